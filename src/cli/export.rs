@@ -1,0 +1,8 @@
+//! `tune export`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
+    todo!()
+}

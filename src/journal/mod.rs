@@ -1,0 +1,59 @@
+//! A study directory on disk: its journal, its curves and its lock.
+
+pub mod curves;
+mod lock;
+mod reader;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+pub use lock::{Lock, Owner, owner};
+pub use reader::{Follower, fold, read};
+pub use writer::{Journal, Opening};
+
+/// The version of the study directory's format, in the journal's first line.
+pub const FORMAT: u32 = 1;
+
+pub fn path(dir: &Path) -> PathBuf {
+    dir.join("journal.jsonl")
+}
+
+/// The first of `PATH.LABEL-1`, `PATH.LABEL-2`, … that does not exist.
+pub fn unused_name(path: &Path, label: &str) -> PathBuf {
+    let name = |number: u64| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(format!(".{label}-{number}"));
+        PathBuf::from(name)
+    };
+    name((1..).find(|number| name(*number).symlink_metadata().is_err()).unwrap_or_default())
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Header {
+    format: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("{} holds no study yet", .0.display())]
+    Empty(PathBuf),
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: std::io::Error },
+    #[error("{} is in use by {owner}\n  = hint: `tune status` and `tune export` work while it runs", dir.display())]
+    InUse { dir: PathBuf, owner: Owner },
+    #[error(
+        "{} has format {format}, and this tune reads up to {FORMAT}\n  = hint: upgrade tune", path.display()
+    )]
+    TooNew { path: PathBuf, format: u32 },
+    #[error(
+        "line {line} of {} is damaged: {cause}\n  = hint: run the study with `--repair` to go on from the lines \
+         before it; a copy of the whole journal is kept", path.display()
+    )]
+    Damaged { path: PathBuf, line: u64, cause: String },
+}
+
+impl JournalError {
+    fn io(action: &'static str, path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.to_owned(), cause }
+    }
+}

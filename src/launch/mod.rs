@@ -1,0 +1,1 @@
+//! The command lines that start an agent: here, through ssh, or through Slurm.

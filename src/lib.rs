@@ -1,0 +1,19 @@
+//! The inside of the `tune` binary. This library serves the binary, its tests and its benchmarks: it is no public
+//! API, and any release may change it. `docs/architecture.md` maps the modules.
+
+pub mod agent;
+pub mod cli;
+pub mod dashboard;
+pub mod engine;
+pub mod fleet;
+pub mod journal;
+pub mod launch;
+pub mod pruner;
+pub mod runtime;
+pub mod sampler;
+pub mod space;
+pub mod spec;
+pub mod study;
+pub mod terminal;
+pub mod view;
+pub mod wire;

@@ -1,0 +1,86 @@
+//! The decisions that make up a study. Their JSON is the journal's format: see `proto/journal.md`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ending, Ladder, Millis, Progress, Purpose, RunId, TrialId, Verdict};
+use crate::space::Params;
+use crate::spec::Source;
+use crate::wire::Started;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record(pub Millis, pub Event);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The first event of a study, and again after each edit.
+    Configured {
+        source: Box<Source>,
+        /// The study file's folder, relative to the study directory, so that both can move together.
+        root: String,
+        seed: u64,
+        ladder: Option<Ladder>,
+    },
+    /// A `tune` process took the study.
+    Opened {
+        unix_time: u64,
+    },
+    TrialCreated {
+        trial: TrialId,
+        params: Params,
+        bracket: Option<u32>,
+    },
+    RunCreated {
+        run: RunId,
+        trial: TrialId,
+        seed: u64,
+        replicate: u64,
+        purpose: Purpose,
+    },
+    AttemptStarted {
+        run: RunId,
+        host: String,
+        place: Started,
+    },
+    Judged {
+        run: RunId,
+        verdict: Verdict,
+        progress: Progress,
+    },
+    /// After a failure with `retry` the run is waiting again.
+    AttemptEnded {
+        run: RunId,
+        ending: Ending,
+        progress: Option<Progress>,
+        retry: bool,
+    },
+    /// A failed run is waiting again, with all its retries.
+    Requeued {
+        run: RunId,
+    },
+    /// Each of these trials is owed a run on each of these seeds.
+    ConfirmationPlanned {
+        trials: Vec<TrialId>,
+        seeds: Vec<u64>,
+    },
+    /// Keeps the running time current while nothing else happens.
+    Tick,
+    Closed {
+        closing: Closing,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closing {
+    /// Every run that was owed has ended.
+    Done,
+    TargetReached,
+    TimeLimit,
+    /// By a signal.
+    Interrupted,
+    /// Too many runs failed before any ended well.
+    Aborted,
+    /// Nothing can run, for this cause.
+    Stuck(String),
+}

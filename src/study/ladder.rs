@@ -1,0 +1,45 @@
+//! A study's rungs, and the values that have met at one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::spec::Direction;
+
+/// Stored, so that a release with other defaults does not move a study's rungs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ladder {
+    pub max_step: u64,
+    /// A rung lets about one in this many go on.
+    pub reduction_factor: u64,
+    /// Each bracket's rungs, ascending and below `max_step`.
+    pub brackets: Vec<Vec<u64>>,
+    /// The proportions in which trials are dealt to the brackets.
+    pub shares: Vec<u64>,
+    /// A rung's value is the mean of this last part of the reports so far, in place of `[metric] window`.
+    pub tail_share: Option<f64>,
+}
+
+/// The finite values judged at one rung of one bracket.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pool {
+    ascending: Vec<f64>,
+}
+
+impl Pool {
+    pub const EMPTY: &Self = &Self { ascending: Vec::new() };
+
+    pub fn insert(&mut self, value: f64) {
+        let position = self.ascending.partition_point(|other| *other < value);
+        self.ascending.insert(position, value);
+    }
+
+    pub fn ascending(&self) -> &[f64] {
+        &self.ascending
+    }
+
+    pub fn strictly_better_than(&self, value: f64, direction: Direction) -> usize {
+        match direction {
+            Direction::Maximize => self.ascending.len() - self.ascending.partition_point(|other| *other <= value),
+            Direction::Minimize => self.ascending.partition_point(|other| *other < value),
+        }
+    }
+}

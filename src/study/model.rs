@@ -1,0 +1,171 @@
+//! Trials, runs and attempts.
+
+use serde::{Deserialize, Serialize};
+
+use crate::space::Params;
+use crate::wire::{Decision, Reward, RunId, Started};
+
+/// A moment in the study's running time, which stands still while no `tune` runs it.
+pub type Millis = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TrialId(pub u32);
+
+impl std::fmt::Display for TrialId {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Waiting,
+    Running,
+    Completed,
+    Pruned,
+    Failed,
+}
+
+impl State {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Search,
+    Grid,
+    Confirm,
+}
+
+/// One set of parameter values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trial {
+    pub id: TrialId,
+    pub params: Params,
+    /// `None` when the study had no pruner.
+    pub bracket: Option<u32>,
+    /// In order of creation, confirmations included.
+    pub runs: Vec<RunId>,
+}
+
+/// One trial on one seed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub trial: TrialId,
+    pub seed: u64,
+    /// Which entry of `[seeds]` this run stands for. It differs from `seed` when every run has its own.
+    pub replicate: u64,
+    pub purpose: Purpose,
+    pub state: State,
+    pub attempts: Vec<Attempt>,
+    /// One per rung, lowest first.
+    pub verdicts: Vec<Verdict>,
+    /// As of the last verdict or ending; the curve's file has anything later.
+    pub progress: Option<Progress>,
+    /// Failures that have used up `retries` since the run was last queued afresh.
+    pub failures: u32,
+}
+
+impl Run {
+    /// Finite, and only for a run that completed or was pruned.
+    pub fn score(&self) -> Option<f64> {
+        let counts = matches!(self.state, State::Completed | State::Pruned);
+        self.progress.filter(|_| counts).and_then(|progress| progress.score.finite())
+    }
+
+    /// Only for a run whose state is `Failed`.
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.attempts.last()?.ended {
+            Some((_, Ending::Failed(failure))) if self.state == State::Failed => Some(failure),
+            _ => None,
+        }
+    }
+
+    pub fn live_attempt(&self) -> Option<&Attempt> {
+        self.attempts.last().filter(|attempt| attempt.ended.is_none())
+    }
+
+    /// Relative to the study directory.
+    pub fn folder(&self) -> String {
+        run_folder(self.trial, self.seed)
+    }
+}
+
+pub fn run_folder(trial: TrialId, seed: u64) -> String {
+    format!("runs/trial-{trial}-seed-{seed}")
+}
+
+/// One process tree of a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attempt {
+    pub host: String,
+    pub place: Started,
+    pub started: Millis,
+    pub ended: Option<(Millis, Ending)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Completed,
+    Pruned,
+    /// Cut off through no fault of its own, for this cause.
+    Interrupted(String),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub reason: Reason,
+    /// One line, such as `exit code 1` or `killed by SIGSEGV`.
+    pub detail: String,
+    /// The last lines of output.
+    pub tail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    ExitCode,
+    Signal,
+    OutOfMemory,
+    Timeout,
+    Stalled,
+    NoReport,
+    Diverged,
+    NotStarted,
+}
+
+/// What a run's reports add up to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub reports: u64,
+    /// The highest step reported; 0 for a run that only called `finish`.
+    pub step: u64,
+    /// By `[metric]`, or from `finish`.
+    pub score: Reward,
+    /// A less noisy score for samplers: the mean of the last part of the reports.
+    pub smoothed: Reward,
+    /// A hash of every step and reward, which shows when two seeds gave one curve.
+    pub fingerprint: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub rung: u64,
+    /// The step of the report that was judged.
+    pub step: u64,
+    pub value: Reward,
+    /// One more than the number of strictly better values.
+    pub rank: u32,
+    /// The values at the rung, this one included.
+    pub of: u32,
+    /// The worst value that would have gone on; `None` when there was nothing to compare with.
+    pub cutoff: Option<f64>,
+    pub decision: Decision,
+}

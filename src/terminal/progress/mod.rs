@@ -1,0 +1,1 @@
+//! The lines and the live area that a running study shows.

@@ -1,0 +1,154 @@
+//! The conversation between the coordinator and an agent.
+//!
+//! The agent says `Hello`, is told `Setup`, and answers with its `Capacity`. Each `Start` then gets either one
+//! `Declined`, or one `Started`, any number of `Reports`, `Finish` and `Log`, and one `Ended`, in that order.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Launch, Resources, Reward, Setup};
+
+/// Numbered from 0 across the study.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RunId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct AttemptId {
+    pub run: RunId,
+    /// Counts from 1.
+    pub number: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Continue,
+    Prune,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToAgent {
+    Setup(Box<Setup>),
+    /// Asks for `Gpus`. It may come in place of `Setup`, and it claims and writes nothing.
+    Survey(Resources),
+    Start {
+        attempt: AttemptId,
+        launch: Box<Launch>,
+        next_check: Option<u64>,
+    },
+    /// One for each `Reports` that asks, in order. A prune may also come unasked. The agent ends a pruned attempt.
+    Answer {
+        attempt: AttemptId,
+        decision: Decision,
+        next_check: Option<u64>,
+    },
+    /// SIGTERM now and SIGKILL after the grace. An attempt that has not started is declined.
+    Terminate(AttemptId),
+    /// SIGKILL now.
+    Kill(AttemptId),
+    /// Renews the lease, and is answered with `Pong`.
+    Ping,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FromAgent {
+    Hello {
+        wire: u32,
+        hostname: String,
+    },
+    Capacity(Capacity),
+    /// The answer to `Survey`.
+    Gpus {
+        gpus: Vec<GpuStatus>,
+        capacity: Capacity,
+    },
+    /// Nothing was started, as when another study took the card first. Any new `Capacity` has been sent before it.
+    Declined(AttemptId),
+    Started(AttemptId, Started),
+    /// `asks` is set when the last report is at or past `next_check`; the attempt's later reports wait for the answer.
+    Reports {
+        attempt: AttemptId,
+        reports: Vec<Report>,
+        asks: bool,
+    },
+    Finish(AttemptId, Reward),
+    /// More of an attempt's output, in base64, from a host that cannot see the study directory.
+    Log(AttemptId, String),
+    /// Sent once no process of the attempt is left, so its slot is free.
+    Ended(AttemptId, Ended),
+    /// Something for the user to know.
+    Warning(String),
+    /// The agent cannot write to its study directory, as on a full disk. The attempts that this ends are interrupted.
+    CannotWrite(String),
+    /// The agent cannot work on this host, and exits.
+    Fatal(String),
+    /// The agent was told to go by a signal: it ends its attempts as interrupted, and exits.
+    Leaving(String),
+    Pong,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Capacity {
+    /// The most attempts at once, live ones included.
+    pub slots: u32,
+    /// The cards behind those slots; 0 for CPU slots.
+    pub gpus: u32,
+    /// Which cards are left out and why, and how to override that.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GpuStatus {
+    /// As a run's mask would name it.
+    pub id: String,
+    pub uuid: Option<String>,
+    pub name: Option<String>,
+    pub utilization: Option<u32>,
+    pub memory_used_mib: Option<u64>,
+    pub memory_total_mib: Option<u64>,
+    pub processes: Option<u32>,
+    pub usable: bool,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Started {
+    /// The lowest number that no other live attempt on the host has.
+    pub slot: u32,
+    pub gpus: Vec<String>,
+    pub command: Vec<String>,
+    /// Absolute, on the agent's host.
+    pub workdir: String,
+    /// The run's folder: absolute, on the agent's host.
+    pub dir: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report(pub u64, pub Reward, #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Metrics>);
+
+pub type Metrics = Box<IndexMap<String, Reward>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ended {
+    pub exit: Exit,
+    /// The last lines of output. It may be empty when the attempt reported and exited 0.
+    pub tail: String,
+    /// The output or the kernel says that memory ran out.
+    pub out_of_memory: bool,
+    /// The host ended it, as at a preemption or a shutdown, so its exit status means nothing.
+    pub interrupted: bool,
+    /// Why `pattern` or `tensorboard` gave no report, such as the tags that were found instead.
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    /// The signal's name, such as `SIGSEGV`.
+    Signal(String),
+    /// Why the command, or its `prepare`, could not run.
+    NotStarted(String),
+}

@@ -1,0 +1,79 @@
+//! What an agent is told once, before any attempt.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// Fills `{tune.host}`: `local`, a name as `ssh` knows it, or a Slurm node.
+    pub host: String,
+    /// The folder that stands for the study file's on this host: absolute, or starting with `~`.
+    pub root: String,
+    /// The study directory on this host: absolute, or relative to `root`.
+    pub study_dir: String,
+    /// An agent that finds this text in the file `lock` of `study_dir` shares the coordinator's file system. Any other
+    /// sends its logs. `None` says that the agent is the coordinator's own child and shares it for certain.
+    pub owner_token: Option<String>,
+    pub resources: Resources,
+    pub reports: ReportSource,
+    pub grace: Duration,
+    /// The grace that attempts get once the coordinator is gone.
+    pub orphan_grace: Duration,
+    pub stagger: Duration,
+    pub checkpoints: bool,
+    /// The agent ends its attempts and exits after this long without a message.
+    pub lease: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resources {
+    pub gpus: Gpus,
+    pub runs_per_gpu: u32,
+    pub gpus_per_run: u32,
+    pub parallel: Option<u32>,
+    pub idle: Idle,
+    pub mask: bool,
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self { gpus: Gpus::Auto, runs_per_gpu: 1, gpus_per_run: 1, parallel: None, idle: Idle::default(), mask: true }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gpus {
+    Auto,
+    All,
+    None,
+    /// Indices or UUIDs.
+    Listed(Vec<String>),
+}
+
+/// A card is idle while it is under both percentages and has no more than this many compute processes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Idle {
+    pub utilization: f64,
+    pub memory: f64,
+    pub processes: Option<u32>,
+}
+
+impl Default for Idle {
+    fn default() -> Self {
+        Self { utilization: 20.0, memory: 10.0, processes: None }
+    }
+}
+
+/// Where reports come from, beside the socket.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReportSource {
+    #[default]
+    Socket,
+    /// A regex with a `reward` group and an optional `step` group.
+    Pattern(String),
+    /// A scalar's tag.
+    Tensorboard(String),
+}
