@@ -1,6 +1,7 @@
 //! The command line: a file per subcommand.
 
 mod best;
+mod completions;
 mod confirm;
 mod dashboard;
 mod export;
@@ -12,20 +13,34 @@ mod logs;
 mod report;
 mod run;
 mod schema;
+mod shorthand;
 mod show;
 mod status;
 
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::spec::SpecError;
+use crate::terminal::text;
 
 /// An error in what the user typed or wrote, which exits with 2. So does a `SpecError`; any other exits with 1.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Usage(pub String);
 
+/// Tunes hyperparameters and launches sweeps, on this machine's GPUs, over ssh or on Slurm
 #[derive(Parser)]
-#[command(name = "tune", version)]
+#[command(name = "tune", version, max_term_width = 110, arg_required_else_help = true)]
+#[command(override_usage = "tune [OPTIONS] <STUDY>\n       tune <COMMAND>")]
+#[command(after_help = "STUDY is a study file or a study directory, and `tune STUDY` is short for `tune run STUDY`.
+
+Examples:
+  tune init
+  tune study.toml
+  tune best study.toml
+  tune grid --seeds 3 lr=0.001,0.01 -- python train.py")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -33,19 +48,34 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a study, or continue it
     Run(run::Args),
+    /// Run a grid with no study file
     Grid(grid::Args),
+    /// Write a commented study file
     Init(init::Args),
+    /// Show the leaderboard and the slots, also while the study runs
     Status(status::Args),
+    /// Show the best trials, how sure they are, and a command to paste
     Best(best::Args),
+    /// Show a trial's parameters, curve, runs and verdicts
     Show(show::Args),
+    /// Print a run's output
     Logs(logs::Args),
+    /// Write everything as JSON or CSV
     Export(export::Args),
+    /// Rerun the best trials on unseen seeds
     Confirm(confirm::Args),
+    /// Show a study in a browser, or write it as one HTML file
     Dashboard(dashboard::Args),
+    /// List each host's GPUs, and why each is or is not usable
     Gpus(gpus::Args),
+    /// Report a reward from inside a run: exit 0 to go on, 3 to stop
     Report(report::Args),
+    /// Print the study file's JSON Schema, for editors
     Schema(schema::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -55,7 +85,12 @@ pub fn main() -> ExitCode {
         Some("__supervisor") => return crate::agent::supervisor_main(),
         _ => {}
     }
-    let outcome = match Cli::parse().command {
+    execute().unwrap_or_else(|error| explain(&error))
+}
+
+fn execute() -> anyhow::Result<ExitCode> {
+    let words = shorthand::expand(std::env::args_os().collect(), &Cli::command())?;
+    match Cli::parse_from(words).command {
         Command::Run(args) => run::execute(args),
         Command::Grid(args) => grid::execute(args),
         Command::Init(args) => init::execute(args),
@@ -69,9 +104,20 @@ pub fn main() -> ExitCode {
         Command::Gpus(args) => gpus::execute(args),
         Command::Report(args) => report::execute(args),
         Command::Schema(args) => schema::execute(args),
-    };
-    outcome.unwrap_or_else(|error| {
-        eprintln!("{error:#}");
-        ExitCode::FAILURE
-    })
+        Command::Completions(args) => completions::execute(args, Cli::command()),
+    }
+}
+
+/// Prints an error once, and gives its exit status.
+fn explain(error: &anyhow::Error) -> ExitCode {
+    // Only a bare one is stdout's: an error on any other pipe comes with the context that names it.
+    let outermost = error.chain().next().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    if outermost.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let spec_error = error.downcast_ref::<SpecError>();
+    let message = spec_error.map_or_else(|| format!("error: {error:#}"), SpecError::to_string);
+    let lines: String = message.trim_end().lines().map(|line| text::printable(line) + "\n").collect();
+    let _ = std::io::stderr().write_all(lines.as_bytes());
+    if spec_error.is_some() || error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
