@@ -1,43 +1,13 @@
 //! Parameters, their ranges and conditions, and their encoding in the unit cube.
 
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+mod domain;
+mod grid;
+mod steps;
+mod value;
 
-/// Floats are finite, so a value reads back from JSON unchanged.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Value {
-    Bool(bool),
-    Int(i64),
-    Float(f64),
-    Text(String),
-    List(Vec<Value>),
-}
-
-impl Value {
-    pub fn as_f64(&self) -> Option<f64> {
-        match self {
-            Self::Int(value) => Some(*value as f64),
-            Self::Float(value) => Some(*value),
-            _ => None,
-        }
-    }
-}
-
-/// Numbers as plain decimals that read back exactly, text as it is, lists in brackets.
-impl std::fmt::Display for Value {
-    fn fmt(&self, _formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        todo!()
-    }
-}
-
-/// A trial's values in the file's order: constants too, and for `sets` the chosen name followed by its members.
-pub type Params = IndexMap<String, Value>;
-
-/// Equal for two `Params` exactly when they are the same grid cell, whatever their order.
-pub fn identity(_params: &Params) -> String {
-    todo!()
-}
+pub use domain::Domain;
+pub use grid::Grid;
+pub use value::{Params, Value, identity};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Space {
@@ -52,89 +22,88 @@ pub struct Parameter {
     pub when: Vec<(String, Vec<Value>)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Domain {
-    Float {
-        low: f64,
-        high: f64,
-        log: bool,
-    },
-    Stepped {
-        low: f64,
-        high: f64,
-        step: f64,
-    },
-    Int {
-        low: i64,
-        high: i64,
-        step: i64,
-        log: bool,
-    },
-    /// A range cut into `points`, ascending.
-    Points {
-        values: Vec<Value>,
-        log: bool,
-    },
-    Choice(Vec<Value>),
-    Sets(IndexMap<String, Params>),
-    Constant(Value),
-}
-
-impl Domain {
-    /// How many values there are; `None` for a continuous range.
-    pub fn count(&self) -> Option<u64> {
-        todo!()
+impl Parameter {
+    /// Every name that this entry can give a value: its own, then its sets' members, with repeats.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let sets = match &self.domain {
+            Domain::Sets(sets) => Some(sets.values().flat_map(Params::keys)),
+            _ => None,
+        };
+        std::iter::once(&self.name).chain(sets.into_iter().flatten()).map(String::as_str)
     }
 
-    /// Whether nearby positions mean similar values: true for ranges and for choices among numbers.
-    pub fn is_ordered(&self) -> bool {
-        todo!()
+    /// Whether its `when` holds in this trial.
+    pub fn applies_to(&self, params: &Params) -> bool {
+        self.when.iter().all(|(name, wanted)| {
+            params.get(name).is_some_and(|value| wanted.iter().any(|candidate| candidate.same_as(value)))
+        })
     }
 
-    /// The value at a position in `0.0..=1.0`. Choices take equal shares, numbers in ascending order.
-    pub fn decode(&self, _position: f64) -> Value {
-        todo!()
-    }
-
-    /// A position that decodes to this value (the middle of its share); `None` if it is outside the domain.
-    pub fn encode(&self, _value: &Value) -> Option<f64> {
-        todo!()
+    fn is_axis(&self) -> bool {
+        !matches!(self.domain, Domain::Constant(_))
     }
 }
 
 impl Space {
     /// The parameters that are not constants: the axes of the unit cube.
     pub fn axes(&self) -> impl Iterator<Item = &Parameter> {
-        self.parameters.iter().filter(|parameter| !matches!(parameter.domain, Domain::Constant(_)))
+        self.parameters.iter().filter(|parameter| parameter.is_axis())
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
     }
 
     /// The trial at a point with one position per axis. Values in `fixed` win over the point's.
-    pub fn decode(&self, _point: &[f64], _fixed: &Params) -> Params {
-        todo!()
+    pub fn decode(&self, point: &[f64], fixed: &Params) -> Params {
+        let mut positions = point.iter().copied();
+        let value = |parameter: &Parameter| {
+            let position = if parameter.is_axis() { positions.next() } else { None };
+            fixed.get(&parameter.name).cloned().unwrap_or_else(|| parameter.domain.decode(position.unwrap_or(0.5)))
+        };
+        self.assemble(&self.parameters.iter().map(value).collect::<Vec<_>>())
     }
 
-    /// A position per axis: `None` where the parameter is absent, or outside today's range.
-    pub fn encode(&self, _params: &Params) -> Vec<Option<f64>> {
-        todo!()
+    /// A position per axis: `None` where the parameter is absent, overridden by a set, or outside today's range.
+    pub fn encode(&self, params: &Params) -> Vec<Option<f64>> {
+        let axes = self.parameters.iter().zip(self.in_effect(params)).filter(|(parameter, _)| parameter.is_axis());
+        axes.map(|(axis, in_effect)| axis.domain.encode(params.get(&axis.name).filter(|_| in_effect)?)).collect()
     }
 
     /// The grid's distinct cells; `None` if an axis is continuous.
     pub fn grid(&self) -> Option<Grid> {
-        todo!()
-    }
-}
-
-/// Every cell of a space, computed on demand. The last axis varies fastest.
-#[derive(Clone, Debug)]
-pub struct Grid {}
-
-impl Grid {
-    /// Saturates.
-    pub fn cells(&self) -> u64 {
-        todo!()
+        Grid::new(self)
     }
 
-    pub fn cell(&self, _index: u64) -> Params {
-        todo!()
+    /// The trial in which each parameter, if it is present, has drawn this value.
+    fn assemble(&self, values: &[Value]) -> Params {
+        let mut present: Vec<bool> = self.parameters.iter().map(|parameter| parameter.when.is_empty()).collect();
+        let mut params = Params::with_capacity(values.len());
+        // A `when` may name a later or a conditional entry. They form no cycle, so each round settles one more level.
+        for _ in 0..=self.parameters.len() {
+            params.clear();
+            for ((parameter, value), _) in self.parameters.iter().zip(values).zip(&present).filter(|entry| *entry.1) {
+                params.insert(parameter.name.clone(), value.clone());
+                params.extend(parameter.domain.members(value).cloned().unwrap_or_default());
+            }
+            let settled: Vec<bool> = self.parameters.iter().map(|parameter| parameter.applies_to(&params)).collect();
+            if std::mem::replace(&mut present, settled) == present {
+                break;
+            }
+        }
+        params
+    }
+
+    /// For each parameter, whether it is present in this trial and no later set overrides it.
+    pub fn in_effect(&self, params: &Params) -> Vec<bool> {
+        let mut later_sets: Vec<&Params> = Vec::new();
+        let mut in_effect = vec![false; self.parameters.len()];
+        for (parameter, in_effect) in self.parameters.iter().zip(&mut in_effect).rev() {
+            if let Some(value) = params.get(&parameter.name).filter(|_| parameter.applies_to(params)) {
+                *in_effect = !later_sets.iter().any(|members| members.contains_key(&parameter.name));
+                later_sets.extend(parameter.domain.members(value));
+            }
+        }
+        in_effect
     }
 }

@@ -1,0 +1,106 @@
+//! A parameter's value, how it is written, and when two are the same.
+
+use std::fmt::{self, Write};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// Floats are finite, so a value reads back from JSON unchanged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(String),
+    List(Vec<Value>),
+}
+
+impl Value {
+    pub fn as_f64(&self) -> Option<f64> {
+        match self {
+            Self::Int(value) => Some(*value as f64),
+            Self::Float(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// An integer, or a whole float that fits one.
+    pub fn as_i64(&self) -> Option<i64> {
+        const BOUND: f64 = -(i64::MIN as f64);
+        match self {
+            Self::Int(value) => Some(*value),
+            Self::Float(value) if value.fract() == 0.0 && (-BOUND..BOUND).contains(value) => Some(*value as i64),
+            _ => None,
+        }
+    }
+
+    /// Equality for which `1` and `1.0` are alike.
+    pub fn same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::List(ours), Self::List(theirs)) => {
+                ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(one, other)| one.same_as(other))
+            }
+            _ => self == other || self.as_i64().is_some_and(|whole| other.as_i64() == Some(whole)),
+        }
+    }
+
+    /// Equal for two values exactly when one is `same_as` the other.
+    pub fn identity(&self) -> String {
+        let mut text = String::new();
+        self.write_identity(&mut text);
+        text
+    }
+
+    fn write_identity(&self, text: &mut String) {
+        let _infallible = match (self, self.as_i64()) {
+            (_, Some(whole)) => write!(text, "{whole}"),
+            (Self::Text(value), _) => write!(text, "{}'{value}", value.len()),
+            (Self::List(items), _) => {
+                text.push('[');
+                for item in items {
+                    item.write_identity(text);
+                    text.push(',');
+                }
+                text.write_char(']')
+            }
+            _ => write!(text, "{self}"),
+        };
+    }
+}
+
+/// Numbers as plain decimals that read back exactly, text as it is, lists in brackets.
+impl fmt::Display for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Bool(value) => write!(formatter, "{value}"),
+            Self::Int(value) => write!(formatter, "{value}"),
+            Self::Float(value) if value.fract() == 0.0 => write!(formatter, "{value}.0"),
+            Self::Float(value) => write!(formatter, "{value}"),
+            Self::Text(value) => formatter.write_str(value),
+            Self::List(items) => {
+                formatter.write_char('[')?;
+                for (position, item) in items.iter().enumerate() {
+                    write!(formatter, "{}{item}", if position == 0 { "" } else { "," })?;
+                }
+                formatter.write_char(']')
+            }
+        }
+    }
+}
+
+/// A trial's values in the file's order: constants too, and for `sets` the chosen name followed by its members.
+pub type Params = IndexMap<String, Value>;
+
+/// Equal for two `Params` exactly when they are the same grid cell, whatever their order.
+pub fn identity(params: &Params) -> String {
+    let mut entries: Vec<_> = params.iter().collect();
+    entries.sort_unstable_by_key(|(name, _)| *name);
+    let mut text = String::new();
+    for (name, value) in entries {
+        let _infallible = write!(text, "{}'{name}=", name.len());
+        value.write_identity(&mut text);
+        text.push(';');
+    }
+    text
+}
