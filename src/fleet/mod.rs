@@ -1,13 +1,21 @@
 //! Keeps agents running on the study's hosts, and carries their messages.
 
+mod backoff;
+mod carrier;
+mod keeper;
+mod session;
+mod switchboard;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 
 use crate::engine::{Dismissal, HostEvent, HostId};
 use crate::spec::Spec;
 use crate::wire::ToAgent;
+use switchboard::{Order, Switchboard};
 
 pub struct FleetConfig {
     pub spec: Arc<Spec>,
@@ -19,31 +27,37 @@ pub struct FleetConfig {
     pub owner_token: String,
 }
 
-pub struct Fleet {}
+pub struct Fleet {
+    board: Arc<Switchboard>,
+    task: JoinHandle<()>,
+}
 
 impl Fleet {
     /// Must be called on a tokio runtime. The channel is bounded, so a slow coordinator slows its agents down.
-    pub fn start(_config: FleetConfig, _events: mpsc::Sender<HostEvent>) -> Self {
-        todo!()
+    pub fn start(config: FleetConfig, events: mpsc::Sender<HostEvent>) -> Self {
+        let board = Arc::new(Switchboard::new(config, events));
+        Self { task: tokio::spawn(keeper::keep(Arc::clone(&board))), board }
     }
 
     /// Never waits. A message for a host that is gone is dropped.
-    pub fn send(&mut self, _host: HostId, _message: ToAgent) {
-        todo!()
+    pub fn send(&mut self, host: HostId, message: ToAgent) {
+        self.board.order(host, Order::Send(message));
     }
 
     /// Ends an agent that has no attempts. A `Down` follows.
-    pub fn dismiss(&mut self, _host: HostId, _why: Dismissal) {
-        todo!()
+    pub fn dismiss(&mut self, host: HostId, why: Dismissal) {
+        self.board.order(host, Order::Dismiss(why));
     }
 
     /// How many runs could start now if there were slots for them.
-    pub fn set_backlog(&mut self, _runs: u64) {
-        todo!()
+    pub fn set_backlog(&mut self, runs: u64) {
+        self.board.backlog.send_if_modified(|backlog| std::mem::replace(backlog, runs) != runs);
     }
 
     /// Ends every agent with any attempts that it has, and gives back every allocation. The receiver may be gone.
     pub async fn close(self) {
-        todo!()
+        self.board.close();
+        // Each step of the task's way out has its own bound.
+        let _ = self.task.await;
     }
 }

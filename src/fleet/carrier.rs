@@ -1,0 +1,107 @@
+//! The child process whose stdio leads to an agent: the agent itself, `ssh` or `srun`.
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::switchboard::lock;
+
+const LONGEST_ERROR_LINE: u64 = 1000;
+const KEPT_ERROR_LINES: usize = 8;
+/// A grandchild, such as a jump host's `ssh`, can hold stderr open after the carrier has gone.
+const LAST_ERRORS_PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Carrier {
+    pub input: ChildStdin,
+    pub output: BufReader<ChildStdout>,
+    child: Child,
+    errors: Arc<Mutex<VecDeque<String>>>,
+    error_reader: JoinHandle<()>,
+}
+
+/// How a carrier ended.
+#[derive(Debug, Default)]
+pub struct Remains {
+    /// `None` if it had to be killed.
+    pub status: Option<ExitStatus>,
+    /// The last lines of its stderr.
+    pub errors: Vec<String>,
+}
+
+/// Appends up to a newline, or `limit` bytes. False at the end of input.
+pub async fn read_line(reader: &mut (impl AsyncBufRead + Unpin), line: &mut Vec<u8>, limit: u64) -> bool {
+    matches!(reader.take(limit).read_until(b'\n', line).await, Ok(1..))
+}
+
+impl Carrier {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // In a session of its own it hears no Ctrl-C or Ctrl-Z, and has no terminal to ask for a password on.
+        // SAFETY: `setsid` is one system call, which allocates nothing and takes no lock.
+        unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) };
+        let mut child = tokio::process::Command::from(command).spawn()?;
+        let (Some(input), Some(output), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(io::Error::other("a pipe is missing"));
+        };
+        let errors = Arc::default();
+        let error_reader = tokio::spawn(keep_last_lines(stderr, Arc::clone(&errors)));
+        Ok(Self { input, output: BufReader::with_capacity(1 << 16, output), child, errors, error_reader })
+    }
+
+    /// Ends its input, which tells the agent to go, and kills it if it is still there after `patience`.
+    pub async fn finish(self, patience: Duration) -> Remains {
+        let Self { input, mut output, mut child, errors, mut error_reader } = self;
+        drop(input);
+        let exit = async {
+            let mut nowhere = tokio::io::sink();
+            tokio::select! {
+                status = child.wait() => status,
+                _ = tokio::io::copy(&mut output, &mut nowhere) => child.wait().await,
+            }
+        };
+        let status = timeout(patience, exit).await.ok().and_then(Result::ok);
+        if status.is_none() {
+            let _ = timeout(LAST_ERRORS_PATIENCE, child.kill()).await;
+        }
+        let _ = timeout(LAST_ERRORS_PATIENCE, &mut error_reader).await;
+        error_reader.abort();
+        let errors = lock(&errors).drain(..).collect();
+        Remains { status, errors }
+    }
+}
+
+async fn keep_last_lines(stderr: ChildStderr, kept: Arc<Mutex<VecDeque<String>>>) {
+    let mut reader = BufReader::new(stderr);
+    let mut line = Vec::new();
+    while read_line(&mut reader, &mut line, LONGEST_ERROR_LINE).await {
+        let text = String::from_utf8_lossy(&line).trim().replace(char::is_control, " ");
+        line.clear();
+        let mut kept = lock(&kept);
+        if !text.is_empty() {
+            kept.push_back(text);
+        }
+        if kept.len() > KEPT_ERROR_LINES {
+            kept.pop_front();
+        }
+    }
+}
+
+impl Remains {
+    /// Its last words, or else its exit status.
+    pub fn describe(&self) -> String {
+        match self.status {
+            _ if !self.errors.is_empty() => self.errors[self.errors.len().saturating_sub(3)..].join("; "),
+            Some(status) => status.to_string(),
+            None => "it did not exit".to_owned(),
+        }
+    }
+}
