@@ -1,27 +1,135 @@
 //! Turns a stream of reports into rung values and a score, in memory that does not grow with the stream.
 
+mod means;
+#[cfg(test)]
+mod tests;
+
 use super::{Ladder, Progress};
-use crate::spec::Spec;
+use crate::spec::{Direction, Metric, Score, Spec};
+use crate::wire::Reward;
+use means::{Tail, Window};
+
+/// The part of the reports that `Progress::smoothed` averages.
+const SMOOTHED_SHARE: f64 = 0.3;
 
 #[derive(Clone, Debug)]
-pub struct Scorer {}
+pub struct Scorer {
+    direction: Direction,
+    score: Score,
+    tail_share: Option<f64>,
+    reports: u64,
+    /// The step and reward of the latest report.
+    latest: Option<(u64, f64)>,
+    window: Window,
+    tail: Tail,
+    /// The window's mean as of the latest finite reward.
+    latest_mean: Option<f64>,
+    best_full_window: Option<f64>,
+    finished: Option<f64>,
+    fingerprint: u64,
+}
 
 impl Scorer {
-    pub fn new(_spec: &Spec, _ladder: Option<&Ladder>) -> Self {
-        todo!()
+    pub fn new(spec: &Spec, ladder: Option<&Ladder>) -> Self {
+        Self::with_rules(spec.direction, &spec.metric, ladder.and_then(|ladder| ladder.tail_share))
+    }
+
+    fn with_rules(direction: Direction, metric: &Metric, tail_share: Option<f64>) -> Self {
+        Self {
+            direction,
+            score: metric.score,
+            tail_share,
+            reports: 0,
+            latest: None,
+            window: Window::new(metric.window.unwrap_or(1).max(1) as usize),
+            tail: Tail::default(),
+            latest_mean: None,
+            best_full_window: None,
+            finished: None,
+            fingerprint: 0,
+        }
     }
 
     /// Takes a report. One whose step is not above all earlier ones is ignored, and gives `false`.
-    pub fn push(&mut self, _step: u64, _reward: f64) -> bool {
-        todo!()
+    pub fn push(&mut self, step: u64, reward: f64) -> bool {
+        if self.step().is_some_and(|latest| step <= latest) {
+            return false;
+        }
+        self.reports += 1;
+        self.latest = Some((step, reward));
+        self.fingerprint = mix(mix(self.fingerprint, step), bits(reward));
+        let (mean, is_full) = self.window.push(reward);
+        if reward.is_finite() {
+            self.tail.push(reward);
+            self.latest_mean = Some(mean);
+            let upward = |value| self.direction.upward(value);
+            if is_full && self.best_full_window.is_none_or(|best| upward(mean) > upward(best)) {
+                self.best_full_window = Some(mean);
+            }
+        }
+        true
     }
 
-    pub fn finish(&mut self, _reward: f64) {
-        todo!()
+    pub fn finish(&mut self, reward: f64) {
+        self.finished = Some(reward);
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.finished.is_some()
+    }
+
+    /// The step of the latest report.
+    pub fn step(&self) -> Option<u64> {
+        self.latest.map(|(step, _)| step)
+    }
+
+    pub fn has_finite_reward(&self) -> bool {
+        self.latest_mean.is_some()
+    }
+
+    /// What the latest report is worth at a rung; NaN before any report.
+    pub fn rung_value(&self) -> f64 {
+        self.unless_diverged(self.tail_share.map_or(self.latest_mean, |share| self.tail.mean(share)))
     }
 
     /// `None` before any report or `finish`.
     pub fn progress(&self) -> Option<Progress> {
-        todo!()
+        if self.latest.is_none() && self.finished.is_none() {
+            return None;
+        }
+        let last = self.unless_diverged(self.latest_mean);
+        let (score, smoothed) = match (self.finished, self.score) {
+            // The final score may measure something else than the reports do, so they cannot smooth it.
+            (Some(given), _) => (given, given),
+            (None, Score::Last) => (last, self.unless_diverged(self.tail.mean(SMOOTHED_SHARE))),
+            (None, Score::Best) => {
+                let best = self.best_full_window.or(self.latest_mean).unwrap_or(last);
+                (best, best)
+            }
+        };
+        let fingerprint = self.finished.map_or(self.fingerprint, |given| mix(self.fingerprint, bits(given)));
+        Some(Progress {
+            reports: self.reports,
+            step: self.step().unwrap_or(0),
+            score: Reward(score),
+            smoothed: Reward(smoothed),
+            fingerprint: (fingerprint >> 32) as u32,
+        })
     }
+
+    /// A mean must not hide that the latest reward is not finite.
+    fn unless_diverged(&self, mean: Option<f64>) -> f64 {
+        let latest = self.latest.map_or(f64::NAN, |(_, reward)| reward);
+        mean.filter(|_| latest.is_finite()).unwrap_or(latest)
+    }
+}
+
+/// Every NaN hashes alike, since its sign and payload do not survive storage.
+fn bits(reward: f64) -> u64 {
+    if reward.is_nan() { u64::MAX } else { reward.to_bits() }
+}
+
+/// Fingerprints are stored, so this cannot be a standard hasher, which may change between releases.
+fn mix(hash: u64, word: u64) -> u64 {
+    (hash.rotate_left(27) ^ word ^ (word >> 32)).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

@@ -1,0 +1,79 @@
+//! Where the rungs lie, and which bracket a trial joins.
+//!
+//! ASHA is from Li et al., "A System for Massively Parallel Hyperparameter Tuning" (2020), and Hyperband from Li et
+//! al., "Hyperband: A Novel Bandit-Based Approach to Hyperparameter Optimization" (2018).
+
+use crate::spec::{Pruner, PrunerKind, Spec};
+use crate::study::{Ladder, TrialId};
+
+const CLASSIC_FACTOR: u64 = 3;
+/// Unless told otherwise, `asha` and `hyperband` first judge no earlier than this part of the training.
+const CLASSIC_SPAN: u64 = 27;
+
+const AUTO_FACTOR: u64 = 2;
+const AUTO_SPAN: u64 = 20;
+const AUTO_TAIL_SHARE: f64 = 0.3;
+
+pub fn ladder(spec: &Spec) -> Option<Ladder> {
+    let pruner = spec.pruner.as_ref()?;
+    Some(match pruner.kind {
+        PrunerKind::Auto => auto(pruner, spec.metric.window.is_some()),
+        PrunerKind::Asha | PrunerKind::Hyperband => classic(pruner),
+    })
+}
+
+fn auto(pruner: &Pruner, has_window: bool) -> Ladder {
+    let (max_step, factor) = (pruner.max_step, pruner.reduction_factor.unwrap_or(AUTO_FACTOR));
+    let first = pruner.min_step.unwrap_or(max_step.div_ceil(AUTO_SPAN));
+    // A late prune saves little and loses a candidate.
+    let worthwhile = |rung: &u64| *rung < max_step && (*rung == first || *rung <= max_step / 2);
+    Ladder {
+        max_step,
+        reduction_factor: factor,
+        brackets: vec![powers(first, factor).take_while(worthwhile).collect()],
+        shares: vec![1],
+        tail_share: (!has_window).then_some(AUTO_TAIL_SHARE),
+    }
+}
+
+fn classic(pruner: &Pruner) -> Ladder {
+    let (max_step, factor) = (pruner.max_step, pruner.reduction_factor.unwrap_or(CLASSIC_FACTOR));
+    let span = powers(factor, factor).take_while(|span| *span <= CLASSIC_SPAN).last().unwrap_or(factor);
+    let first = pruner.min_step.unwrap_or(max_step.div_ceil(span));
+    let count = match pruner.kind {
+        PrunerKind::Hyperband => powers(first, factor).take_while(|step| *step <= max_step).count().max(1),
+        _ => 1,
+    };
+    let rungs = |bracket| powers(first, factor).skip(bracket).take_while(|rung| *rung < max_step).collect();
+    let share = |bracket| {
+        let later = (count - 1 - bracket) as u32;
+        let share = (count as u128 * u128::from(factor).pow(later)).div_ceil(u128::from(later) + 1);
+        u64::try_from(share).unwrap_or(u64::MAX)
+    };
+    Ladder {
+        max_step,
+        reduction_factor: factor,
+        brackets: (0..count).map(rungs).collect(),
+        shares: (0..count).map(share).collect(),
+        tail_share: None,
+    }
+}
+
+fn powers(first: u64, factor: u64) -> impl Iterator<Item = u64> {
+    std::iter::successors(Some(first.max(1)), move |step| step.checked_mul(factor.max(2)))
+}
+
+/// Each bracket takes its share, evenly spaced, of the trials that the brackets before it left.
+pub fn bracket(ladder: &Ladder, trial: TrialId) -> u32 {
+    let mut position = u128::from(trial.0);
+    let mut total: u128 = ladder.shares.iter().map(|share| u128::from(*share)).sum();
+    for (bracket, share) in (0..).zip(ladder.shares.iter().map(|share| u128::from(*share))) {
+        let taken = |trials: u128| (trials * share + total / 2) / total.max(1);
+        if taken(position + 1) > taken(position) {
+            return bracket;
+        }
+        position -= taken(position);
+        total -= share;
+    }
+    0
+}
