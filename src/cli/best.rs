@@ -1,8 +1,33 @@
 //! `tune best`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
 
-pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    todo!()
+use super::reading::{self, Named};
+use crate::terminal::{best, json};
+
+const DEFAULT_TOP: usize = 5;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tune best study.toml --top 3")]
+pub struct Args {
+    #[command(flatten)]
+    study: Named,
+    /// List this many trials, each with its command [default: 5, and the winner's command]
+    #[arg(long, value_name = "K")]
+    top: Option<NonZeroUsize>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let opened = args.study.open()?;
+    let (top, commands) = args.top.map_or((DEFAULT_TOP, 1), |top| (top.get(), top.get()));
+    if args.json {
+        json::write(&mut reading::stdout(), &json::best(opened.subject(), top))?;
+    } else {
+        reading::print(|page| best::write(page, opened.subject(), top, commands))?;
+    }
+    Ok(if opened.study.ranking().is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -1,8 +1,40 @@
 //! `tune export`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::io::IsTerminal;
+use std::process::ExitCode;
 
-pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    todo!()
+use super::reading::{self, Named};
+use crate::terminal::csv::Sheet;
+use crate::terminal::json;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tune export study.toml --format json > study.json
+  tune export study.toml --format csv --curves > curves.csv")]
+pub struct Args {
+    #[command(flatten)]
+    study: Named,
+    /// JSON holds everything; CSV has a row per run
+    #[arg(long, value_enum, default_value = "json")]
+    format: Format,
+    /// Give CSV a row per report (JSON always holds the curves)
+    #[arg(long)]
+    curves: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Json,
+    Csv,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let opened = args.study.open()?;
+    let sheet = || Sheet::new(opened.subject(), reading::stdout(), std::io::stdout().is_terminal());
+    match args.format {
+        Format::Json => json::write(&mut reading::stdout(), &json::export(opened.subject()))?,
+        Format::Csv if args.curves => sheet().write_curves()?,
+        Format::Csv => sheet().write_runs()?,
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,8 +1,129 @@
 //! `tune logs`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
 
-pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    todo!()
+use anyhow::{Context, bail};
+
+use super::Usage;
+use super::reading::{self, Named};
+use crate::journal::Follower;
+use crate::study::{Run, State};
+
+const PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tune logs study.toml 12 --follow
+  tune logs study.toml 12 --seed 3 --attempt 1")]
+pub struct Args {
+    #[command(flatten)]
+    study: Named,
+    /// The trial's number
+    #[arg(value_parser = reading::trial_number)]
+    trial: u32,
+    /// The run on this seed [default: the first that failed or is running, or else the first]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// An earlier attempt, counted from 1 [default: the latest]
+    #[arg(long, value_name = "N", conflicts_with = "follow")]
+    attempt: Option<usize>,
+    /// Go on printing, through any further attempts, until the run ends
+    #[arg(short, long)]
+    follow: bool,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let opened = args.study.open()?;
+    let trial = opened.trial(args.trial)?;
+    let preferred = if args.follow { [State::Running, State::Waiting] } else { [State::Failed, State::Running] };
+    let Some(run) = opened.run(trial, args.seed, &preferred)? else { bail!("trial {} has not started", trial.id) };
+    if args.seed.is_none() && trial.runs.len() > 1 {
+        note(&format!("This is seed {}; `--seed` picks among {}", run.seed, opened.seeds(trial)));
+    }
+    let logs = Logs { latest: opened.subject().log(run), folder: opened.dir.join(run.folder()) };
+    if args.follow {
+        follow(&logs, run, &opened.dir)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let count = run.attempts.len();
+    let path = match args.attempt {
+        _ if count == 0 => bail!("trial {} has not started on seed {}", trial.id, run.seed),
+        Some(number) if !(1..=count).contains(&number) => {
+            bail!(Usage(format!("there is no attempt {number}: this run's attempts are 1 to {count}")))
+        }
+        // With checkpoints nothing is moved aside, and one log holds every attempt.
+        Some(number) => Some(logs.set_aside(number)).filter(|path| number < count && path.exists()),
+        None => None,
+    };
+    let path = path.unwrap_or(logs.latest);
+    let mut log = File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    pass_on(&mut log)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Where a run's attempts leave their output.
+struct Logs {
+    latest: PathBuf,
+    folder: PathBuf,
+}
+
+impl Logs {
+    fn set_aside(&self, attempt: usize) -> PathBuf {
+        let mut folder = self.folder.clone().into_os_string();
+        folder.push(format!(".attempt-{attempt}"));
+        Path::new(&folder).join(self.latest.file_name().unwrap_or_default())
+    }
+
+    /// The oldest log from attempt `first` to attempt `last` that is not in `seen`. A log is known by its inode,
+    /// since a new attempt moves it.
+    fn next(&self, first: usize, last: usize, seen: &mut HashSet<u64>) -> anyhow::Result<Option<File>> {
+        for path in (first..=last).map(|attempt| self.set_aside(attempt)).chain([self.latest.clone()]) {
+            let log = match File::open(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                opened => opened.with_context(|| format!("cannot read {}", path.display()))?,
+            };
+            if seen.insert(log.metadata()?.ino()) {
+                return Ok(Some(log));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn follow(logs: &Logs, run: &Run, dir: &Path) -> anyhow::Result<()> {
+    let mut follower = Follower::new(dir);
+    let (mut seen, mut current) = (HashSet::new(), None);
+    loop {
+        // The state is read before the log, so that nothing written before the end is missed.
+        let study = follower.study()?;
+        let Some(now) = study.runs.get(run.id.0 as usize) else { return Ok(()) };
+        while let Some(next) = logs.next(run.attempts.len(), now.attempts.len() + 1, &mut seen)? {
+            if let Some(mut finished) = current.replace(next) {
+                pass_on(&mut finished)?;
+                note("A new attempt starts");
+            }
+        }
+        current.as_mut().map(pass_on).transpose()?;
+        if !follower.is_live() || (now.state.has_ended() && now.live_attempt().is_none()) {
+            return Ok(());
+        }
+        std::thread::sleep(PAUSE);
+    }
+}
+
+/// Prints what a log holds past its cursor, byte for byte and in flat memory.
+fn pass_on(log: &mut File) -> std::io::Result<()> {
+    let mut output = reading::stdout();
+    std::io::copy(log, &mut output)?;
+    output.flush()
+}
+
+fn note(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
 }

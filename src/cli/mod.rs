@@ -10,6 +10,7 @@ mod grid;
 mod init;
 mod load;
 mod logs;
+mod reading;
 mod report;
 mod run;
 mod schema;

@@ -1,8 +1,39 @@
 //! `tune show`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::process::ExitCode;
 
-pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    todo!()
+use super::reading::{self, Named};
+use crate::journal::curves;
+use crate::terminal::{json, trial};
+use crate::view::Entry;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tune show study.toml 12")]
+pub struct Args {
+    #[command(flatten)]
+    study: Named,
+    /// The trial's number
+    #[arg(value_parser = reading::trial_number)]
+    trial: u32,
+    /// Show this run's curve and command [default: the first failed run, or else the first]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Print the trial as `tune export` has it
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let opened = args.study.open()?;
+    let chosen = opened.trial(args.trial)?;
+    let run = opened.run(chosen, args.seed, &[crate::study::State::Failed])?;
+    if args.json {
+        let rank = opened.study.ranking().iter().position(|id| *id == chosen.id).map(|position| position + 1);
+        let entry = Entry { rank, ..Entry::of(&opened.study, chosen) };
+        json::write(&mut reading::stdout(), &json::trial(opened.subject(), &entry))?;
+    } else {
+        let curve = run.map(|run| curves::read(&opened.dir, run.id)).transpose()?;
+        reading::print(|page| trial::write(page, opened.subject(), chosen, run.zip(curve.as_deref())))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

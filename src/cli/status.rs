@@ -1,8 +1,95 @@
 //! `tune status`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
 
-pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    todo!()
+use super::reading::{Named, Opened};
+use crate::journal::{self, Follower, JournalError};
+use crate::study::Millis;
+use crate::terminal::json;
+use crate::terminal::page::Page;
+use crate::terminal::status::Status;
+
+const REFRESH: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tune status study.toml --watch")]
+pub struct Args {
+    #[command(flatten)]
+    study: Named,
+    /// Refresh every second until the study stops
+    #[arg(short, long)]
+    watch: bool,
+    /// Rows of the leaderboard
+    #[arg(long, value_name = "K", default_value_t = 10)]
+    top: usize,
+    /// Print one JSON object, or one a line with --watch
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    if args.watch {
+        watch(&args)?;
+    } else {
+        std::io::stdout().write_all(&frame(&args, &args.study.open()?)?)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn frame(args: &Args, opened: &Opened) -> std::io::Result<Vec<u8>> {
+    let owner = journal::owner(&opened.dir);
+    let now = opened.study.now.saturating_add(owner.as_ref().and_then(|_| since_last_event(&opened.dir)).unwrap_or(0));
+    let status = Status::gather(opened.subject(), owner, now, args.top);
+    if args.json {
+        let mut line = Vec::new();
+        return json::write(&mut line, &status.json()).map(|()| line);
+    }
+    let mut page = Page::for_stdout();
+    status.write(&mut page);
+    Ok(page.finish().into_bytes())
+}
+
+/// The study's clock goes on between events.
+fn since_last_event(dir: &Path) -> Option<Millis> {
+    journal::path(dir).metadata().ok()?.modified().ok()?.elapsed().ok()?.as_millis().try_into().ok()
+}
+
+fn watch(args: &Args) -> anyhow::Result<()> {
+    let dir = args.study.dir()?;
+    let mut follower = Follower::new(&dir);
+    let redraws = !args.json && std::io::stdout().is_terminal() && !console::is_dumb();
+    let (mut is_first, mut has_waited) = (true, false);
+    loop {
+        match follower.study() {
+            Err(JournalError::Empty(_)) if std::mem::replace(&mut has_waited, true) => {}
+            Err(JournalError::Empty(_)) => _ = writeln!(std::io::stderr(), "Waiting for the study to start"),
+            study => {
+                let (mut frame, is_live) = (frame(args, &args.study.holding(study?, &dir))?, follower.is_live());
+                if redraws && (is_live || !is_first) {
+                    frame = redrawn(&String::from_utf8_lossy(&frame), is_first, is_live).into_bytes();
+                } else if !is_first && !args.json {
+                    frame.insert(0, b'\n');
+                }
+                std::io::stdout().write_all(&frame).and_then(|()| std::io::stdout().flush())?;
+                if !is_live {
+                    return Ok(());
+                }
+                is_first = false;
+            }
+        }
+        std::thread::sleep(REFRESH);
+    }
+}
+
+/// Draws over the last frame. It changes no mode of the terminal, so Ctrl-C leaves nothing to restore.
+fn redrawn(frame: &str, is_first: bool, is_live: bool) -> String {
+    let height = usize::from(console::Term::stdout().size().0);
+    // Scrolling first keeps what was on the screen in the terminal's history.
+    let mut screen = if is_first { "\n".repeat(height) } else { String::new() } + "\x1b[H";
+    let shown = if is_live { height.saturating_sub(1) } else { usize::MAX };
+    screen.extend(frame.lines().take(shown).map(|line| format!("\x1b[2K{line}\n")));
+    screen + "\x1b[J"
 }

@@ -1,5 +1,42 @@
-//! Shows a study in a terminal.
+//! Shows a study in a terminal, and writes it as JSON and CSV.
 
+pub mod best;
+mod board;
+mod chart;
+pub mod command;
+pub mod csv;
+mod failures;
+pub mod json;
+pub mod page;
 pub mod progress;
+pub mod status;
 pub mod summary;
+mod table;
 pub mod text;
+pub mod trial;
+
+use std::path::{Path, PathBuf};
+
+use crate::study::{Run, Study};
+
+/// A study, where it is stored, and what the user calls it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub study: &'a Study,
+    /// The study directory, absolute.
+    pub dir: &'a Path,
+    /// What the user types as `STUDY`.
+    pub argument: &'a str,
+}
+
+impl Subject<'_> {
+    /// `` `tune show study.toml 3` ``, for use in a sentence.
+    fn suggest(&self, command: &str, rest: &str) -> String {
+        format!("`{}`", format!("tune {command} {} {rest}", text::shell_word(self.argument)).trim_end())
+    }
+
+    /// The output of a run's latest attempt.
+    pub fn log(&self, run: &Run) -> PathBuf {
+        self.dir.join(run.folder()).join("output.log")
+    }
+}

@@ -2,9 +2,72 @@
 
 use std::path::Path;
 
+use super::page::{Page, Tone};
+use super::{Subject, best, board, failures, text};
+use crate::spec::Mode;
 use crate::study::Study;
+use crate::view::{self, Entry, Tally};
+
+const MOST_ROWS: usize = 100;
 
 /// `argument` is what the user types as `STUDY`; `dir` is the study directory.
-pub fn render(_study: &Study, _argument: &str, _dir: &Path) -> String {
-    todo!()
+pub fn render(study: &Study, argument: &str, dir: &Path) -> String {
+    let mut page = Page::for_stdout();
+    write(&mut page, Subject { study, dir, argument });
+    page.finish()
+}
+
+/// The winner comes last, where the eye lands.
+pub fn write(page: &mut Page, subject: Subject) {
+    let study = subject.study;
+    let entries = view::leaderboard(study);
+    let winner = entries.first().filter(|entry| entry.rank.is_some());
+    failures::write(page, subject, true);
+    if study.spec.mode == Mode::Grid {
+        if entries.iter().all(|entry| entry.score.is_none()) {
+            return write_silent_grid(page, subject);
+        }
+        write_cells(page, subject, &entries);
+    }
+    write_confirmation(page, study, &entries);
+    match winner {
+        Some(winner) => best::write_winner(page, subject, winner),
+        None => page.heading(&best::why_no_best(study)),
+    }
+    best::write_confidence(page, subject, winner);
+    if let Some(winner) = winner {
+        best::write_command(page, subject, winner);
+    }
+}
+
+/// A grid needs no reports, so their absence is no fault.
+fn write_silent_grid(page: &mut Page, subject: Subject) {
+    let runs = Tally::of_runs(subject.study);
+    match runs.completed {
+        0 => page.heading(&best::why_no_best(subject.study)),
+        _ => page.heading(&format!("Runs: {}", text::tally(&runs))),
+    }
+    if runs.ended() > 0 {
+        page.whole_line(0, &format!("Their output is in {}", text::path(&subject.dir.join("runs"))));
+    }
+}
+
+fn write_cells(page: &mut Page, subject: Subject, entries: &[Entry]) {
+    // Confirmations have a table of their own.
+    let cells: Vec<Entry> = entries.iter().map(|entry| Entry { confirmed: None, ..entry.clone() }).collect();
+    page.heading(&format!("{}, best first", text::count(cells.len(), "cell")));
+    board::write(page, subject.study, &cells[..cells.len().min(MOST_ROWS)]);
+    if cells.len() > MOST_ROWS {
+        let status = subject.suggest("status", &format!("--top {}", cells.len()));
+        page.say(2, Tone::Plain, &format!("and {} more; {status} lists them all", cells.len() - MOST_ROWS));
+    }
+}
+
+fn write_confirmation(page: &mut Page, study: &Study, entries: &[Entry]) {
+    let took_part = |entry: &&Entry| study.confirmation_runs(entry.trial).any(|run| run.state.has_ended());
+    let confirmed: Vec<Entry> = entries.iter().filter(took_part).take(MOST_ROWS).cloned().collect();
+    if confirmed.iter().any(|entry| entry.confirmed.is_some()) {
+        page.heading("Confirmation on unseen seeds");
+        board::write(page, study, &confirmed);
+    }
 }

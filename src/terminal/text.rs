@@ -1,10 +1,12 @@
 //! How numbers, times and other people's text are written for a terminal.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use crate::space::{Params, Value};
-use crate::study::{Millis, Reason, Study};
-use crate::view;
+use crate::study::{Failure, Millis, Purpose, Reason, State, Study, TrialId, Verdict};
+use crate::view::{self, Estimate, Tally};
+use crate::wire::Decision;
 
 /// Control characters, and those that break a line or reorder the text around them.
 pub fn is_unprintable(character: char) -> bool {
@@ -51,6 +53,26 @@ pub fn reward(reward: f64) -> String {
     significant(reward, 4)
 }
 
+/// A column of rewards with one number of decimals, which gives a typical one about four significant digits.
+pub fn aligned_rewards(rewards: &[Option<f64>]) -> Vec<String> {
+    let mut sizes: Vec<f64> = rewards.iter().flatten().map(|value| value.abs()).filter(|size| *size > 0.0).collect();
+    sizes.sort_by(f64::total_cmp);
+    let typical = sizes.get(sizes.len() / 2).map_or(0, |size| size.log10().floor() as i32);
+    let are_whole = sizes.iter().all(|size| size.fract() == 0.0);
+    let decimals = if are_whole { 0 } else { (3 - typical).clamp(0, 8) };
+    let written = |value: f64| match value.abs() {
+        // One that would keep under two digits, or be very long, is written on its own terms.
+        size if size > 0.0 && !are_whole && size < 10f64.powi(1 - decimals) || size >= 1e9 => reward(value),
+        _ => format!("{value:.*}", decimals as usize),
+    };
+    rewards.iter().map(|value| value.map(written).unwrap_or_default()).collect()
+}
+
+/// `210.1 to 237.9`.
+pub fn interval(estimate: Estimate) -> String {
+    aligned_rewards(&estimate.interval().map(Some)).join(" to ")
+}
+
 /// At least the whole part, and no trailing zeros. Only very large and very small numbers have an exponent.
 pub fn significant(value: f64, digits: usize) -> String {
     let trimmed = |number: &str| match number.contains('.') {
@@ -79,6 +101,76 @@ pub fn clock(time: Millis) -> String {
 /// `1 run`, `2 runs`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `trial 3`, `trials 3, 5 and 8`, `trials 0, 1, 2, 3, 4, 5, 6, 7 and 12 more`.
+pub fn trials(ids: &[TrialId]) -> String {
+    const MOST: usize = 8;
+    let mut items: Vec<String> = ids.iter().take(MOST).map(TrialId::to_string).collect();
+    items.extend((ids.len() > MOST).then(|| format!("{} more", ids.len() - MOST)));
+    match items.as_slice() {
+        [] => "no trial".to_owned(),
+        [only] => format!("trial {only}"),
+        [most @ .., last] => format!("trials {} and {last}", most.join(", ")),
+    }
+}
+
+/// `12 completed, 26 pruned, 2 running`.
+pub fn tally(tally: &Tally) -> String {
+    let counts = [
+        (tally.completed, State::Completed),
+        (tally.pruned, State::Pruned),
+        (tally.failed, State::Failed),
+        (tally.running, State::Running),
+        (tally.waiting, State::Waiting),
+    ];
+    let present = counts.into_iter().filter(|(number, _)| *number > 0);
+    present.map(|(number, kind)| format!("{number} {}", state(kind))).collect::<Vec<_>>().join(", ")
+}
+
+/// A path to read and to copy: relative if it lies under the current folder.
+pub fn path(path: &Path) -> String {
+    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    printable(&inside.unwrap_or(path).to_string_lossy())
+}
+
+pub fn state(state: State) -> &'static str {
+    match state {
+        State::Waiting => "waiting",
+        State::Running => "running",
+        State::Completed => "completed",
+        State::Pruned => "pruned",
+        State::Failed => "failed",
+    }
+}
+
+pub fn purpose(purpose: Purpose) -> &'static str {
+    match purpose {
+        Purpose::Search => "search",
+        Purpose::Grid => "grid",
+        Purpose::Confirm => "confirm",
+    }
+}
+
+/// `pruned at step 200000: rank 7 of 9, cutoff 41.2`.
+pub fn verdict(verdict: &Verdict) -> String {
+    let decision = if verdict.decision == Decision::Prune { "pruned" } else { "continued" };
+    let cutoff = verdict.cutoff.map(|cutoff| format!(", cutoff {}", reward(cutoff))).unwrap_or_default();
+    match verdict.value.finite() {
+        Some(_) => format!("{decision} at step {}: rank {} of {}{cutoff}", verdict.step, verdict.rank, verdict.of),
+        None => format!("{decision} at step {}: the reward was {}", verdict.step, reward(verdict.value.0)),
+    }
+}
+
+/// `exit code 1`, `out of memory (killed by SIGKILL)`.
+pub fn failure(failure: &Failure) -> String {
+    let (reason, detail) = (reason(failure.reason), printable(&failure.detail));
+    match failure.reason {
+        _ if detail.is_empty() => reason.to_owned(),
+        Reason::ExitCode | Reason::Signal => detail,
+        _ if detail.starts_with(reason) => detail,
+        _ => format!("{reason} ({detail})"),
+    }
 }
 
 /// `out of memory`.

@@ -1,10 +1,15 @@
 //! Leaderboards, statistics and advice: numbers for display.
 
-use crate::space::Domain;
-use crate::study::Study;
+mod board;
+mod confidence;
+mod failures;
+mod parameters;
+mod stats;
+mod tally;
 
-/// Whether a parameter's floats have more digits than anyone chose, so that a display may round them.
-pub fn is_drawn_from_range(study: &Study, name: &str) -> bool {
-    let named = study.spec.space.parameters.iter().find(|parameter| parameter.name == name);
-    named.is_some_and(|parameter| matches!(parameter.domain, Domain::Float { .. } | Domain::Points { .. }))
-}
+pub use board::{Entry, leaderboard};
+pub use confidence::{Basis, Comparison, Gap, compare_leaders, identical_curves};
+pub use failures::{FailureGroup, failures};
+pub use parameters::{is_drawn_from_range, parameter_names, varying_names};
+pub use stats::{Estimate, Sample};
+pub use tally::{Tally, is_left_over, live_attempts, running_time};

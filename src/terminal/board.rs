@@ -1,0 +1,73 @@
+//! The leaderboard as a table.
+
+use super::page::{Page, Tone};
+use super::table::{self, Column};
+use super::text;
+use crate::space::Value;
+use crate::spec::Mode;
+use crate::study::{State, Study};
+use crate::view::{self, Entry};
+
+pub fn tone(state: State) -> Tone {
+    match state {
+        State::Waiting | State::Running => Tone::Plain,
+        State::Completed => Tone::Good,
+        State::Pruned => Tone::Warning,
+        State::Failed => Tone::Bad,
+    }
+}
+
+/// Has only the columns that say something about these entries.
+pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
+    let cells = |cell: &dyn Fn(&Entry) -> Option<String>| -> Vec<String> {
+        entries.iter().map(|entry| cell(entry).unwrap_or_default()).collect()
+    };
+    let scores =
+        |score: &dyn Fn(&Entry) -> Option<f64>| text::aligned_rewards(&entries.iter().map(score).collect::<Vec<_>>());
+    let is_confirmed = entries.iter().any(|entry| entry.confirmed.is_some());
+    let has_seeds =
+        study.spec.mode == Mode::Grid || entries.iter().any(|entry| entry.score.is_some_and(|score| score.n > 1));
+    let mut columns = vec![Column::numbers("trial", cells(&|entry| Some(entry.trial.id.to_string())))];
+    if is_confirmed {
+        let interval = |entry: &Entry| Some(text::interval(entry.confirmed?.estimate()?));
+        columns.extend([
+            Column::numbers("confirmed", scores(&|entry| Some(entry.confirmed?.mean))),
+            Column::numbers("95% interval", cells(&interval)).extra(),
+            Column::numbers("seeds", cells(&|entry| Some(entry.confirmed?.n.to_string()))).extra(),
+        ]);
+    }
+    let header = match (is_confirmed, study.spec.mode) {
+        (true, Mode::Search) => "search",
+        (true, Mode::Grid) => "grid",
+        (false, _) if has_seeds => "mean",
+        (false, _) => "score",
+    };
+    columns.push(Column::numbers(header, scores(&|entry| Some(entry.score?.mean))));
+    if has_seeds && !is_confirmed {
+        columns.push(Column::numbers("std", scores(&|entry| entry.score?.std)));
+        columns
+            .push(Column::numbers("seeds", cells(&|entry| Some(entry.score.map_or(0, |score| score.n).to_string()))));
+    }
+    if (has_seeds || is_confirmed) && entries.iter().any(|entry| entry.failed > 0) {
+        columns.push(Column::numbers("failed", cells(&|entry| Some(entry.failed.to_string()))));
+    }
+    if entries.iter().any(|entry| entry.state != State::Completed) {
+        let state = |entry: &Entry| (tone(entry.state), text::state(entry.state).to_owned());
+        let states = Column::toned("state", entries.iter().map(state));
+        // In a grid the count of failed seeds says as much.
+        columns.push(if study.spec.mode == Mode::Grid { states.extra() } else { states });
+    }
+    if entries.iter().any(|entry| entry.state == State::Pruned) {
+        columns.push(Column::numbers("step", cells(&|entry| entry.step.map(text::step))).extra());
+    }
+    for name in view::varying_names(study) {
+        let values = cells(&|entry| Some(text::value(study, name, entry.trial.params.get(name)?)));
+        let is_numeric = entries
+            .iter()
+            .filter_map(|entry| entry.trial.params.get(name))
+            .map(Value::as_f64)
+            .all(|number| number.is_some());
+        columns.push(if is_numeric { Column::numbers(name, values) } else { Column::text(name, values) });
+    }
+    table::write(page, columns);
+}

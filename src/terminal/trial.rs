@@ -1,0 +1,95 @@
+//! One trial in full: its parameters, a curve, and what happened to each run and attempt.
+
+use super::command::Pasteable;
+use super::page::{Page, Tone};
+use super::{Subject, best, board, chart, failures, text};
+use crate::study::{Attempt, Ending, Run, Trial, Verdict};
+use crate::view::Entry;
+use crate::wire::{Decision, Report};
+
+/// `featured` is the run whose curve and command are shown.
+pub fn write(page: &mut Page, subject: Subject, trial: &Trial, featured: Option<(&Run, &[Report])>) {
+    let study = subject.study;
+    let (entry, ranking) = (Entry::of(study, trial), study.ranking());
+    let mut heading = format!("Trial {}: {}", trial.id, text::state(entry.state));
+    heading.extend(entry.score.map(|score| format!(", score {}", best::describe(&score, "seed"))));
+    let rank = ranking.iter().position(|id| *id == trial.id);
+    heading.extend(rank.map(|rank| format!(", rank {} of {}", rank + 1, ranking.len())));
+    let has_brackets = study.ladder.as_ref().is_some_and(|ladder| ladder.brackets.len() > 1);
+    heading.extend(trial.bracket.filter(|_| has_brackets).map(|bracket| format!(", bracket {bracket}")));
+    page.heading(&heading);
+    if let Some(confirmed) = &entry.confirmed {
+        page.say(0, Tone::Plain, &format!("Confirmed at {}", best::describe(confirmed, "unseen seed")));
+    }
+    write_params(page, trial);
+    if let Some((run, curve)) = featured {
+        write_curve(page, run, curve);
+    }
+    for run in trial.runs.iter().map(|id| study.run(*id)) {
+        write_run(page, subject, run);
+    }
+    if let Some((run, _)) = featured {
+        page.heading(&format!("Run it again on seed {} with:", run.seed));
+        Pasteable::new(study, subject.dir, run).write(page, 2);
+    }
+}
+
+/// With every digit, to be copied.
+pub fn write_params(page: &mut Page, trial: &Trial) {
+    let names: Vec<String> = trial.params.keys().map(|name| text::printable(name)).collect();
+    let width = names.iter().map(|name| console::measure_text_width(name)).max().unwrap_or(0).min(page.width / 2);
+    for (name, value) in names.iter().zip(trial.params.values()) {
+        let name = console::pad_str(name, width, console::Alignment::Left, None);
+        page.cut_line(2, &format!("{name} = {}", text::printable(&value.to_string())));
+    }
+}
+
+fn write_curve(page: &mut Page, run: &Run, curve: &[Report]) {
+    let Some(Report(step, reward, _)) = curve.last() else { return };
+    let mut heading = format!("Curve of seed {}: {}", run.seed, text::count(curve.len(), "report"));
+    let not_finite = curve.iter().filter(|report| report.1.finite().is_none()).count();
+    heading.extend((not_finite > 0).then(|| format!(" ({not_finite} not finite)")));
+    page.heading(&format!("{heading}, the last {} at step {step}", text::reward(reward.0)));
+    chart::write(page, curve, &run.verdicts.iter().map(|verdict| verdict.rung).collect::<Vec<_>>());
+}
+
+fn write_run(page: &mut Page, subject: Subject, run: &Run) {
+    let mut heading = format!("Seed {} ({}): {}", run.seed, text::purpose(run.purpose), text::state(run.state));
+    heading.extend(run.score().map(|score| format!(", score {}", text::significant(score, 6))));
+    page.heading(&heading);
+    for verdict in &run.verdicts {
+        let tone = if verdict.decision == Decision::Prune { board::tone(run.state) } else { Tone::Plain };
+        page.say(2, tone, &explained(verdict));
+    }
+    for (index, attempt) in run.attempts.iter().enumerate() {
+        let has_failed = matches!(attempt.ended, Some((_, Ending::Failed(_))));
+        let tone = if has_failed { Tone::Bad } else { Tone::Plain };
+        page.say(2, tone, &format!("attempt {} on {}: {}", index + 1, place(attempt), outcome(attempt)));
+    }
+    if let Some(failure) = run.failure() {
+        failures::write_evidence(page, subject, run, failure);
+    }
+}
+
+fn explained(verdict: &Verdict) -> String {
+    let value = verdict.value.finite().map(|value| format!("value {}, ", text::reward(value))).unwrap_or_default();
+    format!("{} ({value}rung {})", text::verdict(verdict), verdict.rung)
+}
+
+fn place(attempt: &Attempt) -> String {
+    text::printable(&match attempt.place.gpus.as_slice() {
+        [] => attempt.host.clone(),
+        gpus => format!("{}, GPU {}", attempt.host, gpus.join(",")),
+    })
+}
+
+fn outcome(attempt: &Attempt) -> String {
+    let Some((at, ending)) = &attempt.ended else { return "running".to_owned() };
+    let after = format!("after {}", text::clock(at.saturating_sub(attempt.started)));
+    match ending {
+        Ending::Completed => format!("completed {after}"),
+        Ending::Pruned => format!("pruned {after}"),
+        Ending::Interrupted(cause) => format!("interrupted {after}: {}", text::printable(cause)),
+        Ending::Failed(failure) => format!("failed {after}: {}", text::failure(failure)),
+    }
+}
