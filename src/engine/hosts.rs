@@ -1,8 +1,9 @@
-//! The hosts that attempts can run on.
+//! The hosts that attempts can run on, and which of them gets the next one.
 
 use std::time::Duration;
 
-use crate::wire::FromAgent;
+use crate::study::Millis;
+use crate::wire::{Capacity, FromAgent};
 
 /// One connection to one agent. A host that rejoins gets a new id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -40,4 +41,48 @@ pub enum Dismissal {
     Release,
     /// It fails every run while other hosts succeed, and is not used again.
     SetAside,
+}
+
+/// A short wait spares a new trip through the queue when more work is about to come.
+const IDLE_BEFORE_RELEASE: Millis = 5_000;
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub name: String,
+    /// `None` until the agent has said.
+    pub capacity: Option<Capacity>,
+    /// Attempts sent to it that have not ended.
+    pub booked: u32,
+    pub(super) rented: bool,
+    /// When its allocation began to serve us, and when it expires.
+    pub(super) term: Option<(Millis, Millis)>,
+    pub(super) idle_since: Millis,
+    /// Why it takes no more attempts.
+    pub(super) leaving: Option<String>,
+}
+
+impl Host {
+    pub fn slots(&self) -> u32 {
+        self.capacity.as_ref().filter(|_| self.leaving.is_none()).map_or(0, |capacity| capacity.slots)
+    }
+
+    /// Whether a run of this length would end before the allocation does.
+    pub(super) fn has_time_for(&self, length: Option<Millis>, now: Millis, checkpoints: bool) -> bool {
+        let (Some(length), Some((began, ends))) = (length, self.term) else { return true };
+        // Waiting for another allocation is no help to a run that no allocation could hold.
+        let could_never_fit = length > ends - began && (self.rented || checkpoints);
+        could_never_fit || now.saturating_add(length) <= ends
+    }
+
+    pub(super) fn release_at(&self) -> Option<Millis> {
+        let idle = self.rented && self.booked == 0 && self.slots() > 0;
+        idle.then_some(self.idle_since + IDLE_BEFORE_RELEASE)
+    }
+}
+
+/// The host with a free slot whose slots are least full, so that runs spread out.
+pub(super) fn least_loaded<'a>(hosts: impl Iterator<Item = (&'a HostId, &'a Host)>) -> Option<HostId> {
+    let load = |host: &Host, other: &Host| u64::from(host.booked) * u64::from(other.slots());
+    let free = hosts.filter(|(_, host)| host.booked < host.slots());
+    free.min_by(|(_, a), (_, b)| load(a, b).cmp(&load(b, a))).map(|(id, _)| *id)
 }

@@ -30,6 +30,11 @@ pub enum Event {
         params: Params,
         bracket: Option<u32>,
     },
+    /// An edit changed a trial that had no result yet.
+    TrialRevised {
+        trial: TrialId,
+        params: Params,
+    },
     RunCreated {
         run: RunId,
         trial: TrialId,

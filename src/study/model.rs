@@ -8,6 +8,10 @@ use crate::wire::{Decision, Reward, RunId, Started};
 /// A moment in the study's running time, which stands still while no `tune` runs it.
 pub type Millis = u64;
 
+pub fn millis(duration: std::time::Duration) -> Millis {
+    duration.as_millis().try_into().unwrap_or(Millis::MAX)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TrialId(pub u32);
 
@@ -30,6 +34,10 @@ pub enum State {
 impl State {
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Waiting | Self::Running)
+    }
+
+    pub fn ended_well(self) -> bool {
+        matches!(self, Self::Completed | Self::Pruned)
     }
 }
 
@@ -74,8 +82,7 @@ pub struct Run {
 impl Run {
     /// Finite, and only for a run that completed or was pruned.
     pub fn score(&self) -> Option<f64> {
-        let counts = matches!(self.state, State::Completed | State::Pruned);
-        self.progress.filter(|_| counts).and_then(|progress| progress.score.finite())
+        self.progress.filter(|_| self.state.ended_well()).and_then(|progress| progress.score.finite())
     }
 
     /// Only for a run whose state is `Failed`.

@@ -46,26 +46,32 @@ impl Study {
         mean(self.confirmation_runs(trial).filter_map(Run::score))
     }
 
+    /// The score of a trial whose own runs all completed.
+    pub fn completed_score(&self, trial: &Trial) -> Option<f64> {
+        self.trial_score(trial).filter(|_| self.trial_state(trial) == State::Completed)
+    }
+
     /// The score of a trial that can be the best: one that completed, with no failed run.
     pub fn eligible_score(&self, trial: &Trial) -> Option<f64> {
-        let sound = self.trial_state(trial) == State::Completed
-            && self.confirmation_runs(trial).all(|run| run.state != State::Failed);
-        self.trial_score(trial).filter(|_| sound)
+        self.completed_score(trial).filter(|_| self.confirmation_runs(trial).all(|run| run.state != State::Failed))
     }
 
     /// The trials that can be the best, best first: confirmed ones by their confirmed mean, then the rest.
     pub fn ranking(&self) -> Vec<TrialId> {
-        self.rank_by(|trial, score| self.confirmed_score(trial).map_or((false, score), |confirmed| (true, confirmed)))
+        self.rank_by(|trial| {
+            let score = self.eligible_score(trial)?;
+            Some(self.confirmed_score(trial).map_or((false, score), |confirmed| (true, confirmed)))
+        })
     }
 
-    /// The same trials by their own scores alone.
+    /// The completed trials by their own scores, whatever their confirmations say.
     pub fn search_ranking(&self) -> Vec<TrialId> {
-        self.rank_by(|_, score| (false, score))
+        self.rank_by(|trial| Some((false, self.completed_score(trial)?)))
     }
 
-    fn rank_by(&self, key: impl Fn(&Trial, f64) -> (bool, f64)) -> Vec<TrialId> {
+    fn rank_by(&self, key: impl Fn(&Trial) -> Option<(bool, f64)>) -> Vec<TrialId> {
         let keyed = |trial: &Trial| {
-            let (first, score) = key(trial, self.eligible_score(trial)?);
+            let (first, score) = key(trial)?;
             Some((first, self.spec.direction.upward(score), trial.id))
         };
         let mut ranked: Vec<_> = self.trials.iter().filter_map(keyed).collect();

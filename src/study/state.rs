@@ -1,11 +1,12 @@
 //! The fold from events to state. A live study, a restart and every reader go through `Study::apply`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
     Attempt, Closing, Ending, Event, Ladder, Millis, Pool, Purpose, Record, Run, RunId, State, Trial, TrialId,
 };
+use crate::space::Domain;
 use crate::spec::{Source, Spec, SpecError};
 use crate::wire::Decision;
 
@@ -28,6 +29,8 @@ pub struct Study {
     pub created: Option<u64>,
     /// `None` while the study is open, and after a crash.
     pub closing: Option<Closing>,
+    /// The names that any version of the study file has varied. The others are constants.
+    pub varied: BTreeSet<String>,
     live_confirmations: u32,
     pools: BTreeMap<(u32, u64), Pool>,
 }
@@ -57,8 +60,10 @@ impl Study {
         let Record(now, Event::Configured { source, root, seed, ladder }) = first else {
             return Err(StudyError::Impossible("the first event does not configure the study"));
         };
+        let spec = Spec::parse(&source)?;
         Ok(Self {
-            spec: Arc::new(Spec::parse(&source)?),
+            varied: varied_names(&spec).collect(),
+            spec: Arc::new(spec),
             source: *source,
             root,
             seed,
@@ -90,6 +95,7 @@ impl Study {
         match event {
             Event::Configured { source, root, seed, ladder } => {
                 self.spec = Arc::new(Spec::parse(&source)?);
+                self.varied.extend(varied_names(&self.spec));
                 (self.source, self.root, self.seed, self.ladder) = (*source, root, seed, ladder);
             }
             Event::Opened { unix_time } => {
@@ -99,6 +105,10 @@ impl Study {
             Event::TrialCreated { trial, params, bracket } => {
                 require(trial.0 as usize == self.trials.len(), "a trial is out of order")?;
                 self.trials.push(Trial { id: trial, params, bracket, runs: Vec::new() });
+            }
+            Event::TrialRevised { trial, params } => {
+                let trial = self.trials.get_mut(trial.0 as usize);
+                trial.ok_or(StudyError::Impossible("an unknown trial is revised"))?.params = params;
             }
             Event::RunCreated { run, trial, seed, replicate, purpose } => {
                 require(run.0 as usize == self.runs.len(), "a run is out of order")?;
@@ -197,6 +207,16 @@ impl Study {
     pub fn pool(&self, bracket: u32, rung: u64) -> &Pool {
         self.pools.get(&(bracket, rung)).unwrap_or(Pool::EMPTY)
     }
+}
+
+fn varied_names(spec: &Spec) -> impl Iterator<Item = String> {
+    spec.space.axes().flat_map(|axis| {
+        let members = match &axis.domain {
+            Domain::Sets(sets) => sets.values().flat_map(|set| set.keys().cloned()).collect(),
+            _ => Vec::new(),
+        };
+        members.into_iter().chain([axis.name.clone()])
+    })
 }
 
 fn known(runs: &mut [Run], id: RunId) -> Result<&mut Run, StudyError> {

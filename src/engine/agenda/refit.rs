@@ -1,0 +1,55 @@
+//! Brings a trial from before an edit in line with today's study file.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::engine::ledger::Ledger;
+use crate::space::{Domain, Params};
+use crate::spec::Mode;
+use crate::study::{Event, State, Study, Trial, TrialId};
+
+/// A trial with no result yet follows the edit, so that correcting a range or a name corrects the runs that failed on
+/// it. One with a result keeps its values, and takes only today's constants.
+pub fn params_for_launch(ledger: &mut Ledger, id: TrialId) -> Params {
+    let (study, trial) = (&ledger.study, ledger.study.trial(id));
+    let has_result = study.own_runs(trial).any(|run| run.state == State::Completed || !run.verdicts.is_empty());
+    if has_result {
+        return with_todays_constants(study, trial);
+    }
+    let params = match study.spec.mode {
+        Mode::Search => redrawn_where_invalid(study, trial),
+        Mode::Grid => with_todays_constants(study, trial),
+    };
+    if params != trial.params {
+        ledger.record(Event::TrialRevised { trial: id, params: params.clone() });
+    }
+    params
+}
+
+fn with_todays_constants(study: &Study, trial: &Trial) -> Params {
+    let mut today = study.spec.space.decode(&drawn_point(study, trial), &axis_values(study, trial));
+    today.retain(|name, _| !study.varied.contains(name) || trial.params.contains_key(name));
+    let varied = trial.params.iter().filter(|(name, _)| study.varied.contains(*name));
+    today.extend(varied.map(|(name, value)| (name.clone(), value.clone())));
+    today
+}
+
+fn redrawn_where_invalid(study: &Study, trial: &Trial) -> Params {
+    study.spec.space.decode(&drawn_point(study, trial), &axis_values(study, trial))
+}
+
+/// The trial's values that today's file still allows.
+fn axis_values(study: &Study, trial: &Trial) -> Params {
+    let allows = |name: &String, domain: &Domain| {
+        let value = trial.params.get(name)?;
+        let is_a_start = || study.spec.starts.iter().any(|start| start.get(name) == Some(value));
+        (domain.encode(value).is_some() || is_a_start()).then(|| (name.clone(), value.clone()))
+    };
+    study.spec.space.axes().filter_map(|axis| allows(&axis.name, &axis.domain)).collect()
+}
+
+fn drawn_point(study: &Study, trial: &Trial) -> Vec<f64> {
+    let mut random = ChaCha8Rng::seed_from_u64(!study.seed);
+    random.set_stream(trial.id.0.into());
+    study.spec.space.axes().map(|_| random.random()).collect()
+}
