@@ -1,20 +1,54 @@
 //! One host's side of a study: its GPUs, sockets, supervisors and logs. It knows nothing about tuning.
+//!
+//! `session` takes the coordinator's messages and gives each `attempt` a task on one thread. An attempt borrows a
+//! `supervisor` process from the `pool`, and gathers `reports` from its `socket`.
 
+mod attempt;
+mod client;
+mod host;
+mod job;
+mod logs;
+mod outbox;
+mod platform;
+mod pool;
+mod ports;
+pub mod protocol;
+mod reports;
+mod scratch;
+mod session;
+mod slots;
+mod socket;
+mod stdio;
+mod supervisor;
+
+use std::io::Write;
 use std::process::ExitCode;
 
 use crate::wire::{Capacity, GpuStatus, Resources};
 
+pub use supervisor::main as supervisor_main;
+
 /// `tune __agent`: speaks `wire` on stdin and stdout until its input ends.
 pub fn main() -> ExitCode {
-    todo!()
-}
-
-/// `tune __supervisor`.
-pub fn supervisor_main() -> ExitCode {
-    todo!()
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.and_then(|runtime| {
+        let outcome = tokio::task::LocalSet::new().block_on(&runtime, session::run());
+        // A thread may be stuck in a broken GPU driver.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        let _ = writeln!(std::io::stderr(), "tune's agent cannot start: {error}");
+        ExitCode::FAILURE
+    })
 }
 
 /// This host's cards and the slots that they would give. It claims and writes nothing.
-pub fn survey(_resources: &Resources) -> Result<(Vec<GpuStatus>, Capacity), String> {
-    todo!()
+pub fn survey(resources: &Resources) -> Result<(Vec<GpuStatus>, Capacity), String> {
+    Ok((Vec::new(), slots::Slots::new(resources, u32::MAX).capacity()))
+}
+
+/// A moment that is never reached, in place of one too far off for the clock.
+fn after(wait: std::time::Duration) -> std::time::Instant {
+    std::time::Instant::now() + wait.min(std::time::Duration::from_secs(10 * 365 * 24 * 3600))
 }

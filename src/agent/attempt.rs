@@ -1,0 +1,294 @@
+//! One attempt, from its `Start` to its `Declined` or `Ended`.
+
+use std::io;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+use tokio::time::{sleep, sleep_until};
+
+use super::host::Host;
+use super::job::{self, Job};
+use super::logs::{self, Growing, Notes, Pace};
+use super::platform::is_out_of_files;
+use super::pool::Supervisor;
+use super::reports::{Hears, Reports};
+use super::slots::Booking;
+use super::socket::Socket;
+use super::supervisor::{Beginning, Command, News, Order, Outcome, Stop};
+use crate::wire::{AttemptId, Decision, Ended, Exit, FromAgent, Launch, Started};
+
+/// The session's hold on an attempt.
+pub struct Control {
+    reports: Rc<Reports>,
+    stops: mpsc::UnboundedSender<Stop>,
+}
+
+impl Control {
+    pub fn stop(&self, stop: Stop) {
+        let _ = self.stops.send(stop);
+    }
+
+    pub fn answer(&self, decision: Decision, next_check: Option<u64>, grace: Duration) {
+        match self.reports.answer(decision, next_check) {
+            Some(Hears::Yes) => self.stop(Stop { wait: grace, grace }),
+            Some(Hears::No) => self.stop(Stop::now(grace)),
+            None => {}
+        }
+    }
+
+    pub fn abandon(&self, grace: Duration) {
+        self.reports.abandon();
+        self.stop(Stop::now(grace));
+    }
+}
+
+pub struct Attempt {
+    host: Rc<Host>,
+    id: AttemptId,
+    booking: Booking,
+    reports: Rc<Reports>,
+    stops: mpsc::UnboundedReceiver<Stop>,
+    /// It has been told to stop, so nothing more of it starts.
+    stopped: bool,
+    /// The supervisor has been told of the folder, and holds it until the run's command has ended.
+    holds_folder: bool,
+    /// Where this attempt's part of the log begins.
+    log_start: Option<u64>,
+}
+
+/// Why the run's command did not start.
+enum Halt {
+    Declined,
+    Failed(Outcome),
+}
+
+impl Attempt {
+    pub fn new(host: Rc<Host>, id: AttemptId, booking: Booking, next_check: Option<u64>) -> (Self, Control) {
+        let reports = Rc::new(Reports::new(id, host.outbox.clone(), next_check));
+        let (sender, stops) = mpsc::unbounded_channel();
+        let control = Control { reports: reports.clone(), stops: sender };
+        (Self { host, id, booking, reports, stops, stopped: false, holds_folder: false, log_start: None }, control)
+    }
+
+    pub async fn run(mut self, launch: Launch) -> AttemptId {
+        let host = self.host.clone();
+        let job = Job::new(&host, self.id, &launch, &self.booking);
+        drop(launch);
+        let last = match self.supervise(&job).await {
+            Ok(ended) => FromAgent::Ended(self.id, ended),
+            Err(Halt::Declined) => FromAgent::Declined(self.id),
+            Err(Halt::Failed(outcome)) => {
+                self.announce(&job);
+                self.send_log(&job, Pace::new(watch::channel(true).1)).await;
+                FromAgent::Ended(self.id, self.ended(outcome))
+            }
+        };
+        host.slots.borrow_mut().release(&self.booking);
+        host.outbox.send(&last);
+        self.id
+    }
+
+    async fn supervise(&mut self, job: &Job) -> Result<Ended, Halt> {
+        if job.wants_port && job.port.is_none() {
+            return Err(Halt::Failed(Outcome::not_started("no port is free for {tune.port}".into())));
+        }
+        let host = self.host.clone();
+        let socket = self.obtain("make its socket", async || Socket::bind(job.socket.clone())).await?;
+        let mut supervisor = self.obtain("start its supervisor", async || host.pool.take().await).await?;
+        let ended = match self.start(job, &mut supervisor).await {
+            Ok(beginning) => Ok(self.attend(job, &mut supervisor, &socket, beginning).await),
+            Err(halt) => Err(halt),
+        };
+        if self.holds_folder {
+            host.pool.dismiss(&mut supervisor).await;
+        } else {
+            host.pool.give_back(supervisor);
+        }
+        ended
+    }
+
+    /// Waits for file descriptors if they have run out, since other attempts will give some back.
+    async fn obtain<T>(&mut self, action: &str, get: impl AsyncFn() -> io::Result<T>) -> Result<T, Halt> {
+        loop {
+            match get().await {
+                Ok(obtained) => return Ok(obtained),
+                Err(error) if is_out_of_files(&error) => self.unless_stopped(sleep(Duration::from_millis(100))).await?,
+                Err(error) => return Err(Halt::Failed(Outcome::not_started(format!("cannot {action}: {error}")))),
+            }
+        }
+    }
+
+    async fn unless_stopped<T>(&mut self, wait: impl Future<Output = T>) -> Result<T, Halt> {
+        if self.stopped {
+            return Err(Halt::Declined);
+        }
+        tokio::select! {
+            biased;
+            _ = self.stops.recv() => Err(Halt::Declined),
+            value = wait => Ok(value),
+        }
+    }
+
+    async fn start(&mut self, job: &Job, supervisor: &mut Supervisor) -> Result<Beginning, Halt> {
+        let host = self.host.clone();
+        if let Some(prepare) = &job.prepare {
+            self.prepare(job, prepare, supervisor).await?;
+        }
+        if host.setup.stagger.is_zero() {
+            return self.spawn(job, &job.command, true, supervisor).await;
+        }
+        let mut next_start = self.unless_stopped(host.next_start.lock()).await?;
+        self.unless_stopped(sleep_until((*next_start).into())).await?;
+        let beginning = self.spawn(job, &job.command, true, supervisor).await?;
+        *next_start = super::after(host.setup.stagger);
+        Ok(beginning)
+    }
+
+    /// A failure is not remembered: the next run that needs the command tries it again.
+    async fn prepare(&mut self, job: &Job, prepare: &Command, supervisor: &mut Supervisor) -> Result<(), Halt> {
+        let host = self.host.clone();
+        let is_done = || host.prepared.borrow().contains(&prepare.argv);
+        if is_done() {
+            return Ok(());
+        }
+        let _turn = self.unless_stopped(host.preparing.lock()).await?;
+        if is_done() {
+            return Ok(());
+        }
+        let outcome = match self.spawn(job, prepare, false, supervisor).await {
+            Ok(_) => self.await_end(supervisor).await,
+            Err(Halt::Failed(outcome)) => outcome,
+            Err(Halt::Declined) => return Err(Halt::Declined),
+        };
+        let cause = match &outcome.exit {
+            _ if self.stopped => return Err(Halt::Declined),
+            Exit::Code(0) if !outcome.interrupted => {
+                host.prepared.borrow_mut().insert(prepare.argv.clone());
+                return Ok(());
+            }
+            Exit::Code(code) => format!("`prepare` exited with code {code}"),
+            Exit::Signal(name) => format!("`prepare` was ended by {name}"),
+            Exit::NotStarted(cause) => format!("`prepare` could not start: {cause}"),
+        };
+        Err(Halt::Failed(Outcome { exit: Exit::NotStarted(cause), ..outcome }))
+    }
+
+    async fn spawn(
+        &mut self,
+        job: &Job,
+        command: &Command,
+        last: bool,
+        supervisor: &mut Supervisor,
+    ) -> Result<Beginning, Halt> {
+        self.unless_stopped(async {}).await?;
+        let folder = (!self.holds_folder).then(|| job.folder.clone());
+        self.holds_folder = true;
+        supervisor.tell(&Order::Run { folder, command: command.clone(), last }).await;
+        loop {
+            match self.hear(supervisor).await {
+                Some(News::Waiting) => self.host.outbox.send(&FromAgent::Warning(format!(
+                    "waiting for the processes of an earlier attempt to leave {}",
+                    job.folder.path.display()
+                ))),
+                Some(News::Spawned(beginning)) => {
+                    self.log_start.get_or_insert(beginning.log_offset);
+                    return Ok(beginning);
+                }
+                Some(News::Ended(outcome)) => return Err(Halt::Failed(outcome)),
+                Some(News::Withdrawn) => return Err(Halt::Declined),
+                None => return Err(Halt::Failed(self.lost())),
+            }
+        }
+    }
+
+    async fn hear(&mut self, supervisor: &mut Supervisor) -> Option<News> {
+        loop {
+            tokio::select! {
+                news = supervisor.hear() => return news,
+                Some(stop) = self.stops.recv() => {
+                    self.stopped = true;
+                    supervisor.tell(&Order::Stop(stop)).await;
+                }
+            }
+        }
+    }
+
+    /// Returns when no process of the command is left.
+    async fn await_end(&mut self, supervisor: &mut Supervisor) -> Outcome {
+        if let Some(News::Ended(outcome)) = self.hear(supervisor).await {
+            return outcome;
+        }
+        self.host.pool.dismiss(supervisor).await;
+        self.lost()
+    }
+
+    fn lost(&self) -> Outcome {
+        self.host.outbox.send(&FromAgent::Warning("a run's supervisor was killed, so the run was killed too".into()));
+        Outcome { exit: Exit::Signal("SIGKILL".into()), interrupted: true, ..Outcome::not_started(String::new()) }
+    }
+
+    /// Serves the running command, and passes on all that it sent and printed.
+    async fn attend(
+        &mut self,
+        job: &Job,
+        supervisor: &mut Supervisor,
+        socket: &Socket,
+        _beginning: Beginning,
+    ) -> Ended {
+        self.announce(job);
+        let reports = self.reports.clone();
+        let (ending, over) = watch::channel(false);
+        let (noting, noted) = watch::channel(false);
+        let serve = async {
+            socket.serve(reports.clone(), Notes::new(job.folder.path.join(logs::NAME)), over.clone()).await;
+            noting.send_replace(true);
+        };
+        let send_log = self.send_log(job, Pace::new(noted));
+        let wait = async {
+            let outcome = self.await_end(supervisor).await;
+            ending.send_replace(true);
+            // Should the host signal the agent from now on, the attempt has still ended by itself.
+            self.ended(outcome)
+        };
+        let (ended, ..) = tokio::select! {
+            all = async { tokio::join!(wait, serve, send_log) } => all,
+            never = reports.flush_in_time() => match never {},
+        };
+        reports.flush();
+        self.holds_folder = ended.interrupted;
+        ended
+    }
+
+    fn announce(&self, job: &Job) {
+        let started = Started {
+            slot: self.booking.slot,
+            gpus: self.booking.gpus.clone(),
+            command: job.command.argv.clone(),
+            workdir: job::text(&job.command.workdir),
+            dir: job::text(&job.folder.path),
+        };
+        self.host.outbox.send(&FromAgent::Started(self.id, started));
+    }
+
+    fn send_log(&self, job: &Job, pace: Pace) -> impl Future<Output = ()> + use<> {
+        let (host, id, path) = (self.host.clone(), self.id, job.folder.path.join(logs::NAME));
+        let offset = self.log_start.filter(|_| host.sends_logs);
+        async move {
+            if let Some(offset) = offset {
+                logs::send(id, Growing { path, offset }, &host.outbox, pace).await;
+            }
+        }
+    }
+
+    fn ended(&self, outcome: Outcome) -> Ended {
+        let Outcome { exit, tail, out_of_memory, interrupted, cannot_write } = outcome;
+        let interrupted = interrupted || cannot_write.is_some() || self.host.leaving.get();
+        if let Some(cause) = cannot_write {
+            self.host.outbox.send(&FromAgent::CannotWrite(cause));
+        }
+        // One that went well needs no last words.
+        let tail = if exit == Exit::Code(0) && self.reports.any() { String::new() } else { tail };
+        Ended { exit, tail, out_of_memory, interrupted, hint: None }
+    }
+}

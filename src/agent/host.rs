@@ -1,0 +1,103 @@
+//! What all the attempts on a host share.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Instant;
+
+use tokio::sync::Mutex;
+
+use super::outbox::Outbox;
+use super::pool::Pool;
+use super::scratch::Scratch;
+use super::slots::Slots;
+use super::supervisor::Settings;
+use super::{client, platform};
+use crate::wire::Setup;
+
+/// An attempt has its supervisor's socket, its own, a connection, and now and then a port or a file.
+const FILES_PER_ATTEMPT: u64 = 4;
+const FILES_FOR_THE_AGENT: u64 = 24;
+
+pub struct Host {
+    pub setup: Setup,
+    pub root: PathBuf,
+    pub study_dir: PathBuf,
+    /// The coordinator cannot see this host's files.
+    pub sends_logs: bool,
+    pub outbox: Rc<Outbox>,
+    pub slots: RefCell<Slots>,
+    pub pool: Pool,
+    pub scratch: Scratch,
+    /// The `prepare` commands that have ended well.
+    pub prepared: RefCell<HashSet<Vec<String>>>,
+    pub preparing: Mutex<()>,
+    /// The earliest start that `stagger` allows.
+    pub next_start: Mutex<Instant>,
+    /// The agent is on its way out, so no attempt's exit status means anything.
+    pub leaving: Cell<bool>,
+}
+
+impl Host {
+    pub fn new(setup: Setup, outbox: Rc<Outbox>) -> Result<Self, String> {
+        let root = find_root(&setup.root)?;
+        let study_dir = root.join(&setup.study_dir);
+        let scratch = Scratch::create()?;
+        // In the study directory it outlasts the study, so the commands that `tune` prints can be pasted.
+        let client = client::install(&study_dir).or_else(|_| client::install(scratch.path()));
+        let client = client.map_err(|error| format!("cannot write {}: {error}", scratch.path().display()))?;
+
+        let file_limit = platform::file_limit();
+        platform::set_file_limit(file_limit.max(1 << 20));
+        let most_attempts = platform::file_limit().saturating_sub(FILES_FOR_THE_AGENT) / FILES_PER_ATTEMPT;
+        let slots = Slots::new(&setup.resources, most_attempts.clamp(1, u32::MAX.into()) as u32);
+
+        let pool = Pool::new(Settings {
+            scratch: scratch.path().to_owned(),
+            client,
+            file_limit,
+            grace: setup.grace,
+            orphan_grace: setup.orphan_grace,
+            checkpoints: setup.checkpoints,
+            preemptible: std::env::var_os("SLURM_JOB_ID").is_some(),
+        });
+        Ok(Self {
+            sends_logs: setup.owner_token.as_ref().is_some_and(|token| !holds_token(&study_dir, token)),
+            pool: pool.map_err(|error| format!("cannot start a supervisor: {error}"))?,
+            slots: RefCell::new(slots),
+            prepared: RefCell::default(),
+            preparing: Mutex::default(),
+            next_start: Mutex::new(Instant::now()),
+            leaving: Cell::new(false),
+            setup,
+            root,
+            study_dir,
+            outbox,
+            scratch,
+        })
+    }
+}
+
+pub fn find_root(written: &str) -> Result<PathBuf, String> {
+    let root = match Path::new(written).strip_prefix("~") {
+        Ok(rest) => std::env::home_dir().ok_or("there is no home folder for `~`")?.join(rest),
+        Err(_) => PathBuf::from(written),
+    };
+    // Paths reach commands as text.
+    let root: PathBuf = std::path::absolute(&root).unwrap_or(root).components().collect();
+    let problem = match root.metadata() {
+        Ok(_) if root.to_str().is_none() => "has a name that is not UTF-8".to_owned(),
+        Ok(found) if found.is_dir() => return Ok(root),
+        Ok(_) => "is a file".to_owned(),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+            "does not exist on this host; copy your code there, or set the host's `workdir`".to_owned()
+        }
+        Err(error) => format!("cannot be read: {error}"),
+    };
+    Err(format!("the folder {} {problem}", root.display()))
+}
+
+fn holds_token(study_dir: &Path, token: &str) -> bool {
+    std::fs::read_to_string(study_dir.join("lock")).is_ok_and(|note| note.contains(token))
+}

@@ -1,0 +1,94 @@
+//! A launch with its holes filled: exactly what one attempt runs on this host.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::host::Host;
+use super::ports::Port;
+use super::slots::Booking;
+use super::supervisor::{Command, Folder};
+use crate::wire::{AttemptId, Hole, Launch, Param, Text};
+
+pub const PARAMS: &str = "params.json";
+
+pub struct Job {
+    pub folder: Folder,
+    pub prepare: Option<Command>,
+    pub command: Command,
+    pub socket: PathBuf,
+    pub port: Option<Port>,
+    pub wants_port: bool,
+}
+
+impl Job {
+    pub fn new(host: &Host, attempt: AttemptId, launch: &Launch, booking: &Booking) -> Self {
+        let dir = host.study_dir.join(&launch.folder);
+        let socket = host.scratch.path().join(format!("{}-{}", attempt.run.0, attempt.number));
+        let wants_port = texts(launch).any(|text| text.mentions(Hole::Port));
+        let port = wants_port.then(Port::find).flatten();
+        let filling = |hole| match hole {
+            Hole::Dir => text(&dir),
+            Hole::Params => text(&dir.join(PARAMS)),
+            Hole::Root => text(&host.root),
+            Hole::Device => booking.device.clone(),
+            Hole::Gpu => booking.gpus.join(","),
+            Hole::Host => host.setup.host.clone(),
+            Hole::Port => port.as_ref().map_or(0, |port| port.number).to_string(),
+        };
+        let fill_all = |words: &[Text]| words.iter().map(|word| word.fill(&filling)).collect();
+
+        // Later entries win: the study may override the first few, but not the mask or what the protocol needs.
+        let mut env = vec![("PYTHONUNBUFFERED".to_owned(), "1".to_owned())];
+        env.extend(launch.env.iter().map(|(name, value)| (name.clone(), value.fill(&filling))));
+        env.extend(booking.env.iter().cloned());
+        let variables = [
+            ("TUNE_DIR", filling(Hole::Dir)),
+            ("TUNE_PARAMS", filling(Hole::Params)),
+            ("TUNE_TRIAL", launch.trial.to_string()),
+            ("TUNE_SEED", launch.seed.to_string()),
+            ("TUNE_ATTEMPT", attempt.number.to_string()),
+            ("TUNE_DEVICE", filling(Hole::Device)),
+        ];
+        env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
+
+        let workdir = launch.workdir.as_ref().map(|workdir| host.root.join(workdir.fill(&filling)));
+        let workdir: PathBuf = workdir.as_ref().unwrap_or(&host.root).components().collect();
+        let prepare = launch.prepare.as_ref().map(|argv| Command {
+            argv: fill_all(argv),
+            env: env.clone(),
+            workdir: workdir.clone(),
+            // Making the run's `workdir` may be what it is for.
+            other_workdir: Some(host.root.clone()),
+        });
+        env.push(("TUNE_SOCKET".to_owned(), text(&socket)));
+        let command = Command { argv: fill_all(&launch.argv), env, workdir, other_workdir: None };
+
+        let value = |param: &Param| match param {
+            Param::Json(value) => value.clone(),
+            Param::Text(text) => text.fill(&filling).into(),
+        };
+        let params: Map<_, _> = launch.params.iter().map(|(name, param)| (name.clone(), value(param))).collect();
+        let folder =
+            Folder { path: dir.clone(), attempt: attempt.number, params: format!("{:#}\n", Value::Object(params)) };
+        Self { folder, prepare, command, socket, port, wants_port }
+    }
+}
+
+fn texts(launch: &Launch) -> impl Iterator<Item = &Text> {
+    let params = launch.params.values().filter_map(|param| match param {
+        Param::Text(text) => Some(text),
+        Param::Json(_) => None,
+    });
+    launch
+        .argv
+        .iter()
+        .chain(launch.env.values())
+        .chain(&launch.workdir)
+        .chain(launch.prepare.iter().flatten())
+        .chain(params)
+}
+
+pub fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,164 @@
+//! What the agent asks of the kernel beyond the standard library: process trees, claims and limits.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io;
+use std::os::unix::net::UnixDatagram;
+use std::path::PathBuf;
+
+use rustix::process::{Pid, Resource, Rlimit, Signal};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Process {
+    pub pid: i32,
+    pub parent: i32,
+    pub session: i32,
+}
+
+/// Leaves the terminal's session, and becomes the parent of every descendant that loses its own.
+pub fn adopt_orphans() {
+    // This fails for the leader of a process group, which the terminal's signals already miss.
+    let _ = rustix::process::setsid();
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+/// Sets the name that `killall` and `pkill` go by.
+pub fn rename_process(name: &std::ffi::CStr) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::set_name(name);
+}
+
+/// A path that runs this very program, even after an upgrade has replaced its file.
+pub fn own_program() -> io::Result<PathBuf> {
+    let link = PathBuf::from("/proc/self/exe");
+    if link.exists() { Ok(link) } else { std::env::current_exe() }
+}
+
+/// This process's descendants, parents first, without those that are `spared` and all below them. It is empty where
+/// there is no `/proc`.
+pub fn descendants(spared: impl Fn(&Process) -> bool) -> Vec<Process> {
+    let mut children: HashMap<i32, Vec<Process>> = HashMap::new();
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let pid = entry.file_name().to_str().and_then(|name| name.parse().ok());
+        if let Some(process) = pid.and_then(read_process).filter(|process| !spared(process)) {
+            children.entry(process.parent).or_default().push(process);
+        }
+    }
+    let mut found = children.remove(&rustix::process::getpid().as_raw_pid()).unwrap_or_default();
+    let mut visited = 0;
+    while let Some(process) = found.get(visited) {
+        found.extend(children.remove(&process.pid).unwrap_or_default());
+        visited += 1;
+    }
+    found
+}
+
+fn read_process(pid: i32) -> Option<Process> {
+    let mut stat = [0; 256];
+    let length = io::Read::read(&mut fs::File::open(format!("/proc/{pid}/stat")).ok()?, &mut stat).ok()?;
+    // The program's name comes first, in parentheses, and may hold any byte.
+    let fields = &stat[memchr::memrchr(b')', &stat[..length])? + 1..length];
+    let mut fields = std::str::from_utf8(fields).ok()?.split_ascii_whitespace();
+    Some(Process { pid, parent: fields.nth(1)?.parse().ok()?, session: fields.nth(1)?.parse().ok()? })
+}
+
+pub fn signal(pid: i32, signal: Signal) {
+    if let Some(pid) = Pid::from_raw(pid) {
+        // It may have ended since it was seen.
+        let _ = rustix::process::kill_process(pid, signal);
+    }
+}
+
+/// Undoes what `nohup`, a shell's `&` or Slurm did to the signals, which every run would inherit.
+pub fn reset_signals() {
+    // SAFETY: the set is initialised before it is read, and the default action needs no handler.
+    unsafe {
+        for number in (1..=64).filter(|number| *number != libc::SIGPIPE) {
+            libc::signal(number, libc::SIG_DFL);
+        }
+        let mut none = std::mem::zeroed();
+        libc::sigemptyset(&mut none);
+        libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
+    }
+}
+
+pub fn signal_name(number: i32) -> String {
+    macro_rules! named {
+        ($($name:ident)*) => {
+            match number {
+                $(libc::$name => stringify!($name).to_owned(),)*
+                _ => format!("signal {number}"),
+            }
+        };
+    }
+    named!(
+        SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
+        SIGTERM SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGSYS
+    )
+}
+
+/// How many files this process may have open.
+pub fn file_limit() -> u64 {
+    rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
+/// Comes as near to `wanted` as the hard limit allows.
+pub fn set_file_limit(wanted: u64) {
+    let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
+    let current = Some(wanted.min(maximum.unwrap_or(u64::MAX)));
+    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}
+
+pub fn is_out_of_files(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+}
+
+/// A name that one process on the machine holds, whatever its user. The kernel frees it when the holder dies.
+pub struct Claim {
+    _socket: Option<UnixDatagram>,
+}
+
+impl Claim {
+    /// `None` when another holds the name. Where the kernel has no such names, every claim succeeds.
+    pub fn take(name: &str) -> Option<Self> {
+        match claim_address(name).and_then(|address| UnixDatagram::bind_addr(&address)) {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => None,
+            bound => Some(Self { _socket: bound.ok() }),
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn claim_address(name: &str) -> io::Result<std::os::unix::net::SocketAddr> {
+    use std::os::linux::net::SocketAddrExt;
+    std::os::unix::net::SocketAddr::from_abstract_name(format!("tune/{name}"))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn claim_address(_name: &str) -> io::Result<std::os::unix::net::SocketAddr> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Counts the processes that the kernel has killed for want of memory.
+pub struct MemoryKills {
+    file: PathBuf,
+}
+
+impl MemoryKills {
+    /// Reads this process's control group, or failing that the whole machine.
+    pub fn find() -> Self {
+        let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let counter = |line: &str| match line.split_once(':')?.1.split_once(':')? {
+            ("memory", group) => Some(format!("/sys/fs/cgroup/memory{group}/memory.oom_control")),
+            ("", group) => Some(format!("/sys/fs/cgroup{group}/memory.events")),
+            _ => None,
+        };
+        let mut counters = groups.lines().filter_map(counter).map(|file| Self { file: file.into() });
+        counters.find(|kills| kills.count().is_some()).unwrap_or(Self { file: "/proc/vmstat".into() })
+    }
+
+    pub fn count(&self) -> Option<u64> {
+        fs::read_to_string(&self.file).ok()?.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
+    }
+}

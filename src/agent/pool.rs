@@ -1,0 +1,124 @@
+//! The agent's supervisor processes: starting them, keeping empty ones for reuse, and cleaning up after a killed one.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitOptions};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::UnixStream;
+
+use super::platform::{self, Process};
+use super::supervisor::{News, Order, Settings, encode};
+
+pub struct Pool {
+    settings: Settings,
+    idle: RefCell<Vec<Supervisor>>,
+    pids: RefCell<HashSet<i32>>,
+    /// No run is in these sessions, but what a host's `setup` left in the background is.
+    own_sessions: [Option<i32>; 2],
+}
+
+pub struct Supervisor {
+    process: Child,
+    channel: Lines<BufReader<UnixStream>>,
+}
+
+impl Supervisor {
+    /// A dead supervisor shows in `hear`.
+    pub async fn tell(&mut self, order: &Order) {
+        let _ = self.channel.get_mut().write_all(&encode(order)).await;
+    }
+
+    /// `None` once the supervisor is dead.
+    pub async fn hear(&mut self) -> Option<News> {
+        serde_json::from_str(&self.channel.next_line().await.ok()??).ok()
+    }
+
+    fn has_left(&mut self) -> bool {
+        self.channel.get_mut().get_ref().try_read(&mut [0]).is_ok()
+    }
+}
+
+impl Pool {
+    /// Starts one supervisor ahead of need, so that there is always one to clean up if the agent is killed.
+    pub fn new(settings: Settings) -> io::Result<Self> {
+        let session = || rustix::process::getsid(None).ok().map(Pid::as_raw_pid);
+        let first_session = session();
+        platform::adopt_orphans();
+        let own_sessions = [first_session, session()];
+        let pool = Self { settings, idle: RefCell::default(), pids: RefCell::default(), own_sessions };
+        pool.give_back(pool.spawn()?);
+        Ok(pool)
+    }
+
+    fn spawn(&self) -> io::Result<Supervisor> {
+        let (mut ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.write_all(&encode(&self.settings))?;
+        ours.set_nonblocking(true)?;
+        let channel = BufReader::with_capacity(1024, UnixStream::from_std(ours)?).lines();
+        let process = Command::new(platform::own_program()?)
+            .arg0("tune")
+            .arg("__supervisor")
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        self.pids.borrow_mut().insert(process.id() as i32);
+        Ok(Supervisor { process, channel })
+    }
+
+    pub async fn take(&self) -> io::Result<Supervisor> {
+        loop {
+            let Some(mut supervisor) = self.idle.borrow_mut().pop() else { return self.spawn() };
+            if !supervisor.has_left() {
+                return Ok(supervisor);
+            }
+            self.dismiss(&mut supervisor).await;
+        }
+    }
+
+    /// It must be empty, and hold no folder.
+    pub fn give_back(&self, supervisor: Supervisor) {
+        self.idle.borrow_mut().push(supervisor);
+    }
+
+    /// Returns when the supervisor and all that was below it are gone.
+    pub async fn dismiss(&self, supervisor: &mut Supervisor) {
+        let _ = supervisor.channel.get_mut().shutdown().await;
+        while supervisor.hear().await.is_some() {}
+        // Its end of the channel closes only as it exits, so this wait is short.
+        let left_nothing = supervisor.process.wait().is_ok_and(|status| status.success());
+        self.pids.borrow_mut().remove(&(supervisor.process.id() as i32));
+        while !left_nothing && self.kill_strays() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    /// The processes of a killed supervisor become the agent's own. Returns whether there were any.
+    fn kill_strays(&self) -> bool {
+        let pids = self.pids.borrow();
+        let spared =
+            |process: &Process| pids.contains(&process.pid) || self.own_sessions.contains(&Some(process.session));
+        let strays = platform::descendants(spared);
+        for stray in &strays {
+            platform::signal(stray.pid, Signal::KILL);
+            let _ = rustix::process::waitpid(Pid::from_raw(stray.pid), WaitOptions::NOHANG);
+        }
+        !strays.is_empty()
+    }
+
+    pub async fn close(&self) {
+        let mut idle = self.idle.take();
+        for supervisor in &mut idle {
+            let _ = supervisor.channel.get_mut().shutdown().await;
+        }
+        for mut supervisor in idle {
+            self.dismiss(&mut supervisor).await;
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What an agent and its supervisors say to each other, one JSON value per line. Both are the same program.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::wire::Exit;
+
+/// The first line that a supervisor reads.
+#[derive(Serialize, Deserialize)]
+pub struct Settings {
+    pub scratch: PathBuf,
+    /// The Python client's entry for `PYTHONPATH`.
+    pub client: PathBuf,
+    /// The limit on open files from before the agent raised its own.
+    pub file_limit: u64,
+    pub grace: Duration,
+    pub orphan_grace: Duration,
+    pub checkpoints: bool,
+    /// A scheduler may signal every process on the host at any time.
+    pub preemptible: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// An attempt's first command brings its folder, which is held until the `last` has ended.
+    Run {
+        folder: Option<Folder>,
+        command: Command,
+        last: bool,
+    },
+    Stop(Stop),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: PathBuf,
+    pub attempt: u32,
+    pub params: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Command {
+    pub argv: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub workdir: PathBuf,
+    /// Used if `workdir` does not exist.
+    pub other_workdir: Option<PathBuf>,
+}
+
+/// SIGTERM after `wait`, and SIGKILL a `grace` after that. Of several, the earliest moments hold.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Stop {
+    pub wait: Duration,
+    pub grace: Duration,
+}
+
+impl Stop {
+    pub fn now(grace: Duration) -> Self {
+        Self { wait: Duration::ZERO, grace }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum News {
+    /// An earlier attempt has held the folder for long.
+    Waiting,
+    Spawned(Beginning),
+    /// It was told to stop before the command had started.
+    Withdrawn,
+    Ended(Outcome),
+}
+
+/// What was in the folder before the command, and so is not its output.
+#[derive(Serialize, Deserialize)]
+pub struct Beginning {
+    pub log_offset: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub exit: Exit,
+    pub tail: String,
+    pub out_of_memory: bool,
+    /// The supervisor was signalled too, and exits.
+    pub interrupted: bool,
+    pub cannot_write: Option<String>,
+}
+
+impl Outcome {
+    pub fn not_started(cause: String) -> Self {
+        Self {
+            exit: Exit::NotStarted(cause),
+            tail: String::new(),
+            out_of_memory: false,
+            interrupted: false,
+            cannot_write: None,
+        }
+    }
+}
+
+pub fn encode(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("every path here was made from text");
+    line.push(b'\n');
+    line
+}
