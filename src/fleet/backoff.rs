@@ -4,7 +4,7 @@ use std::time::Duration;
 
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 /// An agent that lived this long was healthy, so its end starts a new count.
-const HEALTHY_LIFE: Duration = Duration::from_secs(30);
+pub const HEALTHY_LIFE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Backoff {

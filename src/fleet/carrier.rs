@@ -7,17 +7,20 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::switchboard::lock;
+use crate::launch::Mark;
 
 const LONGEST_ERROR_LINE: u64 = 1000;
 const KEPT_ERROR_LINES: usize = 8;
 /// A grandchild, such as a jump host's `ssh`, can hold stderr open after the carrier has gone.
 const LAST_ERRORS_PATIENCE: Duration = Duration::from_millis(500);
+const SIGNAL_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Carrier {
     pub input: ChildStdin,
@@ -32,7 +35,7 @@ pub struct Carrier {
 pub struct Remains {
     /// `None` if it had to be killed.
     pub status: Option<ExitStatus>,
-    /// The last lines of its stderr.
+    /// The last lines of its stderr, from the step that it ended in.
     pub errors: Vec<String>,
 }
 
@@ -70,7 +73,13 @@ impl Carrier {
         };
         let status = timeout(patience, exit).await.ok().and_then(Result::ok);
         if status.is_none() {
-            let _ = timeout(LAST_ERRORS_PATIENCE, child.kill()).await;
+            // SIGTERM first, on which `srun` gives its job back.
+            if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+                let _ = kill_process_group(pid, Signal::TERM);
+            }
+            if timeout(SIGNAL_PATIENCE, child.wait()).await.is_err() {
+                let _ = timeout(SIGNAL_PATIENCE, child.kill()).await;
+            }
         }
         let _ = timeout(LAST_ERRORS_PATIENCE, &mut error_reader).await;
         error_reader.abort();
@@ -86,7 +95,9 @@ async fn keep_last_lines(stderr: ChildStderr, kept: Arc<Mutex<VecDeque<String>>>
         let text = String::from_utf8_lossy(&line).trim().replace(char::is_control, " ");
         line.clear();
         let mut kept = lock(&kept);
-        if !text.is_empty() {
+        if Mark::parse(&text).is_some() {
+            kept.clear();
+        } else if !text.is_empty() {
             kept.push_back(text);
         }
         if kept.len() > KEPT_ERROR_LINES {
@@ -103,5 +114,14 @@ impl Remains {
             Some(status) => status.to_string(),
             None => "it did not exit".to_owned(),
         }
+    }
+
+    /// `ssh` keeps this status for failures of its own.
+    pub fn is_link_failure(&self) -> bool {
+        self.status.is_some_and(|status| status.code() == Some(255))
+    }
+
+    pub fn mentions(&self, phrases: &[&str]) -> bool {
+        self.errors.iter().any(|line| phrases.iter().any(|phrase| line.contains(phrase)))
     }
 }

@@ -1,10 +1,20 @@
 //! Keeps agents running on the study's hosts, and carries their messages.
+//!
+//! A `post` is a place for an agent. A `carrier` is started for it, the `greeting` brings that as far as the agent's
+//! hello, and a `session` serves it from there. The `keeper` does so again and again for hosts that are known from the
+//! start, and `slurm` for the jobs that it asks for.
 
 mod backoff;
 mod carrier;
+mod greeting;
 mod keeper;
+mod post;
 mod session;
+mod slurm;
+mod survey;
 mod switchboard;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,8 +23,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use crate::engine::{Dismissal, HostEvent, HostId};
-use crate::spec::Spec;
+use crate::spec::{Hosts, Spec};
 use crate::wire::ToAgent;
+use post::Post;
+pub use survey::{HostSurvey, survey};
 use switchboard::{Order, Switchboard};
 
 pub struct FleetConfig {
@@ -36,7 +48,7 @@ impl Fleet {
     /// Must be called on a tokio runtime. The channel is bounded, so a slow coordinator slows its agents down.
     pub fn start(config: FleetConfig, events: mpsc::Sender<HostEvent>) -> Self {
         let board = Arc::new(Switchboard::new(config, events));
-        Self { task: tokio::spawn(keeper::keep(Arc::clone(&board))), board }
+        Self { task: tokio::spawn(run(Arc::clone(&board))), board }
     }
 
     /// Never waits. A message for a host that is gone is dropped.
@@ -60,4 +72,17 @@ impl Fleet {
         // Each step of the task's way out has its own bound.
         let _ = self.task.await;
     }
+}
+
+async fn run(board: Arc<Switchboard>) {
+    let FleetConfig { spec, root, .. } = &board.config;
+    if let Hosts::Slurm(request) = &spec.hosts {
+        return slurm::rent(&board, request).await;
+    }
+    let posts = Post::all(&spec.hosts, &spec.resources, root);
+    let Some((posts, notice)) = board.unless_closed(posts).await else { return };
+    if let Some(notice) = notice {
+        board.tell(HostEvent::Notice(notice)).await;
+    }
+    keeper::keep(&board, posts).await;
 }

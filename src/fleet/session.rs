@@ -38,6 +38,8 @@ pub enum Ending {
     /// Its output ended with no explanation.
     Broke,
     Silent,
+    /// It went because we sent no heartbeat.
+    Lapsed,
 }
 
 pub struct Outcome {
@@ -45,6 +47,8 @@ pub struct Outcome {
     /// How long it was up, if it came up.
     pub life: Option<Duration>,
     pub cause: String,
+    /// The carrier had to be killed.
+    pub abandoned: bool,
 }
 
 pub fn encode(message: &ToAgent, buffer: &mut Vec<u8>) {
@@ -63,11 +67,18 @@ struct Session<'a> {
     unanswered: AtomicU32,
     /// While the coordinator has no room for a message nothing is read, which is no silence of the agent's.
     delivering: AtomicBool,
+    /// The last heartbeat was so late that the lease may have run out.
+    overslept: AtomicBool,
     beat: Notify,
 }
 
 /// Serves an agent that has said hello. `on_slots` hears each capacity after the coordinator was sent it.
-pub async fn serve(board: &Switchboard, mut carrier: Carrier, terms: Terms, on_slots: impl FnMut(u32)) -> Outcome {
+pub async fn serve<F: Future>(
+    board: &Switchboard,
+    mut carrier: Carrier,
+    terms: Terms,
+    on_slots: impl Fn(u32) -> F,
+) -> Outcome {
     let began = Instant::now();
     let (host, orders) = board.plug_in();
     let session = Session {
@@ -77,15 +88,18 @@ pub async fn serve(board: &Switchboard, mut carrier: Carrier, terms: Terms, on_s
         is_up: AtomicBool::new(false),
         unanswered: AtomicU32::new(0),
         delivering: AtomicBool::new(false),
+        overslept: AtomicBool::new(false),
         beat: Notify::new(),
     };
     let ending = tokio::select! {
         biased;
         dismissal = session.write(&mut carrier.input, orders) => Ending::Dismissed(dismissal),
-        ending = session.read(&mut carrier.output, on_slots) => ending,
         () = session.watch_heartbeat() => Ending::Silent,
         () = board.closed() => Ending::Closed,
+        // Last, so that a flood of reports cannot starve the heartbeat.
+        ending = session.read(&mut carrier.output, on_slots) => ending,
     };
+    let ending = if ending == Ending::Broke && session.overslept.load(Relaxed) { Ending::Lapsed } else { ending };
     board.unplug(host);
     let life = session.is_up.load(Relaxed).then(|| began.elapsed());
     let patience = if ending == Ending::Silent { Duration::ZERO } else { terms.setup.orphan_grace + EXIT_PATIENCE };
@@ -95,7 +109,7 @@ pub async fn serve(board: &Switchboard, mut carrier: Carrier, terms: Terms, on_s
         let linger = linger(&ending, &remains, &terms.setup);
         board.tell(HostEvent::Down { host, cause: cause.clone(), linger }).await;
     }
-    Outcome { ending, life, cause }
+    Outcome { ending, life, cause, abandoned: remains.status.is_none() }
 }
 
 impl Session<'_> {
@@ -120,7 +134,7 @@ impl Session<'_> {
         }
     }
 
-    async fn read(&self, output: &mut BufReader<ChildStdout>, mut on_slots: impl FnMut(u32)) -> Ending {
+    async fn read<F: Future>(&self, output: &mut BufReader<ChildStdout>, on_slots: impl Fn(u32) -> F) -> Ending {
         let mut ending = Ending::Broke;
         let mut line = Vec::new();
         while read_line(output, &mut line, LONGEST_MESSAGE).await {
@@ -135,7 +149,7 @@ impl Session<'_> {
                 FromAgent::Capacity(ref capacity) => {
                     let slots = capacity.slots;
                     self.deliver(message).await;
-                    on_slots(slots);
+                    on_slots(slots).await;
                 }
                 FromAgent::Leaving(ref why) => {
                     ending = Ending::Left(why.clone());
@@ -165,7 +179,9 @@ impl Session<'_> {
     async fn watch_heartbeat(&self) {
         let Some(lease) = self.terms.setup.lease else { return std::future::pending().await };
         loop {
+            let last_beat = Instant::now();
             sleep(lease / BEATS_PER_LEASE).await;
+            self.overslept.store(last_beat.elapsed() >= lease, Relaxed);
             self.beat.notify_one();
             // Before its first message an agent may be waiting for a slow GPU driver, and has no runs to lose.
             let allowed = if self.is_up.load(Relaxed) { BEATS_PER_LEASE } else { 8 * BEATS_PER_LEASE };
@@ -184,15 +200,17 @@ fn cause(ending: &Ending, remains: &Remains, setup: &Setup) -> String {
         Ending::Fatal(cause) => cause.clone(),
         Ending::Left(why) if remains.errors.is_empty() => why.clone(),
         Ending::Left(why) => format!("{why} ({})", remains.describe()),
+        Ending::Broke if remains.is_link_failure() => format!("the connection broke ({})", remains.describe()),
         Ending::Broke => format!("its agent ended ({})", remains.describe()),
+        Ending::Lapsed => "its lease ran out while `tune` was suspended".to_owned(),
         Ending::Silent => format!("no answer for {}s", setup.lease.unwrap_or_default().as_secs()),
     }
 }
 
 /// How long the attempts of an agent that is no longer heard may live on.
 fn linger(ending: &Ending, remains: &Remains, setup: &Setup) -> Duration {
-    // `ssh` exits with 255 when the link fails, and a carrier that was killed says nothing about the far end.
-    let agent_is_gone = remains.status.and_then(|status| status.code()).is_some_and(|code| code != 255);
+    // A carrier that was killed says nothing about the far end.
+    let agent_is_gone = remains.status.is_some_and(|status| status.code().is_some()) && !remains.is_link_failure();
     match ending {
         Ending::Dismissed(_) => Duration::ZERO,
         _ if agent_is_gone => setup.orphan_grace + MARGIN,

@@ -3,18 +3,13 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
 use super::FleetConfig;
 use crate::engine::{Dismissal, HostEvent, HostId};
 use crate::launch::OwnBinary;
-use crate::wire::{Resources, Setup, ToAgent};
-
-/// Runs that keep checkpoints get time to write one when the coordinator is gone. Others have nothing to save.
-const ORPHAN_GRACE_WITH_CHECKPOINTS: Duration = Duration::from_secs(20);
-const ORPHAN_GRACE: Duration = Duration::from_secs(2);
+use crate::wire::ToAgent;
 
 pub enum Order {
     Send(ToAgent),
@@ -89,25 +84,6 @@ impl Switchboard {
             biased;
             done = work => Some(done),
             () = self.closed() => None,
-        }
-    }
-
-    /// The setup of an agent that sees the study at the coordinator's paths. Only one with no lease is our own child.
-    pub fn setup(&self, host: &str, resources: Resources, lease: Option<Duration>) -> Setup {
-        let FleetConfig { spec, root, study_dir, owner_token } = &self.config;
-        let longest = if spec.run.checkpoints { ORPHAN_GRACE_WITH_CHECKPOINTS } else { ORPHAN_GRACE };
-        Setup {
-            host: host.to_owned(),
-            root: root.to_string_lossy().into_owned(),
-            study_dir: study_dir.to_string_lossy().into_owned(),
-            owner_token: lease.map(|_| owner_token.clone()),
-            resources,
-            reports: spec.metric.source.clone(),
-            grace: spec.run.grace,
-            orphan_grace: spec.run.grace.min(longest),
-            stagger: spec.run.stagger,
-            checkpoints: spec.run.checkpoints,
-            lease,
         }
     }
 }

@@ -1,0 +1,162 @@
+//! A place for an agent: how it is reached, and what it is told there.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use super::FleetConfig;
+use super::slurm::allocation::{self, Allocation};
+use crate::launch::{self, OwnBinary};
+use crate::spec::{Hosts, Slurm, Ssh, SshHost};
+use crate::wire::{Gpus, Resources, Setup};
+
+pub const LOCAL: &str = "local";
+/// Noticing a cut link takes one lease and waiting for the far end another, which with the grace is under a minute.
+const SSH_LEASE: Duration = Duration::from_secs(15);
+/// Longer, since Slurm watches its nodes too, and a false alarm costs a new wait in the queue.
+const SLURM_LEASE: Duration = Duration::from_secs(60);
+/// Runs that keep checkpoints get time to write one when the coordinator is gone. Others have nothing to save.
+const ORPHAN_GRACE_WITH_CHECKPOINTS: Duration = Duration::from_secs(20);
+const ORPHAN_GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Post {
+    pub name: String,
+    pub route: Route,
+    pub resources: Resources,
+    /// What stands for the study file's folder there.
+    pub workdir: String,
+    pub setup: Option<String>,
+    /// The Slurm job around `tune`, whose end is this post's too.
+    pub within_job: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum Route {
+    /// The agent is our own child.
+    Direct,
+    /// So it is here, after a shell has prepared the way.
+    Shell,
+    Ssh {
+        options: Vec<String>,
+        program: Option<String>,
+    },
+    /// A step in the job around `tune`.
+    Node {
+        gpus: u32,
+    },
+    /// A job of our own.
+    Job {
+        request: Slurm,
+        tag: String,
+        excluded: Vec<String>,
+    },
+}
+
+impl Post {
+    /// The posts that are known from the start, and perhaps a word on why there are fewer than one might expect.
+    pub async fn all(hosts: &Hosts, resources: &Resources, root: &Path) -> (Vec<Self>, Option<String>) {
+        let here = Self::here(resources, root);
+        if let Hosts::Ssh(ssh) = hosts {
+            return (ssh.hosts.iter().map(|host| here.for_ssh_host(ssh, host)).collect(), None);
+        }
+        match allocation::around_us().await {
+            Ok(None) => (vec![here], None),
+            Ok(Some(Allocation::ThisNode { job })) => (vec![Self { within_job: Some(job), ..here }], None),
+            Ok(Some(Allocation::Nodes { job, nodes })) => {
+                let post = |(name, gpus)| Self {
+                    name,
+                    route: Route::Node { gpus },
+                    within_job: Some(job.clone()),
+                    ..here.clone()
+                };
+                (nodes.into_iter().map(post).collect(), None)
+            }
+            Err(cause) => {
+                (vec![here], Some(format!("only this machine is used, not the nodes of the Slurm job: {cause}")))
+            }
+        }
+    }
+
+    /// It gets its node's name once Slurm has granted it.
+    pub fn job(request: &Slurm, tag: &str, excluded: &[String], resources: &Resources, root: &Path) -> Self {
+        let route = Route::Job { request: request.clone(), tag: tag.to_owned(), excluded: excluded.to_vec() };
+        let mut post =
+            Self { name: "slurm".to_owned(), route, setup: request.setup.clone(), ..Self::here(resources, root) };
+        // A job with no GPUs may get no mask either, and the idle cards that it then sees are not its own.
+        if request.gpus_per_job == 0 && resources.gpus == Gpus::Auto {
+            post.resources.gpus = Gpus::None;
+        }
+        post
+    }
+
+    pub fn here(resources: &Resources, root: &Path) -> Self {
+        Self {
+            name: LOCAL.to_owned(),
+            route: Route::Direct,
+            resources: resources.clone(),
+            workdir: root.to_string_lossy().into_owned(),
+            setup: None,
+            within_job: None,
+        }
+    }
+
+    fn for_ssh_host(&self, ssh: &Ssh, host: &SshHost) -> Self {
+        let route = match host.name.as_str() {
+            LOCAL if host.setup.is_none() && host.workdir.is_none() => Route::Direct,
+            LOCAL => Route::Shell,
+            _ => Route::Ssh { options: ssh.options.clone(), program: ssh.program.clone() },
+        };
+        Self {
+            name: host.name.clone(),
+            route,
+            resources: host.resources.clone(),
+            workdir: host.workdir.clone().unwrap_or_else(|| self.workdir.clone()),
+            setup: host.setup.clone(),
+            within_job: None,
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.route, Route::Direct | Route::Shell)
+    }
+
+    pub fn command(&self, binary: &OwnBinary) -> Command {
+        match &self.route {
+            Route::Direct => launch::local_agent(binary),
+            Route::Shell => launch::local_shell(),
+            Route::Ssh { options, .. } => launch::ssh_shell(&self.name, options),
+            Route::Node { gpus } => launch::slurm::node_shell(&self.name, *gpus),
+            Route::Job { request, tag, excluded } => launch::slurm::job_shell(request, tag, excluded),
+        }
+    }
+
+    /// `root` is the absolute form of `workdir`.
+    pub fn agent_setup(&self, config: &FleetConfig, root: String) -> Setup {
+        let FleetConfig { spec, study_dir, owner_token, .. } = config;
+        // Under another `workdir` the study directory keeps its place relative to it.
+        let is_relative =
+            spec.dir.as_ref().is_some_and(|dir| Path::new(dir).is_relative()) || study_dir.starts_with(&config.root);
+        let follows_root = is_relative && !self.is_local() && Path::new(&self.workdir) != config.root;
+        let study_dir =
+            pathdiff::diff_paths(study_dir, &config.root).filter(|_| follows_root).unwrap_or_else(|| study_dir.clone());
+        let longest_grace = if spec.run.checkpoints { ORPHAN_GRACE_WITH_CHECKPOINTS } else { ORPHAN_GRACE };
+        Setup {
+            host: self.name.clone(),
+            root,
+            study_dir: study_dir.to_string_lossy().into_owned(),
+            owner_token: (!self.is_local()).then(|| owner_token.clone()),
+            resources: self.resources.clone(),
+            reports: spec.metric.source.clone(),
+            grace: spec.run.grace,
+            orphan_grace: spec.run.grace.min(longest_grace),
+            stagger: spec.run.stagger,
+            checkpoints: spec.run.checkpoints,
+            lease: match self.route {
+                Route::Direct | Route::Shell => None,
+                Route::Ssh { .. } => Some(SSH_LEASE),
+                Route::Node { .. } | Route::Job { .. } => Some(SLURM_LEASE),
+            },
+        }
+    }
+}

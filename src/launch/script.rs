@@ -1,0 +1,132 @@
+//! The shell script that prepares a host and then becomes its agent, and the marks by which it tells how far it got.
+
+use super::AGENT_ROLE;
+
+const MARK: &str = "@tune:";
+
+pub enum Program<'a> {
+    /// A path or a name on the host.
+    Installed(&'a str),
+    /// Our own binary, which the script asks for unless the host has it already.
+    Uploaded { digest: &'a str, size: u64 },
+}
+
+pub struct Script<'a> {
+    /// It may start with `~`, and a relative one is under the home.
+    pub workdir: &'a str,
+    pub setup: Option<&'a str>,
+    pub program: Program<'a>,
+}
+
+/// A line that the script prints, on stdout and on stderr, before each of its steps.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mark {
+    /// It enters the folder. Under Slurm it names its job and node.
+    Folder {
+        job: Option<(String, String)>,
+    },
+    /// It runs the user's lines in this absolute folder.
+    Setup {
+        root: String,
+    },
+    /// It makes room for the binary.
+    Cache,
+    /// It waits for the binary, on a system such as `Linux x86_64`.
+    Upload {
+        system: String,
+    },
+    Agent,
+}
+
+impl Mark {
+    pub fn parse(line: &str) -> Option<Self> {
+        let mark = line.strip_prefix(MARK)?.trim_end_matches('\n');
+        let (step, detail) = mark.split_once(' ').unwrap_or((mark, ""));
+        Some(match step {
+            "folder" => {
+                let job = detail.split_once(' ').filter(|(job, node)| !job.is_empty() && !node.is_empty());
+                Self::Folder { job: job.map(|(job, node)| (job.to_owned(), node.to_owned())) }
+            }
+            "setup" => Self::Setup { root: detail.to_owned() },
+            "cache" => Self::Cache,
+            "upload" => Self::Upload { system: detail.to_owned() },
+            "agent" => Self::Agent,
+            _ => return None,
+        })
+    }
+}
+
+impl Script<'_> {
+    /// One compound command, which a shell must read whole before it runs any of it. What is sent after the first
+    /// mark therefore reaches the upload or the agent, however far the shell reads ahead.
+    pub fn text(&self) -> String {
+        let workdir = quote_path(self.workdir);
+        let setup = self.setup.map(run_setup).unwrap_or_default();
+        let program = match self.program {
+            Program::Installed(path) => format!("tune_program={}", quote_path(path)),
+            Program::Uploaded { digest, size } => fetch_binary(digest, size),
+        };
+        // A mark opens with a newline, since a banner may have left its last line unfinished.
+        format!(
+            r#"{{
+tune_mark() {{ printf '\n{MARK}%s\n' "$1"; printf '\n{MARK}%s\n' "$1" >&2; }}
+tune_mark "folder ${{SLURM_JOB_ID-}} ${{SLURMD_NODENAME-}}"
+CDPATH= cd -- {workdir} || exit
+tune_mark "setup $PWD"
+{setup}
+{program}
+tune_mark agent
+exec "$tune_program" {AGENT_ROLE}
+}}
+"#
+        )
+    }
+}
+
+/// Stops at the first of the user's lines that fails. In bash, unlike `set -e`, it leaves alone what they source:
+/// the scripts of conda and of modules let commands fail on purpose.
+fn run_setup(lines: &str) -> String {
+    let lines = quote(&format!("{lines}\n\n:"));
+    format!(
+        r#"if [ -n "${{BASH_VERSION-}}" ]; then
+  trap 'tune_status=$?; [ -n "${{BASH_SOURCE-}}" ] || exit $tune_status' ERR
+else
+  set -e
+fi
+eval {lines} </dev/null >&2
+set +eux
+[ -z "${{BASH_VERSION-}}" ] || trap - ERR"#
+    )
+}
+
+/// `ln` publishes the whole file at once, and never replaces one that another host of the same home is running.
+fn fetch_binary(digest: &str, size: u64) -> String {
+    format!(
+        r#"tune_cache=${{XDG_CACHE_HOME:-$HOME/.cache}}/tune/{digest}
+tune_program=$tune_cache/tune
+tune_whole() {{ [ -f "$1" ] && [ $(wc -c <"$1") -eq {size} ]; }}
+if ! tune_whole "$tune_program"; then
+  tune_mark cache
+  (umask 077 && mkdir -p "$tune_cache") && tune_part=$(mktemp "$tune_cache/part.XXXXXX") || exit
+  trap 'rm -f "$tune_part"' EXIT
+  tune_mark "upload $(uname -sm)"
+  head -c {size} >"$tune_part" && tune_whole "$tune_part" && chmod 700 "$tune_part" || exit
+  ln "$tune_part" "$tune_program" 2>/dev/null || tune_whole "$tune_program" || mv -f "$tune_part" "$tune_program" || exit
+  rm -f "$tune_part"
+fi"#
+    )
+}
+
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// Quotes all but a leading `~` or `~user`.
+fn quote_path(path: &str) -> String {
+    let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    match first.strip_prefix('~') {
+        Some(user) if user.chars().all(is_plain) => format!("{first}/{}", quote(rest)),
+        _ => quote(path),
+    }
+}

@@ -1,0 +1,130 @@
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use super::*;
+use crate::spec::Slurm;
+
+const SHELLS: [&str; 2] = ["sh", "bash"];
+const STAND_IN: &[u8] = b"#!/bin/sh\nread line\necho \"$1 $line ${FROM_SETUP-}\"\n";
+
+/// Plays the coordinator's part, and returns the marks and what the stand-in for the agent printed.
+fn converse(shell: &str, home: &Path, script: &Script, upload: &[u8]) -> (Vec<Mark>, String) {
+    let mut command = Command::new(shell);
+    command.arg("-s").env("HOME", home).env_remove("XDG_CACHE_HOME").current_dir(home);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut input = child.stdin.take();
+    input.as_ref().unwrap().write_all(script.text().as_bytes()).unwrap();
+    let (mut marks, mut printed) = (Vec::new(), String::new());
+    for line in BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap) {
+        let mark = Mark::parse(&line);
+        match mark {
+            Some(Mark::Upload { .. }) if upload != STAND_IN => input.take().unwrap().write_all(upload).unwrap(),
+            Some(Mark::Upload { .. }) => input.as_ref().unwrap().write_all(upload).unwrap(),
+            Some(Mark::Agent) => input.take().unwrap().write_all(b"ping\n").unwrap(),
+            Some(_) => {}
+            None => printed += &line,
+        }
+        marks.extend(mark);
+    }
+    child.wait().unwrap();
+    (marks, printed)
+}
+
+fn uploading<'a>(workdir: &'a str, setup: Option<&'a str>) -> Script<'a> {
+    Script { workdir, setup, program: Program::Uploaded { digest: "abc", size: STAND_IN.len() as u64 } }
+}
+
+fn asks_for_upload(marks: &[Mark]) -> bool {
+    marks.iter().any(|mark| matches!(mark, Mark::Upload { .. }))
+}
+
+fn words(command: &Command) -> String {
+    command.get_args().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_binary_is_uploaded_once_and_again_if_damaged() {
+    for shell in SHELLS {
+        let home = tempfile::tempdir().unwrap();
+        let run = || converse(shell, home.path(), &uploading("~", None), STAND_IN);
+        let (marks, printed) = run();
+        assert!(asks_for_upload(&marks));
+        assert_eq!(printed, "__agent ping ");
+        assert!(!asks_for_upload(&run().0));
+        std::fs::write(home.path().join(".cache/tune/abc/tune"), "#!").unwrap();
+        assert_eq!(run().1, "__agent ping ");
+    }
+}
+
+#[test]
+fn a_broken_upload_leaves_nothing() {
+    for shell in SHELLS {
+        let home = tempfile::tempdir().unwrap();
+        let (marks, _) = converse(shell, home.path(), &uploading("~", None), &STAND_IN[..9]);
+        assert!(matches!(marks.last(), Some(Mark::Upload { .. })));
+        assert_eq!(home.path().join(".cache/tune/abc").read_dir().unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn paths_stay_text() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join("it's $(a) `b`; c");
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("my tune"), STAND_IN).unwrap();
+    std::fs::set_permissions(folder.join("my tune"), PermissionsExt::from_mode(0o700)).unwrap();
+    for shell in SHELLS {
+        let script = Script { workdir: "~/it's $(a) `b`; c", setup: None, program: Program::Installed("./my tune") };
+        let (marks, printed) = converse(shell, home.path(), &script, b"");
+        assert_eq!(marks[1], Mark::Setup { root: folder.to_str().unwrap().to_owned() });
+        assert_eq!(printed, "__agent ping ");
+    }
+}
+
+#[test]
+fn setup_shapes_the_agent_but_cannot_touch_its_stdio() {
+    for shell in SHELLS {
+        let home = tempfile::tempdir().unwrap();
+        let setup = "set -eu\ncat\necho noise\nexport FROM_SETUP='a b'\n[ -d /none ] && echo never # comment";
+        assert_eq!(converse(shell, home.path(), &uploading("~", Some(setup)), STAND_IN).1, "__agent ping a b");
+    }
+}
+
+#[test]
+fn setup_stops_at_a_line_that_fails() {
+    for shell in SHELLS {
+        for setup in ["false\ntrue", "no-such-command", "exit 0", "if", ". ./missing\ntrue"] {
+            let home = tempfile::tempdir().unwrap();
+            let (marks, _) = converse(shell, home.path(), &uploading("~", Some(setup)), STAND_IN);
+            assert!(matches!(marks.last(), Some(Mark::Setup { .. })), "{shell}: {setup}");
+        }
+    }
+}
+
+#[test]
+fn bash_lets_commands_fail_inside_what_setup_sources() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("profile"), "false\nmodule() { false; export FROM_SETUP=$2; }\n").unwrap();
+    let script = uploading("~", Some("source profile\nmodule load cuda"));
+    assert_eq!(converse("bash", home.path(), &script, STAND_IN).1, "__agent ping cuda");
+}
+
+#[test]
+fn a_host_name_is_never_an_option() {
+    let line = words(&ssh_shell("-oProxyCommand=x", &["-p".into(), "2222".into()]));
+    assert!(line.starts_with("-o BatchMode=yes -p 2222 "), "{line}");
+    assert!(line.contains(" -T -- -oProxyCommand=x "), "{line}");
+}
+
+#[test]
+fn a_job_asks_for_what_the_study_says() {
+    let options = vec!["-x".to_owned(), "n[1-3]".to_owned()];
+    let mut request = Slurm { jobs: 1, gpus_per_job: 2, time: Some(Duration::from_secs(90)), options, setup: None };
+    let line = words(&slurm::job_shell(&request, "tune-1", &["n9".into()]));
+    assert!(line.contains("--gres=gpu:2 --time=2 -x n[1-3] --exclude=n[1-3],n9 -N1 -n1"), "{line}");
+    request.gpus_per_job = 0;
+    assert!(!words(&slurm::job_shell(&request, "tune-1", &[])).contains("gres"));
+}
