@@ -1,8 +1,13 @@
 //! Finds and reads what the user named as `STUDY`.
 
-use std::path::{Path, PathBuf};
+use std::io::{ErrorKind, Read};
+use std::path::{Component, Path, PathBuf};
 
-use crate::spec::{Source, Spec};
+use anyhow::{Context, bail};
+
+use super::Usage;
+use crate::journal;
+use crate::spec::{self, Source, Spec, limits};
 
 pub struct StudyFile {
     pub source: Source,
@@ -15,12 +20,143 @@ pub struct StudyFile {
     pub argument: String,
 }
 
+impl StudyFile {
+    /// Matches the globs and parses. The study directory is `usual_dir` unless the source names one.
+    pub fn new(mut source: Source, root: PathBuf, usual_dir: &Path) -> anyhow::Result<Self> {
+        let patterns = source.glob_patterns()?;
+        source.globs = patterns.into_iter().map(|pattern| (pattern.clone(), matches(&root, &pattern))).collect();
+        let spec = Spec::parse(&source)?;
+        let dir = resolve(&root, spec.dir.as_ref().map_or(usual_dir, Path::new));
+        Ok(Self { argument: as_typed(&dir), source, spec, root, dir })
+    }
+}
+
 /// Reads a study file, or the one stored in a study directory, and matches its globs.
-pub fn study_file(_study: &Path, _overrides: &[String]) -> anyhow::Result<StudyFile> {
-    todo!()
+pub fn study_file(study: &Path, overrides: &[String]) -> anyhow::Result<StudyFile> {
+    let argument = study.to_string_lossy().into_owned();
+    if study.is_dir() {
+        let dir = stored_dir(study)?;
+        let stored = journal::read(&dir)?;
+        let root = resolve(&dir, Path::new(&stored.root));
+        let mut source = stored.source;
+        if let Some(setting) = overrides.iter().find(|setting| sets_dir(setting)) {
+            bail!(Usage(format!("`--set {setting}` cannot move a study directory\n  = hint: give the study file")));
+        }
+        source.overrides.retain(|earlier| !overrides.contains(earlier));
+        source.overrides.extend_from_slice(overrides);
+        // The matches stay as stored if they are not to be found from where the directory is now.
+        for pattern in source.glob_patterns()? {
+            let found = matches(&root, &pattern);
+            source.globs.extend(Some((pattern, found)).filter(|(_, found)| !found.is_empty()));
+        }
+        return Ok(StudyFile { spec: Spec::parse(&source)?, source, root, dir, argument });
+    }
+    let source = Source { overrides: overrides.to_vec(), ..read(study)? };
+    let file = StudyFile::new(source, root_of(study)?, &usual_dir(study))?;
+    // Other commands read `dir` from the file alone, so they need the directory if a `--set` has moved it.
+    let is_moved = overrides.iter().any(|setting| sets_dir(setting));
+    Ok(if is_moved { file } else { StudyFile { argument, ..file } })
 }
 
 /// The absolute study directory, for commands that only read. A study file may have errors in other keys than `dir`.
-pub fn study_dir(_study: &Path) -> anyhow::Result<PathBuf> {
-    todo!()
+pub fn study_dir(study: &Path) -> anyhow::Result<PathBuf> {
+    if study.is_dir() {
+        return stored_dir(study);
+    }
+    let named = read(study)?.dir()?;
+    let dir = resolve(&root_of(study)?, &named.map_or_else(|| usual_dir(study), PathBuf::from));
+    if !journal::path(&dir).exists() {
+        let (study, dir) = (study.display(), as_typed(&dir));
+        bail!("{study} has not been started: there is no journal in {dir}\n  = hint: `tune {study}` starts it");
+    }
+    Ok(dir)
+}
+
+fn sets_dir(setting: &str) -> bool {
+    setting.split('=').next().is_some_and(|key| key.trim() == "dir")
+}
+
+fn stored_dir(folder: &Path) -> anyhow::Result<PathBuf> {
+    if journal::path(folder).exists() {
+        return folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()));
+    }
+    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_candidate = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "toml")
+            && !["pyproject.toml", "Cargo.toml"].iter().any(|other| path.ends_with(other))
+    };
+    let hint = match entries.filter(is_candidate).min() {
+        Some(file) => format!("did you mean {}?", file.display()),
+        None => "give a study file, which `tune init` writes, or the directory that a study has made".to_owned(),
+    };
+    bail!(Usage(format!("{} is a folder that holds no study, not a study file\n  = hint: {hint}", folder.display())))
+}
+
+fn read(path: &Path) -> anyhow::Result<Source> {
+    let name = path.to_string_lossy().into_owned();
+    let mut bytes = Vec::new();
+    let opened = std::fs::File::open(path);
+    match opened.and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+        Ok(_) => Ok(Source { text: spec::decode(&name, &bytes)?, name, ..Source::default() }),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let with_extension = PathBuf::from(format!("{name}.toml"));
+            let hint = match with_extension.is_file() {
+                true => format!("did you mean {}?", with_extension.display()),
+                false => "`tune init` writes a study file, and `tune --help` lists the commands".to_owned(),
+            };
+            bail!(Usage(format!("there is no study file or study directory {name}\n  = hint: {hint}")))
+        }
+        Err(error) => bail!(Usage(format!("cannot read {name}: {error}"))),
+    }
+}
+
+/// A study file that is a link belongs to the folder that the link is in.
+fn root_of(file: &Path) -> anyhow::Result<PathBuf> {
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))
+}
+
+fn usual_dir(file: &Path) -> PathBuf {
+    let mut name = file.file_stem().unwrap_or_default().to_owned();
+    name.push(".tune");
+    name.into()
+}
+
+/// Absolute, with `~` expanded, and without links or `..` as far as it exists.
+fn resolve(root: &Path, path: &Path) -> PathBuf {
+    let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let mut resolved = PathBuf::new();
+    for component in root.join(at_home.as_deref().unwrap_or(path)).components() {
+        if component == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    resolved
+}
+
+/// Relative to the current folder if it lies below it.
+fn as_typed(path: &Path) -> String {
+    let below = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    let is_plain = |below: &&Path| below.to_str().is_some_and(|text| !text.is_empty() && !text.starts_with('-'));
+    below.filter(is_plain).unwrap_or(path).to_string_lossy().into_owned()
+}
+
+/// The sorted matches, spelled as the pattern is. A bad pattern has none, and parsing says why.
+fn matches(root: &Path, pattern: &str) -> Vec<String> {
+    let at_home = pattern.strip_prefix("~/").and_then(|rest| Some((std::env::home_dir()?, rest)));
+    let is_relative = at_home.is_none() && !pattern.starts_with('/');
+    let (base, rest) = at_home.unwrap_or_else(|| (root.to_owned(), pattern));
+    let full = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest);
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let found = glob::glob_with(&full.to_string_lossy(), options).into_iter().flatten().flatten();
+    let spelled = |path: PathBuf| {
+        path.strip_prefix(root).ok().filter(|_| is_relative).unwrap_or(&path).to_string_lossy().into_owned()
+    };
+    let mut paths: Vec<String> = found.take(limits::VALUES as usize + 1).map(spelled).collect();
+    paths.sort();
+    paths.dedup();
+    paths
 }

@@ -188,3 +188,22 @@ fn tidy_point(low: f64, high: f64, log: bool, position: f64) -> f64 {
     }
     format!("{point:.11e}").parse().unwrap_or(point).clamp(low, high)
 }
+
+/// As a study file would write it, near enough for a message.
+impl std::fmt::Display for Domain {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let prefix = |log: &bool| if *log { "log_" } else { "" };
+        let joined = |items: Vec<String>| items.join(", ");
+        match self {
+            Self::Float { low, high, log } => write!(formatter, "{}uniform [{low}, {high}]", prefix(log)),
+            Self::Stepped { low, high, step } => write!(formatter, "uniform [{low}, {high}] step {step}"),
+            Self::Int { low, high, step: 1, log } => write!(formatter, "{}int [{low}, {high}]", prefix(log)),
+            Self::Int { low, high, step, .. } => write!(formatter, "int [{low}, {high}] step {step}"),
+            Self::Points { values, .. } | Self::Choice(values) => {
+                write!(formatter, "one of [{}]", joined(values.iter().map(Value::to_string).collect()))
+            }
+            Self::Sets(sets) => write!(formatter, "one of the sets {}", joined(sets.keys().cloned().collect())),
+            Self::Constant(value) => write!(formatter, "{value}"),
+        }
+    }
+}

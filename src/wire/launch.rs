@@ -39,9 +39,41 @@ impl Text {
         let fill_piece = |piece: &Piece| match piece {
             Piece::Literal(text) => text.clone(),
             Piece::Hole(hole) => filling(*hole),
-            Piece::ShellQuoted(text) | Piece::HydraQuoted(text) => text.fill(filling),
+            Piece::ShellQuoted(text) => shell_quoted(&text.fill(filling)),
+            Piece::HydraQuoted(text) => hydra_quoted(&text.fill(filling)),
         };
         self.0.iter().map(fill_piece).collect()
+    }
+
+    /// Adds to the end, and keeps neighbouring literals in one piece.
+    pub fn push(&mut self, piece: Piece) {
+        match (self.0.last_mut(), piece) {
+            (Some(Piece::Literal(last)), Piece::Literal(text)) => last.push_str(&text),
+            (_, piece) => self.0.push(piece),
+        }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        other.0.into_iter().for_each(|piece| self.push(piece));
+    }
+
+    /// The whole text, if it has no hole.
+    pub fn as_literal(&self) -> Option<&str> {
+        match &self.0[..] {
+            [] => Some(""),
+            [Piece::Literal(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// As one word of `sh`.
+    pub fn shell_quoted(self) -> Self {
+        self.as_literal().map(shell_quoted).map_or_else(|| Self(vec![Piece::ShellQuoted(self)]), Self::literal)
+    }
+
+    /// As one string in Hydra's override grammar.
+    pub fn hydra_quoted(self) -> Self {
+        self.as_literal().map(hydra_quoted).map_or_else(|| Self(vec![Piece::HydraQuoted(self)]), Self::literal)
     }
 
     pub fn mentions(&self, wanted: Hole) -> bool {
@@ -51,6 +83,44 @@ impl Text {
             Piece::ShellQuoted(text) | Piece::HydraQuoted(text) => text.mentions(wanted),
         })
     }
+}
+
+fn shell_quoted(text: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-+./:@%".contains(&byte);
+    // A bare `A=b` could be read as an assignment, but not `--a=b`.
+    if !text.is_empty() && text.bytes().all(|byte| is_plain(byte) || (byte == b'=' && text.starts_with('-'))) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+fn hydra_quoted(text: &str) -> String {
+    let is_keyword = ["true", "false", "null", "inf", "nan"].iter().any(|word| text.eq_ignore_ascii_case(word));
+    let starts_as_a_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/');
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
+    if starts_as_a_word && is_plain && !is_keyword {
+        return text.to_owned();
+    }
+    // OmegaConf would resolve `${…}` in the string that Hydra has parsed.
+    let mut quoted = escaped(&escaped(text, "${"), "'");
+    double_last_backslashes(&mut quoted);
+    format!("'{quoted}'")
+}
+
+/// In Hydra and OmegaConf a backslash escapes only in front of the special text, so only those are doubled.
+fn escaped(text: &str, special: &str) -> String {
+    let mut stretches = text.split(special);
+    let mut escaped = stretches.next().unwrap_or_default().to_owned();
+    for stretch in stretches {
+        double_last_backslashes(&mut escaped);
+        escaped.extend(["\\", special, stretch]);
+    }
+    escaped
+}
+
+fn double_last_backslashes(text: &mut String) {
+    let count = text.len() - text.trim_end_matches('\\').len();
+    text.push_str(&"\\".repeat(count));
 }
 
 /// One entry of `params.json`.

@@ -1,0 +1,61 @@
+//! A study file's text and its `--set` overrides as one tree, with errors that point back to either.
+
+mod fault;
+mod node;
+mod overrides;
+mod scalars;
+mod syntax;
+mod table;
+mod text;
+
+pub use fault::{Fault, Read, short};
+pub use node::{Kind, Node};
+pub use table::Table;
+pub use text::decode;
+
+use super::{Source, SpecError, limits};
+use fault::Place;
+use toml::de::DeTable;
+
+pub struct Document<'a> {
+    source: &'a Source,
+    /// Tidied, with every line where it was.
+    text: String,
+}
+
+impl<'a> Document<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        Self { source, text: text::tidy(&source.text) }
+    }
+
+    pub fn read<T>(&self, reader: impl FnOnce(&Node) -> Read<T>) -> Result<T, SpecError> {
+        self.tree().and_then(|root| reader(&root)).map_err(|fault| fault.render(self.source, &self.text))
+    }
+
+    /// Reads past syntax errors, unless they leave nothing of a study.
+    pub fn read_what_parses<T>(&self, reader: impl FnOnce(&Node) -> Read<T>) -> Result<T, SpecError> {
+        let (table, errors) = DeTable::parse_recoverable(&self.text);
+        let mut table = table.into_inner();
+        let hides_dir =
+            self.text.lines().any(|line| line.trim_start().starts_with("dir")) && !table.contains_key("dir");
+        if !errors.is_empty() && (hides_dir || !table.contains_key("command")) {
+            return self.read(reader);
+        }
+        let table: DeTable = table.remove_entry("dir").into_iter().collect();
+        Node::root(&table).and_then(|root| reader(&root)).map_err(|fault| fault.render(self.source, &self.text))
+    }
+
+    fn tree(&self) -> Read<Node> {
+        if self.source.text.len() > limits::FILE_BYTES {
+            return Err(text::too_large(&self.source.name));
+        }
+        syntax::check_encoding(&self.text)?;
+        let table =
+            DeTable::parse(&self.text).map_err(|error| syntax::explain(&error, &self.source.name, &self.text))?;
+        let mut root = Node::root(table.get_ref())?;
+        for (index, setting) in self.source.overrides.iter().enumerate() {
+            overrides::apply(&mut root, setting, Place::Override(index))?;
+        }
+        Ok(root)
+    }
+}

@@ -1,0 +1,149 @@
+//! A value of the study file that knows its name and where it was written.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use toml::de::{DeTable, DeValue};
+
+use super::fault::{Fault, Place, Read, short};
+use super::syntax::too_deep;
+use crate::space::Value;
+use crate::spec::limits;
+
+#[derive(Debug)]
+pub struct Node {
+    pub kind: Kind,
+    pub(super) site: Site,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    /// Never a list. A whole number written with an exponent is an integer.
+    Scalar(Value),
+    List(Vec<Node>),
+    Table(IndexMap<String, Node>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Site {
+    /// The dotted path, for messages. A list's items share the list's.
+    pub name: Rc<str>,
+    pub key: Place,
+    pub value: Place,
+    pub depth: usize,
+}
+
+impl Site {
+    pub fn child(&self, key: &str, place: Place) -> Self {
+        let name = if self.name.is_empty() { short(key) } else { format!("{}.{}", self.name, short(key)) };
+        Self { name: name.into(), key: place.clone(), value: place, depth: self.depth + 1 }
+    }
+
+    /// The place of something inside this value. All of an override has the same.
+    fn inner(&self, span: std::ops::Range<usize>) -> Place {
+        if matches!(self.value, Place::Override(_)) { self.value.clone() } else { Place::File(span) }
+    }
+}
+
+impl Node {
+    pub(super) fn root(table: &DeTable) -> Read<Self> {
+        let site = Site { name: "".into(), key: Place::WholeFile, value: Place::WholeFile, depth: 0 };
+        Ok(Self { kind: table_kind(table, &site)?, site })
+    }
+
+    pub(super) fn new(value: &DeValue, site: Site) -> Read<Self> {
+        if site.depth > limits::NESTING {
+            return Err(too_deep(site.value));
+        }
+        let fault = |cause: &str| Fault::new(site.value.clone(), format!("`{}` {cause}", site.name));
+        let kind = match value {
+            DeValue::String(text) if text.contains('\0') => return Err(fault("holds a NUL character")),
+            DeValue::String(text) => Kind::Scalar(Value::Text(text.to_string())),
+            DeValue::Boolean(flag) => Kind::Scalar(Value::Bool(*flag)),
+            DeValue::Datetime(date) => Kind::Scalar(Value::Text(date.to_string())),
+            DeValue::Integer(digits) => match i64::from_str_radix(digits.as_str(), digits.radix()) {
+                Ok(number) => Kind::Scalar(Value::Int(number)),
+                Err(_) => return Err(fault("does not fit in 64 bits").hint("in quotes it is passed as text")),
+            },
+            DeValue::Float(digits) => match float(digits.as_str()) {
+                Some(number) => Kind::Scalar(number),
+                None => return Err(fault("must be a finite number").hint("in quotes, \"inf\" is passed as text")),
+            },
+            DeValue::Array(items) => {
+                let item = |item: &toml::Spanned<DeValue>| {
+                    let place = site.inner(item.span());
+                    let own = Site { name: site.name.clone(), key: place.clone(), value: place, depth: site.depth + 1 };
+                    Self::new(item.get_ref(), own)
+                };
+                Kind::List(items.iter().map(item).collect::<Read<_>>()?)
+            }
+            DeValue::Table(table) => table_kind(table, &site)?,
+        };
+        Ok(Self { kind, site })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.site.name
+    }
+
+    /// A fault that points to the value.
+    pub fn fault(&self, cause: impl Into<String>) -> Fault {
+        Fault::new(self.site.value.clone(), cause)
+    }
+
+    /// A fault that points to the key.
+    pub fn key_fault(&self, cause: impl Into<String>) -> Fault {
+        Fault::new(self.site.key.clone(), cause)
+    }
+
+    /// "`name` must be …, not …".
+    pub fn must_be(&self, wanted: &str) -> Fault {
+        let found = match &self.kind {
+            Kind::Scalar(Value::Text(text)) => format!("\"{}\"", short(text)),
+            Kind::Scalar(value) => short(&value.to_string()),
+            Kind::List(items) => format!("a list of {}", items.len()),
+            Kind::Table(_) => "a table".to_owned(),
+        };
+        self.fault(format!("`{}` must be {wanted}, not {found}", self.name()))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        match &self.kind {
+            Kind::Table(entries) => entries.get(key),
+            _ => None,
+        }
+    }
+
+    /// None unless this is a table.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
+        let entries = if let Kind::Table(entries) = &self.kind { Some(entries) } else { None };
+        entries.into_iter().flatten().map(|(key, node)| (key.as_str(), node))
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.kind, Kind::Table(_))
+    }
+
+    /// A list's items, or else this one value.
+    pub fn one_or_many(&self) -> &[Self] {
+        if let Kind::List(items) = &self.kind { items } else { std::slice::from_ref(self) }
+    }
+}
+
+fn table_kind(table: &DeTable, site: &Site) -> Read<Kind> {
+    // The parser lists a table under a header where it ends, and order matters in `[space]`.
+    let mut written: Vec<_> = table.iter().collect();
+    written.sort_by_key(|(key, _)| key.span().start);
+    let mut entries = IndexMap::with_capacity(written.len());
+    for (key, value) in written {
+        let own = Site { value: site.inner(value.span()), ..site.child(key.get_ref(), site.inner(key.span())) };
+        entries.insert(key.get_ref().to_string(), Node::new(value.get_ref(), own)?);
+    }
+    Ok(Kind::Table(entries))
+}
+
+/// A finite float, or an integer if it is whole and has an exponent, as `1e6` has.
+pub(super) fn float(digits: &str) -> Option<Value> {
+    let number = Value::Float(digits.parse().ok().filter(|number: &f64| number.is_finite())?);
+    Some(number.as_i64().filter(|_| digits.contains(['e', 'E'])).map_or(number, Value::Int))
+}

@@ -1,0 +1,155 @@
+//! Reads one node as a number, a duration, a keyword or text, in the spellings that people use.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::fault::{Place, Read};
+use super::node::{Kind, Node, float};
+use crate::space::Value;
+use crate::spec::{keys, limits};
+
+impl Node {
+    pub fn as_str(&self) -> Option<&str> {
+        if let Kind::Scalar(Value::Text(text)) = &self.kind { Some(text) } else { None }
+    }
+
+    /// Also one in quotes.
+    pub fn as_number(&self) -> Option<Value> {
+        match &self.kind {
+            Kind::Scalar(Value::Text(text)) => {
+                let digits = text.trim().replace('_', "").replace('−', "-");
+                digits.parse().ok().map(Value::Int).or_else(|| float(&digits))
+            }
+            Kind::Scalar(number @ (Value::Int(_) | Value::Float(_))) => Some(number.clone()),
+            _ => None,
+        }
+    }
+
+    /// As a parameter holds it.
+    pub fn value(&self) -> Read<Value> {
+        match &self.kind {
+            Kind::Scalar(value) => Ok(value.clone()),
+            Kind::List(items) => items.iter().map(Self::value).collect::<Read<_>>().map(Value::List),
+            Kind::Table(_) => Err(self.must_be("a number, a string, a boolean or a list")),
+        }
+    }
+
+    pub fn text(&self) -> Read<String> {
+        match (&self.kind, &self.site.value) {
+            // `--set dir=2024` needs no quotes.
+            (Kind::Scalar(value @ Value::Text(_)), _) | (Kind::Scalar(value), Place::Override(_)) => {
+                Ok(value.to_string())
+            }
+            _ => Err(self.must_be("a string")),
+        }
+    }
+
+    /// Text that is not blank.
+    pub fn filled_text(&self) -> Read<String> {
+        let text = self.text()?;
+        if text.trim().is_empty() { Err(self.fault(format!("`{}` is empty", self.name()))) } else { Ok(text) }
+    }
+
+    /// Text, or a number or a boolean as text.
+    pub fn word(&self) -> Read<String> {
+        match &self.kind {
+            Kind::Scalar(value) => Ok(value.to_string()),
+            _ => Err(self.must_be("a string, a number or a boolean")),
+        }
+    }
+
+    pub fn boolean(&self) -> Read<bool> {
+        let word = self.word().unwrap_or_default();
+        word.trim().to_lowercase().parse().map_err(|_| self.must_be("true or false"))
+    }
+
+    pub fn number(&self) -> Read<f64> {
+        self.as_number().and_then(|number| number.as_f64()).ok_or_else(|| self.must_be("a number"))
+    }
+
+    pub fn integer<T>(&self, range: RangeInclusive<T>) -> Read<T>
+    where
+        T: TryFrom<i64> + Into<i128> + Copy,
+    {
+        let number = self.as_number().ok_or_else(|| self.must_be("a whole number"))?;
+        let (low, high): (i128, i128) = ((*range.start()).into(), (*range.end()).into());
+        let whole = match (number.as_i64(), number) {
+            (Some(whole), _) => i128::from(whole),
+            (None, Value::Float(large)) if large.fract() == 0.0 => large as i128,
+            _ => return Err(self.must_be("a whole number")),
+        };
+        if whole < low {
+            return Err(self.must_be(&format!("at least {low}")));
+        }
+        let fitting = i64::try_from(whole).ok().filter(|_| whole <= high).and_then(|whole| T::try_from(whole).ok());
+        fitting.ok_or_else(|| self.must_be(&format!("within the limit of {}", high.min(i64::MAX.into()))))
+    }
+
+    /// One or more.
+    pub fn count(&self) -> Read<u32> {
+        self.integer(1..=limits::COUNT)
+    }
+
+    pub fn count_or_zero(&self) -> Read<u32> {
+        self.integer(0..=limits::COUNT)
+    }
+
+    pub fn duration(&self) -> Read<Duration> {
+        let seconds = self.as_number().and_then(|number| number.as_f64());
+        let duration = match (seconds, self.as_str()) {
+            (Some(seconds), _) => Duration::try_from_secs_f64(seconds).ok(),
+            (_, Some(text)) if text.split(|letter: char| !letter.is_alphabetic()).any(|unit| unit == "M") => {
+                return Err(self
+                    .fault("`M` could be minutes or months")
+                    .hint("write `m` for minutes, or `d` for days"));
+            }
+            (_, Some(text)) => clock(text.trim()).or_else(|| humantime::parse_duration(&text.to_lowercase()).ok()),
+            _ => None,
+        };
+        match duration {
+            Some(duration) if duration.as_secs() <= limits::SECONDS => Ok(duration),
+            Some(_) => Err(self.must_be("within the limit of 100 years")),
+            None => Err(self.must_be("a duration").hint("write \"90s\", \"1h 30m\", \"10d\" or a number of seconds")),
+        }
+    }
+
+    pub fn time_limit(&self) -> Read<Duration> {
+        let duration = self.duration()?;
+        if duration.is_zero() {
+            return Err(self.must_be("longer than zero").hint("leave the key out for no limit"));
+        }
+        Ok(duration)
+    }
+
+    /// One of these words, in any case.
+    pub fn keyword<T: Copy>(&self, meanings: &[(&'static str, T)]) -> Read<T> {
+        let word = self.as_str().unwrap_or_default().trim().to_lowercase().replace('_', "-");
+        if let Some((_, meaning)) = meanings.iter().find(|(known, _)| *known == word) {
+            return Ok(*meaning);
+        }
+        let words = || meanings.iter().map(|(known, _)| *known);
+        let fault = self.must_be(&keys::listed(words()));
+        Err(match keys::nearest(&word, words()) {
+            Some(nearest) => fault.hint(format!("did you mean \"{nearest}\"?")),
+            None => fault,
+        })
+    }
+
+    pub fn list(&self) -> Read<&[Self]> {
+        if let Kind::List(items) = &self.kind { Ok(items) } else { Err(self.must_be("a list")) }
+    }
+
+    /// A list with something in it.
+    pub fn filled_list(&self) -> Read<&[Self]> {
+        let items = self.list()?;
+        if items.is_empty() { Err(self.fault(format!("`{}` is an empty list", self.name()))) } else { Ok(items) }
+    }
+}
+
+/// `HH:MM:SS` or `D-HH:MM:SS`, as Slurm writes a time.
+fn clock(text: &str) -> Option<Duration> {
+    let (days, time) = text.split_once('-').unwrap_or(("0", text));
+    let fields = [days].into_iter().chain(time.split(':')).map(|field| field.parse::<u32>().ok().map(u64::from));
+    let [days, hours, minutes, seconds] = fields.collect::<Option<Vec<_>>>()?[..] else { return None };
+    Some(Duration::from_secs(((days * 24 + hours) * 60 + minutes) * 60 + seconds))
+}

@@ -1,0 +1,109 @@
+//! Spells a run's parameters as words.
+
+use super::filler::{Filler, Filling, bracketed, item};
+use super::spelling::{Bools, Lists};
+use super::template::{Part, Placeholder, Template};
+use crate::space::Value;
+use crate::wire::{Hole, Piece, Text};
+
+const HYDRA_FOLDER: &str = "hydra.run.dir";
+
+impl Filler<'_> {
+    /// What the script gets as parameters, in order: no name of a set, and the seed last.
+    pub fn passed_names(&self) -> Vec<&str> {
+        let seed = Some(self.invocation.seed_name.as_str()).filter(|_| self.passes_seed());
+        let names = self.run.params.keys().map(String::as_str);
+        names.filter(|name| !self.invocation.set_names.contains(*name) && Some(*name) != seed).chain(seed).collect()
+    }
+
+    /// The words that `{tune.args}` stands for.
+    pub fn arguments(&self) -> Vec<Text> {
+        let names = self.passed_names().into_iter().filter(|name| !self.invocation.in_command.contains(*name));
+        let mut words: Vec<Text> = names.flat_map(|name| self.argument(name)).collect();
+        let has_own_folder =
+            || self.run.params.contains_key(HYDRA_FOLDER) || self.invocation.command.to_string().contains(HYDRA_FOLDER);
+        if self.invocation.is_hydra && !has_own_folder() {
+            let folder = Text(vec![Piece::Hole(Hole::Dir)]);
+            words.push(Text(vec![Piece::Literal(format!("{HYDRA_FOLDER}=")), Piece::HydraQuoted(folder)]));
+        }
+        words
+    }
+
+    fn argument(&self, name: &str) -> Vec<Text> {
+        let spelling = self.invocation.spelling(name);
+        let spelled = |words: &[Template], value: &dyn Fn() -> Filling| -> Vec<Text> {
+            words.iter().map(|word| self.argument_word(word, name, value)).collect()
+        };
+        let own = || self.parameter(name);
+        match (own(), spelling.bools, spelling.lists) {
+            _ if spelling.words.is_empty() => vec![],
+            (Filling::Value(Value::Bool(true)), Some(Bools::Flag | Bools::NoFlag), _) => {
+                spelled(&spelling.flag(), &own)
+            }
+            (Filling::Value(Value::Bool(false)), Some(Bools::Flag), _) => vec![],
+            (Filling::Value(Value::Bool(false)), Some(Bools::NoFlag), _) => spelled(&spelling.negated_flag(), &own),
+            (Filling::Value(Value::List(items)), _, Some(Lists::Words)) => {
+                spelled(&spelling.flag(), &own).into_iter().chain(as_words(&items)).collect()
+            }
+            (Filling::Value(Value::List(items)), _, Some(Lists::Repeat)) => {
+                items.iter().flat_map(|each| spelled(&spelling.words, &|| Filling::Value(each.clone()))).collect()
+            }
+            _ => spelled(&spelling.words, &own),
+        }
+    }
+
+    fn argument_word(&self, word: &Template, name: &str, value: &dyn Fn() -> Filling) -> Text {
+        let mut text = Text::default();
+        for (position, part) in word.0.iter().enumerate() {
+            text.append(match part {
+                Part::Literal(literal) => Text::literal(literal),
+                _ if part.is("name") => Text::literal(name),
+                _ if part.is("value") && position + 1 == word.0.len() => {
+                    self.after_key(text.as_literal().unwrap_or_default(), name, value())
+                }
+                _ if part.is("value") => self.inline(name, value()),
+                Part::Placeholder(other) => self.inline(other.name(), self.placeholder(other)),
+            });
+        }
+        text
+    }
+
+    /// The words for a placeholder that `command` passes as a whole word, or as the whole value of this `--key=`.
+    pub fn passed_in_command(&self, key: &str, placeholder: &Placeholder) -> Vec<Text> {
+        let name = placeholder.name();
+        let keyed = |filling| {
+            let mut word = Text::literal(key);
+            word.append(self.after_key(key, name, filling));
+            word
+        };
+        match (self.placeholder(placeholder), self.invocation.spelling(name).lists) {
+            _ if *placeholder == Placeholder::Args => self.arguments(),
+            (Filling::Value(Value::List(items)), Some(Lists::Words)) => {
+                key.strip_suffix('=').map(Text::literal).into_iter().chain(as_words(&items)).collect()
+            }
+            (Filling::Value(Value::List(items)), Some(Lists::Repeat)) => {
+                items.into_iter().map(Filling::Value).map(keyed).collect()
+            }
+            (filling, _) => vec![keyed(filling)],
+        }
+    }
+
+    /// The value after this text, quoted if the two make an override for Hydra.
+    pub fn after_key(&self, key: &str, name: &str, filling: Filling) -> Text {
+        let spelling = self.invocation.spelling(name);
+        if !(self.invocation.is_hydra && spelling.quote && key.ends_with('=') && !key.starts_with('-')) {
+            return self.inline(name, filling);
+        }
+        match filling {
+            Filling::Number(text) => text,
+            Filling::Value(value) if spelling.lists == Some(Lists::Brackets) || !matches!(value, Value::List(_)) => {
+                Text::literal(bracketed(&value, &|text| Text::literal(text).hydra_quoted().fill(&|_| String::new())))
+            }
+            other => self.inline(name, other).hydra_quoted(),
+        }
+    }
+}
+
+fn as_words(items: &[Value]) -> impl Iterator<Item = Text> {
+    items.iter().map(item).map(Text::literal)
+}

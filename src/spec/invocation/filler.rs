@@ -1,0 +1,153 @@
+//! Fills placeholders for one run, but for the holes that its agent fills.
+
+use std::cell::Cell;
+
+use super::Invocation;
+use super::launch::RunFacts;
+use super::spelling::Lists;
+use super::template::{Part, Placeholder, Template};
+use crate::space::{Domain, Value};
+use crate::spec::{Spec, limits};
+use crate::wire::{Hole, Piece, Text};
+
+pub struct Filler<'a> {
+    pub spec: &'a Spec,
+    pub invocation: &'a Invocation,
+    pub run: RunFacts<'a>,
+}
+
+/// What a placeholder or a parameter stands for in this run.
+pub enum Filling {
+    Text(Text),
+    /// Text that Hydra should read as the number that it is.
+    Number(Text),
+    /// A boolean, a number or a list.
+    Value(Value),
+}
+
+impl Filler<'_> {
+    pub fn passes_seed(&self) -> bool {
+        let invocation = self.invocation;
+        (invocation.always_passes_seed || self.run.confirming) && !invocation.seed_name.is_empty()
+    }
+
+    pub fn text(&self, template: &Template) -> Text {
+        self.text_within(template, &Cell::new(usize::MAX))
+    }
+
+    pub fn placeholder(&self, placeholder: &Placeholder) -> Filling {
+        self.placeholder_within(placeholder, &Cell::new(usize::MAX))
+    }
+
+    pub fn parameter(&self, name: &str) -> Filling {
+        self.parameter_within(name, &Cell::new(limits::PLACEHOLDERS))
+    }
+
+    /// The budget ends a circle among the constants of a trial that an earlier version of the file made.
+    fn text_within(&self, template: &Template, budget: &Cell<usize>) -> Text {
+        let mut text = Text::default();
+        for part in &template.0 {
+            match part {
+                Part::Literal(literal) => text.push(Piece::Literal(literal.clone())),
+                Part::Placeholder(placeholder) => {
+                    text.append(self.inline(placeholder.name(), self.placeholder_within(placeholder, budget)));
+                }
+            }
+        }
+        text
+    }
+
+    fn placeholder_within(&self, placeholder: &Placeholder, budget: &Cell<usize>) -> Filling {
+        let number = |number: u64| Filling::Number(Text::literal(number.to_string()));
+        match placeholder {
+            Placeholder::Parameter(name) if budget.get() == usize::MAX => self.parameter(name),
+            Placeholder::Parameter(name) if budget.get() > 0 => {
+                budget.set(budget.get() - 1);
+                self.parameter_within(name, budget)
+            }
+            Placeholder::Parameter(_) | Placeholder::Args => unfilled(placeholder.name()),
+            Placeholder::Trial => number(self.run.trial.into()),
+            Placeholder::Run => number(self.run.run.into()),
+            Placeholder::Seed => number(self.run.seed),
+            Placeholder::MaxStep => number(self.spec.max_step.unwrap_or_default()),
+            Placeholder::Hole(hole @ (Hole::Port | Hole::Gpu)) if self.is_one_number(*hole) => {
+                Filling::Number(Text(vec![Piece::Hole(*hole)]))
+            }
+            Placeholder::Hole(hole) => Filling::Text(Text(vec![Piece::Hole(*hole)])),
+        }
+    }
+
+    fn is_one_number(&self, hole: Hole) -> bool {
+        hole == Hole::Port || self.spec.resources.gpus_per_run == 1
+    }
+
+    fn parameter_within(&self, name: &str, budget: &Cell<usize>) -> Filling {
+        if self.passes_seed() && name == self.invocation.seed_name {
+            return self.placeholder_within(&Placeholder::Seed, budget);
+        }
+        let space = &self.spec.space;
+        // A trial older than the parameter gets the middle of its range.
+        let value = self.run.params.get(name).cloned().or_else(|| space.decode(&[], self.run.params).swap_remove(name));
+        let text = match value {
+            Some(Value::Text(text)) => text,
+            Some(value) => return Filling::Value(value),
+            None => return unfilled(name),
+        };
+        let is_chosen = || match space.parameter(name).map(|parameter| &parameter.domain) {
+            Some(Domain::Choice(values)) => {
+                values.iter().any(|value| matches!(value, Value::Text(own) if *own == text))
+            }
+            _ => false,
+        };
+        if text.contains('{') && self.invocation.templated.contains(name) && !is_chosen() {
+            let template = Template::parse(&text, &|name| self.run.params.contains_key(name));
+            return match &template.0[..] {
+                [Part::Placeholder(only)] => match self.placeholder_within(only, budget) {
+                    Filling::Value(value) => Filling::Number(self.inline(only.name(), Filling::Value(value))),
+                    other => other,
+                },
+                _ => Filling::Text(self.text_within(&template, budget)),
+            };
+        }
+        // A match is relative to the study file's folder, which is not where the run starts.
+        let is_elsewhere = self.invocation.workdir.as_ref().is_some_and(|workdir| workdir.to_string() != ".");
+        if is_elsewhere && self.invocation.paths.contains(name) && !text.starts_with('/') {
+            return Filling::Text(Text(vec![Piece::Hole(Hole::Root), Piece::Literal(format!("/{text}"))]));
+        }
+        Filling::Text(Text::literal(text))
+    }
+
+    /// As part of a longer text.
+    pub fn inline(&self, name: &str, filling: Filling) -> Text {
+        match (filling, self.invocation.spelling(name).lists) {
+            (Filling::Text(text) | Filling::Number(text), _) => text,
+            (Filling::Value(Value::List(items)), Some(lists @ (Lists::Words | Lists::Commas))) => {
+                let items: Vec<_> = items.iter().map(item).collect();
+                Text::literal(items.join(if lists == Lists::Words { " " } else { "," }))
+            }
+            (Filling::Value(value), _) => Text::literal(item(&value)),
+        }
+    }
+}
+
+fn unfilled(name: &str) -> Filling {
+    Filling::Text(Text::literal(format!("{{{name}}}")))
+}
+
+/// Text as it is, and a list as JSON, which YAML and Python read too.
+pub fn item(value: &Value) -> String {
+    match value {
+        Value::List(_) => bracketed(value, &|text| serde_json::Value::from(text).to_string()),
+        _ => value.to_string(),
+    }
+}
+
+pub fn bracketed(value: &Value, quote: &dyn Fn(&str) -> String) -> String {
+    match value {
+        Value::Text(text) => quote(text),
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(|item| bracketed(item, quote)).collect::<Vec<_>>().join(","))
+        }
+        _ => value.to_string(),
+    }
+}

@@ -1,0 +1,112 @@
+//! Builds what an agent starts for one run.
+
+use super::command::Command;
+use super::filler::{Filler, Filling};
+use super::script::{Quoting, Script, Segment, Slot};
+use super::template::{Placeholder, Template};
+use crate::space::Params;
+use crate::spec::Spec;
+use crate::wire::{Launch, Param, Piece, Text};
+
+/// The run that a command is built for.
+#[derive(Clone, Copy, Debug)]
+pub struct RunFacts<'a> {
+    pub trial: u32,
+    pub run: u32,
+    pub seed: u64,
+    /// A confirmation passes its seed even when the file has no `[seeds]` or `[confirm]` table.
+    pub confirming: bool,
+    pub folder: &'a str,
+    pub params: &'a Params,
+}
+
+impl Spec {
+    /// It cannot fail, also for a trial that an earlier version of the file gave other parameters.
+    pub fn launch(&self, run: RunFacts) -> Launch {
+        let invocation = &self.invocation;
+        let filler = Filler { spec: self, invocation, run };
+        let appended = if invocation.appends_arguments { filler.arguments() } else { vec![] };
+        Launch {
+            trial: run.trial,
+            seed: run.seed,
+            folder: run.folder.to_owned(),
+            argv: filler.argv(&invocation.command, appended),
+            env: invocation.env.iter().map(|(name, template)| (name.clone(), filler.text(template))).collect(),
+            workdir: invocation.workdir.as_ref().map(|template| filler.text(template)),
+            prepare: invocation.prepare.as_ref().map(|command| filler.argv(command, vec![])),
+            params: filler.passed_names().into_iter().map(|name| (name.to_owned(), filler.param(name))).collect(),
+        }
+    }
+}
+
+impl Filler<'_> {
+    fn param(&self, name: &str) -> Param {
+        match self.parameter(name) {
+            _ if self.passes_seed() && name == self.invocation.seed_name => Param::Json(self.run.seed.into()),
+            Filling::Text(text) | Filling::Number(text) => Param::Text(text),
+            Filling::Value(value) => Param::Json(serde_json::to_value(value).unwrap_or_default()),
+        }
+    }
+
+    fn argv(&self, command: &Command, appended: Vec<Text>) -> Vec<Text> {
+        match command {
+            Command::Words(words) => {
+                let mut argv: Vec<Text> = words.iter().flat_map(|word| self.words(word)).chain(appended).collect();
+                // The program can be a list parameter, and that list empty.
+                argv.resize_with(argv.len().max(1), Text::default);
+                argv
+            }
+            Command::Script(script) => vec![Text::literal("sh"), Text::literal("-c"), self.script(script, appended)],
+        }
+    }
+
+    fn words(&self, word: &Template) -> Vec<Text> {
+        word.passed()
+            .map_or_else(|| vec![self.text(word)], |(key, placeholder)| self.passed_in_command(key, placeholder))
+    }
+
+    fn script(&self, script: &Script, appended: Vec<Text>) -> Text {
+        let mut text = Text::default();
+        for segment in &script.segments {
+            text.append(match segment {
+                Segment::Raw(raw) => Text::literal(raw),
+                Segment::Slot(slot) => self.slot(slot),
+            });
+        }
+        if !appended.is_empty() {
+            text.push(Piece::Literal(" ".to_owned()));
+            text.append(shell_words(appended));
+        }
+        text
+    }
+
+    fn slot(&self, Slot { placeholder, quoting, key }: &Slot) -> Text {
+        let name = placeholder.name();
+        let words = match (key.as_deref(), quoting) {
+            (Some(""), Quoting::Bare) => self.passed_in_command("", placeholder),
+            (Some(""), _) | (_, Quoting::Bare) if *placeholder == Placeholder::Args => self.arguments(),
+            // Inside a longer string they are for another shell to split, as in `ssh host "train {tune.args}"`.
+            _ if *placeholder == Placeholder::Args => vec![shell_words(self.arguments())],
+            (key, _) => vec![self.after_key(key.unwrap_or_default(), name, self.placeholder(placeholder))],
+        };
+        let filled = shell_words(words);
+        match quoting {
+            Quoting::Within(quote) if filled.as_literal().is_none_or(|text| text.contains(['\'', ' '])) => {
+                let mut text = Text::literal(*quote);
+                text.append(filled);
+                text.push(Piece::Literal(quote.to_string()));
+                text
+            }
+            _ => filled,
+        }
+    }
+}
+
+fn shell_words(words: Vec<Text>) -> Text {
+    let mut text = Text::default();
+    for (position, word) in words.into_iter().enumerate() {
+        text.push(Piece::Literal(if position == 0 { "" } else { " " }.to_owned()));
+        text.append(word.shell_quoted());
+    }
+    text
+}

@@ -1,0 +1,171 @@
+//! Reads how parameters are spelled as arguments: `[args]`, and the same keys on one parameter.
+
+use super::command::split;
+use super::template::{Part, Template};
+use super::vocabulary::Vocabulary;
+use crate::space::Value;
+use crate::spec::document::{Node, Read, Table, short};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spelling {
+    /// Templates with `{name}` and `{value}`. With none, nothing is passed.
+    pub words: Vec<Template>,
+    pub bools: Option<Bools>,
+    pub lists: Option<Lists>,
+    /// Whether text is quoted by Hydra's grammar, in that style.
+    pub quote: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bools {
+    Flag,
+    NoFlag,
+    Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lists {
+    Words,
+    Commas,
+    Brackets,
+    Repeat,
+}
+
+pub const BOOLS: &[(&str, Bools)] = &[("flag", Bools::Flag), ("no-flag", Bools::NoFlag), ("value", Bools::Value)];
+pub const LISTS: &[(&str, Lists)] =
+    &[("words", Lists::Words), ("commas", Lists::Commas), ("brackets", Lists::Brackets), ("repeat", Lists::Repeat)];
+
+impl Spelling {
+    /// The spelling of `[args]`, and whether its style is Hydra's.
+    pub fn shared(table: Table, vocabulary: &Vocabulary) -> Read<(Self, bool)> {
+        let style = table.read("style", Node::text)?.unwrap_or_default().trim().to_lowercase();
+        let is_named = style == "hydra" || style == "none";
+        let words = match table.get("style") {
+            None => vec![vocabulary.parse("--{name}={value}")],
+            Some(_) if style == "hydra" => vec![vocabulary.parse("{name}={value}")],
+            Some(_) if style == "none" => vec![],
+            Some(node) if !style.contains("{value}") => {
+                let fault = node.must_be("\"hydra\", \"none\" or a template with {value}");
+                return Err(fault.hint("for example: style = \"--{name} {value}\""));
+            }
+            Some(node) => words(node, vocabulary)?,
+        };
+        let (bools, lists) = (is_named.then_some(Bools::Value), is_named.then_some(Lists::Brackets));
+        Ok((Self { words, bools, lists, quote: true }.with_keys(table)?, style == "hydra"))
+    }
+
+    /// The spelling of an entry of `[space]`; `None` if it has none of its own.
+    pub fn own(&self, entry: &Node, vocabulary: &Vocabulary) -> Read<Option<Self>> {
+        let table = Table { node: Some(entry) };
+        let mut own = self.clone();
+        if let Some(words) = table.read("arg", |node| words(node, vocabulary))? {
+            own.words = words;
+            // `arg = "--fast"` can only be a flag.
+            if !own.shows_value() && own.bools != Some(Bools::NoFlag) {
+                own.bools = Some(Bools::Flag);
+            }
+        }
+        let has_own = ["arg", "bools", "lists", "quote"].iter().any(|key| entry.get(key).is_some());
+        has_own.then(|| own.with_keys(table)).transpose()
+    }
+
+    fn with_keys(self, table: Table) -> Read<Self> {
+        Ok(Self {
+            bools: table.read("bools", |node| node.keyword(BOOLS))?.or(self.bools),
+            lists: table.read("lists", |node| node.keyword(LISTS))?.or(self.lists),
+            quote: table.read("quote", Node::boolean)?.unwrap_or(self.quote),
+            words: self.words,
+        })
+    }
+
+    fn shows_value(&self) -> bool {
+        self.words.iter().any(|word| word.mentions("value"))
+    }
+
+    /// The words without the value: `--{name}` for `--{name}={value}` and for `--{name} {value}`.
+    pub fn flag(&self) -> Vec<Template> {
+        let cut = |word: &Template| {
+            let mut parts: Vec<Part> = word.0.iter().take_while(|part| !part.is("value")).cloned().collect();
+            if let Some(Part::Literal(last)) = parts.last_mut().filter(|_| word.mentions("value")) {
+                last.truncate(last.trim_end_matches(['=', ':']).len());
+            }
+            (!parts.is_empty()).then_some(Template(parts))
+        };
+        self.words.iter().filter_map(cut).collect()
+    }
+
+    /// The flag with `no-` before its name.
+    pub fn negated_flag(&self) -> Vec<Template> {
+        let mut words = self.flag();
+        let named =
+            words.iter().enumerate().find_map(|(at, word)| Some((at, word.0.iter().position(|part| part.is("name"))?)));
+        match (named, words.first_mut().and_then(|word| word.0.first_mut())) {
+            (None, Some(Part::Literal(text))) => {
+                text.insert_str(text.len() - text.trim_start_matches('-').len(), "no-")
+            }
+            (Some((word, part)), _) => words[word].0.insert(part, Part::Literal("no-".to_owned())),
+            _ => {}
+        }
+        words
+    }
+
+    /// Checks that each of these values can be passed as an argument. Those of a range need not be listed.
+    pub fn check(&self, name: &str, values: &[&Value], node: &Node) -> Read<()> {
+        let name = short(name);
+        let is_boolean = |value: &&Value| matches!(value, Value::Bool(_));
+        if !self.shows_value()
+            && (values.is_empty() || !values.iter().all(is_boolean) || self.bools == Some(Bools::Value))
+        {
+            let fault = node.fault(format!("the `arg` of `{name}` has no {{value}}, so every value would look alike"));
+            return Err(fault.hint("write it as \"--flag {value}\", or \"\" to pass nothing"));
+        }
+        match self.bools.filter(|_| values.iter().any(is_boolean)) {
+            None if values.iter().any(is_boolean) => {
+                let hint = "set `bools` under `[args]`: \"flag\" (--x or nothing), \"no-flag\" (--x or --no-x) or \
+                            \"value\" (--x=true)";
+                Err(node.fault(format!("`{name}` can be a boolean, and parsers spell those differently")).hint(hint))
+            }
+            Some(Bools::Flag | Bools::NoFlag) if self.flag().is_empty() => {
+                let fault = node.fault(format!("`{name}` is passed as a bare value, so it cannot be a flag"));
+                Err(fault.hint("give it `bools = \"value\"`, or an `arg` with a flag in it"))
+            }
+            _ => self.check_lists(&name, values, node),
+        }
+    }
+
+    pub fn check_lists(&self, name: &str, values: &[&Value], node: &Node) -> Read<()> {
+        let mut lists =
+            values.iter().filter_map(|value| if let Value::List(items) = value { Some(items) } else { None });
+        match self.lists {
+            None if lists.next().is_some() => {
+                let hint = "set `lists` under `[args]`: \"words\" (--x 64 64), \"commas\" (--x=64,64), \"brackets\" \
+                            (--x=[64,64]) or \"repeat\" (--x=64 --x=64)";
+                Err(node.fault(format!("`{name}` can be a list, and parsers spell those differently")).hint(hint))
+            }
+            Some(Lists::Commas)
+                if lists.flatten().any(|item| matches!(item, Value::Text(text) if text.contains(','))) =>
+            {
+                let fault = node.fault(format!("an item of `{name}` holds a comma, so it would arrive as two"));
+                Err(fault.hint("choose another spelling than `lists = \"commas\"` for it"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl std::fmt::Display for Spelling {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "\"{}\"", self.words.iter().map(Template::to_string).collect::<Vec<_>>().join(" "))?;
+        if let Some((word, _)) = BOOLS.iter().find(|(_, bools)| Some(*bools) == self.bools) {
+            write!(formatter, ", bools {word}")?;
+        }
+        if let Some((word, _)) = LISTS.iter().find(|(_, lists)| Some(*lists) == self.lists) {
+            write!(formatter, ", lists {word}")?;
+        }
+        formatter.write_str(if self.quote { "" } else { ", unquoted" })
+    }
+}
+
+fn words(node: &Node, vocabulary: &Vocabulary) -> Read<Vec<Template>> {
+    split(node, &node.text()?)?.iter().map(|word| vocabulary.template(word, node, &["name", "value"])).collect()
+}

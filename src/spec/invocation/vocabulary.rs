@@ -1,0 +1,105 @@
+//! The placeholders that a study may use, and the error for one that it may not.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::template::{BUILT_IN, Placeholder, Template};
+use crate::space::{Domain, Space, Value};
+use crate::spec::document::{Node, Read, short};
+use crate::spec::keys;
+use crate::wire::Hole;
+
+pub struct Vocabulary<'a> {
+    pub names: IndexMap<&'a str, Name<'a>>,
+    pub has_max_step: bool,
+    pub has_mask: bool,
+}
+
+#[derive(Default)]
+pub struct Name<'a> {
+    /// No `when` and no set can leave it out.
+    pub is_always_present: bool,
+    /// Every value that it can have, but for those of ranges.
+    pub values: Vec<&'a Value>,
+    pub is_set_name: bool,
+}
+
+impl<'a> Vocabulary<'a> {
+    pub fn names_in(space: &'a Space) -> IndexMap<&'a str, Name<'a>> {
+        let mut names: IndexMap<&str, Name> = IndexMap::new();
+        for parameter in &space.parameters {
+            let own = names.entry(&parameter.name).or_default();
+            own.is_always_present |= parameter.when.is_empty();
+            match &parameter.domain {
+                Domain::Choice(values) => own.values.extend(values),
+                Domain::Constant(value) => own.values.push(value),
+                Domain::Sets(sets) => {
+                    own.is_set_name = true;
+                    for (member, value) in sets.values().flatten() {
+                        names.entry(member).or_default().values.push(value);
+                    }
+                    for member in parameter.names().collect::<HashSet<_>>() {
+                        let is_in_all = sets.values().all(|members| members.contains_key(member));
+                        names[member].is_always_present |= is_in_all && parameter.when.is_empty();
+                    }
+                }
+                _ => {}
+            }
+        }
+        names
+    }
+
+    pub fn parse(&self, text: &str) -> Template {
+        Template::parse(text, &|name| self.names.contains_key(name))
+    }
+
+    /// The `extra` placeholders are allowed here too.
+    pub fn template(&self, text: &str, node: &Node, extra: &[&str]) -> Read<Template> {
+        let template = self.parse(text);
+        let mut usual = template.placeholders().filter(|placeholder| !extra.contains(&placeholder.name()));
+        usual.try_for_each(|placeholder| self.check(placeholder, node, extra))?;
+        drop(usual);
+        Ok(template)
+    }
+
+    pub fn check(&self, placeholder: &Placeholder, node: &Node, extra: &[&str]) -> Read<()> {
+        let name = short(placeholder.name());
+        let (cause, hint) = match (placeholder, self.names.get(placeholder.name())) {
+            (Placeholder::Args, _) => ("belongs in `command`", "name each parameter that is needed here".to_owned()),
+            (Placeholder::MaxStep, _) if !self.has_max_step => {
+                ("needs `[pruner] max_step`", "with `kind = \"none\"` beside it nothing is pruned".to_owned())
+            }
+            (Placeholder::Hole(Hole::Gpu), _) if !self.has_mask => (
+                "is the host's own index, but under a mask a run sees only card 0",
+                "use {tune.device}; or set `[resources] mask` to false, or to true if the index is only a label".into(),
+            ),
+            (Placeholder::Parameter(_), Some(known)) if !known.is_always_present => (
+                "is absent from some trials, through `when` or a set that lacks it",
+                "leave it to be passed as an argument, which its own `arg` can shape".to_owned(),
+            ),
+            (Placeholder::Parameter(_), None) => ("is an unknown placeholder", self.hint_for(&name, extra)),
+            _ => return Ok(()),
+        };
+        Err(node.fault(format!("`{{{name}}}` {cause}")).hint(hint))
+    }
+
+    fn hint_for(&self, name: &str, extra: &[&str]) -> String {
+        let built_in = || BUILT_IN.iter().map(|(known, _)| *known);
+        let known = self.names.keys().chain(extra).copied().chain(built_in());
+        let nearest = built_in().find(|known| known.strip_prefix("tune.") == Some(name)).or(keys::nearest(name, known));
+        let literal = format!("write {{{{{name}}}}} to keep the braces");
+        nearest.map_or(literal.clone(), |nearest| format!("did you mean {{{nearest}}}? Or {literal}"))
+    }
+
+    pub fn is_number(&self, placeholder: &Placeholder) -> bool {
+        match placeholder {
+            Placeholder::Parameter(name) => self
+                .names
+                .get(name.as_str())
+                .is_some_and(|known| !known.is_set_name && known.values.iter().all(|value| value.as_f64().is_some())),
+            Placeholder::Hole(hole) => *hole == Hole::Port,
+            _ => *placeholder != Placeholder::Args,
+        }
+    }
+}

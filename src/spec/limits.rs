@@ -1,0 +1,21 @@
+//! The most that a study file may ask for. `docs/study-file.md` states each, and a stored study must stay readable, so
+//! they can only grow.
+
+pub const FILE_BYTES: usize = 1 << 20;
+/// Tables and lists inside one another.
+pub const NESTING: usize = 16;
+/// Names in `[space]`, with the members of sets.
+pub const PARAMETERS: usize = 1000;
+/// Values of one `choice`, `glob`, `sets` or `points`.
+pub const VALUES: u64 = 100_000;
+pub const SEEDS: u64 = 100_000;
+pub const GRID_CELLS: u64 = 10_000_000;
+/// Cells times seeds.
+pub const GRID_RUNS: u64 = 100_000_000;
+pub const TRIALS: u64 = 1_000_000_000;
+/// Placeholders behind one string constant, through the other constants that it mentions.
+pub const PLACEHOLDERS: usize = 256;
+/// A hundred years.
+pub const SECONDS: u64 = 3_155_760_000;
+/// Any count of slots, jobs, reports or attempts.
+pub const COUNT: u32 = 1_000_000;

@@ -1,0 +1,170 @@
+//! Reads `[space]`: each entry's name and form.
+
+use std::collections::{BTreeMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::{conditions, ranges};
+use crate::space::{Domain, Parameter, Params, Space, Value};
+use crate::spec::document::{Fault, Kind, Node, Read, Table, short};
+use crate::spec::{Mode, keys, limits};
+
+type Globs = BTreeMap<String, Vec<String>>;
+
+pub fn space(top: Table, mode: Mode, globs: &Globs) -> Read<Space> {
+    let entries = top.entries_of("space")?;
+    let (mut space, mut names) = (Space::default(), HashSet::new());
+    for &(name, node) in &entries {
+        check_name(name, node)?;
+        let parameter = Parameter { name: name.to_owned(), domain: domain(name, node, mode, globs)?, when: vec![] };
+        if mode == Mode::Grid && parameter.domain.count().is_none() {
+            let fault = node.fault(format!("`{}` is continuous, so a grid cannot list its values", short(name)));
+            return Err(fault.hint("add `points = 5` or a `step`, or list the values"));
+        }
+        names.extend(parameter.names().map(str::to_owned));
+        if names.len() > limits::PARAMETERS {
+            return Err(node.key_fault(format!("there are too many parameters: the limit is {}", limits::PARAMETERS)));
+        }
+        space.parameters.push(parameter);
+    }
+    check_set_names(&entries)?;
+    conditions::read(&mut space, &entries)?;
+    Ok(space)
+}
+
+fn check_name(name: &str, node: &Node) -> Read<()> {
+    let cause = match name {
+        _ if name.trim().is_empty() => "a parameter needs a name",
+        _ if name.starts_with("tune.") => "names that start with `tune.` are kept for placeholders",
+        _ if name.contains(|character: char| character.is_control() || "{}".contains(character)) => {
+            "a parameter's name cannot hold braces or control characters"
+        }
+        _ => return Ok(()),
+    };
+    Err(node.key_fault(cause))
+}
+
+/// A trial has one value for each name, so a member cannot share its name with a choice of sets.
+fn check_set_names(entries: &[(&str, &Node)]) -> Read<()> {
+    let choices = || entries.iter().filter_map(|(name, node)| Some((*name, node.get("sets")?)));
+    let taken: HashSet<&str> = choices().map(|(name, _)| name).collect();
+    let mut members = choices().flat_map(|(_, sets)| sets.entries()).flat_map(|(_, set)| set.entries());
+    match members.find(|(name, _)| taken.contains(name)) {
+        Some((name, node)) => Err(node
+            .key_fault(format!("`{}` is both a member and a choice of sets", short(name)))
+            .hint("rename the choice")),
+        None => Ok(()),
+    }
+}
+
+fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs) -> Read<Domain> {
+    match &node.kind {
+        Kind::Scalar(value) => Ok(Domain::Constant(value.clone())),
+        Kind::List(items) => match &items[..] {
+            [one, other] if mode == Mode::Search && one.as_number().is_some() && other.as_number().is_some() => {
+                let pair = format!("[{}, {}]", one.word()?, other.word()?);
+                let hint = format!("write {{ choice = {pair} }}, {{ uniform = {pair} }} or another range form");
+                Err(node.fault(format!("`{}` could be a range or a choice of two", short(name))).hint(hint))
+            }
+            _ => choice(node),
+        },
+        Kind::Table(_) => form(name, node, globs),
+    }
+}
+
+fn form(name: &str, node: &Node, globs: &Globs) -> Read<Domain> {
+    let mut forms = node.entries().filter(|(key, _)| keys::FORMS.contains(key));
+    let (form, content) = forms.next().ok_or_else(|| formless(name, node))?;
+    let entry = node.table(&[keys::FORMS, keys::MODIFIERS].concat())?;
+    if let Some((other, _)) = forms.next() {
+        entry.refuse_both(form, other)?;
+    }
+    let domain = match form {
+        "choice" => choice(content)?,
+        "glob" => glob(content, globs)?,
+        "sets" => sets(content)?,
+        "value" => Domain::Constant(content.value()?),
+        _ => return ranges::range(&short(name), form, content, entry),
+    };
+    match entry.get("step").or(entry.get("points")) {
+        Some(spacing) => Err(spacing.key_fault(format!("`{}` needs a range, not `{form}`", spacing.name()))),
+        None => Ok(domain),
+    }
+}
+
+/// A table with no form is a typo, or a dotted name without its quotes.
+fn formless(name: &str, node: &Node) -> Fault {
+    let forms = keys::listed(keys::FORMS.iter().copied());
+    let strange = node.entries().find(|(key, _)| !keys::MODIFIERS.contains(key));
+    let Some((key, inner)) = strange.or(node.entries().next()) else {
+        return node.fault(format!("`{}` is an empty table", short(name))).hint(format!("give it one of {forms}"));
+    };
+    let quoted = quoting_hint(name, node);
+    let hint = match keys::nearest(key, keys::FORMS.iter().copied()).filter(|_| !inner.is_table()) {
+        Some(nearest) => format!("did you mean `{nearest}`? Otherwise, {quoted}"),
+        None => format!("{quoted}. Otherwise, use {forms}"),
+    };
+    let cause = if strange.is_some() { format!("unknown key `{}` in", short(key)) } else { "no values for".to_owned() };
+    inner.key_fault(format!("{cause} `{}`", node.name())).hint(hint)
+}
+
+pub fn quoting_hint(name: &str, node: &Node) -> String {
+    let (mut dotted, mut node) = (name.to_owned(), node);
+    while let Some((key, inner)) =
+        node.entries().next().filter(|_| keys::FORMS.iter().all(|key| node.get(key).is_none()))
+    {
+        (dotted, node) = (format!("{dotted}.{key}"), inner);
+    }
+    format!("a dotted name needs quotes: \"{}\" = …", short(&dotted))
+}
+
+fn choice(node: &Node) -> Read<Domain> {
+    let items = node.filled_list()?;
+    check_count(node, items.len())?;
+    if let Some(table) = items.iter().find(|item| item.is_table()) {
+        let hint = "values that go together are `sets`: { sets = { small = { width = 64 }, big = { width = 512 } } }";
+        return Err(table.fault("a choice cannot hold tables").hint(hint));
+    }
+    let (mut values, mut seen) = (items.iter().map(Node::value).collect::<Read<Vec<_>>>()?, HashSet::new());
+    values.retain(|value| seen.insert(value.identity()));
+    Ok(Domain::Choice(values))
+}
+
+fn glob(node: &Node, globs: &Globs) -> Read<Domain> {
+    let pattern = node.filled_text()?;
+    if let Err(error) = glob::Pattern::new(&pattern) {
+        return Err(node.fault(format!("`{}` is not a valid glob: {}", short(&pattern), error.msg)));
+    }
+    let Some(paths) = globs.get(&pattern).filter(|paths| !paths.is_empty()) else {
+        let fault = node.fault(format!("no path matches `{}`", short(&pattern)));
+        return Err(fault.hint("the pattern is relative to the study file's folder"));
+    };
+    check_count(node, paths.len())?;
+    Ok(Domain::Choice(paths.iter().cloned().map(Value::Text).collect()))
+}
+
+fn sets(node: &Node) -> Read<Domain> {
+    let entries = node.named_entries()?;
+    if entries.is_empty() {
+        return Err(node.fault(format!("`{}` has no set", node.name())));
+    }
+    check_count(node, entries.len())?;
+    let set = |(name, set): (&str, &Node)| {
+        let members = set.named_entries()?.into_iter().map(|(name, node)| Ok((name.to_owned(), member(name, node)?)));
+        Ok((name.to_owned(), members.collect::<Read<Params>>()?))
+    };
+    entries.into_iter().map(set).collect::<Read<IndexMap<_, _>>>().map(Domain::Sets)
+}
+
+fn member(name: &str, node: &Node) -> Read<Value> {
+    check_name(name, node)?;
+    let plain = node.get("value").filter(|_| node.entries().count() == 1).unwrap_or(node);
+    plain.value().map_err(|fault| fault.hint(format!("a member is one plain value, and {}", quoting_hint(name, node))))
+}
+
+fn check_count(node: &Node, count: usize) -> Read<()> {
+    if count as u64 > limits::VALUES {
+        return Err(node.fault(format!("`{}` has too many values: the limit is {}", node.name(), limits::VALUES)));
+    }
+    Ok(())
+}
