@@ -1,8 +1,22 @@
-//! `tune schema`.
+//! `tune schema`: prints the study file's JSON Schema.
 
+use std::io::Write;
+use std::process::ExitCode;
+
+const SCHEMA: &str = include_str!("../../proto/study.schema.json");
+
+const EXAMPLE: &str = "\
+Example:
+  tune schema > study.schema.json
+
+An editor that uses Taplo finds it through this first line in the study file: #:schema ./study.schema.json";
+
+/// Print the JSON Schema of the study file, for editors
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
 pub struct Args {}
 
-pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    todo!()
+pub fn execute(_args: Args) -> anyhow::Result<ExitCode> {
+    std::io::stdout().write_all(SCHEMA.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
 }
