@@ -1,8 +1,47 @@
-//! `tune confirm`.
+//! `tune confirm`: reruns the best trials of a study on unseen seeds.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+
+use super::load;
+use super::run::{self, Flags};
+use crate::journal;
+use crate::spec::Confirm;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  tune confirm study.toml --top 3 --seeds 10")]
+pub struct Args {
+    /// A study file or a study directory
+    study: PathBuf,
+    /// How many of the best trials to rerun [default: `[confirm] top`, or 3]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    top: Option<u32>,
+    /// How many unseen seeds each gets, counting those it has had [default: `[confirm] seeds`, or 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    seeds: Option<u32>,
+    /// Override a key of the study file, on top of the overrides that the study last ran with
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    /// Confirm although an edit makes new scores incomparable with the search's
+    #[arg(long)]
+    accept_changes: bool,
+    /// Run failed confirmations again
+    #[arg(long)]
+    retry_failed: bool,
+}
 
-pub fn execute(_args: Args) -> anyhow::Result<std::process::ExitCode> {
-    todo!()
+pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let dir = load::study_dir(&args.study)?;
+    let study = journal::read(&dir)?;
+    ensure!(!study.search_ranking().is_empty(), "no trial has completed with a score, so there is nothing to confirm");
+    // A study directory brings its overrides along.
+    let earlier = if args.study.is_dir() { Vec::new() } else { study.source.overrides.clone() };
+    drop(study);
+    let file = load::study_file(&args.study, &[earlier, args.overrides].concat())?;
+    let default = file.spec.confirm.unwrap_or_default();
+    let confirm = Confirm { top: args.top.unwrap_or(default.top), seeds: args.seeds.unwrap_or(default.seeds) };
+    let flags = Flags { accept_changes: args.accept_changes, retry_failed: args.retry_failed, ..Flags::default() };
+    run::conduct(&file, &flags, Some(confirm))
 }

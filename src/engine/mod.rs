@@ -20,6 +20,7 @@ mod warnings;
 
 use std::collections::BTreeMap;
 
+pub use agenda::GridOrder;
 pub use hosts::{Dismissal, Host, HostEvent, HostId};
 pub use io::{Input, Notice, Output, Proposal, Request, Tally};
 pub use preview::Preview;
@@ -132,8 +133,8 @@ impl Engine {
         &self.ledger.study
     }
 
-    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
-        self.hosts.values()
+    pub fn hosts(&self) -> &BTreeMap<HostId, Host> {
+        &self.hosts
     }
 
     pub fn live_attempts(&self) -> usize {
@@ -147,6 +148,11 @@ impl Engine {
 
     pub fn tally(&self) -> Tally {
         self.agenda.tally(self.study())
+    }
+
+    /// The tally of the search or the grid, also once a confirmation has taken over.
+    pub fn search_tally(&self) -> Tally {
+        if self.is_confirming() { self.agenda.last_tally } else { self.tally() }
     }
 
     pub fn is_confirming(&self) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! A line is `[step, reward]` or `[step, reward, metrics]`. An empty line separates attempts.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -90,13 +90,7 @@ impl CurveWriter {
     }
 
     fn append(&mut self) -> std::io::Result<()> {
-        let open = || OpenOptions::new().append(true).create(true).open(&self.path);
-        let mut file = match (open(), self.path.parent()) {
-            (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-                std::fs::create_dir_all(folder).and_then(|()| open())?
-            }
-            (opened, _) => opened?,
-        };
+        let mut file = super::open_to_append(&self.path)?;
         if std::mem::take(&mut self.follows_another_attempt) && file.metadata()?.len() > 0 {
             // The first newline ends a line that a crash may have torn.
             file.write_all(b"\n\n")?;

@@ -2,12 +2,15 @@
 
 pub mod curves;
 mod lock;
+mod logs;
 mod reader;
 mod writer;
 
+use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 
 pub use lock::{Lock, Owner, owner};
+pub use logs::RemoteLog;
 pub use reader::{Follower, fold, read};
 pub use writer::{Journal, Opening};
 
@@ -26,6 +29,17 @@ pub fn unused_name(path: &Path, label: &str) -> PathBuf {
         PathBuf::from(name)
     };
     name((1..).find(|number| name(*number).symlink_metadata().is_err()).unwrap_or_default())
+}
+
+/// Creates the file and its folder if need be.
+fn open_to_append(path: &Path) -> std::io::Result<File> {
+    let open = || OpenOptions::new().append(true).create(true).open(path);
+    match (open(), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == std::io::ErrorKind::NotFound => {
+            std::fs::create_dir_all(folder).and_then(|()| open())
+        }
+        (opened, _) => opened,
+    }
 }
 
 #[derive(serde::Serialize, serde::Deserialize)]

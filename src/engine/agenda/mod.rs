@@ -31,13 +31,15 @@ pub struct Agenda {
     retry_failed: bool,
     /// No more trials start.
     capped: bool,
+    /// How the search or the grid ended.
+    pub last_tally: Tally,
 }
 
 enum Phase {
     Search(Search),
     Grid(GridWalk),
     /// The search is over, and no confirmation has begun.
-    Over(Tally),
+    Over,
     Confirm(Vec<RunId>),
 }
 
@@ -45,11 +47,19 @@ impl Agenda {
     pub fn open(ledger: &mut Ledger, retry_failed: bool, skip_search: bool) -> Self {
         let (mut ready, mut seeder) = (VecDeque::new(), Seeder::new(&ledger.study));
         let phase = match ledger.study.spec.mode {
-            _ if skip_search => Phase::Over(Tally::default()),
+            _ if skip_search => Phase::Over,
             Mode::Search => Phase::Search(Search::open(ledger, &mut seeder, retry_failed, &mut ready)),
             Mode::Grid => Phase::Grid(GridWalk::open(&ledger.study, retry_failed)),
         };
-        Self { phase, ready, delayed: BTreeSet::new(), seeder, retry_failed, capped: false }
+        Self {
+            phase,
+            ready,
+            delayed: BTreeSet::new(),
+            seeder,
+            retry_failed,
+            capped: false,
+            last_tally: Tally::default(),
+        }
     }
 
     pub fn is_searching(&self) -> bool {
@@ -115,7 +125,7 @@ impl Agenda {
         match &mut self.phase {
             Phase::Search(search) => search.follow_up(ledger, &mut self.seeder, run, &mut self.ready),
             Phase::Grid(walk) => walk.count(ledger.study.run(run)),
-            Phase::Over(_) | Phase::Confirm(_) => {}
+            Phase::Over | Phase::Confirm(_) => {}
         }
     }
 
@@ -137,7 +147,8 @@ impl Agenda {
     }
 
     pub fn end_search(&mut self, study: &Study) {
-        self.phase = Phase::Over(self.tally(study));
+        self.last_tally = self.tally(study);
+        self.phase = Phase::Over;
         self.ready.clear();
         self.delayed.clear();
     }
@@ -155,7 +166,7 @@ impl Agenda {
         match &self.phase {
             Phase::Search(search) => search.tally(study),
             Phase::Grid(walk) => walk.tally(),
-            Phase::Over(tally) => *tally,
+            Phase::Over => self.last_tally,
             Phase::Confirm(runs) => {
                 let count = |test: fn(State) -> bool| runs.iter().filter(|run| test(study.run(**run).state)).count();
                 let (ended, failed) = (count(State::has_ended), count(|state| state == State::Failed));

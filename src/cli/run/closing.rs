@@ -1,0 +1,95 @@
+//! Says how a study ended, prints its results and chooses the exit status.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+
+use crate::cli::load::StudyFile;
+use crate::engine::Engine;
+use crate::spec::Mode;
+use crate::study::{Closing, State, Study};
+use crate::terminal::progress::{Line, Progress};
+use crate::terminal::{summary, text};
+use crate::view::Tally;
+
+pub fn close(
+    engine: &Engine,
+    file: &StudyFile,
+    mut progress: Progress,
+    signal: Option<i32>,
+    only_confirming: bool,
+) -> anyhow::Result<ExitCode> {
+    let study = engine.study();
+    let closing = study.closing.clone().unwrap_or(Closing::Interrupted);
+    let tally = if study.spec.mode == Mode::Grid { Tally::of_runs(study) } else { Tally::of_trials(study) };
+    let counts = Some(text::tally(&tally)).filter(|counts| !counts.is_empty()).unwrap_or("nothing has run".to_owned());
+    let line = match &closing {
+        Closing::Done => Line::good("Finished", &counts),
+        Closing::TargetReached => Line::good("Finished", &format!("`target` was reached: {counts}")),
+        Closing::TimeLimit => Line::good("Finished", &format!("`time_limit` was reached: {counts}")),
+        Closing::Interrupted => Line::caution("Interrupted", &counts),
+        Closing::Aborted => Line::bad("Aborted", &counts),
+        Closing::Stuck(_) => Line::bad("Stopped", &counts),
+    };
+    progress.print(line.at(study.now));
+    drop(progress);
+
+    if study.runs.iter().any(|run| !run.attempts.is_empty()) {
+        // A reader that has gone away changes nothing about how the study ended.
+        let _ = std::io::stdout().write_all(summary::render(study, &file.argument, &file.dir).as_bytes());
+    }
+    let succeeded = match closing {
+        Closing::Aborted => return Err(aborted(study)),
+        Closing::Stuck(cause) => return Err(anyhow!(cause)),
+        Closing::Interrupted => {
+            advise("Go on with", &command_to_go_on());
+            return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
+        }
+        _ if only_confirming => {
+            study.ranking().first().is_some_and(|best| study.confirmed_score(study.trial(*best)).is_some())
+        }
+        _ if study.spec.mode == Mode::Grid => tally.completed > 0 && engine.search_tally().failed == 0,
+        _ => tally.completed > 0,
+    };
+    if !succeeded && study.runs.iter().any(|run| run.state == State::Failed) {
+        advise("Retry with", &command_to_retry());
+    }
+    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn aborted(study: &Study) -> anyhow::Error {
+    let mut failures = study.runs.iter().filter_map(|run| run.failure());
+    let cause = failures.next_back().map(|failure| {
+        let output: String = text::last_lines(&failure.tail, 3).iter().map(|line| format!("\n    {line}")).collect();
+        format!("; the last: {}{output}", text::failure(failure))
+    });
+    anyhow!(
+        "the study was aborted, as {} failed and none ended well (`[run] abort_after` is {}){}\n  = hint: once the cause \
+         is fixed, the same command runs them again; `abort_after = 0` never aborts",
+        text::count(Tally::of_runs(study).failed as usize, "run"),
+        study.spec.run.abort_after,
+        cause.unwrap_or_default(),
+    )
+}
+
+fn advise(word: &'static str, command: &[String]) {
+    let _ = writeln!(std::io::stderr(), "\n{}", Line::plain(word, &text::shell_words(command)));
+}
+
+/// This command, without the flags that are meant once.
+fn command_to_go_on() -> Vec<String> {
+    let mut words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let grid_command = words.split_off(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+    words.retain(|word| !matches!(word.as_str(), "--fresh" | "--accept-changes" | "--repair"));
+    [words, grid_command].concat()
+}
+
+fn command_to_retry() -> Vec<String> {
+    let mut words = command_to_go_on();
+    let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    if !words[..end_of_flags].iter().any(|word| word == "--retry-failed") {
+        words.insert(end_of_flags, "--retry-failed".to_owned());
+    }
+    words
+}

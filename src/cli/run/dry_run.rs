@@ -1,0 +1,134 @@
+//! `--dry-run`: the plan on stderr and the commands on stdout, with nothing written.
+
+use std::cell::LazyCell;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::{Flags, opening};
+use crate::cli::load::StudyFile;
+use crate::engine::Preview;
+use crate::spec::Hosts;
+
+use crate::terminal::progress::{Line, plan};
+use crate::terminal::text;
+use crate::wire::{Capacity, GpuStatus, Hole, Launch, Param};
+use crate::{agent, journal};
+
+type Survey = Result<(Vec<GpuStatus>, Capacity), String>;
+
+pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
+    let mut request = super::request(file, flags);
+    if let Some(stored) = journal::read(&file.dir).ok().filter(|_| !flags.fresh) {
+        request.drawn_seed = stored.seed;
+        let refusal = |refusal| vec![Line::caution("Warning", &format!("{refusal}").replace('\n', ""))];
+        tell(opening::changes(file, &stored, flags).unwrap_or_else(refusal));
+    }
+    let preview = Preview::new(&request)?;
+    tell(plan::lines("Planning", &super::name(file), preview.study()));
+
+    // Looking at GPUs takes a second, which the commands wait for only if they name one.
+    let survey = LazyCell::new(|| agent::survey(&file.spec.resources));
+    let gpus = || sample_gpus(file, || &survey);
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut output = BufWriter::new(std::io::stdout().lock());
+    for launch in preview {
+        writeln!(output, "{}", pasteable(file, &launch, &here, &gpus))?;
+    }
+    output.flush()?;
+    tell([slots(file, || &survey)]);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn tell(lines: impl IntoIterator<Item = Line>) {
+    for line in lines {
+        let _ = writeln!(std::io::stderr(), "{line}");
+    }
+}
+
+fn slots<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Line {
+    match &file.spec.hosts {
+        Hosts::Here => match survey() {
+            Ok((_, capacity)) => plan::slots("local", capacity),
+            Err(cause) => Line::caution("Warning", &format!("no slots here: {cause}")),
+        },
+        Hosts::Ssh(ssh) => {
+            let names: Vec<&str> = ssh.hosts.iter().map(|host| host.name.as_str()).collect();
+            Line::plain("Using", &format!("the slots of {}; `tune gpus` checks them", names.join(", ")))
+        }
+        Hosts::Slurm(slurm) => {
+            let (jobs, gpus) =
+                (text::count(slurm.jobs as usize, "Slurm job"), text::count(slurm.gpus_per_job as usize, "GPU"));
+            Line::plain("Using", &format!("the slots of up to {jobs} with {gpus} each"))
+        }
+    }
+}
+
+/// Cards that a run could be given. Where that cannot be known from here, the first ones stand in.
+fn sample_gpus<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Vec<String> {
+    let resources = &file.spec.resources;
+    let wanted = resources.gpus_per_run as usize;
+    match (&file.spec.hosts, &resources.gpus) {
+        (_, crate::wire::Gpus::None) => Vec::new(),
+        (_, crate::wire::Gpus::Listed(ids)) => ids.iter().take(wanted).cloned().collect(),
+        (Hosts::Here, _) if survey().as_ref().is_ok_and(|(_, capacity)| capacity.slots > 0) => {
+            let usable = survey().iter().flat_map(|(gpus, _)| gpus).filter(|gpu| gpu.usable);
+            usable.take(wanted).map(|gpu| gpu.id.clone()).collect()
+        }
+        _ => (0..wanted).map(|index| index.to_string()).collect(),
+    }
+}
+
+fn pasteable(file: &StudyFile, launch: &Launch, here: &Path, gpus: &dyn Fn() -> Vec<String>) -> String {
+    let path = |path: &Path| path.to_string_lossy().into_owned();
+    let filling = |hole| match hole {
+        Hole::Dir => path(&file.dir.join(&launch.folder)),
+        Hole::Params => path(&file.dir.join(&launch.folder).join("params.json")),
+        Hole::Root => path(&file.root),
+        Hole::Device => device(&gpus(), file.spec.resources.mask),
+        Hole::Gpu => gpus().join(","),
+        Hole::Host => "local".to_owned(),
+        Hole::Port => PORT.to_owned(),
+    };
+    let workdir = launch.workdir.as_ref().map_or_else(|| file.root.clone(), |text| file.root.join(text.fill(&filling)));
+    let mut line = String::new();
+    if workdir != here {
+        let folder = text::shell_word(&path(&workdir));
+        if workdir.starts_with(file.dir.join(&launch.folder)) {
+            line += &format!("mkdir -p {folder} && ");
+        }
+        line += &format!("cd {folder} && ");
+    }
+    for (name, value) in &launch.env {
+        line += &format!("{}={} ", text::shell_word(name), text::shell_word(&value.fill(&filling)));
+    }
+    let argv: Vec<String> = launch.argv.iter().map(|word| word.fill(&filling)).collect();
+    line += &text::shell_words(&argv);
+    // Otherwise a script that reads `params.json` would have the same line for every run.
+    let shows = |(name, param): (&String, &Param)| match param {
+        _ if line.contains(name) => true,
+        Param::Json(value) => line.contains(value.to_string().trim_matches('"')),
+        Param::Text(text) => line.contains(&text.fill(&filling)),
+    };
+    if !launch.params.is_empty() && !launch.params.iter().any(shows) {
+        line += &format!("  # {}", text::printable(&params_json(launch, &filling)));
+    }
+    line
+}
+
+const PORT: &str = "29500";
+
+fn device(gpus: &[String], is_masked: bool) -> String {
+    match gpus {
+        [] => "cpu".to_owned(),
+        [only] => format!("cuda:{}", only.parse::<u32>().ok().filter(|_| !is_masked).unwrap_or(0)),
+        _ => "cuda".to_owned(),
+    }
+}
+fn params_json(launch: &Launch, filling: &dyn Fn(Hole) -> String) -> String {
+    let filled = |(name, param): (&String, &Param)| match param {
+        Param::Json(value) => (name.clone(), value.clone()),
+        Param::Text(text) => (name.clone(), text.fill(filling).into()),
+    };
+    serde_json::Value::Object(launch.params.iter().map(filled).collect()).to_string()
+}

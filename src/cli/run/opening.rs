@@ -1,0 +1,81 @@
+//! Takes a study directory, and checks that its results still fit the study file.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::Flags;
+use crate::cli::Usage;
+use crate::cli::load::StudyFile;
+use crate::journal::{self, Journal, Lock};
+use crate::study::Study;
+use crate::terminal::progress::Line;
+use crate::terminal::text;
+
+pub struct Opened {
+    pub lock: Lock,
+    pub journal: Journal,
+    pub study: Option<Study>,
+    pub notes: Vec<Line>,
+}
+
+pub fn open(file: &StudyFile, flags: &Flags) -> anyhow::Result<Opened> {
+    let mut notes = Vec::new();
+    let mut lock = take(&file.dir)?;
+    if flags.fresh && journal::path(&file.dir).exists() {
+        notes.push(move_aside(file)?);
+        lock = take(&file.dir)?;
+    }
+    if !lock.enforced {
+        notes.push(Line::caution(
+            "Warning",
+            "this file system has no locks, so nothing keeps a second tune off this study",
+        ));
+    }
+    let opening = Journal::open(&file.dir, &lock, journal_mode(file), flags.repair)?;
+    notes.extend(opening.damaged_copy.map(|copy| {
+        Line::caution("Repaired", &format!("the journal ends before its damage; the whole is in {}", text::path(&copy)))
+    }));
+    if let Some(study) = &opening.study {
+        notes.extend(changes(file, study, flags)?);
+    }
+    Ok(Opened { lock, journal: opening.journal, study: opening.study, notes })
+}
+
+fn take(dir: &Path) -> anyhow::Result<Lock> {
+    std::fs::create_dir_all(dir).with_context(|| format!("cannot create the study directory {}", dir.display()))?;
+    Ok(Lock::take(dir)?)
+}
+
+fn move_aside(file: &StudyFile) -> anyhow::Result<Line> {
+    if file.root.starts_with(&file.dir) {
+        let message =
+            "`--fresh` would move the study file's own folder aside\n  = hint: set `dir` to a new folder instead";
+        return Err(Usage(message.to_owned()).into());
+    }
+    let old = journal::unused_name(&file.dir, "old");
+    std::fs::rename(&file.dir, &old).with_context(|| format!("cannot move {} aside", file.dir.display()))?;
+    Ok(Line::plain("Moved", &format!("the earlier results to {}", text::path(&old))))
+}
+
+/// The journal holds the study file, `[env]` included, so it is no easier to read than that file.
+fn journal_mode(file: &StudyFile) -> u32 {
+    let facts = std::fs::metadata(file.root.join(&file.source.name)).ok().filter(|facts| facts.is_file());
+    facts.map_or(0o666, |facts| facts.permissions().mode() & 0o666 | 0o600)
+}
+
+/// The edits since the study last ran, or a refusal if they would mix scores that cannot be compared.
+pub fn changes(file: &StudyFile, study: &Study, flags: &Flags) -> Result<Vec<Line>, Usage> {
+    let changes = file.spec.changes_from(&study.spec);
+    let breaking: String =
+        changes.iter().filter(|change| change.breaking).map(|change| format!("\n    {}", change.description)).collect();
+    if !breaking.is_empty() && !flags.accept_changes && study.runs.iter().any(|run| run.state.ended_well()) {
+        return Err(Usage(format!(
+            "the study has changed so that new scores cannot be compared with those in {}:{breaking}\n  = hint: \
+             `--fresh` moves the old results aside and starts again; `--accept-changes` keeps them and goes on",
+            text::path(&file.dir)
+        )));
+    }
+    Ok(changes.iter().map(|change| Line::plain("Changed", &change.description)).collect())
+}

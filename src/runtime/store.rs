@@ -1,0 +1,94 @@
+//! Everything that the coordinator writes to the study directory, in an order that a crash cannot spoil.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crate::engine::Output;
+use crate::journal::curves::{self, CurveWriter};
+use crate::journal::{Journal, JournalError, RemoteLog};
+use crate::study::{Event, Record, RunId, Study};
+use crate::wire::{AttemptId, Report};
+
+const HELD_PER_CURVE: usize = 32 << 10;
+const BETWEEN_SYNCS: Duration = Duration::from_secs(1);
+
+pub struct Store {
+    dir: PathBuf,
+    journal: Journal,
+    curves: HashMap<RunId, CurveWriter>,
+    logs: HashMap<RunId, RemoteLog>,
+    syncing: Option<JoinHandle<Result<(), JournalError>>>,
+    last_sync: Instant,
+}
+
+impl Store {
+    pub fn new(dir: &Path, journal: Journal) -> Self {
+        let (curves, logs) = Default::default();
+        Self { dir: dir.to_owned(), journal, curves, logs, syncing: None, last_sync: Instant::now() }
+    }
+
+    /// A run's reports reach the disk before a record that rests on them.
+    pub(super) fn write(&mut self, outputs: &[Output]) -> Result<(), JournalError> {
+        for output in outputs {
+            match output {
+                Output::Store(run, reports) => {
+                    let curve = self.curves.entry(*run).or_insert_with(|| CurveWriter::new(&self.dir, *run));
+                    if curve.push(reports) > HELD_PER_CURVE {
+                        curve.flush()?;
+                    }
+                }
+                Output::Record(record) => self.push(record)?,
+                _ => {}
+            }
+        }
+        self.journal.flush()
+    }
+
+    fn push(&mut self, record: &Record) -> Result<(), JournalError> {
+        match &record.1 {
+            Event::Judged { run, .. } => self.curves.get_mut(run).map_or(Ok(()), CurveWriter::flush)?,
+            Event::AttemptEnded { run, .. } => {
+                self.logs.remove(run);
+                self.curves.remove(run).as_mut().map_or(Ok(()), CurveWriter::flush)?;
+            }
+            _ => {}
+        }
+        self.journal.push(record);
+        Ok(())
+    }
+
+    pub(super) fn curve(&self, run: RunId) -> Result<Vec<Report>, JournalError> {
+        curves::read(&self.dir, run)
+    }
+
+    pub(super) fn append_log(&mut self, study: &Study, attempt: AttemptId, chunk: &str) -> Result<(), JournalError> {
+        let Some(run) = study.runs.get(attempt.run.0 as usize).filter(|run| run.live_attempt().is_some()) else {
+            return Ok(());
+        };
+        let log = self.logs.entry(run.id).or_insert_with(|| RemoteLog::new(&self.dir, run, study.spec.run.checkpoints));
+        log.append(chunk)
+    }
+
+    /// Writes the reports that are held, and syncs the journal on another thread.
+    pub(super) fn write_back(&mut self) -> Result<(), JournalError> {
+        self.curves.values_mut().try_for_each(CurveWriter::flush)?;
+        if self.syncing.as_ref().is_none_or(JoinHandle::is_finished) && self.last_sync.elapsed() >= BETWEEN_SYNCS {
+            self.await_sync()?;
+            // With no thread to be had, the next record asks for a sync again.
+            self.syncing = self.journal.sync_job().and_then(|job| std::thread::Builder::new().spawn(job).ok());
+            self.last_sync = Instant::now();
+        }
+        Ok(())
+    }
+
+    fn await_sync(&mut self) -> Result<(), JournalError> {
+        self.syncing.take().and_then(|thread| thread.join().ok()).unwrap_or(Ok(()))
+    }
+
+    pub(super) fn close(&mut self) -> Result<(), JournalError> {
+        self.await_sync()?;
+        self.journal.sync_job().map_or(Ok(()), |job| job())
+    }
+}

@@ -1,0 +1,92 @@
+//! What a study is about to do: its budget, its rungs and its slots.
+
+use humantime::format_duration;
+
+use super::Line;
+use crate::engine::GridOrder;
+use crate::spec::{Mode, PrunerKind, SamplerKind};
+use crate::study::{Ladder, Study};
+use crate::terminal::text;
+use crate::wire::Capacity;
+
+pub fn lines(word: &'static str, name: &str, study: &Study) -> Vec<Line> {
+    let spec = &study.spec;
+    let limits = [
+        spec.time_limit.map(|limit| format!(", for at most {}", format_duration(limit))),
+        spec.target.map(|target| format!(", until one scores {}", text::reward(target))),
+    ];
+    let limits: String = limits.into_iter().flatten().collect();
+    let mut lines = vec![Line::good(word, &format!("{name}: {}{limits}{}", budget(study), method(study)))];
+    lines.extend(study.ladder.iter().flat_map(rungs));
+    lines.extend(spec.confirm.map(|confirm| {
+        let (trials, seeds) =
+            (text::count(confirm.top as usize, "trial"), text::count(confirm.seeds as usize, "unseen seed"));
+        Line::plain("Then", &format!("the best {trials} again on {seeds}"))
+    }));
+    lines
+}
+
+fn budget(study: &Study) -> String {
+    let seeds = study.spec.seeds.values.as_ref().map(|values| text::count(values.len(), "seed"));
+    match study.spec.mode {
+        Mode::Grid => {
+            let order = GridOrder::new(&study.spec, study.seed);
+            let runs = text::count(order.runs() as usize, "run");
+            let cells = text::count(order.cells() as usize, "cell");
+            seeds.map_or_else(|| format!("a grid of {runs}"), |seeds| format!("a grid of {runs} ({cells} × {seeds})"))
+        }
+        Mode::Search => {
+            let trials =
+                study.spec.trials.map_or("unlimited trials".to_owned(), |trials| text::count(trials as usize, "trial"));
+            trials + &seeds.map(|seeds| format!(" of {seeds}")).unwrap_or_default()
+        }
+    }
+}
+
+fn method(study: &Study) -> String {
+    let sampler = match study.spec.sampler {
+        SamplerKind::Auto => "auto",
+        SamplerKind::Random => "random",
+        SamplerKind::Tpe => "tpe",
+    };
+    let pruner = study.spec.pruner.as_ref().map_or("no", |pruner| match pruner.kind {
+        PrunerKind::Auto => "auto",
+        PrunerKind::Hyperband => "hyperband",
+        PrunerKind::Asha => "asha",
+    });
+    match study.spec.mode {
+        Mode::Search => format!(" ({sampler} sampler, {pruner} pruner, seed {})", study.seed),
+        Mode::Grid if study.spec.shuffle => format!(", shuffled with seed {}", study.seed),
+        Mode::Grid => String::new(),
+    }
+}
+
+fn rungs(ladder: &Ladder) -> Vec<Line> {
+    let steps = |rungs: &[u64]| match rungs {
+        [] => "no rungs".to_owned(),
+        _ => format!("rungs at {}", rungs.iter().map(|rung| text::step(*rung)).collect::<Vec<_>>().join(", ")),
+    };
+    let rule = format!(
+        "the best 1 in {} goes on at each rung, up to step {}",
+        ladder.reduction_factor,
+        text::step(ladder.max_step)
+    );
+    let all_shares: u64 = ladder.shares.iter().sum();
+    let bracket = |(number, (rungs, share)): (usize, (&Vec<u64>, &u64))| {
+        let percent = 100.0 * *share as f64 / all_shares as f64;
+        Line::plain("", &format!("bracket {number}, {percent:>3.0}% of trials: {}", steps(rungs)))
+    };
+    let brackets = ladder.brackets.iter().zip(&ladder.shares).enumerate().map(bracket);
+    std::iter::once(Line::plain("Pruning", &rule)).chain(brackets).collect()
+}
+
+pub fn slots(host: &str, capacity: &Capacity) -> Line {
+    let place = if host == "local" { String::new() } else { format!("{host}: ") };
+    let note = capacity.note.as_deref();
+    let slots = match (capacity.slots as usize, capacity.gpus as usize) {
+        (0, _) => return Line::caution("Waiting", &format!("{place}{}", note.unwrap_or("no slot is free"))),
+        (slots, 0) => text::count(slots, "CPU slot"),
+        (slots, gpus) => format!("{} on {}", text::count(slots, "slot"), text::count(gpus, "GPU")),
+    };
+    Line::plain("Using", &format!("{place}{slots}{}", note.map(|note| format!("; {note}")).unwrap_or_default()))
+}
