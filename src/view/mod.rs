@@ -1,5 +1,6 @@
 //! Leaderboards, statistics and advice: numbers for display.
 
+pub mod advice;
 mod board;
 mod confidence;
 mod failures;

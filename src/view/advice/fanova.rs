@@ -1,0 +1,94 @@
+//! Main effects by fANOVA (Hutter, Hoos and Leyton-Brown, "An Efficient Approach for Assessing Hyperparameter
+//! Importance", 2014): fit a random forest, then average it exactly over all axes but one.
+//!
+//! The average is over the space and not over the trials, so a sampler's habits do not pass for effects.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::evidence::{Axis, Evidence};
+use super::ranks;
+use super::tree::{self, Levels, Tree};
+
+const FEWEST_ROWS: usize = 12;
+const TREES: usize = 48;
+/// Bounds the work in a large study.
+const MOST_ROWS_PER_TREE: usize = 1500;
+/// How many standard errors above zero the forest's skill on unseen rows must be.
+const CERTAINTY: f64 = 2.6;
+/// Below this part of the forest's variance, the parameters act only together and shares would mislead.
+const LEAST_EXPLAINED: f64 = 0.3;
+
+pub struct Effect {
+    pub share: f64,
+    /// The mean standing at each level of the axis.
+    pub marginal: Vec<f64>,
+}
+
+/// One per axis, or none at all when the rows show no clear effect.
+pub fn main_effects(evidence: &Evidence) -> Vec<Effect> {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let Some(forest) = skilful_forest(evidence, &mut random) else { return Vec::new() };
+    let marginals = marginals(&forest, &evidence.axes);
+    let explained: f64 = marginals.iter().map(|marginal| ranks::variance(marginal)).sum();
+    if explained <= LEAST_EXPLAINED * total_variance(&forest, &evidence.axes, &mut random) {
+        return Vec::new();
+    }
+    marginals.into_iter().map(|marginal| Effect { share: ranks::variance(&marginal) / explained, marginal }).collect()
+}
+
+/// `None` unless the trees predict the rows that they were not given.
+fn skilful_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -> Option<Vec<Tree>> {
+    if rows.len() < FEWEST_ROWS {
+        return None;
+    }
+    let drawn = rows.len().min(MOST_ROWS_PER_TREE);
+    let checked = || (0..rows.len()).step_by(rows.len() / drawn);
+    let (mut forest, mut guesses) = (Vec::new(), vec![(0.0, 0u32); rows.len()]);
+    for _ in 0..TREES {
+        let mut is_given = vec![false; rows.len()];
+        let draw = |_| {
+            let index = random.random_range(0..rows.len());
+            is_given[index] = true;
+            &rows[index]
+        };
+        let tree = Tree::fit(axes, (0..drawn).map(draw).collect(), (drawn / 100).max(2));
+        for index in checked().filter(|index| !is_given[*index]) {
+            guesses[index].0 += tree.predict(&rows[index].levels);
+            guesses[index].1 += 1;
+        }
+        forest.push(tree);
+    }
+    let pair = |index: usize| (guesses[index].0 / f64::from(guesses[index].1), rows[index].standing);
+    let (guessed, actual): (Vec<f64>, Vec<f64>) = checked().filter(|index| guesses[*index].1 > 0).map(pair).unzip();
+    (ranks::shifted(ranks::correlation(&guessed, &actual)?, actual.len(), -CERTAINTY) > 0.0).then_some(forest)
+}
+
+fn marginals(forest: &[Tree], axes: &[Axis]) -> Vec<Vec<f64>> {
+    let mut marginals: Vec<Vec<f64>> = axes.iter().map(|axis| vec![0.0; axis.levels]).collect();
+    let mut space: Vec<Levels> = axes.iter().map(|axis| tree::lowest(axis.levels)).collect();
+    let width = |levels: &Levels, axis: &Axis| f64::from(levels.count_ones()) / axis.levels as f64;
+    let mut add_leaf = |value: f64, region: &[Levels]| {
+        let volume: f64 = region.iter().zip(axes).map(|(levels, axis)| width(levels, axis)).product();
+        for ((marginal, levels), axis) in marginals.iter_mut().zip(region).zip(axes) {
+            let (part, mut left) = (value * volume / width(levels, axis) / forest.len() as f64, *levels);
+            while left != 0 {
+                marginal[left.trailing_zeros() as usize] += part;
+                left &= left - 1;
+            }
+        }
+    };
+    for tree in forest {
+        tree.leaves(&mut space, &mut add_leaf);
+    }
+    marginals
+}
+
+/// Estimated at random points, since it only decides whether to speak.
+fn total_variance(forest: &[Tree], axes: &[Axis], random: &mut ChaCha8Rng) -> f64 {
+    let predict = |_| {
+        let point: Vec<u8> = axes.iter().map(|axis| axis.level(random.random()) as u8).collect();
+        forest.iter().map(|tree| tree.predict(&point)).sum::<f64>() / forest.len() as f64
+    };
+    ranks::variance(&(0..128).map(predict).collect::<Vec<_>>()).max(1e-12)
+}

@@ -1,0 +1,59 @@
+//! Whether the order of runs at a rung says anything about their order later on.
+
+use std::collections::BTreeMap;
+
+use super::{Finding, Note, ranks};
+use crate::study::{State, Study};
+
+const FEWEST_PAIRS: usize = 8;
+/// Only the first pairs count. Once a sampler has settled its trials differ by noise alone, which nothing predicts.
+const MOST_PAIRS: usize = 60;
+/// Only runs that passed a rung have a later value, which weakens even a good correlation: so the bar is low.
+const WEAK: f64 = 0.35;
+/// How many standard errors below the bar the correlation must be.
+const CERTAINTY: f64 = 2.0;
+/// When later values spread less than this part of the rung's, those that passed all did about equally well.
+const LEAST_SPREAD: f64 = 0.15;
+
+/// About the last rung that predicts badly, since `min_step` has to move past it.
+pub fn note(study: &Study) -> Option<Note> {
+    let mut judged: BTreeMap<u64, Vec<f64>> = BTreeMap::new();
+    let mut pairs: BTreeMap<(u64, Option<u64>), (Vec<f64>, Vec<f64>)> = BTreeMap::new();
+    for run in &study.runs {
+        let end = run.score().filter(|_| run.state == State::Completed);
+        for (index, verdict) in run.verdicts.iter().enumerate() {
+            let Some(value) = verdict.value.finite() else { continue };
+            judged.entry(verdict.rung).or_default().push(value);
+            // A report that passes two rungs would only predict itself.
+            let next = run.verdicts.get(index + 1).filter(|next| next.step > verdict.step);
+            let at_next = next.and_then(|next| Some((Some(next.rung), next.value.finite()?)));
+            for (later, later_value) in at_next.into_iter().chain(end.map(|score| (None, score))) {
+                let (early, late) = pairs.entry((verdict.rung, later)).or_default();
+                if early.len() < MOST_PAIRS {
+                    early.push(value);
+                    late.push(later_value);
+                }
+            }
+        }
+    }
+    pairs.iter().rev().find_map(|(&(rung, later), (early, late))| {
+        let runs = early.len();
+        let correlation = ranks::correlation(early, late).filter(|_| runs >= FEWEST_PAIRS)?;
+        let matters = spread(late) > LEAST_SPREAD * spread(&judged[&rung]);
+        (matters && ranks::shifted(correlation, runs, CERTAINTY) < WEAK).then(|| {
+            let target = later.map_or("final scores".to_owned(), |later| format!("those at step {later}"));
+            let text = format!(
+                "Rewards at step {rung} predict {target} badly (rank correlation {correlation:.2} over {runs} runs), \
+                 so pruning there may stop good trials. In the next study, raise `min_step` above {rung}."
+            );
+            Note { finding: Finding::Rung { rung, later, correlation, runs }, text }
+        })
+    })
+}
+
+/// Between the first and the last sixth, which ignores outliers.
+fn spread(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[sorted.len() - 1 - sorted.len() / 6] - sorted[sorted.len() / 6]
+}

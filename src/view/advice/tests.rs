@@ -1,0 +1,1 @@
+//! Advice on studies whose right answer is known.
