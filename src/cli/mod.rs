@@ -17,6 +17,8 @@ mod schema;
 mod shorthand;
 mod show;
 mod status;
+#[cfg(test)]
+mod tests;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::reading::{Named, Opened};
-use crate::journal::{self, Follower, JournalError};
+use crate::journal::{self, Follower};
 use crate::study::Millis;
 use crate::terminal::json;
 use crate::terminal::page::Page;
@@ -61,25 +61,19 @@ fn watch(args: &Args) -> anyhow::Result<()> {
     let dir = args.study.dir()?;
     let mut follower = Follower::new(&dir);
     let redraws = !args.json && std::io::stdout().is_terminal() && !console::is_dumb();
-    let (mut is_first, mut has_waited) = (true, false);
+    let mut is_first = true;
     loop {
-        match follower.study() {
-            Err(JournalError::Empty(_)) if std::mem::replace(&mut has_waited, true) => {}
-            Err(JournalError::Empty(_)) => _ = writeln!(std::io::stderr(), "Waiting for the study to start"),
-            study => {
-                let (mut frame, is_live) = (frame(args, &args.study.holding(study?, &dir))?, follower.is_live());
-                if redraws && (is_live || !is_first) {
-                    frame = redrawn(&String::from_utf8_lossy(&frame), is_first, is_live).into_bytes();
-                } else if !is_first && !args.json {
-                    frame.insert(0, b'\n');
-                }
-                std::io::stdout().write_all(&frame).and_then(|()| std::io::stdout().flush())?;
-                if !is_live {
-                    return Ok(());
-                }
-                is_first = false;
-            }
+        let (mut frame, is_live) = (frame(args, &args.study.holding(follower.study()?, &dir))?, follower.is_live());
+        if redraws && (is_live || !is_first) {
+            frame = redrawn(&String::from_utf8_lossy(&frame), is_first, is_live).into_bytes();
+        } else if !is_first && !args.json {
+            frame.insert(0, b'\n');
         }
+        std::io::stdout().write_all(&frame).and_then(|()| std::io::stdout().flush())?;
+        if !is_live {
+            return Ok(());
+        }
+        is_first = false;
         std::thread::sleep(REFRESH);
     }
 }

@@ -14,7 +14,7 @@ pub fn write(page: &mut Page, subject: Subject, top: usize, commands: usize) {
     let Some(winner) = entries.first() else {
         return page.say(0, Tone::Strong, &why_no_best(subject.study));
     };
-    write_winner(page, subject, winner);
+    write_winner(page, subject.study, winner);
     if entries.len() > 1 {
         page.heading(&format!("The best {} trials", entries.len()));
         board::write(page, subject.study, &entries);
@@ -39,28 +39,29 @@ pub fn why_no_best(study: &Study) -> String {
     }
 }
 
-/// `231.5`, or `224 (mean of 5 seeds, std 11.2, 95% interval 210.1 to 237.9)`.
-pub fn describe(sample: &Sample, seeds: &str) -> String {
-    let mean = text::significant(sample.mean, 6);
-    match (sample.std, sample.estimate()) {
-        (Some(std), Some(estimate)) => {
-            let (std, interval) = (text::reward(std), text::interval(estimate));
-            format!("{mean} (mean of {}, std {std}, 95% interval {interval})", text::count(sample.n, seeds))
-        }
-        _ => format!("{mean} ({})", text::count(sample.n, seeds)),
+/// `mean 224, std 11.2, 95% interval 210.1 to 237.9, 5 seeds`.
+fn describe(sample: &Sample, seed: &str) -> String {
+    let (mean, seeds) = (text::reward(sample.mean), text::count(sample.n, seed));
+    let Some((std, estimate)) = sample.std.zip(sample.estimate()) else { return format!("{mean}, {seeds}") };
+    format!("mean {mean}, std {}, 95% interval {}, {seeds}", text::reward(std), text::interval(estimate))
+}
+
+/// What lies behind a trial's score, if that is more than one run.
+pub fn write_samples(page: &mut Page, study: &Study, entry: &Entry) {
+    if let Some(confirmed) = &entry.confirmed {
+        page.say(0, Tone::Plain, &format!("Confirmed: {}", describe(confirmed, "unseen seed")));
+    }
+    if let Some(score) = entry.score.filter(|score| score.n > 1 || entry.confirmed.is_some()) {
+        let stage = if study.spec.mode == Mode::Grid { "Grid" } else { "Search" };
+        page.say(0, Tone::Plain, &format!("{stage}: {}", describe(&score, "seed")));
     }
 }
 
-pub fn write_winner(page: &mut Page, subject: Subject, winner: &Entry) {
-    let score = match (&winner.confirmed, &winner.score) {
-        (Some(confirmed), _) => format!("confirmed at {}", describe(confirmed, "unseen seed")),
-        (None, score) => format!("score {}", score.map(|score| describe(&score, "seed")).unwrap_or_default()),
-    };
-    page.heading(&format!("Best: trial {}, {score}", winner.trial.id));
-    if let (Some(_), Some(score)) = (winner.confirmed, winner.score) {
-        let stage = if subject.study.spec.mode == Mode::Grid { "grid" } else { "search" };
-        page.say(0, Tone::Plain, &format!("Its {stage} score was {}.", describe(&score, "seed")));
-    }
+pub fn write_winner(page: &mut Page, study: &Study, winner: &Entry) {
+    let kind = if winner.confirmed.is_some() { "confirmed score" } else { "score" };
+    let score = winner.confirmed.or(winner.score).map(|sample| text::score(sample.mean)).unwrap_or_default();
+    page.heading(&format!("Best: trial {}, {kind} {score}", winner.trial.id));
+    write_samples(page, study, winner);
     super::trial::write_params(page, winner.trial);
 }
 
@@ -80,7 +81,8 @@ pub fn write_confidence(page: &mut Page, subject: Subject, winner: Option<&Entry
             Some(comparison) => notes.push(conclusion(subject, &comparison)),
             None if winner.confirmed.or(winner.score).is_some_and(|sample| sample.n == 1) => {
                 let confirm = subject.suggest("confirm", "");
-                let note = format!("One seed can be lucky: {confirm} reruns the best trials on unseen seeds.");
+                let note =
+                    format!("That is 1 seed, which can be lucky: {confirm} reruns the best trials on unseen seeds.");
                 notes.push((Tone::Plain, note));
             }
             None => {}

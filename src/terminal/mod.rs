@@ -12,6 +12,8 @@ pub mod progress;
 pub mod status;
 pub mod summary;
 mod table;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod trial;
 

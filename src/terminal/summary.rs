@@ -31,7 +31,7 @@ pub fn write(page: &mut Page, subject: Subject) {
     }
     write_confirmation(page, study, &entries);
     match winner {
-        Some(winner) => best::write_winner(page, subject, winner),
+        Some(winner) => best::write_winner(page, study, winner),
         None => page.heading(&best::why_no_best(study)),
     }
     best::write_confidence(page, subject, winner);

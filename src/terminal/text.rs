@@ -53,6 +53,11 @@ pub fn reward(reward: f64) -> String {
     significant(reward, 4)
 }
 
+/// A headline's score, with enough digits to tell close ones apart.
+pub fn score(score: f64) -> String {
+    significant(score, 6)
+}
+
 /// A column of rewards with one number of decimals, which gives a typical one about four significant digits.
 pub fn aligned_rewards(rewards: &[Option<f64>]) -> Vec<String> {
     let mut sizes: Vec<f64> = rewards.iter().flatten().map(|value| value.abs()).filter(|size| *size > 0.0).collect();

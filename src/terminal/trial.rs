@@ -12,15 +12,13 @@ pub fn write(page: &mut Page, subject: Subject, trial: &Trial, featured: Option<
     let study = subject.study;
     let (entry, ranking) = (Entry::of(study, trial), study.ranking());
     let mut heading = format!("Trial {}: {}", trial.id, text::state(entry.state));
-    heading.extend(entry.score.map(|score| format!(", score {}", best::describe(&score, "seed"))));
+    heading.extend(entry.score.map(|score| format!(", score {}", text::score(score.mean))));
     let rank = ranking.iter().position(|id| *id == trial.id);
     heading.extend(rank.map(|rank| format!(", rank {} of {}", rank + 1, ranking.len())));
     let has_brackets = study.ladder.as_ref().is_some_and(|ladder| ladder.brackets.len() > 1);
     heading.extend(trial.bracket.filter(|_| has_brackets).map(|bracket| format!(", bracket {bracket}")));
     page.heading(&heading);
-    if let Some(confirmed) = &entry.confirmed {
-        page.say(0, Tone::Plain, &format!("Confirmed at {}", best::describe(confirmed, "unseen seed")));
-    }
+    best::write_samples(page, study, &entry);
     write_params(page, trial);
     if let Some((run, curve)) = featured {
         write_curve(page, run, curve);
@@ -55,7 +53,7 @@ fn write_curve(page: &mut Page, run: &Run, curve: &[Report]) {
 
 fn write_run(page: &mut Page, subject: Subject, run: &Run) {
     let mut heading = format!("Seed {} ({}): {}", run.seed, text::purpose(run.purpose), text::state(run.state));
-    heading.extend(run.score().map(|score| format!(", score {}", text::significant(score, 6))));
+    heading.extend(run.score().map(|score| format!(", score {}", text::score(score))));
     page.heading(&heading);
     for verdict in &run.verdicts {
         let tone = if verdict.decision == Decision::Prune { board::tone(run.state) } else { Tone::Plain };
@@ -71,9 +69,14 @@ fn write_run(page: &mut Page, subject: Subject, run: &Run) {
     }
 }
 
+/// The rung is named only where it is not the step itself.
 fn explained(verdict: &Verdict) -> String {
-    let value = verdict.value.finite().map(|value| format!("value {}, ", text::reward(value))).unwrap_or_default();
-    format!("{} ({value}rung {})", text::verdict(verdict), verdict.rung)
+    let value = verdict.value.finite().map(|value| format!("value {}", text::reward(value)));
+    let rung = (verdict.rung != verdict.step).then(|| format!("rung {}", verdict.rung));
+    match value.into_iter().chain(rung).collect::<Vec<_>>().join(", ") {
+        facts if facts.is_empty() => text::verdict(verdict),
+        facts => format!("{} ({facts})", text::verdict(verdict)),
+    }
 }
 
 fn place(attempt: &Attempt) -> String {

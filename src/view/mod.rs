@@ -6,7 +6,11 @@ mod confidence;
 mod failures;
 mod parameters;
 mod stats;
+#[cfg(test)]
+pub mod story;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use board::{Entry, leaderboard};
 pub use confidence::{Basis, Comparison, Gap, compare_leaders, identical_curves};

@@ -1,0 +1,136 @@
+use std::path::Path;
+
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::command::Pasteable;
+use super::page::Page;
+use super::status::Status;
+use super::{Subject, best, summary, text, trial};
+use crate::study::{Ending, Purpose, Reason, TrialId};
+use crate::view::story::{SEARCH, Story};
+use crate::wire::{Report, Reward};
+
+fn subject(story: &Story) -> Subject<'_> {
+    Subject { study: &story.study, dir: Path::new("/lab/study.tune"), argument: "study.toml" }
+}
+
+/// The page's lines, without the commands and paths that are never cut.
+fn shown(width: usize, write: impl FnOnce(&mut Page)) -> String {
+    let mut page = Page::new(width, false);
+    write(&mut page);
+    page.finish().lines().filter(|line| !line.contains("/lab")).map(|line| format!("{line}\n")).collect()
+}
+
+fn grid(names: [&str; 3]) -> Story {
+    let choices = json!(names);
+    let mut story = Story::new(&format!(
+        "command = \"python train.py\"\nmode = \"grid\"\n[space]\ntask = {choices}\nlr = [0.001]\n[seeds]\ncount = 3"
+    ));
+    let trials = names.map(|name| story.trial(json!({"task": name, "lr": 0.001})));
+    story.complete(trials[0], Purpose::Grid, 0, &[10.0, 12.5, 14.0]);
+    story.complete(trials[1], Purpose::Grid, 0, &[20.0, 31.0, 22.0]);
+    story.complete(trials[2], Purpose::Grid, 0, &[90.0, 95.0]);
+    let run = story.start(trials[2], 2, Purpose::Grid);
+    story.fail(run, Reason::Signal, "killed by SIGSEGV", "10%\r50%\n\n\x1b[31mboom\x1b[0m\x07\n");
+    story
+}
+
+#[test]
+fn numbers_are_short() {
+    let steps = [0, 2048, 10_000, 12_500, 12_345, 1_000_000, 1_500_000, 1_234_000, u64::MAX].map(text::step);
+    assert_eq!(steps, ["0", "2048", "10k", "12.5k", "12345", "1M", "1.5M", "1234k", "18446744073709551615"]);
+    let rewards = [231.456, -0.00031234, 99_999.9, 500.0, -0.0, 1.5e-9, 2e300, f64::NAN, f64::NEG_INFINITY];
+    let expected = ["231.5", "-0.0003123", "100000", "500", "0", "1.5e-9", "2e300", "nan", "-inf"];
+    assert_eq!(rewards.map(text::reward), expected);
+    assert_eq!([41_900, 723_000, 3_723_000].map(text::clock), ["0:41", "12:03", "1:02:03"]);
+    let column = text::aligned_rewards(&[Some(231.46), Some(200.0), None, Some(0.0012), Some(250.0)]);
+    assert_eq!(column, ["231.5", "200.0", "", "0.0012", "250.0"]);
+}
+
+#[test]
+fn a_real_shell_reads_quoted_words_back() {
+    let words = ["", "a b", "it's", "$HOME `x` \\", "=x", "~", "*", "-\x1b[2J%s\\n'!", "a\nb\n\n", "\n", "é\u{202e}\t"];
+    let line = format!("printf '%s\\0' {}", text::shell_words(&words));
+    assert!(!line.contains(text::is_unprintable), "{line}");
+    for shell in ["sh", "bash"] {
+        let output = std::process::Command::new(shell).args(["-c", &line]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("\0") + "\0", "{shell}: {line}");
+    }
+    assert_eq!(text::shell_words(&["a=b", "--lr=0.1"]), "'a=b' --lr=0.1");
+}
+
+#[test]
+fn a_grid_ends_with_each_cell() {
+    let story = grid(["walker", "hopper", "ant"]);
+    insta::assert_snapshot!(shown(80, |page| summary::write(page, subject(&story))));
+}
+
+#[test]
+fn a_confirmation_is_shown_beside_the_search() {
+    let trials: [(f64, &[f64]); 3] =
+        [(260.0, &[150.0, 171.0, 160.5]), (231.5, &[220.0, 236.0, 216.0]), (228.0, &[225.0, 221.0, 219.5])];
+    let story = Story::confirmed(SEARCH, &trials);
+    insta::assert_snapshot!(shown(80, |page| summary::write(page, subject(&story))));
+}
+
+#[test]
+fn a_pruned_trial_is_explained_and_is_never_the_best() {
+    let mut story = Story::new(SEARCH);
+    let id = story.trial(json!({"lr": 0.00031, "optimizer": "sgd"}));
+    let run = story.start(id, 0, Purpose::Search);
+    story.end(run, Ending::Interrupted("the link was cut".to_owned()), None);
+    story.restart(run, "local");
+    story.prune(run, 200_000, 12.5);
+    let curve: Vec<_> =
+        (1..=200).map(|at| Report(at * 1000, Reward(if at == 77 { 30.0 } else { at as f64 / 16.0 }), None)).collect();
+    let featured = Some((story.study.run(run), curve.as_slice()));
+    insta::assert_snapshot!(shown(72, |page| trial::write(page, subject(&story), story.study.trial(id), featured)));
+    assert!(shown(80, |page| best::write(page, subject(&story), 5, 1)).starts_with("No trial completed"));
+}
+
+#[test]
+fn a_remote_run_is_repeated_on_its_host() {
+    let hosts = "[env]\nKEY = \"secret\"\n[ssh]\nhosts = [\"box\"]\nsetup = \". venv/bin/activate\"";
+    let mut story = Story::new(&format!("{SEARCH}{hosts}"));
+    let id = story.trial(json!({"lr": 0.01, "optimizer": "sgd"}));
+    let run = story.start(id, 0, Purpose::Search);
+    story.end(run, Ending::Interrupted(String::new()), None);
+    story.restart(run, "box");
+    let pasteable = || Pasteable::new(&story.study, subject(&story).dir, story.study.run(run));
+    let words = shlex::split(&pasteable().line()).unwrap();
+    assert_eq!(words[..3], ["ssh", "--", "box"]);
+    assert!(words[3].starts_with("eval '. venv/bin/activate'; cd /srv/lab && "), "{}", words[3]);
+    assert!(words[3].ends_with(" KEY=secret python train.py --lr=0.01 --optimizer=sgd"), "{}", words[3]);
+    assert!(!pasteable().without_env().line().contains("secret"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn pages_fit_and_hold_no_control_character(
+        name in "[a-z 漢字😀`\u{301}\t\n\r\x1b\u{9b}\u{202e}\\[]{3,60}",
+        rewards in prop::collection::vec(any::<f64>(), 0..20),
+        width in 24usize..100,
+    ) {
+        let story = grid([&name, "b", "c"]);
+        let curve: Vec<_> = (0..).zip(rewards).map(|(step, reward)| Report(step, Reward(reward), None)).collect();
+        let (subject, first) = (subject(&story), story.study.trial(TrialId(0)));
+        let pages = shown(width, |page| {
+            summary::write(page, subject);
+            best::write(page, subject, 5, 5);
+            Status::gather(subject, None, 0, 10).write(page);
+            trial::write(page, subject, first, Some((story.study.run(first.runs[0]), &curve)));
+        });
+        for line in pages.lines() {
+            prop_assert!(console::measure_text_width(line) <= width, "{line}");
+            prop_assert!(!line.contains(text::is_unprintable), "{line:?}");
+        }
+    }
+}
