@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -119,6 +119,10 @@ fn follow(logs: &Logs, run: &Run, dir: &Path) -> anyhow::Result<()> {
 
 /// Prints what a log holds past its cursor, byte for byte and in flat memory.
 fn pass_on(log: &mut File) -> std::io::Result<()> {
+    // A script that opens `/dev/stdout` for writing empties its log.
+    if log.metadata()?.len() < log.stream_position()? {
+        log.rewind()?;
+    }
     let mut output = reading::stdout();
     std::io::copy(log, &mut output)?;
     output.flush()

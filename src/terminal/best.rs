@@ -2,10 +2,16 @@
 
 use super::command::Pasteable;
 use super::page::{Page, Tone};
+use super::table::{self, Column};
 use super::{Subject, board, text};
 use crate::spec::Mode;
 use crate::study::{State, Study, TrialId};
+use crate::view::advice::{self, Advice};
 use crate::view::{self, Basis, Comparison, Entry, Sample, Tally};
+
+const MOST_IMPORTANT: usize = 10;
+/// Narrow enough that a table never has to shorten a bar.
+const BAR_WIDTH: f64 = 12.0;
 
 /// `tune best`: the winner, a table of the `top` best, and commands for the first `commands` of them.
 pub fn write(page: &mut Page, subject: Subject, top: usize, commands: usize) {
@@ -20,8 +26,27 @@ pub fn write(page: &mut Page, subject: Subject, top: usize, commands: usize) {
         board::write(page, subject.study, &entries);
     }
     write_confidence(page, subject, Some(winner));
+    write_advice(page, &advice::of(subject.study));
     for entry in entries.iter().take(commands) {
         write_command(page, subject, entry);
+    }
+}
+
+fn write_advice(page: &mut Page, advice: &Advice) {
+    let shares = || advice.importance.iter().take(MOST_IMPORTANT);
+    if !advice.importance.is_empty() {
+        page.heading("Which parameters matter");
+        let bar = |share: f64| "█".repeat((share * BAR_WIDTH).round() as usize);
+        let columns = vec![
+            Column::text("parameter", shares().map(|importance| importance.name.clone())),
+            Column::numbers("share", shares().map(|importance| format!("{:.0}%", 100.0 * importance.share))),
+            Column::text("", shares().map(|importance| bar(importance.share))).extra(),
+        ];
+        table::write(page, columns);
+    }
+    for note in &advice.notes {
+        page.gap();
+        page.say(0, Tone::Plain, &text::printable(&note.text));
     }
 }
 
@@ -73,6 +98,17 @@ pub fn write_command(page: &mut Page, subject: Subject, entry: &Entry) {
 }
 
 pub fn write_confidence(page: &mut Page, subject: Subject, winner: Option<&Entry>) {
+    let notes = confidence_notes(subject, winner);
+    if !notes.is_empty() {
+        page.gap();
+    }
+    for (tone, note) in notes {
+        page.say(0, tone, &note);
+    }
+}
+
+/// Sentences on how sure the winner is.
+pub fn confidence_notes(subject: Subject, winner: Option<&Entry>) -> Vec<(Tone, String)> {
     let study = subject.study;
     let mut notes: Vec<(Tone, String)> = Vec::new();
     if let Some(winner) = winner {
@@ -89,12 +125,7 @@ pub fn write_confidence(page: &mut Page, subject: Subject, winner: Option<&Entry
         }
     }
     notes.extend(warnings(study).into_iter().map(|warning| (Tone::Warning, format!("warning: {warning}"))));
-    if !notes.is_empty() {
-        page.gap();
-    }
-    for (tone, note) in notes {
-        page.say(0, tone, &note);
-    }
+    notes
 }
 
 pub fn warnings(study: &Study) -> Vec<String> {

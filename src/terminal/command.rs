@@ -134,6 +134,7 @@ impl<'a> Rerun<'a> {
             (Hole::Params, _) => self.params_file().display().to_string(),
             (Hole::Root, _) => self.root.display().to_string(),
             (Hole::Device, gpus) => device(gpus, self.is_masked),
+            (Hole::Gpu, []) => "-1".to_owned(),
             (Hole::Gpu, gpus) => gpus.join(","),
             (Hole::Host, _) => attempt.map_or("local", |attempt| &attempt.host).to_owned(),
             (Hole::Port, _) => PORT.to_owned(),

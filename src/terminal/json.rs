@@ -91,6 +91,7 @@ pub fn best(subject: Subject, top: usize) -> Value {
         "best": study.ranking().first(),
         "trials": entries.iter().filter(|entry| entry.rank.is_some()).take(top).map(ranked).collect::<Vec<_>>(),
         "comparison": comparison,
+        "advice": view::advice::of(study),
         "warnings": best::warnings(study),
     })
 }

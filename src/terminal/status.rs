@@ -7,7 +7,7 @@ use super::table::{self, Column};
 use super::{Subject, best, board, failures, json, text};
 use crate::journal::{Owner, curves};
 use crate::spec::Mode;
-use crate::study::{Attempt, Closing, Millis, Purpose, Run, State};
+use crate::study::{Attempt, Closing, Millis, Purpose, Run, State, Study};
 use crate::view::{self, Entry, Tally};
 use crate::wire::Report;
 
@@ -27,6 +27,20 @@ struct Slot<'a> {
     latest: Option<Report>,
 }
 
+/// The study's state as a word for scripts, and as a phrase.
+pub fn state(study: &Study, owner: Option<&Owner>) -> (&'static str, String) {
+    match (owner, &study.closing) {
+        (Some(owner), _) => ("running", format!("running as {owner}")),
+        (None, Some(Closing::Done)) => ("done", "done".to_owned()),
+        (None, Some(Closing::TargetReached)) => ("target_reached", "done: it reached its target".to_owned()),
+        (None, Some(Closing::TimeLimit)) => ("time_limit", "done: it reached its time limit".to_owned()),
+        (None, Some(Closing::Interrupted)) => ("interrupted", "interrupted".to_owned()),
+        (None, Some(Closing::Aborted)) => ("aborted", "aborted: its first runs all failed".to_owned()),
+        (None, Some(Closing::Stuck(cause))) => ("stuck", format!("stopped: {cause}")),
+        (None, None) => ("killed", "not running: its tune was killed".to_owned()),
+    }
+}
+
 impl<'a> Status<'a> {
     /// `owner` is whoever runs the study now. It reads the end of each live run's curve, and no other.
     pub fn gather(subject: Subject<'a>, owner: Option<Owner>, now: Millis, top: usize) -> Self {
@@ -39,23 +53,9 @@ impl<'a> Status<'a> {
         Self { subject, owner, now, slots, leaders, ranked }
     }
 
-    /// The study's state as a word for scripts, and as a phrase.
-    fn state(&self) -> (&'static str, String) {
-        match (&self.owner, &self.subject.study.closing) {
-            (Some(owner), _) => ("running", format!("running as {owner}")),
-            (None, Some(Closing::Done)) => ("done", "done".to_owned()),
-            (None, Some(Closing::TargetReached)) => ("target_reached", "done: it reached its target".to_owned()),
-            (None, Some(Closing::TimeLimit)) => ("time_limit", "done: it reached its time limit".to_owned()),
-            (None, Some(Closing::Interrupted)) => ("interrupted", "interrupted".to_owned()),
-            (None, Some(Closing::Aborted)) => ("aborted", "aborted: its first runs all failed".to_owned()),
-            (None, Some(Closing::Stuck(cause))) => ("stuck", format!("stopped: {cause}")),
-            (None, None) => ("killed", "not running: its tune was killed".to_owned()),
-        }
-    }
-
     pub fn write(&self, page: &mut Page) {
         let Subject { study, argument, .. } = self.subject;
-        let (word, phrase) = self.state();
+        let (word, phrase) = state(study, self.owner.as_ref());
         page.heading(&text::printable(&format!("{argument} [{}] {phrase}", text::clock(self.now))));
         let tally = Tally::of_trials(study);
         let unit = if study.spec.mode == Mode::Grid { "cell" } else { "trial" };
@@ -132,7 +132,7 @@ impl<'a> Status<'a> {
             json!({"reason": group.failure.reason, "detail": group.failure.detail, "runs": runs})
         };
         json!({
-            "state": self.state().0,
+            "state": state(study, self.owner.as_ref()).0,
             "running": self.owner.is_some(),
             "owner": self.owner.as_ref().map(|owner| json!({"host": owner.host, "pid": owner.pid})),
             "mode": study.spec.mode,
