@@ -50,7 +50,7 @@ def literal(word: str) -> Any:
         return word
 
 
-def keywords(words: list[str], inside_run: bool) -> dict[str, Any]:
+def options(words: list[str], has_params: bool) -> dict[str, Any]:
     """Reads `--x=1`, `--x 1`, `--x`, `--no-x`, and lists as `--x 1 2`, `--x=1 --x=2` or `--x=[1,2]`."""
     values: dict[str, list[Any]] = {}
     current = None
@@ -62,8 +62,8 @@ def keywords(words: list[str], inside_run: bool) -> dict[str, Any]:
                 current.append(literal(value))
         elif current is not None:
             current.append(literal(word))
-        elif not inside_run:
-            # In a run, such a word is a parameter in another `[args] style`.
+        elif not has_params:
+            # Otherwise such a word is a parameter in another `[args] style`.
             raise UsageError(f"expected --NAME=VALUE, not `{word}`")
     found: dict[str, Any] = {}
     for name, given in values.items():
@@ -76,15 +76,27 @@ def keywords(words: list[str], inside_run: bool) -> dict[str, Any]:
     return found
 
 
+def keywords(words: list[str], inside_run: bool) -> dict[str, Any]:
+    """The parameters and the options together. Only the parameters know their types: `1.10` may be a string."""
+    stored = params()
+    found = options(words, bool(stored) or inside_run)
+    for name, value in stored.items():
+        kinds = {type(value), type(found.get(name))}
+        # A pasted command has both, and its user may have edited an option.
+        if inside_run or not (len(kinds) == 1 or kinds == {int, float}):
+            found[name] = value
+    return found
+
+
 def main(words: list[str]) -> int:
     if not words or words[0] in ("-h", "--help"):
         print(USAGE, file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
-    inside_run = bool(os.environ.get("TUNE_PARAMS"))
+    inside_run = bool(os.environ.get("TUNE_SOCKET"))
     # The parameters arrive as keywords, so a parser inside the target must not see them again.
     sys.argv = words[:1]
     try:
-        arguments = {**keywords(words[1:], inside_run), **params()}
+        arguments = keywords(words[1:], inside_run)
         function = load(words[0])
     except UsageError as error:
         print(f"tune_client: {error}", file=sys.stderr)

@@ -19,10 +19,16 @@ def test_outside_tune_the_arguments_are_the_keywords(call):
     assert call("job:score").stdout == "1.5\n"
 
 
-def test_in_a_run_the_parameters_keep_their_types_and_other_options_are_added(call, tmp_path):
+def test_the_parameters_keep_their_types_and_other_options_are_added(call, tmp_path):
     (tmp_path / "params.json").write_text('{"version": "1.10", "lr": 0.5}')
     done = call("job:echo", "lr=0.5", "--version=1.10", "--device=cpu", TUNE_PARAMS=str(tmp_path / "params.json"))
     assert json.loads(done.stdout) == {"version": "1.10", "lr": 0.5, "device": "cpu"}
+
+
+def test_an_option_edited_in_a_pasted_command_takes_effect(call, tmp_path):
+    (tmp_path / "params.json").write_text('{"task": "walk", "lr": 0.5, "widths": [64]}')
+    done = call("job:echo", "--task=run", "--lr=1", "--widths", "64", TUNE_PARAMS=str(tmp_path / "params.json"))
+    assert json.loads(done.stdout) == {"task": "run", "lr": 1, "widths": [64]}
 
 
 @pytest.mark.parametrize(
