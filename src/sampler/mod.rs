@@ -1,43 +1,78 @@
-//! Proposes the values of new trials.
+//! Proposes the values of new trials. `docs/search.md` explains the methods.
+
+mod auto;
+mod cube;
+mod history;
+mod observation;
+#[cfg(test)]
+mod tests;
+mod tpe;
 
 use std::sync::Arc;
 
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use crate::space::Params;
-use crate::spec::Spec;
+use crate::spec::{SamplerKind, Spec};
 use crate::study::{Study, TrialId};
+use auto::Auto;
+use cube::{Cube, Tried};
+use history::History;
+pub use observation::Observation;
 
-/// What a sampler needs to know of one trial. It owns its data, so that the sampler can work on another thread.
-#[derive(Clone, Debug)]
-pub struct Observation {}
-
-impl Observation {
-    pub fn of(_study: &Study, _trial: TrialId) -> Self {
-        Self {}
-    }
-}
+/// Named, since `StdRng` may change between releases and a study's seed must keep its meaning.
+type Rng = ChaCha8Rng;
 
 pub struct Sampler {
     spec: Arc<Spec>,
     seed: u64,
+    history: History,
+    tried: Tried,
+    auto: Auto,
 }
 
 impl Sampler {
     /// A sampler that has observed nothing yet.
     pub fn new(study: &Study) -> Self {
-        Self { spec: Arc::clone(&study.spec), seed: study.seed }
+        Self {
+            spec: Arc::clone(&study.spec),
+            seed: study.seed,
+            history: History::default(),
+            tried: Tried::default(),
+            auto: Auto::default(),
+        }
     }
 
     /// Replaces what was known of that trial.
-    pub fn observe(&mut self, _observation: Observation) {}
+    pub fn observe(&mut self, observation: Observation) {
+        if self.spec.sampler == SamplerKind::Random {
+            return;
+        }
+        if let Some(point) = cube::locate(&self.spec.space, &observation.params) {
+            self.tried.insert(&point);
+            self.history.record(observation.trial, point, observation.results);
+        }
+    }
 
     /// Values in `fixed`, from a `[[start]]` table, are kept as they are.
     pub fn propose(&mut self, trial: TrialId, fixed: &Params) -> Params {
-        let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
+        let rng = &mut Rng::seed_from_u64(self.seed);
         rng.set_stream(u64::from(trial.0));
-        let point: Vec<f64> = self.spec.space.axes().map(|_| rng.random()).collect();
-        self.spec.space.decode(&point, fixed)
+        let cube = Cube::new(&self.spec.space, fixed, &self.tried);
+        let favourite = match self.spec.sampler {
+            _ if cube.axes.is_empty() => Vec::new(),
+            SamplerKind::Random => cube.uniform(rng),
+            SamplerKind::Tpe => tpe::propose(&cube, &self.history.evidence(), rng),
+            SamplerKind::Auto => self.auto.propose(&cube, &self.history.evidence(), rng),
+        };
+        if !fixed.is_empty() || cube.is_welcome(&cube.settle(&favourite)) {
+            return self.spec.space.decode(&favourite, fixed);
+        }
+        let untried = cube.find_untried(rng);
+        if untried.is_none() {
+            self.tried.allow_repeats();
+        }
+        self.spec.space.decode(&untried.unwrap_or(favourite), fixed)
     }
 }

@@ -1,0 +1,104 @@
+//! How alike the merits of two points are expected to be, and the settings of that belief.
+
+use crate::sampler::cube::{Axis, Point};
+
+/// The squared distance between two different values of an unordered choice.
+const CHOICE_DISTANCE: f64 = 0.25;
+/// How quickly the effect of one axis alone varies along it.
+const MAIN_EFFECT_SHARPNESS: f64 = 4.0;
+/// The variance of the level that all merits share.
+const LEVEL: f64 = 0.1;
+/// Keeps the covariance well conditioned, also when a trial is repeated.
+const LEAST_NOISE: f64 = 0.003;
+
+/// The settings come in this order, followed by a relevance for each axis.
+const NOISE: usize = 0;
+const JOINT: usize = 1;
+const MAIN_EFFECTS: usize = 2;
+const RELEVANCES: usize = 3;
+
+/// A normal prior on the logarithm of a setting.
+pub struct Prior {
+    pub mean: f64,
+    pub deviation: f64,
+}
+
+pub fn priors(axes: usize) -> Vec<Prior> {
+    let prior = |typical: f64, deviation| Prior { mean: typical.ln(), deviation };
+    // Wide, since a few axes usually matter far more than the rest.
+    let relevances = (0..axes).map(|_| prior(4.5 / axes as f64, 1.5));
+    [prior(0.15, 1.0), prior(1.0, 0.4), prior(0.5, 0.4)].into_iter().chain(relevances).collect()
+}
+
+/// A point with an absent parameter put in the middle. The choice that left it out already tells such trials apart.
+pub type Site = Vec<f64>;
+
+pub fn site(point: &Point) -> Site {
+    point.iter().map(|position| position.unwrap_or(0.5)).collect()
+}
+
+/// One rational quadratic kernel over all axes together, plus one for each axis alone. The second kind lets a few
+/// trials show what a learning rate does, whatever the other parameters were.
+pub struct Kernel<'a> {
+    axes: &'a [Axis],
+    settings: Vec<f64>,
+}
+
+impl<'a> Kernel<'a> {
+    pub fn new(axes: &'a [Axis], log_settings: &[f64]) -> Self {
+        Self { axes, settings: log_settings.iter().map(|log| log.exp()).collect() }
+    }
+
+    pub fn noise(&self) -> f64 {
+        self.settings[NOISE] + LEAST_NOISE
+    }
+
+    pub fn covariance(&self, one: &[f64], other: &[f64]) -> f64 {
+        let (distance, main_effects) = self.compare(one, other);
+        LEVEL + self.settings[JOINT] * decay(distance) + self.settings[MAIN_EFFECTS] * main_effects
+    }
+
+    /// Squared, with each axis weighed by its relevance.
+    pub fn distance(&self, one: &[f64], other: &[f64]) -> f64 {
+        self.compare(one, other).0
+    }
+
+    /// Adds `weight` times the derivative of the covariance by each setting's logarithm.
+    pub fn add_slope(&self, one: &[f64], other: &[f64], weight: f64, slope: &mut [f64]) {
+        let (distance, main_effects) = self.compare(one, other);
+        let joint = weight * self.settings[JOINT] * decay(distance);
+        let alone = weight * self.settings[MAIN_EFFECTS];
+        slope[JOINT] += joint;
+        slope[MAIN_EFFECTS] += alone * main_effects;
+        let by_distance = -2.0 * joint / (1.0 + distance);
+        let (relevances, slope) = (&self.settings[RELEVANCES..], &mut slope[RELEVANCES..]);
+        for axis in 0..self.axes.len() {
+            let gap = squared_gap(&self.axes[axis], one[axis], other[axis]);
+            slope[axis] += relevances[axis] * (by_distance * gap + alone * decay(MAIN_EFFECT_SHARPNESS * gap));
+        }
+    }
+
+    /// Likewise for the noise, which only a trial's covariance with itself has.
+    pub fn add_noise_slope(&self, weight: f64, slope: &mut [f64]) {
+        slope[NOISE] += weight * self.settings[NOISE];
+    }
+
+    fn compare(&self, one: &[f64], other: &[f64]) -> (f64, f64) {
+        let (mut distance, mut main_effects) = (0.0, 0.0);
+        let relevances = &self.settings[RELEVANCES..];
+        for axis in 0..self.axes.len() {
+            let gap = squared_gap(&self.axes[axis], one[axis], other[axis]);
+            distance += relevances[axis] * gap;
+            main_effects += relevances[axis] * decay(MAIN_EFFECT_SHARPNESS * gap);
+        }
+        (distance, main_effects)
+    }
+}
+
+fn squared_gap(axis: &Axis, one: f64, other: f64) -> f64 {
+    if axis.ordered || one == other { (one - other) * (one - other) } else { CHOICE_DISTANCE }
+}
+
+fn decay(squared_distance: f64) -> f64 {
+    1.0 / ((1.0 + squared_distance) * (1.0 + squared_distance))
+}
