@@ -3,6 +3,8 @@
 mod domain;
 mod grid;
 mod steps;
+#[cfg(test)]
+pub(crate) mod tests;
 mod value;
 
 pub use domain::Domain;

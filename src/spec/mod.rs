@@ -10,6 +10,8 @@ mod keys;
 pub mod limits;
 mod model;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
@@ -47,7 +49,7 @@ impl Source {
 
     /// The key `dir`, whatever is wrong with the others.
     pub fn dir(&self) -> Result<Option<String>, SpecError> {
-        Document::new(self).read_what_parses(|root| root.get("dir").map(|dir| dir.filled_text()).transpose())
+        Document::new(self).dir()
     }
 }
 

@@ -32,13 +32,14 @@ impl<'a> Document<'a> {
         self.tree().and_then(|root| reader(&root)).map_err(|fault| fault.render(self.source, &self.text))
     }
 
-    /// Reads past syntax errors, unless they leave nothing of a study.
-    pub fn read_what_parses<T>(&self, reader: impl FnOnce(&Node) -> Read<T>) -> Result<T, SpecError> {
+    /// The key `dir`. Syntax errors are passed over, unless they hide it or leave nothing of a study.
+    pub fn dir(&self) -> Result<Option<String>, SpecError> {
+        let reader = |root: &Node| root.get("dir").map(Node::filled_text).transpose();
         let (table, errors) = DeTable::parse_recoverable(&self.text);
         let mut table = table.into_inner();
-        let hides_dir =
-            self.text.lines().any(|line| line.trim_start().starts_with("dir")) && !table.contains_key("dir");
-        if !errors.is_empty() && (hides_dir || !table.contains_key("command")) {
+        let line = self.text.lines().find(|line| line.split('=').next().is_some_and(|key| key.trim() == "dir"));
+        let is_hidden = line.is_some_and(|line| DeTable::parse(line).is_err());
+        if !errors.is_empty() && (is_hidden || !table.contains_key("command")) {
             return self.read(reader);
         }
         let table: DeTable = table.remove_entry("dir").into_iter().collect();

@@ -1,0 +1,181 @@
+use std::collections::HashSet;
+
+use proptest::prelude::*;
+
+use super::*;
+
+pub(crate) fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
+
+fn all(domain: &Domain) -> Vec<String> {
+    (0..domain.count().unwrap()).map(|index| domain.nth(index).to_string()).collect()
+}
+
+fn ints(values: &[i64]) -> Vec<Value> {
+    values.iter().copied().map(Value::Int).collect()
+}
+
+fn plain(name: &str, domain: Domain) -> Parameter {
+    Parameter { name: name.into(), domain, when: vec![] }
+}
+
+fn params(json: &str) -> Params {
+    serde_json::from_str(json).unwrap()
+}
+
+#[test]
+fn steps_are_exact_decimals() {
+    let stepped = |low, high, step| all(&Domain::Stepped { low, high, step });
+    assert_eq!(stepped(0.0, 0.3, 0.1), ["0.0", "0.1", "0.2", "0.3"]);
+    assert_eq!(stepped(-0.3, 0.05, 0.15), ["-0.3", "-0.15", "0.0"]);
+    assert_eq!(stepped(1e-5, 3e-5, 1e-5), ["0.00001", "0.00002", "0.00003"]);
+    assert_eq!(stepped(-1e308, 1e308, 1e308).len(), 3);
+    assert_eq!(stepped(1e-300, 2.5, 1.0)[1..], ["1.0", "2.0"]);
+}
+
+#[test]
+fn points_are_round_and_reach_both_ends() {
+    let floats = |low, high, log, count| all(&Domain::Float { low, high, log }.points(count));
+    assert_eq!(floats(1e-5, 1e-2, true, 4), ["0.00001", "0.0001", "0.001", "0.01"]);
+    assert_eq!(floats(-0.1, 0.2, false, 4), ["-0.1", "0.0", "0.1", "0.2"]);
+    let whole = |low, high, log, count| all(&Domain::Int { low, high, step: 1, log }.points(count));
+    assert_eq!(whole(16, 256, true, 5), ["16", "32", "64", "128", "256"]);
+    assert_eq!(whole(1, 3, false, 9), ["1", "2", "3"]);
+    assert_eq!(whole(i64::MIN, i64::MAX, false, 3)[1..], ["0", "9223372036854775807"]);
+}
+
+#[test]
+fn numbers_in_a_choice_ascend_in_the_cube_and_keep_their_order_in_a_grid() {
+    let choice = Domain::Choice(ints(&[30, 10, 20]));
+    assert_eq!([0.0, 0.5, 1.0].map(|position| choice.decode(position)).to_vec(), ints(&[10, 20, 30]));
+    assert_eq!(all(&choice), ["30", "10", "20"]);
+    assert_eq!(choice.encode(&Value::Float(20.0)), Some(0.5));
+    assert_eq!(choice.encode(&Value::Int(25)), None);
+}
+
+#[test]
+fn identity_ignores_order_and_the_type_of_a_number_only() {
+    let of = |json| identity(&params(json));
+    assert_eq!(of(r#"{"a": 1, "b": [2.0, -0.0]}"#), of(r#"{"b": [2, 0], "a": 1.0}"#));
+    let others = [r#"{"a": 1}"#, r#"{"a": "1"}"#, r#"{"a": [1]}"#, r#"{"a": true}"#, r#"{"a": "true"}"#, "{}"];
+    assert_eq!(others.map(of).iter().collect::<HashSet<_>>().len(), others.len());
+}
+
+#[test]
+fn a_set_overrides_an_earlier_axis_and_takes_it_out_of_the_cube() {
+    let sets = [("wide".to_owned(), params(r#"{"width": 512}"#)), ("free".to_owned(), Params::new())];
+    let parameters = vec![plain("width", Domain::Choice(ints(&[8, 16]))), plain("model", Domain::Sets(sets.into()))];
+    let space = Space { parameters };
+    let wide = space.decode(&[0.0, 0.0], &Params::new());
+    assert_eq!(wide, params(r#"{"width": 512, "model": "wide"}"#));
+    assert_eq!(space.encode(&wide), [None, Some(0.25)]);
+    assert_eq!(space.encode(&space.decode(&[0.0, 0.0], &params(r#"{"model": "free"}"#))), [Some(0.25), Some(0.75)]);
+    assert_eq!(space.grid().unwrap().cells(), 3);
+}
+
+#[test]
+fn a_huge_grid_is_counted_and_indexed_without_being_listed() {
+    let digit = |name: String| plain(&name, Domain::Int { low: 0, high: 9, step: 1, log: false });
+    let grid = |axes: u32| Space { parameters: (0..axes).map(|axis| digit(format!("p{axis}"))).collect() }.grid();
+    assert_eq!(grid(12).unwrap().cells(), 1_000_000_000_000);
+    let digits: String = grid(12).unwrap().cell(123_456_789_012).values().map(Value::to_string).collect();
+    assert_eq!(digits, "123456789012");
+    assert_eq!(grid(30).unwrap().cells(), u64::MAX);
+}
+
+fn finite() -> impl Strategy<Value = f64> {
+    prop_oneof![proptest::num::f64::NORMAL, -10.0..10.0, Just(0.0), Just(f64::MAX), Just(f64::MIN)]
+}
+
+fn countable_range() -> impl Strategy<Value = Domain> {
+    let int = |low: i64, span: i64, step, log| Domain::Int { low, high: low.saturating_add(span), step, log };
+    prop_oneof![
+        (any::<i64>(), 0..1_i64 << 40, 1..1000_i64).prop_map(move |(low, span, step)| int(low, span, step, false)),
+        (1..1000_i64, 0..1_i64 << 30).prop_map(move |(low, span)| int(low, span, 1, true)),
+        (-999..999, 0..9999, 1..99).prop_map(|(low, span, step)| {
+            let [low, high, step] = [low, low + span, step].map(|thousandths| f64::from(thousandths) / 1000.0);
+            Domain::Stepped { low, high, step }
+        }),
+    ]
+}
+
+/// Up to five entries over few names and values, so that conditions and overrides meet often.
+fn tangled_space() -> impl Strategy<Value = Space> {
+    let members = prop::collection::vec((0..5_usize, 0..3_i64), 0..3);
+    let entry =
+        (1..4_i64, prop::option::of(prop::collection::vec(members, 1..3)), prop::option::of((0..5_usize, 0..3_i64)));
+    prop::collection::vec(entry, 1..6).prop_map(|entries| {
+        let parameter =
+            |(position, (count, sets, when)): (usize, (i64, Option<Vec<Vec<(usize, i64)>>>, Option<(usize, i64)>))| {
+                let set = |(number, members): (usize, Vec<(usize, i64)>)| {
+                    let members = members.into_iter().map(|(name, value)| (format!("p{name}"), Value::Int(value)));
+                    (format!("set{number}"), members.collect())
+                };
+                match sets {
+                    Some(sets) => {
+                        plain(&format!("s{position}"), Domain::Sets(sets.into_iter().enumerate().map(set).collect()))
+                    }
+                    None => Parameter {
+                        when: when
+                            .filter(|(other, _)| *other > position)
+                            .map(|(other, value)| (format!("p{other}"), ints(&[value])))
+                            .into_iter()
+                            .collect(),
+                        ..plain(&format!("p{position}"), Domain::Choice((0..count).map(Value::Int).collect()))
+                    },
+                }
+            };
+        Space { parameters: entries.into_iter().enumerate().map(parameter).collect() }
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn floats_are_plain_decimals_that_read_back(number in finite()) {
+        let text = Value::Float(number).to_string();
+        prop_assert!(text.contains('.') && !text.contains('e'));
+        prop_assert_eq!(text.parse::<f64>().unwrap(), number);
+    }
+
+    #[test]
+    fn any_float_range_decodes_inside_itself(one in finite(), other in finite(), position in 0.0..=1.0) {
+        let (low, high) = (one.min(other), one.max(other));
+        for log in [false, low > 0.0] {
+            let domain = Domain::Float { low, high, log };
+            let back = domain.encode(&domain.decode(position));
+            prop_assert!(back.is_some_and(|back| (0.0..=1.0).contains(&back)));
+        }
+    }
+
+    #[test]
+    fn any_int_range_decodes_inside_itself(one: i64, other: i64, step in 1..=i64::MAX, position in 0.0..=1.0) {
+        let (low, high) = (one.min(other), one.max(other));
+        for (low, high, step) in [(low, high, step), (i64::MIN, i64::MAX, 1)] {
+            let domain = Domain::Int { low, high, step, log: false };
+            prop_assert!(domain.encode(&domain.decode(position)).is_some());
+        }
+    }
+
+    #[test]
+    fn a_countable_value_survives_its_encoding(domain in countable_range(), position in 0.0..=1.0) {
+        let value = domain.decode(position);
+        prop_assert_eq!(domain.decode(domain.encode(&value).unwrap()), value);
+    }
+
+    #[test]
+    fn a_grid_lists_each_trial_of_the_space_once(space in tangled_space()) {
+        let mut points = vec![vec![]];
+        for axis in space.axes() {
+            let positions: Vec<f64> = (0..axis.domain.count().unwrap()).map(|index| axis.domain.encode(&axis.domain.nth(index)).unwrap()).collect();
+            points = points.iter().flat_map(|point| positions.iter().map(move |next| [&point[..], &[*next]].concat())).collect();
+        }
+        let expected: HashSet<_> = points.iter().map(|point| identity(&space.decode(point, &Params::new()))).collect();
+        let grid = space.grid().unwrap();
+        prop_assert_eq!(grid.cells(), expected.len() as u64);
+        prop_assert_eq!((0..grid.cells()).map(|index| identity(&grid.cell(index))).collect::<HashSet<_>>(), expected);
+    }
+}

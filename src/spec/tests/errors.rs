@@ -1,0 +1,180 @@
+use super::*;
+
+#[track_caller]
+fn refused(text: &str, overrides: &[&str], expected: &str) {
+    let message = parse_with(text, overrides).err().unwrap_or_else(|| panic!("accepted: {text}")).to_string();
+    assert!(message.contains(expected), "wanted {expected:?} in\n{message}");
+    assert!(message.len() < 1500 && !message.contains(|character: char| character.is_control() && character != '\n'));
+}
+
+#[test]
+fn an_error_shows_the_line_the_cause_and_a_hint() {
+    let error = parse_with(&format!("{SEARCH}\n[space]\nlr = {{ log_uniform = [0, 0.1] }}\n"), &[]).unwrap_err();
+    let expected = "\
+error: `lr` is log-uniform, so its lower bound must be above zero
+ --> study.toml:5:23
+  |
+5 | lr = { log_uniform = [0, 0.1] }
+  |                       ^
+  |
+  = hint: try 1e-6, or use `uniform`";
+    assert_eq!(error.to_string(), expected);
+}
+
+#[test]
+fn mistakes_in_tables() {
+    for (rest, expected) in [
+        ("trails = 3", "did you mean `trials`?"),
+        ("timeout = 3", "belongs in `[run]`"),
+        ("[run]\ntarget = 3", "above the first table"),
+        ("[prunner]", "did you mean `pruner`?"),
+        ("[resources]\nruns-per-gpu = 2", "did you mean `runs_per_gpu`?"),
+        ("[resources]\ngpus = 2", "a count or an index"),
+        ("[resources]\ngpus = [0, 0]", "listed twice"),
+        ("[resources]\ngpus = [0]\ngpus_per_run = 2", "lists only 1"),
+        ("[resources]\nparallel = 0", "at least 1"),
+        ("[resources]\nidle = { memory = 200 }", "percentage"),
+        ("seeds = 3", "must be a table"),
+        ("direction = 'maximze'", "did you mean \"maximize\"?"),
+        ("time_limit = '5M'", "minutes or months"),
+        ("time_limit = -1", "must be a duration"),
+        ("target = nan", "finite"),
+        ("[grid]", "no effect in a search"),
+        ("[pruner]\nkind = 'asha'", "needs `max_step`"),
+        ("[pruner]\nmax_step = 5\nmin_step = 6", "above `max_step`"),
+        ("[pruner]\nmax_step = 5\nreduction_factor = 2.5", "whole number"),
+        ("[metric]\npattern = '(?<reward>'", "not a valid regex"),
+        ("[metric]\npattern = '(.*)'", "no group named `reward`"),
+        ("[metric]\npattern = '(?<reward>.)'\ntensorboard = 'x'", "not both"),
+        ("[seeds]\nvalues = [1, 1]", "listed twice"),
+        ("[seeds]\ncount = 1e12", "limit of 100000"),
+        ("[seeds]\n[space]\nseed = 1", "cannot be in `[space]`"),
+        ("[ssh]\nhosts = ['-oProxyCommand=x']", "starts with `-`"),
+        ("[ssh]\nhosts = []", "needs `hosts`"),
+        ("[ssh]\nhosts = ['a', { name = 'a' }]", "listed twice"),
+        ("[ssh]\nhosts = ['a']\n[slurm]", "not both"),
+        ("[env]\nCUDA_VISIBLE_DEVICES = 1", "[resources] gpus"),
+        ("[env]\nA = [1]", "must be a string"),
+        ("[args]\nstyle = 'argparse'", "a template with {value}"),
+    ] {
+        refused(&format!("{SEARCH}{rest}"), &[], expected);
+    }
+    refused("", &[], "no `command`");
+    refused("command = 'x'", &[], "needs `trials` or `time_limit`");
+    refused("command = 'x'\n[space]\ntrials = 5", &[], "move it above the first table");
+    for (rest, expected) in [("trials = 4", "no `trials`"), ("[pruner]", "no `[pruner]`"), ("[[start]]", "`[[start]]`")]
+    {
+        refused(&format!("{GRID}{rest}"), &[], expected);
+    }
+}
+
+#[test]
+fn mistakes_in_the_space() {
+    for (entries, expected) in [
+        ("lr = [0.1, 0.2]", "could be a range"),
+        ("lr = { loguniform = [1, 2] }", "did you mean `log_uniform`?"),
+        ("optim.lr = { uniform = [1, 2] }", "\"optim.lr\""),
+        ("a.b.c = 1", "\"a.b.c\""),
+        ("optim.step = 1", "\"optim.step\""),
+        ("m = { sets = { a = { optim.lr = 1 } } }", "\"optim.lr\""),
+        ("lr = { uniform = [1, 2], stpe = 1 }", "did you mean `step`?"),
+        ("lr = { uniform = [2, 1] }", "above its upper bound"),
+        ("lr = { uniform = [1, 2, 3] }", "two bounds"),
+        ("lr = { uniform = [0, 1], int = [0, 1] }", "not both"),
+        ("lr = { uniform = [0, 1], step = 0 }", "above zero"),
+        ("lr = { uniform = [0, 1], step = 1e-300 }", "too small"),
+        ("lr = { log_uniform = [1, 2], step = 1 }", "takes no `step`"),
+        ("lr = { choice = [1], points = 2 }", "needs a range"),
+        ("n = { int = [0.5, 2] }", "whole number"),
+        ("n = []", "empty list"),
+        ("c = { glob = '*.json' }", "no path matches"),
+        ("a = ['x']\nb = { value = 1, when = { aa = 'x' } }", "did you mean `a`?"),
+        ("a = ['x']\nb = { value = 1, when = { a = 'y' } }", "`a` is never y"),
+        ("a = { choice = [1], when = { b = 1 } }\nb = { choice = [1], when = { a = 1 } }", "circle"),
+        ("a = { uniform = [0, 1] }\n[[start]]\na = 2", "outside the space"),
+        ("rate = 1\n[[start]]\nrat = 1", "did you mean `rate`?"),
+        ("a = ['x', 'y']\nb = { value = 1, when = { a = 'y' } }\n[[start]]\na = 'x'\nb = 1", "absent when"),
+        ("fast = [true, false]", "set `bools`"),
+        ("layers = { value = [1, 2] }", "set `lists`"),
+        ("tags = { value = ['a,b'], lists = 'commas' }", "holds a comma"),
+        ("n = { value = 1, arg = '--n' }", "has no {value}"),
+        ("a = '{b}'\nb = '{a}'", "mentions itself"),
+        ("a = ['x', 'y']\nb = { value = 1, when = { a = 'y' } }\nc = '{b}'", "absent from some trials"),
+        ("m = { sets = { a = { x = 1 }, b = {} } }\nc = '{x}'", "absent from some trials"),
+    ] {
+        refused(&format!("{SEARCH}[space]\n{entries}"), &[], expected);
+    }
+    refused(&format!("{GRID}[space]\nlr = {{ uniform = [0, 1] }}"), &[], "points = 5");
+}
+
+#[test]
+fn mistakes_in_the_command() {
+    for (command, shell, expected) in [
+        ("a && b", false, "shell = true"),
+        ("a|b", false, "shell syntax `|`"),
+        ("a > log", false, "shell syntax `>`"),
+        ("a $(date)", false, "shell syntax `$(`"),
+        ("X=1 a", false, "[env]"),
+        ("sh -c 'a'", false, "would swallow"),
+        ("srun /bin/bash -euo pipefail -c 'a'", false, "would swallow"),
+        ("sh -c 'a {tune.args}'", false, "a word of its own"),
+        ("a 'b", false, "never closed"),
+        ("a --name “b c”", false, "curly quote"),
+        ("a –fast", false, "long dash"),
+        ("a {nmae}", false, "did you mean {name}?"),
+        ("a {dir}", false, "did you mean {tune.dir}?"),
+        ("a {tune.gpu}", false, "mask"),
+        ("a {tune.max_step}", false, "max_step"),
+        ("a &", true, "{tune.args}"),
+        ("a # last", true, "{tune.args}"),
+        ("for i in 1; do a; done", true, "{tune.args}"),
+        ("a `b {name}`", true, "in backquotes"),
+        ("a $((1 + {name}))", true, "cannot be quoted safely"),
+        ("a <<END\n{name}\nEND", true, "here-document"),
+    ] {
+        refused(&format!("command = {command:?}\nshell = {shell}\ntrials = 1\n[space]\nname = 'x'"), &[], expected);
+    }
+}
+
+#[test]
+fn text_that_is_not_toml() {
+    for (text, expected) in [
+        ("# sweep\ncommand: train\n", "looks like YAML"),
+        ("{\"command\": 1}", "looks like JSON"),
+        ("command = python train.py", "need quotes"),
+        ("shell = True", "`true` and `false`"),
+        ("command = \"a\\d\"", "single quotes"),
+        ("command = “a", "curly quotes"),
+        ("trials = 1\ntrials = 2", "only once"),
+        ("[space]\nα = 1", "needs quotes"),
+        ("command = 'caf\u{FFFD}'", "UTF-8"),
+        ("command = '\u{1B}[2J'", "not valid TOML"),
+    ] {
+        refused(text, &[], expected);
+    }
+    assert!(decode("model.pt", b"PK\x03\x04\0\0\x08").unwrap_err().to_string().contains("binary file"));
+}
+
+#[test]
+fn an_error_in_an_override_names_the_flag() {
+    refused(SEARCH, &["pruner.knd=asha"], "--set pruner.knd=asha");
+    refused(SEARCH, &["trials=many"], "--set trials=many");
+    refused(SEARCH, &["trials"], "KEY=VALUE");
+    refused(SEARCH, &["trials.x=1"], "not a table");
+    refused(SEARCH, &["space.a=[x, y]"], "not valid TOML");
+}
+
+#[test]
+fn limits_are_refused_briefly() {
+    let axes = |count| (0..count).map(|axis| format!("p{axis} = {{ int = [0, 9] }}\n")).collect::<String>();
+    refused(&format!("{GRID}[space]\n{}", axes(12)), &[], "1000000000000 cells");
+    refused(&format!("{GRID}[space]\n{}", axes(40)), &[], "about 1e40 cells");
+    refused(&format!("{GRID}[space]\n{}[seeds]\ncount = 1000", axes(6)), &[], "1000000000 runs");
+    refused(&format!("{SEARCH}[space]\n{}", axes(1001)), &[], "the limit is 1000");
+    for depth in [20, 100_000] {
+        refused(&format!("{SEARCH}[space]\na = {}{}", "[".repeat(depth), "]".repeat(depth)), &[], "limit is 16 levels");
+        refused(&format!("{SEARCH}[space]\n{}a = 1", "a.".repeat(depth)), &[], "limit is 16 levels");
+    }
+    refused(&format!("{SEARCH}#{}", "x".repeat(1 << 20)), &[], "1 MiB");
+    refused(&format!("{SEARCH}{} = 1", "x".repeat(100_000)), &[], "unknown key");
+}
