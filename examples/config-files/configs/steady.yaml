@@ -1,0 +1,3 @@
+arms: 10
+drift: 0.0
+steps: 3000
