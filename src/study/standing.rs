@@ -5,8 +5,10 @@ use crate::spec::Mode;
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let values: Vec<f64> = values.collect();
-    // Dividing first keeps the sum of huge scores finite.
-    (!values.is_empty()).then(|| values.iter().map(|value| value / values.len() as f64).sum())
+    let count = values.len() as f64;
+    let exact = Some(values.iter().sum::<f64>() / count).filter(|mean| mean.is_finite());
+    // Dividing first rounds more, but keeps the sum of huge scores finite.
+    (count > 0.0).then(|| exact.unwrap_or_else(|| values.iter().map(|value| value / count).sum()))
 }
 
 impl Study {

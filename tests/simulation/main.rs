@@ -1,0 +1,6 @@
+//! The engine in virtual time, among hosts and runs that misbehave.
+
+mod faults;
+mod hosts;
+mod scenarios;
+mod world;

@@ -1,0 +1,314 @@
+//! Agents, runs and a journal in virtual time. It checks the engine's invariants at every step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use tune::engine::{Dismissal, Engine, HostEvent, HostId, Input, Notice, Output, Request};
+use tune::sampler::Sampler;
+use tune::spec::Source;
+use tune::study::{Closing, Event, Millis, Record, RunId, State, Study};
+use tune::wire::{AttemptId, Capacity, Decision, Ended, Exit, FromAgent, Report, Reward, Started, ToAgent};
+
+/// What one attempt does if nothing stops it.
+#[derive(Clone)]
+pub struct Script {
+    pub reports: Vec<(u64, f64)>,
+    pub between_reports: Millis,
+    /// `None` hangs.
+    pub exit: Option<Exit>,
+    pub declined: bool,
+}
+
+impl Script {
+    /// Ten reports of one reward, a second apart.
+    pub fn flat(reward: f64) -> Self {
+        let reports = (1..=10).map(|step| (step, reward)).collect();
+        Self { reports, between_reports: 1000, exit: Some(Exit::Code(0)), declined: false }
+    }
+
+    pub fn crash() -> Self {
+        Self { reports: Vec::new(), between_reports: 10, exit: Some(Exit::Code(1)), declined: false }
+    }
+}
+
+pub struct Start<'a> {
+    pub study: &'a Study,
+    pub attempt: AttemptId,
+    pub host: &'a str,
+    pub trial: u32,
+}
+
+struct Process {
+    host: HostId,
+    script: Script,
+    started: bool,
+    reported: usize,
+    next_check: Option<u64>,
+    stopping: bool,
+}
+
+enum Happening {
+    Input(Input),
+    /// The process of this attempt, if it still lives, takes its next step.
+    Step(AttemptId),
+    End(AttemptId),
+    Join {
+        name: String,
+        slots: u32,
+        term: Option<Millis>,
+    },
+    Lose {
+        name: String,
+        linger: Millis,
+    },
+}
+
+pub struct World<'a> {
+    pub engine: Engine,
+    pub now: Millis,
+    pub journal: Vec<Record>,
+    pub notices: Vec<Notice>,
+    pub dismissals: Vec<(String, Dismissal)>,
+    /// How long a message or a proposal takes.
+    pub latency: Millis,
+    sampler: Sampler,
+    scripts: Box<dyn FnMut(Start) -> Script + 'a>,
+    due: BTreeMap<(Millis, u64), Happening>,
+    scheduled: u64,
+    hosts: BTreeMap<HostId, (String, u32)>,
+    processes: BTreeMap<AttemptId, Process>,
+    /// Until when a lost host's attempt may still be alive.
+    ghosts: BTreeMap<RunId, Millis>,
+    /// Runs that have ended, and were not requeued since.
+    ended: BTreeSet<RunId>,
+}
+
+pub fn request(text: &str) -> Request {
+    let text = format!("command = \"train\"\n{text}");
+    Request { source: Source { name: "study.toml".to_owned(), text, ..Source::default() }, ..Request::default() }
+}
+
+pub fn journal_bytes(records: &[Record]) -> Vec<u8> {
+    let lines = records.iter().map(|record| serde_json::to_string(record).unwrap() + "\n");
+    format!("{{\"format\":{}}}\n{}", tune::journal::FORMAT, lines.collect::<String>()).into_bytes()
+}
+
+pub fn fold(records: &[Record]) -> Option<Study> {
+    let (first, rest) = records.split_first()?;
+    let mut study = Study::begin(first.clone()).unwrap();
+    rest.iter().for_each(|record| study.apply(record.clone()).unwrap());
+    Some(study)
+}
+
+impl<'a> World<'a> {
+    pub fn new(text: &str, scripts: impl FnMut(Start) -> Script + 'a) -> Self {
+        Self::resume(Vec::new(), &request(text), scripts)
+    }
+
+    pub fn resume(journal: Vec<Record>, request: &Request, scripts: impl FnMut(Start) -> Script + 'a) -> Self {
+        let engine = Engine::open(fold(&journal), request).unwrap();
+        let mut world = Self {
+            now: engine.study().now,
+            sampler: Sampler::new(engine.study()),
+            engine,
+            journal,
+            notices: Vec::new(),
+            dismissals: Vec::new(),
+            latency: 1,
+            scripts: Box::new(scripts),
+            due: BTreeMap::new(),
+            scheduled: 0,
+            hosts: BTreeMap::new(),
+            processes: BTreeMap::new(),
+            ghosts: BTreeMap::new(),
+            ended: BTreeSet::new(),
+        };
+        world.handle(Input::Deadline);
+        world
+    }
+
+    pub fn study(&self) -> &Study {
+        self.engine.study()
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.study().runs.iter().filter(|run| run.state == state).count()
+    }
+
+    pub fn warnings(&self) -> Vec<&str> {
+        let notices = self.notices.iter();
+        notices
+            .filter_map(|notice| if let Notice::Warning(text) = notice { Some(text.as_str()) } else { None })
+            .collect()
+    }
+
+    fn after(&mut self, wait: Millis, happening: Happening) {
+        self.scheduled += 1;
+        self.due.insert((self.now + wait, self.scheduled), happening);
+    }
+
+    pub fn join(&mut self, wait: Millis, name: &str, slots: u32) -> &mut Self {
+        self.after(wait, Happening::Join { name: name.to_owned(), slots, term: None });
+        self
+    }
+
+    pub fn rent(&mut self, wait: Millis, name: &str, slots: u32, term: Millis) -> &mut Self {
+        self.after(wait, Happening::Join { name: name.to_owned(), slots, term: Some(term) });
+        self.lose(wait + term, name, 0)
+    }
+
+    pub fn lose(&mut self, wait: Millis, name: &str, linger: Millis) -> &mut Self {
+        self.after(wait, Happening::Lose { name: name.to_owned(), linger });
+        self
+    }
+
+    pub fn input(&mut self, wait: Millis, input: Input) -> &mut Self {
+        self.after(wait, Happening::Input(input));
+        self
+    }
+
+    pub fn finish(&mut self) -> Closing {
+        const A_MONTH: Millis = 30 * 24 * 3_600_000;
+        self.run_for(A_MONTH).expect("the study never closed")
+    }
+
+    pub fn run_for(&mut self, length: Millis) -> Option<Closing> {
+        let (end, mut steps_at_this_moment) = (self.now + length, 0);
+        while let Some(deadline) = self.engine.next_deadline() {
+            let next = self.due.first_key_value().map_or(deadline, |((at, _), _)| deadline.min(*at)).max(self.now);
+            if next > end {
+                self.now = end;
+                return None;
+            }
+            steps_at_this_moment = if next == self.now { steps_at_this_moment + 1 } else { 0 };
+            assert!(steps_at_this_moment < 100_000, "time stands still at {next}");
+            self.now = next;
+            match self.due.first_entry().filter(|entry| entry.key().0 <= next).map(|entry| entry.remove()) {
+                Some(happening) => self.happen(happening),
+                None => self.handle(Input::Deadline),
+            }
+        }
+        self.study().closing.clone()
+    }
+
+    fn happen(&mut self, happening: Happening) {
+        match happening {
+            Happening::Input(input) => self.handle(input),
+            Happening::Step(attempt) => self.step(attempt),
+            Happening::End(attempt) => self.end(attempt, Exit::Code(0)),
+            Happening::Join { name, slots, term } => {
+                self.scheduled += 1;
+                let (host, time_left) = (HostId(self.scheduled as u32), term.map(Duration::from_millis));
+                self.hosts.insert(host, (name.clone(), slots));
+                self.handle(Input::Host(HostEvent::Up { host, name, rented: term.is_some(), time_left }));
+                self.say(host, FromAgent::Capacity(Capacity { slots, ..Capacity::default() }));
+            }
+            Happening::Lose { name, linger } => {
+                let Some(host) = self.hosts.iter().find(|(_, host)| host.0 == name).map(|(id, _)| *id) else { return };
+                self.hosts.remove(&host);
+                for (attempt, _) in self.processes.iter().filter(|(_, process)| process.host == host) {
+                    self.ghosts.insert(attempt.run, self.now + linger);
+                }
+                self.processes.retain(|_, process| process.host != host);
+                let (cause, linger) = ("the link was cut".to_owned(), Duration::from_millis(linger));
+                self.handle(Input::Host(HostEvent::Down { host, cause, linger }));
+            }
+        }
+    }
+
+    fn say(&mut self, host: HostId, message: FromAgent) {
+        self.handle(Input::Host(HostEvent::Message(host, message)));
+    }
+
+    fn step(&mut self, attempt: AttemptId) {
+        let Some(process) = self.processes.get_mut(&attempt).filter(|process| !process.stopping) else { return };
+        let (host, wait) = (process.host, process.script.between_reports);
+        if process.script.declined {
+            self.end(attempt, Exit::Code(0));
+        } else if !std::mem::replace(&mut process.started, true) {
+            self.after(wait, Happening::Step(attempt));
+            self.say(host, FromAgent::Started(attempt, Started::default()));
+        } else if let Some(&(step, reward)) = process.script.reports.get(process.reported) {
+            process.reported += 1;
+            let asks = process.next_check.is_some_and(|due| step >= due);
+            let is_last = process.reported == process.script.reports.len();
+            self.after(if is_last { 1 } else { wait }, Happening::Step(attempt));
+            self.say(host, FromAgent::Reports { attempt, reports: vec![Report(step, Reward(reward), None)], asks });
+        } else if let Some(exit) = process.script.exit.clone() {
+            self.end(attempt, exit);
+        }
+    }
+
+    /// A stopped process exits 0, as frameworks that trap SIGTERM do.
+    fn end(&mut self, attempt: AttemptId, exit: Exit) {
+        let Some(process) = self.processes.remove(&attempt) else { return };
+        self.due
+            .retain(|_, happening| !matches!(happening, Happening::Step(id) | Happening::End(id) if *id == attempt));
+        let ended = Ended { exit, tail: String::new(), out_of_memory: false, interrupted: false, hint: None };
+        self.say(
+            process.host,
+            if process.started { FromAgent::Ended(attempt, ended) } else { FromAgent::Declined(attempt) },
+        );
+    }
+
+    fn handle(&mut self, input: Input) {
+        for output in self.engine.handle(self.now, input) {
+            match output {
+                Output::Record(record) => self.write(record),
+                Output::Send(host, message) => self.deliver(host, message),
+                Output::Propose(proposal) => {
+                    let params = proposal.make(&mut self.sampler);
+                    self.after(self.latency, Happening::Input(Input::Proposed(params)));
+                }
+                Output::Dismiss(host, why) => {
+                    assert!(self.processes.values().all(|process| process.host != host), "a busy host was dismissed");
+                    self.dismissals.extend(self.hosts.remove(&host).map(|(name, _)| (name, why)));
+                }
+                Output::Notice(notice) => self.notices.push(notice),
+                Output::Store(..) | Output::Recall(_) => {}
+            }
+        }
+    }
+
+    fn write(&mut self, record: Record) {
+        match &record.1 {
+            Event::AttemptEnded { run, ending, retry, .. } => {
+                let is_final = !retry && !matches!(ending, tune::study::Ending::Interrupted(_));
+                assert!(!is_final || self.ended.insert(*run), "{run:?} ended twice");
+            }
+            Event::Requeued { run } => _ = self.ended.remove(run),
+            _ => {}
+        }
+        self.journal.push(record);
+    }
+
+    fn deliver(&mut self, host: HostId, message: ToAgent) {
+        match message {
+            ToAgent::Start { attempt, launch, next_check } => {
+                let (name, slots) = &self.hosts[&host];
+                let booked = self.processes.values().filter(|process| process.host == host).count();
+                assert!(booked < *slots as usize, "a slot of {name} was booked twice");
+                assert!(self.processes.keys().all(|live| live.run != attempt.run), "{attempt:?} has a twin");
+                assert!(
+                    self.ghosts.get(&attempt.run).is_none_or(|until| *until <= self.now),
+                    "{attempt:?} has a ghost"
+                );
+                let script =
+                    (self.scripts)(Start { study: self.engine.study(), attempt, host: name, trial: launch.trial });
+                self.processes.insert(
+                    attempt,
+                    Process { host, script, started: false, reported: 0, next_check, stopping: false },
+                );
+                self.after(self.latency, Happening::Step(attempt));
+            }
+            ToAgent::Answer { attempt, decision: Decision::Continue, next_check } => {
+                self.processes.entry(attempt).and_modify(|process| process.next_check = next_check);
+            }
+            ToAgent::Answer { attempt, .. } | ToAgent::Terminate(attempt) | ToAgent::Kill(attempt) => {
+                self.processes.entry(attempt).and_modify(|process| process.stopping = true);
+                self.after(50 * self.latency, Happening::End(attempt));
+            }
+            other => panic!("the engine sent {other:?}"),
+        }
+    }
+}
