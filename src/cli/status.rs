@@ -85,5 +85,5 @@ fn redrawn(frame: &str, is_first: bool, is_live: bool) -> String {
     let mut screen = if is_first { "\n".repeat(height) } else { String::new() } + "\x1b[H";
     let shown = if is_live { height.saturating_sub(1) } else { usize::MAX };
     screen.extend(frame.lines().take(shown).map(|line| format!("\x1b[2K{line}\n")));
-    screen + "\x1b[J"
+    screen + "\x1b[J" + if frame.lines().count() > shown { "… more below" } else { "" }
 }

@@ -67,7 +67,9 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
             .filter_map(|entry| entry.trial.params.get(name))
             .map(Value::as_f64)
             .all(|number| number.is_some());
-        columns.push(if is_numeric { Column::numbers(name, values) } else { Column::text(name, values) });
+        let column = if is_numeric { Column::numbers(name, values) } else { Column::text(name, values) };
+        // A cell of a grid is known by its values.
+        columns.push(if study.spec.mode == Mode::Grid { column.vital() } else { column });
     }
     table::write(page, columns);
 }

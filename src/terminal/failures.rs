@@ -15,7 +15,8 @@ pub fn headline(group: &FailureGroup) -> String {
     trials.sort();
     trials.dedup();
     let runs = if trials.len() < group.runs.len() { format!("{} runs of ", group.runs.len()) } else { String::new() };
-    format!("{}: {runs}{}", text::failure(group.failure), text::trials(&trials))
+    let exception = group.exception.map(|name| format!(" ({name})")).unwrap_or_default();
+    format!("{}{exception}: {runs}{}", text::failure(group.failure), text::trials(&trials))
 }
 
 /// With `explain`, each group's first run is shown in full.

@@ -72,9 +72,16 @@ impl Page {
 
     /// Prose, wrapped on a terminal. A pipe gets one line, which `grep` can match.
     pub fn say(&mut self, indent: usize, tone: Tone, prose: &str) {
-        let room = if self.width == usize::MAX { usize::MAX } else { self.width.min(WIDEST_PROSE) - indent };
-        for line in wrap(prose, room) {
-            self.whole_line(indent, &self.paint(tone, &line));
+        let width = if self.width == usize::MAX { usize::MAX } else { self.width.min(WIDEST_PROSE) };
+        // Indented prose is an item of a list, whose further lines hang.
+        let hanging = if indent > 0 { indent + 2 } else { 0 };
+        let lines = if measure_text_width(prose) <= width - indent {
+            vec![prose.to_owned()]
+        } else {
+            wrap(prose, width - hanging)
+        };
+        for (position, line) in lines.iter().enumerate() {
+            self.whole_line(if position == 0 { indent } else { hanging }, &self.paint(tone, line));
         }
     }
 

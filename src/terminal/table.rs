@@ -1,5 +1,7 @@
 //! Tables that fit the page: long text is shortened first, then the least needed columns go. Numbers are never cut.
 
+use std::collections::HashSet;
+
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
 use super::page::{Page, Tone};
@@ -8,12 +10,24 @@ use super::text;
 const INDENT: usize = 2;
 const SPACING: usize = 2;
 const NARROWEST_TEXT: usize = 12;
+const WIDEST_SHORTENED: usize = 80;
+
+/// What becomes of a column on a page too narrow for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    /// It goes before any other.
+    Extra,
+    /// It goes, and a note names it.
+    Usual,
+    /// Its cells move to a line under their rows.
+    Vital,
+}
 
 pub struct Column {
     header: String,
     cells: Vec<(Tone, String)>,
     is_numeric: bool,
-    is_extra: bool,
+    need: Need,
     width: usize,
 }
 
@@ -28,22 +42,33 @@ impl Column {
 
     pub fn toned(header: &str, cells: impl IntoIterator<Item = (Tone, String)>) -> Self {
         let cells: Vec<_> = cells.into_iter().map(|(tone, cell)| (tone, text::printable(&cell))).collect();
-        let mut column = Self { header: text::printable(header), cells, is_numeric: false, is_extra: false, width: 0 };
+        let mut column = Self { header: text::printable(header), cells, is_numeric: false, need: Need::Usual, width: 0 };
         column.width = column.widest_cell().max(measure_text_width(&column.header));
         column
     }
 
-    /// Goes before any other when the page is narrow.
     pub fn extra(self) -> Self {
-        Self { is_extra: true, ..self }
+        Self { need: Need::Extra, ..self }
+    }
+
+    pub fn vital(self) -> Self {
+        Self { need: Need::Vital, ..self }
+    }
+
+    fn cell(&self, row: usize) -> (Tone, &str) {
+        self.cells.get(row).map_or((Tone::Plain, ""), |(tone, cell)| (*tone, cell))
     }
 
     fn widest_cell(&self) -> usize {
         self.cells.iter().map(|(_, cell)| measure_text_width(cell)).max().unwrap_or(0)
     }
 
+    /// Cells that differ must still differ when shortened.
     fn narrowest(&self) -> usize {
-        self.width.min(NARROWEST_TEXT).max(if self.is_numeric { self.widest_cell() } else { 0 })
+        let least = self.width.min(NARROWEST_TEXT).max(if self.is_numeric { self.widest_cell() } else { 0 });
+        let cells: HashSet<&str> = self.cells.iter().map(|(_, cell)| cell.as_str()).collect();
+        let kinds = |width: usize| cells.iter().map(|cell| shortened(cell, width)).collect::<HashSet<_>>().len();
+        (least..self.width.min(WIDEST_SHORTENED)).find(|width| kinds(*width) == cells.len()).unwrap_or(self.width)
     }
 
     fn fitted(&self, cell: &str) -> String {
@@ -67,41 +92,46 @@ fn shortened(cell: &str, width: usize) -> String {
 pub fn write(page: &mut Page, mut columns: Vec<Column>) {
     columns.retain(|column| column.widest_cell() > 0);
     let hidden = fit(&mut columns, page.width - INDENT + SPACING);
-    let mut write_row = |cell: &dyn Fn(&Column) -> (Tone, &str)| {
-        let used = columns.iter().rposition(|column| !cell(column).1.is_empty()).map_or(0, |last| last + 1);
-        let paint = |(position, column): (usize, &Column)| {
-            let (tone, fitted) = (cell(column).0, column.fitted(cell(column).1));
-            page.paint(tone, if position + 1 == used { fitted.trim_end() } else { &fitted })
-        };
-        let cells: Vec<String> = columns[..used].iter().enumerate().map(paint).collect();
-        if used > 0 {
-            page.cut_line(INDENT, &cells.join(&" ".repeat(SPACING)));
-        }
-    };
-    write_row(&|column| (Tone::Faint, &column.header));
+    let hidden = |need: Need| hidden.iter().filter(move |column| column.need == need);
+    write_row(page, &columns, |column| (Tone::Faint, &column.header));
     for row in 0..columns.first().map_or(0, |column| column.cells.len()) {
-        write_row(&|column| column.cells.get(row).map_or((Tone::Plain, ""), |(tone, cell)| (*tone, cell)));
+        write_row(page, &columns, |column| column.cell(row));
+        let moved = hidden(Need::Vital).filter(|column| !column.cell(row).1.is_empty());
+        let pairs: Vec<String> = moved.map(|column| format!("{}={}", column.header, column.cell(row).1)).collect();
+        if !pairs.is_empty() {
+            page.say(2 * INDENT, Tone::Faint, &pairs.join(" "));
+        }
     }
-    if !hidden.is_empty() {
-        let note = page.paint(Tone::Faint, &format!("no room for {}", hidden.join(", ")));
-        page.cut_line(INDENT, &note);
+    let missing: Vec<&str> = hidden(Need::Usual).map(|column| column.header.as_str()).collect();
+    if !missing.is_empty() {
+        page.cut_line(INDENT, &page.paint(Tone::Faint, &format!("no room for {}", missing.join(", "))));
     }
 }
 
-/// Returns the headers of the columns that had to go, extras aside.
-fn fit(columns: &mut Vec<Column>, room: usize) -> Vec<String> {
-    let total = |columns: &[Column], width: fn(&Column) -> usize| -> usize {
-        columns.iter().map(|column| width(column) + SPACING).sum()
+fn write_row(page: &mut Page, columns: &[Column], cell: impl Fn(&Column) -> (Tone, &str)) {
+    let Some(last) = columns.iter().rposition(|column| !cell(column).1.is_empty()) else { return };
+    let paint = |(position, column): (usize, &Column)| {
+        let (tone, fitted) = (cell(column).0, column.fitted(cell(column).1));
+        page.paint(tone, if position == last { fitted.trim_end() } else { &fitted })
     };
+    let cells: Vec<String> = columns[..=last].iter().enumerate().map(paint).collect();
+    page.cut_line(INDENT, &cells.join(&" ".repeat(SPACING)));
+}
+
+/// Returns the columns that had to go.
+fn fit(columns: &mut Vec<Column>, room: usize) -> Vec<Column> {
+    let full = |columns: &[Column]| columns.iter().map(|column| column.width + SPACING).sum::<usize>();
     let mut hidden = Vec::new();
-    while columns.len() > 2 && total(columns, Column::narrowest) > room {
-        let gone = columns.remove(columns.iter().rposition(|column| column.is_extra).unwrap_or(columns.len() - 1));
-        if !gone.is_extra {
-            hidden.insert(0, gone.header);
-        }
+    if full(columns) <= room {
+        return hidden;
     }
-    let least: Vec<usize> = columns.iter().map(Column::narrowest).collect();
-    for _ in room..total(columns, |column| column.width) {
+    let mut least: Vec<usize> = columns.iter().map(Column::narrowest).collect();
+    while columns.len() > 2 && least.iter().map(|width| width + SPACING).sum::<usize>() > room {
+        let position = columns.iter().rposition(|column| column.need == Need::Extra).unwrap_or(columns.len() - 1);
+        least.remove(position);
+        hidden.insert(0, columns.remove(position));
+    }
+    for _ in room..full(columns) {
         let shrinkable = columns.iter_mut().zip(&least).filter(|(column, least)| column.width > **least);
         let Some((widest, _)) = shrinkable.max_by_key(|(column, _)| column.width) else { break };
         widest.width -= 1;

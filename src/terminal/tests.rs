@@ -67,6 +67,13 @@ fn a_grid_ends_with_each_cell() {
 }
 
 #[test]
+fn a_narrow_page_still_tells_cells_apart() {
+    let story = grid(["configs/v1/locomotion/run.yaml", "configs/v2/locomotion/run.yaml", "設定/蟻.yaml"]);
+    let table = |width| shown(width, |page| super::board::write(page, &story.study, &crate::view::leaderboard(&story.study)));
+    insta::assert_snapshot!(table(76) + &table(44));
+}
+
+#[test]
 fn a_confirmation_is_shown_beside_the_search() {
     let trials: [(f64, &[f64]); 3] =
         [(260.0, &[150.0, 171.0, 160.5]), (231.5, &[220.0, 236.0, 216.0]), (228.0, &[225.0, 221.0, 219.5])];

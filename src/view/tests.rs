@@ -104,6 +104,18 @@ fn failures_are_grouped_by_cause_with_the_largest_group_first() {
 }
 
 #[test]
+fn one_exit_code_is_split_by_exception() {
+    let mut story = Story::new(SEARCH);
+    for tail in ["KeyError: 'a'", "ValueError: b\nwandb: syncing", "  raise KeyError\nKeyError", "no Error: here"] {
+        let trial = story.trial(json!({"lr": 0.1, "optimizer": "sgd"}));
+        let run = story.start(trial, 0, Purpose::Search);
+        story.fail(run, Reason::ExitCode, "exit code 1", tail);
+    }
+    let groups: Vec<_> = failures(&story.study).iter().map(|group| (group.exception, group.runs.len())).collect();
+    assert_eq!(groups, [(Some("KeyError"), 2), (Some("ValueError"), 1), (None, 1)]);
+}
+
+#[test]
 fn cells_that_an_edit_removed_are_not_counted() {
     let grid = |values: &str| format!("command = \"train\"\nmode = \"grid\"\n[space]\nwidth = {values}\ndepth = 2");
     let mut story = Story::new(&grid("[1, 2, 3]"));
