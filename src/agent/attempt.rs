@@ -84,7 +84,7 @@ impl Attempt {
                 FromAgent::Ended(self.id, self.ended(outcome))
             }
         };
-        host.slots.borrow_mut().release(&self.booking);
+        host.release(&self.booking);
         host.outbox.send(&last);
         self.id
     }
@@ -229,20 +229,17 @@ impl Attempt {
     }
 
     /// Serves the running command, and passes on all that it sent and printed.
-    async fn attend(
-        &mut self,
-        job: &Job,
-        supervisor: &mut Supervisor,
-        socket: &Socket,
-        _beginning: Beginning,
-    ) -> Ended {
+    async fn attend(&mut self, job: &Job, supervisor: &mut Supervisor, socket: &Socket, beginning: Beginning) -> Ended {
         self.announce(job);
-        let reports = self.reports.clone();
+        let (host, reports) = (self.host.clone(), self.reports.clone());
         let (ending, over) = watch::channel(false);
         let (noting, noted) = watch::channel(false);
         let serve = async {
             socket.serve(reports.clone(), Notes::new(job.folder.path.join(logs::NAME)), over.clone()).await;
             noting.send_replace(true);
+        };
+        let follow = async {
+            host.source.as_ref()?.follow(&job.folder.path, beginning, &reports, Pace::new(over.clone())).await
         };
         let send_log = self.send_log(job, Pace::new(noted));
         let wait = async {
@@ -251,13 +248,13 @@ impl Attempt {
             // Should the host signal the agent from now on, the attempt has still ended by itself.
             self.ended(outcome)
         };
-        let (ended, ..) = tokio::select! {
-            all = async { tokio::join!(wait, serve, send_log) } => all,
+        let (ended, hint, ..) = tokio::select! {
+            all = async { tokio::join!(wait, follow, serve, send_log) } => all,
             never = reports.flush_in_time() => match never {},
         };
         reports.flush();
         self.holds_folder = ended.interrupted;
-        ended
+        Ended { hint, ..ended }
     }
 
     fn announce(&self, job: &Job) {

@@ -8,13 +8,14 @@ use std::time::Instant;
 
 use tokio::sync::Mutex;
 
+use super::follow::Source;
 use super::outbox::Outbox;
 use super::pool::Pool;
 use super::scratch::Scratch;
-use super::slots::Slots;
+use super::slots::{self, Booking, Slots};
 use super::supervisor::Settings;
 use super::{client, platform};
-use crate::wire::Setup;
+use crate::wire::{FromAgent, ReportSource, Setup};
 
 /// An attempt has its supervisor's socket, its own, a connection, and now and then a port or a file.
 const FILES_PER_ATTEMPT: u64 = 4;
@@ -27,7 +28,8 @@ pub struct Host {
     /// The coordinator cannot see this host's files.
     pub sends_logs: bool,
     pub outbox: Rc<Outbox>,
-    pub slots: RefCell<Slots>,
+    pub source: Option<Source>,
+    slots: RefCell<Slots>,
     pub pool: Pool,
     pub scratch: Scratch,
     /// The `prepare` commands that have ended well.
@@ -50,9 +52,6 @@ impl Host {
 
         let file_limit = platform::file_limit();
         platform::set_file_limit(file_limit.max(1 << 20));
-        let most_attempts = platform::file_limit().saturating_sub(FILES_FOR_THE_AGENT) / FILES_PER_ATTEMPT;
-        let slots = Slots::new(&setup.resources, most_attempts.clamp(1, u32::MAX.into()) as u32);
-
         let pool = Pool::new(Settings {
             scratch: scratch.path().to_owned(),
             client,
@@ -60,12 +59,14 @@ impl Host {
             grace: setup.grace,
             orphan_grace: setup.orphan_grace,
             checkpoints: setup.checkpoints,
+            reads_event_files: matches!(setup.reports, ReportSource::Tensorboard(_)),
             preemptible: std::env::var_os("SLURM_JOB_ID").is_some(),
         });
         Ok(Self {
             sends_logs: setup.owner_token.as_ref().is_some_and(|token| !holds_token(&study_dir, token)),
             pool: pool.map_err(|error| format!("cannot start a supervisor: {error}"))?,
-            slots: RefCell::new(slots),
+            source: Source::new(&setup.reports)?,
+            slots: RefCell::default(),
             prepared: RefCell::default(),
             preparing: Mutex::default(),
             next_start: Mutex::new(Instant::now()),
@@ -77,9 +78,36 @@ impl Host {
             scratch,
         })
     }
+
+    /// Tells the coordinator the capacity, at first and whenever it changes. Returns only why the host cannot be used.
+    pub async fn watch_slots(&self) -> String {
+        let most = platform::file_limit().saturating_sub(FILES_FOR_THE_AGENT) / FILES_PER_ATTEMPT;
+        let most = most.clamp(1, u32::MAX.into()) as u32;
+        match slots::watch(&self.slots, &self.setup.resources, most, || self.tell_capacity()).await {
+            Ok(()) => std::future::pending().await,
+            Err(cause) => cause,
+        }
+    }
+
+    pub fn book(&self) -> Option<Booking> {
+        let booking = self.slots.borrow_mut().book();
+        self.tell_capacity();
+        booking
+    }
+
+    pub fn release(&self, booking: &Booking) {
+        self.slots.borrow_mut().release(booking);
+        self.tell_capacity();
+    }
+
+    fn tell_capacity(&self) {
+        if let Some(capacity) = self.slots.borrow_mut().news() {
+            self.outbox.send(&FromAgent::Capacity(capacity));
+        }
+    }
 }
 
-pub fn find_root(written: &str) -> Result<PathBuf, String> {
+fn find_root(written: &str) -> Result<PathBuf, String> {
     let root = match Path::new(written).strip_prefix("~") {
         Ok(rest) => std::env::home_dir().ok_or("there is no home folder for `~`")?.join(rest),
         Err(_) => PathBuf::from(written),

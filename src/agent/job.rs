@@ -32,6 +32,7 @@ impl Job {
             Hole::Params => text(&dir.join(PARAMS)),
             Hole::Root => text(&host.root),
             Hole::Device => booking.device.clone(),
+            Hole::Gpu if booking.gpus.is_empty() => "-1".to_owned(),
             Hole::Gpu => booking.gpus.join(","),
             Hole::Host => host.setup.host.clone(),
             Hole::Port => port.as_ref().map_or(0, |port| port.number).to_string(),

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod client;
+pub mod follow;
 mod host;
 mod job;
 mod logs;
@@ -20,6 +21,8 @@ mod slots;
 mod socket;
 mod stdio;
 mod supervisor;
+#[cfg(test)]
+mod transcripts;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -43,12 +46,19 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// This host's cards and the slots that they would give. It claims and writes nothing.
+/// This host's cards and the slots that they would give. It claims and writes nothing, and is not for async code.
 pub fn survey(resources: &Resources) -> Result<(Vec<GpuStatus>, Capacity), String> {
-    Ok((Vec::new(), slots::Slots::new(resources, u32::MAX).capacity()))
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    runtime.map_err(|error| error.to_string())?.block_on(slots::survey(resources))
 }
 
-/// A moment that is never reached, in place of one too far off for the clock.
+/// The moment `wait` from now, or one that is never reached if that is too far off for the clock.
 fn after(wait: std::time::Duration) -> std::time::Instant {
     std::time::Instant::now() + wait.min(std::time::Duration::from_secs(10 * 365 * 24 * 3600))
+}
+
+#[cfg(test)]
+fn property_config() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -127,6 +127,11 @@ impl Claim {
             bound => Some(Self { _socket: bound.ok() }),
         }
     }
+
+    /// Asking takes nothing, so it cannot get in another's way.
+    pub fn is_held(name: &str) -> bool {
+        claim_address(name).and_then(|address| UnixDatagram::unbound()?.connect_addr(&address)).is_ok()
+    }
 }
 
 #[cfg(target_os = "linux")]

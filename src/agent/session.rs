@@ -18,7 +18,7 @@ use super::host::Host;
 use super::outbox::Outbox;
 use super::stdio::Stdio;
 use super::supervisor::Stop;
-use super::{after, platform};
+use super::{after, platform, slots};
 use crate::wire::{self, AttemptId, FromAgent, Launch, Setup, ToAgent};
 
 /// How long the last messages may take to leave.
@@ -110,7 +110,10 @@ async fn await_setup(inputs: &mut Inputs, outbox: &Outbox) -> Result<Option<Setu
     loop {
         match inputs.next().await {
             Input::Message(ToAgent::Setup(setup)) => return Ok(Some(*setup)),
-            Input::Message(ToAgent::Survey(resources)) => outbox.send(&survey(resources).await?),
+            Input::Message(ToAgent::Survey(resources)) => {
+                let (gpus, capacity) = slots::survey(&resources).await?;
+                outbox.send(&FromAgent::Gpus { gpus, capacity });
+            }
             Input::Message(ToAgent::Ping) => outbox.send(&FromAgent::Pong),
             Input::Message(_) => return Err("the agent was told of an attempt before its setup".into()),
             Input::Unreadable(error) => return Err(unreadable(&error)),
@@ -121,12 +124,6 @@ async fn await_setup(inputs: &mut Inputs, outbox: &Outbox) -> Result<Option<Setu
             Input::End => return Ok(None),
         }
     }
-}
-
-async fn survey(resources: wire::Resources) -> Result<FromAgent, String> {
-    let surveyed = tokio::task::spawn_blocking(move || super::survey(&resources)).await;
-    let (gpus, capacity) = surveyed.map_err(|error| error.to_string())??;
-    Ok(FromAgent::Gpus { gpus, capacity })
 }
 
 fn unreadable(error: &str) -> String {
@@ -147,20 +144,22 @@ impl Session {
     async fn serve(setup: Setup, inputs: &mut Inputs, outbox: Rc<Outbox>) -> Result<(), String> {
         inputs.lease = setup.lease;
         let host = Rc::new(Host::new(setup, outbox)?);
-        host.outbox.send(&FromAgent::Capacity(host.slots.borrow().capacity()));
+
         inputs.renew_lease();
 
         let mut session = Self { host: host.clone(), controls: HashMap::new(), attempts: JoinSet::new() };
         let mut outcome = Ok(());
+        let mut watching = std::pin::pin!(host.watch_slots());
         while !(host.leaving.get() && session.attempts.is_empty()) {
             tokio::select! {
-                biased;
-                Some(ended) = session.attempts.join_next() => match ended {
-                    Ok(attempt) => drop(session.controls.remove(&attempt)),
-                    Err(error) => outcome = session.give_up(format!("an attempt's task failed: {error}")),
-                },
-                input = inputs.next() => outcome = session.take(input).and(outcome),
-            }
+                            biased;
+                            Some(ended) = session.attempts.join_next() => match ended {
+                                Ok(attempt) => drop(session.controls.remove(&attempt)),
+                                Err(error) => outcome = session.give_up(format!("an attempt's task failed: {error}")),
+                            },
+                            cause = &mut watching, if !host.leaving.get() => outcome = session.give_up(cause),
+            input = inputs.next() => outcome = session.take(input).and(outcome),
+                        }
         }
         host.pool.close().await;
         host.scratch.remove_abandoned();
@@ -206,7 +205,7 @@ impl Session {
     }
 
     fn start(&mut self, id: AttemptId, launch: Launch, next_check: Option<u64>) {
-        let booking = if self.host.leaving.get() { None } else { self.host.slots.borrow_mut().book() };
+        let booking = if self.host.leaving.get() { None } else { self.host.book() };
         let Some(booking) = booking else {
             return self.host.outbox.send(&FromAgent::Declined(id));
         };

@@ -16,16 +16,21 @@ pub struct Lines {
     start: usize,
     searched: usize,
     dropping: bool,
+    last_end: u8,
 }
 
 impl Lines {
     pub fn new(longest: usize) -> Self {
-        Self { longest, ends: *b"\n\n", buffer: Vec::new(), start: 0, searched: 0, dropping: false }
+        Self { longest, ends: *b"\n\n", buffer: Vec::new(), start: 0, searched: 0, dropping: false, last_end: b'\n' }
     }
 
     /// Also ends a line at `\r`, with which a progress bar redraws itself.
     pub fn of_a_terminal(longest: usize) -> Self {
         Self { ends: *b"\n\r", ..Self::new(longest) }
+    }
+
+    pub fn ended_with_return(&self) -> bool {
+        self.last_end == b'\r'
     }
 
     /// The place to append more of the stream.
@@ -45,6 +50,7 @@ impl Lines {
         loop {
             let found = memchr::memchr2(self.ends[0], self.ends[1], &self.buffer[self.searched..]);
             let line = self.start..found.map_or(self.buffer.len(), |offset| self.searched + offset);
+            self.last_end = self.buffer.get(line.end).copied().unwrap_or(self.last_end);
             let was_dropping = self.dropping;
             let too_long = line.len() > self.longest;
             self.searched = line.end + usize::from(found.is_some());

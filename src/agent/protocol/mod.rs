@@ -1,6 +1,8 @@
 //! The lines that a run and its agent exchange, as `proto/` describes them.
 
 mod lines;
+#[cfg(test)]
+mod tests;
 
 use serde_json::{Map, Value};
 

@@ -44,6 +44,10 @@ impl HeldFolder {
         Ok(Some(Self { path: path.clone(), log: open()?, _lock: lock }))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn log(&self) -> &File {
         &self.log
     }

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use orders::{Beginning, Command, Folder, News, Order, Outcome, Settings, Stop, encode};
 
+use super::follow;
 use super::platform::{self, MemoryKills};
 use super::scratch::Scratch;
 use crate::wire::Exit;
@@ -102,6 +103,7 @@ impl Supervisor {
 
     fn run(&mut self, folder: &HeldFolder, command: &Command) -> Outcome {
         let log_offset = folder.log_length();
+        let event_files = if self.settings.reads_event_files { follow::old_files(folder.path()) } else { Vec::new() };
         let kills_before = self.memory_kills.count();
         let mut tree = match program::spawn(command, &self.environment, folder.log()) {
             Ok(leader) => Tree::new(leader, self.settings.grace),
@@ -111,7 +113,7 @@ impl Supervisor {
             }
         };
         let began = Instant::now();
-        self.events.tell(&News::Spawned(Beginning { log_offset }));
+        self.events.tell(&News::Spawned(Beginning { log_offset, event_files }));
         let exit = loop {
             if let Some(exit) = tree.advance() {
                 break exit;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::follow::OldFile;
 use crate::wire::Exit;
 
 /// The first line that a supervisor reads.
@@ -18,6 +19,7 @@ pub struct Settings {
     pub grace: Duration,
     pub orphan_grace: Duration,
     pub checkpoints: bool,
+    pub reads_event_files: bool,
     /// A scheduler may signal every process on the host at any time.
     pub preemptible: bool,
 }
@@ -76,6 +78,7 @@ pub enum News {
 #[derive(Serialize, Deserialize)]
 pub struct Beginning {
     pub log_offset: u64,
+    pub event_files: Vec<OldFile>,
 }
 
 #[derive(Serialize, Deserialize)]

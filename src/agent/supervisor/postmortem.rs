@@ -5,6 +5,8 @@ use crate::wire::Exit;
 const TAIL_LINES: usize = 12;
 const TAIL_LINE_CHARACTERS: usize = 300;
 const TAIL_BYTES: usize = 1500;
+/// Without a traceback to go by, the cause of a failure is within this many lines of the end.
+const CAUSE_LINES: usize = 40;
 
 /// In lower case: CUDA and PyTorch, Python, NumPy and CuPy, JAX, TensorFlow, cuBLAS and cuDNN, C, C++, Rust and Slurm.
 const OUT_OF_MEMORY: [&str; 12] = [
@@ -53,7 +55,8 @@ pub fn says_out_of_memory(ending: &str) -> bool {
     let last = ending.rfind(TRACEBACK).filter(|_| !wrapped).map_or(ending, |start| &ending[start..]);
     // The indented lines of a traceback quote source code.
     let quotes_source = |line: &str| last.starts_with(TRACEBACK) && line.starts_with("    ");
-    let mut lines = last.lines().filter(|line| !quotes_source(line)).map(str::to_ascii_lowercase);
+    let searched = if wrapped || last.starts_with(TRACEBACK) { usize::MAX } else { CAUSE_LINES };
+    let mut lines = last.lines().rev().take(searched).filter(|line| !quotes_source(line)).map(str::to_ascii_lowercase);
     lines.any(|line| OUT_OF_MEMORY.iter().any(|phrase| line.contains(phrase)))
 }
 
@@ -63,4 +66,40 @@ pub fn was_killed(exit: &Exit, ending: &str) -> bool {
         || *exit == Exit::Code(128 + libc::SIGKILL)
         || ending.contains("Killed")
         || ending.contains("SIGKILL")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tail_is_short_and_shows_a_bar_once() {
+        assert_eq!(tail("\r10%\r\x1b[1m99%\x1b[0m\r\n\n  boom \n"), "99%\n  boom");
+        let long = tail(&format!("{}last", ("é".repeat(999) + "\n").repeat(50)));
+        assert!(long.len() <= TAIL_BYTES + TAIL_LINES && long.ends_with("…\nlast"));
+    }
+
+    #[test]
+    fn a_lack_of_memory_counts_only_if_it_ended_the_run() {
+        let traceback =
+            |last: &str| format!("Traceback (most recent call last):\n  File \"t.py\", line 1\n    f()\n{last}\n");
+        let torch = traceback("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB");
+        for ending in [
+            torch.clone(),
+            torch.clone() + &traceback("torch.distributed.elastic.multiprocessing.errors.ChildFailedError:"),
+            traceback("MemoryError"),
+            traceback("jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Failed to allocate request"),
+            traceback("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+            "terminate called after throwing an instance of 'std::bad_alloc'\n".into(),
+        ] {
+            assert!(says_out_of_memory(&ending), "{ending}");
+        }
+        for ending in [
+            torch + "halving the batch\n" + &traceback("KeyError: 'loss'"),
+            traceback("    retry_on(MemoryError)\nTypeError: no"),
+            "CUDA out of memory, so halving the batch\n".to_owned() + &"epoch done\n".repeat(200),
+        ] {
+            assert!(!says_out_of_memory(&ending), "{ending}");
+        }
+    }
 }
