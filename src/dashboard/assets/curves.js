@@ -1,0 +1,74 @@
+// Learning curves: each run of a search, or each cell of a grid as a mean and a band.
+
+const showCurves = (() => {
+  const plot = new Plot(find('#curves .plot'));
+  const eachRun = toggle('Each run', show);
+  const smooth = toggle('Smooth', show, true);
+  const [logStep, logReward] = [toggle('Log step', show), toggle('Log reward', show)];
+  fill(find('#curves .controls'), eachRun, smooth, logStep, logReward);
+
+  /** The best cells have a colour of their own; `undefined` for the rest. */
+  function cellColour(id) {
+    const palette = colour('cells').split(' ');
+    if (study.best === null) return palette[study.byId[id].order];
+    return [colour('best'), ...palette][study.byId[id].order];
+  }
+
+  /** Better ones last, so that they are on top. */
+  const worstFirst = (items) => [...items].sort((a, b) => study.byId[b.trial].order - study.byId[a.trial].order);
+
+  function runMarks() {
+    const alpha = alphaFor(study.curves.length);
+    const mark = (curve) => {
+      const { trial, seed, kind } = curve;
+      const line = (isOn(smooth) && curve.smooth) || curve.raw;
+      const base = { kind: 'line', ...line, trial, note: `seed ${seed}`, end: kind === 'pruned' || kind === 'failed' };
+      if (study.isGrid) return { ...base, alpha, colour: (kind === 'failed' ? colour(kind) : cellColour(trial)) ?? colour('pruned') };
+      if (trial === study.best && kind === 'completed') return { ...base, colour: colour('best'), width: 2.25 };
+      return { ...base, colour: colour(kind), alpha: kind === 'running' ? 0.9 : kind === 'pruned' ? 1.15 * alpha : alpha };
+    };
+    const marks = worstFirst(study.curves).map(mark);
+    return [...marks.filter(({ width }) => !width), ...marks.filter(({ width }) => width)];
+  }
+
+  function cellMarks() {
+    const alpha = alphaFor(study.bands.length);
+    const cells = worstFirst(study.bands).map(({ trial, band }) => ({ trial, band, own: cellColour(trial) }));
+    const area = ({ band, own }) => ({ kind: 'band', ...band, colour: own ?? colour('pruned'), alpha: own ? 0.13 : 0.1 * alpha });
+    const line = ({ trial, band, own }) => ({ kind: 'line', ...band, trial, colour: own ?? colour('pruned'), ...(own ? { width: 2 } : { alpha }) });
+    return [...cells.map(area), ...cells.map(line)];
+  }
+
+  function legend(hasBands) {
+    const sample = study.curves.length < study.reported && `${whole(study.curves.length)} of ${counted(study.reported, 'run')} drawn`;
+    const words = (text) => text && element('span', {}, text);
+    if (study.isGrid) {
+      const ids = [...new Set(worstFirst(study.curves).reverse().map(({ trial }) => trial))];
+      const named = ids.filter(cellColour).map((id) => swatch(cellColour(id), clipped(settings(id).join(' '), 60) || `trial ${id}`));
+      const others = ids.length > named.length && swatch(colour('pruned'), counted(ids.length - named.length, 'other cell'));
+      return [named, others, words(hasBands && 'mean ± one standard deviation over seeds'), words(sample)];
+    }
+    const best = study.best !== null && swatch(colour('best'), 'best');
+    return [best, stateLegend(study.curves.map(({ kind }) => kind)), words(study.rungs.length > 0 && '┆ rung'), words(sample)];
+  }
+
+  function show() {
+    eachRun.hidden = !study.bands.length;
+    const hasBands = study.bands.length > 0 && !isOn(eachRun);
+    smooth.hidden = hasBands || !study.curves.some((curve) => curve.smooth);
+    logStep.hidden = !study.curves.length;
+    logReward.hidden = logStep.hidden || study.curves.some(({ raw }) => raw.y.some((reward) => reward <= 0));
+    const marks = hasBands ? cellMarks() : runMarks();
+    const reach = ({ y, spread }) => (spread ? y.flatMap((mean, index) => [mean - spread[index], mean + spread[index]]) : y);
+    plot.show({
+      title: 'Learning curves',
+      x: scaleOver(marks.map(({ x }) => x), { log: isOn(logStep), room: 0.01, title: 'step', spacing: 70 }),
+      y: rewardScale(marks.map(reach), { log: isOn(logReward), title: 'reward' }),
+      marks: marks.length ? [...marks, ...rungMarks(study.rungs)] : [],
+      empty: 'No run has reported a reward.',
+    });
+    fill(find('#curves .legend'), marks.length > 0 && legend(hasBands));
+  }
+
+  return show;
+})();

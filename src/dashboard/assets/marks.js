@@ -1,0 +1,134 @@
+// What charts are made of. Each kind of mark can draw itself, and those with a `trial` can be pointed at.
+// `frame` turns values into pixels with `x` and `y`, and has the `width` and `height` of the plotting area.
+
+function trace(pen, frame, xs, ys) {
+  for (let index = 0; index < xs.length; index++) pen.lineTo(frame.x(xs[index]), frame.y(ys[index]));
+}
+
+function distanceToSegment(x, y, x0, y0, x1, y1) {
+  const along = ((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2 || 1);
+  const part = Math.max(0, Math.min(1, along));
+  return Math.hypot(x - x0 - part * (x1 - x0), y - y0 - part * (y1 - y0));
+}
+
+const KINDS = {
+  /** `x` and `y` are lists. A cross at the `end` shows a run that was stopped. */
+  line: {
+    draw(pen, frame, { x, y, width = 1, end }, isLit) {
+      const [endX, endY] = [frame.x(x.at(-1)), frame.y(y.at(-1))];
+      pen.lineWidth = isLit ? 2.25 : width;
+      pen.beginPath();
+      trace(pen, frame, x, y);
+      for (const slope of end ? [3, -3] : []) {
+        pen.moveTo(endX - 3, endY - slope);
+        pen.lineTo(endX + 3, endY + slope);
+      }
+      pen.stroke();
+      if (x.length === 1 && !end) KINDS.dot.draw(pen, frame, { x: x[0], y: y[0] }, isLit);
+    },
+    distance(frame, { x, y }, atX, atY) {
+      let [nearest, x0, y0] = [Infinity, frame.x(x[0]), frame.y(y[0])];
+      for (let index = 0; index < x.length; index++) {
+        const [x1, y1] = [frame.x(x[index]), frame.y(y[index])];
+        if (x0 - 10 < atX && atX < x1 + 10) nearest = Math.min(nearest, distanceToSegment(atX, atY, x0, y0, x1, y1));
+        [x0, y0] = [x1, y1];
+      }
+      return nearest;
+    },
+  },
+
+  /** The area within `spread` of a line. */
+  band: {
+    draw(pen, frame, { x, y, spread }) {
+      pen.beginPath();
+      trace(pen, frame, x, y.map((mean, index) => mean + spread[index]));
+      trace(pen, frame, [...x].reverse(), y.map((mean, index) => mean - spread[index]).reverse());
+      pen.fill();
+    },
+  },
+
+  dot: {
+    draw(pen, frame, { x, y, radius = 3, isHollow }, isLit) {
+      // Thousands of squares are much quicker than thousands of circles, and look the same when small.
+      if (radius < 2 && !isLit) return pen.fillRect(frame.x(x) - radius, frame.y(y) - radius, 2 * radius, 2 * radius);
+      pen.lineWidth = isLit ? 2 : 1.25;
+      pen.beginPath();
+      pen.arc(frame.x(x), frame.y(y), isLit ? 7 : radius, 0, 2 * Math.PI);
+      return isHollow || isLit ? pen.stroke() : pen.fill();
+    },
+    distance: (frame, { x, y }, atX, atY) => Math.hypot(frame.x(x) - atX, frame.y(y) - atY),
+  },
+
+  /** `x` and `y` each hold two ends, ascending. */
+  box: {
+    draw(pen, frame, { x, y }) {
+      const [left, top, width] = [frame.x(x[0]), frame.y(y[1]), frame.x(x[1]) - frame.x(x[0])];
+      pen.fillRect(left, top, Math.max(width > 3 ? width - 1 : width, 0.5), frame.y(y[0]) - top);
+    },
+    distance(frame, { x, y }, atX, atY) {
+      const outside = (at, low, high) => Math.max(low - at, at - high, 0);
+      return Math.hypot(outside(atX, frame.x(x[0]), frame.x(x[1])), outside(atY, frame.y(y[1]), frame.y(y[0])));
+    },
+  },
+
+  /** A vertical line at `x`. Its `text` is left out if it would run into the one before. */
+  rule: {
+    draw(pen, frame, { x, text, dash = [] }) {
+      pen.lineWidth = 1;
+      pen.setLineDash(dash);
+      pen.beginPath();
+      pen.moveTo(frame.x(x), 0);
+      pen.lineTo(frame.x(x), frame.height);
+      pen.stroke();
+      pen.setLineDash([]);
+      if (text && frame.x(x) > frame.writtenUpTo) {
+        write(pen, text, frame.x(x) + 4, 8);
+        frame.writtenUpTo = frame.x(x) + pen.measureText(text).width + 6;
+      }
+    },
+  },
+
+  text: { draw: (pen, frame, { x, y, text }) => write(pen, text, frame.x(x) + 5, frame.y(y)) },
+};
+
+/** On a halo, so that it can be read over lines. */
+function write(pen, text, x, y) {
+  Object.assign(pen, { globalAlpha: 1, strokeStyle: colour('card'), lineWidth: 4 });
+  pen.strokeText(text, x, y);
+  pen.fillText(text, x, y);
+}
+
+function drawMarks(pen, frame, marks, isLit) {
+  Object.assign(pen, { font: '11px system-ui, sans-serif', textAlign: 'left', textBaseline: 'middle', lineJoin: 'round' });
+  frame.writtenUpTo = -1;
+  for (const mark of marks) {
+    pen.fillStyle = pen.strokeStyle = isLit ? colour('text') : mark.colour;
+    pen.globalAlpha = isLit ? 1 : (mark.alpha ?? 1);
+    KINDS[mark.kind].draw(pen, frame, mark, isLit);
+  }
+}
+
+/** The topmost of the nearest marks within reach of a pixel. */
+function markNear(frame, marks, x, y) {
+  let [found, reach] = [null, 10];
+  for (const mark of marks) {
+    const distance = mark.trial === undefined ? Infinity : KINDS[mark.kind].distance(frame, mark, x, y);
+    if (distance <= reach) [found, reach] = [mark, distance];
+  }
+  return found;
+}
+
+/** Fainter as a chart gets fuller. */
+const alphaFor = (count) => Math.max(0.12, Math.min(0.85, 3.5 / Math.sqrt(count)));
+
+const rungMarks = (rungs) =>
+  rungs.map((x) => ({ kind: 'rule', x, text: short(x), dash: [3, 4], colour: colour('faint'), alpha: 0.7 }));
+
+/** The dot of a trial's score, among `count` of them. */
+function scoreDot(trial, x, count) {
+  const isBest = trial.id === study.best;
+  const look = isBest
+    ? { colour: colour('best'), radius: 5 }
+    : { colour: colour(trial.state), radius: count > 1500 ? 1.25 : 3, alpha: Math.min(0.85, 2.5 * alphaFor(count)) };
+  return { kind: 'dot', x, y: trial.score.mean, trial: trial.id, isHollow: trial.state === 'pruned', ...look };
+}

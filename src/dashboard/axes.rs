@@ -1,0 +1,62 @@
+//! Each varying parameter as a scale for charts, with every trial's place on it.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::space::{Domain, Value};
+use crate::study::Study;
+use crate::terminal::text;
+use crate::view;
+
+#[derive(Serialize)]
+pub struct Axis {
+    name: String,
+    log: bool,
+    /// The range in today's study file.
+    range: Option<[f64; 2]>,
+    /// For a choice, whose `values` are then places in this list.
+    labels: Option<Vec<String>>,
+    /// By trial; `None` where the parameter is absent.
+    values: Vec<Option<f64>>,
+}
+
+pub fn of(study: &Study) -> Vec<Axis> {
+    view::varying_names(study).into_iter().map(|name| axis(study, name)).collect()
+}
+
+fn axis(study: &Study, name: &str) -> Axis {
+    let domain = study.spec.space.parameter(name).map(|parameter| &parameter.domain);
+    let given: Vec<Option<&Value>> = study.trials.iter().map(|trial| trial.params.get(name)).collect();
+    let is_range = |domain: &&Domain| domain.is_ordered() && !matches!(domain, Domain::Choice(_));
+    let are_numbers = given.iter().flatten().all(|value| value.as_f64().is_some());
+    let Some(range) = domain.filter(is_range).filter(|_| are_numbers) else {
+        return choice(study, name, domain, &given);
+    };
+    let values: Vec<Option<f64>> = given.iter().map(|value| value.and_then(Value::as_f64)).collect();
+    let is_log = matches!(
+        range,
+        Domain::Float { log: true, .. } | Domain::Int { log: true, .. } | Domain::Points { log: true, .. }
+    );
+    Axis {
+        name: text::printable(name),
+        log: is_log && values.iter().flatten().all(|value| *value > 0.0),
+        range: range.decode(0.0).as_f64().zip(range.decode(1.0).as_f64()).map(Into::into),
+        labels: None,
+        values,
+    }
+}
+
+/// Numbers ascend. Anything else keeps the file's order, and values that an edit removed come last.
+fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&Value>]) -> Axis {
+    let mut met: IndexMap<String, &Value> = given.iter().flatten().map(|value| (value.identity(), *value)).collect();
+    let are_numbers = met.values().all(|value| value.as_f64().is_some());
+    let place = |value: &Value| if are_numbers { value.as_f64() } else { domain?.encode(value) };
+    met.sort_by(|_, a, _, b| place(a).unwrap_or(f64::MAX).total_cmp(&place(b).unwrap_or(f64::MAX)));
+    Axis {
+        name: text::printable(name),
+        log: false,
+        range: None,
+        labels: Some(met.values().map(|value| text::value(study, name, value)).collect()),
+        values: given.iter().map(|value| Some(met.get_index_of(&(*value)?.identity())? as f64)).collect(),
+    }
+}

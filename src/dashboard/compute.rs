@@ -1,0 +1,95 @@
+//! Where a study's compute went: into which slots, toward which scores, and how much pruning spared.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::study::{Attempt, Ending, Millis, Purpose, Run, State, Study};
+use crate::terminal::json::seconds;
+use crate::terminal::text;
+use crate::view::{self, Sample};
+
+pub fn end(study: &Study, attempt: &Attempt) -> Millis {
+    attempt.ended.as_ref().map_or(study.now, |(at, _)| *at).max(attempt.started)
+}
+
+pub fn outcome(attempt: &Attempt) -> &'static str {
+    attempt.ended.as_ref().map_or("running", |(_, ending)| match ending {
+        Ending::Completed => "completed",
+        Ending::Pruned => "pruned",
+        Ending::Interrupted(_) => "interrupted",
+        Ending::Failed(_) => "failed",
+    })
+}
+
+fn attempts(study: &Study) -> impl Iterator<Item = (&Run, &Attempt)> {
+    study.runs.iter().flat_map(|run| run.attempts.iter().map(move |attempt| (run, attempt)))
+}
+
+/// The time that all slots together have been held, in seconds.
+pub fn spent(study: &Study) -> f64 {
+    study.runs.iter().map(|run| seconds(view::running_time(study, run))).sum()
+}
+
+/// `[compute, trial]` for each trial that can be the best: what the study had spent when that trial completed.
+pub fn arrivals(study: &Study) -> Vec<(f64, u32)> {
+    // A moment, the change in the number of busy slots, and the trial that completed then.
+    let mut moments: Vec<(Millis, i32, Option<u32>)> = attempts(study)
+        .flat_map(|(_, attempt)| [(attempt.started, 1, None), (end(study, attempt), -1, None)])
+        .collect();
+    for trial in study.trials.iter().filter(|trial| study.eligible_score(trial).is_some()) {
+        let ends = study.own_runs(trial).filter_map(|run| run.attempts.last()).map(|attempt| end(study, attempt));
+        moments.extend(ends.max().map(|at| (at, 0, Some(trial.id.0))));
+    }
+    moments.sort_unstable();
+    let (mut spent, mut busy, mut before, mut arrivals) = (0.0, 0, 0, Vec::new());
+    for (at, change, completed) in moments {
+        spent += f64::from(busy) * (at - before) as f64;
+        (busy, before) = (busy + change, at);
+        arrivals.extend(completed.map(|trial| (spent / 1000.0, trial)));
+    }
+    arrivals
+}
+
+#[derive(Serialize)]
+pub struct Saving {
+    /// The steps that pruned runs did not take.
+    steps: f64,
+    /// Of the steps that the search's ended runs would have taken with no pruning.
+    share: f64,
+    /// Had each pruned run lasted as long as a mean completed one; `None` before one has completed.
+    seconds: Option<f64>,
+}
+
+/// `None` for a study with no rungs, or with no run that has ended.
+pub fn saving(study: &Study) -> Option<Saving> {
+    let max_step = study.ladder.as_ref()?.max_step;
+    let ended = |state| study.runs.iter().filter(move |run| run.purpose == Purpose::Search && run.state == state);
+    let taken = |run: &Run| run.progress.map_or(0, |progress| progress.step.min(max_step)) as f64;
+    let time = |run: &Run| seconds(view::running_time(study, run));
+    let steps = ended(State::Pruned).fold(0.0, |sum, run| sum + (max_step as f64 - taken(run)));
+    let used: f64 = [State::Pruned, State::Completed, State::Failed].into_iter().flat_map(ended).map(taken).sum();
+    let full = Sample::of(ended(State::Completed).map(time));
+    let seconds = full.map(|full| ended(State::Pruned).map(|run| full.mean - time(run)).sum::<f64>().max(0.0));
+    (steps + used > 0.0).then(|| Saving { steps, share: steps / (steps + used), seconds })
+}
+
+/// A lane per slot, and `[lane, start, end, trial, outcome]` per attempt.
+pub fn timeline(study: &Study) -> Value {
+    let mut lanes: BTreeMap<(&str, u32), usize> =
+        attempts(study).map(|(_, attempt)| ((attempt.host.as_str(), attempt.place.slot), 0)).collect();
+    lanes.values_mut().enumerate().for_each(|(index, lane)| *lane = index);
+    let bar = |(run, attempt): (&Run, &Attempt)| {
+        let outcome = match outcome(attempt) {
+            "completed" if run.purpose == Purpose::Confirm => "confirmation",
+            other => other,
+        };
+        let lane = lanes[&(attempt.host.as_str(), attempt.place.slot)];
+        json!([lane, seconds(attempt.started), seconds(end(study, attempt)), run.trial, outcome])
+    };
+    json!({
+        "lanes": lanes.keys().map(|(host, slot)| format!("{} {slot}", text::printable(host))).collect::<Vec<_>>(),
+        "bars": attempts(study).map(bar).collect::<Vec<_>>(),
+    })
+}

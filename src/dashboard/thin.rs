@@ -1,0 +1,79 @@
+//! Cuts a curve down to what a chart can show.
+
+use serde::Serialize;
+
+use super::rounded;
+use crate::wire::Report;
+
+/// Finite points by ascending step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Line {
+    pub x: Vec<f64>,
+    pub y: Vec<f64>,
+}
+
+impl FromIterator<(f64, f64)> for Line {
+    fn from_iter<I: IntoIterator<Item = (f64, f64)>>(points: I) -> Self {
+        let (x, y) = points.into_iter().map(|(x, y)| (x, rounded(y))).unzip();
+        Self { x, y }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Curve {
+    /// True reports: the first, the last, and the lowest and highest of each stretch.
+    pub raw: Line,
+    /// The mean of each stretch; `None` for a curve too short to need it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub smooth: Option<Line>,
+    pub reports: usize,
+    pub not_finite: usize,
+}
+
+/// More stretches than this leave the noise in.
+const MOST_MEANS: usize = 48;
+
+impl Curve {
+    /// Keeps at most `most` points, which is 4 or more.
+    pub fn of(reports: &[Report], most: usize) -> Self {
+        let points: Vec<_> = reports.iter().filter_map(|report| Some((report.0 as f64, report.1.finite()?))).collect();
+        let stretches = MOST_MEANS.min(most / 2);
+        Self {
+            raw: extremes(&points, most),
+            smooth: (points.len() > stretches).then(|| means(&points, stretches)),
+            reports: reports.len(),
+            not_finite: reports.len() - points.len(),
+        }
+    }
+
+    pub fn smoothest(&self) -> &Line {
+        self.smooth.as_ref().unwrap_or(&self.raw)
+    }
+}
+
+fn extremes(points: &[(f64, f64)], most: usize) -> Line {
+    if points.len() <= most {
+        return points.iter().copied().collect();
+    }
+    let (last, length) = (points.len() - 1, points.len().div_ceil((most - 2) / 2));
+    let by_reward = |a: &usize, b: &usize| points[*a].1.total_cmp(&points[*b].1);
+    let mut kept = vec![0, last];
+    for stretch in (0..=last).step_by(length).map(|start| start..points.len().min(start + length)) {
+        kept.extend(stretch.clone().min_by(by_reward).into_iter().chain(stretch.max_by(by_reward)));
+    }
+    kept.sort_unstable();
+    kept.dedup();
+    kept.into_iter().map(|index| points[index]).collect()
+}
+
+/// It spans the same steps as the curve, so that a pruned run still ends at its rung.
+fn means(points: &[(f64, f64)], stretches: usize) -> Line {
+    let last = points.len() - 1;
+    let reach = points.len().div_ceil(stretches);
+    let around = |place: usize| {
+        let middle = place * last / (stretches - 1);
+        let near = &points[middle.saturating_sub(reach)..=last.min(middle + reach)];
+        (points[middle].0, near.iter().map(|point| point.1 / near.len() as f64).sum())
+    };
+    (0..stretches).map(around).collect()
+}
