@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::reading::{Named, Opened};
-use crate::journal::{self, Follower};
+use crate::journal::{self, Follower, Owner};
 use crate::study::Millis;
 use crate::terminal::json;
 use crate::terminal::page::Page;
@@ -31,16 +31,19 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+    let dir = args.study.dir()?;
     if args.watch {
-        watch(&args)?;
+        watch(&args, &dir)?;
     } else {
-        std::io::stdout().write_all(&frame(&args, &args.study.open()?)?)?;
+        let owner = journal::owner(&dir);
+        std::io::stdout().write_all(&frame(&args, &args.study.holding(journal::read(&dir)?, &dir), owner)?)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn frame(args: &Args, opened: &Opened) -> std::io::Result<Vec<u8>> {
-    let owner = journal::owner(&opened.dir);
+/// `owner` is from before the journal was read: a study that ends, or starts, meanwhile must not look killed.
+fn frame(args: &Args, opened: &Opened, owner: Option<Owner>) -> std::io::Result<Vec<u8>> {
+    let owner = owner.or_else(|| journal::owner(&opened.dir));
     let now = opened.study.now.saturating_add(owner.as_ref().and_then(|_| since_last_event(&opened.dir)).unwrap_or(0));
     let status = Status::gather(opened.subject(), owner, now, args.top);
     if args.json {
@@ -57,13 +60,15 @@ fn since_last_event(dir: &Path) -> Option<Millis> {
     journal::path(dir).metadata().ok()?.modified().ok()?.elapsed().ok()?.as_millis().try_into().ok()
 }
 
-fn watch(args: &Args) -> anyhow::Result<()> {
-    let dir = args.study.dir()?;
-    let mut follower = Follower::new(&dir);
+fn watch(args: &Args, dir: &Path) -> anyhow::Result<()> {
+    let mut follower = Follower::new(dir);
     let redraws = !args.json && std::io::stdout().is_terminal() && !console::is_dumb();
     let mut is_first = true;
     loop {
-        let (mut frame, is_live) = (frame(args, &args.study.holding(follower.study()?, &dir))?, follower.is_live());
+        let owner = journal::owner(dir);
+        let opened = args.study.holding(follower.study()?, dir);
+        let is_live = owner.is_some() || follower.is_live();
+        let mut frame = frame(args, &opened, owner)?;
         if redraws && (is_live || !is_first) {
             frame = redrawn(&String::from_utf8_lossy(&frame), is_first, is_live).into_bytes();
         } else if !is_first && !args.json {

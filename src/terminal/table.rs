@@ -42,7 +42,8 @@ impl Column {
 
     pub fn toned(header: &str, cells: impl IntoIterator<Item = (Tone, String)>) -> Self {
         let cells: Vec<_> = cells.into_iter().map(|(tone, cell)| (tone, text::printable(&cell))).collect();
-        let mut column = Self { header: text::printable(header), cells, is_numeric: false, need: Need::Usual, width: 0 };
+        let mut column =
+            Self { header: text::printable(header), cells, is_numeric: false, need: Need::Usual, width: 0 };
         column.width = column.widest_cell().max(measure_text_width(&column.header));
         column
     }

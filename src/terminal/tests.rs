@@ -69,7 +69,8 @@ fn a_grid_ends_with_each_cell() {
 #[test]
 fn a_narrow_page_still_tells_cells_apart() {
     let story = grid(["configs/v1/locomotion/run.yaml", "configs/v2/locomotion/run.yaml", "設定/蟻.yaml"]);
-    let table = |width| shown(width, |page| super::board::write(page, &story.study, &crate::view::leaderboard(&story.study)));
+    let table =
+        |width| shown(width, |page| super::board::write(page, &story.study, &crate::view::leaderboard(&story.study)));
     insta::assert_snapshot!(table(76) + &table(44));
 }
 
