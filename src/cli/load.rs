@@ -27,6 +27,14 @@ impl StudyFile {
         source.globs = patterns.into_iter().map(|pattern| (pattern.clone(), matches(&root, &pattern))).collect();
         let spec = Spec::parse(&source)?;
         let dir = resolve(&root, spec.dir.as_ref().map_or(usual_dir, Path::new));
+        // `--fresh` moves the study directory aside, and must never take the user's project along.
+        if root.starts_with(&dir) {
+            let hint = "give it a folder of its own, such as results.tune";
+            bail!(Usage(format!(
+                "the study directory {} would hold the study's own folder\n  = hint: {hint}",
+                dir.display()
+            )));
+        }
         Ok(Self { argument: as_typed(&dir), source, spec, root, dir })
     }
 }

@@ -6,10 +6,11 @@
 
 use std::collections::HashSet;
 
-use super::{Domain, Params, Space, identity};
+use super::{Domain, Parameter, Params, Space, identity};
 
-/// With more outcomes of the steering axes than this, the grid is one product that may repeat cells.
-const MOST_BLOCKS: u64 = 1 << 16;
+/// Finding the blocks takes a trial's worth of values for each outcome of the steering axes. If that would be more
+/// values than this, the grid is one product that may repeat cells.
+const MOST_VALUES: u64 = 1 << 20;
 
 /// Every cell of a space, computed on demand. Steering axes vary slowest; otherwise the last axis varies fastest.
 #[derive(Clone, Debug)]
@@ -42,7 +43,8 @@ impl Grid {
         let mut grid =
             Self { space: space.clone(), steering: only(true), plain: only(false), blocks: vec![], cells: 0 };
         let outcomes = product(&grid.steering);
-        if outcomes > MOST_BLOCKS {
+        let names: HashSet<&str> = space.parameters.iter().flat_map(Parameter::names).collect();
+        if outcomes.saturating_mul(names.len() as u64) > MOST_VALUES {
             grid.blocks.push(Block { first_cell: 0, outcome: 0, matters: vec![true; counts.len()] });
             return Some(Self { cells: product(&counts), steering: vec![1; counts.len()], plain: counts, ..grid });
         }

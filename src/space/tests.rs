@@ -101,34 +101,20 @@ fn countable_range() -> impl Strategy<Value = Domain> {
     ]
 }
 
-/// Up to five entries over few names and values, so that conditions and overrides meet often.
-fn tangled_space() -> impl Strategy<Value = Space> {
-    let members = prop::collection::vec((0..5_usize, 0..3_i64), 0..3);
-    let entry =
-        (1..4_i64, prop::option::of(prop::collection::vec(members, 1..3)), prop::option::of((0..5_usize, 0..3_i64)));
-    prop::collection::vec(entry, 1..6).prop_map(|entries| {
-        let parameter =
-            |(position, (count, sets, when)): (usize, (i64, Option<Vec<Vec<(usize, i64)>>>, Option<(usize, i64)>))| {
-                let set = |(number, members): (usize, Vec<(usize, i64)>)| {
-                    let members = members.into_iter().map(|(name, value)| (format!("p{name}"), Value::Int(value)));
-                    (format!("set{number}"), members.collect())
-                };
-                match sets {
-                    Some(sets) => {
-                        plain(&format!("s{position}"), Domain::Sets(sets.into_iter().enumerate().map(set).collect()))
-                    }
-                    None => Parameter {
-                        when: when
-                            .filter(|(other, _)| *other > position)
-                            .map(|(other, value)| (format!("p{other}"), ints(&[value])))
-                            .into_iter()
-                            .collect(),
-                        ..plain(&format!("p{position}"), Domain::Choice((0..count).map(Value::Int).collect()))
-                    },
-                }
-            };
-        Space { parameters: entries.into_iter().enumerate().map(parameter).collect() }
-    })
+/// Sets and conditions over few names and values, so that they meet often.
+fn tangled_entry(position: usize) -> impl Strategy<Value = Parameter> {
+    let member = (0..5, 0..3_i64).prop_map(|(name, value)| (format!("p{name}"), Value::Int(value)));
+    let set = prop::collection::vec(member, 0..3).prop_map(Params::from_iter);
+    let sets = prop::collection::vec(set, 1..3).prop_map(move |sets| {
+        let named = sets.into_iter().enumerate().map(|(number, members)| (format!("set{number}"), members));
+        plain(&format!("s{position}"), Domain::Sets(named.collect()))
+    });
+    let when = (position + 1..6, 0..3_i64).prop_map(|(later, value)| (format!("p{later}"), ints(&[value])));
+    let choice = (1..4_i64, prop::collection::vec(when, 0..2)).prop_map(move |(count, when)| Parameter {
+        when,
+        ..plain(&format!("p{position}"), Domain::Choice((0..count).map(Value::Int).collect()))
+    });
+    prop_oneof![sets, choice]
 }
 
 proptest! {
@@ -167,11 +153,14 @@ proptest! {
     }
 
     #[test]
-    fn a_grid_lists_each_trial_of_the_space_once(space in tangled_space()) {
+    fn a_grid_lists_each_trial_of_the_space_once(parameters in (0..5).map(tangled_entry).collect::<Vec<_>>()) {
+        let space = Space { parameters };
         let mut points = vec![vec![]];
         for axis in space.axes() {
-            let positions: Vec<f64> = (0..axis.domain.count().unwrap()).map(|index| axis.domain.encode(&axis.domain.nth(index)).unwrap()).collect();
-            points = points.iter().flat_map(|point| positions.iter().map(move |next| [&point[..], &[*next]].concat())).collect();
+            let count = axis.domain.count().unwrap();
+            let positions = || (0..count).map(|index| vec![(index as f64 + 0.5) / count as f64]);
+            let longer = |point: &Vec<f64>| positions().map(|next| [point.clone(), next].concat()).collect::<Vec<_>>();
+            points = points.iter().flat_map(longer).collect();
         }
         let expected: HashSet<_> = points.iter().map(|point| identity(&space.decode(point, &Params::new()))).collect();
         let grid = space.grid().unwrap();

@@ -6,8 +6,8 @@ pub const FILE_BYTES: usize = 1 << 20;
 pub const NESTING: usize = 16;
 /// Names in `[space]`, with the members of sets.
 pub const PARAMETERS: usize = 1000;
-/// Values of one `choice`, `glob`, `sets` or `points`.
-pub const VALUES: u64 = 100_000;
+/// Values of every `choice`, `glob`, `sets` and `points` together, which are held in memory.
+pub const VALUES: u64 = 1_000_000;
 pub const SEEDS: u64 = 100_000;
 pub const GRID_CELLS: u64 = 10_000_000;
 /// Cells times seeds.

@@ -41,6 +41,7 @@ def test_hydra_reads_the_values_by_its_own_rules(project):
         ("lr -- echo", "NAME=V1,V2"),
         ("lr=1, 2 -- echo", "empty value"),
         ("lr=1 lr=2 -- echo", "given twice"),
+        ("--dir . lr=1 -- echo", "a folder of its own"),
         ("lr=1 echo", "COMMAND"),
         ("--seeds 2 seed=1,2 -- echo", "carries each run's seed"),
     ],

@@ -46,6 +46,8 @@ pub fn tidy(text: &str) -> String {
                 taken = rest.find('\n').unwrap_or(rest.len());
                 tidied.push_str(&rest[..taken].replace(char::REPLACEMENT_CHARACTER, "?"));
             }
+            // The fence of a Markdown block, copied along with it.
+            '`' if rest.starts_with("```") => taken = rest.find('\n').unwrap_or(rest.len()),
             '"' | '\'' => {
                 taken = string_length(rest, first);
                 tidied.push_str(&rest[..taken]);

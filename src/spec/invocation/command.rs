@@ -122,9 +122,13 @@ fn listed_words(items: &[Node]) -> Read<Vec<String>> {
 
 fn check_typing(node: &Node, script: &Script) -> Read<()> {
     if let Some(character) = script.typography {
-        let (kind, plain) = if "–—".contains(character) { ("long dash", "-") } else { ("curly quote", "\" or '") };
+        let (kind, plain) = match character {
+            '–' | '—' => ("long dash", "-"),
+            _ if character.is_whitespace() => ("no-break space", "a plain space"),
+            _ => ("curly quote", "\" or '"),
+        };
         let fault =
-            node.fault(format!("`{}` has the {kind} {character}, which a command takes for a letter", node.name()));
+            node.fault(format!("`{}` has the {kind} `{character}`, which a command takes for a letter", node.name()));
         return Err(fault.hint(format!("type {plain} in its place, or put it in straight quotes if it is meant")));
     }
     if script.has_open_quote { Err(open_quote(node)) } else { Ok(()) }

@@ -9,7 +9,7 @@ pub struct Script {
     pub last_command: Vec<Template>,
     /// The first thing outside quotes that only a shell understands.
     pub shell_syntax: Option<String>,
-    /// The first curly quote or long dash that starts a word or a value.
+    /// The first no-break space outside quotes, or curly quote or long dash that starts a word or a value.
     pub typography: Option<char>,
     pub has_open_quote: bool,
     /// Words added at the end would be arguments of the last command.
@@ -42,8 +42,9 @@ pub enum Quoting {
 enum Frame {
     Single,
     Double,
-    /// `(` or `$(`: a script of its own.
-    Parentheses,
+    Subshell,
+    /// `$(…)`: a script of its own, and all of it part of one word.
+    Substitution,
     Comment,
     /// Ends at this character.
     Opaque(char, &'static str),
@@ -55,9 +56,9 @@ struct Scanner {
     frames: Vec<Frame>,
     word: Option<Template>,
     is_escaped: bool,
-    /// The end of a here-document cannot be found without parsing, so all that follows one is unsafe.
     has_here_document: bool,
-    in_here_document: bool,
+    /// What the scanner cannot follow without parsing the shell's grammar. All after it is unsafe.
+    lost_in: Option<&'static str>,
 }
 
 impl Script {
@@ -70,10 +71,10 @@ impl Script {
             }
         }
         scanner.end_word();
-        let Scanner { mut script, frames, is_escaped, has_here_document, .. } = scanner;
+        let Scanner { mut script, frames, is_escaped, has_here_document, lost_in, .. } = scanner;
         let closes_a_block = |word: &Template| ["done", "fi", "esac", "}"].contains(&word.start());
         script.has_open_quote =
-            !has_here_document && frames.iter().any(|frame| matches!(frame, Frame::Single | Frame::Double));
+            lost_in.is_none() && frames.iter().any(|frame| matches!(frame, Frame::Single | Frame::Double));
         script.takes_arguments = frames.is_empty()
             && !(is_escaped || has_here_document)
             && script.last_command.first().is_some_and(|word| !closes_a_block(word));
@@ -89,27 +90,43 @@ impl Scanner {
     fn placeholder(&mut self, placeholder: &Placeholder) {
         let opaque =
             self.frames.iter().find_map(|frame| if let Frame::Opaque(_, kind) = frame { Some(*kind) } else { None });
-        let quoting = match (opaque, self.frames.last()) {
-            _ if self.in_here_document => Quoting::Unsafe("in or after a here-document"),
-            (_, Some(Frame::Comment)) => {
-                return self.script.segments.push(Segment::Raw(format!("{{{}}}", placeholder.name())));
-            }
-            _ if std::mem::take(&mut self.is_escaped) => Quoting::Unsafe("after a backslash"),
+        let quoting = match (self.lost_in.or(opaque), self.frames.last()) {
+            (_, Some(Frame::Comment)) => return self.raw(&format!("{{{}}}", placeholder.name())),
             (Some(kind), _) => Quoting::Unsafe(kind),
+            _ if self.is_escaped => Quoting::Unsafe("after a backslash"),
             (_, Some(Frame::Single)) => Quoting::Within('\''),
             (_, Some(Frame::Double)) => Quoting::Within('"'),
             _ => Quoting::Bare,
         };
+        self.is_escaped = false;
+        // In `$RUN{n}` the value must not lengthen the variable's name.
+        let before_name = self.word_end().trim_end_matches(|last: char| last.is_alphanumeric() || last == '_');
+        if before_name.ends_with('$') && matches!(quoting, Quoting::Bare | Quoting::Within('"')) {
+            self.raw("\"\"");
+        }
         self.word.get_or_insert_default().0.push(Part::Placeholder(placeholder.clone()));
         self.script.segments.push(Segment::Slot(Slot { placeholder: placeholder.clone(), quoting, key: None }));
     }
 
     fn literal(&mut self, text: &str) {
         let mut rest = text;
-        while let Some(first) = rest.chars().next().filter(|_| !self.in_here_document) {
+        while let Some(first) = rest.chars().next().filter(|_| self.lost_in.is_none()) {
             rest = &rest[self.step(first, rest).unwrap_or(first.len_utf8())..];
         }
+        self.raw(text);
+    }
+
+    fn raw(&mut self, text: &str) {
         self.script.segments.push(Segment::Raw(text.to_owned()));
+    }
+
+    /// The literal text at the end of the word so far.
+    fn word_end(&self) -> &str {
+        if let Some(Part::Literal(text)) = self.word.as_ref().and_then(|word| word.0.last()) { text } else { "" }
+    }
+
+    fn in_substitution(&self) -> bool {
+        self.frames.contains(&Frame::Substitution)
     }
 
     /// Takes what starts the text. Returns its length if that is more than the first character.
@@ -146,7 +163,7 @@ impl Scanner {
         let (opening, frames): (_, &[_]) = match text.as_bytes() {
             [b'`', ..] => ("`", &[Frame::Opaque('`', "in backquotes")]),
             [_, b'(', b'(', ..] => ("$((", &[ARITHMETIC, ARITHMETIC]),
-            [_, b'(', ..] => ("$(", &[Frame::Parentheses]),
+            [_, b'(', ..] => ("$(", &[Frame::Substitution]),
             [_, b'{', ..] => ("${", &[Frame::Opaque('}', "in `${…}`")]),
             [_, b'\'', ..] if self.frames.last() != Some(&Frame::Double) => ("$'", &[Frame::Opaque('\'', "in `$'…'`")]),
             _ => ("$", &[]),
@@ -160,26 +177,25 @@ impl Scanner {
     }
 
     fn unquoted(&mut self, first: char, text: &str) -> Option<usize> {
+        let is_nested = self.in_substitution();
+        let starts_word = self.word.is_none() || (is_nested && self.word_end().ends_with([' ', '(']));
         match first {
-            '#' if self.word.is_none() => self.frames.push(Frame::Comment),
+            '#' if starts_word => self.frames.push(Frame::Comment),
+            'c' if starts_word && is_nested && text.starts_with("case ") => {
+                self.lost_in = Some("in or after a `case` inside `$(…)`");
+            }
             ' ' | '\t' => self.end_word(),
             '\n' => {
-                self.in_here_document = self.has_here_document;
+                self.lost_in = self.has_here_document.then_some("in or after a here-document");
                 self.end_command();
             }
             '(' => {
                 self.end_command();
-                self.frames.push(Frame::Parentheses);
+                self.frames.push(Frame::Subshell);
             }
             ')' => {
-                let is_substitution =
-                    self.script.last_command.iter().chain(&self.word).any(|word| word.to_string().contains("$("));
-                if is_substitution {
-                    self.add(first)
-                } else {
-                    self.end_command()
-                }
                 self.frames.pop();
+                if is_nested { self.add(first) } else { self.end_command() }
             }
             ';' | '&' | '|' | '<' | '>' => {
                 let operator = &text[..text.len() - text.trim_start_matches(['&', '|', '<', '>', ';']).len()];
@@ -193,8 +209,8 @@ impl Scanner {
                 return Some(operator.len());
             }
             _ => {
-                let starts_word = self.word.as_ref().is_none_or(|word| word.start().ends_with('='));
-                if starts_word && "“”„‘’–—".contains(first) {
+                let is_misprint = "“”„‘’–—".contains(first) && (starts_word || self.word_end().ends_with('='));
+                if is_misprint || (first.is_whitespace() && !first.is_ascii()) {
                     self.script.typography.get_or_insert(first);
                 }
                 self.add(first);
@@ -214,6 +230,9 @@ impl Scanner {
     }
 
     fn end_word(&mut self) {
+        if self.in_substitution() {
+            return self.add(' ');
+        }
         let Some(word) = self.word.take() else { return };
         let last_slot = self.script.segments.iter_mut().rev().find_map(|segment| match segment {
             Segment::Slot(slot) => Some(slot),

@@ -13,7 +13,7 @@ type Globs = BTreeMap<String, Vec<String>>;
 
 pub fn space(top: Table, mode: Mode, globs: &Globs) -> Read<Space> {
     let entries = top.entries_of("space")?;
-    let (mut space, mut names) = (Space::default(), HashSet::new());
+    let (mut space, mut names, mut listed) = (Space::default(), HashSet::new(), 0);
     for &(name, node) in &entries {
         check_name(name, node)?;
         let parameter = Parameter { name: name.to_owned(), domain: domain(name, node, mode, globs)?, when: vec![] };
@@ -24,6 +24,13 @@ pub fn space(top: Table, mode: Mode, globs: &Globs) -> Read<Space> {
         names.extend(parameter.names().map(str::to_owned));
         if names.len() > limits::PARAMETERS {
             return Err(node.key_fault(format!("there are too many parameters: the limit is {}", limits::PARAMETERS)));
+        }
+        if let Domain::Choice(_) | Domain::Points { .. } | Domain::Sets(_) = parameter.domain {
+            listed += parameter.domain.count().unwrap_or(0);
+        }
+        if listed > limits::VALUES {
+            let cause = format!("`[space]` lists too many values: the limit is {} in all", limits::VALUES);
+            return Err(node.key_fault(cause).hint("a range with a `step` lists none"));
         }
         space.parameters.push(parameter);
     }
@@ -120,7 +127,6 @@ pub fn quoting_hint(name: &str, node: &Node) -> String {
 
 fn choice(node: &Node) -> Read<Domain> {
     let items = node.filled_list()?;
-    check_count(node, items.len())?;
     if let Some(table) = items.iter().find(|item| item.is_table()) {
         let hint = "values that go together are `sets`: { sets = { small = { width = 64 }, big = { width = 512 } } }";
         return Err(table.fault("a choice cannot hold tables").hint(hint));
@@ -139,7 +145,6 @@ fn glob(node: &Node, globs: &Globs) -> Read<Domain> {
         let fault = node.fault(format!("no path matches `{}`", short(&pattern)));
         return Err(fault.hint("the pattern is relative to the study file's folder"));
     };
-    check_count(node, paths.len())?;
     Ok(Domain::Choice(paths.iter().cloned().map(Value::Text).collect()))
 }
 
@@ -148,7 +153,6 @@ fn sets(node: &Node) -> Read<Domain> {
     if entries.is_empty() {
         return Err(node.fault(format!("`{}` has no set", node.name())));
     }
-    check_count(node, entries.len())?;
     let set = |(name, set): (&str, &Node)| {
         let members = set.named_entries()?.into_iter().map(|(name, node)| Ok((name.to_owned(), member(name, node)?)));
         Ok((name.to_owned(), members.collect::<Read<Params>>()?))
@@ -160,11 +164,4 @@ fn member(name: &str, node: &Node) -> Read<Value> {
     check_name(name, node)?;
     let plain = node.get("value").filter(|_| node.entries().count() == 1).unwrap_or(node);
     plain.value().map_err(|fault| fault.hint(format!("a member is one plain value, and {}", quoting_hint(name, node))))
-}
-
-fn check_count(node: &Node, count: usize) -> Read<()> {
-    if count as u64 > limits::VALUES {
-        return Err(node.fault(format!("`{}` has too many values: the limit is {}", node.name(), limits::VALUES)));
-    }
-    Ok(())
 }

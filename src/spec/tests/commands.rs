@@ -121,6 +121,7 @@ fn a_script_gets_each_value_as_one_piece_of_text() {
         script("# it's {x}\nt \"$(u {x})\" $(({n} + 1)) {tune.args} | v", "x = ';'\nn = 3"),
         "# it's {x}\nt \"$(u ';')\" $((3 + 1)) '--x=;' --n=3 | v"
     );
+    assert_eq!(script("t $A{n} \"$A{n}\" $(u {n} v)", "n = 3"), r#"t $A""3 "$A""3" $(u 3 v) --n=3"#);
     assert_eq!(script("t {tune.dir}/log\n", ""), "t '/my study/4'/log");
 }
 

@@ -121,6 +121,7 @@ fn mistakes_in_the_command() {
         ("a 'b", false, "never closed"),
         ("a --name “b c”", false, "curly quote"),
         ("a –fast", false, "long dash"),
+        ("a\u{A0}b", false, "no-break space"),
         ("a {nmae}", false, "did you mean {name}?"),
         ("a {dir}", false, "did you mean {tune.dir}?"),
         ("a {tune.gpu}", false, "mask"),
@@ -130,9 +131,11 @@ fn mistakes_in_the_command() {
         ("for i in 1; do a; done", true, "{tune.args}"),
         ("a `b {name}`", true, "in backquotes"),
         ("a $((1 + {name}))", true, "cannot be quoted safely"),
+        ("a \"$(case b in b) c {name};; esac)\"", true, "`case`"),
         ("a <<END\n{name}\nEND", true, "here-document"),
     ] {
-        refused(&format!("command = {command:?}\nshell = {shell}\ntrials = 1\n[space]\nname = 'x'"), &[], expected);
+        let command = toml::Value::from(command);
+        refused(&format!("command = {command}\nshell = {shell}\ntrials = 1\n[space]\nname = 'x'"), &[], expected);
     }
 }
 
@@ -171,6 +174,8 @@ fn limits_are_refused_briefly() {
     refused(&format!("{GRID}[space]\n{}", axes(40)), &[], "about 1e40 cells");
     refused(&format!("{GRID}[space]\n{}[seeds]\ncount = 1000", axes(6)), &[], "1000000000 runs");
     refused(&format!("{SEARCH}[space]\n{}", axes(1001)), &[], "the limit is 1000");
+    let points = |name| format!("{name} = {{ int = [1, 1e6], points = 6e5 }}\n");
+    refused(&format!("{SEARCH}[space]\n{}{}", points("a"), points("b")), &[], "limit is 1000000 in all");
     for depth in [20, 100_000] {
         refused(&format!("{SEARCH}[space]\na = {}{}", "[".repeat(depth), "]".repeat(depth)), &[], "limit is 16 levels");
         refused(&format!("{SEARCH}[space]\n{}a = 1", "a.".repeat(depth)), &[], "limit is 16 levels");

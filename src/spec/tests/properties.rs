@@ -26,12 +26,18 @@ hosts = ["a", { name = "b", gpus = [0, 1] }]
 "#;
 
 fn scrap() -> impl Strategy<Value = String> {
-    let words = ["0", "-1", "1e308", "9223372036854775807", "inf", "[]", "{}", "\"\"", "{name}", "\n", "“", "\u{FEFF}"];
-    prop_oneof![
-        prop::sample::select(words.to_vec()).prop_map(String::from),
-        "[\\[\\]{}\"'=.,#\\\\ é$]{0,3}",
-        "\\PC{0,2}"
-    ]
+    let words = vec!["0", "-1", "1e308", "9223372036854775807", "inf", "[]", "{}", "\"\"", "{name}", "\n", "“"];
+    prop_oneof![prop::sample::select(words).prop_map(String::from), r#"[\[\]{}"'=.,#\\ é$]{0,3}"#, r"\PC{0,2}"]
+}
+
+fn edits() -> impl Strategy<Value = Vec<(usize, usize, String)>> {
+    prop::collection::vec((0..RICH.len(), 0..6_usize, scrap()), 1..3)
+}
+
+const KEY: &str = r"(space\.(n|u|size)(\.(step|int|when|arg))?|trials|run\.grace|seeds\.count|.{0,4})";
+
+fn command_parts() -> impl Strategy<Value = Vec<String>> {
+    prop::collection::vec(prop_oneof![awkward_text(), r"\{x\}|\{tune.args\}|\$\(|\)|<<"], 1..6)
 }
 
 /// What a shell, a template or a word splitter could take for its own.
@@ -55,7 +61,7 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn a_damaged_file_is_read_or_refused(edits in prop::collection::vec((0..RICH.len(), 0..6_usize, scrap()), 1..3), position in 0.0..=1.0) {
+    fn a_damaged_file_is_read_or_refused(edits in edits(), position in 0.0..=1.0) {
         let mut characters: Vec<char> = RICH.chars().collect();
         for (at, removed, inserted) in edits {
             let at = at.min(characters.len());
@@ -63,12 +69,12 @@ proptest! {
         }
         match parse_with(&String::from_iter(characters), &[]) {
             Ok(spec) => exercise(&spec, position),
-            Err(error) => prop_assert!(error.to_string().starts_with("error: ") && error.to_string().contains("study.toml")),
+            Err(error) => prop_assert!(error.to_string().contains("--> study.toml")),
         }
     }
 
     #[test]
-    fn any_override_is_applied_or_refused(key in "(space\\.(n|u|size)(\\.(step|int|when|arg))?|trials|run\\.grace|seeds\\.count|.{0,4})", value in scrap()) {
+    fn any_override_is_applied_or_refused(key in KEY, value in scrap()) {
         match parse_with(RICH, &[&format!("{key}={value}")]) {
             Ok(spec) => exercise(&spec, 0.7),
             Err(error) => prop_assert!(error.to_string().starts_with("error: ")),
@@ -81,9 +87,10 @@ proptest! {
     }
 
     #[test]
-    fn any_command_is_read_or_refused(parts in prop::collection::vec(prop_oneof![awkward_text(), "\\{x\\}|\\{tune.args\\}|\\$\\(|\\)|<<"], 1..6), shell: bool) {
+    fn any_command_is_read_or_refused(parts in command_parts(), shell: bool) {
         let command = toml::Value::from(parts.concat());
-        if let Ok(spec) = parse_with(&format!("command = {command}\nshell = {shell}\ntrials = 1\n[space]\nx = 'a b'"), &[]) {
+        let text = format!("command = {command}\nshell = {shell}\ntrials = 1\n[space]\nx = 'a b'");
+        if let Ok(spec) = parse_with(&text, &[]) {
             exercise(&spec, 0.5);
         }
     }

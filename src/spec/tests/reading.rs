@@ -24,6 +24,7 @@ fn files_as_people_save_them_mean_the_same() {
         utf_16(CLEAN, u16::to_le_bytes),
         marked.clone().into_bytes(),
         latin,
+        format!("```toml\n{CLEAN}```\n").into_bytes(),
         with("\n", "\r\n"),
         with("\n", "\r"),
         with(" = ", "\t=\t"),
