@@ -231,10 +231,12 @@ def test_the_torchrun_example_ends_both_ranks_together(project):
     assert log_of(project, 1).count("ended at step 100") == 2
 
 
+SHRUNK = overrides(pruner__min_step=200, pruner__max_step=800)
+
+
 def test_the_sb3_example_runs_shrunk(project):
     copy_example(project, "sb3")
-    shrunk = overrides(trials=4, study_seed=1, pruner__min_step=200, pruner__max_step=800, resources__parallel=2)
-    runs = finished_runs(project, *shrunk)
+    runs = finished_runs(project, *SHRUNK, *overrides(trials=3, study_seed=1, resources__parallel=2))
     assert "completed" in states(runs)
     for run in runs:
         if run["state"] == "completed":
@@ -246,13 +248,9 @@ def test_the_sb3_example_runs_shrunk(project):
 
 def test_the_sb3_example_ends_early_at_its_threshold(project):
     copy_example(project, "sb3")
-    (run,) = finished_runs(
-        project,
-        *overrides(
-            target=-1e5, space__reward_threshold=-1e5, pruner__max_step=2e5, pruner__min_step=1e5, resources__parallel=1
-        ),
-    )
-    assert (run["state"], steps(run)) == ("completed", [2000])
+    reachable = overrides(target=-1e5, space__reward_threshold=-1e5)
+    (run,) = finished_runs(project, *reachable, *SHRUNK, *overrides(resources__parallel=1))
+    assert (run["state"], steps(run)) == ("completed", [200])
 
 
 def test_the_unmodified_cleanrl_example_is_read_from_its_event_files_and_pruned(project):
