@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 
 use super::Usage;
-use super::reading::{self, Named};
+use super::reading::{self, NamedTrial};
 use crate::journal::Follower;
 use crate::study::{Run, State};
 
@@ -23,10 +23,7 @@ const PAUSE: Duration = Duration::from_millis(200);
   tune logs study.toml 12 --seed 3 --attempt 1")]
 pub struct Args {
     #[command(flatten)]
-    study: Named,
-    /// The trial's number
-    #[arg(value_parser = reading::trial_number)]
-    trial: u32,
+    named: NamedTrial,
     /// The run on this seed [default: the first that failed or is running, or else the first]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -39,8 +36,8 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let opened = args.study.open()?;
-    let trial = opened.trial(args.trial)?;
+    let opened = args.named.study.open()?;
+    let trial = opened.trial(args.named.trial)?;
     let preferred = if args.follow { [State::Running, State::Waiting] } else { [State::Failed, State::Running] };
     let Some(run) = opened.run(trial, args.seed, &preferred)? else { bail!("trial {} has not started", trial.id) };
     if args.seed.is_none() && trial.runs.len() > 1 {

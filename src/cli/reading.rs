@@ -16,6 +16,16 @@ pub struct Named {
     study: PathBuf,
 }
 
+/// The `STUDY TRIAL` arguments.
+#[derive(clap::Args)]
+pub struct NamedTrial {
+    #[command(flatten)]
+    pub study: Named,
+    /// The trial's number
+    #[arg(value_parser = trial_number)]
+    pub trial: u32,
+}
+
 pub struct Opened {
     pub study: Study,
     pub dir: PathBuf,
@@ -66,7 +76,7 @@ impl Opened {
 }
 
 /// Progress lines write a trial as `#12`, so that is accepted too.
-pub fn trial_number(word: &str) -> Result<u32, &'static str> {
+fn trial_number(word: &str) -> Result<u32, &'static str> {
     word.trim_start_matches('#').parse().map_err(|_| "a trial is a number, as `tune status` lists them")
 }
 

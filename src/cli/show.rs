@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::reading::{self, Named};
+use super::reading::{self, NamedTrial};
 use crate::journal::curves;
+use crate::study::State;
 use crate::terminal::{json, trial};
 use crate::view::Entry;
 
@@ -11,10 +12,7 @@ use crate::view::Entry;
 #[command(after_help = "Example:\n  tune show study.toml 12")]
 pub struct Args {
     #[command(flatten)]
-    study: Named,
-    /// The trial's number
-    #[arg(value_parser = reading::trial_number)]
-    trial: u32,
+    named: NamedTrial,
     /// Show this run's curve and command [default: the first failed run, or else the first]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -24,9 +22,9 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let opened = args.study.open()?;
-    let chosen = opened.trial(args.trial)?;
-    let run = opened.run(chosen, args.seed, &[crate::study::State::Failed])?;
+    let opened = args.named.study.open()?;
+    let chosen = opened.trial(args.named.trial)?;
+    let run = opened.run(chosen, args.seed, &[State::Failed])?;
     if args.json {
         let rank = opened.study.ranking().iter().position(|id| *id == chosen.id).map(|position| position + 1);
         let entry = Entry { rank, ..Entry::of(&opened.study, chosen) };
