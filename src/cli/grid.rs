@@ -11,11 +11,11 @@ use crate::space::Value;
 use crate::spec::Source;
 
 const EXAMPLE: &str = "\
+Run it again with more values or seeds, and only the missing runs start.
+
 Example:
   tune grid --seeds 3 lr=1e-3,1e-4 batch=64,256 -- python train.py
-
-This runs `python train.py --lr=1e-3 --batch=64 --seed=0` and eleven more. Run it again with more values or seeds, and
-only the missing runs start. Then: tune status train.tune";
+  tune status train.tune";
 
 /// Run a command on every combination of some values, with no study file
 #[derive(clap::Args)]

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 const SCHEMA: &str = include_str!("../../proto/study.schema.json");
 
 const EXAMPLE: &str = "\
-Example:
-  tune schema > study.schema.json
+An editor that uses Taplo finds it through a study file's first line: #:schema ./study.schema.json
 
-An editor that uses Taplo finds it through this first line in the study file: #:schema ./study.schema.json";
+Example:
+  tune schema > study.schema.json";
 
 /// Print the JSON Schema of the study file, for editors
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-AWKWARD = "two words; $(touch ran) `x` $HOME ${a.b} 'single' \"double\" a,b=c [*] #é \\' \\${x} end\\"
+AWKWARD = "two words; $(touch ran) `x` $HOME ${a.b} 'single' \"double\" a,b=c [*]#é \\' \\${x} end\\"
 VALUES = {
     "tiny": 1e-12,
     "negative": -1e-05,
@@ -104,6 +104,11 @@ def test_a_parser_gets_the_values_of_the_study_file(project, parser):
     script, style, bools, lists = PARSERS[parser]
     spelling = f"bools = '{bools}'\nlists = '{lists}'\n" + (f"style = '{style}'\n" if style else "")
     assert typed(received(project, script, f"[space]\n{SPACE}[args]\n{spelling}")) == typed(VALUES)
+
+
+def test_draccus_gets_text_that_looks_like_yaml_if_its_arg_quotes_it(project):
+    space = """[space]\ntext = { value = "a: b #c", arg = '''--{name}="'{value}'"''' }\n"""
+    assert received(project, PARSERS["draccus"][0], space)["text"] == "a: b #c"
 
 
 @pytest.mark.parametrize("shell", ["false", "true"])

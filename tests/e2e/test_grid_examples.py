@@ -1,36 +1,28 @@
 """The four grid examples, run as they ship, on fake GPUs."""
 
 import json
-import subprocess
 import tomllib
 from collections import Counter
 from pathlib import Path
 
 import jsonschema
 import pytest
+from fake_gpus import install_gpus
 from harness import REPOSITORY
 from scripts import copy_example, finished_runs, overrides, states
 
 
-@pytest.fixture(scope="module")
-def nvml(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("nvml")
-    source = REPOSITORY / "tests/fixtures/fake_nvml.c"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", source], check=True)
-    return folder
-
-
-def with_gpus(project, nvml, example, cards):
+def with_gpus(project, example, cards):
     copy_example(project, example)
-    project.env |= {"CUDA_VISIBLE_DEVICES": None, "LD_LIBRARY_PATH": str(nvml), "FAKE_NVML": cards}
+    install_gpus(project, cards)
 
 
 def cards_of(runs):
     return {card for run in runs for card in run["gpus"]}
 
 
-def test_config_files_times_values_times_seeds(project, nvml):
-    with_gpus(project, nvml, "config-files", "util=0;util=0")
+def test_config_files_times_values_times_seeds(project):
+    with_gpus(project, "config-files", "util=0;util=0")
     planned = project.tune("study.toml", "--dry-run").stdout.splitlines()
     assert len(set(planned)) == 32
     first = "--config_path=configs/drifting.yaml --epsilon=0.01 --step_size=0.01 --train_seed=0"
@@ -44,8 +36,8 @@ def test_config_files_times_values_times_seeds(project, nvml):
     assert len({run["score"] for run in runs}) > 16
 
 
-def test_tasks_times_experiment_sets_times_seeds(project, nvml):
-    with_gpus(project, nvml, "experiment-sets", "util=95,used=30000;util=0")
+def test_tasks_times_experiment_sets_times_seeds(project):
+    with_gpus(project, "experiment-sets", "util=95,used=30000;util=0")
     # The real script, behind one that counts its calls.
     project.write("counted.sh", 'echo "$1" >> fetched; exec python3 fetch.py "$1"')
     runs = finished_runs(project, *overrides(run__prepare="sh counted.sh {dataset}", run__stagger=0.01, study_seed=1))
@@ -62,8 +54,8 @@ def test_tasks_times_experiment_sets_times_seeds(project, nvml):
     assert passed == {"dataset": "noisy", "lr": 0.001, "epochs": 20, "log_group": "low_lr", "seed": run["seed"]}
 
 
-def test_an_awkward_command_line(project, nvml):
-    with_gpus(project, nvml, "awkward-command", "util=0,procs=4242:100;util=0;util=0")
+def test_an_awkward_command_line(project):
+    with_gpus(project, "awkward-command", "util=0,procs=4242:100;util=0;util=0")
     runs = finished_runs(project)
     assert states(runs) == ["completed"] * 8
     assert cards_of(runs) == {"1", "2"}
@@ -72,8 +64,8 @@ def test_an_awkward_command_line(project, nvml):
     assert last["command"] == expected.split()
 
 
-def test_a_hydra_application(project, nvml):
-    with_gpus(project, nvml, "hydra", "util=0;util=0;util=0")
+def test_a_hydra_application(project):
+    with_gpus(project, "hydra", "util=0;util=0;util=0")
     runs = finished_runs(project)
     assert cards_of(runs) == {"0", "1"}
     results = [json.loads((Path(run["dir"]) / "result.json").read_text()) for run in runs]

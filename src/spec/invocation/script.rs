@@ -159,13 +159,13 @@ impl Scanner {
 
     fn expansion(&mut self, text: &str) -> Option<usize> {
         const ARITHMETIC: Frame = Frame::Opaque(')', "in `$((…))`");
-        let is_bare = self.frames.is_empty();
+        let (is_bare, in_double_quotes) = (self.frames.is_empty(), self.frames.last() == Some(&Frame::Double));
         let (opening, frames): (_, &[_]) = match text.as_bytes() {
             [b'`', ..] => ("`", &[Frame::Opaque('`', "in backquotes")]),
             [_, b'(', b'(', ..] => ("$((", &[ARITHMETIC, ARITHMETIC]),
             [_, b'(', ..] => ("$(", &[Frame::Substitution]),
             [_, b'{', ..] => ("${", &[Frame::Opaque('}', "in `${…}`")]),
-            [_, b'\'', ..] if self.frames.last() != Some(&Frame::Double) => ("$'", &[Frame::Opaque('\'', "in `$'…'`")]),
+            [_, b'\'', ..] if !in_double_quotes => ("$'", &[Frame::Opaque('\'', "in `$'…'`")]),
             _ => ("$", &[]),
         };
         if is_bare && opening.ends_with(['(', '`']) {

@@ -109,7 +109,8 @@ fn formless(name: &str, node: &Node) -> Fault {
     let quoted = quoting_hint(name, node);
     let hint = match keys::nearest(key, keys::FORMS.iter().copied()).filter(|_| !inner.is_table()) {
         Some(nearest) => format!("did you mean `{nearest}`? Otherwise, {quoted}"),
-        None => format!("{quoted}. Otherwise, use {forms}"),
+        None if inner.is_table() => quoted,
+        None => format!("expected {forms}; or else {quoted}"),
     };
     let cause = if strange.is_some() { format!("unknown key `{}` in", short(key)) } else { "no values for".to_owned() };
     inner.key_fault(format!("{cause} `{}`", node.name())).hint(hint)

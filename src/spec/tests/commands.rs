@@ -104,8 +104,8 @@ fn only_a_confirmation_passes_the_seed_of_a_study_without_seeds() {
 
 #[test]
 fn hydra_gets_quoted_text_and_bare_numbers() {
-    let rest = "[args]\nstyle = 'hydra'\n[space]\n'a.b' = 'x,y=z'\nn = '7'\nl = { value = [1, 'p q', true] }\nw = 'adam'\n\
-                job = '{tune.run}'\nport = '{tune.port}'\nnew = { value = 'null', arg = '+{name}={value}' }\n\
+    let rest = "[args]\nstyle = 'hydra'\n[space]\n'a.b' = 'x,y=z'\nn = '7'\nl = { value = [1, 'p q', true] }\n\
+                w = 'adam'\njob = '{tune.run}'\nport = '{tune.port}'\nnew = { value = 'null', arg = '+{name}={value}' }\n\
                 raw = { value = '${a.b}', quote = false }";
     let expected = "t|name='x,y=z'|n='7'|l=[1,'p q',true]|w=adam|job=9|port=29500|+new='null'|raw=${a.b}|\
                     hydra.run.dir='/my study/4'";
