@@ -187,7 +187,7 @@ impl Study {
         let end = |run: &Run| {
             let ending = match run.state {
                 State::Pruned => Ending::Pruned,
-                _ => Ending::Interrupted("tune was killed".to_owned()),
+                _ => Ending::Interrupted("cut off when tune last stopped".to_owned()),
             };
             Record(self.now, Event::AttemptEnded { run: run.id, ending, progress: None, retry: false })
         };

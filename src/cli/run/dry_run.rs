@@ -10,9 +10,10 @@ use crate::cli::load::StudyFile;
 use crate::engine::Preview;
 use crate::spec::Hosts;
 
+use crate::terminal::command::{PORT, device, params_json};
 use crate::terminal::progress::{Line, plan};
 use crate::terminal::text;
-use crate::wire::{Capacity, GpuStatus, Hole, Launch, Param};
+use crate::wire::{Capacity, GpuStatus, Gpus, Hole, Launch, Param};
 use crate::{agent, journal};
 
 type Survey = Result<(Vec<GpuStatus>, Capacity), String>;
@@ -69,8 +70,8 @@ fn sample_gpus<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Vec<Str
     let resources = &file.spec.resources;
     let wanted = resources.gpus_per_run as usize;
     match (&file.spec.hosts, &resources.gpus) {
-        (_, crate::wire::Gpus::None) => Vec::new(),
-        (_, crate::wire::Gpus::Listed(ids)) => ids.iter().take(wanted).cloned().collect(),
+        (_, Gpus::None) => Vec::new(),
+        (_, Gpus::Listed(ids)) => ids.iter().take(wanted).cloned().collect(),
         (Hosts::Here, _) if survey().as_ref().is_ok_and(|(_, capacity)| capacity.slots > 0) => {
             let usable = survey().iter().flat_map(|(gpus, _)| gpus).filter(|gpu| gpu.usable);
             usable.take(wanted).map(|gpu| gpu.id.clone()).collect()
@@ -86,7 +87,7 @@ fn pasteable(file: &StudyFile, launch: &Launch, here: &Path, gpus: &dyn Fn() -> 
         Hole::Params => path(&file.dir.join(&launch.folder).join("params.json")),
         Hole::Root => path(&file.root),
         Hole::Device => device(&gpus(), file.spec.resources.mask),
-        Hole::Gpu => gpus().join(","),
+        Hole::Gpu => Some(gpus().join(",")).filter(|ids| !ids.is_empty()).unwrap_or("-1".to_owned()),
         Hole::Host => "local".to_owned(),
         Hole::Port => PORT.to_owned(),
     };
@@ -114,21 +115,4 @@ fn pasteable(file: &StudyFile, launch: &Launch, here: &Path, gpus: &dyn Fn() -> 
         line += &format!("  # {}", text::printable(&params_json(launch, &filling)));
     }
     line
-}
-
-const PORT: &str = "29500";
-
-fn device(gpus: &[String], is_masked: bool) -> String {
-    match gpus {
-        [] => "cpu".to_owned(),
-        [only] => format!("cuda:{}", only.parse::<u32>().ok().filter(|_| !is_masked).unwrap_or(0)),
-        _ => "cuda".to_owned(),
-    }
-}
-fn params_json(launch: &Launch, filling: &dyn Fn(Hole) -> String) -> String {
-    let filled = |(name, param): (&String, &Param)| match param {
-        Param::Json(value) => (name.clone(), value.clone()),
-        Param::Text(text) => (name.clone(), text.fill(filling).into()),
-    };
-    serde_json::Value::Object(launch.params.iter().map(filled).collect()).to_string()
 }
