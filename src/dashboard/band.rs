@@ -6,6 +6,10 @@ use super::rounded;
 use super::thin::Line;
 use crate::view::Sample;
 
+/// Seeds end a little apart, at the end of an episode. Without this part of a line's length as slack, the mean would
+/// jump to the last seed's value.
+const SLACK: f64 = 0.05;
+
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct Band {
     pub x: Vec<f64>,
@@ -15,7 +19,7 @@ pub struct Band {
 }
 
 impl Band {
-    /// At the steps of the line that goes furthest. A line counts only between its own first and last steps.
+    /// At the steps of the line that goes furthest. A line counts only about as far as its own steps go.
     pub fn of(lines: &[&Line]) -> Option<Self> {
         let end = |line: &Line| line.x.last().copied().unwrap_or(f64::MIN);
         let longest = lines.iter().max_by(|a, b| end(a).total_cmp(&end(b)))?;
@@ -31,11 +35,14 @@ impl Band {
 }
 
 fn value_at(line: &Line, step: f64) -> Option<f64> {
+    let (first, last) = (*line.x.first()?, *line.x.last()?);
+    let slack = SLACK * (last - first);
+    let step = (first - slack..=last + slack).contains(&step).then(|| step.clamp(first, last))?;
     let after = line.x.partition_point(|x| *x < step);
-    if *line.x.get(after)? == step {
+    if line.x[after] == step {
         return Some(line.y[after]);
     }
-    let before = after.checked_sub(1)?;
+    let before = after - 1;
     let part = (step - line.x[before]) / (line.x[after] - line.x[before]);
     Some(line.y[before] * (1.0 - part) + line.y[after] * part)
 }

@@ -66,14 +66,19 @@ fn extremes(points: &[(f64, f64)], most: usize) -> Line {
     kept.into_iter().map(|index| points[index]).collect()
 }
 
-/// It spans the same steps as the curve, so that a pruned run still ends at its rung.
+/// Even in steps, not in reports: an episode grows longer as a policy learns. It spans the same steps as the curve,
+/// so that a pruned run still ends at its rung.
 fn means(points: &[(f64, f64)], stretches: usize) -> Line {
-    let last = points.len() - 1;
-    let reach = points.len().div_ceil(stretches);
+    let (first, last) = (points[0].0, points[points.len() - 1].0);
+    let stride = (last - first) / (stretches - 1) as f64;
     let around = |place: usize| {
-        let middle = place * last / (stretches - 1);
-        let near = &points[middle.saturating_sub(reach)..=last.min(middle + reach)];
-        (points[middle].0, near.iter().map(|point| point.1 / near.len() as f64).sum())
+        let is_end = place == 0 || place == stretches - 1;
+        let middle = if place == stretches - 1 { last } else { first + stride * place as f64 };
+        let reach = if is_end { stride / 2.0 } else { stride };
+        let up_to_reach = &points[..points.partition_point(|point| point.0 <= middle + reach)];
+        let near = &up_to_reach[up_to_reach.partition_point(|point| point.0 < middle - reach)..];
+        let mean = near.iter().map(|point| point.1 / near.len() as f64).sum();
+        (!near.is_empty()).then_some((middle.round(), mean))
     };
-    (0..stretches).map(around).collect()
+    (0..stretches).filter_map(around).collect()
 }

@@ -17,24 +17,28 @@ const showCurves = (() => {
   /** Better ones last, so that they are on top. */
   const worstFirst = (items) => [...items].sort((a, b) => study.byId[b.trial].order - study.byId[a.trial].order);
 
+  const isStopped = ({ kind }) => kind === 'pruned' || kind === 'failed';
+
   function runMarks() {
     const alpha = alphaFor(study.curves.length);
     const mark = (curve) => {
       const { trial, seed, kind } = curve;
       const line = (isOn(smooth) && curve.smooth) || curve.raw;
-      const base = { kind: 'line', ...line, trial, note: `seed ${seed}`, end: kind === 'pruned' || kind === 'failed' };
+      const base = { kind: 'line', ...line, trial, note: `seed ${seed}`, end: isStopped(curve) };
       if (study.isGrid) return { ...base, alpha, colour: (kind === 'failed' ? colour(kind) : cellColour(trial)) ?? colour('pruned') };
       if (trial === study.best && kind === 'completed') return { ...base, colour: colour('best'), width: 2.25 };
-      return { ...base, colour: colour(kind), alpha: kind === 'running' ? 0.9 : kind === 'pruned' ? 1.15 * alpha : alpha };
+      return { ...base, colour: colour(kind), alpha: kind === 'running' ? 0.9 : alpha };
     };
     const marks = worstFirst(study.curves).map(mark);
-    return [...marks.filter(({ width }) => !width), ...marks.filter(({ width }) => width)];
+    // Stopped runs are short, and would be lost under the others.
+    const layer = ({ width, end }) => (width ? 2 : end ? 1 : 0);
+    return marks.sort((a, b) => layer(a) - layer(b));
   }
 
   function cellMarks() {
     const alpha = alphaFor(study.bands.length);
     const cells = worstFirst(study.bands).map(({ trial, band }) => ({ trial, band, own: cellColour(trial) }));
-    const area = ({ band, own }) => ({ kind: 'band', ...band, colour: own ?? colour('pruned'), alpha: own ? 0.13 : 0.1 * alpha });
+    const area = ({ band, own }) => ({ kind: 'band', ...band, colour: own ?? colour('pruned'), alpha: own ? 0.1 : 0.1 * alpha });
     const line = ({ trial, band, own }) => ({ kind: 'line', ...band, trial, colour: own ?? colour('pruned'), ...(own ? { width: 2 } : { alpha }) });
     return [...cells.map(area), ...cells.map(line)];
   }
@@ -49,7 +53,7 @@ const showCurves = (() => {
       return [named, others, words(hasBands && 'mean ± one standard deviation over seeds'), words(sample)];
     }
     const best = study.best !== null && swatch(colour('best'), 'best');
-    return [best, stateLegend(study.curves.map(({ kind }) => kind)), words(study.rungs.length > 0 && '┆ rung'), words(sample)];
+    return [best, stateLegend(study.curves.map(({ kind }) => kind)), words(study.rungs.length > 0 && '┆ rung'), words(study.curves.some(isStopped) && '× stopped'), words(sample)];
   }
 
   function show() {
@@ -62,7 +66,7 @@ const showCurves = (() => {
     const reach = ({ y, spread }) => (spread ? y.flatMap((mean, index) => [mean - spread[index], mean + spread[index]]) : y);
     plot.show({
       title: 'Learning curves',
-      x: scaleOver(marks.map(({ x }) => x), { log: isOn(logStep), room: 0.01, title: 'step', spacing: 70 }),
+      x: stepScale(marks, isOn(logStep)),
       y: rewardScale(marks.map(reach), { log: isOn(logReward), title: 'reward' }),
       marks: marks.length ? [...marks, ...rungMarks(study.rungs)] : [],
       empty: 'No run has reported a reward.',

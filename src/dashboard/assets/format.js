@@ -9,6 +9,13 @@ function number(value, digits = 4) {
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
+/** With the decimals that give `typical` four digits, so that a column lines up. */
+function alignedWith(typical, value) {
+  const decimals = Math.max(0, 3 - Math.floor(Math.log10(Math.abs(typical) || 1)));
+  const fits = decimals <= 6 && Math.abs(value) < 1e9 && (value === 0 || Math.abs(value) >= 10 ** (1 - decimals));
+  return fits ? value.toFixed(decimals) : number(value);
+}
+
 /** 54k, 1.5M. */
 function short(value, digits = 4) {
   const size = Math.abs(value);
@@ -28,6 +35,6 @@ function duration(seconds) {
   return `${number(seconds / unit, seconds < 1 ? 2 : 3)} ${suffix}`;
 }
 
-const timeUnit = (seconds) => (seconds >= 7200 ? [3600, 'h'] : seconds >= 120 ? [60, 'min'] : [1, 's']);
+const timeUnit = (seconds) => (seconds >= 7200 ? [3600, 'h'] : seconds >= 300 ? [60, 'min'] : [1, 's']);
 
 const clipped = (text, most) => (text.length > most ? `…${text.slice(1 - Math.max(most, 2))}` : text);

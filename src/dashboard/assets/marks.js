@@ -19,11 +19,16 @@ const KINDS = {
       pen.lineWidth = isLit ? 2.25 : width;
       pen.beginPath();
       trace(pen, frame, x, y);
-      for (const slope of end ? [3, -3] : []) {
-        pen.moveTo(endX - 3, endY - slope);
-        pen.lineTo(endX + 3, endY + slope);
-      }
       pen.stroke();
+      if (end) {
+        pen.globalAlpha = Math.min(1, 2 * pen.globalAlpha);
+        pen.beginPath();
+        for (const slope of [3, -3]) {
+          pen.moveTo(endX - 3, endY - slope);
+          pen.lineTo(endX + 3, endY + slope);
+        }
+        pen.stroke();
+      }
       if (x.length === 1 && !end) KINDS.dot.draw(pen, frame, { x: x[0], y: y[0] }, isLit);
     },
     distance(frame, { x, y }, atX, atY) {
@@ -119,7 +124,7 @@ function markNear(frame, marks, x, y) {
 }
 
 /** Fainter as a chart gets fuller. */
-const alphaFor = (count) => Math.max(0.12, Math.min(0.85, 3.5 / Math.sqrt(count)));
+const alphaFor = (count) => Math.max(0.12, Math.min(0.85, 4.5 / Math.sqrt(count)));
 
 const rungMarks = (rungs) =>
   rungs.map((x) => ({ kind: 'rule', x, text: short(x), dash: [3, 4], colour: colour('faint'), alpha: 0.7 }));

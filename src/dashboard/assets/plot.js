@@ -89,7 +89,7 @@ class Plot {
       filter: () => ticks,
       values: () => ticks.map((tick) => tickLabel(scale, tick)),
     });
-    const yTicks = ticksOf(y, ranges.y, Math.floor(height / (y.spacing ?? 40)));
+    const yTicks = ticksOf(y, ranges.y, Math.floor(height / (y.spacing ?? 32)));
     const yWidth = 14 + 6.5 * Math.max(2, ...yTicks.map((tick) => tickLabel(y, tick).length));
     return {
       width,

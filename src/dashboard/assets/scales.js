@@ -29,6 +29,13 @@ function rewardScale(lists, options) {
   return scaleOver([kept.map((value) => study.sign * value)], options);
 }
 
+const wholeTicks = (...bounds) => evenTicks(...bounds).filter(Number.isInteger);
+
+function stepScale(lines, log) {
+  const look = { room: 0.01, title: 'step', spacing: 70, label: (step) => short(step, 7) };
+  return scaleOver(lines.map(({ x }) => x), { log, ticks: log ? logTicks : wholeTicks, ...look });
+}
+
 /** Places 0, 1, 2, … for these labels. */
 function choiceScale(labels, widest = 14) {
   return {
@@ -44,7 +51,7 @@ function choiceScale(labels, widest = 14) {
 function parameterScale(axis, options) {
   if (axis.labels) return choiceScale(axis.labels, options?.widest);
   const isWhole = axis.values.every((value) => value === null || Number.isInteger(value));
-  const ticks = isWhole && !axis.log ? (...bounds) => evenTicks(...bounds).filter(Number.isInteger) : undefined;
+  const ticks = isWhole && !axis.log ? wholeTicks : undefined;
   return scaleOver([axis.values, axis.range ?? []], { log: axis.log, ticks, ...options });
 }
 

@@ -14,7 +14,7 @@ const showScatter = (() => {
   }
 
   /** Spreads out the trials of one choice, always in the same way. */
-  const nudge = (id) => (((id * 0.618034) % 1) - 0.5) * 0.36;
+  const nudge = (id) => (((id * 0.618034) % 1) - 0.5) * Math.min(0.5, study.scored.length / 100);
 
   return () => {
     find('#scatter').hidden = !study.scored.length || !study.axes.length;

@@ -24,7 +24,10 @@ const settings = (id) =>
   study.axes.filter((axis) => axis.values[id] !== null).map((axis) => `${axis.name}=${valueText(axis, id)}`);
 
 /** A mean, with its 95% interval if it has one. */
-const estimate = (sample) => [number(sample.mean), sample.margin !== null && faint(` ± ${number(sample.margin, 3)}`)];
+function estimate({ mean, margin }) {
+  const typical = study.scored[0]?.score.mean ?? mean;
+  return [alignedWith(typical, mean), margin !== null && faint(` ± ${alignedWith(typical, margin)}`)];
+}
 
 function describeTrial(id, further) {
   const trial = study.byId[id];

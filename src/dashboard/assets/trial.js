@@ -49,7 +49,7 @@ const showTrial = (() => {
     ].filter((line) => line?.x.length);
     plot.show({
       title: `Curves of trial ${detail.id}`,
-      x: scaleOver(lines.map(({ x }) => x), { room: 0.01, title: 'step', spacing: 70 }),
+      x: stepScale(lines, false),
       y: scaleOver(lines.map(({ y }) => y), { title: 'reward' }),
       marks: [...lines.map((line) => ({ kind: 'line', ...line })), ...rungMarks(run.verdicts.map(({ rung }) => rung))],
     });

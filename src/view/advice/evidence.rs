@@ -1,11 +1,9 @@
 //! A study as a table that a model can learn from: where each trial lies, and how well it did.
 
-use std::collections::BTreeMap;
-
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::ranks;
+use super::standing::{self, END, History};
 use crate::space::Domain;
 use crate::spec::Mode;
 use crate::study::{Reason, Run, State, Study, Trial};
@@ -22,7 +20,7 @@ pub struct Axis {
 pub struct Row {
     /// One per axis.
     pub levels: Vec<u8>,
-    /// The share of its bracket that did worse.
+    /// From 0 for the worst to 1 for the best.
     pub standing: f64,
 }
 
@@ -31,35 +29,25 @@ pub struct Evidence {
     pub rows: Vec<Row>,
 }
 
-/// Worst first. Rewards from different steps cannot be compared, but a run that passed a rung beat those that did not.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Outcome {
-    Diverged,
-    Pruned { rung: u64, value: f64 },
-    Completed(f64),
-}
-
 impl Evidence {
     pub fn of(study: &Study) -> Self {
         let axes: Vec<Axis> = study.spec.space.axes().map(|axis| Axis::of(&axis.domain)).collect();
         let mut random = ChaCha8Rng::seed_from_u64(0);
-        let mut brackets: BTreeMap<Option<u32>, (Vec<Vec<u8>>, Vec<Outcome>)> = BTreeMap::new();
+        let (mut points, mut all_histories) = (Vec::new(), Vec::new());
         for trial in &study.trials {
             let Some(positions) = positions(study, trial) else { continue };
-            for outcome in outcomes(study, trial) {
+            for history in histories(study, trial) {
                 // An absent parameter could have had any value. Drawing one leaves the credit for being absent with
                 // the choice that decides it.
                 let level = |(axis, position): (&Axis, &Option<f64>)| {
                     axis.level(position.unwrap_or_else(|| random.random())) as u8
                 };
-                let (points, outcomes) = brackets.entry(trial.bracket).or_default();
                 points.push(axes.iter().zip(&positions).map(level).collect());
-                outcomes.push(outcome);
+                all_histories.push(history);
             }
         }
-        let ranked =
-            brackets.into_values().flat_map(|(points, outcomes)| points.into_iter().zip(ranks::quantiles(&outcomes)));
-        Self { axes, rows: ranked.map(|(levels, standing)| Row { levels, standing }).collect() }
+        let rows = points.into_iter().zip(standing::of(&all_histories));
+        Self { axes, rows: rows.map(|(levels, standing)| Row { levels, standing }).collect() }
     }
 }
 
@@ -88,22 +76,20 @@ fn positions(study: &Study, trial: &Trial) -> Option<Vec<Option<f64>>> {
 }
 
 /// One for a trial of a search, and one per seed for a cell of a grid, which has few cells to learn from.
-fn outcomes(study: &Study, trial: &Trial) -> Vec<Outcome> {
-    let direction = study.spec.direction;
-    let of_run = |run: &Run| match run.state {
-        State::Completed => Some(Outcome::Completed(direction.upward(run.score()?))),
-        State::Pruned => {
-            let verdict = run.verdicts.last()?;
-            let pruned = |value| Outcome::Pruned { rung: verdict.rung, value: direction.upward(value) };
-            Some(verdict.value.finite().map_or(Outcome::Diverged, pruned))
-        }
-        // Any other failure may be the host's fault, and says nothing about the reward.
-        _ => (run.failure()?.reason == Reason::Diverged).then_some(Outcome::Diverged),
+fn histories(study: &Study, trial: &Trial) -> Vec<History> {
+    let upward = |value: Option<f64>| value.map_or(f64::NEG_INFINITY, |value| study.spec.direction.upward(value));
+    let history = |run: &Run| {
+        let score = if study.spec.mode == Mode::Grid { run.score() } else { study.trial_score(trial) };
+        let end = match run.state {
+            State::Completed => Some(upward(Some(score?))),
+            State::Pruned => None,
+            _ if run.failure()?.reason == Reason::Diverged => Some(upward(None)),
+            // Any other failure may be the host's fault, and says nothing about the reward.
+            _ => return None,
+        };
+        let at_rungs = run.verdicts.iter().map(|verdict| (verdict.rung, upward(verdict.value.finite())));
+        Some(at_rungs.chain(end.map(|end| (END, end))).collect())
     };
-    let each_run = study.own_runs(trial).filter_map(of_run);
-    match (study.spec.mode, study.completed_score(trial)) {
-        (Mode::Grid, _) => each_run.collect(),
-        (Mode::Search, Some(score)) => vec![Outcome::Completed(direction.upward(score))],
-        (Mode::Search, None) => each_run.take(1).collect(),
-    }
+    let most = if study.spec.mode == Mode::Grid { usize::MAX } else { 1 };
+    study.own_runs(trial).take(most).filter_map(history).collect()
 }

@@ -52,7 +52,7 @@ fn skilful_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -
             is_given[index] = true;
             &rows[index]
         };
-        let tree = Tree::fit(axes, (0..drawn).map(draw).collect(), (drawn / 100).max(2));
+        let tree = Tree::fit(axes, (0..drawn).map(draw).collect(), (drawn.isqrt() * 2 / 5).max(2));
         for index in checked().filter(|index| !is_given[*index]) {
             guesses[index].0 += tree.predict(&rows[index].levels);
             guesses[index].1 += 1;

@@ -7,6 +7,7 @@ mod evidence;
 mod fanova;
 mod ranks;
 mod rungs;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod tree;

@@ -1,11 +1,9 @@
 //! Ranks and correlations.
 
-use std::cmp::Ordering;
-
 /// Each item's place in ascending order, in `0.0..1.0` and with a mean of one half. Ties share their middle place.
-pub fn quantiles<T: PartialOrd>(items: &[T]) -> Vec<f64> {
+pub fn quantiles(items: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..items.len()).collect();
-    order.sort_by(|a, b| items[*a].partial_cmp(&items[*b]).unwrap_or(Ordering::Equal));
+    order.sort_by(|a, b| items[*a].total_cmp(&items[*b]));
     let (mut quantiles, mut below) = (vec![0.0; items.len()], 0);
     for tied in order.chunk_by(|a, b| items[*a] == items[*b]) {
         for index in tied {
@@ -26,11 +24,10 @@ pub fn variance(values: &[f64]) -> f64 {
     covariance(values, values)
 }
 
-/// Spearman's; `None` if either side has one value throughout.
+/// Pearson's; `None` if either side has one value throughout.
 pub fn correlation(first: &[f64], second: &[f64]) -> Option<f64> {
-    let (first, second) = (quantiles(first), quantiles(second));
-    let scale = (variance(&first) * variance(&second)).sqrt();
-    (scale > 0.0).then(|| (covariance(&first, &second) / scale).clamp(-1.0, 1.0))
+    let scale = (variance(first) * variance(second)).sqrt();
+    (scale > 1e-12).then(|| (covariance(first, second) / scale).clamp(-1.0, 1.0))
 }
 
 /// The correlation that lies this many standard errors from one measured on `count` pairs, by Fisher's transform.

@@ -42,7 +42,7 @@ impl At<'_> {
 
 fn configured(tables: &str, seed: u64) -> Record {
     let source = Source { text: format!("command = 'train'\ntrials = 1\n{tables}"), ..Source::default() };
-    let ladder = Spec::parse(&source).unwrap().pruner.as_ref().map(pruner::ladder);
+    let ladder = pruner::ladder(&Spec::parse(&source).unwrap());
     Record(0, Event::Configured { source: Box::new(source), root: String::new(), seed, ladder })
 }
 
@@ -117,6 +117,16 @@ fn pruned_trials_count_though_their_rewards_have_another_scale() {
     let tables = format!("direction = 'minimize'\n{CUBE}{}", ASHA.replace("asha", "hyperband"));
     let advice = advise(&tables, 300, |at| (2.0 * at.get("x") + at.get("y")) * 10f64.powi(at.step as i32));
     assert_shares(&advice, &[("x", 0.8), ("y", 0.2), ("z", 0.0)], 0.08);
+}
+
+#[test]
+fn passing_a_rung_for_lack_of_rivals_earns_no_standing() {
+    use super::standing::{self, END};
+    let lucky = vec![(1, 0.0), (END, 50.0)];
+    let (pruned, good) = (vec![(1, 2.0)], vec![(1, 3.0), (END, 90.0)]);
+    assert_eq!(standing::of(&[lucky, pruned.clone(), good.clone()]), [1.0 / 6.0, 0.5, 5.0 / 6.0]);
+    let late_bloomer = vec![(1, 0.0), (END, 99.0)];
+    assert_eq!(standing::of(&[late_bloomer, pruned, good]), [5.0 / 6.0, 0.5, 1.0 / 6.0]);
 }
 
 #[test]
