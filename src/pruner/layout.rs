@@ -10,7 +10,9 @@ const CLASSIC_FACTOR: u64 = 3;
 /// Unless told otherwise, `asha` and `hyperband` first judge no earlier than this part of the training.
 const CLASSIC_SPAN: u64 = 27;
 
-const AUTO_FACTOR: u64 = 2;
+/// Unless told otherwise, `auto` keeps about a third at rungs that double.
+const AUTO_FACTOR: u64 = 3;
+const AUTO_GROWTH: u64 = 2;
 const AUTO_SPAN: u64 = 20;
 const AUTO_TAIL_SHARE: f64 = 0.3;
 
@@ -23,16 +25,18 @@ pub fn ladder(spec: &Spec) -> Option<Ladder> {
 }
 
 fn auto(pruner: &Pruner, has_window: bool) -> Ladder {
-    let (max_step, factor) = (pruner.max_step, pruner.reduction_factor.unwrap_or(AUTO_FACTOR));
+    let (max_step, growth) = (pruner.max_step, pruner.reduction_factor.unwrap_or(AUTO_GROWTH));
     let first = pruner.min_step.unwrap_or(max_step.div_ceil(AUTO_SPAN));
-    // A late prune saves little and loses a candidate.
-    let worthwhile = |rung: &u64| *rung < max_step && (*rung == first || *rung <= max_step / 2);
+    // Late rungs that nobody asked for are left out: a prune there saves little and loses a candidate.
+    let is_given = pruner.min_step.is_some() && pruner.reduction_factor.is_some();
+    let worthwhile = |rung: &u64| *rung < max_step && (is_given || *rung == first || *rung <= max_step / 2);
     Ladder {
         max_step,
-        reduction_factor: factor,
-        brackets: vec![powers(first, factor).take_while(worthwhile).collect()],
+        reduction_factor: pruner.reduction_factor.unwrap_or(AUTO_FACTOR),
+        brackets: vec![powers(first, growth).take_while(worthwhile).collect()],
         shares: vec![1],
         tail_share: (!has_window).then_some(AUTO_TAIL_SHARE),
+        adaptive: pruner.reduction_factor.is_none(),
     }
 }
 
@@ -56,6 +60,7 @@ fn classic(pruner: &Pruner) -> Ladder {
         brackets: (0..count).map(rungs).collect(),
         shares: (0..count).map(share).collect(),
         tail_share: None,
+        adaptive: false,
     }
 }
 

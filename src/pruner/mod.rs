@@ -1,6 +1,9 @@
 //! Lays out the rungs, and judges reports at them. `docs/pruning.md` has the rules.
 
 mod layout;
+mod quota;
+#[cfg(test)]
+mod tests;
 
 use crate::spec::Direction;
 use crate::study::{Ladder, Pool, Run, Scorer, State, Study, Verdict};
@@ -26,7 +29,7 @@ pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
     let value = Reward(scorer.rung_value());
     let (pool, direction) = (study.pool(bracket, rung), study.spec.direction);
     let others = pool.ascending().len();
-    let kept = ((others as u64 + 1) / ladder.reduction_factor.max(1)).max(1) as usize;
+    let kept = quota::going_on(study, ladder, rung, others + 1);
     let better = value.finite().map(|value| pool.strictly_better_than(value, direction));
     let goes_on = step >= ladder.max_step || better.is_some_and(|better| better < kept);
     Some(Verdict {
