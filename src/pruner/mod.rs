@@ -3,6 +3,8 @@
 mod layout;
 mod quota;
 #[cfg(test)]
+pub(crate) mod rig;
+#[cfg(test)]
 mod tests;
 
 use crate::spec::Direction;

@@ -1,0 +1,152 @@
+use proptest::prelude::*;
+use rand::{RngExt, SeedableRng};
+
+use super::rig::Rig;
+use super::*;
+use crate::space::Params;
+use crate::study::{Ending, TrialId};
+
+const ASHA: &str = "kind = 'asha'\nmin_step = 10\nmax_step = 80\nreduction_factor = 2";
+const NAN: f64 = f64::NAN;
+
+fn file(pruner: &str) -> String {
+    format!("[space]\nx = {{ uniform = [0, 1] }}\n[pruner]\n{pruner}")
+}
+
+fn rig(pruner: &str) -> Rig {
+    Rig::new(&file(pruner), 0)
+}
+
+fn laid_out(pruner: &str) -> Ladder {
+    rig(pruner).study.ladder.unwrap()
+}
+
+fn hyperband(min_step: u64, max_step: u64, factor: u64) -> Ladder {
+    laid_out(&format!("kind = 'hyperband'\nmin_step = {min_step}\nmax_step = {max_step}\nreduction_factor = {factor}"))
+}
+
+fn dealt(ladder: &Ladder, trials: u64) -> Vec<u64> {
+    let mut counts = vec![0; ladder.brackets.len()];
+    (0..trials as u32).for_each(|trial| counts[bracket(ladder, TrialId(trial)) as usize] += 1);
+    counts
+}
+
+/// Each rung at which a new trial with these reports is judged, and whether it goes on.
+fn fate(rig: &mut Rig, reports: &[(u64, f64)]) -> Vec<(u64, bool)> {
+    let mut training = rig.start(Params::new());
+    let verdicts = reports.iter().flat_map(|(step, reward)| rig.report(&mut training, *step, *reward));
+    verdicts.map(|verdict| (verdict.rung, verdict.decision == Decision::Continue)).collect()
+}
+
+#[test]
+fn hyperband_has_the_published_brackets() {
+    let ladder = hyperband(1, 81, 3);
+    assert_eq!(ladder.shares, [81, 34, 15, 8, 5]);
+    assert_eq!(ladder.brackets, [&[1, 3, 9, 27][..], &[3, 9, 27], &[9, 27], &[27], &[]]);
+    assert_eq!(dealt(&ladder, 143), ladder.shares);
+    assert!(dealt(&ladder, 20).iter().all(|count| *count > 0), "a short study has the mix");
+    assert_eq!(hyperband(1, 243, 3).brackets.len(), 6);
+}
+
+#[test]
+fn extreme_ladders_hold() {
+    for ladder in [hyperband(1, i64::MAX as u64, 2), hyperband(1, i64::MAX as u64, 1_000_000), hyperband(1, 1, 3)] {
+        assert!((bracket(&ladder, TrialId(u32::MAX)) as usize) < ladder.brackets.len());
+    }
+}
+
+#[test]
+fn auto_chooses_only_what_it_is_not_told() {
+    let rungs = |pruner: &str| laid_out(pruner).brackets.concat();
+    assert_eq!(rungs("max_step = 1000"), [50, 100, 200, 400]);
+    assert_eq!(rungs("max_step = 1000\nmin_step = 600"), [600]);
+    assert_eq!(rungs("max_step = 1000\nreduction_factor = 3"), [50, 150, 450]);
+    assert_eq!(rungs("max_step = 1000\nmin_step = 100\nreduction_factor = 2"), [100, 200, 400, 800]);
+    assert_eq!([rungs("max_step = 1"), rungs("max_step = 2"), rungs("max_step = 5")], [&[][..], &[1], &[1, 2]]);
+    let told = laid_out("max_step = 1000\nreduction_factor = 4\n[metric]\nwindow = 5");
+    assert_eq!((told.reduction_factor, told.adaptive, told.tail_share), (4, false, None));
+}
+
+#[test]
+fn a_verdict_gives_rank_and_cutoff_in_either_direction() {
+    for (direction, sign) in [("maximize", 1.0), ("minimize", -1.0)] {
+        let mut rig = Rig::new(&format!("direction = '{direction}'\n{}", file(ASHA)), 0);
+        for value in [5.0, 9.0, 7.0] {
+            fate(&mut rig, &[(10, sign * value)]);
+        }
+        let mut training = rig.start(Params::new());
+        let [verdict] = rig.report(&mut training, 12, sign * 6.0)[..] else { panic!("one rung was passed") };
+        assert_eq!((verdict.rung, verdict.step, verdict.rank, verdict.of), (10, 12, 3, 4));
+        assert_eq!((verdict.cutoff, verdict.decision), (Some(sign * 7.0), Decision::Prune));
+        assert_eq!(rig.next_check(&training), None);
+        assert_eq!(fate(&mut rig, &[(10, sign * 7.0)]), [(10, true)], "ties go on");
+    }
+}
+
+#[test]
+fn a_report_is_judged_at_every_rung_it_passes_but_never_pruned_at_the_end() {
+    let mut rig = rig(ASHA);
+    assert_eq!(fate(&mut rig, &[(9, 0.0), (45, 5.0), (50, 5.0)]), [(10, true), (20, true), (40, true)]);
+    assert_eq!(fate(&mut rig, &[(45, 1.0)]), [(10, false)]);
+    assert_eq!(fate(&mut rig, &[(80, 0.0)]), [(10, true), (20, true), (40, true)]);
+    assert_eq!(rig.study.pool(0, 40).ascending(), [0.0, 5.0]);
+}
+
+#[test]
+fn judging_waits_for_a_first_finite_reward_until_the_next_rung() {
+    let mut rig = rig(ASHA);
+    assert_eq!(fate(&mut rig, &[(10, NAN), (15, f64::NEG_INFINITY), (19, 1.0)]), [(10, true)]);
+    assert_eq!(fate(&mut rig, &[(10, NAN), (20, NAN)]), [(10, false)]);
+    assert_eq!(fate(&mut rig, &[(5, 1.0), (10, f64::INFINITY)]), [(10, false)]);
+    assert_eq!(rig.study.pool(0, 10).ascending(), [1.0]);
+    let mut training = rig.start(Params::new());
+    rig.report(&mut training, 13, NAN);
+    assert_eq!(rig.next_check(&training), Some(14));
+}
+
+#[test]
+fn a_later_attempt_is_judged_only_at_new_rungs_and_nothing_after_finish() {
+    let mut rig = rig(ASHA);
+    let mut first = rig.start(Params::new());
+    let run = first.run;
+    rig.report(&mut first, 20, 1.0);
+    rig.end(first, Ending::Interrupted(String::new()));
+    let mut second = rig.attempt(run);
+    assert_eq!(rig.next_check(&second), Some(40));
+    assert_eq!(rig.report(&mut second, 30, 0.0), []);
+    second.scorer.finish(1.0);
+    assert_eq!(rig.report(&mut second, 40, 0.0), []);
+}
+
+#[test]
+fn a_trial_whose_bracket_is_gone_trains_on() {
+    let mut rig = rig("kind = 'hyperband'\nmin_step = 1\nmax_step = 81");
+    let mut trainings: Vec<_> = (0..2).map(|_| rig.start(Params::new())).collect();
+    assert_eq!(rig.study.trials[1].bracket, Some(1));
+    rig.edit(&file(ASHA));
+    assert_eq!(rig.report(&mut trainings[1], 40, 0.0), []);
+}
+
+#[test]
+fn auto_keeps_more_where_a_rung_foretells_nothing() {
+    let completed = |is_telling: bool| {
+        let (mut rig, mut rng) = (rig("max_step = 2"), rand_chacha::ChaCha8Rng::seed_from_u64(0));
+        let mut completes = || {
+            let [early, other]: [f64; 2] = rng.random();
+            let training = rig.start(Params::new());
+            rig.train(training, &[early, if is_telling { early } else { other }]) == Ending::Completed
+        };
+        (0..300).filter(|_| completes()).count()
+    };
+    let (telling, blind) = (completed(true), completed(false));
+    assert!((15..60).contains(&telling) && (120..190).contains(&blind), "{telling} and {blind} of 300");
+}
+
+proptest! {
+    #[test]
+    fn brackets_get_their_shares_in_each_round(max_step in 1..300u64, factor in 2..6u64) {
+        let ladder = hyperband(1, max_step, factor);
+        let doubled: Vec<u64> = ladder.shares.iter().map(|share| 2 * share).collect();
+        prop_assert_eq!(dealt(&ladder, doubled.iter().sum()), doubled);
+    }
+}

@@ -16,22 +16,29 @@ const GOOD_ONE_IN: usize = 8;
 const MOST_GOOD: usize = 25;
 const CANDIDATES: usize = 24;
 const NARROWEST: f64 = 0.01;
+/// The power to which a candidate's chance of not failing is raised.
+const CAUTION: f64 = 6.0;
 
 pub fn propose(cube: &Cube, evidence: &Evidence, rng: &mut Rng) -> Draft {
     let rated = &evidence.rated;
     if rated.len() < RESULTS_BEFORE_MODEL {
         return cube.uniform(rng);
     }
-    let order = evidence.best_first();
-    let sound = rated.iter().filter(|trial| !trial.failed).count();
-    let (good, others) = order.split_at(rated.len().div_ceil(GOOD_ONE_IN).min(MOST_GOOD).min(sound));
+    let (failed, sound): (Vec<usize>, Vec<usize>) =
+        evidence.best_first().iter().partition(|index| rated[**index].failed);
+    let (good, others) = sound.split_at(rated.len().div_ceil(GOOD_ONE_IN).min(MOST_GOOD).min(sound.len()));
     let points = |indices: &[usize]| indices.iter().map(|index| rated[*index].point).collect::<Vec<_>>();
     let good = Density::around(&points(good), &cube.axes);
     // Counting running trials as bad keeps workers apart.
-    let bad = Density::around(&[points(others), evidence.pending.clone()].concat(), &cube.axes);
+    let bad = Density::around(&[points(others), points(&failed), evidence.pending.clone()].concat(), &cube.axes);
+    let safety = (!failed.is_empty()).then(|| [&failed, &sound].map(|each| Density::around(&points(each), &cube.axes)));
+    let worth = |point: &Point| {
+        let odds = safety.as_ref().map_or(0.0, |[failed, sound]| (failed.log_at(point) - sound.log_at(point)).exp());
+        good.log_at(point) - bad.log_at(point) - CAUTION * odds.ln_1p()
+    };
     let rate = |draft: Draft| {
         let point = cube.settle(&draft);
-        (if cube.is_welcome(&point) { good.log_at(&point) - bad.log_at(&point) } else { f64::MIN }, draft)
+        (if cube.is_welcome(&point) { worth(&point) } else { f64::MIN }, draft)
     };
     let candidates = (0..CANDIDATES).map(|_| rate(good.draw(rng)));
     candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, draft)| draft).unwrap_or_default()
@@ -67,7 +74,7 @@ impl Density {
         self.components[rng.random_range(0..self.components.len())].iter().map(|kernel| kernel.draw(rng)).collect()
     }
 
-    /// Up to a constant.
+    /// Of the density times the number of components.
     fn log_at(&self, point: &Point) -> f64 {
         let log_product = |kernels: &Vec<Kernel>| {
             kernels.iter().zip(point).filter_map(|(kernel, position)| Some(kernel.log_at((*position)?))).sum()

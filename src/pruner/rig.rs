@@ -1,0 +1,87 @@
+//! Trains curves through the real scorer and pruner, for the tests of pruners and samplers.
+
+use crate::space::Params;
+use crate::spec::{Source, Spec};
+use crate::study::{Ending, Event, Failure, Purpose, Reason, Record, RunId, Scorer, Study, TrialId, Verdict};
+use crate::wire::{Decision, Started};
+
+pub struct Rig {
+    pub study: Study,
+}
+
+pub struct Training {
+    pub run: RunId,
+    pub scorer: Scorer,
+}
+
+fn configured(text: &str, seed: u64) -> Event {
+    let text = format!("command = 'train'\ntrials = 'unlimited'\n{text}");
+    let source = Box::new(Source { text, ..Source::default() });
+    let ladder = super::ladder(&Spec::parse(&source).unwrap_or_else(|error| panic!("{error}")));
+    Event::Configured { source, root: String::new(), seed, ladder }
+}
+
+impl Rig {
+    pub fn new(text: &str, seed: u64) -> Self {
+        Self { study: Study::begin(Record(0, configured(text, seed))).unwrap() }
+    }
+
+    pub fn edit(&mut self, text: &str) {
+        self.apply(configured(text, self.study.seed));
+    }
+
+    fn apply(&mut self, event: Event) {
+        self.study.apply(Record(0, event)).unwrap();
+    }
+
+    pub fn start(&mut self, params: Params) -> Training {
+        let (trial, run) = (TrialId(self.study.trials.len() as u32), RunId(self.study.runs.len() as u32));
+        let bracket = self.study.ladder.as_ref().map(|ladder| super::bracket(ladder, trial));
+        self.apply(Event::TrialCreated { trial, params, bracket });
+        self.apply(Event::RunCreated { run, trial, seed: 0, replicate: 0, purpose: Purpose::Search });
+        self.attempt(run)
+    }
+
+    pub fn attempt(&mut self, run: RunId) -> Training {
+        self.apply(Event::AttemptStarted { run, host: String::new(), place: Started::default() });
+        Training { run, scorer: Scorer::new(&self.study.spec, self.study.ladder.as_ref()) }
+    }
+
+    pub fn next_check(&self, training: &Training) -> Option<u64> {
+        super::next_check(&self.study, self.study.run(training.run), &training.scorer)
+    }
+
+    /// Returns the verdicts that the report brought. Like the engine, it asks for none before `next_check`.
+    pub fn report(&mut self, training: &mut Training, step: u64, reward: f64) -> Vec<Verdict> {
+        let is_due = self.next_check(training).is_some_and(|check| step >= check);
+        training.scorer.push(step, reward);
+        let (run, mut verdicts) = (training.run, Vec::new());
+        while let Some(verdict) = super::judge(&self.study, self.study.run(run), &training.scorer) {
+            assert!(is_due, "a verdict came before `next_check`");
+            self.apply(Event::Judged { run, verdict, progress: training.scorer.progress().unwrap() });
+            verdicts.push(verdict);
+        }
+        verdicts
+    }
+
+    pub fn end(&mut self, training: Training, ending: Ending) {
+        let (run, progress) = (training.run, training.scorer.progress());
+        self.apply(Event::AttemptEnded { run, ending, progress, retry: false });
+    }
+
+    /// Reports these rewards at steps from 1, until a prune. With none to report, it runs out of memory.
+    pub fn train(&mut self, mut training: Training, rewards: &[f64]) -> Ending {
+        let mut is_pruned = |(step, reward): (u64, &f64)| {
+            self.report(&mut training, step, *reward).iter().any(|verdict| verdict.decision == Decision::Prune)
+        };
+        let ending = match (1..).zip(rewards).any(&mut is_pruned) {
+            true => Ending::Pruned,
+            false if rewards.is_empty() => {
+                Ending::Failed(Failure { reason: Reason::OutOfMemory, detail: String::new(), tail: String::new() })
+            }
+            false => Ending::Completed,
+        };
+        self.end(training, ending.clone());
+        ending
+    }
+}
