@@ -10,7 +10,7 @@ use tokio::time::{sleep, sleep_until};
 use super::host::Host;
 use super::job::{self, Job};
 use super::logs::{self, Growing, Notes, Pace};
-use super::platform::is_out_of_files;
+use super::platform::{is_out_of_files, spare_files};
 use super::pool::Supervisor;
 use super::reports::{Hears, Reports};
 use super::slots::Booking;
@@ -94,7 +94,8 @@ impl Attempt {
             return Err(Halt::Failed(Outcome::not_started("no port is free for {tune.port}".into())));
         }
         let host = self.host.clone();
-        let socket = self.obtain("make its socket", async || Socket::bind(job.socket.clone())).await?;
+        let bind = async || host.scratch.restore().and_then(|()| Socket::bind(job.socket.clone()));
+        let socket = self.obtain(&format!("make the socket {}", job.socket.display()), bind).await?;
         let mut supervisor = self.obtain("start its supervisor", async || host.pool.take().await).await?;
         let ended = match self.start(job, &mut supervisor).await {
             Ok(beginning) => Ok(self.attend(job, &mut supervisor, &socket, beginning).await),
@@ -111,7 +112,11 @@ impl Attempt {
     /// Waits for file descriptors if they have run out, since other attempts will give some back.
     async fn obtain<T>(&mut self, action: &str, get: impl AsyncFn() -> io::Result<T>) -> Result<T, Halt> {
         loop {
-            match get().await {
+            let sparingly = async {
+                let _spare = spare_files()?;
+                get().await
+            };
+            match sparingly.await {
                 Ok(obtained) => return Ok(obtained),
                 Err(error) if is_out_of_files(&error) => self.unless_stopped(sleep(Duration::from_millis(100))).await?,
                 Err(error) => return Err(Halt::Failed(Outcome::not_started(format!("cannot {action}: {error}")))),
@@ -197,7 +202,7 @@ impl Attempt {
                 }
                 Some(News::Ended(outcome)) => return Err(Halt::Failed(outcome)),
                 Some(News::Withdrawn) => return Err(Halt::Declined),
-                None => return Err(Halt::Failed(self.lost())),
+                None => return Err(Halt::Failed(self.bury(supervisor).await)),
             }
         }
     }
@@ -219,11 +224,15 @@ impl Attempt {
         if let Some(News::Ended(outcome)) = self.hear(supervisor).await {
             return outcome;
         }
-        self.host.pool.dismiss(supervisor).await;
-        self.lost()
+        self.bury(supervisor).await
     }
 
-    fn lost(&self) -> Outcome {
+    /// Cleans up after a supervisor that has died.
+    async fn bury(&self, supervisor: &mut Supervisor) -> Outcome {
+        // An interrupted run is started again, which would never end if no supervisor can work here.
+        if let Some(code) = self.host.pool.dismiss(supervisor).await.filter(|code| *code != 0) {
+            return Outcome::not_started(format!("its supervisor failed with exit code {code}"));
+        }
         self.host.outbox.send(&FromAgent::Warning("a run's supervisor was killed, so the run was killed too".into()));
         Outcome { exit: Exit::Signal("SIGKILL".into()), interrupted: true, ..Outcome::not_started(String::new()) }
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixDatagram;
 use std::path::PathBuf;
 
@@ -36,8 +37,12 @@ pub fn own_program() -> io::Result<PathBuf> {
 }
 
 /// This process's descendants, parents first, without those that are `spared` and all below them. It is empty where
-/// there is no `/proc`.
+/// there is no `/proc`, or only that of another namespace, whose numbers mean nothing here.
 pub fn descendants(spared: impl Fn(&Process) -> bool) -> Vec<Process> {
+    let own_pid = rustix::process::getpid().as_raw_pid();
+    if fs::read_link("/proc/self").ok() != Some(own_pid.to_string().into()) {
+        return Vec::new();
+    }
     let mut children: HashMap<i32, Vec<Process>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let pid = entry.file_name().to_str().and_then(|name| name.parse().ok());
@@ -45,7 +50,7 @@ pub fn descendants(spared: impl Fn(&Process) -> bool) -> Vec<Process> {
             children.entry(process.parent).or_default().push(process);
         }
     }
-    let mut found = children.remove(&rustix::process::getpid().as_raw_pid()).unwrap_or_default();
+    let mut found = children.remove(&own_pid).unwrap_or_default();
     let mut visited = 0;
     while let Some(process) = found.get(visited) {
         found.extend(children.remove(&process.pid).unwrap_or_default());
@@ -112,6 +117,12 @@ pub fn set_file_limit(wanted: u64) {
 
 pub fn is_out_of_files(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+}
+
+/// Held while a lasting descriptor is opened, so that some are always left for a file that is read and closed again.
+pub fn spare_files() -> io::Result<[OwnedFd; 2]> {
+    let spare = || io::stdin().as_fd().try_clone_to_owned();
+    Ok([spare()?, spare()?])
 }
 
 /// A name that one process on the machine holds, whatever its user. The kernel frees it when the holder dies.

@@ -87,16 +87,17 @@ impl Pool {
         self.idle.borrow_mut().push(supervisor);
     }
 
-    /// Returns when the supervisor and all that was below it are gone.
-    pub async fn dismiss(&self, supervisor: &mut Supervisor) {
+    /// Returns the supervisor's exit code, if it has one, when it and all that was below it are gone.
+    pub async fn dismiss(&self, supervisor: &mut Supervisor) -> Option<i32> {
         let _ = supervisor.channel.get_mut().shutdown().await;
         while supervisor.hear().await.is_some() {}
         // Its end of the channel closes only as it exits, so this wait is short.
-        let left_nothing = supervisor.process.wait().is_ok_and(|status| status.success());
+        let code = supervisor.process.wait().ok().and_then(|status| status.code());
         self.pids.borrow_mut().remove(&(supervisor.process.id() as i32));
-        while !left_nothing && self.kill_strays() {
+        while code != Some(0) && self.kill_strays() {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
+        code
     }
 
     /// The processes of a killed supervisor become the agent's own. Returns whether there were any.

@@ -3,18 +3,22 @@
 //! The agent and its supervisors each hold a shared lock on it, and whichever leaves last removes it. So it goes even
 //! when the agent is killed.
 
-use std::fs::{self, File, TryLockError};
+use std::cell::RefCell;
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "tune-agent-";
+const PRIVATE: u32 = 0o700;
 /// With the folder's name and a socket's, this stays under the 104 bytes that every Unix allows a socket's path.
 const LONGEST_PARENT: usize = 60;
 
 pub struct Scratch {
     path: PathBuf,
-    lock: File,
+    lock: RefCell<File>,
+    is_maker: bool,
 }
 
 impl Scratch {
@@ -30,19 +34,40 @@ impl Scratch {
     }
 
     fn create_in(parent: &Path) -> io::Result<Self> {
-        let private = fs::Permissions::from_mode(0o700);
+        let private = fs::Permissions::from_mode(PRIVATE);
         let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent)?;
-        let scratch = Self::join(folder.keep())?;
-        fs::create_dir(scratch.programs())?;
-        std::os::unix::fs::symlink(std::env::current_exe()?, scratch.programs().join("tune"))?;
+        let mut scratch = Self::join(folder.keep())?;
+        scratch.is_maker = true;
+        scratch.link_program()?;
+        // Some network file systems cannot hold a socket.
+        let probe = scratch.path.join("probe");
+        UnixListener::bind(&probe)?;
+        fs::remove_file(probe)?;
         Ok(scratch)
     }
 
     pub fn join(path: PathBuf) -> io::Result<Self> {
-        let lock = File::open(&path)?;
-        // Where there are no locks the folder still works.
-        let _ = lock.lock_shared();
-        Ok(Self { path, lock })
+        Ok(Self { lock: RefCell::new(lock(&path)?), path, is_maker: false })
+    }
+
+    fn link_program(&self) -> io::Result<()> {
+        fs::create_dir(self.programs())?;
+        std::os::unix::fs::symlink(std::env::current_exe()?, self.programs().join("tune"))
+    }
+
+    /// Makes the folder again if it has been cleaned away during a long study.
+    pub fn restore(&self) -> io::Result<()> {
+        if self.is_in_place(&self.lock.borrow()) {
+            return Ok(());
+        }
+        DirBuilder::new().mode(PRIVATE).create(&self.path)?;
+        self.lock.replace(lock(&self.path)?);
+        self.link_program()
+    }
+
+    fn is_in_place(&self, folder: &File) -> bool {
+        let inode = |found: io::Result<fs::Metadata>| found.ok().map(|found| found.ino());
+        inode(folder.metadata()) == inode(self.path.symlink_metadata())
     }
 
     pub fn path(&self) -> &Path {
@@ -73,16 +98,22 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = self.lock.unlock();
-        let is_last = match self.lock.try_lock() {
-            Ok(()) => true,
-            Err(TryLockError::WouldBlock) => false,
-            Err(TryLockError::Error(_)) => return drop(fs::remove_dir(&self.path)),
+        let folder = self.lock.borrow();
+        let _ = folder.unlock();
+        let _ = match folder.try_lock() {
+            Ok(()) if self.is_in_place(&folder) => fs::remove_dir_all(&self.path),
+            // With no locks to go by, the supervisors leave it to their agent.
+            Err(TryLockError::Error(_)) if self.is_maker => fs::remove_dir_all(&self.path),
+            _ => Ok(()),
         };
-        if is_last {
-            let _ = fs::remove_dir_all(&self.path);
-        }
     }
+}
+
+fn lock(folder: &Path) -> io::Result<File> {
+    let folder = File::open(folder)?;
+    // Where there are no locks the folder still works.
+    let _ = folder.lock_shared();
+    Ok(folder)
 }
 
 fn parents() -> impl Iterator<Item = PathBuf> {

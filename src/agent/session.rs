@@ -23,6 +23,8 @@ use crate::wire::{self, AttemptId, FromAgent, Launch, Setup, ToAgent};
 
 /// How long the last messages may take to leave.
 const FAREWELL: Duration = Duration::from_secs(2);
+/// A link may be cut before there is a lease.
+const SETUP_PATIENCE: Duration = Duration::from_secs(600);
 
 enum Input {
     Message(ToAgent),
@@ -89,7 +91,7 @@ pub async fn run() -> io::Result<ExitCode> {
         signals: [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?],
         output_failed,
         lease: None,
-        expiry: None,
+        expiry: Some(after(SETUP_PATIENCE)),
         ended: false,
     };
     let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();

@@ -17,7 +17,7 @@ use tokio::task::{JoinSet, yield_now};
 use tokio::time::{sleep, timeout};
 
 use super::logs::Notes;
-use super::platform::is_out_of_files;
+use super::platform::{is_out_of_files, spare_files};
 use super::protocol::{self, LONGEST_LINE, Lines, Parsed, Request};
 use super::reports::{Hears, Reports};
 
@@ -58,16 +58,16 @@ impl Socket {
         loop {
             let is_over = *over.borrow();
             let accepted = if is_over {
-                self.listener.get_ref().accept()
+                accept(self.listener.get_ref())
             } else {
                 tokio::select! {
-                    accepted = self.listener.async_io(Interest::READABLE, UnixListener::accept) => accepted,
+                    accepted = self.listener.async_io(Interest::READABLE, accept) => accepted,
                     Some(_) = connections.join_next() => continue,
                     _ = over.changed() => continue,
                 }
             };
             match accepted {
-                Ok((stream, _)) => admit(stream, &mut connections, &shared).await,
+                Ok(stream) => admit(stream, &mut connections, &shared).await,
                 // The connection stays in the kernel's queue until a descriptor is free.
                 Err(error) if is_out_of_files(&error) || !is_over => sleep(SHORT_WAIT).await,
                 Err(_) => break,
@@ -81,6 +81,11 @@ impl Drop for Socket {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.path);
     }
+}
+
+fn accept(listener: &UnixListener) -> io::Result<std::os::unix::net::UnixStream> {
+    let _spare = spare_files()?;
+    Ok(listener.accept()?.0)
 }
 
 async fn admit(mut stream: std::os::unix::net::UnixStream, connections: &mut JoinSet<()>, shared: &Rc<Shared>) {

@@ -21,9 +21,20 @@ def pids(project, part):
     return [pid for pid, command in project.processes().items() if part in command]
 
 
-def start_brood(project, agent, then="", **given):
-    agent.start(0, shell(f"echo $TUNE_SOCKET; {BROOD}{then}"), **given)
+def process_name(pid):
+    try:
+        return Path(f"/proc/{pid}/comm").read_text()
+    except OSError:
+        return ""
+
+
+def await_brood(project):
     wait_until(lambda: sum(line.startswith("sleep 900") for line in project.processes().values()) == 5)
+
+
+def start_brood(project, agent):
+    agent.start(0, shell(f"echo $TUNE_SOCKET; {BROOD}"))
+    await_brood(project)
     return Path(agent.log(0).strip()).parent
 
 
@@ -61,16 +72,17 @@ def test_nothing_is_left_when_the_agent_goes(project, how):
     assert not scratch.exists()
 
 
-@pytest.mark.parametrize("victims", [["tune"], ["agent"], ["tune", "agent"]], ids="+".join)
+@pytest.mark.parametrize("victims", ["tune", "agent", "all named tune"])
 def test_nothing_is_left_when_a_real_study_is_killed(project, victims):
     project.write("run.sh", BROOD)
     project.write("study.toml", 'command = "sh run.sh"\nmode = "grid"\nspace.x = [1]\nrun.grace = 0.1')
     study = project.start("study.toml")
-    wait_until(lambda: len(brood := pids(project, "sleep 900")) == 5 and brood)
+    await_brood(project)
     doomed = {*pids(project, "sleep 900"), *pids(project, "__supervisor")}
-    named = {"tune": study.pid, "agent": pids(project, "__agent")[0]}
-    for victim in victims:
-        os.kill(named[victim], signal.SIGKILL)
+    # The last is what `pkill -9 tune` would hit.
+    named = [pid for pid in project.processes() if "tune" in process_name(pid)]
+    for pid in {"tune": [study.pid], "agent": pids(project, "__agent"), "all named tune": named}[victims]:
+        os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not doomed & set(project.processes()), "the run's processes to end")
     study.kill()
     wait_until(lambda: not project.processes(), "every process to end")

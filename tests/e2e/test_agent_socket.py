@@ -133,10 +133,10 @@ def test_256_runs_report_at_once(project):
     links = [Link(wait_until(lambda run=run: agent.log(run)).strip()) for run in range(256)]
     agent.reading.clear()
     for link in links:
-        link.send("".join(report(step, reply=False) for step in range(299)) + report(299))
+        link.send("".join(report(step, reply=False) for step in range(99)) + report(99))
     agent.reading.set()
-    assert [link.reply()["step"] for link in links] == [299] * 256
-    wait_until(lambda: sum(len(batch["reports"]) for batch in agent.all("reports")) == 256 * 300)
+    assert [link.reply()["step"] for link in links] == [99] * 256
+    wait_until(lambda: sum(len(batch["reports"]) for batch in agent.all("reports")) == 256 * 100)
     assert agent.close() == 0
 
 

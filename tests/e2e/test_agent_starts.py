@@ -72,6 +72,20 @@ def test_a_new_attempt_keeps_or_moves_the_old_files(project, checkpoints):
     assert (agent.folder("0.attempt-1") / "made1").exists() != checkpoints
 
 
+def test_a_first_attempt_never_resumes_what_another_study_left(project):
+    project.write("study.tune/runs/0/checkpoint", "stale")
+    agent = Agent(project).setup(checkpoints=True)
+    assert agent.run(0, ["ls", ".."], workdir=[{"hole": "dir"}, "/made"])["tail"] == "made\noutput.log\nparams.json"
+    assert (agent.folder("0.attempt-0") / "checkpoint").read_text() == "stale"
+
+
+def test_a_temporary_folder_that_is_cleaned_away_is_made_again(agent):
+    scratch = Path(agent.run(0, shell("echo $TUNE_SOCKET"))["tail"]).parent
+    shutil.rmtree(scratch)
+    assert agent.run(1, ["tune", "report", "1", "1"])["exit"] == {"code": 0}
+    assert agent.close() == 0 and not scratch.exists()
+
+
 def test_a_command_that_cannot_start_says_why(project, agent):
     project.write("plain.sh", "#!/bin/sh\n")
     project.write("train.py", "")

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -102,6 +102,7 @@ pub struct FolderReader<'a> {
     old_files: Vec<OldFile>,
     /// `None` after the last search.
     next_search: Option<Instant>,
+    last_search_took: Duration,
 }
 
 impl<'a> FolderReader<'a> {
@@ -113,6 +114,7 @@ impl<'a> FolderReader<'a> {
             files: BTreeMap::new(),
             old_files,
             next_search: Some(Instant::now()),
+            last_search_took: Duration::ZERO,
         }
     }
 
@@ -128,7 +130,9 @@ impl<'a> FolderReader<'a> {
                 EventFile { growing, next: Stopped::Needs(0), old: old.map(|place| self.old_files.swap_remove(place)) }
             });
         }
-        self.next_search = (!is_last).then(|| began + began.elapsed() * SEARCH_SHARE);
+        // One slow search may only mean that the machine is busy.
+        let took = began.elapsed().min(std::mem::replace(&mut self.last_search_took, began.elapsed()));
+        self.next_search = (!is_last).then(|| began + took * SEARCH_SHARE);
     }
 }
 

@@ -105,7 +105,7 @@ impl Slots {
     }
 
     fn capacity(&self) -> Capacity {
-        let is_left_out = |gpu: &&Gpu| matches!(gpu.state(), State::Busy | State::Claimed | State::Faulty);
+        let is_left_out = |gpu: &&Gpu| !matches!(gpu.state(), State::Usable | State::Excluded);
         let left_out = self.gpus.iter().filter(is_left_out);
         let mut notes: Vec<_> = left_out.map(Gpu::note).collect();
         let (usable, wanted) = (self.usable().count() as u32, self.resources.gpus_per_run);

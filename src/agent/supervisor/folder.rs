@@ -24,9 +24,11 @@ impl HeldFolder {
     pub fn take(folder: &Folder, checkpoints: bool) -> io::Result<Option<Self>> {
         let path = &folder.path;
         let log = path.join(logs::NAME);
+        // What a first attempt finds is from another study, as on a remote host after `--fresh`.
+        let keeps_files = checkpoints && folder.attempt > 1;
         match fs::create_dir(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => fs::create_dir_all(path)?,
-            Err(error) if error.kind() == ErrorKind::AlreadyExists && !checkpoints => {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists && !keeps_files => {
                 if OpenOptions::new().append(true).open(&log).is_ok_and(|log| !try_lock(&log)) {
                     return Ok(None);
                 }

@@ -102,6 +102,10 @@ impl Supervisor {
     }
 
     fn run(&mut self, folder: &HeldFolder, command: &Command) -> Outcome {
+        if command.workdir.starts_with(folder.path()) && command.workdir != folder.path() {
+            // No one else could have made it. If this fails, the command says that it has no `workdir`.
+            let _ = std::fs::create_dir_all(&command.workdir);
+        }
         let log_offset = folder.log_length();
         let event_files = if self.settings.reads_event_files { follow::old_files(folder.path()) } else { Vec::new() };
         let kills_before = self.memory_kills.count();

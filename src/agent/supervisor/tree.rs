@@ -95,7 +95,8 @@ impl Tree {
 
     fn terminate(&mut self) {
         let processes = platform::descendants(|_| false);
-        if processes.is_empty() && self.exit.is_none() {
+        // There are children, so an empty list means that they cannot be listed.
+        if processes.is_empty() && self.terminated.insert(self.leader.as_raw_pid()) {
             let _ = kill_process_group(self.leader, Signal::TERM);
         }
         // What a process starts while it cleans up is spared until that process is gone.
@@ -112,11 +113,12 @@ impl Tree {
     }
 
     fn kill(&self) {
-        // Once the leader is reaped, its number may come to name another's group.
-        if self.exit.is_none() {
+        let processes = platform::descendants(|_| false);
+        // Once the leader is reaped, its number may come to name another's group, so that is a last resort.
+        if self.exit.is_none() || processes.is_empty() {
             let _ = kill_process_group(self.leader, Signal::KILL);
         }
-        for process in platform::descendants(|_| false) {
+        for process in processes {
             platform::signal(process.pid, Signal::KILL);
         }
     }
