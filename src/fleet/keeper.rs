@@ -33,6 +33,7 @@ enum Standing {
 
 struct Roster {
     names: Vec<String>,
+    is_only_local: bool,
     standings: Vec<Standing>,
     /// The last cause that the user was told for each post.
     told: Vec<Option<String>>,
@@ -50,6 +51,7 @@ struct Keeper {
 pub async fn keep(board: &Arc<Switchboard>, posts: Vec<Post>) {
     let roster = Arc::new(Mutex::new(Roster {
         names: posts.iter().map(|post| post.name.clone()).collect(),
+        is_only_local: matches!(&posts[..], [only] if only.is_local()),
         standings: vec![Standing::Awaited; posts.len()],
         told: vec![None; posts.len()],
         waiting: None,
@@ -77,8 +79,8 @@ impl Keeper {
             let given_up =
                 dismissed || (!over_ssh && (kind != Kind::Unreachable || backoff.failures() >= MOST_FAILURES));
             let hopeless = given_up || (over_ssh && !has_worked);
-            // A `Down` has named the cause already, if the agent was up.
-            let news = (life.is_none() || (given_up && !dismissed)).then_some(cause.as_str());
+            // A `Down` has named the cause already, if the agent was up and is expected back.
+            let news = (life.is_none() || kind == Kind::Broken || (given_up && !dismissed)).then_some(cause.as_str());
             self.report(if hopeless { Standing::Hopeless(cause.clone()) } else { Standing::Awaited }, news).await;
             let delay = match kind {
                 Kind::Refused if !has_worked || backoff.failures() > MOST_FAILURES => DELAY_AFTER_REFUSAL,
@@ -142,13 +144,9 @@ impl Roster {
         events
     }
 
-    fn is_only_local(&self) -> bool {
-        self.names == [super::post::LOCAL]
-    }
-
     fn exhaustion(&self) -> Option<String> {
         let cause = |(name, standing): (&String, &Standing)| match standing {
-            Standing::Hopeless(cause) if self.is_only_local() => Some(cause.clone()),
+            Standing::Hopeless(cause) if self.is_only_local => Some(cause.clone()),
             Standing::Hopeless(cause) => Some(format!("{name}: {cause}")),
             Standing::Awaited | Standing::Up => None,
         };
@@ -156,7 +154,7 @@ impl Roster {
     }
 
     fn awaited(&self) -> Option<String> {
-        if self.is_only_local() || self.standings.contains(&Standing::Up) {
+        if self.is_only_local || self.standings.contains(&Standing::Up) {
             return None;
         }
         let awaited = self.names.iter().zip(&self.standings).filter(|(_, standing)| **standing == Standing::Awaited);

@@ -48,7 +48,13 @@ impl Fleet {
     /// Must be called on a tokio runtime. The channel is bounded, so a slow coordinator slows its agents down.
     pub fn start(config: FleetConfig, events: mpsc::Sender<HostEvent>) -> Self {
         let board = Arc::new(Switchboard::new(config, events));
-        Self { task: tokio::spawn(run(Arc::clone(&board))), board }
+        let has_leases = board.config.spec.hosts != Hosts::Here || std::env::var_os("SLURM_JOB_ID").is_some();
+        let shared = Arc::clone(&board);
+        // A thread of its own keeps the heartbeat going while the coordinator is held up by a paused terminal or a
+        // slow disk. A local agent needs none, and is answered sooner without.
+        let task =
+            if has_leases { tokio::task::spawn_blocking(|| run_apart(shared)) } else { tokio::spawn(run(shared)) };
+        Self { board, task }
     }
 
     /// Never waits. A message for a host that is gone is dropped.
@@ -67,10 +73,27 @@ impl Fleet {
     }
 
     /// Ends every agent with any attempts that it has, and gives back every allocation. The receiver may be gone.
-    pub async fn close(self) {
+    pub async fn close(mut self) {
         self.board.close();
         // Each step of the task's way out has its own bound.
-        let _ = self.task.await;
+        let _ = (&mut self.task).await;
+    }
+}
+
+/// Otherwise the runtime would wait for the fleet's thread for ever, after a panic.
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        self.board.close();
+    }
+}
+
+fn run_apart(board: Arc<Switchboard>) {
+    match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime.block_on(run(board)),
+        Err(error) => {
+            let failure = HostEvent::Exhausted(format!("cannot start the hosts' event loop: {error}"));
+            tokio::runtime::Handle::current().block_on(board.tell(failure));
+        }
     }
 }
 

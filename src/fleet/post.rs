@@ -10,7 +10,7 @@ use crate::launch::{self, OwnBinary};
 use crate::spec::{Hosts, Slurm, Ssh, SshHost};
 use crate::wire::{Gpus, Resources, Setup};
 
-pub const LOCAL: &str = "local";
+const LOCAL: &str = "local";
 /// Noticing a cut link takes one lease and waiting for the far end another, which with the grace is under a minute.
 const SSH_LEASE: Duration = Duration::from_secs(15);
 /// Longer, since Slurm watches its nodes too, and a false alarm costs a new wait in the queue.
@@ -62,11 +62,14 @@ impl Post {
         }
         match allocation::around_us().await {
             Ok(None) => (vec![here], None),
-            Ok(Some(Allocation::ThisNode { job })) => (vec![Self { within_job: Some(job), ..here }], None),
+            Ok(Some(Allocation::ThisNode { job, node })) => {
+                (vec![Self { name: node, within_job: Some(job), ..here }], None)
+            }
             Ok(Some(Allocation::Nodes { job, nodes })) => {
                 let post = |(name, gpus)| Self {
                     name,
                     route: Route::Node { gpus },
+                    resources: if gpus > 0 { allotted(resources, gpus) } else { resources.clone() },
                     within_job: Some(job.clone()),
                     ..here.clone()
                 };
@@ -81,13 +84,8 @@ impl Post {
     /// It gets its node's name once Slurm has granted it.
     pub fn job(request: &Slurm, tag: &str, excluded: &[String], resources: &Resources, root: &Path) -> Self {
         let route = Route::Job { request: request.clone(), tag: tag.to_owned(), excluded: excluded.to_vec() };
-        let mut post =
-            Self { name: "slurm".to_owned(), route, setup: request.setup.clone(), ..Self::here(resources, root) };
-        // A job with no GPUs may get no mask either, and the idle cards that it then sees are not its own.
-        if request.gpus_per_job == 0 && resources.gpus == Gpus::Auto {
-            post.resources.gpus = Gpus::None;
-        }
-        post
+        let here = Self::here(&allotted(resources, request.gpus_per_job), root);
+        Self { name: "slurm".to_owned(), route, setup: request.setup.clone(), ..here }
     }
 
     pub fn here(resources: &Resources, root: &Path) -> Self {
@@ -159,4 +157,15 @@ impl Post {
             },
         }
     }
+}
+
+/// Slurm has chosen the cards, so `auto` has nothing to wait for. A job with none may get no mask either, and the idle
+/// cards that it then sees are not its own.
+fn allotted(resources: &Resources, gpus: u32) -> Resources {
+    let gpus = match &resources.gpus {
+        Gpus::Auto if gpus == 0 => Gpus::None,
+        Gpus::Auto => Gpus::All,
+        chosen => chosen.clone(),
+    };
+    Resources { gpus, ..resources.clone() }
 }

@@ -8,7 +8,7 @@ const FIRST_SPECIAL_STEP: u32 = 0xFFFF_FFF0;
 #[derive(Debug, PartialEq)]
 pub enum Allocation {
     /// All that we may use is on this machine, and already ours.
-    ThisNode { job: String },
+    ThisNode { job: String, node: String },
     /// Each node with its number of GPUs.
     Nodes { job: String, nodes: Vec<(String, u32)> },
 }
@@ -24,7 +24,7 @@ pub async fn around_us() -> Result<Option<Allocation>, String> {
         .is_some_and(|step| step < FIRST_SPECIAL_STEP);
     let ours = variable("SLURM_STEP_NODELIST").filter(|_| in_step).unwrap_or(job_nodes);
     if variable("SLURMD_NODENAME").as_ref() == Some(&ours) {
-        return Ok(Some(Allocation::ThisNode { job }));
+        return Ok(Some(Allocation::ThisNode { job, node: ours }));
     }
     let mut nodes: Vec<(String, u32)> = expand(&ours).await?.into_iter().map(|node| (node, 0)).collect();
     let details = ask("scontrol", &["--details", "show", "job", &job]).await?;

@@ -1,0 +1,112 @@
+"""Private ssh hosts and a private Slurm cluster, and a study whose runs wait until a test lets them go."""
+
+import contextlib
+import ctypes
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import PATIENCE, REPOSITORY, wait_until
+
+CLONE_NEWNET = 0x40000000
+HOLD = 'env | grep -E "^(SSH_DIR|SSH_CONFIG_FILE|SLURM_DIR|SLURM_CONF)="; echo ready; cat'
+NEEDS = {
+    "with-sshd.sh": ["ssh", "sshd", "ip", "unshare"],
+    "with-slurm.sh": ["slurmctld", "slurmd", "srun", "munged", "ip", "unshare"],
+}
+GATED_SCRIPT = """
+    echo "$1 ${CUDA_VISIBLE_DEVICES-}" >"$2/started.new.$$" && mv "$2/started.new.$$" "$2/$TUNE_TRIAL.$TUNE_ATTEMPT.start"
+    setsid sleep 600 &
+    until [ -e "$2/go" ]; do sleep 0.2; done
+"""
+
+
+def require(condition, reason):
+    if not condition:
+        (pytest.fail if os.environ.get("TUNE_TEST_REQUIRE_ALL") == "1" else pytest.skip)(reason)
+
+
+def enter_network(namespace):
+    if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), CLONE_NEWNET):
+        raise OSError(ctypes.get_errno(), "setns")
+
+
+class Cluster:
+    def __init__(self, variables, processes):
+        self.variables = variables
+        self.namespace = processes
+
+    def run(self, *command):
+        environment = {**os.environ, **self.variables}
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def leftovers(self):
+        """The command lines of agents, supervisors and runs on the cluster's hosts."""
+        found = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (folder / "ns/pid").readlink() == self.namespace:
+                    found.append((folder / "cmdline").read_text().replace("\0", " "))
+        return [line for line in found if any(word in line for word in ("__agent", "__super", "gated.sh", "sleep 600"))]
+
+
+@contextlib.contextmanager
+def cluster(script, settings):
+    """While it is open, all that this thread starts is in the cluster's network, which has no route out."""
+    require(os.geteuid() == 0, f"{script} needs root")
+    missing = [program for program in NEEDS[script] if not shutil.which(program)]
+    require(not missing, f"{script} needs {', '.join(missing)}; its first lines name the packages")
+    probe = subprocess.run(["unshare", "--net", "--pid", "--mount-proc", "--fork", "true"], capture_output=True)
+    require(probe.returncode == 0, f"{script} needs the right to create namespaces")
+    command = ["bash", REPOSITORY / "tests/fixtures" / script, "sh", "-c", HOLD]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env={**os.environ, **settings}, **pipes) as fixture:
+        variables = {}
+        while (line := fixture.stdout.readline()) != "ready\n":
+            assert line, f"{script} did not come up"
+            variables.update([line.strip().split("=", 1)])
+        (unshare,) = Path(f"/proc/{fixture.pid}/task/{fixture.pid}/children").read_text().split()
+        with open("/proc/thread-self/ns/net") as outside, open(f"/proc/{unshare}/ns/net") as inside:
+            enter_network(inside)
+            try:
+                yield Cluster(variables, Path(f"/proc/{unshare}/ns/pid_for_children").readlink())
+            finally:
+                enter_network(outside)
+
+
+class GatedStudy:
+    """A grid whose runs each leave a daemon, and end only after `release`."""
+
+    def __init__(self, project, runs, tables):
+        self.project = project
+        self.gate = project.root / "gate"
+        self.gate.mkdir()
+        project.write("gated.sh", GATED_SCRIPT)
+        head = f'mode = "grid"\ncommand = "sh gated.sh {{tune.host}} {self.gate}"\n[space]\nx = {list(range(runs))}\n'
+        project.write("study.toml", head + tables)
+
+    def starts(self):
+        """The host and the mask of each attempt so far."""
+        return sorted(tuple(path.read_text().split()) for path in self.gate.glob("*.start"))
+
+    def wait_for_starts(self, count, tune):
+        wait_until(lambda: len(self.starts()) >= count or tune.poll() is not None, f"{count} attempts")
+        assert len(self.starts()) >= count, tune.output()
+        return self.starts()
+
+    def release(self):
+        (self.gate / "go").touch()
+
+    def finish(self, tune):
+        """Returns the runs, all of which must have completed."""
+        self.release()
+        assert tune.wait(PATIENCE) == 0, tune.output()
+        runs = self.project.runs()
+        assert {run["state"] for run in runs} == {"completed"}
+        return runs
