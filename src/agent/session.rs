@@ -79,6 +79,8 @@ impl Inputs {
 
 pub async fn run() -> io::Result<ExitCode> {
     platform::reset_signals();
+    // With a handler, a write past `ulimit -f` only fails.
+    let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
     let outbox = Rc::new(Outbox::new());
     let (writing, output_failed) = mpsc::channel(1);
     let (writer, output) = (outbox.clone(), Stdio::output()?);

@@ -182,6 +182,12 @@ def test_a_run_that_fails_on_a_full_disk_is_not_blamed(project):
     assert ["No space left" in cause for cause in agent.all("cannot_write")] == [True, True]
 
 
+def test_a_limit_on_file_size_ends_only_the_run_that_passes_it(project):
+    agent = Agent(project, wrapper=[*shell('ulimit -c 0; ulimit -f 60; exec "$@"'), "-"]).setup()
+    ended = agent.run(0, ["yes"])
+    assert ended["exit"] == {"signal": "SIGXFSZ"} and not ended["interrupted"]
+
+
 def test_a_log_is_sent_only_if_the_coordinator_cannot_see_it(project):
     project.write("study.tune/lock", "ours")
     for run, token in enumerate(["ours", "theirs"]):

@@ -10,7 +10,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{News, Order, Settings, encode};
 
-const CAUGHT: [libc::c_int; 5] = [libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGCONT];
+/// SIGXFSZ is caught so that a write past `ulimit -f` only fails.
+const CAUGHT: [libc::c_int; 6] =
+    [libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGCONT, libc::SIGXFSZ];
 
 /// Where the handler writes each signal's number.
 static SIGNAL_PIPE: AtomicI32 = AtomicI32::new(-1);
