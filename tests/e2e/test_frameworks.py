@@ -236,7 +236,9 @@ SHRUNK = overrides(pruner__min_step=200, pruner__max_step=800)
 
 def test_the_sb3_example_runs_shrunk(project):
     copy_example(project, "sb3")
-    runs = finished_runs(project, *SHRUNK, *overrides(trials=3, study_seed=1, resources__parallel=2))
+    # Its episodes are shorter than a hovering lander's.
+    quick = overrides(trials=3, study_seed=1, resources__parallel=2, space__env="Pendulum-v1", space__gradient_steps=5)
+    runs = finished_runs(project, *SHRUNK, *quick)
     assert "completed" in states(runs)
     for run in runs:
         if run["state"] == "completed":
