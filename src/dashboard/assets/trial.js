@@ -77,8 +77,8 @@ const showTrial = (() => {
     };
     const list = (title, items) => items.length > 0 && [element('h3', {}, title), element('ol', {}, items.map((item) => element('li', {}, item)))];
     const { reports, not_finite: notFinite } = run.curve;
-    const facts = [run.score !== null && `score ${number(run.score, 6)}`, counted(reports, 'report'), notFinite > 0 && `${whole(notFinite)} not finite`];
-    fill(seeds, detail.runs.map(tab));
+    const facts = [`seed ${run.seed}`, run.score !== null && `score ${number(run.score, 6)}`, counted(reports, 'report'), notFinite > 0 && `${whole(notFinite)} not finite`];
+    fill(seeds, detail.runs.length > 1 && detail.runs.map(tab));
     fill(story, element('p', {}, pill(run.state), ' ', present(facts).join(', ')), list('Verdicts', run.verdicts.map(verdictLine)), list('Attempts', run.attempts.map(attemptLine)));
     fill(command, run.command);
     const followsEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;

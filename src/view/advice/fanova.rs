@@ -6,7 +6,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::evidence::{Axis, Evidence};
+use super::evidence::{Axis, Evidence, Row};
 use super::ranks;
 use super::tree::{self, Levels, Tree};
 
@@ -16,6 +16,8 @@ const TREES: usize = 48;
 const MOST_ROWS_PER_TREE: usize = 1500;
 /// How many standard errors above zero the forest's skill on unseen rows must be.
 const CERTAINTY: f64 = 2.6;
+/// The square of the standard errors by which the two sides of a cut must differ.
+const CLIFF: f64 = 11.0;
 /// Below this part of the forest's variance, the parameters act only together and shares would mislead.
 const LEAST_EXPLAINED: f64 = 0.3;
 
@@ -28,7 +30,13 @@ pub struct Effect {
 /// One per axis, or none at all when the rows show no clear effect.
 pub fn main_effects(evidence: &Evidence) -> Vec<Effect> {
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    let Some(forest) = skilful_forest(evidence, &mut random) else { return Vec::new() };
+    if evidence.rows.len() < FEWEST_ROWS {
+        return Vec::new();
+    }
+    let (forest, is_skilful) = grow_forest(evidence, &mut random);
+    if !is_skilful && !has_cliff(evidence) {
+        return Vec::new();
+    }
     let marginals = marginals(&forest, &evidence.axes);
     let explained: f64 = marginals.iter().map(|marginal| ranks::variance(marginal)).sum();
     if explained <= LEAST_EXPLAINED * total_variance(&forest, &evidence.axes, &mut random) {
@@ -37,11 +45,20 @@ pub fn main_effects(evidence: &Evidence) -> Vec<Effect> {
     marginals.into_iter().map(|marginal| Effect { share: ranks::variance(&marginal) / explained, marginal }).collect()
 }
 
-/// `None` unless the trees predict the rows that they were not given.
-fn skilful_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -> Option<Vec<Tree>> {
-    if rows.len() < FEWEST_ROWS {
-        return None;
-    }
+/// Whether one cut separates good rows from bad beyond chance. A sampler visits a bad region so seldom that the forest's
+/// skill over all rows can hide it.
+fn has_cliff(Evidence { axes, rows }: &Evidence) -> bool {
+    let variance = ranks::variance(&rows.iter().map(|row| row.standing).collect::<Vec<_>>());
+    let rows: Vec<&Row> = rows.iter().collect();
+    axes.iter().enumerate().any(|(index, axis)| {
+        // Chance has more tries with more axes, and with more ways to group a choice's values.
+        let tries = 2.0 * (axes.len() as f64).ln() + if axis.is_ordered { 0.0 } else { axis.levels as f64 };
+        tree::best_gain(axes, index, &rows) > (CLIFF + tries) * variance
+    })
+}
+
+/// Also says whether the trees predict the rows that they were not given.
+fn grow_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -> (Vec<Tree>, bool) {
     let drawn = rows.len().min(MOST_ROWS_PER_TREE);
     let checked = || (0..rows.len()).step_by(rows.len() / drawn);
     let (mut forest, mut guesses) = (Vec::new(), vec![(0.0, 0u32); rows.len()]);
@@ -52,7 +69,7 @@ fn skilful_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -
             is_given[index] = true;
             &rows[index]
         };
-        let tree = Tree::fit(axes, (0..drawn).map(draw).collect(), (drawn.isqrt() * 2 / 5).max(2));
+        let tree = Tree::fit(axes, (0..drawn).map(draw).collect(), (drawn.isqrt() / 5).max(2));
         for index in checked().filter(|index| !is_given[*index]) {
             guesses[index].0 += tree.predict(&rows[index].levels);
             guesses[index].1 += 1;
@@ -61,7 +78,8 @@ fn skilful_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -
     }
     let pair = |index: usize| (guesses[index].0 / f64::from(guesses[index].1), rows[index].standing);
     let (guessed, actual): (Vec<f64>, Vec<f64>) = checked().filter(|index| guesses[*index].1 > 0).map(pair).unzip();
-    (ranks::shifted(ranks::correlation(&guessed, &actual)?, actual.len(), -CERTAINTY) > 0.0).then_some(forest)
+    let skill = ranks::correlation(&guessed, &actual);
+    (forest, skill.is_some_and(|skill| ranks::shifted(skill, actual.len(), -CERTAINTY) > 0.0))
 }
 
 fn marginals(forest: &[Tree], axes: &[Axis]) -> Vec<Vec<f64>> {

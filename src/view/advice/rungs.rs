@@ -38,7 +38,8 @@ pub fn note(study: &Study) -> Option<Note> {
     }
     pairs.iter().rev().find_map(|(&(rung, later), (early, late))| {
         let runs = early.len();
-        let correlation = ranks::correlation(&ranks::quantiles(early), &ranks::quantiles(late)).filter(|_| runs >= FEWEST_PAIRS)?;
+        let correlation =
+            ranks::correlation(&ranks::quantiles(early), &ranks::quantiles(late)).filter(|_| runs >= FEWEST_PAIRS)?;
         let matters = spread(late) > LEAST_SPREAD * spread(&judged[&rung]);
         (matters && ranks::shifted(correlation, runs, CERTAINTY) < WEAK).then(|| {
             let target = later.map_or("final scores".to_owned(), |later| format!("those at step {later}"));

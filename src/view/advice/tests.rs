@@ -140,6 +140,12 @@ fn a_choice_and_not_its_idle_child_gets_the_credit() {
 }
 
 #[test]
+fn a_small_bad_region_shows_through_noise() {
+    let advice = advise(CUBE, 100, |at| if at.get("x") < 0.1 { -9.0 } else { at.noise });
+    assert_eq!(advice.importance[0].name, "x");
+}
+
+#[test]
 fn one_huge_score_does_not_decide_the_shares() {
     let advice = advise(CUBE, 200, |at| if at.get("z") > 0.99 { -1e300 } else { at.get("x") });
     assert_shares(&advice, &[("x", 1.0)], 0.05);

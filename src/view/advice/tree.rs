@@ -72,6 +72,11 @@ impl Tree {
     }
 }
 
+/// How much of the squared error one cut of this axis can remove.
+pub fn best_gain(axes: &[Axis], axis: usize, rows: &[&Row]) -> f64 {
+    best_cut(axes, axis, rows, 1).map_or(0.0, |cut| cut.gain)
+}
+
 fn best_cut(axes: &[Axis], axis: usize, rows: &[&Row], smallest_leaf: usize) -> Option<Cut> {
     let (mut counts, mut sums) = ([0usize; MOST_LEVELS], [0.0; MOST_LEVELS]);
     for row in rows {

@@ -34,12 +34,11 @@ const fn case(name: &'static str, reward: fn(&At) -> f64, speaks: fn(&Advice) ->
     Case { name, pruner: "", reward, speaks, is_due }
 }
 
-const CASES: [Case; 9] = [
+const CASES: [Case; 8] = [
     case("importance, pure noise", |at| at.noise, has_importance, false),
     case("edge, pure noise", |at| at.noise, has_edge, false),
     case("edge, peak at 75%", |at| hill(at, 0.75), has_edge, false),
     Case { pruner: ASHA, ..case("rung, noisy but faithful", |at| hill(at, 0.75), has_rung, false) },
-    case("importance, a hill", |at| hill(at, 0.75), has_importance, true),
     case(
         "importance, a hill, x first",
         |at| hill(at, 0.75),
