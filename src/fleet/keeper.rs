@@ -1,6 +1,7 @@
 //! Keeps an agent at each post that is known from the start, and says when none is left.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -17,6 +18,7 @@ use crate::engine::HostEvent;
 
 /// Failures in a row after which a post is given up, unless it is an ssh host: those come back from reboots.
 const MOST_FAILURES: u32 = 5;
+const SLOW_LOGIN: Duration = Duration::from_secs(2);
 const LONGEST_DELAY: Duration = Duration::from_secs(15);
 /// Sites ban an address that keeps failing to log in.
 const DELAY_AFTER_REFUSAL: Duration = Duration::from_secs(600);
@@ -37,7 +39,7 @@ struct Roster {
     standings: Vec<Standing>,
     /// The last cause that the user was told for each post.
     told: Vec<Option<String>>,
-    waiting: Option<String>,
+    is_waiting: bool,
     exhausted: bool,
 }
 
@@ -54,7 +56,7 @@ pub async fn keep(board: &Arc<Switchboard>, posts: Vec<Post>) {
         is_only_local: matches!(&posts[..], [only] if only.is_local()),
         standings: vec![Standing::Awaited; posts.len()],
         told: vec![None; posts.len()],
-        waiting: None,
+        is_waiting: false,
         exhausted: false,
     }));
     let keeper = |(index, post)| Keeper { board: Arc::clone(board), roster: Arc::clone(&roster), post, index }.run();
@@ -67,7 +69,7 @@ impl Keeper {
         let (mut backoff, mut has_worked) = (Backoff::default(), false);
         self.report(Standing::Awaited, None).await;
         loop {
-            let tried = self.try_once().await;
+            let tried = self.try_once(backoff.failures() == 0).await;
             if self.board.is_closed() {
                 return;
             }
@@ -93,9 +95,19 @@ impl Keeper {
         }
     }
 
-    async fn try_once(&self) -> Result<Outcome, Failure> {
+    async fn try_once(&self, is_first: bool) -> Result<Outcome, Failure> {
         let board = &self.board;
-        let greeted = Greeting::new(&self.post, &board.binary).run(board.closed(), |_| {}).await?;
+        let has_answered = AtomicBool::new(false);
+        let until_closed = async {
+            // Otherwise a short study could end before a host that is down has timed out, and never name it.
+            let slow = is_first && !self.post.is_local() && board.unless_closed(sleep(SLOW_LOGIN)).await.is_some();
+            if slow && !has_answered.load(Relaxed) {
+                board.tell(HostEvent::Notice(format!("{} has not answered yet", self.post.name))).await;
+            }
+            board.closed().await;
+        };
+        let on_mark = |_: &_| has_answered.store(true, Relaxed);
+        let greeted = Greeting::new(&self.post, &board.binary).run(until_closed, on_mark).await?;
         let time_left = match &self.post.within_job {
             Some(job) => board.unless_closed(queue::time_left(job)).await.flatten(),
             None => None,
@@ -137,8 +149,7 @@ impl Roster {
             events.push(HostEvent::Notice(format!("{}: {cause}", self.names[index])));
         }
         let waiting = self.awaited();
-        if waiting != self.waiting {
-            self.waiting.clone_from(&waiting);
+        if std::mem::replace(&mut self.is_waiting, waiting.is_some()) != self.is_waiting {
             events.push(HostEvent::Waiting(waiting));
         }
         events
@@ -147,10 +158,11 @@ impl Roster {
     fn exhaustion(&self) -> Option<String> {
         let cause = |(name, standing): (&String, &Standing)| match standing {
             Standing::Hopeless(cause) if self.is_only_local => Some(cause.clone()),
-            Standing::Hopeless(cause) => Some(format!("{name}: {cause}")),
+            Standing::Hopeless(cause) => Some(format!("\n  {name}: {cause}")),
             Standing::Awaited | Standing::Up => None,
         };
-        Some(self.names.iter().zip(&self.standings).map(cause).collect::<Option<Vec<_>>>()?.join("\n"))
+        let causes = self.names.iter().zip(&self.standings).map(cause).collect::<Option<String>>()?;
+        Some(if self.is_only_local { causes } else { format!("no host can be used{causes}") })
     }
 
     fn awaited(&self) -> Option<String> {

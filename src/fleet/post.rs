@@ -105,11 +105,17 @@ impl Post {
             LOCAL => Route::Shell,
             _ => Route::Ssh { options: ssh.options.clone(), program: ssh.program.clone() },
         };
+        let workdir = match host.workdir.as_deref() {
+            None => self.workdir.clone(),
+            Some(path) if path.starts_with(['/', '~']) => path.to_owned(),
+            Some(path) if host.name == LOCAL => format!("{}/{path}", self.workdir),
+            Some(path) => format!("~/{path}"),
+        };
         Self {
             name: host.name.clone(),
             route,
             resources: host.resources.clone(),
-            workdir: host.workdir.clone().unwrap_or_else(|| self.workdir.clone()),
+            workdir,
             setup: host.setup.clone(),
             within_job: None,
         }

@@ -12,7 +12,7 @@ pub enum Program<'a> {
 }
 
 pub struct Script<'a> {
-    /// It may start with `~`, and a relative one is under the home.
+    /// Absolute, or starting with `~`.
     pub workdir: &'a str,
     pub setup: Option<&'a str>,
     pub program: Program<'a>,
@@ -71,7 +71,7 @@ impl Script<'_> {
             r#"{{
 tune_mark() {{ printf '\n{MARK}%s\n' "$1"; printf '\n{MARK}%s\n' "$1" >&2; }}
 tune_mark "folder ${{SLURM_JOB_ID-}} ${{SLURMD_NODENAME-}}"
-CDPATH= cd -- {workdir} || exit
+cd {workdir} || exit
 tune_mark "setup $PWD"
 {setup}
 {program}

@@ -82,14 +82,14 @@ fn srun() -> Command {
     command
 }
 
-/// If `tune` is killed, SIGINT makes a queued `srun` withdraw its job. One that is running lets a single SIGINT pass,
-/// so its agent still ends the attempts in order.
+/// If `tune` is killed, SIGALRM makes a queued `srun` withdraw its job. One that is running lets it pass, so its agent
+/// still gives the attempts their grace; after SIGINT, SIGTERM or SIGHUP they would be killed at once.
 #[cfg(target_os = "linux")]
 fn leave_queue_with_us(command: &mut Command) {
     use rustix::process::{Signal, set_parent_process_death_signal};
     use std::os::unix::process::CommandExt;
     // SAFETY: it is one system call, which allocates nothing and takes no lock.
-    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::INT))?)) };
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::ALARM))?)) };
 }
 
 #[cfg(not(target_os = "linux"))]

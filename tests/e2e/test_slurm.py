@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from clusters import GatedStudy, cluster
+from clusters import GATED_SCRIPT, GatedStudy, cluster
 from harness import PATIENCE, TUNE, wait_until
 
 pytestmark = pytest.mark.remote
@@ -86,7 +86,8 @@ def test_an_impossible_request_is_an_error(project, slurm, table, words):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
 def test_progress_says_what_is_queued_and_no_job_outlives_tune(project, slurm, how):
-    study = GatedStudy(project, 6, "[slurm]\njobs = 3\ngpus_per_job = 2")
+    study = GatedStudy(project, 6, "[run]\ncheckpoints = true\n[slurm]\njobs = 3\ngpus_per_job = 2")
+    project.write("gated.sh", "trap 'sleep 1; touch $TUNE_TRIAL.saved; exit' TERM\n" + GATED_SCRIPT)
     tune = project.start("study.toml")
     study.wait_for_starts(4, tune)
     wait_until(lambda: "1 Slurm job queued" in tune.output() and "(Resources)" in tune.output(), "the reason")
@@ -95,6 +96,7 @@ def test_progress_says_what_is_queued_and_no_job_outlives_tune(project, slurm, h
     if how == signal.SIGINT:
         assert (tune.returncode, queue(slurm)) == (130, [])
     wait_until(lambda: not queue(slurm) and not project.processes(), "the queue to empty")
+    assert len(list(project.root.glob("*.saved"))) == 4
 
 
 def test_the_next_start_clears_its_own_stale_jobs_and_no_others(project, slurm):
