@@ -63,7 +63,8 @@ fn write_host(page: &mut Page, HostSurvey { host, answer }: &HostSurvey) {
         Ok((gpus, capacity)) => {
             page.heading(&format!("{host}: {}", describe_slots(capacity)));
             gpus.iter().for_each(|gpu| write_gpu(page, gpu));
-            if let Some(note) = &capacity.note {
+            let repeats_a_card = |part: &&str| gpus.iter().any(|gpu| part.starts_with(&format!("GPU {}: ", gpu.id)));
+            for note in capacity.note.iter().flat_map(|note| note.split("; ")).filter(|part| !repeats_a_card(part)) {
                 page.say(2, Tone::Faint, &text::printable(note));
             }
         }
@@ -90,7 +91,9 @@ fn write_gpu(page: &mut Page, gpu: &GpuStatus) {
         memory.map(|(used, total)| format!("{used} of {total} MiB")),
         gpu.processes.map(|count| format!("{count} {}", if count == 1 { "process" } else { "processes" })),
     ];
-    let readings: Vec<String> = readings.into_iter().flatten().collect();
+    // A busy card's reason has its readings already.
+    let is_new = |reading: &String| gpu.usable || !gpu.reason.contains(" MiB") || gpu.name.as_ref() == Some(reading);
+    let readings: Vec<String> = readings.into_iter().flatten().filter(is_new).collect();
     let readings = if readings.is_empty() { String::new() } else { format!(" ({})", readings.join(", ")) };
     let (tone, verdict) = if gpu.usable { (Tone::Good, "usable") } else { (Tone::Warning, "not usable") };
     page.say(2, tone, &text::printable(&format!("GPU {}{readings} is {verdict}: {}", gpu.id, gpu.reason)));

@@ -40,6 +40,25 @@ def test_jobs_follow_the_backlog_and_each_serves_many_runs(project, slurm):
     assert queue(slurm) == [] and slurm.leftovers() == []
 
 
+def test_an_idle_job_is_given_back_while_another_works(project, slurm):
+    study = GatedStudy(project, 2, "[slurm]\njobs = 2")
+    project.write("gated.sh", "[ $TUNE_TRIAL = 0 ] || exit 0\n" + GATED_SCRIPT)
+    tune = project.start("study.toml")
+    study.wait_for_starts(1, tune)
+    wait_until(lambda: "completed" in [run["state"] for run in project.runs()], "the short run")
+    wait_until(lambda: len(queue(slurm)) == 1, "the idle job to go")
+    assert [run["attempts"] for run in study.finish(tune)] == [1, 1]
+
+
+def test_a_node_that_fails_every_run_is_excluded(project, slurm):
+    project.write("train.sh", '[ "$SLURMD_NODENAME" = n2 ] && sleep 0.5')
+    head = f"mode = 'grid'\ncommand = 'sh train.sh'\n[space]\nx = {list(range(24))}\n"
+    project.write("study.toml", head + "[slurm]\njobs = 2\ngpus_per_job = 2")
+    assert project.tune("study.toml").stderr.count("Using n1") == 1
+    assert {(run["state"], run["host"]) for run in project.runs()} == {("completed", "n2")}
+    assert queue(slurm) == []
+
+
 def test_one_job_with_no_gpus_runs_a_whole_search(project, slurm):
     project.write("train.sh", 'tune report "$TUNE_TRIAL" 1; [ "$TUNE_DEVICE.$SLURM_JOB_ID.$READY" = cpu.1.yes ]')
     table = "[slurm]\ngpus_per_job = 0\nsetup = 'export READY=yes'"
