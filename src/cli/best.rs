@@ -1,6 +1,5 @@
 //! `tune best`.
 
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use super::reading::{self, Named};
@@ -14,8 +13,8 @@ pub struct Args {
     #[command(flatten)]
     study: Named,
     /// List this many trials, each with its command [default: 5, and the winner's command]
-    #[arg(long, value_name = "K")]
-    top: Option<NonZeroUsize>,
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -23,7 +22,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let opened = args.study.open()?;
-    let (top, commands) = args.top.map_or((DEFAULT_TOP, 1), |top| (top.get(), top.get()));
+    let (top, commands) = args.top.map_or((DEFAULT_TOP, 1), |top| (top as usize, top as usize));
     if args.json {
         json::write(&mut reading::stdout(), &json::best(opened.subject(), top))?;
     } else {
