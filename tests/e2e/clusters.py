@@ -17,7 +17,8 @@ NEEDS = {
     "with-slurm.sh": ["slurmctld", "slurmd", "srun", "munged", "ip", "unshare"],
 }
 GATED_SCRIPT = """
-    echo "$1 ${CUDA_VISIBLE_DEVICES-}" >"$2/started.new.$$" && mv "$2/started.new.$$" "$2/$TUNE_TRIAL.$TUNE_ATTEMPT.start"
+    echo "$1 ${CUDA_VISIBLE_DEVICES-}" >"$2/$TUNE_TRIAL.new"
+    mv "$2/$TUNE_TRIAL.new" "$2/$TUNE_TRIAL.$TUNE_ATTEMPT.start"
     setsid sleep 600 &
     until [ -e "$2/go" ]; do sleep 0.2; done
 """

@@ -59,6 +59,13 @@ def test_a_node_that_fails_every_run_is_excluded(project, slurm):
     assert queue(slurm) == []
 
 
+def test_a_node_whose_agent_cannot_work_is_passed_over(project, slurm):
+    study = GatedStudy(project, 1, "[slurm]\nsetup = '[ $SLURMD_NODENAME = n2 ] || export CUDA_VISIBLE_DEVICES='")
+    tune = project.start("study.toml")
+    assert [run["host"] for run in study.finish(tune)] == ["n2"]
+    assert "n1: " in tune.output()
+
+
 def test_one_job_with_no_gpus_runs_a_whole_search(project, slurm):
     project.write("train.sh", 'tune report "$TUNE_TRIAL" 1; [ "$TUNE_DEVICE.$SLURM_JOB_ID.$READY" = cpu.1.yes ]')
     table = "[slurm]\ngpus_per_job = 0\nsetup = 'export READY=yes'"
@@ -94,8 +101,9 @@ def test_a_job_that_is_taken_away_is_replaced_and_its_run_is_not_blamed(project,
         ("jobs = 3\ngpus_per_job = 9", "Requested node configuration is not available"),
         ("time = '2h'\noptions = ['-p', 'short']", "PartitionTimeLimit"),
         ("setup = 'module-missing load cuda'", "module-missing: command not found"),
+        ("setup = 'export CUDA_VISIBLE_DEVICES='", "hides every card"),
     ],
-    ids=["refused", "queued for good", "bad setup"],
+    ids=["refused", "queued for good", "bad setup", "no good node"],
 )
 def test_an_impossible_request_is_an_error(project, slurm, table, words):
     GatedStudy(project, 30, f"[slurm]\n{table}")

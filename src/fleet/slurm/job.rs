@@ -70,7 +70,10 @@ impl Request {
                 }
                 let asked_time = if let Route::Job { request, .. } = &self.post.route { request.time } else { None };
                 let terms = Terms { setup, rented: true, time_left: time_left.or(asked_time) };
-                let on_slots = |slots| std::future::ready(self.send(News::Slots(slots)));
+                let on_slots = |slots| {
+                    self.send(News::Slots(slots));
+                    std::future::ready(())
+                };
                 Ok(serve(&self.board, greeted.carrier, terms, on_slots).await)
             }
             Err(failure) => Err(failure),

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
@@ -55,7 +56,8 @@ struct Renter<'a> {
     tickets: Ticket,
     news: mpsc::UnboundedSender<(Ticket, News)>,
     slots_per_job: u64,
-    excluded: Vec<String>,
+    /// Nodes, each with the cause.
+    excluded: IndexMap<String, String>,
     has_worked: bool,
     backoff: Backoff,
     strikes: u32,
@@ -110,7 +112,7 @@ impl<'a> Renter<'a> {
             tickets: 0,
             news,
             slots_per_job: expected_slots(request, &board.config.spec.resources),
-            excluded: Vec::new(),
+            excluded: IndexMap::new(),
             has_worked: false,
             backoff: Backoff::default(),
             strikes: 0,
@@ -180,7 +182,8 @@ impl<'a> Renter<'a> {
 
     fn ask(&mut self, now: Instant) {
         let FleetConfig { spec, root, .. } = &self.board.config;
-        let post = Post::job(self.request, &self.tag, &self.excluded, &spec.resources, root);
+        let excluded: Vec<String> = self.excluded.keys().cloned().collect();
+        let post = Post::job(self.request, &self.tag, &excluded, &spec.resources, root);
         let (wanted, withdrawal) = oneshot::channel();
         self.tickets += 1;
         self.jobs.insert(self.tickets, Held { stage: Stage::Queued, wanted: Some(wanted) });
@@ -219,15 +222,14 @@ impl<'a> Renter<'a> {
     /// Decides what a job's end means for the next request.
     async fn weigh(&mut self, End { grant, result }: End) {
         let life = result.as_ref().ok().and_then(|outcome| outcome.life);
+        // Slurm would hand us the same node again, since it is the one that is free.
+        let is_bad_node =
+            matches!(result, Ok(Outcome { ending: Ending::Fatal(_) | Ending::Dismissed(Dismissal::SetAside), .. }));
         let (strikes, cause) = match result {
             Err(Failure { kind: Kind::Withdrawn, .. }) => return,
             Err(Failure { kind: Kind::Unreachable, cause }) => (0, cause),
             Err(Failure { cause, .. }) if grant.is_none() && !self.has_worked => (MOST_STRIKES, cause),
             Err(Failure { cause, .. }) => (1, cause),
-            Ok(Outcome { ending: Ending::Dismissed(Dismissal::SetAside), cause, .. }) => {
-                self.excluded.extend(grant.iter().map(|(_, node)| node.clone()));
-                (0, cause)
-            }
             Ok(Outcome { ending: Ending::Fatal(_) | Ending::Broke, cause, .. }) if life < Some(HEALTHY_LIFE) => {
                 (1, cause)
             }
@@ -236,9 +238,13 @@ impl<'a> Renter<'a> {
         self.strikes = if strikes == 0 && life.is_some() { 0 } else { self.strikes + strikes };
         self.backoff.fail(life.unwrap_or_default());
         self.ask_after = Instant::now() + self.backoff.delay(LONGEST_DELAY);
-        let cause = match grant {
-            Some((_, node)) => format!("{node}: {cause}"),
-            None => cause,
+        if let Some((_, node)) = grant.as_ref().filter(|_| is_bad_node) {
+            self.excluded.insert(node.clone(), cause.clone());
+        }
+        let cause = match (&grant, self.excluded.last()) {
+            (Some((_, node)), _) => format!("{node}: {cause}"),
+            (None, Some((node, why))) if strikes > 0 => format!("{cause}, after excluding {node}: {why}"),
+            (None, _) => cause,
         };
         let is_last_word = self.strikes >= MOST_STRIKES && self.count(Stage::Serving) == 0;
         // A `Down` has named the cause already, if the agent was up.
