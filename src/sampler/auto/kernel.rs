@@ -60,7 +60,8 @@ impl<'a> Kernel<'a> {
 
     /// Squared, with each axis weighed by its relevance.
     pub fn distance(&self, one: &[f64], other: &[f64]) -> f64 {
-        self.compare(one, other).0
+        let gaps = self.axes.iter().zip(one).zip(other).map(|((axis, one), other)| squared_gap(axis, *one, *other));
+        gaps.zip(&self.settings[RELEVANCES..]).map(|(gap, relevance)| gap * relevance).sum()
     }
 
     /// Adds `weight` times the derivative of the covariance by each setting's logarithm.
