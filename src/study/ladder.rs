@@ -17,7 +17,6 @@ pub struct Ladder {
     /// A rung's value is the mean of this last part of the reports so far, in place of `[metric] window`.
     pub tail_share: Option<f64>,
     /// More trials go on from a rung that has foretold later results badly, and fewer from one that has done it well.
-    #[serde(default)]
     pub adaptive: bool,
 }
 

@@ -10,7 +10,8 @@ mod state;
 pub use event::{Closing, Event, Record};
 pub use ladder::{Ladder, Pool};
 pub use model::{
-    Attempt, Ending, Failure, Millis, Progress, Purpose, Reason, Run, State, Trial, TrialId, Verdict, millis, run_folder,
+    Attempt, Ending, Failure, Millis, Progress, Purpose, Reason, Run, State, Trial, TrialId, Verdict, millis,
+    run_folder,
 };
 pub use scorer::Scorer;
 pub use state::{Confirmation, Study, StudyError};

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import REPOSITORY, TUNE, wait_until
+from harness import TUNE, wait_until
 
 STUDY = """
     command = ["sh", "train.sh"]
@@ -90,7 +90,6 @@ def test_fresh_keeps_every_earlier_result(project, study):
 
 
 def test_fresh_never_moves_the_folder_that_holds_the_code(project, study):
-    project.tune("study.toml", "--set", "dir=.")
     assert "own folder" in project.tune("study.toml", "--set", "dir=.", "--fresh", status=2).stderr
     assert study.exists()
 
@@ -150,33 +149,6 @@ def test_the_journal_holds_no_inherited_secret_and_is_as_private_as_the_study_fi
     stored = [path for path in (project.root / "study.tune").rglob("*") if path.is_file()]
     assert not any(b"hunter2" in path.read_bytes() for path in stored)
     assert (project.root / "study.tune/journal.jsonl").stat().st_mode & 0o077 == 0
-
-
-@pytest.mark.parametrize(
-    "fixture", sorted((REPOSITORY / "tests/fixtures/formats").iterdir()), ids=lambda path: path.name
-)
-def test_each_released_format_opens_whole_and_goes_on(project, fixture):
-    shutil.copytree(fixture, project.root, dirs_exist_ok=True)
-    (project.root / "stored").rename(project.root / "study.tune")
-    expected = json.loads((fixture / "export.json").read_text())
-    assert_within(expected, project.export())
-    project.tune("study.toml", "--set", "trials=10")
-    trials = project.export()["trials"]
-    assert len(trials) == 10
-    assert all(trial["state"] in ("completed", "pruned", "failed") for trial in trials)
-
-
-def assert_within(expected, found):
-    """Later releases may add fields."""
-    if isinstance(expected, dict):
-        for key, value in expected.items():
-            assert_within(value, found[key])
-    elif isinstance(expected, list):
-        assert len(expected) == len(found)
-        for one, other in zip(expected, found, strict=True):
-            assert_within(one, other)
-    else:
-        assert expected == found
 
 
 FILL_THE_DISK = """

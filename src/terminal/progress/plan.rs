@@ -67,8 +67,9 @@ fn rungs(ladder: &Ladder) -> Vec<Line> {
         _ => format!("rungs at {}", rungs.iter().map(|rung| text::step(*rung)).collect::<Vec<_>>().join(", ")),
     };
     let rule = format!(
-        "the best 1 in {} goes on at each rung, up to step {}",
+        "the best 1 in {} goes on at each rung{}, up to step {}",
         ladder.reduction_factor,
+        if ladder.adaptive { " (more where a rung predicts badly)" } else { "" },
         text::step(ladder.max_step)
     );
     let all_shares: u64 = ladder.shares.iter().sum();

@@ -15,10 +15,13 @@ const CERTAINTY: f64 = 2.0;
 /// When later values spread less than this part of the rung's, those that passed all did about equally well.
 const LEAST_SPREAD: f64 = 0.15;
 
+/// The same runs' values at a rung and at a later point.
+type EarlyAndLate = (Vec<f64>, Vec<f64>);
+
 /// About the last rung that predicts badly, since `min_step` has to move past it.
 pub fn note(study: &Study) -> Option<Note> {
     let mut judged: BTreeMap<u64, Vec<f64>> = BTreeMap::new();
-    let mut pairs: BTreeMap<(u64, Option<u64>), (Vec<f64>, Vec<f64>)> = BTreeMap::new();
+    let mut pairs: BTreeMap<(u64, Option<u64>), EarlyAndLate> = BTreeMap::new();
     for run in &study.runs {
         let end = run.score().filter(|_| run.state == State::Completed);
         for (index, verdict) in run.verdicts.iter().enumerate() {
