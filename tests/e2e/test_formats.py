@@ -1,0 +1,59 @@
+"""Study directories of every released format, and the schema that describes today's."""
+
+import json
+import shutil
+
+import jsonschema
+import pytest
+from harness import REPOSITORY
+
+FIXTURES = sorted((REPOSITORY / "tests/fixtures/formats").glob("[0-9]*"), key=lambda path: int(path.name))
+
+
+def lay_out(project, fixture):
+    shutil.copytree(fixture, project.root, dirs_exist_ok=True)
+    (project.root / "stored").rename(project.root / "study.tune")
+
+
+def assert_within(expected, found):
+    """Later releases may add fields."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_within(value, found[key])
+    elif isinstance(expected, list):
+        assert len(expected) == len(found)
+        for one, other in zip(expected, found, strict=True):
+            assert_within(one, other)
+    else:
+        assert expected == found
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_each_released_format_opens_whole_and_goes_on(project, fixture):
+    lay_out(project, fixture)
+    expected = json.loads((fixture / "export.json").read_text())
+    assert_within(expected, project.export())
+    assert "training" in project.tune("logs", "study.toml", expected["best"]).stdout
+
+    project.tune("study.toml", "--set", "trials=14")
+    trials = project.export()["trials"]
+    assert len(trials) == 14
+    assert all(trial["state"] in ("completed", "pruned", "failed") for trial in trials)
+    assert [trial["params"] for trial in expected["trials"]] == [trial["params"] for trial in trials[:10]]
+
+
+def test_the_latest_fixture_has_every_event_and_new_lines_follow_the_schema(project):
+    schema = json.loads((REPOSITORY / "proto/journal.schema.json").read_text())
+    stored = [json.loads(line) for line in (FIXTURES[-1] / "stored/journal.jsonl").read_text().splitlines()]
+    events = {event if isinstance(event, str) else next(iter(event)) for _, event in stored[1:]}
+    assert events == {"tick", *schema["$defs"]["event"]["properties"]}
+
+    lay_out(project, FIXTURES[-1])
+    project.tune("study.toml", "--set", "trials=14")
+    project.tune("study.toml", "--set", "dir=new.tune")
+    validator = jsonschema.Draft202012Validator(schema)
+    for directory in ("study.tune", "new.tune"):
+        lines = [json.loads(line) for line in (project.root / directory / "journal.jsonl").read_text().splitlines()]
+        assert lines[0] == {"format": int(FIXTURES[-1].name)}
+        for line in lines:
+            validator.validate(line)
