@@ -1,5 +1,6 @@
 """What starting a trial costs."""
 
+import shutil
 import sys
 import time
 from statistics import median
@@ -53,8 +54,11 @@ def first_trial(bench: Bench) -> None:
 
 
 def importing(bench: Bench) -> None:
+    client = shutil.copytree(CLIENT, bench.folder / "client")
+
     def start(code: str) -> float:
-        return bench.seconds(sys.executable, "-c", f"import sys; sys.path[:0] = ['{CLIENT}']; {code}") * 1e3
+        # `-E`, so that PYTHONDONTWRITEBYTECODE cannot make it compile the package each time.
+        return bench.seconds(sys.executable, "-E", "-c", f"import sys; sys.path[:0] = ['{client}']; {code}") * 1e3
 
     pairs = [(start("pass"), start("import tune_client")) for _ in range(60)]
     bare, imported = (median(times) for times in zip(*pairs, strict=True))

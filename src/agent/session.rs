@@ -148,7 +148,6 @@ impl Session {
     async fn serve(setup: Setup, inputs: &mut Inputs, outbox: Rc<Outbox>) -> Result<(), String> {
         inputs.lease = setup.lease;
         let host = Rc::new(Host::new(setup, outbox)?);
-
         inputs.renew_lease();
 
         let mut session = Self { host: host.clone(), controls: HashMap::new(), attempts: JoinSet::new() };
@@ -156,14 +155,14 @@ impl Session {
         let mut watching = std::pin::pin!(host.watch_slots());
         while !(host.leaving.get() && session.attempts.is_empty()) {
             tokio::select! {
-                            biased;
-                            Some(ended) = session.attempts.join_next() => match ended {
-                                Ok(attempt) => drop(session.controls.remove(&attempt)),
-                                Err(error) => outcome = session.give_up(format!("an attempt's task failed: {error}")),
-                            },
-                            cause = &mut watching, if !host.leaving.get() => outcome = session.give_up(cause),
-            input = inputs.next() => outcome = session.take(input).and(outcome),
-                        }
+                biased;
+                Some(ended) = session.attempts.join_next() => match ended {
+                    Ok(attempt) => drop(session.controls.remove(&attempt)),
+                    Err(error) => outcome = session.give_up(format!("an attempt's task failed: {error}")),
+                },
+                cause = &mut watching, if !host.leaving.get() => outcome = session.give_up(cause),
+                input = inputs.next() => outcome = session.take(input).and(outcome),
+            }
         }
         host.pool.close().await;
         host.scratch.remove_abandoned();

@@ -35,6 +35,10 @@ impl AsyncRead for Stdio {
         loop {
             let mut ready = ready!(self.0.poll_read_ready(context))?;
             if let Ok(read) = ready.try_io(|stream| Ok(rustix::io::read(stream, buffer.initialize_unfilled())?)) {
+                // A short read has emptied the pipe, which spares a verdict the read that would find that out.
+                if read.as_ref().is_ok_and(|length| (1..buffer.remaining()).contains(length)) {
+                    ready.clear_ready();
+                }
                 return Poll::Ready(read.map(|length| buffer.advance(length)));
             }
         }

@@ -61,13 +61,14 @@ pub fn latest(dir: &Path, run: RunId) -> Option<Report> {
 /// Appends one attempt's reports.
 pub struct CurveWriter {
     path: PathBuf,
+    file: Option<File>,
     pending: Vec<u8>,
     follows_another_attempt: bool,
 }
 
 impl CurveWriter {
     pub fn new(dir: &Path, run: RunId) -> Self {
-        Self { path: path(dir, run), pending: Vec::new(), follows_another_attempt: true }
+        Self { path: path(dir, run), file: None, pending: Vec::new(), follows_another_attempt: true }
     }
 
     /// Held in memory until `flush`. Returns the bytes that are held.
@@ -79,8 +80,14 @@ impl CurveWriter {
         self.pending.len()
     }
 
-    /// The file is opened for each write, so that any number of live runs needs one descriptor.
+    /// Leaves the file closed, so that any number of live runs needs one descriptor.
     pub fn flush(&mut self) -> Result<(), JournalError> {
+        let flushed = self.flush_and_stay_open();
+        self.file = None;
+        flushed
+    }
+
+    pub fn flush_and_stay_open(&mut self) -> Result<(), JournalError> {
         if self.pending.is_empty() {
             return Ok(());
         }
@@ -90,7 +97,10 @@ impl CurveWriter {
     }
 
     fn append(&mut self) -> std::io::Result<()> {
-        let mut file = super::open_to_append(&self.path)?;
+        let file = match &mut self.file {
+            Some(file) => file,
+            closed => closed.insert(super::open_to_append(&self.path)?),
+        };
         if std::mem::take(&mut self.follows_another_attempt) && file.metadata()?.len() > 0 {
             // The first newline ends a line that a crash may have torn.
             file.write_all(b"\n\n")?;

@@ -12,6 +12,8 @@ use crate::study::{Event, Record, RunId, Study};
 use crate::wire::{AttemptId, Report};
 
 const HELD_PER_CURVE: usize = 32 << 10;
+/// Opening a file is a tenth of a verdict's cost, so this many may stay open until the next `write_back`.
+const MOST_OPEN_CURVES: usize = 8;
 const BETWEEN_SYNCS: Duration = Duration::from_secs(1);
 
 pub struct Store {
@@ -48,7 +50,11 @@ impl Store {
 
     fn push(&mut self, record: &Record) -> Result<(), JournalError> {
         match &record.1 {
-            Event::Judged { run, .. } => self.curves.get_mut(run).map_or(Ok(()), CurveWriter::flush)?,
+            Event::Judged { run, .. } => {
+                let few = self.curves.len() <= MOST_OPEN_CURVES;
+                let flush = if few { CurveWriter::flush_and_stay_open } else { CurveWriter::flush };
+                self.curves.get_mut(run).map_or(Ok(()), flush)?;
+            }
             Event::AttemptEnded { run, .. } => {
                 self.logs.remove(run);
                 self.curves.remove(run).as_mut().map_or(Ok(()), CurveWriter::flush)?;

@@ -1,4 +1,4 @@
-"""Times each of its reports: `timed_reports.py pipe|between|rungs COUNT`."""
+"""Times each of its reports: `timed_reports.py optuna|tune between|rungs COUNT`."""
 
 import json
 import sys
@@ -12,9 +12,9 @@ def report_to_optuna(reward: float, step: int) -> None:
     sys.stdin.readline()
 
 
-kind, count = sys.argv[1], int(sys.argv[2])
+tuner, kind, count = sys.argv[1], sys.argv[2], int(sys.argv[3])
 send: Callable[[float, int], None] = report_to_optuna
-if kind != "pipe":
+if tuner == "tune":
     from tune_client import report
 
     send = report
