@@ -28,8 +28,9 @@ def main() -> None:
     config = read_config(args.config_path)
     rng = random.Random(args.train_seed)
     arms = range(int(config["arms"]))
-    payouts = [rng.gauss(0, 1) for _ in arms]
-    estimates = [0.0 for _ in arms]
+    payouts = [arm / len(arms) for arm in arms]
+    # Too high, so that every arm is tried.
+    estimates = [2.0 for _ in arms]
     total = 0.0
     for step in range(1, int(config["steps"]) + 1):
         arm = rng.choice(arms) if rng.random() < args.epsilon else estimates.index(max(estimates))

@@ -38,7 +38,9 @@ const showCurves = (() => {
   function cellMarks() {
     const alpha = alphaFor(study.bands.length);
     const cells = worstFirst(study.bands).map(({ trial, band }) => ({ trial, band, own: cellColour(trial) }));
-    const area = ({ band, own }) => ({ kind: 'band', ...band, colour: own ?? colour('pruned'), alpha: own ? 0.1 : 0.1 * alpha });
+    // Overlapping bands add up, and would hide the lines in grey.
+    const tint = Math.min(0.15, 0.4 / cells.filter(({ own }) => own).length);
+    const area = ({ band, own }) => ({ kind: 'band', ...band, colour: own ?? colour('pruned'), alpha: own ? tint : tint * alpha });
     const line = ({ trial, band, own }) => ({ kind: 'line', ...band, trial, colour: own ?? colour('pruned'), ...(own ? { width: 2 } : { alpha }) });
     return [...cells.map(area), ...cells.map(line)];
   }
