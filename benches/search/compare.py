@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures how much training `tune` and Optuna need to find good parameters. `docs/search.md` has the method."""
+"""Measures how much training `tune` and Optuna need to find good parameters. `docs/performance.md` has the method."""
 
 import argparse
 import heapq

@@ -121,6 +121,6 @@ def load(curves: Path | None, family: str) -> list[Task]:
     """Every table under `curves`, and six smooth landscapes drawn from the name `family`."""
     tables = [Table(path.parent) for path in sorted(curves.glob("*/task.json"))] if curves else []
     if curves and not tables:
-        raise SystemExit(f"no folder in {curves} has a task.json; docs/search.md gives the format")
+        raise SystemExit(f"no folder in {curves} has a task.json; docs/performance.md gives the format")
     shapes = [(3, 0.02), (4, 0.15), (6, 0.02), (6, 0.15), (9, 0.02), (12, 0.08)]
     return [*tables, *(Smooth(f"{family}_{axes}d_{noise}", axes, noise) for axes, noise in shapes)]
