@@ -1,4 +1,4 @@
-//! Measures the search on the pure engine in virtual time, at many studies a second. `docs/performance.md` has the method.
+//! Measures the search on the pure engine in virtual time. `docs/performance.md` has the method.
 
 mod landscape;
 mod play;
