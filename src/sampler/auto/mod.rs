@@ -28,8 +28,6 @@ const TEMPERATURE: f64 = 0.7;
 
 const SPREAD_CANDIDATES: usize = 10;
 const FIRST_CANDIDATES: usize = 24;
-/// The share of proposals that are refined. Refining all of them chases noise, and leaves too much of the space unseen.
-const REFINED: f64 = 0.3;
 const ROUNDS: usize = 3;
 const VARIATIONS: usize = 12;
 
@@ -56,8 +54,7 @@ impl Auto {
         };
         let temperature = TEMPERATURE / (evidence.rated.len() as f64).sqrt();
         let mut drafts: Vec<Draft> = (0..FIRST_CANDIDATES).map(|_| cube.uniform(rng)).collect();
-        let rounds = if rng.random_bool(REFINED) { ROUNDS } else { 0 };
-        for _ in 0..rounds {
+        for _ in 0..ROUNDS {
             let chosen = draw_by(promise, temperature, drafts, rng);
             drafts = (0..VARIATIONS).map(|_| vary(&chosen, &cube.axes, rng)).collect();
             drafts.push(chosen);
