@@ -77,7 +77,7 @@ def trial(number: int, pools: dict[int, list[float]], folder: Path) -> Iterator[
 def write_study(folder: Path) -> None:
     random.seed(0)
     (folder / "curves").mkdir(parents=True)
-    ladder = {"max_step": MAX_STEP, "reduction_factor": 3, "brackets": [RUNGS], "shares": [1]}
+    ladder = {"max_step": MAX_STEP, "reduction_factor": 3, "brackets": [RUNGS], "shares": [1], "adaptive": False}
     source = {"name": "study.toml", "text": STUDY, "overrides": [], "globs": {}}
     records: list[object] = [
         {"format": 1},
