@@ -24,6 +24,12 @@ pub fn adopt_orphans() {
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 }
 
+/// It is 0 in a container that cannot see the session's leader, which rustix's `Pid` cannot hold.
+pub fn own_session() -> i32 {
+    // SAFETY: it takes no pointer, and cannot fail for the calling process.
+    unsafe { libc::getsid(0) }
+}
+
 /// Sets the name that `killall` and `pkill` go by.
 pub fn rename_process(name: &std::ffi::CStr) {
     #[cfg(target_os = "linux")]

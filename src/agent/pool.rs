@@ -20,7 +20,7 @@ pub struct Pool {
     idle: RefCell<Vec<Supervisor>>,
     pids: RefCell<HashSet<i32>>,
     /// No run is in these sessions, but what a host's `setup` left in the background is.
-    own_sessions: [Option<i32>; 2],
+    own_sessions: [i32; 2],
 }
 
 pub struct Supervisor {
@@ -47,10 +47,9 @@ impl Supervisor {
 impl Pool {
     /// Starts one supervisor ahead of need, so that there is always one to clean up if the agent is killed.
     pub fn new(settings: Settings) -> io::Result<Self> {
-        let session = || rustix::process::getsid(None).ok().map(Pid::as_raw_pid);
-        let first_session = session();
+        let first_session = platform::own_session();
         platform::adopt_orphans();
-        let own_sessions = [first_session, session()];
+        let own_sessions = [first_session, platform::own_session()];
         let pool = Self { settings, idle: RefCell::default(), pids: RefCell::default(), own_sessions };
         pool.give_back(pool.spawn()?);
         Ok(pool)
@@ -103,8 +102,7 @@ impl Pool {
     /// The processes of a killed supervisor become the agent's own. Returns whether there were any.
     fn kill_strays(&self) -> bool {
         let pids = self.pids.borrow();
-        let spared =
-            |process: &Process| pids.contains(&process.pid) || self.own_sessions.contains(&Some(process.session));
+        let spared = |process: &Process| pids.contains(&process.pid) || self.own_sessions.contains(&process.session);
         let strays = platform::descendants(spared);
         for stray in &strays {
             platform::signal(stray.pid, Signal::KILL);

@@ -7,8 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-from harness import PATIENCE, REPOSITORY, wait_until
+from harness import PATIENCE, REPOSITORY, require, wait_until
 
 CLONE_NEWNET = 0x40000000
 HOLD = 'env | grep -E "^(SSH_DIR|SSH_CONFIG_FILE|SLURM_DIR|SLURM_CONF)="; echo ready; cat'
@@ -22,11 +21,6 @@ GATED_SCRIPT = """
     setsid sleep 600 &
     until [ -e "$2/go" ]; do sleep 0.2; done
 """
-
-
-def require(condition, reason):
-    if not condition:
-        (pytest.fail if os.environ.get("TUNE_TEST_REQUIRE_ALL") == "1" else pytest.skip)(reason)
 
 
 def enter_network(namespace):

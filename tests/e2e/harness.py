@@ -8,10 +8,25 @@ import time
 import uuid
 from pathlib import Path
 
+import pytest
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 TUNE = os.environ.get("TUNE_BINARY", str(REPOSITORY / "target/debug/tune"))
 # Only a bound on a hang: a loaded machine must not fail a test.
 PATIENCE = 180
+
+
+def require(condition, reason):
+    if not condition:
+        (pytest.fail if os.environ.get("TUNE_TEST_REQUIRE_ALL") == "1" else pytest.skip)(reason)
+
+
+def unshare(*options):
+    """The words that run a command in new namespaces."""
+    words = ["unshare", *(["--map-root-user"] if os.geteuid() else []), *options]
+    probe = subprocess.run([*words, "true"], capture_output=True, check=False)
+    require(probe.returncode == 0, "needs root or user namespaces")
+    return words
 
 
 def wait_until(condition, what="the condition"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from coordinator import NEVER, Agent, attempt, python, shell
-from harness import wait_until
+from harness import unshare, wait_until
 
 # A plain child, one in its own session, and two daemons. All ignore SIGTERM.
 BROOD = """
@@ -169,12 +169,18 @@ def test_an_ending_is_described(project):
     assert killed["exit"] == {"signal": "SIGTERM"} and not killed["interrupted"]
 
 
+def test_an_agent_runs_in_a_container_that_hides_its_session_leader(project):
+    container = [*unshare("--pid", "--fork", "--mount-proc"), *shell('"$0" "$@"; exit')]
+    agent = Agent(project, wrapper=container).setup()
+    assert agent.wait("capacity")["slots"] == 4
+    assert agent.run(0, ["true"])["exit"] == {"code": 0}
+    assert agent.close() == 0
+
+
 def test_a_run_that_fails_on_a_full_disk_is_not_blamed(project):
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True, check=False).returncode:
-        pytest.skip("needs a mount namespace")
     disk = project.root / "study.tune"
     disk.mkdir()
-    mount = ["unshare", "-rm", *shell('mount -t tmpfs -o size=400k none "$0" && exec "$@"'), disk]
+    mount = [*unshare("--mount"), *shell('mount -t tmpfs -o size=400k none "$0" && exec "$@"'), disk]
     agent = Agent(project, wrapper=mount).setup()
     assert not agent.run(0, ["false"])["interrupted"]
     assert agent.run(1, shell('cat /dev/zero > "$TUNE_DIR/checkpoint"'))["interrupted"]

@@ -1,12 +1,11 @@
 """The dashboard in real Chromium. Any error in the console, or a breach of the page's policy, fails a test."""
 
-import os
 import re
 import shutil
 
 import pytest
 from dashboards import Served, pruned_search, shell_study, write_shell_study
-from harness import PATIENCE, Project, wait_until
+from harness import PATIENCE, Project, require, wait_until
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.browser
@@ -28,9 +27,7 @@ COUNT_PIXELS = """(canvas, name) => {
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        assert os.environ.get("TUNE_TEST_REQUIRE_ALL") != "1", "chromium is not on PATH"
-        pytest.skip("chromium is not on PATH")
+    require(program, "chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 

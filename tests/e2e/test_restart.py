@@ -1,13 +1,12 @@
 """Going on with a study: after an edit, a move, damage or a full disk."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 
 import pytest
-from harness import TUNE, wait_until
+from harness import TUNE, unshare, wait_until
 
 STUDY = """
     command = ["sh", "train.sh"]
@@ -164,11 +163,8 @@ FILL_THE_DISK = """
 
 @pytest.mark.parametrize("size", [200, 204, 208, 212])
 def test_a_full_disk_stops_the_study_and_it_goes_on_once_there_is_room(project, study, size):
-    isolate = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    isolate = unshare("--mount")
     (project.root / "disk").mkdir()
-    if subprocess.run([*isolate, "mount", "-t", "tmpfs", "none", project.root / "disk"], check=False).returncode:
-        assert not os.environ.get("TUNE_TEST_REQUIRE_ALL")
-        pytest.skip("a small tmpfs needs root or user namespaces")
     project.write("train.sh", 'echo training; tune report "$1" 1\n')
     project.write("fill.sh", FILL_THE_DISK.format(size=size))
     subprocess.run([*isolate, "sh", "fill.sh", TUNE], cwd=project.root, env=project.environment(), check=True)

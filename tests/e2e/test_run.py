@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import TUNE, wait_until
+from harness import TUNE, require, wait_until
 
 CURVE = 'for step in 1 2 3 4 5 6 7 8 9; do tune report "$1" $step || exit 0; done'
 SEARCH = """
@@ -123,8 +123,7 @@ def test_confirmation_unseats_a_lucky_seed(project, afterwards):
 
 
 def test_a_terminal_has_a_live_area_that_is_gone_at_the_end(project, tmp_path):
-    if not shutil.which("tmux"):
-        pytest.skip("needs tmux")
+    require(shutil.which("tmux"), "needs tmux")
     project.write("train.sh", f'[ "$TUNE_TRIAL" = 11 ] && until [ -e go ]; do sleep 0.05; done\n{CURVE}')
     tmux = ["tmux", "-f", "/dev/null", "-S", str(tmp_path / "tmux")]
     command = f"{shlex.quote(TUNE)} study.toml; echo status $?; read line"

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from clusters import GATED_SCRIPT, GatedStudy, cluster, require
-from harness import PATIENCE, TUNE, wait_until
+from clusters import GATED_SCRIPT, GatedStudy, cluster
+from harness import PATIENCE, TUNE, require, wait_until
 
 pytestmark = pytest.mark.remote
 
