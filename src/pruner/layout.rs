@@ -10,7 +10,7 @@ const CLASSIC_FACTOR: u64 = 3;
 /// Unless told otherwise, `asha` and `hyperband` first judge no earlier than this part of the training.
 const CLASSIC_SPAN: u64 = 27;
 
-/// Unless told otherwise, `auto` keeps about a third at rungs that double.
+/// Unless told otherwise, `auto` has rungs that double, and keeps about a third at all but the first.
 const AUTO_FACTOR: u64 = 3;
 const AUTO_GROWTH: u64 = 2;
 const AUTO_SPAN: u64 = 20;

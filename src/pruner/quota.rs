@@ -6,6 +6,8 @@ use crate::study::{Ladder, Run, State, Study};
 const USUAL_UPSETS: f64 = 0.3;
 /// The usual share counts as much as this many trials.
 const PRIOR_TRIALS: f64 = 8.0;
+/// The first rung knows the least, and the training that it allows costs the least.
+const FIRST_RUNG_LENIENCE: f64 = 1.5;
 const LARGEST_SHARE: f64 = 0.6;
 /// Only the latest trials that went on are looked at, so a verdict's cost does not grow with the study.
 const WITNESSES: usize = 24;
@@ -17,7 +19,9 @@ pub fn going_on(study: &Study, ladder: &Ladder, rung: u64, present: usize) -> us
     if !ladder.adaptive {
         return (present as u64 / factor).max(1) as usize;
     }
-    let share = (upsets(study, rung) / USUAL_UPSETS / factor as f64).min(LARGEST_SHARE);
+    let is_first = ladder.brackets.iter().any(|rungs| rungs.first() == Some(&rung));
+    let lenience = if is_first { FIRST_RUNG_LENIENCE } else { 1.0 };
+    let share = (lenience * upsets(study, rung) / USUAL_UPSETS / factor as f64).min(LARGEST_SHARE);
     ((present as f64 * share).round() as usize).max(1)
 }
 

@@ -142,6 +142,17 @@ fn auto_keeps_more_where_a_rung_foretells_nothing() {
     assert!((15..60).contains(&telling) && (120..190).contains(&blind), "{telling} and {blind} of 300");
 }
 
+#[test]
+fn auto_keeps_more_at_its_first_rung_unless_told_how_many() {
+    let kept = |pruner: &str| {
+        let study = rig(pruner).study;
+        let ladder = study.ladder.as_ref().unwrap();
+        [0, 1, 2].map(|index| quota::going_on(&study, ladder, ladder.brackets[0][index], 60))
+    };
+    assert_eq!(kept("max_step = 100"), [30, 20, 20]);
+    assert_eq!(kept("max_step = 100\nreduction_factor = 3"), [20, 20, 20]);
+}
+
 proptest! {
     #[test]
     fn brackets_get_their_shares_in_each_round(max_step in 1..300u64, factor in 2..6u64) {

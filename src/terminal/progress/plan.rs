@@ -69,7 +69,7 @@ fn rungs(ladder: &Ladder) -> Vec<Line> {
     let rule = format!(
         "the best 1 in {} goes on at each rung{}, up to step {}",
         ladder.reduction_factor,
-        if ladder.adaptive { " (more where a rung predicts badly)" } else { "" },
+        if ladder.adaptive { " (more at the first, or where one predicts badly)" } else { "" },
         text::step(ladder.max_step)
     );
     let all_shares: u64 = ladder.shares.iter().sum();
