@@ -39,6 +39,11 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
+    /// Every trial's point, with a result or not.
+    pub fn tried(&self) -> impl Iterator<Item = &Point> {
+        self.rated.iter().map(|trial| trial.point).chain(self.pending.iter().copied())
+    }
+
     /// Indices into `rated`.
     pub fn best_first(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.rated.len()).collect();

@@ -26,7 +26,7 @@ pub struct Prior {
 pub fn priors(axes: usize) -> Vec<Prior> {
     let prior = |typical: f64, deviation| Prior { mean: typical.ln(), deviation };
     // Wide, since a few axes usually matter far more than the rest.
-    let relevances = (0..axes).map(|_| prior(4.5 / axes as f64, 1.5));
+    let relevances = (0..axes).map(|_| prior(9.0 / axes as f64, 1.5));
     [prior(0.15, 1.0), prior(1.0, 0.4), prior(0.5, 0.4)].into_iter().chain(relevances).collect()
 }
 
@@ -96,10 +96,10 @@ impl<'a> Kernel<'a> {
     }
 }
 
-fn squared_gap(axis: &Axis, one: f64, other: f64) -> f64 {
+pub fn squared_gap(axis: &Axis, one: f64, other: f64) -> f64 {
     if axis.ordered || one == other { (one - other) * (one - other) } else { CHOICE_DISTANCE }
 }
 
-fn decay(squared_distance: f64) -> f64 {
+pub fn decay(squared_distance: f64) -> f64 {
     1.0 / ((1.0 + squared_distance) * (1.0 + squared_distance))
 }

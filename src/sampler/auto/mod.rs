@@ -1,6 +1,7 @@
 //! The `auto` sampler: model every trial's merit with a Gaussian process, and draw a point that may well be better.
 
 mod cholesky;
+mod crowding;
 mod kernel;
 mod process;
 mod selection;
@@ -11,6 +12,7 @@ use rand_distr::{Exp1, StandardNormal};
 use super::Rng;
 use super::cube::{Axis, Cube, Draft};
 use super::history::Evidence;
+use crowding::Crowd;
 use kernel::{Site, site};
 use process::{Process, Settings};
 
@@ -25,6 +27,13 @@ const OPTIMISM: f64 = 2.0;
 const MIDDLE_ADVANTAGE: f64 = 0.9;
 /// Divided by the root of the number of results. A point with this much less promise is e times less likely.
 const TEMPERATURE: f64 = 0.7;
+
+/// The share of proposals that keep their distance from other trials. The rest are free to refine the best.
+const SHY_SHARE: f64 = 2.0 / 3.0;
+/// The promise that such a proposal gives up for each unit of crowding.
+const SHYNESS: f64 = 3.0;
+/// A model that leaves less of the merits' variance unexplained is trusted more: shyness falls in proportion.
+const ROUGH_NOISE: f64 = 0.25;
 
 const SPREAD_CANDIDATES: usize = 10;
 const FIRST_CANDIDATES: usize = 24;
@@ -42,15 +51,17 @@ impl Auto {
             return spread_out(cube, evidence, rng);
         }
         let process = self.fit(&cube.axes, evidence);
+        let crowd = rng.random_bool(SHY_SHARE).then(|| Crowd::new(&cube.axes, evidence));
+        let shyness = SHYNESS * (process.noise() / ROUGH_NOISE).min(1.0);
         let promise = |draft: &Draft| {
             let point = cube.settle(draft);
+            if !cube.is_welcome(&point) {
+                return f64::MIN;
+            }
             let site = site(&point);
             let (mean, deviation) = process.predict(&site);
-            if cube.is_welcome(&point) {
-                prior_merit(&cube.axes, &site) + mean + OPTIMISM * deviation
-            } else {
-                f64::MIN
-            }
+            let crowding = crowd.as_ref().map_or(0.0, |crowd| crowd.around(&site));
+            prior_merit(&cube.axes, &site) + mean + OPTIMISM * deviation - shyness * crowding
         };
         let temperature = TEMPERATURE / (evidence.rated.len() as f64).sqrt();
         let mut drafts: Vec<Draft> = (0..FIRST_CANDIDATES).map(|_| cube.uniform(rng)).collect();
@@ -88,10 +99,9 @@ fn prior_merit(axes: &[Axis], site: &Site) -> f64 {
 
 /// The draft whose values lie furthest from those tried, axis by axis.
 fn spread_out(cube: &Cube, evidence: &Evidence, rng: &mut Rng) -> Draft {
-    let tried = evidence.rated.iter().map(|trial| trial.point).chain(evidence.pending.iter().copied());
     let room = |draft: &Draft| {
         let point = cube.settle(draft);
-        let gaps = tried.clone().flat_map(|other| other.iter().zip(&point)).filter_map(|(a, b)| Some((*a)? - (*b)?));
+        let gaps = evidence.tried().flat_map(|other| other.iter().zip(&point)).filter_map(|(a, b)| Some((*a)? - (*b)?));
         -gaps.map(|gap| 1.0 / (gap.abs() + 0.05)).sum::<f64>()
     };
     let drafts = (0..SPREAD_CANDIDATES).map(|_| cube.uniform(rng)).collect();

@@ -38,6 +38,11 @@ impl<'a> Process<'a> {
         (dot(&whitened, &self.whitened_values), variance.max(0.0).sqrt())
     }
 
+    /// The variance of the values that the sites do not explain.
+    pub fn noise(&self) -> f64 {
+        self.kernel.noise()
+    }
+
     fn covariances(&self, site: &Site) -> Vec<f64> {
         self.sites.iter().map(|other| self.kernel.covariance(site, other)).collect()
     }
