@@ -70,14 +70,15 @@ impl<'a> Game<'a> {
         self.now = time;
         let reward = training.rewards.get(step - 1).copied();
         let goes_on = reward.is_some_and(|reward| {
-            let reports = vec![Report(step as u64, Reward(reward), None)];
-            self.tell(from_agent(FromAgent::Reports { attempt, reports, asks: true })) == Decision::Continue
+            let reports = vec![Report((step as u64).into(), Reward(reward), None)];
+            self.tell(from_agent(FromAgent::Reports { attempt, reports, asks: true, by_socket: true }))
+                == Decision::Continue
         });
         if goes_on && step < training.rewards.len() {
             self.schedule(attempt, step + 1, training);
         } else {
             let (exit, out_of_memory) = (Exit::Code(i32::from(reward.is_none())), reward.is_none());
-            let ended = Ended { exit, tail: String::new(), out_of_memory, interrupted: false, hint: None };
+            let ended = Ended { out_of_memory, ..Ended::new(exit) };
             self.tell(from_agent(FromAgent::Ended(attempt, ended)));
         }
     }

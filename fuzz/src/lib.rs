@@ -18,7 +18,8 @@ pub fn check_study(mut source: Source) {
     let last_cell = spec.space.grid().and_then(|grid| Some(grid.cell(grid.cells().checked_sub(1)?)));
     for params in points.iter().chain(&last_cell) {
         assert_eq!(spec.space.encode(params).len(), axes);
-        let launch = spec.launch(RunFacts { trial: 1, run: 2, seed: 3, confirming: true, folder: "runs/1", params });
+        let launch =
+            spec.launch(RunFacts { trial: 1, run: 2, seed: 3, confirming: true, task: None, folder: "runs/1", params });
         let argv: Vec<_> = launch.argv.iter().map(|word| word.fill(&|_| "it's a, b".into())).collect();
         assert!(!argv.is_empty());
     }

@@ -16,6 +16,7 @@ use super::reports::{Hears, Reports};
 use super::slots::Booking;
 use super::socket::Socket;
 use super::supervisor::{Beginning, Command, News, Order, Outcome, Stop};
+use crate::wire::Step;
 use crate::wire::{AttemptId, Decision, Ended, Exit, FromAgent, Launch, Started};
 
 /// The session's hold on an attempt.
@@ -29,7 +30,7 @@ impl Control {
         let _ = self.stops.send(stop);
     }
 
-    pub fn answer(&self, decision: Decision, next_check: Option<u64>, grace: Duration) {
+    pub fn answer(&self, decision: Decision, next_check: Option<Step>, grace: Duration) {
         match self.reports.answer(decision, next_check) {
             Some(Hears::Yes) => self.stop(Stop { wait: grace, grace }),
             Some(Hears::No) => self.stop(Stop::now(grace)),
@@ -64,7 +65,7 @@ enum Halt {
 }
 
 impl Attempt {
-    pub fn new(host: Rc<Host>, id: AttemptId, booking: Booking, next_check: Option<u64>) -> (Self, Control) {
+    pub fn new(host: Rc<Host>, id: AttemptId, booking: Booking, next_check: Option<Step>) -> (Self, Control) {
         let reports = Rc::new(Reports::new(id, host.outbox.clone(), next_check));
         let (sender, stops) = mpsc::unbounded_channel();
         let control = Control { reports: reports.clone(), stops: sender };
@@ -268,6 +269,8 @@ impl Attempt {
 
     fn announce(&self, job: &Job) {
         let started = Started {
+            resumed: false,
+            code: None,
             slot: self.booking.slot,
             gpus: self.booking.gpus.clone(),
             command: job.command.argv.clone(),
@@ -295,6 +298,6 @@ impl Attempt {
         }
         // One that went well needs no last words.
         let tail = if exit == Exit::Code(0) && self.reports.any() { String::new() } else { tail };
-        Ended { exit, tail, out_of_memory, interrupted, hint: None }
+        Ended { tail, out_of_memory, interrupted, ..Ended::new(exit) }
     }
 }

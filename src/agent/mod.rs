@@ -5,6 +5,7 @@
 
 mod attempt;
 mod client;
+mod code;
 pub mod follow;
 mod host;
 mod job;

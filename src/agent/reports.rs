@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
 use super::outbox::Outbox;
+use crate::wire::Step;
 use crate::wire::{AttemptId, Decision, FromAgent, Report, Reward};
 
 /// The longest that a report waits for others to share its message.
@@ -21,8 +22,8 @@ const METRIC_BYTES: usize = 28;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
     pub decision: Decision,
-    pub step: u64,
-    pub next_check: Option<u64>,
+    pub step: Step,
+    pub next_check: Option<Step>,
 }
 
 /// Whether the run will learn the verdict on a report.
@@ -54,7 +55,7 @@ pub struct Turn<'a> {
 }
 
 impl Reports {
-    pub fn new(attempt: AttemptId, outbox: Rc<Outbox>, next_check: Option<u64>) -> Self {
+    pub fn new(attempt: AttemptId, outbox: Rc<Outbox>, next_check: Option<Step>) -> Self {
         Self {
             attempt,
             outbox,
@@ -62,7 +63,7 @@ impl Reports {
             batch: RefCell::default(),
             batch_bytes: Cell::new(FRAME_BYTES),
             batch_begun: Notify::new(),
-            verdict: Cell::new(Verdict { decision: Decision::Continue, step: 0, next_check }),
+            verdict: Cell::new(Verdict { decision: Decision::Continue, step: Step::ZERO, next_check }),
             asking: Cell::new(None),
             answered: Notify::new(),
             abandoned: Cell::new(false),
@@ -85,7 +86,7 @@ impl Reports {
     }
 
     /// Takes the coordinator's answer. For a new prune, returns whether the run hears it.
-    pub fn answer(&self, decision: Decision, next_check: Option<u64>) -> Option<Hears> {
+    pub fn answer(&self, decision: Decision, next_check: Option<Step>) -> Option<Hears> {
         if self.is_pruned() {
             return None;
         }
@@ -117,7 +118,7 @@ impl Reports {
         let reports = self.batch.take();
         self.batch_bytes.set(FRAME_BYTES);
         if !reports.is_empty() {
-            self.outbox.send(&FromAgent::Reports { attempt: self.attempt, reports, asks });
+            self.outbox.send(&FromAgent::Reports { attempt: self.attempt, reports, asks, by_socket: true });
         }
     }
 

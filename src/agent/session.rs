@@ -19,6 +19,7 @@ use super::outbox::Outbox;
 use super::stdio::Stdio;
 use super::supervisor::Stop;
 use super::{after, platform, slots};
+use crate::wire::Step;
 use crate::wire::{self, AttemptId, FromAgent, Launch, Setup, ToAgent};
 
 /// How long the last messages may take to leave.
@@ -189,7 +190,7 @@ impl Session {
     fn obey(&mut self, message: ToAgent) {
         let grace = self.host.setup.grace;
         match message {
-            ToAgent::Start { attempt, launch, next_check } => self.start(attempt, *launch, next_check),
+            ToAgent::Start { attempt, launch, next_check, .. } => self.start(attempt, *launch, next_check),
             ToAgent::Answer { attempt, decision, next_check } => {
                 self.control(attempt, |control| control.answer(decision, next_check, grace));
             }
@@ -207,7 +208,7 @@ impl Session {
         self.controls.get(&attempt).map(act);
     }
 
-    fn start(&mut self, id: AttemptId, launch: Launch, next_check: Option<u64>) {
+    fn start(&mut self, id: AttemptId, launch: Launch, next_check: Option<Step>) {
         let booking = if self.host.leaving.get() { None } else { self.host.book() };
         let Some(booking) = booking else {
             return self.host.outbox.send(&FromAgent::Declined(id));

@@ -17,8 +17,8 @@ fn marked(transcript: &str, mark: char) -> Value {
     serde_json::from_str(transcript.lines().find_map(|line| line.strip_prefix(mark)).unwrap()).unwrap()
 }
 
-fn check_after(setting: &Value, step: u64) -> Option<u64> {
-    setting["checks"].as_array().unwrap().iter().filter_map(Value::as_u64).find(|check| *check > step)
+fn check_after(setting: &Value, step: u64) -> Option<crate::wire::Step> {
+    setting["checks"].as_array().unwrap().iter().filter_map(Value::as_u64).find(|check| *check > step).map(Into::into)
 }
 
 async fn play_the_run(transcript: &str, stream: UnixStream) {
@@ -50,7 +50,7 @@ async fn play_the_coordinator(setting: &Value, reports: &Reports, messages: Dupl
     loop {
         match serde_json::from_str(&lines.next_line().await.unwrap().unwrap()).unwrap() {
             FromAgent::Reports { reports: batch, asks, .. } => {
-                let step = batch.last().unwrap().0;
+                let step = batch.last().unwrap().0.as_whole().unwrap();
                 curve.extend(batch);
                 if asks {
                     let prunes = setting["prune_at"].as_u64().is_some_and(|check| step >= check);

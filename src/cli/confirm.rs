@@ -41,7 +41,8 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     drop(study);
     let file = load::study_file(&args.study, &[earlier, args.overrides].concat())?;
     let default = file.spec.confirm.unwrap_or_default();
-    let confirm = Confirm { top: args.top.unwrap_or(default.top), seeds: args.seeds.unwrap_or(default.seeds) };
+    let confirm =
+        Confirm { top: args.top.unwrap_or(default.top), seeds: args.seeds.unwrap_or(default.seeds), ..default };
     let flags = Flags { accept_changes: args.accept_changes, retry_failed: args.retry_failed, ..Flags::default() };
     run::conduct(&file, &flags, Some(confirm))
 }

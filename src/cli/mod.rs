@@ -10,6 +10,7 @@ mod grid;
 mod init;
 mod load;
 mod logs;
+mod plot;
 mod reading;
 mod report;
 mod run;
@@ -17,6 +18,7 @@ mod schema;
 mod shorthand;
 mod show;
 mod status;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -67,6 +69,10 @@ enum Command {
     Logs(logs::Args),
     /// Write everything as JSON or CSV
     Export(export::Args),
+    /// Print a table of results with intervals, as text, Markdown, LaTeX, CSV or JSON
+    Table(table::Args),
+    /// Draw learning curves with bands, as SVG, PDF or PNG
+    Plot(plot::Args),
     /// Rerun the best trials on unseen seeds
     Confirm(confirm::Args),
     /// Show a study in a browser, or write it as one HTML file
@@ -102,6 +108,8 @@ fn execute() -> anyhow::Result<ExitCode> {
         Command::Show(args) => show::execute(args),
         Command::Logs(args) => logs::execute(args),
         Command::Export(args) => export::execute(args),
+        Command::Table(args) => table::execute(args),
+        Command::Plot(args) => plot::execute(args),
         Command::Confirm(args) => confirm::execute(args),
         Command::Dashboard(args) => dashboard::execute(args),
         Command::Gpus(args) => gpus::execute(args),

@@ -32,7 +32,15 @@ impl Versions {
 
     pub fn secrets(&self, study: &Study, run: &Run) -> Secrets {
         let (folder, params) = (&run.folder(), &study.trial(run.trial).params);
-        let facts = RunFacts { trial: run.trial.0, run: run.id.0, seed: run.seed, confirming: false, folder, params };
+        let facts = RunFacts {
+            trial: run.trial.0,
+            run: run.id.0,
+            seed: run.seed,
+            confirming: false,
+            task: run.task.as_deref(),
+            folder,
+            params,
+        };
         let mut values = Vec::new();
         for (name, value) in self.0.iter().chain([&*study.spec]).flat_map(|spec| spec.launch(facts).env) {
             for piece in value.0 {

@@ -28,7 +28,7 @@ pub fn of(subject: Subject, owner: Option<&Owner>, curves: &Curves, versions: &V
         let kind = if run.purpose == Purpose::Confirm { "confirmation" } else { text::state(run.state) };
         json!({"trial": run.trial, "seed": run.seed.to_string(), "kind": kind, "raw": curve.raw, "smooth": curve.smooth})
     };
-    let rungs: BTreeSet<&u64> = study.ladder.iter().flat_map(|ladder| ladder.brackets.iter().flatten()).collect();
+    let rungs: BTreeSet<_> = study.ladder.iter().flat_map(|ladder| ladder.brackets.iter().flatten()).collect();
     json!({
         "name": name(subject),
         "mode": study.spec.mode,

@@ -10,7 +10,7 @@ use super::thin::{Curve, Line};
 use crate::wire::{Report, Reward};
 
 fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
-    rewards.into_iter().zip(0..).map(|(reward, step)| Report(step, Reward(reward), None)).collect()
+    rewards.into_iter().zip(0u64..).map(|(reward, step)| Report(step.into(), Reward(reward), None)).collect()
 }
 
 proptest! {

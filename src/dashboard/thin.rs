@@ -36,7 +36,8 @@ const MOST_MEANS: usize = 48;
 impl Curve {
     /// Keeps at most `most` points, which is 4 or more.
     pub fn of(reports: &[Report], most: usize) -> Self {
-        let points: Vec<_> = reports.iter().filter_map(|report| Some((report.0 as f64, report.1.finite()?))).collect();
+        let points: Vec<_> =
+            reports.iter().filter_map(|report| Some((report.0.as_f64(), report.1.finite()?))).collect();
         let stretches = MOST_MEANS.min(most / 2);
         Self {
             raw: extremes(&points, most),

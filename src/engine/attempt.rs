@@ -6,7 +6,7 @@ use super::{HostId, Output};
 use crate::pruner;
 use crate::spec::RunRules;
 use crate::study::{Event, Millis, Purpose, Reason, RunId, Scorer, State, Study, millis};
-use crate::wire::{AttemptId, Decision, Report, Reward, ToAgent};
+use crate::wire::{AttemptId, Decision, Report, Reward, Step, ToAgent};
 
 /// Why `tune` ended an attempt. This outranks its exit status.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,10 +24,10 @@ pub struct LiveAttempt {
     pub last_report: Option<Millis>,
     pub stop: Option<Stop>,
     pub scorer: Scorer,
-    pub next_check: Option<u64>,
+    pub next_check: Option<Step>,
     /// What earlier attempts reported, held until this one shows where it takes over.
     earlier: Vec<Report>,
-    highest_step: Option<u64>,
+    highest_step: Option<Step>,
 }
 
 impl LiveAttempt {
@@ -47,7 +47,7 @@ impl LiveAttempt {
         attempt
     }
 
-    fn find_next_check(&self, study: &Study) -> Option<u64> {
+    fn find_next_check(&self, study: &Study) -> Option<Step> {
         let run = study.run(self.id.run);
         let is_judged = run.purpose == Purpose::Search && study.trial(run.trial).runs.first() == Some(&run.id);
         if is_judged && self.stop.is_none() { pruner::next_check(study, run, &self.scorer) } else { None }
@@ -58,7 +58,7 @@ impl LiveAttempt {
     }
 
     /// Counts the earlier attempts' reports below this step as this attempt's own.
-    pub fn take_over_at(&mut self, first_step: u64) {
+    pub fn take_over_at(&mut self, first_step: Step) {
         for Report(step, reward, _) in std::mem::take(&mut self.earlier) {
             if step < first_step {
                 self.scorer.push(step, reward.0);
@@ -90,7 +90,7 @@ impl LiveAttempt {
         }
     }
 
-    fn on_report(&mut self, ledger: &mut Ledger, warnings: &mut Warnings, step: u64, reward: Reward) {
+    fn on_report(&mut self, ledger: &mut Ledger, warnings: &mut Warnings, step: Step, reward: Reward) {
         let run = self.id.run;
         self.last_report = Some(ledger.now);
         match self.highest_step {
@@ -124,7 +124,7 @@ impl LiveAttempt {
         if ledger.study.run(self.id.run).state == State::Running {
             self.last_report = Some(ledger.now);
             if ledger.study.spec.run.checkpoints {
-                self.take_over_at(u64::MAX);
+                self.take_over_at(Step::MAX);
             }
             self.scorer.finish(reward.0);
             self.next_check = None;

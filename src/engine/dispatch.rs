@@ -87,12 +87,21 @@ impl Engine {
             run: run.0,
             seed: stored.seed,
             confirming: stored.purpose == Purpose::Confirm,
+            task: None,
             folder: &stored.folder(),
             params: refitted.as_ref().unwrap_or(&study.trial(trial).params),
         });
         let live = LiveAttempt::new(study, run, host);
-        self.ledger
-            .send(host, ToAgent::Start { attempt: live.id, launch: Box::new(launch), next_check: live.next_check });
+        self.ledger.send(
+            host,
+            ToAgent::Start {
+                attempt: live.id,
+                launch: Box::new(launch),
+                study: format!("{}-{}", self.ledger.study.created.unwrap_or(0), self.ledger.study.seed),
+                resume: self.ledger.study.spec.run.checkpoints && live.id.number > 1,
+                next_check: live.next_check,
+            },
+        );
         self.live.insert(run, live);
         self.hosts.entry(host).and_modify(|host| host.booked += 1);
     }

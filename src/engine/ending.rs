@@ -23,7 +23,7 @@ impl Engine {
         let spec = &self.ledger.study.spec;
         if spec.run.checkpoints {
             // A run that resumes from its last checkpoint may have nothing left to report.
-            live.take_over_at(u64::MAX);
+            live.take_over_at(crate::primitives::Step::MAX);
         }
         let leaving = self.hosts[&live.host].leaving.clone().map(Stop::Interrupted);
         let ending = outcome::ending(spec, live.stop.clone().or(leaving), ended, live.scorer.progress());

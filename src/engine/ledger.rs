@@ -25,8 +25,13 @@ impl Ledger {
             |old: &&Study| (&old.spec.pruner, old.spec.metric.window) == (&spec.pruner, spec.metric.window);
         let ladder = stored.as_ref().filter(same_rungs).map_or_else(|| pruner::ladder(&spec), |old| old.ladder.clone());
         let seed = spec.study_seed.or(stored.as_ref().map(|old| old.seed)).unwrap_or(request.drawn_seed);
-        let configured =
-            Event::Configured { source: Box::new(request.source.clone()), root: request.root.clone(), seed, ladder };
+        let configured = Event::Configured {
+            source: Box::new(request.source.clone()),
+            root: request.root.clone(),
+            seed,
+            ladder,
+            task_ladders: Default::default(),
+        };
 
         let Some(mut study) = stored else {
             let first = Record(0, configured);

@@ -41,7 +41,7 @@ impl Engine {
             FromAgent::Started(id, place) if self.live.get_mut(&id.run).filter(is_ours(id, false)).is_some() => {
                 self.on_started(host, id, place);
             }
-            FromAgent::Reports { attempt: id, reports, asks } => {
+            FromAgent::Reports { attempt: id, reports, asks, .. } => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
                     live.on_reports(&mut self.ledger, &mut self.warnings, reports, asks);
                     // A prune is a run that ended well, however long its process takes to go.
@@ -86,6 +86,8 @@ impl Engine {
     fn on_started(&mut self, host: HostId, id: AttemptId, place: Started) {
         let now = self.ledger.now;
         self.live.entry(id.run).and_modify(|live| live.started = Some(now));
+        let Started { slot, gpus, command, workdir, dir, code, .. } = place;
+        let place = crate::study::Placement { slot, gpus, command, workdir, dir, fresh: false, code, params: None };
         self.ledger.record(Event::AttemptStarted { run: id.run, host: self.hosts[&host].name.clone(), place });
         if id.number > 1 {
             self.ledger.outputs.push(Output::Recall(id.run));

@@ -20,8 +20,9 @@ mod warnings;
 
 use std::collections::BTreeMap;
 
+pub use crate::wire::{Dismissal, HostEvent, HostId};
 pub use agenda::GridOrder;
-pub use hosts::{Dismissal, Host, HostEvent, HostId};
+pub use hosts::Host;
 pub use io::{Input, Notice, Output, Proposal, Request, Tally};
 pub use preview::Preview;
 

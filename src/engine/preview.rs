@@ -65,6 +65,14 @@ impl Iterator for Preview {
         let seed = Seeder::plain_seed(spec, run, replicate);
         self.next = self.next.checked_add(1)?;
         let folder = run_folder(TrialId(trial), seed);
-        Some(spec.launch(RunFacts { trial, run, seed, confirming: false, folder: &folder, params: &params }))
+        Some(spec.launch(RunFacts {
+            trial,
+            run,
+            seed,
+            confirming: false,
+            task: None,
+            folder: &folder,
+            params: &params,
+        }))
     }
 }

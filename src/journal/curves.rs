@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::JournalError;
-use crate::wire::{Report, RunId};
+use crate::primitives::{Report, RunId};
 
 pub fn path(dir: &Path, run: RunId) -> PathBuf {
     dir.join(format!("curves/{}.jsonl", run.0))

@@ -3,6 +3,7 @@
 //! ASHA is from Li et al., "A System for Massively Parallel Hyperparameter Tuning" (2020), and Hyperband from Li et
 //! al., "Hyperband: A Novel Bandit-Based Approach to Hyperparameter Optimization" (2018).
 
+use crate::primitives::Step;
 use crate::spec::{Pruner, PrunerKind, Spec};
 use crate::study::{Ladder, TrialId};
 
@@ -26,10 +27,12 @@ pub fn ladder(spec: &Spec) -> Option<Ladder> {
 
 fn auto(pruner: &Pruner, has_window: bool) -> Ladder {
     let (max_step, growth) = (pruner.max_step, pruner.reduction_factor.unwrap_or(AUTO_GROWTH));
-    let first = pruner.min_step.unwrap_or(max_step.div_ceil(AUTO_SPAN));
+    let first = pruner.min_step.unwrap_or(part(max_step, AUTO_SPAN));
     // Late rungs that nobody asked for are left out: a prune there saves little and loses a candidate.
     let is_given = pruner.min_step.is_some() && pruner.reduction_factor.is_some();
-    let worthwhile = |rung: &u64| *rung < max_step && (is_given || *rung == first || *rung <= max_step / 2);
+    let worthwhile = |rung: &Step| {
+        *rung < max_step && (is_given || *rung == first || rung.checked_mul(2).is_some_and(|twice| twice <= max_step))
+    };
     Ladder {
         max_step,
         reduction_factor: pruner.reduction_factor.unwrap_or(AUTO_FACTOR),
@@ -42,8 +45,12 @@ fn auto(pruner: &Pruner, has_window: bool) -> Ladder {
 
 fn classic(pruner: &Pruner) -> Ladder {
     let (max_step, factor) = (pruner.max_step, pruner.reduction_factor.unwrap_or(CLASSIC_FACTOR));
-    let span = powers(factor, factor).take_while(|span| *span <= CLASSIC_SPAN).last().unwrap_or(factor);
-    let first = pruner.min_step.unwrap_or(max_step.div_ceil(span));
+    let span = powers(factor.into(), factor)
+        .filter_map(Step::as_whole)
+        .take_while(|span| *span <= CLASSIC_SPAN)
+        .last()
+        .unwrap_or(factor);
+    let first = pruner.min_step.unwrap_or(part(max_step, span));
     let count = match pruner.kind {
         PrunerKind::Hyperband => powers(first, factor).take_while(|step| *step <= max_step).count().max(1),
         _ => 1,
@@ -64,8 +71,14 @@ fn classic(pruner: &Pruner) -> Ladder {
     }
 }
 
-fn powers(first: u64, factor: u64) -> impl Iterator<Item = u64> {
-    std::iter::successors(Some(first.max(1)), move |step| step.checked_mul(factor.max(2)))
+/// A whole `max_step` has whole parts, since its script most likely reports whole steps.
+fn part(max_step: Step, parts: u64) -> Step {
+    let fraction = || Step::rounded(max_step.as_f64() / parts as f64).filter(|part| *part > Step::ZERO);
+    max_step.as_whole().map(|whole| whole.div_ceil(parts).into()).or_else(fraction).unwrap_or(max_step)
+}
+
+fn powers(first: Step, factor: u64) -> impl Iterator<Item = Step> {
+    std::iter::successors(Some(first), move |step| step.checked_mul(factor.max(2)))
 }
 
 /// Each bracket takes its share, evenly spaced, of the trials that the brackets before it left.

@@ -1,5 +1,6 @@
 //! How many of the trials at a rung go on.
 
+use crate::primitives::Step;
 use crate::study::{Ladder, Run, State, Study};
 
 /// The share of pairs whose order at a rung is later overturned, where `reduction_factor` applies as it is.
@@ -14,7 +15,7 @@ const WITNESSES: usize = 24;
 const RUNS_SEARCHED: usize = 1000;
 
 /// At least one.
-pub fn going_on(study: &Study, ladder: &Ladder, rung: u64, present: usize) -> usize {
+pub fn going_on(study: &Study, ladder: &Ladder, rung: Step, present: usize) -> usize {
     let factor = ladder.reduction_factor.max(1);
     if !ladder.adaptive {
         return (present as u64 / factor).max(1) as usize;
@@ -27,7 +28,7 @@ pub fn going_on(study: &Study, ladder: &Ladder, rung: u64, present: usize) -> us
 
 /// Among trials that went on from this rung, the share of pairs that are in the other order at the furthest point
 /// that both reached. A tie counts half.
-fn upsets(study: &Study, rung: u64) -> f64 {
+fn upsets(study: &Study, rung: Step) -> f64 {
     let latest = study.runs.iter().rev().take(RUNS_SEARCHED);
     let paths: Vec<Vec<f64>> = latest.filter_map(|run| path_from(run, rung)).take(WITNESSES).collect();
     let mut upsets = 0.0;
@@ -44,7 +45,7 @@ fn upsets(study: &Study, rung: u64) -> f64 {
 }
 
 /// A run's values from this rung on, and then its final one; `None` unless it got further than the rung.
-fn path_from(run: &Run, rung: u64) -> Option<Vec<f64>> {
+fn path_from(run: &Run, rung: Step) -> Option<Vec<f64>> {
     let verdicts = &run.verdicts[run.verdicts.iter().position(|verdict| verdict.rung == rung)?..];
     let end = run.progress.filter(|_| run.state == State::Completed).map(|progress| progress.smoothed.0);
     let values = verdicts.iter().map(|verdict| verdict.value.0).chain(end);

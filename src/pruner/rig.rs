@@ -2,8 +2,9 @@
 
 use crate::space::Params;
 use crate::spec::{Source, Spec};
+use crate::study::Placement;
 use crate::study::{Ending, Event, Failure, Purpose, Reason, Record, RunId, Scorer, Study, TrialId, Verdict};
-use crate::wire::{Decision, Started};
+use crate::wire::Decision;
 
 pub struct Rig {
     pub study: Study,
@@ -18,7 +19,7 @@ fn configured(text: &str, seed: u64) -> Event {
     let text = format!("command = 'train'\ntrials = 'unlimited'\n{text}");
     let source = Box::new(Source { text, ..Source::default() });
     let ladder = super::ladder(&Spec::parse(&source).unwrap_or_else(|error| panic!("{error}")));
-    Event::Configured { source, root: String::new(), seed, ladder }
+    Event::Configured { source, root: String::new(), seed, ladder, task_ladders: Default::default() }
 }
 
 impl Rig {
@@ -38,23 +39,31 @@ impl Rig {
         let (trial, run) = (TrialId(self.study.trials.len() as u32), RunId(self.study.runs.len() as u32));
         let bracket = self.study.ladder.as_ref().map(|ladder| super::bracket(ladder, trial));
         self.apply(Event::TrialCreated { trial, params, bracket });
-        self.apply(Event::RunCreated { run, trial, seed: 0, replicate: 0, purpose: Purpose::Search });
+        self.apply(Event::RunCreated {
+            run,
+            trial,
+            seed: 0,
+            replicate: 0,
+            purpose: Purpose::Search,
+            task: None,
+            extra: false,
+        });
         self.attempt(run)
     }
 
     pub fn attempt(&mut self, run: RunId) -> Training {
-        self.apply(Event::AttemptStarted { run, host: String::new(), place: Started::default() });
+        self.apply(Event::AttemptStarted { run, host: String::new(), place: Placement::default() });
         Training { run, scorer: Scorer::new(&self.study.spec, self.study.ladder.as_ref()) }
     }
 
-    pub fn next_check(&self, training: &Training) -> Option<u64> {
+    pub fn next_check(&self, training: &Training) -> Option<crate::primitives::Step> {
         super::next_check(&self.study, self.study.run(training.run), &training.scorer)
     }
 
     /// Returns the verdicts that the report brought. Like the engine, it asks for none before `next_check`.
     pub fn report(&mut self, training: &mut Training, step: u64, reward: f64) -> Vec<Verdict> {
-        let is_due = self.next_check(training).is_some_and(|check| step >= check);
-        training.scorer.push(step, reward);
+        let is_due = self.next_check(training).is_some_and(|check| check <= step.into());
+        training.scorer.push(step.into(), reward);
         let (run, mut verdicts) = (training.run, Vec::new());
         while let Some(verdict) = super::judge(&self.study, self.study.run(run), &training.scorer) {
             assert!(is_due, "a verdict came before `next_check`");

@@ -35,7 +35,7 @@ fn dealt(ladder: &Ladder, trials: u64) -> Vec<u64> {
 fn fate(rig: &mut Rig, reports: &[(u64, f64)]) -> Vec<(u64, bool)> {
     let mut training = rig.start(Params::new());
     let verdicts = reports.iter().flat_map(|(step, reward)| rig.report(&mut training, *step, *reward));
-    verdicts.map(|verdict| (verdict.rung, verdict.decision == Decision::Continue)).collect()
+    verdicts.map(|verdict| (verdict.rung.as_whole().unwrap(), verdict.decision == Decision::Continue)).collect()
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_verdict_gives_rank_and_cutoff_in_either_direction() {
         }
         let mut training = rig.start(Params::new());
         let [verdict] = rig.report(&mut training, 12, sign * 6.0)[..] else { panic!("one rung was passed") };
-        assert_eq!((verdict.rung, verdict.step, verdict.rank, verdict.of), (10, 12, 3, 4));
+        assert_eq!((verdict.rung, verdict.step, verdict.rank, verdict.of), (10.into(), 12.into(), 3, 4));
         assert_eq!((verdict.cutoff, verdict.decision), (Some(sign * 7.0), Decision::Prune));
         assert_eq!(rig.next_check(&training), None);
         assert_eq!(fate(&mut rig, &[(10, sign * 7.0)]), [(10, true)], "ties go on");
@@ -89,7 +89,7 @@ fn a_report_is_judged_at_every_rung_it_passes_but_never_pruned_at_the_end() {
     assert_eq!(fate(&mut rig, &[(9, 0.0), (45, 5.0), (50, 5.0)]), [(10, true), (20, true), (40, true)]);
     assert_eq!(fate(&mut rig, &[(45, 1.0)]), [(10, false)]);
     assert_eq!(fate(&mut rig, &[(80, 0.0)]), [(10, true), (20, true), (40, true)]);
-    assert_eq!(rig.study.pool(0, 40).ascending(), [0.0, 5.0]);
+    assert_eq!(rig.study.pool(None, 0, 40.into()).ascending(), [0.0, 5.0]);
 }
 
 #[test]
@@ -98,10 +98,10 @@ fn judging_waits_for_a_first_finite_reward_until_the_next_rung() {
     assert_eq!(fate(&mut rig, &[(10, NAN), (15, f64::NEG_INFINITY), (19, 1.0)]), [(10, true)]);
     assert_eq!(fate(&mut rig, &[(10, NAN), (20, NAN)]), [(10, false)]);
     assert_eq!(fate(&mut rig, &[(5, 1.0), (10, f64::INFINITY)]), [(10, false)]);
-    assert_eq!(rig.study.pool(0, 10).ascending(), [1.0]);
+    assert_eq!(rig.study.pool(None, 0, 10.into()).ascending(), [1.0]);
     let mut training = rig.start(Params::new());
     rig.report(&mut training, 13, NAN);
-    assert_eq!(rig.next_check(&training), Some(14));
+    assert_eq!(rig.next_check(&training), Some(14.into()));
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn a_later_attempt_is_judged_only_at_new_rungs_and_nothing_after_finish() {
     rig.report(&mut first, 20, 1.0);
     rig.end(first, Ending::Interrupted(String::new()));
     let mut second = rig.attempt(run);
-    assert_eq!(rig.next_check(&second), Some(40));
+    assert_eq!(rig.next_check(&second), Some(40.into()));
     assert_eq!(rig.report(&mut second, 30, 0.0), []);
     second.scorer.finish(1.0);
     assert_eq!(rig.report(&mut second, 40, 0.0), []);

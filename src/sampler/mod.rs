@@ -55,6 +55,12 @@ impl Sampler {
         }
     }
 
+    /// The completed trial that most deserves another seed now, if any does. The engine asks only under
+    /// `count = "auto"`, and only while the budget for repeats allows one more.
+    pub fn repeat(&mut self) -> Option<TrialId> {
+        None
+    }
+
     /// Values in `fixed`, from a `[[start]]` table, are kept as they are.
     pub fn propose(&mut self, trial: TrialId, fixed: &Params) -> Params {
         let rng = &mut Rng::seed_from_u64(self.seed);

@@ -12,7 +12,7 @@ pub struct Observation {
 }
 
 /// Where trials are compared: a rung's step, or `END`.
-pub type Stage = u64;
+pub type Stage = crate::primitives::Step;
 
 /// The stage of a completed trial's score.
 pub const END: Stage = Stage::MAX;

@@ -12,6 +12,8 @@ use crate::wire::{Gpus, ReportSource, Resources};
 /// One difference between two versions of a study file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
+    /// The key, such as `space.lr`.
+    pub key: String,
     /// One line, such as `trials: 20 -> 40`. It never holds a value of `[env]`.
     pub description: String,
     /// Scores from before and after cannot be compared.
@@ -24,6 +26,7 @@ impl Spec {
         let keys = after.keys().chain(before.keys().filter(|key| !after.contains_key(*key)));
         let changed = keys.filter(|key| before.get(*key) != after.get(*key));
         let change = |key: &String| Change {
+            key: key.clone(),
             description: describe(key, before.get(key), after.get(key)),
             breaking: match key.split_once('.').unwrap_or((key, "")) {
                 ("space", name) => changes_a_constant(old.space.parameter(name), self.space.parameter(name)),
@@ -165,8 +168,8 @@ impl Settings {
         let chooses_its_own = spec.pruner.as_ref().is_some_and(|pruner| pruner.kind == PrunerKind::Auto);
         self.maybe("metric.window", spec.metric.window.filter(|window| chooses_its_own || *window != 1));
         match &spec.metric.source {
-            ReportSource::Socket => {}
-            ReportSource::Pattern(pattern) => self.set("metric.pattern", pattern),
+            ReportSource::Socket | ReportSource::File { .. } => {}
+            ReportSource::Pattern { pattern, .. } => self.set("metric.pattern", pattern),
             ReportSource::Tensorboard(tag) => self.set("metric.tensorboard", tag),
         }
     }

@@ -22,8 +22,8 @@ use document::Document;
 pub use document::decode;
 pub use invocation::RunFacts;
 pub use model::{
-    Confirm, Direction, Hosts, Metric, Mode, Pruner, PrunerKind, RunRules, SamplerKind, Score, Seeds, Slurm, Spec, Ssh,
-    SshHost,
+    Aggregate, Confirm, Direction, Hosts, Metric, Mode, Pruner, PrunerKind, RunRules, SamplerKind, Score, Seeds, Slurm,
+    Spec, Ssh, SshHost, Task, Tasks,
 };
 
 /// All that a `Spec` is read from. The journal stores this, since study files stay readable for good.

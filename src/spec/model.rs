@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::invocation::Invocation;
+use crate::primitives::{Repeats, Step};
 use crate::space::{Params, Space};
 use crate::wire::{ReportSource, Resources};
 
@@ -25,9 +26,10 @@ pub struct Spec {
     /// `None` also for `kind = "none"`.
     pub pruner: Option<Pruner>,
     /// `[pruner] max_step`, which `kind = "none"` may give too.
-    pub max_step: Option<u64>,
+    pub max_step: Option<Step>,
     pub metric: Metric,
     pub seeds: Seeds,
+    pub tasks: Option<Tasks>,
     pub confirm: Option<Confirm>,
     pub shuffle: bool,
     pub resources: Resources,
@@ -77,9 +79,9 @@ pub enum PrunerKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pruner {
     pub kind: PrunerKind,
-    pub max_step: u64,
-    /// At least 1 and at most `max_step`.
-    pub min_step: Option<u64>,
+    pub max_step: Step,
+    /// Above 0 and at most `max_step`.
+    pub min_step: Option<Step>,
     /// At least 2.
     pub reduction_factor: Option<u64>,
 }
@@ -89,6 +91,8 @@ pub struct Metric {
     pub score: Score,
     pub window: Option<u32>,
     pub source: ReportSource,
+    /// As written in the file. The default depends on where a report comes from.
+    pub repeats: Option<Repeats>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -104,18 +108,52 @@ pub struct Seeds {
     pub values: Option<Vec<u64>>,
     /// As written in the file.
     pub distinct: bool,
+    /// `count = "auto"`, with which `values` is `None`.
+    pub auto: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Confirm {
     pub top: u32,
     pub seeds: u32,
+    /// The `[[start]]` trials are never pruned, and are confirmed too.
+    pub baseline: bool,
+    /// What `{tune.max_step}` holds in confirmation runs.
+    pub max_step: Option<Step>,
 }
 
 impl Default for Confirm {
     fn default() -> Self {
-        Self { top: 3, seeds: 5 }
+        Self { top: 3, seeds: 5, baseline: false, max_step: None }
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tasks {
+    /// The parameter that carries the task.
+    pub name: String,
+    /// By the task's name, in the order in which a trial runs them. It is never empty.
+    pub tasks: indexmap::IndexMap<String, Task>,
+    pub aggregate: Aggregate,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Task {
+    /// What a run of this task is given beside its trial's values: the task's parameter, and a set's members.
+    pub params: Params,
+    /// The scores that count as 0 and 1. The first is below the second, in either `direction`.
+    pub range: Option<[f64; 2]>,
+    /// Stands in for `[pruner] max_step` in this task's runs.
+    pub max_step: Option<Step>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Aggregate {
+    #[default]
+    Mean,
+    Iqm,
+    Median,
+    Worst,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,11 +1,12 @@
 //! The decisions that make up a study. Their JSON is the journal's format: see `proto/journal.md`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Ladder, Millis, Progress, Purpose, RunId, TrialId, Verdict};
+use super::{Ending, Ladder, Millis, Placement, Progress, Purpose, RunId, TrialId, Verdict};
 use crate::space::Params;
 use crate::spec::Source;
-use crate::wire::Started;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record(pub Millis, pub Event);
@@ -20,6 +21,9 @@ pub enum Event {
         root: String,
         seed: u64,
         ladder: Option<Ladder>,
+        /// The rungs of the tasks that have their own `max_step`.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        task_ladders: BTreeMap<String, Ladder>,
     },
     /// A `tune` process took the study.
     Opened {
@@ -41,11 +45,16 @@ pub enum Event {
         seed: u64,
         replicate: u64,
         purpose: Purpose,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        task: Option<String>,
+        /// A further seed that a leader earned under `count = "auto"`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        extra: bool,
     },
     AttemptStarted {
         run: RunId,
         host: String,
-        place: Started,
+        place: Placement,
     },
     Judged {
         run: RunId,

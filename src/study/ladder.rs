@@ -2,22 +2,35 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::primitives::Step;
 use crate::spec::Direction;
 
 /// Stored, so that a release with other defaults does not move a study's rungs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ladder {
-    pub max_step: u64,
+    pub max_step: Step,
     /// A rung lets about one in this many go on.
     pub reduction_factor: u64,
     /// Each bracket's rungs, ascending and below `max_step`.
-    pub brackets: Vec<Vec<u64>>,
+    pub brackets: Vec<Vec<Step>>,
     /// The proportions in which trials are dealt to the brackets.
     pub shares: Vec<u64>,
     /// A rung's value is the mean of this last part of the reports so far, in place of `[metric] window`.
     pub tail_share: Option<f64>,
     /// More trials go on from a rung that has foretold later results badly, and fewer from one that has done it well.
     pub adaptive: bool,
+}
+
+/// Why a run went on from a rung whatever its rank there.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spared {
+    /// The study's results do not show that this rung predicts the end, so it lets everyone pass.
+    UnprovenRung,
+    /// Its trial is a `[confirm] baseline`.
+    Baseline,
+    /// Its trial could still win on its other tasks.
+    OtherTasks,
 }
 
 /// The finite values judged at one rung of one bracket.

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Spared;
+use crate::primitives::{Code, Decision, Reward, RunId, Step};
 use crate::space::Params;
-use crate::wire::{Decision, Reward, RunId, Started};
 
 /// A moment in the study's running time, which stands still while no `tune` runs it.
 pub type Millis = u64;
@@ -69,6 +70,8 @@ pub struct Run {
     /// Which entry of `[seeds]` this run stands for. It differs from `seed` when every run has its own.
     pub replicate: u64,
     pub purpose: Purpose,
+    /// The name of one of `[tasks]`.
+    pub task: Option<String>,
     pub state: State,
     pub attempts: Vec<Attempt>,
     /// One per rung, lowest first.
@@ -111,9 +114,29 @@ pub fn run_folder(trial: TrialId, seed: u64) -> String {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {
     pub host: String,
-    pub place: Started,
+    pub place: Placement,
     pub started: Millis,
     pub ended: Option<(Millis, Ending)>,
+}
+
+/// Where an attempt ran, and what it ran there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    pub slot: u32,
+    pub gpus: Vec<String>,
+    pub command: Vec<String>,
+    /// Absolute, on the attempt's host.
+    pub workdir: String,
+    /// The run's folder: absolute, on the attempt's host.
+    pub dir: String,
+    /// The attempt began in an empty folder, so no earlier attempt's reports are its own. Format 1 did not say.
+    #[serde(default)]
+    pub fresh: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
+    /// The values that the attempt was given, where an edit has made them differ from its trial's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub params: Option<Params>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,7 +176,7 @@ pub enum Reason {
 pub struct Progress {
     pub reports: u64,
     /// The highest step reported; 0 for a run that only called `finish`.
-    pub step: u64,
+    pub step: Step,
     /// By `[metric]`, or from `finish`.
     pub score: Reward,
     /// A less noisy score for samplers: the mean of the last part of the reports.
@@ -164,9 +187,9 @@ pub struct Progress {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
-    pub rung: u64,
+    pub rung: Step,
     /// The step of the report that was judged.
-    pub step: u64,
+    pub step: Step,
     pub value: Reward,
     /// One more than the number of strictly better values.
     pub rank: u32,
@@ -175,4 +198,6 @@ pub struct Verdict {
     /// The worst value that would have gone on; `None` when there was nothing to compare with.
     pub cutoff: Option<f64>,
     pub decision: Decision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spared: Option<Spared>,
 }

@@ -5,8 +5,8 @@ mod means;
 mod tests;
 
 use super::{Ladder, Progress};
+use crate::primitives::{Reward, Step};
 use crate::spec::{Direction, Metric, Score, Spec};
-use crate::wire::Reward;
 use means::{Tail, Window};
 
 /// The part of the reports that `Progress::smoothed` averages.
@@ -19,7 +19,7 @@ pub struct Scorer {
     tail_share: Option<f64>,
     reports: u64,
     /// The step and reward of the latest report.
-    latest: Option<(u64, f64)>,
+    latest: Option<(Step, f64)>,
     window: Window,
     tail: Tail,
     /// The window's mean as of the latest finite reward.
@@ -51,13 +51,14 @@ impl Scorer {
     }
 
     /// Takes a report. One whose step is not above all earlier ones is ignored, and gives `false`.
-    pub fn push(&mut self, step: u64, reward: f64) -> bool {
+    pub fn push(&mut self, step: Step, reward: f64) -> bool {
         if self.step().is_some_and(|latest| step <= latest) {
             return false;
         }
         self.reports += 1;
         self.latest = Some((step, reward));
-        self.fingerprint = mix(mix(self.fingerprint, step), bits(reward));
+        self.fingerprint =
+            mix(mix(self.fingerprint, step.as_whole().unwrap_or_else(|| step.as_f64().to_bits())), bits(reward));
         let (mean, is_full) = self.window.push(reward);
         if reward.is_finite() {
             self.tail.push(reward);
@@ -79,7 +80,7 @@ impl Scorer {
     }
 
     /// The step of the latest report.
-    pub fn step(&self) -> Option<u64> {
+    pub fn step(&self) -> Option<Step> {
         self.latest.map(|(step, _)| step)
     }
 
@@ -110,7 +111,7 @@ impl Scorer {
         let fingerprint = self.finished.map_or(self.fingerprint, |given| mix(self.fingerprint, bits(given)));
         Some(Progress {
             reports: self.reports,
-            step: self.step().unwrap_or(0),
+            step: self.step().unwrap_or_default(),
             score: Reward(score),
             smoothed: Reward(smoothed),
             fingerprint: (fingerprint >> 32) as u32,

@@ -43,6 +43,15 @@ impl Study {
         mean(self.own_runs(trial).filter_map(Run::score))
     }
 
+    /// The score of each seed that the trial has completed, over all its tasks.
+    pub fn seed_scores(&self, trial: &Trial) -> Vec<f64> {
+        self.own_runs(trial).filter(|run| run.state == State::Completed).filter_map(Run::score).collect()
+    }
+
+    pub fn estimates(&self) -> std::collections::BTreeMap<TrialId, super::ExpectedScore> {
+        super::estimate::estimates(self)
+    }
+
     /// The mean over the trial's confirmations that completed.
     pub fn confirmed_score(&self, trial: &Trial) -> Option<f64> {
         mean(self.confirmation_runs(trial).filter_map(Run::score))

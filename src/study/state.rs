@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::{
     Attempt, Closing, Ending, Event, Ladder, Millis, Pool, Purpose, Record, Run, RunId, State, Trial, TrialId,
 };
+use crate::primitives::{Decision, Step};
 use crate::space::Domain;
 use crate::spec::{Source, Spec, SpecError};
-use crate::wire::Decision;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Study {
@@ -32,7 +32,7 @@ pub struct Study {
     /// The names that any version of the study file has varied. The others are constants.
     pub varied: BTreeSet<String>,
     live_confirmations: u32,
-    pools: BTreeMap<(u32, u64), Pool>,
+    pools: BTreeMap<(u32, Step), Pool>,
 }
 
 /// The latest plan for confirming the best trials.
@@ -57,7 +57,7 @@ fn require(holds: bool, otherwise: &'static str) -> Result<(), StudyError> {
 impl Study {
     /// The state after a study's first record.
     pub fn begin(first: Record) -> Result<Self, StudyError> {
-        let Record(now, Event::Configured { source, root, seed, ladder }) = first else {
+        let Record(now, Event::Configured { source, root, seed, ladder, .. }) = first else {
             return Err(StudyError::Impossible("the first event does not configure the study"));
         };
         let spec = Spec::parse(&source)?;
@@ -93,7 +93,7 @@ impl Study {
 
     fn change(&mut self, at: Millis, event: Event) -> Result<(), StudyError> {
         match event {
-            Event::Configured { source, root, seed, ladder } => {
+            Event::Configured { source, root, seed, ladder, .. } => {
                 self.spec = Arc::new(Spec::parse(&source)?);
                 self.varied.extend(varied_names(&self.spec));
                 (self.source, self.root, self.seed, self.ladder) = (*source, root, seed, ladder);
@@ -110,7 +110,7 @@ impl Study {
                 let trial = self.trials.get_mut(trial.0 as usize);
                 trial.ok_or(StudyError::Impossible("an unknown trial is revised"))?.params = params;
             }
-            Event::RunCreated { run, trial, seed, replicate, purpose } => {
+            Event::RunCreated { run, trial, seed, replicate, purpose, task, .. } => {
                 require(run.0 as usize == self.runs.len(), "a run is out of order")?;
                 let owner = self.trials.get_mut(trial.0 as usize);
                 owner.ok_or(StudyError::Impossible("a run names an unknown trial"))?.runs.push(run);
@@ -120,6 +120,7 @@ impl Study {
                     seed,
                     replicate,
                     purpose,
+                    task,
                     state: State::Waiting,
                     attempts: Vec::new(),
                     verdicts: Vec::new(),
@@ -204,7 +205,17 @@ impl Study {
         &self.runs[id.0 as usize]
     }
 
-    pub fn pool(&self, bracket: u32, rung: u64) -> &Pool {
+    /// The rungs that a run meets, which differ for a task with its own `max_step`.
+    pub fn ladder_of(&self, _run: &Run) -> Option<&Ladder> {
+        self.ladder.as_ref()
+    }
+
+    /// The values that a run is compared with at a rung: those of its bracket and its task.
+    pub fn pool_of(&self, run: &Run, rung: Step) -> &Pool {
+        self.pool(run.task.as_deref(), self.trial(run.trial).bracket.unwrap_or(0), rung)
+    }
+
+    pub fn pool(&self, _task: Option<&str>, bracket: u32, rung: Step) -> &Pool {
         self.pools.get(&(bracket, rung)).unwrap_or(Pool::EMPTY)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::page::{Page, Tone};
 use super::text;
-use crate::wire::Report;
+use crate::primitives::{Report, Step};
 
 const ROWS: usize = 8;
 const WIDEST: usize = 80;
@@ -17,16 +17,16 @@ fn place(value: f64, (low, high): (f64, f64), size: usize) -> usize {
 }
 
 /// Draws nothing for under two finite reports. `rungs` are marked on the axis.
-pub fn write(page: &mut Page, curve: &[Report], rungs: &[u64]) {
-    let points: Vec<(u64, f64)> = curve.iter().filter_map(|report| Some((report.0, report.1.finite()?))).collect();
+pub fn write(page: &mut Page, curve: &[Report], rungs: &[Step]) {
+    let points: Vec<(Step, f64)> = curve.iter().filter_map(|report| Some((report.0, report.1.finite()?))).collect();
     let [(first, _), .., (last, _)] = points[..] else { return };
-    let steps = (first as f64, last as f64);
+    let steps = (first.as_f64(), last.as_f64());
     let rewards = points.iter().fold((f64::MAX, f64::MIN), |(low, high), point| (low.min(point.1), high.max(point.1)));
     let (bottom, top) = (text::reward(rewards.0), text::reward(rewards.1));
     let margin = bottom.len().max(top.len());
     let columns = page.width.min(WIDEST).saturating_sub(margin + 4).max(2);
     let rows = if rewards.0 < rewards.1 { ROWS } else { 1 };
-    let dot = |point: &(u64, f64)| (place(point.0 as f64, steps, 2 * columns), place(point.1, rewards, 4 * rows));
+    let dot = |point: &(Step, f64)| (place(point.0.as_f64(), steps, 2 * columns), place(point.1, rewards, 4 * rows));
     let mut cells = vec![vec![0; columns]; rows];
     for pair in points.windows(2) {
         let (from, to) = (dot(&pair[0]), dot(&pair[1]));
@@ -46,7 +46,7 @@ pub fn write(page: &mut Page, curve: &[Report], rungs: &[u64]) {
     }
     let mut axis = vec!['─'; columns];
     for rung in rungs.iter().filter(|rung| (first..=last).contains(rung)) {
-        axis[place(*rung as f64, steps, 2 * columns) / 2] = '┴';
+        axis[place(rung.as_f64(), steps, 2 * columns) / 2] = '┴';
     }
     let (start, end) = (format!("step {}", text::step(first)), text::step(last));
     let rest = columns.saturating_sub(start.len() + 1);

@@ -1,12 +1,9 @@
-//! Shows a study in a terminal, and writes it as JSON and CSV.
+//! Shows a study in a terminal.
 
 pub mod best;
 mod board;
 mod chart;
-pub mod command;
-pub mod csv;
 mod failures;
-pub mod json;
 pub mod page;
 pub mod progress;
 pub mod status;
@@ -14,31 +11,7 @@ pub mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
-pub mod text;
 pub mod trial;
 
-use std::path::{Path, PathBuf};
-
-use crate::study::{Run, Study};
-
-/// A study, where it is stored, and what the user calls it.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub study: &'a Study,
-    /// The study directory, absolute.
-    pub dir: &'a Path,
-    /// What the user types as `STUDY`.
-    pub argument: &'a str,
-}
-
-impl Subject<'_> {
-    /// `` `tune show study.toml 3` ``, for use in a sentence.
-    fn suggest(&self, command: &str, rest: &str) -> String {
-        format!("`{}`", format!("tune {command} {} {rest}", text::shell_word(self.argument)).trim_end())
-    }
-
-    /// The output of a run's latest attempt.
-    pub fn log(&self, run: &Run) -> PathBuf {
-        self.dir.join(run.folder()).join("output.log")
-    }
-}
+pub use crate::export::{Subject, command, csv, json};
+pub use crate::view::text;

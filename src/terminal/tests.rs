@@ -38,7 +38,8 @@ fn grid(names: [&str; 3]) -> Story {
 
 #[test]
 fn numbers_are_short() {
-    let steps = [0, 2048, 10_000, 12_500, 12_345, 1_000_000, 1_500_000, 1_234_000, u64::MAX].map(text::step);
+    let steps = [0, 2048, 10_000, 12_500, 12_345, 1_000_000, 1_500_000, 1_234_000, u64::MAX]
+        .map(|step| text::step(step.into()));
     assert_eq!(steps, ["0", "2048", "10k", "12.5k", "12345", "1M", "1.5M", "1234k", "18446744073709551615"]);
     let rewards = [231.456, -0.00031234, 99_999.9, 500.0, -0.0, 1.5e-9, 2e300, f64::NAN, f64::NEG_INFINITY];
     let expected = ["231.5", "-0.0003123", "100000", "500", "0", "1.5e-9", "2e300", "nan", "-inf"];
@@ -90,8 +91,9 @@ fn a_pruned_trial_is_explained_and_is_never_the_best() {
     story.end(run, Ending::Interrupted("the link was cut".to_owned()), None);
     story.restart(run, "local");
     story.prune(run, 200_000, 12.5);
-    let curve: Vec<_> =
-        (1..=200).map(|at| Report(at * 1000, Reward(if at == 77 { 30.0 } else { at as f64 / 16.0 }), None)).collect();
+    let curve: Vec<_> = (1..=200u64)
+        .map(|at| Report((at * 1000).into(), Reward(if at == 77 { 30.0 } else { at as f64 / 16.0 }), None))
+        .collect();
     let featured = Some((story.study.run(run), curve.as_slice()));
     insta::assert_snapshot!(shown(72, |page| trial::write(page, subject(&story), story.study.trial(id), featured)));
     assert!(shown(80, |page| best::write(page, subject(&story), 5, 1)).starts_with("No trial completed"));
@@ -128,7 +130,7 @@ proptest! {
         width in 24usize..100,
     ) {
         let story = grid([&name, "b", "c"]);
-        let curve: Vec<_> = (0..).zip(rewards).map(|(step, reward)| Report(step, Reward(reward), None)).collect();
+        let curve: Vec<_> = (0u64..).zip(rewards).map(|(step, reward)| Report(step.into(), Reward(reward), None)).collect();
         let (subject, first) = (subject(&story), story.study.trial(TrialId(0)));
         let pages = shown(width, |page| {
             summary::write(page, subject);

@@ -1,6 +1,7 @@
 //! The leaderboard: each trial's scores over its seeds, best first.
 
 use super::Sample;
+use crate::primitives::Step;
 use crate::study::{Purpose, Run, State, Study, Trial};
 
 #[derive(Clone, Debug)]
@@ -16,7 +17,7 @@ pub struct Entry<'a> {
     /// Its failed runs, confirmations included.
     pub failed: usize,
     /// The furthest step of its own runs, as of their last verdict or ending.
-    pub step: Option<u64>,
+    pub step: Option<Step>,
 }
 
 impl<'a> Entry<'a> {

@@ -5,12 +5,14 @@ mod board;
 mod confidence;
 mod failures;
 mod parameters;
+pub mod results;
 mod stats;
 #[cfg(test)]
 pub mod story;
 mod tally;
 #[cfg(test)]
 mod tests;
+pub mod text;
 
 pub use board::{Entry, leaderboard};
 pub use confidence::{Basis, Comparison, Gap, compare_leaders, identical_curves};

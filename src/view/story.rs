@@ -2,8 +2,9 @@
 
 use crate::space::Params;
 use crate::spec::Source;
+use crate::study::Placement;
 use crate::study::{Ending, Event, Failure, Progress, Purpose, Reason, Record, RunId, Study, TrialId, Verdict};
-use crate::wire::{Decision, Reward, Started};
+use crate::wire::{Decision, Reward};
 
 pub const SEARCH: &str = r#"
 command = "python train.py"
@@ -19,13 +20,19 @@ pub struct Story {
 
 fn configured(text: &str) -> Event {
     let source = Source { name: "study.toml".to_owned(), text: text.to_owned(), ..Source::default() };
-    Event::Configured { source: Box::new(source), root: "..".to_owned(), seed: 7, ladder: None }
+    Event::Configured {
+        source: Box::new(source),
+        root: "..".to_owned(),
+        seed: 7,
+        ladder: None,
+        task_ladders: Default::default(),
+    }
 }
 
 /// Runs with one score have one curve.
 fn progress(step: u64, score: f64) -> Progress {
     let fingerprint = (score.to_bits() >> 32) as u32;
-    Progress { reports: 10, step, score: Reward(score), smoothed: Reward(score), fingerprint }
+    Progress { reports: 10, step: step.into(), score: Reward(score), smoothed: Reward(score), fingerprint }
 }
 
 impl Story {
@@ -50,14 +57,14 @@ impl Story {
 
     pub fn start(&mut self, trial: TrialId, seed: u64, purpose: Purpose) -> RunId {
         let run = RunId(self.study.runs.len() as u32);
-        self.tell(Event::RunCreated { run, trial, seed, replicate: seed, purpose });
+        self.tell(Event::RunCreated { run, trial, seed, replicate: seed, purpose, task: None, extra: false });
         self.restart(run, "local");
         run
     }
 
     pub fn restart(&mut self, run: RunId, host: &str) {
         let dir = format!("/srv/lab/study.tune/{}", self.study.run(run).folder());
-        let place = Started { dir, workdir: "/srv/lab".to_owned(), ..Started::default() };
+        let place = Placement { dir, workdir: "/srv/lab".to_owned(), ..Placement::default() };
         self.tell(Event::AttemptStarted { run, host: host.to_owned(), place });
     }
 
@@ -80,7 +87,16 @@ impl Story {
 
     pub fn prune(&mut self, run: RunId, step: u64, value: f64) {
         let (cutoff, decision) = (Some(41.2), Decision::Prune);
-        let verdict = Verdict { rung: step, step, value: Reward(value), rank: 7, of: 9, cutoff, decision };
+        let verdict = Verdict {
+            rung: step.into(),
+            step: step.into(),
+            value: Reward(value),
+            rank: 7,
+            of: 9,
+            cutoff,
+            decision,
+            spared: None,
+        };
         self.tell(Event::Judged { run, verdict, progress: progress(step, value) });
         self.end(run, Ending::Pruned, None);
     }

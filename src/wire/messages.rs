@@ -1,29 +1,18 @@
 //! The conversation between the coordinator and an agent.
 //!
 //! The agent says `Hello`, is told `Setup`, and answers with its `Capacity`. Each `Start` then gets either one
-//! `Declined`, or one `Started`, any number of `Reports`, `Finish` and `Log`, and one `Ended`, in that order.
+//! `Declined`, or one `Started`, any number of messages about the attempt, and one `Ended`, in that order.
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Launch, Resources, Reward, Setup};
-
-/// Numbered from 0 across the study.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct RunId(pub u32);
+use super::{Launch, Resources, Setup};
+use crate::primitives::{Code, Decision, Report, Reward, RunId, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct AttemptId {
     pub run: RunId,
     /// Counts from 1.
     pub number: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    Continue,
-    Prune,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,13 +24,18 @@ pub enum ToAgent {
     Start {
         attempt: AttemptId,
         launch: Box<Launch>,
-        next_check: Option<u64>,
+        /// Tells this study from an earlier one in the same directory, whose run folders a host may still have.
+        study: String,
+        /// The attempt may go on in the folder that the attempt before it left: the study keeps checkpoints, and that
+        /// attempt had the same values. Any other folder in its place is moved aside.
+        resume: bool,
+        next_check: Option<Step>,
     },
     /// One for each `Reports` that asks, in order. A prune may also come unasked. The agent ends a pruned attempt.
     Answer {
         attempt: AttemptId,
         decision: Decision,
-        next_check: Option<u64>,
+        next_check: Option<Step>,
     },
     /// SIGTERM now and SIGKILL after the grace. An attempt that has not started is declined.
     Terminate(AttemptId),
@@ -72,8 +66,16 @@ pub enum FromAgent {
         attempt: AttemptId,
         reports: Vec<Report>,
         asks: bool,
+        /// They came by the socket, and not from output or files, which decides the default of `[metric] repeats`.
+        by_socket: bool,
     },
     Finish(AttemptId, Reward),
+    /// Something that may make the attempt's score wrong. It is stored, and shown for as long as that score is.
+    Doubt(AttemptId, Doubt),
+    /// The attempt's reports cannot be read without guessing, for this cause. The coordinator ends it as failed.
+    Unreadable(AttemptId, String),
+    /// A line for the diagnostic log.
+    Trace(String),
     /// More of an attempt's output, in base64, from a host that cannot see the study directory.
     Log(AttemptId, String),
     /// Sent once no process of the attempt is left, so its slot is free.
@@ -123,12 +125,21 @@ pub struct Started {
     pub workdir: String,
     /// The run's folder: absolute, on the agent's host.
     pub dir: String,
+    /// The folder is as the attempt before this one left it.
+    pub resumed: bool,
+    pub code: Option<Code>,
 }
 
+/// The makings of a lasting warning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report(pub u64, pub Reward, #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Metrics>);
-
-pub type Metrics = Box<IndexMap<String, Reward>>;
+pub struct Doubt {
+    /// Doubts with one topic make one warning, which shows the first one's text.
+    pub topic: String,
+    /// The cause, an example and the key that settles it, in words that can follow "trial 3: ".
+    pub text: String,
+    /// The reports that were dropped for this cause since the last doubt on the topic. It may be 0.
+    pub dropped: u64,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ended {
@@ -141,6 +152,18 @@ pub struct Ended {
     pub interrupted: bool,
     /// Why `pattern` or `tensorboard` gave no report, such as the tags that were found instead.
     pub hint: Option<String>,
+    /// The command had exited by itself before anything told it to stop, so its exit status stands.
+    pub exited_unasked: bool,
+    /// Why the failure is the card's and not the run's. The agent has left that card, and the run starts again.
+    pub card_fault: Option<String>,
+}
+
+impl Ended {
+    /// An end of which only the exit status is known.
+    pub fn new(exit: Exit) -> Self {
+        let (tail, hint, card_fault) = Default::default();
+        Self { exit, tail, out_of_memory: false, interrupted: false, hint, exited_unasked: false, card_fault }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

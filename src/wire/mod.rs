@@ -1,16 +1,16 @@
 //! The messages between the coordinator and an agent, one JSON object per line, and the plain data they carry.
 
+mod hosts;
 mod launch;
 mod messages;
-mod reward;
 mod setup;
 
+pub use hosts::{Dismissal, HostEvent, HostId};
 pub use launch::{Hole, Launch, Param, Piece, Text};
-pub use messages::{
-    AttemptId, Capacity, Decision, Ended, Exit, FromAgent, GpuStatus, Metrics, Report, RunId, Started, ToAgent,
-};
-pub use reward::Reward;
+pub use messages::{AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent};
 pub use setup::{Gpus, Idle, ReportSource, Resources, Setup};
 
+pub use crate::primitives::{Code, Decision, Metrics, Report, Reward, RunId, Step};
+
 /// An agent and a coordinator work together only when they agree on this.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

@@ -72,8 +72,20 @@ impl Default for Idle {
 pub enum ReportSource {
     #[default]
     Socket,
-    /// A regex with a `reward` group and an optional `step` group.
-    Pattern(String),
-    /// A scalar's tag.
+    Pattern {
+        /// A regex with a `reward` group and an optional `step` group.
+        pattern: String,
+        /// A regex with a `step` group.
+        step_pattern: Option<String>,
+    },
+    /// A scalar's tag, which may start with a folder.
     Tensorboard(String),
+    /// A CSV or JSON-lines log.
+    File {
+        /// Relative to the run's folder.
+        glob: String,
+        /// The names of its two columns. Without `step`, the rows that have a reward are counted.
+        reward: String,
+        step: Option<String>,
+    },
 }

@@ -7,7 +7,7 @@ use tune::engine::{Dismissal, Engine, HostEvent, HostId, Input, Notice, Output, 
 use tune::sampler::Sampler;
 use tune::spec::Source;
 use tune::study::{Closing, Event, Millis, Record, RunId, State, Study};
-use tune::wire::{AttemptId, Capacity, Decision, Ended, Exit, FromAgent, Report, Reward, Started, ToAgent};
+use tune::wire::{AttemptId, Capacity, Decision, Ended, Exit, FromAgent, Report, Reward, Started, Step, ToAgent};
 
 /// What one attempt does if nothing stops it.
 #[derive(Clone)]
@@ -43,7 +43,7 @@ struct Process {
     script: Script,
     started: bool,
     reported: usize,
-    next_check: Option<u64>,
+    next_check: Option<Step>,
     stopping: bool,
 }
 
@@ -230,10 +230,18 @@ impl<'a> World<'a> {
             self.say(host, FromAgent::Started(attempt, Started::default()));
         } else if let Some(&(step, reward)) = process.script.reports.get(process.reported) {
             process.reported += 1;
-            let asks = process.next_check.is_some_and(|due| step >= due);
+            let asks = process.next_check.is_some_and(|due| Step::whole(step) >= due);
             let is_last = process.reported == process.script.reports.len();
             self.after(if is_last { 1 } else { wait }, Happening::Step(attempt));
-            self.say(host, FromAgent::Reports { attempt, reports: vec![Report(step, Reward(reward), None)], asks });
+            self.say(
+                host,
+                FromAgent::Reports {
+                    attempt,
+                    reports: vec![Report(step.into(), Reward(reward), None)],
+                    asks,
+                    by_socket: true,
+                },
+            );
         } else if let Some(exit) = process.script.exit.clone() {
             self.end(attempt, exit);
         }
@@ -244,7 +252,7 @@ impl<'a> World<'a> {
         let Some(process) = self.processes.remove(&attempt) else { return };
         self.due
             .retain(|_, happening| !matches!(happening, Happening::Step(id) | Happening::End(id) if *id == attempt));
-        let ended = Ended { exit, tail: String::new(), out_of_memory: false, interrupted: false, hint: None };
+        let ended = Ended::new(exit);
         self.say(
             process.host,
             if process.started { FromAgent::Ended(attempt, ended) } else { FromAgent::Declined(attempt) },
@@ -284,7 +292,7 @@ impl<'a> World<'a> {
 
     fn deliver(&mut self, host: HostId, message: ToAgent) {
         match message {
-            ToAgent::Start { attempt, launch, next_check } => {
+            ToAgent::Start { attempt, launch, next_check, .. } => {
                 let (name, slots) = &self.hosts[&host];
                 let booked = self.processes.values().filter(|process| process.host == host).count();
                 assert!(booked < *slots as usize, "a slot of {name} was booked twice");

@@ -76,7 +76,7 @@ impl<'a> Scalars<'a> {
         for (_, value) in fields(summary).filter(|(number, _)| *number == VALUE) {
             let Some((tag, scalar)) = field(value, TAG).zip(scalar(value)) else { continue };
             if tag == self.tag.as_bytes() {
-                found.push(Report(step, Reward(scalar), None));
+                found.push(Report(step.into(), Reward(scalar), None));
             } else if self.other_tags.len() < MOST_TAGS {
                 self.other_tags.insert(String::from_utf8_lossy(&tag[..tag.len().min(100)]).into_owned());
             }

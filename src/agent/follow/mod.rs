@@ -37,8 +37,8 @@ trait Reader {
 impl Source {
     pub fn new(source: &ReportSource) -> Result<Option<Self>, String> {
         Ok(match source {
-            ReportSource::Socket => None,
-            ReportSource::Pattern(pattern) => Some(Self::Pattern(Pattern::new(pattern)?)),
+            ReportSource::Socket | ReportSource::File { .. } => None,
+            ReportSource::Pattern { pattern, .. } => Some(Self::Pattern(Pattern::new(pattern)?)),
             ReportSource::Tensorboard(tag) => Some(Self::Tensorboard(tag.clone())),
         })
     }

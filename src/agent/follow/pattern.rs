@@ -63,7 +63,7 @@ impl<'a> Matcher<'a> {
             match step.and_then(|step| Ok((step, number(reward).ok_or(("reward", reward, "a number"))?))) {
                 Ok((step, reward)) => {
                     self.matches += 1;
-                    found.push(Report(step, Reward(reward), None));
+                    found.push(Report(step.into(), Reward(reward), None));
                 }
                 Err((group, written, wanted)) if self.unreadable.is_none() => {
                     let written: String = written.chars().take(40).collect();

@@ -10,7 +10,7 @@ fn matches(pattern: &str, pieces: &[&[u8]]) -> Vec<(u64, f64)> {
     let (pattern, mut found) = (Pattern::new(pattern).unwrap(), Vec::new());
     let mut matcher = Matcher::new(&pattern);
     pieces.iter().for_each(|piece| matcher.feed(piece, &mut found));
-    found.into_iter().map(|Report(step, reward, _)| (step, reward.0)).collect()
+    found.into_iter().map(|Report(step, reward, _)| (step.as_whole().unwrap(), reward.0)).collect()
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn scalars(bytes: &[u8]) -> (Vec<Report>, usize, Stopped) {
 #[test]
 fn a_file_cut_at_any_byte_gives_its_whole_records() {
     let file = [record(&event(1, 0.1)), record(&event(2, -2.5))].concat();
-    let all = [Report(1, Reward(0.1), None), Report(2, Reward(-2.5), None)];
+    let all = [Report(1.into(), Reward(0.1), None), Report(2.into(), Reward(-2.5), None)];
     for cut in 0..=file.len() {
         let (found, used, stopped) = scalars(&file[..cut]);
         assert_eq!((&found[..], used), (&all[..cut / 30], cut / 30 * 30));
@@ -90,6 +90,6 @@ proptest! {
     fn a_record_that_is_no_event_does_not_hide_the_next(junk: Vec<u8>) {
         let file = [record(&junk), record(&event(9, 1.0))].concat();
         let (found, used, _) = scalars(&file);
-        prop_assert_eq!((found.last(), used), (Some(&Report(9, Reward(1.0), None)), file.len()));
+        prop_assert_eq!((found.last(), used), (Some(&Report(9.into(), Reward(1.0), None)), file.len()));
     }
 }

@@ -53,7 +53,7 @@ fn request(fields: &Map<String, Value>) -> Result<Request, String> {
         Some("report") => {
             let reward = reward()?;
             let step = fields.get("step").and_then(step).ok_or("`step` must be a non-negative integer")?;
-            Ok(Request::Report(Report(step, reward, metrics(fields.get("metrics"))?)))
+            Ok(Request::Report(Report(step.into(), reward, metrics(fields.get("metrics"))?)))
         }
         Some("finish") => Ok(Request::Finish(reward()?)),
         _ => Err(r#"`type` must be "report" or "finish""#.into()),
@@ -114,7 +114,7 @@ pub(super) fn verdict_line(verdict: Verdict) -> String {
     match (verdict.decision, verdict.next_check) {
         (Decision::Prune, _) => format!("{{\"decision\": \"prune\", \"step\": {step}}}\n"),
         (Decision::Continue, next_check) => {
-            let next_check = Value::from(next_check);
+            let next_check = serde_json::json!(next_check);
             format!("{{\"decision\": \"continue\", \"step\": {step}, \"next_check\": {next_check}}}\n")
         }
     }

@@ -22,7 +22,7 @@ fn cut(longest: usize, pieces: &[&[u8]]) -> Vec<Option<Vec<u8>>> {
 #[test]
 fn steps_must_fit_a_signed_integer() {
     let step = |step: &str| request_in(&format!(r#"{{"type": "report", "reward": 1, "step": {step}}}"#));
-    assert_eq!(step("9223372036854775807"), Ok(Request::Report(Report(i64::MAX as u64, Reward(1.0), None))));
+    assert_eq!(step("9223372036854775807"), Ok(Request::Report(Report((i64::MAX as u64).into(), Reward(1.0), None))));
     for wrong in ["9223372036854775808", "1e300", "NaN", "Infinity", "\"1\"", "true", "-0.5"] {
         assert_eq!(step(wrong), Err("`step` must be a non-negative integer".into()), "{wrong}");
     }
@@ -51,7 +51,7 @@ proptest! {
         let written = format!("{reward:?}").replace("inf", "Infinity");
         let line = format!(r#"{{"metrics": {{{}: NaN}}, "type": "report", "reward": {written}, "step": {step}}}"#, json!(name));
         let metrics = Box::new([(name, Reward(f64::NAN))].into());
-        prop_assert_eq!(request_in(&line), Ok(Request::Report(Report(step, Reward(reward), Some(metrics)))));
+        prop_assert_eq!(request_in(&line), Ok(Request::Report(Report(step.into(), Reward(reward), Some(metrics)))));
     }
 
     #[test]

@@ -19,7 +19,15 @@ pub fn runs(ledger: &mut Ledger, seeder: &Seeder, wanted: Option<Confirm>, retry
         let found = study.trial(trial).runs.iter().copied().find(|run| study.run(*run).seed == seed);
         let run = found.unwrap_or(RunId(study.runs.len() as u32));
         match found.map(|run| study.run(run)) {
-            None => ledger.record(Event::RunCreated { run, trial, seed, replicate: seed, purpose: Purpose::Confirm }),
+            None => ledger.record(Event::RunCreated {
+                run,
+                trial,
+                seed,
+                replicate: seed,
+                purpose: Purpose::Confirm,
+                task: None,
+                extra: false,
+            }),
             Some(found) if found.purpose != Purpose::Confirm => continue,
             Some(found) if retry_failed && found.state == State::Failed => ledger.record(Event::Requeued { run }),
             Some(_) => {}

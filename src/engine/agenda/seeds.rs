@@ -46,7 +46,7 @@ impl Seeder {
         // A search that is given `[seeds]` later then sees which of them it has already run.
         let replicate = if spec.mode == Mode::Search && spec.seeds.values.is_none() { seed } else { replicate };
         self.used.insert(seed);
-        ledger.record(Event::RunCreated { run, trial, seed, replicate, purpose });
+        ledger.record(Event::RunCreated { run, trial, seed, replicate, purpose, task: None, extra: false });
         run
     }
 

@@ -69,7 +69,7 @@ impl Filler<'_> {
             Placeholder::Trial => number(self.run.trial.into()),
             Placeholder::Run => number(self.run.run.into()),
             Placeholder::Seed => number(self.run.seed),
-            Placeholder::MaxStep => number(self.spec.max_step.unwrap_or_default()),
+            Placeholder::MaxStep => Filling::Number(Text::literal(self.spec.max_step.unwrap_or_default().to_string())),
             Placeholder::Hole(hole @ (Hole::Port | Hole::Gpu)) if self.is_one_number(*hole) => {
                 Filling::Number(Text(vec![Piece::Hole(*hole)]))
             }

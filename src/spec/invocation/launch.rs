@@ -16,6 +16,8 @@ pub struct RunFacts<'a> {
     pub seed: u64,
     /// A confirmation passes its seed even when the file has no `[seeds]` or `[confirm]` table.
     pub confirming: bool,
+    /// The name of one of `[tasks]`.
+    pub task: Option<&'a str>,
     pub folder: &'a str,
     pub params: &'a Params,
 }

@@ -52,6 +52,7 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Read<Spec> {
         invocation: Invocation::read(top, command, &space, &resources)?,
         resources,
         seeds,
+        tasks: None,
         space,
     };
     match mode {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use crate::primitives::Step;
 use crate::spec::document::{Node, Read, Table};
 use crate::spec::{Confirm, Metric, Pruner, PrunerKind, RunRules, SamplerKind, Score, Seeds, limits};
 use crate::wire::ReportSource;
@@ -22,11 +23,11 @@ pub fn sampler(table: Table) -> Read<SamplerKind> {
 }
 
 /// The pruner, and `max_step` also when there is none.
-pub fn pruner(table: Table) -> Read<(Option<Pruner>, Option<u64>)> {
+pub fn pruner(table: Table) -> Read<(Option<Pruner>, Option<Step>)> {
     let Some(node) = table.node else { return Ok((None, None)) };
     let kind = table.read("kind", |node| node.keyword(PRUNERS))?.unwrap_or(Some(PrunerKind::Auto));
-    let max_step = table.read("max_step", |node| node.integer(1..=u64::MAX))?;
-    let min_step = table.read("min_step", |node| match (node.integer(1..=u64::MAX)?, max_step) {
+    let max_step = table.read("max_step", |node| node.integer(1..=u64::MAX))?.map(Step::whole);
+    let min_step = table.read("min_step", |node| match (Step::whole(node.integer(1..=u64::MAX)?), max_step) {
         (min_step, Some(max_step)) if min_step > max_step => {
             Err(node.fault(format!("`min_step` is {min_step}, which is above `max_step`, {max_step}")))
         }
@@ -44,13 +45,14 @@ pub fn pruner(table: Table) -> Read<(Option<Pruner>, Option<u64>)> {
 
 pub fn metric(table: Table) -> Read<Metric> {
     table.refuse_both("pattern", "tensorboard")?;
-    let pattern = table.read("pattern", pattern)?.map(ReportSource::Pattern);
+    let pattern = table.read("pattern", pattern)?.map(|pattern| ReportSource::Pattern { pattern, step_pattern: None });
     let tag = table.read("tensorboard", Node::filled_text)?.map(ReportSource::Tensorboard);
     let score = table.read("score", |node| node.keyword(&[("last", Score::Last), ("best", Score::Best)]))?;
     Ok(Metric {
         score: score.unwrap_or_default(),
         window: table.read("window", Node::count)?,
         source: pattern.or(tag).unwrap_or_default(),
+        repeats: None,
     })
 }
 
@@ -75,6 +77,7 @@ pub fn seeds(table: Table) -> Read<Seeds> {
     Ok(Seeds {
         values: counted.or(table.read("values", seed_values)?),
         distinct: table.read("distinct", Node::boolean)?.unwrap_or(false),
+        auto: false,
     })
 }
 
@@ -96,6 +99,7 @@ pub fn confirm(table: Table) -> Read<Option<Confirm>> {
     let confirm = Confirm {
         top: table.read("top", Node::count)?.unwrap_or(usual.top),
         seeds: table.read("seeds", |node| node.integer(1..=limits::SEEDS as u32))?.unwrap_or(usual.seeds),
+        ..usual
     };
     Ok(table.node.map(|_| confirm))
 }

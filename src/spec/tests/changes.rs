@@ -16,7 +16,10 @@ fn another_spelling_is_no_change() {
 
 #[test]
 fn budgets_ranges_and_hosts_may_change() {
-    assert_eq!(changes(&["trials=40"]), [Change { description: "trials: 20 -> 40".into(), breaking: false }]);
+    assert_eq!(
+        changes(&["trials=40"]),
+        [Change { key: "trials".into(), description: "trials: 20 -> 40".into(), breaking: false }]
+    );
     for setting in [
         "space.lr={ uniform = [0, 2] }",
         "space.lr=0.5",

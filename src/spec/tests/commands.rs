@@ -91,7 +91,8 @@ fn only_a_confirmation_passes_the_seed_of_a_study_without_seeds() {
     let passed = |rest: &str, confirming| {
         let spec = search(rest);
         let params = spec.space.decode(&[], &Params::new());
-        argv(&spec.launch(RunFacts { trial: 0, run: 0, seed: 7, confirming, folder: "", params: &params })).join(" ")
+        argv(&spec.launch(RunFacts { trial: 0, run: 0, seed: 7, confirming, task: None, folder: "", params: &params }))
+            .join(" ")
     };
     assert_eq!([passed("", false), passed("", true)], ["train", "train --seed=7"]);
     assert_eq!(passed("[confirm]", false), "train --seed=7");

@@ -31,7 +31,7 @@ fn search(rest: &str) -> Spec {
 }
 
 fn launch(spec: &Spec, params: &Params) -> Launch {
-    spec.launch(RunFacts { trial: 4, run: 9, seed: 2, confirming: false, folder: "runs/4", params })
+    spec.launch(RunFacts { trial: 4, run: 9, seed: 2, confirming: false, task: None, folder: "runs/4", params })
 }
 
 fn fill(text: &Text) -> String {

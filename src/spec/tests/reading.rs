@@ -62,9 +62,9 @@ fn defaults() {
     assert_eq!((spec.mode, spec.direction, spec.sampler), (Mode::Search, Direction::Maximize, SamplerKind::Auto));
     assert_eq!((spec.pruner, spec.confirm, spec.hosts), (None, None, Hosts::Here));
     assert_eq!((spec.run.grace, spec.run.abort_after), (Duration::from_secs(10), 5));
-    assert_eq!(search("[confirm]").confirm, Some(Confirm { top: 3, seeds: 5 }));
+    assert_eq!(search("[confirm]").confirm, Some(Confirm { top: 3, seeds: 5, baseline: false, max_step: None }));
     let unpruned = search("[pruner]\nkind = 'none'\nmax_step = 1e3");
-    assert_eq!((unpruned.pruner, unpruned.max_step), (None, Some(1000)));
+    assert_eq!((unpruned.pruner, unpruned.max_step), (None, Some(1000.into())));
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn overrides_take_toml_or_bare_text_and_create_tables() {
     ];
     let spec = parse_with(&text, &overrides).unwrap();
     assert_eq!((spec.trials, spec.dir.as_deref()), (Some(7), Some("2024")));
-    assert_eq!(spec.pruner.as_ref().map(|pruner| (pruner.kind, pruner.max_step)), Some((PrunerKind::Asha, 81)));
+    assert_eq!(spec.pruner.as_ref().map(|pruner| (pruner.kind, pruner.max_step)), Some((PrunerKind::Asha, 81.into())));
     assert_eq!(spec.resources.gpus, Gpus::Listed(vec!["0".into(), "2".into()]));
     let launch = launch(&spec, &spec.space.decode(&[1.0], &Params::new()));
     assert_eq!(argv(&launch), ["<Root>/train", "--fast", "optim.lr=1.0", "width=2", "a.b=c=x=y"]);

@@ -8,7 +8,7 @@ fn fed(direction: Direction, score: Score, window: u32, tail_share: Option<f64>,
     let metric = Metric { score, window: Some(window), ..Metric::default() };
     let mut scorer = Scorer::with_rules(direction, &metric, tail_share);
     for (step, reward) in rewards.iter().enumerate() {
-        assert!(scorer.push(step as u64, *reward));
+        assert!(scorer.push((step as u64).into(), *reward));
     }
     scorer
 }
@@ -61,7 +61,7 @@ fn finish_wins_and_needs_no_report() {
 fn a_repeated_or_earlier_step_changes_nothing() {
     let mut scorer = fed(Direction::Maximize, Score::Last, 1, None, &[1.0, 2.0]);
     let before = scorer.progress();
-    assert!(!scorer.push(1, 5.0) && !scorer.push(0, 5.0));
+    assert!(!scorer.push(1.into(), 5.0) && !scorer.push(0.into(), 5.0));
     assert_eq!(scorer.progress(), before);
 }
 

@@ -7,7 +7,7 @@ use crate::engine::GridOrder;
 use crate::spec::{Mode, PrunerKind, SamplerKind};
 use crate::study::{Ladder, Study};
 use crate::terminal::text;
-use crate::wire::Capacity;
+use crate::wire::{Capacity, Step};
 
 pub fn lines(word: &'static str, name: &str, study: &Study) -> Vec<Line> {
     let spec = &study.spec;
@@ -62,7 +62,7 @@ fn method(study: &Study) -> String {
 }
 
 fn rungs(ladder: &Ladder) -> Vec<Line> {
-    let steps = |rungs: &[u64]| match rungs {
+    let steps = |rungs: &[Step]| match rungs {
         [] => "no rungs".to_owned(),
         _ => format!("rungs at {}", rungs.iter().map(|rung| text::step(*rung)).collect::<Vec<_>>().join(", ")),
     };
@@ -73,7 +73,7 @@ fn rungs(ladder: &Ladder) -> Vec<Line> {
         text::step(ladder.max_step)
     );
     let all_shares: u64 = ladder.shares.iter().sum();
-    let bracket = |(number, (rungs, share)): (usize, (&Vec<u64>, &u64))| {
+    let bracket = |(number, (rungs, share)): (usize, (&Vec<Step>, &u64))| {
         let percent = 100.0 * *share as f64 / all_shares as f64;
         Line::plain("", &format!("bracket {number}, {percent:>3.0}% of trials: {}", steps(rungs)))
     };

@@ -2,9 +2,9 @@
 
 use super::Line;
 use crate::engine::Engine;
+use crate::primitives::{Decision, Step};
 use crate::study::{Ending, Event, Failure, Purpose, Run, RunId, Study};
 use crate::terminal::text;
-use crate::wire::Decision;
 
 pub fn line(engine: &Engine, event: &Event, argument: &str, is_best: impl Fn(RunId) -> bool) -> Option<Line> {
     let study = engine.study();
@@ -67,7 +67,7 @@ fn names_seed(study: &Study, run: &Run) -> bool {
     run.purpose == Purpose::Confirm || study.spec.seeds.values.is_some()
 }
 
-fn standing(step: u64, reward: f64) -> String {
+fn standing(step: Step, reward: f64) -> String {
     format!("step {:<5} reward {:<6}", text::step(step), text::reward(reward))
 }
 

@@ -14,6 +14,7 @@ mod tree;
 
 use serde::Serialize;
 
+use crate::primitives::Step;
 use crate::space::Value;
 use crate::study::Study;
 
@@ -45,7 +46,7 @@ pub enum Finding {
     /// The best trials crowd one end of a range. `range` is the one to try.
     Edge { name: String, side: Side, range: [Value; 2] },
     /// The order of runs at `rung` says little about their order at the rung `later`, or at their end for `None`.
-    Rung { rung: u64, later: Option<u64>, correlation: f64, runs: usize },
+    Rung { rung: Step, later: Option<Step>, correlation: f64, runs: usize },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

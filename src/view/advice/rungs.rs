@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Finding, Note, ranks};
+use crate::primitives::Step;
 use crate::study::{State, Study};
 
 const FEWEST_PAIRS: usize = 8;
@@ -20,8 +21,8 @@ type EarlyAndLate = (Vec<f64>, Vec<f64>);
 
 /// About the last rung that predicts badly, since `min_step` has to move past it.
 pub fn note(study: &Study) -> Option<Note> {
-    let mut judged: BTreeMap<u64, Vec<f64>> = BTreeMap::new();
-    let mut pairs: BTreeMap<(u64, Option<u64>), EarlyAndLate> = BTreeMap::new();
+    let mut judged: BTreeMap<Step, Vec<f64>> = BTreeMap::new();
+    let mut pairs: BTreeMap<(Step, Option<Step>), EarlyAndLate> = BTreeMap::new();
     for run in &study.runs {
         let end = run.score().filter(|_| run.state == State::Completed);
         for (index, verdict) in run.verdicts.iter().enumerate() {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::ranks;
 
 /// A rung's step, or `END`.
-pub type Stage = u64;
+pub type Stage = crate::primitives::Step;
 pub const END: Stage = Stage::MAX;
 
 /// A run's value at each stage that it reached: higher is better, and none is NaN. It is not empty.

@@ -13,8 +13,9 @@ use crate::pruner;
 use crate::sampler::{Observation, Sampler};
 use crate::space::{Params, Value};
 use crate::spec::{Source, Spec};
+use crate::study::Placement;
 use crate::study::{Ending, Event, Progress, Purpose, Record, RunId, Study, TrialId, Verdict};
-use crate::wire::{Decision, Reward, Started};
+use crate::wire::{Decision, Reward};
 
 const RANDOM: &str = "[sampler]\nkind = 'random'\n";
 const ASHA: &str = "[pruner]\nkind = 'asha'\nmin_step = 1\nmax_step = 9\n";
@@ -43,7 +44,16 @@ impl At<'_> {
 fn configured(tables: &str, seed: u64) -> Record {
     let source = Source { text: format!("command = 'train'\ntrials = 1\n{tables}"), ..Source::default() };
     let ladder = pruner::ladder(&Spec::parse(&source).unwrap());
-    Record(0, Event::Configured { source: Box::new(source), root: String::new(), seed, ladder })
+    Record(
+        0,
+        Event::Configured {
+            source: Box::new(source),
+            root: String::new(),
+            seed,
+            ladder,
+            task_ladders: Default::default(),
+        },
+    )
 }
 
 /// Runs trials one after another, with the study's own sampler and rungs.
@@ -55,22 +65,23 @@ fn search(tables: &str, trials: u32, seed: u64, reward: impl Fn(&At) -> f64) -> 
         let bracket = study.ladder.as_ref().map(|ladder| trial.0 % ladder.brackets.len() as u32);
         let mut report = |step| {
             let score = Reward(reward(&At { params: &params, step, noise: StandardNormal.sample(&mut random) }));
-            Progress { reports: step, step, score, smoothed: score, fingerprint: trial.0 }
+            Progress { reports: step, step: step.into(), score, smoothed: score, fingerprint: trial.0 }
         };
         let mut events = vec![
             Event::TrialCreated { trial, params: params.clone(), bracket },
-            Event::RunCreated { run, trial, seed: 0, replicate: 0, purpose: Purpose::Search },
-            Event::AttemptStarted { run, host: String::new(), place: Started::default() },
+            Event::RunCreated { run, trial, seed: 0, replicate: 0, purpose: Purpose::Search, task: None, extra: false },
+            Event::AttemptStarted { run, host: String::new(), place: Placement::default() },
         ];
         let (mut ending, mut progress) = (Ending::Completed, report(LAST_STEP));
         let rungs = study.ladder.iter().zip(bracket).flat_map(|(ladder, bracket)| &ladder.brackets[bracket as usize]);
         for &rung in rungs {
-            let (now, pool) = (report(rung), study.pool(bracket.unwrap(), rung));
+            let (now, pool) = (report(rung.as_whole().unwrap()), study.pool(None, bracket.unwrap(), rung));
             let (better, of) =
                 (pool.strictly_better_than(now.score.0, study.spec.direction), pool.ascending().len() + 1);
             let decision = if better < (of / 3).max(1) { Decision::Continue } else { Decision::Prune };
             let (rank, of) = (better as u32 + 1, of as u32);
-            let verdict = Verdict { rung, step: rung, value: now.score, rank, of, cutoff: None, decision };
+            let verdict =
+                Verdict { rung, step: rung, value: now.score, rank, of, cutoff: None, decision, spared: None };
             events.push(Event::Judged { run, verdict, progress: now });
             if decision == Decision::Prune {
                 (ending, progress) = (Ending::Pruned, now);
@@ -122,10 +133,10 @@ fn pruned_trials_count_though_their_rewards_have_another_scale() {
 #[test]
 fn passing_a_rung_for_lack_of_rivals_earns_no_standing() {
     use super::standing::{self, END};
-    let lucky = vec![(1, 0.0), (END, 50.0)];
-    let (pruned, good) = (vec![(1, 2.0)], vec![(1, 3.0), (END, 90.0)]);
+    let lucky = vec![(1.into(), 0.0), (END, 50.0)];
+    let (pruned, good) = (vec![(1.into(), 2.0)], vec![(1.into(), 3.0), (END, 90.0)]);
     assert_eq!(standing::of(&[lucky, pruned.clone(), good.clone()]), [1.0 / 6.0, 0.5, 5.0 / 6.0]);
-    let late_bloomer = vec![(1, 0.0), (END, 99.0)];
+    let late_bloomer = vec![(1.into(), 0.0), (END, 99.0)];
     assert_eq!(standing::of(&[late_bloomer, pruned, good]), [5.0 / 6.0, 0.5, 1.0 / 6.0]);
 }
 
@@ -202,7 +213,12 @@ fn a_peak_or_a_plateau_inside_the_range_is_no_edge() {
 fn the_last_misleading_rung_is_named() {
     let rungs = |reward: &dyn Fn(&At) -> f64| -> Vec<u64> {
         let rung = |note: super::Note| if let Finding::Rung { rung, .. } = note.finding { Some(rung) } else { None };
-        advise(&format!("{CUBE}{ASHA}"), 200, reward).notes.into_iter().filter_map(rung).collect()
+        advise(&format!("{CUBE}{ASHA}"), 200, reward)
+            .notes
+            .into_iter()
+            .filter_map(rung)
+            .filter_map(|rung| rung.as_whole())
+            .collect()
     };
     assert_eq!(rungs(&|at| if at.step == 1 { at.get("y") } else { at.get("x") }), [1]);
     assert_eq!(rungs(&|at| if at.step < LAST_STEP { -at.get("x") } else { at.get("x") }), [3]);

@@ -7,12 +7,14 @@ use serde::ser::{Error, SerializeMap};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Subject, best, text};
+use super::Subject;
 use crate::journal::curves;
 use crate::space::Params;
 use crate::study::{Attempt, Ending, Millis, Purpose, Reason, Run, RunId, State, TrialId, Verdict};
+use crate::terminal::best;
+use crate::view::text;
 use crate::view::{self, Entry, Gap, Sample};
-use crate::wire::{Report, Reward};
+use crate::wire::{Report, Reward, Step};
 
 /// One line, in which no character can disturb a terminal.
 pub fn write(output: &mut impl Write, value: &impl Serialize) -> std::io::Result<()> {
@@ -243,7 +245,7 @@ struct Curve<'a>(Subject<'a>, RunId);
 impl Serialize for Curve<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let curve = curves::read(self.0.dir, self.1).map_err(S::Error::custom)?;
-        let mut metrics: IndexMap<&str, Vec<(u64, Reward)>> = IndexMap::new();
+        let mut metrics: IndexMap<&str, Vec<(Step, Reward)>> = IndexMap::new();
         for Report(step, _, further) in &curve {
             for (name, value) in further.iter().flat_map(|further| further.iter()) {
                 metrics.entry(name).or_default().push((*step, *value));

@@ -5,11 +5,12 @@ use std::io::Write;
 
 use indexmap::IndexSet;
 
-use super::{Subject, json, text};
+use super::{Subject, json};
 use crate::journal::curves;
 use crate::space::Value;
 use crate::study::Run;
 use crate::view;
+use crate::view::text;
 use crate::wire::Report;
 
 const IDENTITY: [&str; 5] = ["trial", "run", "seed", "purpose", "state"];

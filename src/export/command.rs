@@ -2,10 +2,10 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::page::{Page, Tone};
-use super::text::{shell_word, shell_words};
 use crate::spec::{Hosts, RunFacts};
 use crate::study::{Attempt, Purpose, Run, Study};
+use crate::terminal::page::{Page, Tone};
+use crate::view::text::{shell_word, shell_words};
 use crate::wire::{Hole, Launch, Param, Text};
 
 /// PyTorch's usual port stands in for one that an agent would find.
@@ -88,6 +88,7 @@ impl<'a> Rerun<'a> {
             run: run.id.0,
             seed: run.seed,
             confirming: run.purpose == Purpose::Confirm,
+            task: run.task.as_deref(),
             folder: &format!("reruns/trial-{}-seed-{}", run.trial, run.seed),
             params: &study.trial(run.trial).params,
         });

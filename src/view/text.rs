@@ -3,10 +3,10 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use crate::primitives::{Decision, Step};
 use crate::space::{Params, Value};
 use crate::study::{Failure, Millis, Purpose, Reason, State, Study, TrialId, Verdict};
 use crate::view::{self, Estimate, Tally};
-use crate::wire::Decision;
 
 /// Control characters, and those that break a line or reorder the text around them.
 pub fn is_unprintable(character: char) -> bool {
@@ -35,7 +35,8 @@ pub fn last_lines(output: &str, most: usize) -> Vec<String> {
 }
 
 /// `100k`, `1M`, `2048`. It is always exact.
-pub fn step(step: u64) -> String {
+pub fn step(step: Step) -> String {
+    let Some(step) = step.as_whole() else { return step.to_string() };
     let shortened = |(unit, suffix): (u64, char)| {
         let (whole, rest) = (step / unit, step % unit);
         match rest {

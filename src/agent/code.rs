@@ -1,0 +1,1 @@
+//! Finds the identity of the code that an attempt is about to run.

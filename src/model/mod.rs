@@ -1,0 +1,1 @@
+//! The regression model that the sampler and the estimates share.

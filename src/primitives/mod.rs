@@ -1,0 +1,13 @@
+//! The small values that are both stored in a study directory and sent to agents.
+//!
+//! Their JSON is part of the stored format, so a change here needs a new `journal::FORMAT`.
+
+mod code;
+mod report;
+mod reward;
+mod step;
+
+pub use code::Code;
+pub use report::{Decision, Metrics, Repeats, Report, RunId};
+pub use reward::Reward;
+pub use step::Step;

@@ -1,0 +1,1 @@
+//! Ranks trials that stopped at different steps on one scale.

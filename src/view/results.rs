@@ -1,0 +1,1 @@
+//! Results grouped by parameters, with their intervals.
