@@ -48,7 +48,7 @@ class Agent:
         self.messages = []
         self.reading = threading.Event()
         self.reading.set()
-        self.closed = False
+        self.closed = self.checkpoints = False
         self.changed = threading.Condition()
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -82,10 +82,11 @@ class Agent:
             "stagger": duration(stagger),
             "lease": lease and duration(lease),
         }
+        self.checkpoints = given.get("checkpoints", False)
         self.send({"setup": {**setup, **given}})
         return self
 
-    def start(self, run, argv, number=1, next_check=None, env=None, workdir=None, prepare=None, params=None):
+    def start(self, run, argv, number=1, next_check=None, env=None, workdir=None, prepare=None, params=None, **given):
         launch = {
             "trial": run,
             "seed": 7,
@@ -96,7 +97,8 @@ class Agent:
             "prepare": prepare and [text(word) for word in prepare],
             "params": params or {},
         }
-        self.send({"start": {"attempt": attempt(run, number), "launch": launch, "next_check": next_check}})
+        start = {"attempt": attempt(run, number), "launch": launch, "next_check": next_check}
+        self.send({"start": {**start, "study": "this", "resume": self.checkpoints and number > 1, **given}})
 
     def answer(self, run, decision, next_check=None):
         self.send({"answer": {"attempt": attempt(run), "decision": decision, "next_check": next_check}})
