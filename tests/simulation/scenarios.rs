@@ -124,7 +124,11 @@ fn confirmation_unseats_a_lucky_winner() {
     let text = format!("trials = 5\n{SPACE}");
     let (world, _) = finished(&text, 2, lucky);
     assert_eq!(world.study().ranking()[0], TrialId(1));
-    let world = again(world, &Request { confirm: Some(Confirm { top: 2, seeds: 3 }), ..request(&text) }, lucky);
+    let world = again(
+        world,
+        &Request { confirm: Some(Confirm { top: 2, seeds: 3, ..Confirm::default() }), ..request(&text) },
+        lucky,
+    );
     let study = world.study();
     assert_eq!(study.ranking()[..3], [TrialId(4), TrialId(1), TrialId(3)]);
     let seeds = |trial| study.confirmation_runs(study.trial(TrialId(trial))).map(|run| run.seed).collect::<Vec<_>>();
