@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use super::reading::{self, Named};
-use crate::terminal::{best, json};
+use crate::export::json;
+use crate::terminal::best;
 
 const DEFAULT_TOP: usize = 5;
 
@@ -24,9 +25,9 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let opened = args.study.open()?;
     let (top, commands) = args.top.map_or((DEFAULT_TOP, 1), |top| (top as usize, top as usize));
     if args.json {
-        json::write(&mut reading::stdout(), &json::best(opened.subject(), top))?;
+        json::write(&mut reading::stdout(), &json::best(opened.stored(), top))?;
     } else {
-        reading::print(|page| best::write(page, opened.subject(), top, commands))?;
+        reading::print(|page| best::write(page, opened.stored(), top, commands))?;
     }
     Ok(if opened.study.ranking().is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use super::reading::{self, Named};
-use crate::terminal::csv::Sheet;
-use crate::terminal::json;
+use crate::export::csv::Sheet;
+use crate::export::json;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -30,9 +30,9 @@ enum Format {
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let opened = args.study.open()?;
-    let sheet = || Sheet::new(opened.subject(), reading::stdout(), std::io::stdout().is_terminal());
+    let sheet = || Sheet::new(opened.stored(), reading::stdout(), std::io::stdout().is_terminal());
     match args.format {
-        Format::Json => json::write(&mut reading::stdout(), &json::export(opened.subject()))?,
+        Format::Json => json::write(&mut reading::stdout(), &json::export(opened.stored()))?,
         Format::Csv if args.curves => sheet().write_curves()?,
         Format::Csv => sheet().write_runs()?,
     }

@@ -43,7 +43,7 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     if args.seed.is_none() && trial.runs.len() > 1 {
         note(&format!("This is seed {}; `--seed` picks among {}", run.seed, opened.seeds(trial)));
     }
-    let logs = Logs { latest: opened.subject().log(run), folder: opened.dir.join(run.folder()) };
+    let logs = Logs { latest: opened.stored().log(run), folder: opened.dir.join(run.folder()) };
     if args.follow {
         follow(&logs, run, &opened.dir)?;
         return Ok(ExitCode::SUCCESS);

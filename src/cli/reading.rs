@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::{Usage, load};
 use crate::journal;
 use crate::study::{Run, State, Study, Trial};
-use crate::terminal::Subject;
 use crate::terminal::page::Page;
+use crate::view::StoredStudy;
 
 /// The `STUDY` argument.
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct NamedTrial {
     pub trial: u32,
 }
 
-pub struct Opened {
+pub struct OpenStudy {
     pub study: Study,
     pub dir: PathBuf,
     argument: String,
@@ -37,19 +37,24 @@ impl Named {
         load::study_dir(&self.study)
     }
 
-    pub fn open(&self) -> anyhow::Result<Opened> {
+    pub fn open(&self) -> anyhow::Result<OpenStudy> {
         let dir = self.dir()?;
         Ok(self.holding(journal::read(&dir)?, &dir))
     }
 
-    pub fn holding(&self, study: Study, dir: &Path) -> Opened {
-        Opened { study, dir: dir.to_owned(), argument: self.study.to_string_lossy().into_owned() }
+    pub fn holding(&self, study: Study, dir: &Path) -> OpenStudy {
+        OpenStudy { study, dir: dir.to_owned(), argument: self.study.to_string_lossy().into_owned() }
     }
 }
 
-impl Opened {
-    pub fn subject(&self) -> Subject<'_> {
-        Subject { study: &self.study, dir: &self.dir, argument: &self.argument }
+impl OpenStudy {
+    pub fn stored(&self) -> StoredStudy<'_> {
+        StoredStudy { study: &self.study, dir: &self.dir, argument: &self.argument }
+    }
+
+    /// The earlier name of `stored`.
+    pub fn subject(&self) -> StoredStudy<'_> {
+        self.stored()
     }
 
     pub fn trial(&self, number: u32) -> Result<&Trial, Usage> {

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use super::reading::{self, NamedTrial};
+use crate::export::json;
 use crate::journal::curves;
 use crate::study::State;
-use crate::terminal::{json, trial};
+use crate::terminal::trial;
 use crate::view::Entry;
 
 #[derive(clap::Args)]
@@ -28,10 +29,10 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     if args.json {
         let rank = opened.study.ranking().iter().position(|id| *id == chosen.id).map(|position| position + 1);
         let entry = Entry { rank, ..Entry::of(&opened.study, chosen) };
-        json::write(&mut reading::stdout(), &json::trial(opened.subject(), &entry))?;
+        json::write(&mut reading::stdout(), &json::trial(opened.stored(), &entry))?;
     } else {
         let curve = run.map(|run| curves::read(&opened.dir, run.id)).transpose()?;
-        reading::print(|page| trial::write(page, opened.subject(), chosen, run.zip(curve.as_deref())))?;
+        reading::print(|page| trial::write(page, opened.stored(), chosen, run.zip(curve.as_deref())))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::reading::{Named, Opened};
-use crate::journal::{self, Follower, Owner};
+use super::reading::{Named, OpenStudy};
+use crate::export::json;
+use crate::journal::{self, Follower, Owner, curves};
 use crate::study::Millis;
-use crate::terminal::json;
 use crate::terminal::page::Page;
-use crate::terminal::status::Status;
+use crate::terminal::status;
+use crate::view::Overview;
 
 const REFRESH: Duration = Duration::from_secs(1);
 
@@ -42,16 +43,16 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// `owner` is from before the journal was read: a study that ends, or starts, meanwhile must not look killed.
-fn frame(args: &Args, opened: &Opened, owner: Option<Owner>) -> std::io::Result<Vec<u8>> {
+fn frame(args: &Args, opened: &OpenStudy, owner: Option<Owner>) -> std::io::Result<Vec<u8>> {
     let owner = owner.or_else(|| journal::owner(&opened.dir));
     let now = opened.study.now.saturating_add(owner.as_ref().and_then(|_| since_last_event(&opened.dir)).unwrap_or(0));
-    let status = Status::gather(opened.subject(), owner, now, args.top);
+    let overview = Overview::of(&opened.study, now, args.top, |run| curves::latest(&opened.dir, run));
     if args.json {
         let mut line = Vec::new();
-        return json::write(&mut line, &status.json()).map(|()| line);
+        return json::write(&mut line, &json::status(&opened.study, &overview, owner.as_ref())).map(|()| line);
     }
     let mut page = Page::for_stdout();
-    status.write(&mut page);
+    status::write(&mut page, opened.stored(), &overview, owner.as_ref());
     Ok(page.finish().into_bytes())
 }
 

@@ -4,7 +4,6 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::spec::{Hosts, RunFacts};
 use crate::study::{Attempt, Purpose, Run, Study};
-use crate::terminal::page::{Page, Tone};
 use crate::view::text::{shell_word, shell_words};
 use crate::wire::{Hole, Launch, Param, Text};
 
@@ -47,12 +46,8 @@ impl Pasteable {
         self.painted(|setup| setup.to_owned())
     }
 
-    /// The setup is faint, so that the eye finds the command.
-    pub fn write(&self, page: &mut Page, indent: usize) {
-        page.whole_line(indent, &self.painted(|setup| page.paint(Tone::Faint, setup)));
-    }
-
-    fn painted(&self, paint: impl Fn(&str) -> String) -> String {
+    /// The line with `paint` applied to all that comes before the script's own command.
+    pub fn painted(&self, paint: impl Fn(&str) -> String) -> String {
         let setup = [std::slice::from_ref(&self.setup), &self.env].concat().join(" ");
         let Some(remote) = &self.remote else {
             return format!("{} {}", paint(&setup), self.command);

@@ -5,13 +5,11 @@ use std::io::Write;
 
 use indexmap::IndexSet;
 
-use super::{Subject, json};
 use crate::journal::curves;
+use crate::primitives::Report;
 use crate::space::Value;
 use crate::study::Run;
-use crate::view;
-use crate::view::text;
-use crate::wire::Report;
+use crate::view::{self, StoredStudy, text};
 
 const IDENTITY: [&str; 5] = ["trial", "run", "seed", "purpose", "state"];
 const OUTCOME: [&str; 11] =
@@ -19,18 +17,18 @@ const OUTCOME: [&str; 11] =
 const REPORT: [&str; 2] = ["step", "reward"];
 
 pub struct Sheet<'a, W: Write> {
-    subject: Subject<'a>,
+    stored: StoredStudy<'a>,
     parameters: Vec<&'a str>,
     writer: csv::Writer<W>,
-    /// A file keeps text exactly, and a terminal must not obey it.
+    /// Control characters are escaped on a terminal, which would obey them. A file keeps them as they are.
     is_terminal: bool,
 }
 
 impl<'a, W: Write> Sheet<'a, W> {
-    pub fn new(subject: Subject<'a>, output: W, is_terminal: bool) -> Self {
+    pub fn new(stored: StoredStudy<'a>, output: W, is_terminal: bool) -> Self {
         Self {
-            subject,
-            parameters: view::parameter_names(subject.study),
+            stored,
+            parameters: view::parameter_names(stored.study),
             writer: csv::Writer::from_writer(output),
             is_terminal,
         }
@@ -49,13 +47,13 @@ impl<'a, W: Write> Sheet<'a, W> {
     pub fn write_curves(mut self) -> anyhow::Result<()> {
         let mut metrics = IndexSet::new();
         for run in self.runs() {
-            let curve = curves::read(self.subject.dir, run.id)?;
+            let curve = curves::read(self.stored.dir, run.id)?;
             metrics.extend(curve.into_iter().filter_map(|report| report.2).flat_map(|further| further.into_keys()));
         }
         self.write_header(&REPORT, &metrics.iter().map(String::as_str).collect::<Vec<_>>())?;
         for run in self.runs() {
             let (identity, parameters) = (identity(run), self.values(run));
-            for Report(step, reward, further) in curves::read(self.subject.dir, run.id)? {
+            for Report(step, reward, further) in curves::read(self.stored.dir, run.id)? {
                 let metric = |name| {
                     or_empty(further.as_ref().and_then(|further| further.get(name)).map(|value| number(value.0)))
                 };
@@ -68,7 +66,7 @@ impl<'a, W: Write> Sheet<'a, W> {
     }
 
     fn runs(&self) -> impl Iterator<Item = &'a Run> + use<'a, W> {
-        let study = self.subject.study;
+        let study = self.stored.study;
         study.trials.iter().flat_map(|trial| &trial.runs).map(|id| study.run(*id))
     }
 
@@ -97,7 +95,7 @@ impl<'a, W: Write> Sheet<'a, W> {
     }
 
     fn outcome(&self, run: &Run) -> [String; OUTCOME.len()] {
-        let (study, last, failure) = (self.subject.study, run.attempts.last(), run.failure());
+        let (study, last, failure) = (self.stored.study, run.attempts.last(), run.failure());
         [
             or_empty(failure.map(|failure| text::reason(failure.reason).replace(' ', "_"))),
             or_empty(failure.map(|failure| self.text(&failure.detail))),
@@ -106,10 +104,10 @@ impl<'a, W: Write> Sheet<'a, W> {
             run.progress.map_or(0, |progress| progress.reports).to_string(),
             or_empty(study.trial(run.trial).bracket),
             run.attempts.len().to_string(),
-            number(json::seconds(view::running_time(study, run))),
+            number(view::seconds(view::running_time(study, run))),
             or_empty(last.map(|attempt| self.text(&attempt.host))),
             or_empty(last.map(|attempt| self.text(&attempt.place.gpus.join(" ")))),
-            self.text(&self.subject.dir.join(run.folder()).to_string_lossy()),
+            self.text(&self.stored.dir.join(run.folder()).to_string_lossy()),
         ]
     }
 
@@ -120,18 +118,21 @@ impl<'a, W: Write> Sheet<'a, W> {
             Value::Float(value) => number(*value),
             Value::Bool(_) | Value::Int(_) => value.to_string(),
         };
-        let params = &self.subject.study.trial(run.trial).params;
+        let params = &self.stored.study.trial(run.trial).params;
         self.parameters.iter().map(|name| or_empty(params.get(*name).map(cell))).collect()
     }
 
-    /// An apostrophe keeps a spreadsheet from running text as a formula. Text that is a number needs none.
     fn text(&self, text: &str) -> String {
-        let text = if self.is_terminal { text::printable(text) } else { text.to_owned() };
-        let start = text.trim_start_matches(|character: char| character.is_whitespace() || character.is_control());
-        let is_formula =
-            start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || text.starts_with(['\t', '\r']);
-        if is_formula && !text.parse().is_ok_and(f64::is_finite) { format!("'{text}") } else { text }
+        safe_text(text, self.is_terminal)
     }
+}
+
+/// An apostrophe keeps a spreadsheet from running text as a formula. Text that is a number needs none.
+pub fn safe_text(text: &str, is_terminal: bool) -> String {
+    let text = if is_terminal { text::printable(text) } else { text.to_owned() };
+    let start = text.trim_start_matches(|character: char| character.is_whitespace() || character.is_control());
+    let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || text.starts_with(['\t', '\r']);
+    if is_formula && !text.parse().is_ok_and(f64::is_finite) { format!("'{text}") } else { text }
 }
 
 fn identity(run: &Run) -> [String; IDENTITY.len()] {
@@ -140,7 +141,7 @@ fn identity(run: &Run) -> [String; IDENTITY.len()] {
 }
 
 /// The shortest form that reads back exactly.
-fn number(value: f64) -> String {
+pub fn number(value: f64) -> String {
     if value.is_nan() { "nan".to_owned() } else { format!("{value:?}") }
 }
 

@@ -4,7 +4,4 @@ pub mod command;
 pub mod csv;
 pub mod figure;
 pub mod json;
-mod subject;
 pub mod table;
-
-pub use subject::Subject;

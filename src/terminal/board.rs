@@ -2,11 +2,10 @@
 
 use super::page::{Page, Tone};
 use super::table::{self, Column};
-use super::text;
 use crate::space::Value;
 use crate::spec::Mode;
 use crate::study::{State, Study};
-use crate::view::{self, Entry};
+use crate::view::{self, Entry, text};
 
 pub fn tone(state: State) -> Tone {
     match state {
@@ -29,7 +28,7 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
         study.spec.mode == Mode::Grid || entries.iter().any(|entry| entry.score.is_some_and(|score| score.n > 1));
     let mut columns = vec![Column::numbers("trial", cells(&|entry| Some(entry.trial.id.to_string())))];
     if is_confirmed {
-        let interval = |entry: &Entry| Some(text::interval(entry.confirmed?.estimate()?));
+        let interval = |entry: &Entry| Some(text::interval(entry.confirmed?.interval()?));
         columns.extend([
             Column::numbers("confirmed", scores(&|entry| Some(entry.confirmed?.mean))),
             Column::numbers("95% interval", cells(&interval)).extra(),

@@ -1,8 +1,8 @@
 //! A learning curve in Braille dots. Every report is drawn, so a spike or a collapse cannot hide.
 
 use super::page::{Page, Tone};
-use super::text;
 use crate::primitives::{Report, Step};
+use crate::view::text;
 
 const ROWS: usize = 8;
 const WIDEST: usize = 80;

@@ -1,10 +1,9 @@
 //! What crashed: failures by reason, each with its last lines, its log and a command to rerun it.
 
-use super::command::Pasteable;
+use super::details;
 use super::page::{Page, Tone};
-use super::{Subject, text};
 use crate::study::{Failure, Run, TrialId};
-use crate::view::{self, FailureGroup};
+use crate::view::{self, FailureGroup, StoredStudy, text};
 
 const MOST_GROUPS: usize = 8;
 const MOST_LINES: usize = 8;
@@ -20,8 +19,8 @@ pub fn headline(group: &FailureGroup) -> String {
 }
 
 /// With `explain`, each group's first run is shown in full.
-pub fn write(page: &mut Page, subject: Subject, explain: bool) {
-    let groups = view::failures(subject.study);
+pub fn write(page: &mut Page, stored: StoredStudy, explain: bool) {
+    let groups = view::failures(stored.study);
     if groups.is_empty() {
         return;
     }
@@ -32,24 +31,24 @@ pub fn write(page: &mut Page, subject: Subject, explain: bool) {
         }
         page.say(2, Tone::Bad, &headline(group));
         if let Some(run) = group.runs.first().filter(|_| explain) {
-            write_evidence(page, subject, run, group.failure);
+            write_evidence(page, stored, run, group.failure);
             page.say(4, Tone::Plain, &format!("Rerun trial {} on seed {} with:", run.trial, run.seed));
-            Pasteable::new(subject.study, subject.dir, run).write(page, 4);
+            details::write_command(page, 4, stored, run);
         }
     }
     if groups.len() > MOST_GROUPS {
         let rest = text::count(groups.len() - MOST_GROUPS, "more kind");
-        page.say(2, Tone::Plain, &format!("and {rest}; {} has them all", subject.suggest("export", "")));
+        page.say(2, Tone::Plain, &format!("and {rest}; {} has them all", stored.suggest("export", "")));
     }
 }
 
 /// The last lines of a failed run, and where the rest is.
-pub fn write_evidence(page: &mut Page, subject: Subject, run: &Run, failure: &Failure) {
+pub fn write_evidence(page: &mut Page, stored: StoredStudy, run: &Run, failure: &Failure) {
     let lines = text::last_lines(&failure.tail, MOST_LINES);
     for (position, line) in lines.iter().enumerate() {
         let line = format!("{} {line}", page.paint(Tone::Faint, "|"));
         // The last line usually names the error, so all of it is shown.
         if position + 1 == lines.len() { page.whole_line(4, &line) } else { page.cut_line(4, &line) }
     }
-    page.whole_line(4, &format!("Log: {}", text::path(&subject.log(run))));
+    page.whole_line(4, &format!("Log: {}", details::path(&stored.log(run))));
 }

@@ -3,15 +3,22 @@
 pub mod best;
 mod board;
 mod chart;
+mod details;
 mod failures;
 pub mod page;
 pub mod progress;
 pub mod status;
 pub mod summary;
-mod table;
+pub mod table;
 #[cfg(test)]
 mod tests;
 pub mod trial;
 
-pub use crate::export::{Subject, command, csv, json};
-pub use crate::view::text;
+pub use crate::export::{command, csv, json};
+pub use crate::view::StoredStudy as Subject;
+pub use details::path;
+
+pub mod text {
+    pub use super::details::path;
+    pub use crate::view::text::*;
+}

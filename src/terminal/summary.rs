@@ -3,62 +3,62 @@
 use std::path::Path;
 
 use super::page::{Page, Tone};
-use super::{Subject, best, board, failures, text};
+use super::{best, board, details, failures};
 use crate::spec::Mode;
 use crate::study::Study;
-use crate::view::{self, Entry, Tally};
+use crate::view::{self, Entry, StoredStudy, Tally, text};
 
 const MOST_ROWS: usize = 100;
 
 /// `argument` is what the user types as `STUDY`; `dir` is the study directory.
 pub fn render(study: &Study, argument: &str, dir: &Path) -> String {
     let mut page = Page::for_stdout();
-    write(&mut page, Subject { study, dir, argument });
+    write(&mut page, StoredStudy { study, dir, argument });
     page.finish()
 }
 
 /// The winner comes last, where the eye lands.
-pub fn write(page: &mut Page, subject: Subject) {
-    let study = subject.study;
+pub fn write(page: &mut Page, stored: StoredStudy) {
+    let study = stored.study;
     let entries = view::leaderboard(study);
     let winner = entries.first().filter(|entry| entry.rank.is_some());
-    failures::write(page, subject, true);
+    failures::write(page, stored, true);
     if study.spec.mode == Mode::Grid {
         if entries.iter().all(|entry| entry.score.is_none()) {
-            return write_silent_grid(page, subject);
+            return write_silent_grid(page, stored);
         }
-        write_cells(page, subject, &entries);
+        write_cells(page, stored, &entries);
     }
     write_confirmation(page, study, &entries);
     match winner {
         Some(winner) => best::write_winner(page, study, winner),
-        None => page.heading(&best::why_no_best(study)),
+        None => page.heading(&view::why_no_best(study)),
     }
-    best::write_confidence(page, subject, winner);
+    best::write_confidence(page, stored, winner);
     if let Some(winner) = winner {
-        best::write_command(page, subject, winner);
+        best::write_command(page, stored, winner);
     }
 }
 
 /// A grid needs no reports, so their absence is no fault.
-fn write_silent_grid(page: &mut Page, subject: Subject) {
-    let runs = Tally::of_runs(subject.study);
+fn write_silent_grid(page: &mut Page, stored: StoredStudy) {
+    let runs = Tally::of_runs(stored.study);
     match runs.completed {
-        0 => page.heading(&best::why_no_best(subject.study)),
+        0 => page.heading(&view::why_no_best(stored.study)),
         _ => page.heading(&format!("Runs: {}", text::tally(&runs))),
     }
     if runs.ended() > 0 {
-        page.whole_line(0, &format!("Their output is in {}", text::path(&subject.dir.join("runs"))));
+        page.whole_line(0, &format!("Their output is in {}", details::path(&stored.dir.join("runs"))));
     }
 }
 
-fn write_cells(page: &mut Page, subject: Subject, entries: &[Entry]) {
+fn write_cells(page: &mut Page, stored: StoredStudy, entries: &[Entry]) {
     // Confirmations have a table of their own.
     let cells: Vec<Entry> = entries.iter().map(|entry| Entry { confirmed: None, ..entry.clone() }).collect();
     page.heading(&format!("{}, best first", text::count(cells.len(), "cell")));
-    board::write(page, subject.study, &cells[..cells.len().min(MOST_ROWS)]);
+    board::write(page, stored.study, &cells[..cells.len().min(MOST_ROWS)]);
     if cells.len() > MOST_ROWS {
-        let status = subject.suggest("status", &format!("--top {}", cells.len()));
+        let status = stored.suggest("status", &format!("--top {}", cells.len()));
         page.say(2, Tone::Plain, &format!("and {} more; {status} lists them all", cells.len() - MOST_ROWS));
     }
 }

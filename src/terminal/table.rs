@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
 use super::page::{Page, Tone};
-use super::text;
+use crate::view::text;
 
 const INDENT: usize = 2;
 const SPACING: usize = 2;

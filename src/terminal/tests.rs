@@ -3,16 +3,16 @@ use std::path::Path;
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::command::Pasteable;
 use super::page::Page;
-use super::status::Status;
-use super::{Subject, best, summary, text, trial};
+use super::{best, status, summary, trial};
+use crate::export::command::Pasteable;
+use crate::primitives::{Report, Reward};
 use crate::study::{Ending, Purpose, Reason, TrialId};
-use crate::view::story::{SEARCH, Story};
-use crate::wire::{Report, Reward};
+use crate::view::testing::{SEARCH, StudyBuilder};
+use crate::view::{Overview, StoredStudy, text};
 
-fn subject(story: &Story) -> Subject<'_> {
-    Subject { study: &story.study, dir: Path::new("/lab/study.tune"), argument: "study.toml" }
+fn stored(built: &StudyBuilder) -> StoredStudy<'_> {
+    StoredStudy { study: &built.study, dir: Path::new("/lab/study.tune"), argument: "study.toml" }
 }
 
 /// The page's lines, without the commands and paths that are never cut.
@@ -22,18 +22,18 @@ fn shown(width: usize, write: impl FnOnce(&mut Page)) -> String {
     page.finish().lines().filter(|line| !line.contains("/lab")).map(|line| format!("{line}\n")).collect()
 }
 
-fn grid(names: [&str; 3]) -> Story {
+fn grid(names: [&str; 3]) -> StudyBuilder {
     let choices = json!(names);
-    let mut story = Story::new(&format!(
+    let mut built = StudyBuilder::new(&format!(
         "command = \"python train.py\"\nmode = \"grid\"\n[space]\ntask = {choices}\nlr = [0.001]\n[seeds]\ncount = 3"
     ));
-    let trials = names.map(|name| story.trial(json!({"task": name, "lr": 0.001})));
-    story.complete(trials[0], Purpose::Grid, 0, &[10.0, 12.5, 14.0]);
-    story.complete(trials[1], Purpose::Grid, 0, &[20.0, 31.0, 22.0]);
-    story.complete(trials[2], Purpose::Grid, 0, &[90.0, 95.0]);
-    let run = story.start(trials[2], 2, Purpose::Grid);
-    story.fail(run, Reason::Signal, "killed by SIGSEGV", "10%\r50%\n\n\x1b[31mboom\x1b[0m\x07\n");
-    story
+    let trials = names.map(|name| built.trial(json!({"task": name, "lr": 0.001})));
+    built.complete(trials[0], Purpose::Grid, 0, &[10.0, 12.5, 14.0]);
+    built.complete(trials[1], Purpose::Grid, 0, &[20.0, 31.0, 22.0]);
+    built.complete(trials[2], Purpose::Grid, 0, &[90.0, 95.0]);
+    let run = built.start(trials[2], 2, Purpose::Grid);
+    built.fail(run, Reason::Signal, "killed by SIGSEGV", "10%\r50%\n\n\x1b[31mboom\x1b[0m\x07\n");
+    built
 }
 
 #[test]
@@ -63,15 +63,15 @@ fn a_real_shell_reads_quoted_words_back() {
 
 #[test]
 fn a_grid_ends_with_each_cell() {
-    let story = grid(["walker", "hopper", "ant"]);
-    insta::assert_snapshot!(shown(80, |page| summary::write(page, subject(&story))));
+    let built = grid(["walker", "hopper", "ant"]);
+    insta::assert_snapshot!(shown(80, |page| summary::write(page, stored(&built))));
 }
 
 #[test]
 fn a_narrow_page_still_tells_cells_apart() {
-    let story = grid(["configs/v1/locomotion/run.yaml", "configs/v2/locomotion/run.yaml", "設定/蟻.yaml"]);
+    let built = grid(["configs/v1/locomotion/run.yaml", "configs/v2/locomotion/run.yaml", "設定/蟻.yaml"]);
     let table =
-        |width| shown(width, |page| super::board::write(page, &story.study, &crate::view::leaderboard(&story.study)));
+        |width| shown(width, |page| super::board::write(page, &built.study, &crate::view::leaderboard(&built.study)));
     insta::assert_snapshot!(table(76) + &table(44));
 }
 
@@ -79,35 +79,35 @@ fn a_narrow_page_still_tells_cells_apart() {
 fn a_confirmation_is_shown_beside_the_search() {
     let trials: [(f64, &[f64]); 3] =
         [(260.0, &[150.0, 171.0, 160.5]), (231.5, &[220.0, 236.0, 216.0]), (228.0, &[225.0, 221.0, 219.5])];
-    let story = Story::confirmed(SEARCH, &trials);
-    insta::assert_snapshot!(shown(80, |page| summary::write(page, subject(&story))));
+    let built = StudyBuilder::confirmed(SEARCH, &trials);
+    insta::assert_snapshot!(shown(80, |page| summary::write(page, stored(&built))));
 }
 
 #[test]
 fn a_pruned_trial_is_explained_and_is_never_the_best() {
-    let mut story = Story::new(SEARCH);
-    let id = story.trial(json!({"lr": 0.00031, "optimizer": "sgd"}));
-    let run = story.start(id, 0, Purpose::Search);
-    story.end(run, Ending::Interrupted("the link was cut".to_owned()), None);
-    story.restart(run, "local");
-    story.prune(run, 200_000, 12.5);
+    let mut built = StudyBuilder::new(SEARCH);
+    let id = built.trial(json!({"lr": 0.00031, "optimizer": "sgd"}));
+    let run = built.start(id, 0, Purpose::Search);
+    built.end(run, Ending::Interrupted("the link was cut".to_owned()), None);
+    built.restart(run, "local");
+    built.prune(run, 200_000, 12.5);
     let curve: Vec<_> = (1..=200u64)
         .map(|at| Report((at * 1000).into(), Reward(if at == 77 { 30.0 } else { at as f64 / 16.0 }), None))
         .collect();
-    let featured = Some((story.study.run(run), curve.as_slice()));
-    insta::assert_snapshot!(shown(72, |page| trial::write(page, subject(&story), story.study.trial(id), featured)));
-    assert!(shown(80, |page| best::write(page, subject(&story), 5, 1)).starts_with("No trial completed"));
+    let featured = Some((built.study.run(run), curve.as_slice()));
+    insta::assert_snapshot!(shown(72, |page| trial::write(page, stored(&built), built.study.trial(id), featured)));
+    assert!(shown(80, |page| best::write(page, stored(&built), 5, 1)).starts_with("No trial completed"));
 }
 
 #[test]
 fn a_remote_run_is_repeated_on_its_host() {
     let hosts = "[env]\nKEY = \"secret\"\n[ssh]\nhosts = [\"box\"]\nsetup = \". venv/bin/activate\"";
-    let mut story = Story::new(&format!("{SEARCH}{hosts}"));
-    let id = story.trial(json!({"lr": 0.01, "optimizer": "sgd"}));
-    let run = story.start(id, 0, Purpose::Search);
-    story.end(run, Ending::Interrupted(String::new()), None);
-    story.restart(run, "box");
-    let pasteable = || Pasteable::new(&story.study, subject(&story).dir, story.study.run(run));
+    let mut built = StudyBuilder::new(&format!("{SEARCH}{hosts}"));
+    let id = built.trial(json!({"lr": 0.01, "optimizer": "sgd"}));
+    let run = built.start(id, 0, Purpose::Search);
+    built.end(run, Ending::Interrupted(String::new()), None);
+    built.restart(run, "box");
+    let pasteable = || Pasteable::new(&built.study, stored(&built).dir, built.study.run(run));
     let words = shlex::split(&pasteable().line()).unwrap();
     assert_eq!(words[..3], ["ssh", "--", "box"]);
     assert!(words[3].starts_with("eval '. venv/bin/activate'; cd /srv/lab && "), "{}", words[3]);
@@ -129,14 +129,14 @@ proptest! {
         rewards in prop::collection::vec(any::<f64>(), 0..20),
         width in 24usize..100,
     ) {
-        let story = grid([&name, "b", "c"]);
+        let built = grid([&name, "b", "c"]);
         let curve: Vec<_> = (0u64..).zip(rewards).map(|(step, reward)| Report(step.into(), Reward(reward), None)).collect();
-        let (subject, first) = (subject(&story), story.study.trial(TrialId(0)));
+        let (stored, first) = (stored(&built), built.study.trial(TrialId(0)));
         let pages = shown(width, |page| {
-            summary::write(page, subject);
-            best::write(page, subject, 5, 5);
-            Status::gather(subject, None, 0, 10).write(page);
-            trial::write(page, subject, first, Some((story.study.run(first.runs[0]), &curve)));
+            summary::write(page, stored);
+            best::write(page, stored, 5, 5);
+            status::write(page, stored, &Overview::of(&built.study, 0, 10, |_| None), None);
+            trial::write(page, stored, first, Some((built.study.run(first.runs[0]), &curve)));
         });
         for line in pages.lines() {
             prop_assert!(console::measure_text_width(line) <= width, "{line}");

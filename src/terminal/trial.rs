@@ -1,15 +1,14 @@
 //! One trial in full: its parameters, a curve, and what happened to each run and attempt.
 
-use super::command::Pasteable;
 use super::page::{Page, Tone};
-use super::{Subject, best, board, chart, failures, text};
+use super::{board, chart, details, failures};
+use crate::primitives::{Decision, Report};
 use crate::study::{Attempt, Ending, Run, Trial, Verdict};
-use crate::view::Entry;
-use crate::wire::{Decision, Report};
+use crate::view::{Entry, StoredStudy, text};
 
 /// `featured` is the run whose curve and command are shown.
-pub fn write(page: &mut Page, subject: Subject, trial: &Trial, featured: Option<(&Run, &[Report])>) {
-    let study = subject.study;
+pub fn write(page: &mut Page, stored: StoredStudy, trial: &Trial, featured: Option<(&Run, &[Report])>) {
+    let study = stored.study;
     let (entry, ranking) = (Entry::of(study, trial), study.ranking());
     let mut heading = format!("Trial {}: {}", trial.id, text::state(entry.state));
     heading.extend(entry.score.map(|score| format!(", score {}", text::score(score.mean))));
@@ -18,27 +17,17 @@ pub fn write(page: &mut Page, subject: Subject, trial: &Trial, featured: Option<
     let has_brackets = study.ladder.as_ref().is_some_and(|ladder| ladder.brackets.len() > 1);
     heading.extend(trial.bracket.filter(|_| has_brackets).map(|bracket| format!(", bracket {bracket}")));
     page.heading(&heading);
-    best::write_samples(page, study, &entry);
-    write_params(page, trial);
+    details::write_samples(page, study, &entry);
+    details::write_params(page, trial);
     if let Some((run, curve)) = featured {
         write_curve(page, run, curve);
     }
     for run in trial.runs.iter().map(|id| study.run(*id)) {
-        write_run(page, subject, run);
+        write_run(page, stored, run);
     }
     if let Some((run, _)) = featured {
         page.heading(&format!("Run it again on seed {} with:", run.seed));
-        Pasteable::new(study, subject.dir, run).write(page, 2);
-    }
-}
-
-/// With every digit, to be copied.
-pub fn write_params(page: &mut Page, trial: &Trial) {
-    let names: Vec<String> = trial.params.keys().map(|name| text::printable(name)).collect();
-    let width = names.iter().map(|name| console::measure_text_width(name)).max().unwrap_or(0).min(page.width / 2);
-    for (name, value) in names.iter().zip(trial.params.values()) {
-        let name = console::pad_str(name, width, console::Alignment::Left, None);
-        page.cut_line(2, &format!("{name} = {}", text::printable(&value.to_string())));
+        details::write_command(page, 2, stored, run);
     }
 }
 
@@ -51,7 +40,7 @@ fn write_curve(page: &mut Page, run: &Run, curve: &[Report]) {
     chart::write(page, curve, &run.verdicts.iter().map(|verdict| verdict.rung).collect::<Vec<_>>());
 }
 
-fn write_run(page: &mut Page, subject: Subject, run: &Run) {
+fn write_run(page: &mut Page, stored: StoredStudy, run: &Run) {
     let mut heading = format!("Seed {} ({}): {}", run.seed, text::purpose(run.purpose), text::state(run.state));
     heading.extend(run.score().map(|score| format!(", score {}", text::score(score))));
     page.heading(&heading);
@@ -65,7 +54,7 @@ fn write_run(page: &mut Page, subject: Subject, run: &Run) {
         page.say(2, tone, &format!("attempt {} on {}: {}", index + 1, place(attempt), outcome(attempt)));
     }
     if let Some(failure) = run.failure() {
-        failures::write_evidence(page, subject, run, failure);
+        failures::write_evidence(page, stored, run, failure);
     }
 }
 

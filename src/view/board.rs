@@ -1,6 +1,6 @@
 //! The leaderboard: each trial's scores over its seeds, best first.
 
-use super::Sample;
+use super::stats::Sample;
 use crate::primitives::Step;
 use crate::study::{Purpose, Run, State, Study, Trial};
 

@@ -1,11 +1,11 @@
-//! How sure the winner is: whether seeds tell it from the next best, and whether seeds do anything at all.
+//! How sure the winner is: whether its seeds tell it from the next best trials.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Estimate, Sample};
-use crate::study::{Run, State, Study, Trial, TrialId};
+use super::stats::{Interval, Sample};
+use crate::study::{Run, Study, TrialId};
 
 /// The best trial is compared with this many of those behind it.
 const RIVALS: usize = 10;
@@ -32,7 +32,7 @@ pub struct Comparison {
 pub struct Gap {
     pub trial: TrialId,
     /// Positive when the best trial is better, in either direction.
-    pub lead: Estimate,
+    pub lead: Interval,
     /// Compared seed by seed, which cancels the luck that a seed brings to both.
     pub paired: bool,
 }
@@ -62,23 +62,7 @@ pub fn compare_leaders(study: &Study) -> Option<Comparison> {
 
 fn gap(trial: TrialId, ours: &BTreeMap<u64, f64>, theirs: &BTreeMap<u64, f64>) -> Option<Gap> {
     let differences = Sample::of(ours.iter().filter_map(|(seed, score)| Some(score - theirs.get(seed)?)));
-    let paired = differences.and_then(|differences| differences.estimate());
+    let paired = differences.and_then(|differences| differences.interval());
     let unpaired = || Sample::of(ours.values().copied())?.minus(&Sample::of(theirs.values().copied())?);
     Some(Gap { trial, lead: paired.or_else(unpaired)?, paired: paired.is_some() })
-}
-
-/// The trials whose seeds all gave one curve. Two equal curves among different ones are taken for chance.
-pub fn identical_curves(study: &Study) -> Vec<TrialId> {
-    let is_repetitive = |trial: &&Trial| {
-        let all = trial.runs.iter().map(|id| study.run(*id));
-        is_one_curve(all) || is_one_curve(study.own_runs(trial)) || is_one_curve(study.confirmation_runs(trial))
-    };
-    study.trials.iter().filter(is_repetitive).map(|trial| trial.id).collect()
-}
-
-fn is_one_curve<'a>(runs: impl Iterator<Item = &'a Run>) -> bool {
-    let completed = runs.filter(|run| run.state == State::Completed);
-    let mut curves = completed.filter_map(|run| run.progress).map(|progress| (progress.fingerprint, progress.score));
-    let (first, second) = (curves.next(), curves.next());
-    first.is_some() && first == second && curves.all(|curve| Some(curve) == first)
 }

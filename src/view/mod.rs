@@ -1,22 +1,30 @@
-//! Leaderboards, statistics and advice: numbers for display.
+//! What every display shows of a study: leaderboards, statistics, advice, and the words for them.
 
 pub mod advice;
 mod board;
 mod confidence;
 mod failures;
+mod overview;
 mod parameters;
+mod remarks;
 pub mod results;
 mod stats;
-#[cfg(test)]
-pub mod story;
+mod stored;
 mod tally;
+#[cfg(test)]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 pub mod text;
+mod warnings;
 
 pub use board::{Entry, leaderboard};
-pub use confidence::{Basis, Comparison, Gap, compare_leaders, identical_curves};
+pub use confidence::{Basis, Comparison, Gap, compare_leaders};
 pub use failures::{FailureGroup, failures};
+pub use overview::{BusySlot, Overview};
 pub use parameters::{is_drawn_from_range, parameter_names, varying_names};
-pub use stats::{Estimate, Sample};
-pub use tally::{Tally, is_left_over, live_attempts, running_time};
+pub use remarks::{Remark, RemarkKind, confidence_notes, why_no_best};
+pub use stats::{Interval, Sample};
+pub use stored::StoredStudy;
+pub use tally::{Tally, is_left_over, live_attempts, running_time, seconds};
+pub use warnings::warnings;

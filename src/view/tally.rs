@@ -76,3 +76,7 @@ pub fn running_time(study: &Study, run: &Run) -> Millis {
     let end = |attempt: &Attempt| attempt.ended.as_ref().map_or(study.now, |(at, _)| *at);
     run.attempts.iter().map(|attempt| end(attempt).saturating_sub(attempt.started)).fold(0, Millis::saturating_add)
 }
+
+pub fn seconds(time: Millis) -> f64 {
+    time as f64 / 1000.0
+}

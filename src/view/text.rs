@@ -1,12 +1,13 @@
-//! How numbers, times and other people's text are written for a terminal.
+//! How numbers, times and other people's text are written, in every display.
 
-use std::fmt::Write;
-use std::path::Path;
+use std::fmt::{Display, Write};
 
+use super::parameters::is_drawn_from_range;
+use super::stats::Interval;
+use super::tally::Tally;
 use crate::primitives::{Decision, Step};
 use crate::space::{Params, Value};
-use crate::study::{Failure, Millis, Purpose, Reason, State, Study, TrialId, Verdict};
-use crate::view::{self, Estimate, Tally};
+use crate::study::{Closing, Failure, Millis, Purpose, Reason, State, Study, TrialId, Verdict};
 
 /// Control characters, and those that break a line or reorder the text around them.
 pub fn is_unprintable(character: char) -> bool {
@@ -75,8 +76,8 @@ pub fn aligned_rewards(rewards: &[Option<f64>]) -> Vec<String> {
 }
 
 /// `210.1 to 237.9`.
-pub fn interval(estimate: Estimate) -> String {
-    aligned_rewards(&estimate.interval().map(Some)).join(" to ")
+pub fn interval(interval: Interval) -> String {
+    aligned_rewards(&interval.bounds().map(Some)).join(" to ")
 }
 
 /// At least the whole part, and no trailing zeros. Only very large and very small numbers have an exponent.
@@ -134,10 +135,18 @@ pub fn tally(tally: &Tally) -> String {
     present.map(|(number, kind)| format!("{number} {}", state(kind))).collect::<Vec<_>>().join(", ")
 }
 
-/// A path to read and to copy: relative if it lies under the current folder.
-pub fn path(path: &Path) -> String {
-    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
-    printable(&inside.unwrap_or(path).to_string_lossy())
+/// The study's state as a word for scripts, and as a phrase. `owner` is the `tune` that runs it now.
+pub fn study_state(study: &Study, owner: Option<&impl Display>) -> (&'static str, String) {
+    match (owner, &study.closing) {
+        (Some(owner), _) => ("running", format!("running as {owner}")),
+        (None, Some(Closing::Done)) => ("done", "done".to_owned()),
+        (None, Some(Closing::TargetReached)) => ("target_reached", "done: it reached its target".to_owned()),
+        (None, Some(Closing::TimeLimit)) => ("time_limit", "done: it reached its time limit".to_owned()),
+        (None, Some(Closing::Interrupted)) => ("interrupted", "interrupted".to_owned()),
+        (None, Some(Closing::Aborted)) => ("aborted", "aborted: its first runs all failed".to_owned()),
+        (None, Some(Closing::Stuck(cause))) => ("stuck", format!("stopped: {cause}")),
+        (None, None) => ("killed", "not running: its tune was killed".to_owned()),
+    }
 }
 
 pub fn state(state: State) -> &'static str {
@@ -196,7 +205,7 @@ pub fn reason(reason: Reason) -> &'static str {
 /// A parameter's value, rounded if it was drawn from a range, and printable.
 pub fn value(study: &Study, name: &str, value: &Value) -> String {
     match value {
-        Value::Float(number) if view::is_drawn_from_range(study, name) => significant(*number, 4),
+        Value::Float(number) if is_drawn_from_range(study, name) => significant(*number, 4),
         Value::Text(text) if text.is_empty() => "\"\"".to_owned(),
         _ => printable(&value.to_string()),
     }

@@ -1,7 +1,7 @@
 //! Whether the best trials crowd one end of a range, and which range to try next.
 
 use super::fanova::Effect;
-use super::{Finding, Note, Side};
+use super::note::{Finding, Note, Side};
 use crate::space::{Domain, Parameter, Value};
 use crate::study::{Study, Trial};
 

@@ -6,9 +6,9 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::evidence::{Axis, Evidence, Row};
 use super::ranks;
-use super::tree::{self, Levels, Tree};
+use super::training_set::{BinnedAxis, TrainingRow, TrainingSet};
+use super::tree::{self, Levels, RegressionTree};
 
 const FEWEST_ROWS: usize = 12;
 const TREES: usize = 48;
@@ -23,23 +23,23 @@ const LEAST_EXPLAINED: f64 = 0.3;
 
 pub struct Effect {
     pub share: f64,
-    /// The mean standing at each level of the axis.
+    /// The mean quantile at each level of the axis.
     pub marginal: Vec<f64>,
 }
 
 /// One per axis, or none at all when the rows show no clear effect.
-pub fn main_effects(evidence: &Evidence) -> Vec<Effect> {
+pub fn main_effects(data: &TrainingSet) -> Vec<Effect> {
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    if evidence.rows.len() < FEWEST_ROWS {
+    if data.rows.len() < FEWEST_ROWS {
         return Vec::new();
     }
-    let (forest, is_skilful) = grow_forest(evidence, &mut random);
-    if !is_skilful && !has_cliff(evidence) {
+    let (forest, is_skilful) = grow_forest(data, &mut random);
+    if !is_skilful && !has_cliff(data) {
         return Vec::new();
     }
-    let marginals = marginals(&forest, &evidence.axes);
+    let marginals = marginals(&forest, &data.axes);
     let explained: f64 = marginals.iter().map(|marginal| ranks::variance(marginal)).sum();
-    if explained <= LEAST_EXPLAINED * total_variance(&forest, &evidence.axes, &mut random) {
+    if explained <= LEAST_EXPLAINED * total_variance(&forest, &data.axes, &mut random) {
         return Vec::new();
     }
     marginals.into_iter().map(|marginal| Effect { share: ranks::variance(&marginal) / explained, marginal }).collect()
@@ -47,9 +47,9 @@ pub fn main_effects(evidence: &Evidence) -> Vec<Effect> {
 
 /// Whether one cut separates good rows from bad beyond chance. A sampler visits a bad region so seldom that the forest's
 /// skill over all rows can hide it.
-fn has_cliff(Evidence { axes, rows }: &Evidence) -> bool {
-    let variance = ranks::variance(&rows.iter().map(|row| row.standing).collect::<Vec<_>>());
-    let rows: Vec<&Row> = rows.iter().collect();
+fn has_cliff(TrainingSet { axes, rows }: &TrainingSet) -> bool {
+    let variance = ranks::variance(&rows.iter().map(|row| row.quantile).collect::<Vec<_>>());
+    let rows: Vec<&TrainingRow> = rows.iter().collect();
     axes.iter().enumerate().any(|(index, axis)| {
         // Chance has more tries with more axes, and with more ways to group a choice's values.
         let tries = 2.0 * (axes.len() as f64).ln() + if axis.is_ordered { 0.0 } else { axis.levels as f64 };
@@ -58,7 +58,7 @@ fn has_cliff(Evidence { axes, rows }: &Evidence) -> bool {
 }
 
 /// Also says whether the trees predict the rows that they were not given.
-fn grow_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -> (Vec<Tree>, bool) {
+fn grow_forest(TrainingSet { axes, rows }: &TrainingSet, random: &mut ChaCha8Rng) -> (Vec<RegressionTree>, bool) {
     let drawn = rows.len().min(MOST_ROWS_PER_TREE);
     let checked = || (0..rows.len()).step_by(rows.len() / drawn);
     let (mut forest, mut guesses) = (Vec::new(), vec![(0.0, 0u32); rows.len()]);
@@ -69,23 +69,23 @@ fn grow_forest(Evidence { axes, rows }: &Evidence, random: &mut ChaCha8Rng) -> (
             is_given[index] = true;
             &rows[index]
         };
-        let tree = Tree::fit(axes, (0..drawn).map(draw).collect(), (drawn.isqrt() / 5).max(2));
+        let tree = RegressionTree::fit(axes, (0..drawn).map(draw).collect(), (drawn.isqrt() / 5).max(2));
         for index in checked().filter(|index| !is_given[*index]) {
             guesses[index].0 += tree.predict(&rows[index].levels);
             guesses[index].1 += 1;
         }
         forest.push(tree);
     }
-    let pair = |index: usize| (guesses[index].0 / f64::from(guesses[index].1), rows[index].standing);
+    let pair = |index: usize| (guesses[index].0 / f64::from(guesses[index].1), rows[index].quantile);
     let (guessed, actual): (Vec<f64>, Vec<f64>) = checked().filter(|index| guesses[*index].1 > 0).map(pair).unzip();
     let skill = ranks::correlation(&guessed, &actual);
     (forest, skill.is_some_and(|skill| ranks::shifted(skill, actual.len(), -CERTAINTY) > 0.0))
 }
 
-fn marginals(forest: &[Tree], axes: &[Axis]) -> Vec<Vec<f64>> {
+fn marginals(forest: &[RegressionTree], axes: &[BinnedAxis]) -> Vec<Vec<f64>> {
     let mut marginals: Vec<Vec<f64>> = axes.iter().map(|axis| vec![0.0; axis.levels]).collect();
     let mut space: Vec<Levels> = axes.iter().map(|axis| tree::lowest(axis.levels)).collect();
-    let width = |levels: &Levels, axis: &Axis| f64::from(levels.count_ones()) / axis.levels as f64;
+    let width = |levels: &Levels, axis: &BinnedAxis| f64::from(levels.count_ones()) / axis.levels as f64;
     let mut add_leaf = |value: f64, region: &[Levels]| {
         let volume: f64 = region.iter().zip(axes).map(|(levels, axis)| width(levels, axis)).product();
         for ((marginal, levels), axis) in marginals.iter_mut().zip(region).zip(axes) {
@@ -103,7 +103,7 @@ fn marginals(forest: &[Tree], axes: &[Axis]) -> Vec<Vec<f64>> {
 }
 
 /// Estimated at random points, since it only decides whether to speak.
-fn total_variance(forest: &[Tree], axes: &[Axis], random: &mut ChaCha8Rng) -> f64 {
+fn total_variance(forest: &[RegressionTree], axes: &[BinnedAxis], random: &mut ChaCha8Rng) -> f64 {
     let predict = |_| {
         let point: Vec<u8> = axes.iter().map(|axis| axis.level(random.random()) as u8).collect();
         forest.iter().map(|tree| tree.predict(&point)).sum::<f64>() / forest.len() as f64

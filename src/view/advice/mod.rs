@@ -3,20 +3,20 @@
 //! Each part says nothing unless the evidence is clear. `docs/dashboard.md` has the methods and their error rates.
 
 mod edges;
-mod evidence;
 mod fanova;
+mod note;
 mod ranks;
 mod rungs;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod training_set;
 mod tree;
 
 use serde::Serialize;
 
-use crate::primitives::Step;
-use crate::space::Value;
 use crate::study::Study;
+pub use note::{Finding, Note, Side};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Advice {
@@ -32,33 +32,9 @@ pub struct Importance {
     pub share: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Note {
-    #[serde(flatten)]
-    pub finding: Finding,
-    /// The finding and what to do about it, in plain sentences.
-    pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Finding {
-    /// The best trials crowd one end of a range. `range` is the one to try.
-    Edge { name: String, side: Side, range: [Value; 2] },
-    /// The order of runs at `rung` says little about their order at the rung `later`, or at their end for `None`.
-    Rung { rung: Step, later: Option<Step>, correlation: f64, runs: usize },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Side {
-    Low,
-    High,
-}
-
 /// The same study always gives the same advice.
 pub fn of(study: &Study) -> Advice {
-    let effects = fanova::main_effects(&evidence::Evidence::of(study));
+    let effects = fanova::main_effects(&training_set::TrainingSet::of(study));
     let axes = || study.spec.space.axes().zip(&effects);
     let mut importance: Vec<Importance> = axes()
         .filter(|_| effects.len() > 1)

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Finding, Note, ranks};
+use super::note::{Finding, Note};
+use super::ranks;
 use crate::primitives::Step;
 use crate::study::{State, Study};
 

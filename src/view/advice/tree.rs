@@ -1,19 +1,19 @@
 //! A regression tree over axes that are cut into levels.
 
-use super::evidence::{Axis, MOST_LEVELS, Row};
+use super::training_set::{BinnedAxis, MOST_LEVELS, TrainingRow};
 
 const DEEPEST: usize = 16;
 
 /// One bit per level of an axis.
 pub type Levels = u64;
 
-pub enum Tree {
+pub enum RegressionTree {
     Leaf(f64),
     /// The first child has the levels in `first`.
     Split {
         axis: usize,
         first: Levels,
-        children: Box<[Tree; 2]>,
+        children: Box<[RegressionTree; 2]>,
     },
 }
 
@@ -32,17 +32,17 @@ fn holds(levels: Levels, level: u8) -> bool {
     levels >> level & 1 == 1
 }
 
-impl Tree {
+impl RegressionTree {
     /// `rows` is not empty.
-    pub fn fit(axes: &[Axis], rows: Vec<&Row>, smallest_leaf: usize) -> Self {
+    pub fn fit(axes: &[BinnedAxis], rows: Vec<&TrainingRow>, smallest_leaf: usize) -> Self {
         Self::grow(axes, rows, smallest_leaf, 0)
     }
 
-    fn grow(axes: &[Axis], rows: Vec<&Row>, smallest_leaf: usize, depth: usize) -> Self {
+    fn grow(axes: &[BinnedAxis], rows: Vec<&TrainingRow>, smallest_leaf: usize, depth: usize) -> Self {
         let can_split = depth < DEEPEST && rows.len() >= 2 * smallest_leaf;
         let cuts = (0..axes.len()).filter(|_| can_split).filter_map(|axis| best_cut(axes, axis, &rows, smallest_leaf));
         let Some(Cut { axis, first, .. }) = cuts.max_by(|a, b| a.gain.total_cmp(&b.gain)) else {
-            return Self::Leaf(rows.iter().map(|row| row.standing).sum::<f64>() / rows.len() as f64);
+            return Self::Leaf(rows.iter().map(|row| row.quantile).sum::<f64>() / rows.len() as f64);
         };
         let sides: (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| holds(first, row.levels[axis]));
         let children = [sides.0, sides.1].map(|side| Self::grow(axes, side, smallest_leaf, depth + 1));
@@ -73,17 +73,17 @@ impl Tree {
 }
 
 /// How much of the squared error one cut of this axis can remove.
-pub fn best_gain(axes: &[Axis], axis: usize, rows: &[&Row]) -> f64 {
+pub fn best_gain(axes: &[BinnedAxis], axis: usize, rows: &[&TrainingRow]) -> f64 {
     best_cut(axes, axis, rows, 1).map_or(0.0, |cut| cut.gain)
 }
 
-fn best_cut(axes: &[Axis], axis: usize, rows: &[&Row], smallest_leaf: usize) -> Option<Cut> {
+fn best_cut(axes: &[BinnedAxis], axis: usize, rows: &[&TrainingRow], smallest_leaf: usize) -> Option<Cut> {
     let (mut counts, mut sums) = ([0usize; MOST_LEVELS], [0.0; MOST_LEVELS]);
     for row in rows {
         counts[row.levels[axis] as usize] += 1;
-        sums[row.levels[axis] as usize] += row.standing;
+        sums[row.levels[axis] as usize] += row.quantile;
     }
-    let Axis { levels, is_ordered } = axes[axis];
+    let BinnedAxis { levels, is_ordered } = axes[axis];
     let mut seen: Vec<usize> = (0..levels).filter(|level| counts[*level] > 0).collect();
     if !is_ordered {
         // The best split of unordered levels is a cut in the order of their means.

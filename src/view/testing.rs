@@ -14,7 +14,7 @@ lr = { log_uniform = [1e-5, 1e-1] }
 optimizer = ["adam", "sgd"]
 "#;
 
-pub struct Story {
+pub struct StudyBuilder {
     pub study: Study,
 }
 
@@ -29,35 +29,35 @@ fn configured(text: &str) -> Event {
     }
 }
 
-/// Runs with one score have one curve.
+/// The fingerprint follows the score, so runs with equal scores count as having the same curve.
 fn progress(step: u64, score: f64) -> Progress {
     let fingerprint = (score.to_bits() >> 32) as u32;
     Progress { reports: 10, step: step.into(), score: Reward(score), smoothed: Reward(score), fingerprint }
 }
 
-impl Story {
+impl StudyBuilder {
     pub fn new(text: &str) -> Self {
         Self { study: Study::begin(Record(0, configured(text))).unwrap() }
     }
 
     pub fn edit(&mut self, text: &str) {
-        self.tell(configured(text));
+        self.apply(configured(text));
     }
 
-    pub fn tell(&mut self, event: Event) {
+    pub fn apply(&mut self, event: Event) {
         self.study.apply(Record(self.study.now + 1000, event)).unwrap();
     }
 
     pub fn trial(&mut self, params: serde_json::Value) -> TrialId {
         let (trial, params): (_, Params) =
             (TrialId(self.study.trials.len() as u32), serde_json::from_value(params).unwrap());
-        self.tell(Event::TrialCreated { trial, params, bracket: None });
+        self.apply(Event::TrialCreated { trial, params, bracket: None });
         trial
     }
 
     pub fn start(&mut self, trial: TrialId, seed: u64, purpose: Purpose) -> RunId {
         let run = RunId(self.study.runs.len() as u32);
-        self.tell(Event::RunCreated { run, trial, seed, replicate: seed, purpose, task: None, extra: false });
+        self.apply(Event::RunCreated { run, trial, seed, replicate: seed, purpose, task: None, extra: false });
         self.restart(run, "local");
         run
     }
@@ -65,11 +65,11 @@ impl Story {
     pub fn restart(&mut self, run: RunId, host: &str) {
         let dir = format!("/srv/lab/study.tune/{}", self.study.run(run).folder());
         let place = Placement { dir, workdir: "/srv/lab".to_owned(), ..Placement::default() };
-        self.tell(Event::AttemptStarted { run, host: host.to_owned(), place });
+        self.apply(Event::AttemptStarted { run, host: host.to_owned(), place });
     }
 
     pub fn end(&mut self, run: RunId, ending: Ending, score: Option<f64>) {
-        self.tell(Event::AttemptEnded {
+        self.apply(Event::AttemptEnded {
             run,
             ending,
             progress: score.map(|score| progress(1_000_000, score)),
@@ -97,7 +97,7 @@ impl Story {
             decision,
             spared: None,
         };
-        self.tell(Event::Judged { run, verdict, progress: progress(step, value) });
+        self.apply(Event::Judged { run, verdict, progress: progress(step, value) });
         self.end(run, Ending::Pruned, None);
     }
 
@@ -107,12 +107,12 @@ impl Story {
 
     /// A search whose trials scored this, each confirmed with these scores on shared seeds.
     pub fn confirmed(text: &str, trials: &[(f64, &[f64])]) -> Self {
-        let mut story = Self::new(text);
+        let mut built = Self::new(text);
         for (number, (score, confirmations)) in (1..).zip(trials) {
-            let trial = story.trial(serde_json::json!({"lr": 0.00123456789 * f64::from(number), "optimizer": "adam"}));
-            story.complete(trial, Purpose::Search, trial.0.into(), &[*score]);
-            story.complete(trial, Purpose::Confirm, 100, confirmations);
+            let trial = built.trial(serde_json::json!({"lr": 0.00123456789 * f64::from(number), "optimizer": "adam"}));
+            built.complete(trial, Purpose::Search, trial.0.into(), &[*score]);
+            built.complete(trial, Purpose::Confirm, 100, confirmations);
         }
-        story
+        built
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::text;
 use crate::study::{Run, Study};
-use crate::view::text;
 
 /// A study, where it is stored, and what the user calls it.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct StoredStudy<'a> {
     pub study: &'a Study,
     /// The study directory, absolute.
     pub dir: &'a Path,
@@ -15,7 +15,7 @@ pub struct Subject<'a> {
     pub argument: &'a str,
 }
 
-impl Subject<'_> {
+impl StoredStudy<'_> {
     /// `` `tune show study.toml 3` ``, for use in a sentence.
     pub fn suggest(&self, command: &str, rest: &str) -> String {
         format!("`{}`", format!("tune {command} {} {rest}", text::shell_word(self.argument)).trim_end())

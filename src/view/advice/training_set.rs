@@ -12,26 +12,26 @@ use crate::study::{Reason, Run, State, Study, Trial};
 pub const MOST_LEVELS: usize = u64::BITS as usize;
 
 #[derive(Clone, Copy)]
-pub struct Axis {
+pub struct BinnedAxis {
     pub levels: usize,
     pub is_ordered: bool,
 }
 
-pub struct Row {
+pub struct TrainingRow {
     /// One per axis.
     pub levels: Vec<u8>,
     /// From 0 for the worst to 1 for the best.
-    pub standing: f64,
+    pub quantile: f64,
 }
 
-pub struct Evidence {
-    pub axes: Vec<Axis>,
-    pub rows: Vec<Row>,
+pub struct TrainingSet {
+    pub axes: Vec<BinnedAxis>,
+    pub rows: Vec<TrainingRow>,
 }
 
-impl Evidence {
+impl TrainingSet {
     pub fn of(study: &Study) -> Self {
-        let axes: Vec<Axis> = study.spec.space.axes().map(|axis| Axis::of(&axis.domain)).collect();
+        let axes: Vec<BinnedAxis> = study.spec.space.axes().map(|axis| BinnedAxis::of(&axis.domain)).collect();
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let (mut points, mut all_histories) = (Vec::new(), Vec::new());
         for trial in &study.trials {
@@ -39,7 +39,7 @@ impl Evidence {
             for history in histories(study, trial) {
                 // An absent parameter could have had any value. Drawing one leaves the credit for being absent with
                 // the choice that decides it.
-                let level = |(axis, position): (&Axis, &Option<f64>)| {
+                let level = |(axis, position): (&BinnedAxis, &Option<f64>)| {
                     axis.level(position.unwrap_or_else(|| random.random())) as u8
                 };
                 points.push(axes.iter().zip(&positions).map(level).collect());
@@ -47,11 +47,11 @@ impl Evidence {
             }
         }
         let rows = points.into_iter().zip(standing::of(&all_histories));
-        Self { axes, rows: rows.map(|(levels, standing)| Row { levels, standing }).collect() }
+        Self { axes, rows: rows.map(|(levels, quantile)| TrainingRow { levels, quantile }).collect() }
     }
 }
 
-impl Axis {
+impl BinnedAxis {
     fn of(domain: &Domain) -> Self {
         let even_shares = domain.count().filter(|_| !matches!(domain, Domain::Int { log: true, .. }));
         let levels = even_shares.map_or(MOST_LEVELS, |count| count.min(MOST_LEVELS as u64) as usize);

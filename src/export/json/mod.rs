@@ -1,0 +1,11 @@
+//! The JSON forms of a study and its trials. Their fields are kept for good, and none holds a value of `[env]`.
+
+mod commands;
+mod trial;
+mod writer;
+
+pub use commands::{best, export, status};
+pub use trial::trial;
+pub use writer::write;
+
+pub use crate::view::seconds;

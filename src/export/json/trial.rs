@@ -1,0 +1,163 @@
+//! The JSON form of a trial, its runs and their attempts.
+
+use indexmap::IndexMap;
+use serde::ser::{Error, SerializeMap};
+use serde::{Serialize, Serializer};
+
+use super::writer::Streamed;
+use crate::journal::curves;
+use crate::primitives::{Report, Reward, Step};
+use crate::space::Params;
+use crate::study::{Attempt, Ending, Purpose, Reason, Run, RunId, State, TrialId, Verdict};
+use crate::view::{self, Entry, Sample, StoredStudy, seconds};
+
+/// A trial with all its runs and their curves.
+pub fn trial<'a>(stored: StoredStudy<'a>, entry: &Entry<'a>) -> impl Serialize + use<'a> {
+    #[derive(Serialize)]
+    struct WithRuns<'a, R> {
+        #[serde(flatten)]
+        summary: TrialForm<'a>,
+        runs: R,
+    }
+    let runs = entry.trial.runs.iter().map(move |id| RunForm::new(stored, stored.study.run(*id)));
+    WithRuns { summary: TrialForm::new(entry), runs: Streamed(runs) }
+}
+
+/// A trial without its runs.
+#[derive(Serialize)]
+pub struct TrialForm<'a> {
+    id: TrialId,
+    params: &'a Params,
+    state: State,
+    score: Option<f64>,
+    std: Option<Reward>,
+    n: usize,
+    failed: usize,
+    rank: Option<usize>,
+    bracket: Option<u32>,
+    confirmed: Option<ConfirmedForm>,
+}
+
+#[derive(Serialize)]
+struct ConfirmedForm {
+    mean: f64,
+    std: Option<Reward>,
+    n: usize,
+    interval: Option<[Reward; 2]>,
+}
+
+impl<'a> TrialForm<'a> {
+    pub fn new(entry: &Entry<'a>) -> Self {
+        let confirmed = |sample: Sample| ConfirmedForm {
+            mean: sample.mean,
+            std: sample.std.map(Reward),
+            n: sample.n,
+            interval: sample.interval().map(|interval| interval.bounds().map(Reward)),
+        };
+        Self {
+            id: entry.trial.id,
+            params: &entry.trial.params,
+            state: entry.state,
+            score: entry.score.map(|score| score.mean),
+            std: entry.score.and_then(|score| score.std).map(Reward),
+            n: entry.score.map_or(0, |score| score.n),
+            failed: entry.failed,
+            rank: entry.rank,
+            bracket: entry.trial.bracket,
+            confirmed: entry.confirmed.map(confirmed),
+        }
+    }
+}
+
+/// A failure's last lines are left out, since a script may print its environment.
+#[derive(Serialize)]
+struct RunForm<'a> {
+    id: RunId,
+    seed: u64,
+    purpose: Purpose,
+    state: State,
+    reason: Option<Reason>,
+    detail: Option<&'a str>,
+    score: Option<f64>,
+    attempts: usize,
+    host: Option<&'a str>,
+    gpus: &'a [String],
+    dir: String,
+    command: &'a [String],
+    seconds: f64,
+    history: Vec<AttemptForm<'a>>,
+    verdicts: &'a [Verdict],
+    #[serde(flatten)]
+    curve: CurveForm<'a>,
+}
+
+impl<'a> RunForm<'a> {
+    fn new(stored: StoredStudy<'a>, run: &'a Run) -> Self {
+        let last = run.attempts.last();
+        Self {
+            id: run.id,
+            seed: run.seed,
+            purpose: run.purpose,
+            state: run.state,
+            reason: run.failure().map(|failure| failure.reason),
+            detail: run.failure().map(|failure| failure.detail.as_str()),
+            score: run.score(),
+            attempts: run.attempts.len(),
+            host: last.map(|attempt| attempt.host.as_str()),
+            gpus: last.map_or(&[], |attempt| &attempt.place.gpus),
+            dir: stored.dir.join(run.folder()).to_string_lossy().into_owned(),
+            command: last.map_or(&[], |attempt| &attempt.place.command),
+            seconds: seconds(view::running_time(stored.study, run)),
+            history: run.attempts.iter().map(AttemptForm::new).collect(),
+            verdicts: &run.verdicts,
+            curve: CurveForm(stored, run.id),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct AttemptForm<'a> {
+    host: &'a str,
+    slot: u32,
+    gpus: &'a [String],
+    dir: &'a str,
+    started: f64,
+    ended: Option<f64>,
+    outcome: &'static str,
+    reason: Option<Reason>,
+    detail: Option<&'a str>,
+}
+
+impl<'a> AttemptForm<'a> {
+    fn new(attempt: &'a Attempt) -> Self {
+        let (outcome, reason, detail) = match attempt.ended.as_ref().map(|(_, ending)| ending) {
+            None => ("running", None, None),
+            Some(Ending::Completed) => ("completed", None, None),
+            Some(Ending::Pruned) => ("pruned", None, None),
+            Some(Ending::Interrupted(cause)) => ("interrupted", None, Some(cause.as_str())),
+            Some(Ending::Failed(failure)) => ("failed", Some(failure.reason), Some(failure.detail.as_str())),
+        };
+        let (started, ended) = (seconds(attempt.started), attempt.ended.as_ref().map(|(at, _)| seconds(*at)));
+        let Attempt { host, place, .. } = attempt;
+        Self { host, slot: place.slot, gpus: &place.gpus, dir: &place.dir, started, ended, outcome, reason, detail }
+    }
+}
+
+/// `reports` and `metrics`, read from disk when they are written.
+struct CurveForm<'a>(StoredStudy<'a>, RunId);
+
+impl Serialize for CurveForm<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let curve = curves::read(self.0.dir, self.1).map_err(S::Error::custom)?;
+        let mut metrics: IndexMap<&str, Vec<(Step, Reward)>> = IndexMap::new();
+        for Report(step, _, further) in &curve {
+            for (name, value) in further.iter().flat_map(|further| further.iter()) {
+                metrics.entry(name).or_default().push((*step, *value));
+            }
+        }
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("reports", &Streamed(curve.iter().map(|report| (report.0, report.1))))?;
+        fields.serialize_entry("metrics", &metrics)?;
+        fields.end()
+    }
+}

@@ -1,0 +1,34 @@
+//! What `tune status` shows, in text and in JSON: the busy slots and the top of the leaderboard.
+
+use super::board::{Entry, leaderboard};
+use super::tally::live_attempts;
+use crate::primitives::Report;
+use crate::study::{Attempt, Millis, Run, RunId, Study};
+
+pub struct Overview<'a> {
+    /// The study's running time, which goes on after its last event while a `tune` runs it.
+    pub now: Millis,
+    pub slots: Vec<BusySlot<'a>>,
+    /// The rows that were asked for.
+    pub leaders: Vec<Entry<'a>>,
+    /// How many trials have a score, and so could be among the `leaders`.
+    pub scored: usize,
+}
+
+pub struct BusySlot<'a> {
+    pub run: &'a Run,
+    pub attempt: &'a Attempt,
+    pub latest: Option<Report>,
+}
+
+impl<'a> Overview<'a> {
+    /// `latest` gives a run's last report. It is asked only about live runs, so that no other curve is read.
+    pub fn of(study: &'a Study, now: Millis, top: usize, latest: impl Fn(RunId) -> Option<Report>) -> Self {
+        let slot = |(run, attempt): (&'a Run, _)| BusySlot { run, attempt, latest: latest(run.id) };
+        let mut leaders = leaderboard(study);
+        leaders.retain(|entry| entry.score.is_some());
+        let scored = leaders.len();
+        leaders.truncate(top);
+        Self { now, slots: live_attempts(study).into_iter().map(slot).collect(), leaders, scored }
+    }
+}
