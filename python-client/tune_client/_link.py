@@ -1,6 +1,8 @@
 """The process's connection to its attempt's socket, and the lines that go over it.
 
-This uses the C modules under `socket`, `json` and `threading`: importing those would double Python's start.
+Importing `socket`, `json` and `threading` would double the time that Python takes to start. So the usual lines are
+written and read without `json`, the lock comes from `_thread`, which is documented, and `socket` is imported only where
+the C module under it is missing.
 """
 
 from __future__ import annotations
@@ -10,12 +12,16 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from _socket import socket
     from collections.abc import Mapping
+    from socket import socket
     from typing import Any
 
 _STEP_LIMIT = 2**63
+# The protocol allows 256 KiB in a line. This leaves room for the `reply` field.
+_LINE_LIMIT = 256 * 1024 - 16
 _NON_FINITE = {"nan": b"NaN", "inf": b"Infinity", "-inf": b"-Infinity"}
+# What launchers set besides `RANK`: Lightning and DeepSpeed, `srun`, and the `mpirun` of Open MPI and of MPICH.
+_OTHER_RANK_VARIABLES = ("LOCAL_RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 
 
 def _number(value: Any, what: str) -> int | float:
@@ -39,49 +45,72 @@ def _encode_float(value: Any, what: str) -> bytes:
     return _NON_FINITE.get(text) or text.encode()
 
 
-def _whole_step(step: Any) -> int:
+def _checked_step(step: Any) -> int | float:
     number = _number(step, "`step`")
-    if not 0 <= number < _STEP_LIMIT or number != int(number):
+    if not 0 <= number < _STEP_LIMIT:
         raise ValueError(
-            f"tune: `step` must be a non-negative integer below 2**63, not {number!r}; the order is (reward, step)"
+            f"tune: `step` must be a non-negative number below 2**63, not {number!r}; the order is (reward, step)"
         )
-    return int(number)
+    return int(number) if number == int(number) else number
+
+
+def _encode_name(name: Any) -> bytes:
+    if not isinstance(name, str):
+        raise TypeError(f"tune: a metric's name must be a string, not {name!r}")
+    if name.isprintable() and '"' not in name and "\\" not in name:
+        return b'"%b"' % name.encode()
+    import json
+
+    return json.dumps(name).encode()
 
 
 def _encode_metrics(metrics: Mapping[str, Any]) -> bytes:
-    from _json import encode_basestring_ascii
-
     if not hasattr(metrics, "items"):
         raise TypeError(f"tune: `metrics` must be a dict of numbers, not {type(metrics).__name__}")
-    pairs = []
-    for name, value in metrics.items():
-        if not isinstance(name, str):
-            raise TypeError(f"tune: a metric's name must be a string, not {name!r}")
-        pairs.append(encode_basestring_ascii(name).encode() + b":" + _encode_float(value, f"metric `{name}`"))
+    pairs = [_encode_name(name) + b":" + _encode_float(value, f"metric `{name}`") for name, value in metrics.items()]
     return b',"metrics":{%b}' % b",".join(pairs)
 
 
-class _DecoderSettings:
-    """What the C scanner reads from a `json.JSONDecoder`."""
+def _decode_reply(line: bytes) -> dict[str, Any]:
+    """Reads the verdicts as `tune` spells them directly, and any other line with `json`."""
+    if line.startswith(b'{"decision": "prune", '):
+        return {"decision": "prune"}
+    if line.startswith(b'{"decision": "continue", '):
+        next_check = line.rpartition(b', "next_check": ')[2][:-2]
+        if next_check == b"null" or next_check.isdigit():
+            return {"decision": "continue", "next_check": None if next_check == b"null" else int(next_check)}
+    import json
 
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
+    try:
+        reply = json.loads(line)
+    except ValueError:
+        reply = None
+    if not isinstance(reply, dict) or not ("decision" in reply or "error" in reply):
+        raise ConnectionError(f"it answered {line!r:.80}")
+    return reply
+
+
+def _socket_module() -> Any:
+    try:
+        import _socket
+
+        if hasattr(_socket, "socket") and hasattr(_socket, "AF_UNIX"):
+            return _socket
+    except ImportError:
+        pass
+    import socket
+
+    return socket
 
 
 class _Connection:
     def __init__(self, path: str) -> None:
-        import _json
-        import _socket
-
-        settings: Any = _DecoderSettings
-        self._scan = _json.make_scanner(settings)
+        module = _socket_module()
         # A script may have put back the default action of SIGPIPE, which is to die without a word.
-        self.flags: int = getattr(_socket, "MSG_NOSIGNAL", 0)
-        self.socket: socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        self.flags: int = getattr(module, "MSG_NOSIGNAL", 0)
+        self.socket: socket = module.socket(module.AF_UNIX, module.SOCK_STREAM)
         try:
-            # Undoes `socket.setdefaulttimeout`, which download code often calls.
+            # This undoes `socket.setdefaulttimeout`, which download code often calls.
             self.socket.settimeout(None)
             self.socket.connect(path)
         except BaseException:
@@ -96,13 +125,7 @@ class _Connection:
             if not more:
                 raise ConnectionResetError("it closed the connection")
             received += more
-        try:
-            reply = self._scan(received.decode().strip(), 0)[0]
-        except Exception:
-            reply = None
-        if not isinstance(reply, dict) or not ("decision" in reply or "error" in reply):
-            raise ConnectionError(f"it answered {received!r:.80}")
-        return reply
+        return _decode_reply(received)
 
 
 class Link:
@@ -113,11 +136,11 @@ class Link:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        # Reentrant, as a signal handler may report while its own thread is in mid-exchange.
+        # The lock is reentrant, because a signal handler may report while its own thread waits for a reply.
         self._lock = _thread.RLock()
         self._busy = False
         self._connection: _Connection | None = None
-        self._next_check = 0
+        self._next_check: float = 0
 
     def after_fork(self) -> None:
         """A child needs a connection of its own, or it could take its parent's replies."""
@@ -131,18 +154,30 @@ class Link:
         if self._connection is None and not _socket_path():
             return False
         if type(step) is not int or not 0 <= step < _STEP_LIMIT:
-            step = _whole_step(step)
-        line = b'{"type":"report","reward":%b,"step":%d' % (_encode_float(reward, "`reward`"), step)
+            step = _checked_step(step)
+        line = b'{"type":"report","reward":%b,"step":%r' % (_encode_float(reward, "`reward`"), step)
         if metrics is not None:
-            line += _encode_metrics(metrics)
+            with_metrics = line + _encode_metrics(metrics)
+            if len(with_metrics) <= _LINE_LIMIT:
+                line = with_metrics
+            elif self._is_accepted(with_metrics):
+                return self._stopped
         self._send(line, step)
         return self._stopped
+
+    def _is_accepted(self, unclosed: bytes) -> bool:
+        """Offers a line that is probably too long. `tune` warns of one that it refuses, and the reward can follow."""
+        try:
+            self._send(unclosed, _STEP_LIMIT)
+        except ValueError:
+            return False
+        return True
 
     def finish(self, reward: Any) -> None:
         if not self._stopped and (self._connection is not None or _socket_path()):
             self._send(b'{"type":"finish","reward":%b' % _encode_float(reward, "`reward`"), _STEP_LIMIT)
 
-    def _send(self, unclosed: bytes, step: int) -> None:
+    def _send(self, unclosed: bytes, step: float) -> None:
         """Closes the line's brace and sends it, waiting for the reply only if that could be news."""
         with self._lock:
             if self._busy:
@@ -178,7 +213,7 @@ class Link:
         next_check = reply.get("next_check", 0)
         self._next_check = _STEP_LIMIT if next_check is None else min(next_check, _STEP_LIMIT)
 
-    def _send_aside(self, unclosed: bytes, step: int) -> None:
+    def _send_aside(self, unclosed: bytes, step: float) -> None:
         """For a signal handler, which must leave the exchange that it interrupted as it is."""
         aside = Link()
         try:
@@ -193,10 +228,19 @@ class Link:
             connection.socket.close()
 
 
+def _is_rank_0() -> bool:
+    """`tune report` has the same rule. A value such as -1, which scripts use for "not distributed", names no rank."""
+    for name in ("RANK", *_OTHER_RANK_VARIABLES):
+        rank = os.environ.get(name, "")
+        if rank.isdecimal() and (name == "RANK" or int(rank) != 0):
+            return int(rank) == 0
+    return True
+
+
 def _socket_path() -> str:
-    """Empty outside `tune` and on ranks other than 0. Read late, as launchers may set `RANK` after the import."""
+    """Empty outside `tune` and on ranks other than 0. Read late, as launchers may set the rank after the import."""
     path = os.environ.get("TUNE_SOCKET", "")
-    return path if path and os.environ.get("RANK", "") in ("", "0") else ""
+    return path if path and _is_rank_0() else ""
 
 
 LINK = Link()

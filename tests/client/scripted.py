@@ -13,11 +13,12 @@ from harness import PATIENCE, REPOSITORY
 
 # Set this to try the client on another interpreter, such as the oldest that it supports.
 PYTHON = os.environ.get("TUNE_TEST_CLIENT_PYTHON", sys.executable)
+RANKS = ("RANK", "LOCAL_RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 
 
 def python(*arguments, cwd=None, status=0, interpreter=PYTHON, **variables):
     """Runs Python with the client on its path, outside any study unless `variables` say otherwise."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TUNE_", "RANK"))}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TUNE_", *RANKS))}
     done = subprocess.run(
         [interpreter, *arguments],
         cwd=cwd,

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 from harness import PATIENCE
-from scripted import converse, go_on, python
+from scripted import RANKS, converse, go_on, python
 
 
 def prune(request):
@@ -58,7 +58,7 @@ print(*set(sys.modules) - before)
         print(*set(sys.modules) - before)
         """
     )
-    assert set(done.stdout.split()) <= {"_json", "_socket"}
+    assert set(done.stdout.split()) <= {"_socket"}
 
 
 def test_a_prune_ends_the_script_with_status_0_through_except_exception():
@@ -105,9 +105,9 @@ def test_each_report_leaves_at_once_even_if_the_process_then_dies():
         ("report([1.5], 1)", "TypeError: tune: `reward` must be a number, not list [1.5]"),
         ("finish(None)", "TypeError: tune: `reward` must be a number, not None"),
         ("report(1.0, '3')", "TypeError: tune: `step` must be a number"),
-        ("report(1.0, -1)", "ValueError: tune: `step` must be a non-negative integer"),
-        ("report(1.0, float('nan'))", "ValueError: tune: `step` must be a non-negative integer"),
-        ("report(1000, 12.5)", "not 12.5; the order is (reward, step)"),
+        ("report(1.0, -1)", "ValueError: tune: `step` must be a non-negative number"),
+        ("report(1.0, float('nan'))", "ValueError: tune: `step` must be a non-negative number"),
+        ("report(1000, -12.5)", "not -12.5; the order is (reward, step)"),
         ("report(1.0, 1, {'loss': 'low'})", "TypeError: tune: metric `loss` must be a number"),
         ("report(1.0, 1, {3: 1.0})", "TypeError: tune: a metric's name must be a string"),
         ("report(1.0, 1, 0.5)", "TypeError: tune: `metrics` must be a dict of numbers"),
@@ -154,10 +154,45 @@ def test_an_error_reply_raises_and_the_connection_goes_on():
     assert [len(lines) for lines in done.connections] == [2]
 
 
-@pytest.mark.parametrize(("rank", "sent"), [("0", 2), ("1", 0)])
-def test_only_rank_0_is_recorded_even_when_set_after_the_import(rank, sent):
-    done = converse(f"import os; os.environ['RANK'] = '{rank}'; report(1.0, 1); finish(1.0)")
+@pytest.mark.parametrize(
+    ("ranks", "sent"),
+    [
+        *[({name: "0"}, 2) for name in RANKS],
+        *[({name: "1"}, 0) for name in RANKS],
+        ({"RANK": "0", "SLURM_PROCID": "1"}, 2),
+        ({"RANK": "2", "LOCAL_RANK": "0"}, 0),
+        ({"LOCAL_RANK": "0", "SLURM_PROCID": "2"}, 0),
+        ({"RANK": "-1", "LOCAL_RANK": "-1"}, 2),
+    ],
+    ids=str,
+)
+def test_only_rank_0_is_recorded_even_when_set_after_the_import(ranks, sent):
+    done = converse(f"import os; os.environ.update({ranks}); report(1.0, 1); finish(1.0)")
     assert len(done.requests) == sent
+
+
+def test_a_fractional_step_waits_only_from_a_fractional_check_on():
+    done = converse(
+        "for step in 0.25, 1, 1.25, 1.5, 2.0: report(1.0, step)",
+        lambda request: {"decision": "continue", "step": request["step"], "next_check": 1.5},
+    )
+    sent = [(repr(request["step"]), "reply" not in request) for request in done.requests]
+    assert sent == [("0.25", True), ("1", False), ("1.25", False), ("1.5", True), ("2", True)]
+
+
+def test_any_text_can_name_a_metric():
+    names = ["plain/name", "é 中", 'a "b"', "back\\slash", "new\nline", "\x7f", ""]
+    done = converse(f"report(1.0, 1, dict.fromkeys({names!a}, 2))")
+    assert list(done.requests[0]["metrics"]) == names
+
+
+def test_the_public_socket_module_is_used_when_the_private_one_has_changed():
+    script = """
+        import socket, sys
+        sys.modules["_socket"] = sys.modules["_json"] = None
+        print(should_stop(1.0, 1, {'"': 2}))
+    """
+    assert converse(script, lambda request: {"step": 1, "decision": "prune"}).stdout == "True\n"
 
 
 def test_a_missing_socket_raises(tmp_path):
