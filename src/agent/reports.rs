@@ -1,4 +1,5 @@
-//! One attempt's reports on their way to the coordinator: batched, in order, and held up only for a verdict.
+//! One attempt's reports on their way to the coordinator: batched, in order, and held up only for a verdict. The
+//! doubts about what could not be passed on go the same way.
 
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
@@ -8,19 +9,18 @@ use std::time::Duration;
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
 use super::outbox::Outbox;
-use crate::wire::Step;
-use crate::wire::{AttemptId, Decision, FromAgent, Report, Reward};
+use crate::wire::{AttemptId, Decision, Doubt, FromAgent, Report, Reward, Step};
 
 /// The longest that a report waits for others to share its message.
 const BATCH_TIME: Duration = Duration::from_millis(40);
 /// Upper bounds on the JSON for a message's frame, a report, and a metric apart from its name.
-const FRAME_BYTES: usize = 90;
-const REPORT_BYTES: usize = 48;
+const FRAME_BYTES: usize = 110;
+const REPORT_BYTES: usize = 52;
 const METRIC_BYTES: usize = 28;
 
-/// Where an attempt stands after a line.
+/// What a run is told in answer to a report.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Verdict {
+pub struct ReportReply {
     pub decision: Decision,
     pub step: Step,
     pub next_check: Option<Step>,
@@ -40,16 +40,19 @@ pub struct Reports {
     batch: RefCell<Vec<Report>>,
     batch_bytes: Cell<usize>,
     batch_begun: Notify,
-    verdict: Cell<Verdict>,
+    batch_by_socket: Cell<bool>,
+    /// The first doubt on each topic, with the reports that were dropped since it was last sent.
+    doubts: RefCell<Vec<Doubt>>,
+    verdict: Cell<ReportReply>,
     asking: Cell<Option<Hears>>,
     answered: Notify,
-    /// No more answers will come.
+    /// The coordinator is gone, so no more answers will come.
     abandoned: Cell<bool>,
     any: Cell<bool>,
 }
 
 /// The sole right to add to an attempt's reports, which its sources get in the order that they asked.
-pub struct Turn<'a> {
+pub struct ReportTurn<'a> {
     reports: &'a Reports,
     _held: MutexGuard<'a, ()>,
 }
@@ -63,7 +66,9 @@ impl Reports {
             batch: RefCell::default(),
             batch_bytes: Cell::new(FRAME_BYTES),
             batch_begun: Notify::new(),
-            verdict: Cell::new(Verdict { decision: Decision::Continue, step: Step::ZERO, next_check }),
+            batch_by_socket: Cell::new(true),
+            doubts: RefCell::default(),
+            verdict: Cell::new(ReportReply { decision: Decision::Continue, step: Step::ZERO, next_check }),
             asking: Cell::new(None),
             answered: Notify::new(),
             abandoned: Cell::new(false),
@@ -71,14 +76,45 @@ impl Reports {
         }
     }
 
-    pub async fn turn(&self) -> Turn<'_> {
+    pub async fn turn(&self) -> ReportTurn<'_> {
         let held = self.turn.lock().await;
         self.outbox.room().await;
-        Turn { reports: self, _held: held }
+        ReportTurn { reports: self, _held: held }
     }
 
     pub fn any(&self) -> bool {
         self.any.get()
+    }
+
+    pub fn next_check(&self) -> Option<Step> {
+        self.verdict.get().next_check
+    }
+
+    /// Sends the first doubt on a topic at once. Later ones are only counted, since a run may make one on every line.
+    pub fn doubt(&self, doubt: Doubt) {
+        let mut doubts = self.doubts.borrow_mut();
+        match doubts.iter_mut().find(|known| known.topic == doubt.topic) {
+            _ if self.is_pruned() => {}
+            Some(known) => known.dropped += doubt.dropped,
+            None => {
+                doubts.push(Doubt { dropped: 0, ..doubt.clone() });
+                self.outbox.send(&FromAgent::Doubt(self.attempt, doubt));
+            }
+        }
+    }
+
+    /// Sends the counts that `doubt` has kept back.
+    pub fn flush_doubts(&self) {
+        for known in self.doubts.borrow_mut().iter_mut().filter(|known| known.dropped > 0) {
+            self.outbox.send(&FromAgent::Doubt(self.attempt, known.clone()));
+            known.dropped = 0;
+        }
+    }
+
+    /// Has the coordinator fail the attempt, whose reports cannot be read without guessing.
+    pub fn fail(&self, cause: String) {
+        self.flush();
+        self.outbox.send(&FromAgent::Unreadable(self.attempt, cause));
     }
 
     fn is_pruned(&self) -> bool {
@@ -90,7 +126,7 @@ impl Reports {
         if self.is_pruned() {
             return None;
         }
-        self.verdict.set(Verdict { decision, next_check, ..self.verdict.get() });
+        self.verdict.set(ReportReply { decision, next_check, ..self.verdict.get() });
         let hears = self.asking.take().unwrap_or(Hears::No);
         self.answered.notify_waiters();
         self.is_pruned().then_some(hears)
@@ -118,15 +154,21 @@ impl Reports {
         let reports = self.batch.take();
         self.batch_bytes.set(FRAME_BYTES);
         if !reports.is_empty() {
-            self.outbox.send(&FromAgent::Reports { attempt: self.attempt, reports, asks, by_socket: true });
+            self.outbox.send(&FromAgent::Reports {
+                attempt: self.attempt,
+                reports,
+                asks,
+                by_socket: self.batch_by_socket.get(),
+            });
         }
     }
 
-    fn hold(&self, report: Report) {
+    fn hold(&self, report: Report, by_socket: bool) {
         let metrics = report.2.iter().flat_map(|metrics| metrics.keys());
         let bytes = REPORT_BYTES + metrics.map(|name| name.len() + METRIC_BYTES).sum::<usize>();
-        if self.batch_bytes.get() + bytes > self.outbox.message_bytes() {
+        if self.batch_bytes.get() + bytes > self.outbox.message_bytes() || by_socket != self.batch_by_socket.get() {
             self.flush();
+            self.batch_by_socket.set(by_socket);
         }
         self.batch_bytes.set(self.batch_bytes.get() + bytes);
         self.batch.borrow_mut().push(report);
@@ -134,16 +176,26 @@ impl Reports {
     }
 }
 
-impl Turn<'_> {
+impl ReportTurn<'_> {
+    /// Takes a report that came by the socket.
+    pub async fn report(&mut self, report: Report, hears: Hears) -> ReportReply {
+        self.add(report, hears, true).await
+    }
+
+    /// Takes a report that was read from output or a file.
+    pub async fn pass_on(&mut self, report: Report) -> Decision {
+        self.add(report, Hears::No, false).await.decision
+    }
+
     /// Waits for the coordinator only at or past `next_check`. A pruned attempt's reports are dropped.
-    pub async fn report(&mut self, report: Report, hears: Hears) -> Verdict {
+    async fn add(&mut self, report: Report, hears: Hears, by_socket: bool) -> ReportReply {
         let (reports, step) = (self.reports, report.0);
-        let verdict = Verdict { step, ..reports.verdict.get() };
+        let verdict = ReportReply { step, ..reports.verdict.get() };
         reports.verdict.set(verdict);
         if reports.is_pruned() {
             return verdict;
         }
-        reports.hold(report);
+        reports.hold(report, by_socket);
         if reports.abandoned.get() || verdict.next_check.is_none_or(|next_check| step < next_check) {
             if reports.batch.borrow().len() == 1 {
                 reports.batch_begun.notify_one();
@@ -156,7 +208,7 @@ impl Turn<'_> {
         reports.verdict.get()
     }
 
-    pub fn finish(&mut self, reward: Reward) -> Verdict {
+    pub fn finish(&mut self, reward: Reward) -> ReportReply {
         let reports = self.reports;
         if !reports.is_pruned() {
             reports.flush();

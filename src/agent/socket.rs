@@ -18,13 +18,14 @@ use tokio::time::{sleep, timeout};
 
 use super::logs::Notes;
 use super::platform::{is_out_of_files, spare_files};
-use super::protocol::{self, LONGEST_LINE, Lines, Parsed, Request};
+use super::protocol::{self, LONGEST_LINE, LineSplitter, ParsedLine, RunRequest};
 use super::reports::{Hears, Reports};
+use crate::wire::Doubt;
 
 const MOST_CONNECTIONS: usize = 1024;
 /// The replies that one attempt may leave unread.
 const MOST_UNREAD: usize = 8 << 20;
-/// As much as one connection gets through before the others have a turn.
+/// One connection gets through this much before the others have a turn.
 const TURN_BYTES: usize = 8 * 1024;
 const SHORT_WAIT: Duration = Duration::from_millis(50);
 
@@ -34,7 +35,7 @@ pub struct Socket {
 }
 
 /// What the connections of an attempt share.
-struct Shared {
+struct SocketState {
     reports: Rc<Reports>,
     notes: Notes,
     unread: Cell<usize>,
@@ -53,7 +54,7 @@ impl Socket {
 
     /// Returns once the attempt is `over` and every line that it sent has been read.
     pub async fn serve(&self, reports: Rc<Reports>, notes: Notes, mut over: watch::Receiver<bool>) {
-        let shared = Rc::new(Shared { reports, notes, unread: Cell::new(0), over: over.clone() });
+        let shared = Rc::new(SocketState { reports, notes, unread: Cell::new(0), over: over.clone() });
         let mut connections = JoinSet::new();
         loop {
             let is_over = *over.borrow();
@@ -74,6 +75,7 @@ impl Socket {
             }
         }
         connections.join_all().await;
+        shared.reports.flush_doubts();
     }
 }
 
@@ -88,10 +90,10 @@ fn accept(listener: &UnixListener) -> io::Result<std::os::unix::net::UnixStream>
     Ok(listener.accept()?.0)
 }
 
-async fn admit(mut stream: std::os::unix::net::UnixStream, connections: &mut JoinSet<()>, shared: &Rc<Shared>) {
+async fn admit(mut stream: std::os::unix::net::UnixStream, connections: &mut JoinSet<()>, shared: &Rc<SocketState>) {
     let _ = stream.set_nonblocking(true);
     if connections.len() >= MOST_CONNECTIONS {
-        // Those that have been closed may only be waiting for their turn.
+        // Connections that their clients have closed still count until they are read, so wait for one to finish.
         let patience = if has_hung_up(&stream) { Duration::MAX } else { SHORT_WAIT };
         let mut over = shared.over.clone();
         let freed = tokio::select! {
@@ -101,11 +103,13 @@ async fn admit(mut stream: std::os::unix::net::UnixStream, connections: &mut Joi
         if !freed {
             let error = format!("an attempt may have at most {MOST_CONNECTIONS} connections open");
             let _ = stream.write_all(protocol::error_line(&error).as_bytes());
+            let text = format!("TUNE_SOCKET refused a connection, since {error}; close each one after its use");
+            shared.reports.doubt(Doubt { topic: "socket-connection-refused".into(), text, dropped: 1 });
             return shared.notes.add(&error);
         }
     }
     if let Ok(stream) = UnixStream::from_std(stream) {
-        let connection = Connection { stream, shared: shared.clone(), replies: Vec::new(), deaf: false };
+        let connection = RunConnection { stream, shared: shared.clone(), replies: Vec::new(), deaf: false };
         connections.spawn_local(connection.serve());
     }
 }
@@ -115,17 +119,18 @@ fn has_hung_up(stream: &std::os::unix::net::UnixStream) -> bool {
     poll(&mut [PollFd::new(stream, PollFlags::empty())], Some(&Timespec::default())) == Ok(1)
 }
 
-struct Connection {
+struct RunConnection {
     stream: UnixStream,
-    shared: Rc<Shared>,
-    /// Those that the client has not made room for. Waiting for room would stop a client that never reads.
+    shared: Rc<SocketState>,
+    /// The replies that the client has not made room for. Waiting for room would stop a client that never reads.
     replies: Vec<u8>,
+    /// The client does not read its replies, so it gets no more.
     deaf: bool,
 }
 
-impl Connection {
+impl RunConnection {
     async fn serve(mut self) {
-        let mut lines = Lines::new(LONGEST_LINE);
+        let mut lines = LineSplitter::new(LONGEST_LINE);
         let mut over = self.shared.over.clone();
         let (mut reading, mut is_over) = (true, false);
         while reading || !(is_over || self.replies.is_empty()) {
@@ -156,26 +161,31 @@ impl Connection {
         self.drop_replies();
     }
 
-    async fn answer(&mut self, lines: &mut Lines) {
+    async fn answer(&mut self, lines: &mut LineSplitter) {
         let shared = self.shared.clone();
         let mut turn = shared.reports.turn().await;
         while let Some(line) = lines.next_line() {
-            let Some(Parsed { request, reply }) = protocol::parse(line) else { continue };
+            let Some(ParsedLine { request, reply }) = protocol::parse(line) else { continue };
             let wants_reply = reply != Some(false) && !self.deaf;
+            let has_fraction = matches!(&request, Ok(RunRequest::Report(report)) if report.0.as_whole().is_none());
             let outcome = match request {
-                Ok(Request::Report(report)) => {
+                Ok(RunRequest::Report(report)) => {
                     Ok(turn.report(report, if wants_reply { Hears::Yes } else { Hears::No }).await)
                 }
-                Ok(Request::Finish(reward)) => Ok(turn.finish(reward)),
+                Ok(RunRequest::Finish(reward)) => Ok(turn.finish(reward)),
                 Err(error) => Err(error),
             };
-            if let Err(error) = &outcome
-                && (reply != Some(true) || self.deaf)
-            {
-                shared.notes.add(&format!("a line sent to TUNE_SOCKET was ignored: {error}"));
+            if let Err(error) = &outcome {
+                shared.reports.doubt(protocol::refusal(line, error));
+                if reply != Some(true) || self.deaf {
+                    shared.notes.add(&format!("a line sent to TUNE_SOCKET was ignored: {error}"));
+                }
             }
             if wants_reply {
-                let line = outcome.map_or_else(|error| protocol::error_line(&error), protocol::verdict_line);
+                let line = match outcome {
+                    Ok(reply) => protocol::reply_line(reply, has_fraction),
+                    Err(error) => protocol::error_line(&error),
+                };
                 self.replies.extend_from_slice(line.as_bytes());
                 shared.unread.set(shared.unread.get() + line.len());
             }
@@ -201,7 +211,7 @@ impl Connection {
         }
     }
 
-    /// For good: a client that reads after all sees the end of the stream, and does not wait for ever.
+    /// Also closes the writing side, so that a client that reads after all does not wait for ever.
     fn drop_replies(&mut self) {
         self.shared.unread.set(self.shared.unread.get() - std::mem::take(&mut self.replies).len());
         self.deaf = true;

@@ -11,14 +11,18 @@ use super::logs::Notes;
 use super::outbox::Outbox;
 use super::reports::Reports;
 use super::socket::Socket;
-use crate::wire::{AttemptId, Decision, FromAgent, RunId};
+use crate::wire::{AttemptId, Decision, FromAgent, RunId, Step};
 
 fn marked(transcript: &str, mark: char) -> Value {
     serde_json::from_str(transcript.lines().find_map(|line| line.strip_prefix(mark)).unwrap()).unwrap()
 }
 
-fn check_after(setting: &Value, step: u64) -> Option<crate::wire::Step> {
-    setting["checks"].as_array().unwrap().iter().filter_map(Value::as_u64).find(|check| *check > step).map(Into::into)
+fn step_in(value: &Value) -> Option<Step> {
+    serde_json::from_value(value.clone()).ok()
+}
+
+fn check_after(setting: &Value, step: Step) -> Option<Step> {
+    setting["checks"].as_array().unwrap().iter().filter_map(step_in).find(|check| *check > step)
 }
 
 async fn play_the_run(transcript: &str, stream: UnixStream) {
@@ -50,15 +54,16 @@ async fn play_the_coordinator(setting: &Value, reports: &Reports, messages: Dupl
     loop {
         match serde_json::from_str(&lines.next_line().await.unwrap().unwrap()).unwrap() {
             FromAgent::Reports { reports: batch, asks, .. } => {
-                let step = batch.last().unwrap().0.as_whole().unwrap();
+                let step = batch.last().unwrap().0;
                 curve.extend(batch);
                 if asks {
-                    let prunes = setting["prune_at"].as_u64().is_some_and(|check| step >= check);
+                    let prunes = step_in(&setting["prune_at"]).is_some_and(|check| step >= check);
                     reports
                         .answer(if prunes { Decision::Prune } else { Decision::Continue }, check_after(setting, step));
                 }
             }
             FromAgent::Finish(_, reward) => finish = Some(reward),
+            FromAgent::Doubt(..) => {}
             _ => return json!({"reports": curve, "finish": finish}),
         }
     }
@@ -68,8 +73,11 @@ async fn replay(transcript: &str) -> Value {
     let folder = tempfile::tempdir_in("/tmp").unwrap();
     let (setting, path) = (marked(transcript, '='), folder.path().join("socket"));
     let (socket, outbox) = (Socket::bind(path.clone()).unwrap(), Rc::new(Outbox::new()));
-    let reports =
-        Rc::new(Reports::new(AttemptId { run: RunId(0), number: 1 }, outbox.clone(), check_after(&setting, 0)));
+    let reports = Rc::new(Reports::new(
+        AttemptId { run: RunId(0), number: 1 },
+        outbox.clone(),
+        check_after(&setting, Step::ZERO),
+    ));
     let (ending, over) = watch::channel(false);
     let (output, messages) = tokio::io::duplex(1024);
     let run = async {

@@ -9,36 +9,42 @@ use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{GenericFilePath, Stream, ToFsName};
 use serde_json::{Value, json};
 
-use crate::agent::protocol::whole_step;
-use crate::wire::Reward;
+use crate::wire::{Reward, Step};
 
 const STOP: u8 = 3;
+/// What launchers set besides `RANK`: Lightning and DeepSpeed, `srun`, and the `mpirun` of Open MPI and of MPICH.
+const OTHER_RANK_VARIABLES: [&str; 4] = ["LOCAL_RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK"];
 
 /// Report a reward from inside a run: exits 0 to go on, 3 to stop
 ///
-/// Outside a run it does nothing and exits 0, so the script also works by itself.
+/// Outside a run it does nothing and exits 0, so the script also works by itself. So it does on every rank but 0.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tune report \"$reward\" \"$step\" || exit 0")]
+#[command(after_help = "Example:\n  tune report \"$reward\" \"$step\" || exit")]
 pub struct Args {
     /// A number, or nan, inf or -inf
     #[arg(allow_hyphen_values = true, value_parser = reward)]
     reward: f64,
-    /// A non-negative integer, such as 1000 or 1e3
+    /// A non-negative number, such as 1000, 1e3 or 0.5
     #[arg(allow_negative_numbers = true, value_parser = step)]
-    step: u64,
+    step: Step,
 }
 
 fn reward(text: &str) -> Result<f64, &'static str> {
     text.trim().parse().map_err(|_| "it must be a number")
 }
 
-fn step(text: &str) -> Result<u64, &'static str> {
-    let text = text.trim();
-    text.parse().ok().or_else(|| whole_step(text.parse().ok()?)).ok_or("it must be a non-negative integer")
+fn step(text: &str) -> Result<Step, &'static str> {
+    text.trim().parse().map_err(|_| "it must be a non-negative number")
+}
+
+/// The Python client has the same rule. A value such as -1, which scripts use for "not distributed", names no rank.
+fn is_rank_0() -> bool {
+    let rank = |name: &str| std::env::var(name).ok()?.parse::<u64>().ok();
+    rank("RANK").or_else(|| OTHER_RANK_VARIABLES.into_iter().filter_map(rank).max()).unwrap_or(0) == 0
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let Some(socket) = std::env::var_os("TUNE_SOCKET").filter(|socket| !socket.is_empty()) else {
+    let Some(socket) = std::env::var_os("TUNE_SOCKET").filter(|socket| !socket.is_empty() && is_rank_0()) else {
         return Ok(ExitCode::SUCCESS);
     };
     let socket = Path::new(&socket);

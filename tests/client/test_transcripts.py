@@ -48,7 +48,7 @@ def test_the_client_sends_each_line_and_understands_each_reply(name):
     assert list(map(canonical, done.requests)) == list(map(canonical, requests))
     assert next(replies, None) is None
     stops = [reply["step"] for reply in map(json.loads, marked(name, "<")) if reply["decision"] != "continue"]
-    assert list(map(int, done.stdout.split())) == stops
+    assert list(map(float, done.stdout.split())) == stops
 
 
 @pytest.mark.parametrize("name", TRANSCRIPTS)

@@ -10,22 +10,26 @@ TENSORBOARDX = "from tensorboardX import SummaryWriter"
 TORCH = "from torch.utils.tensorboard import SummaryWriter"
 
 
+def pattern(text):
+    return {"pattern": {"pattern": text, "step_pattern": None}}
+
+
 def script(text):
     return [sys.executable, "-c", f"import os, time\nfolder = os.environ['TUNE_DIR']\n{text}"]
 
 
 def test_a_pattern_is_followed_as_it_is_printed_and_a_prune_sends_sigterm(project):
-    agent = Agent(project).setup(reports={"pattern": STEPS})
+    agent = Agent(project).setup(reports=pattern(STEPS))
     bar = r"\rstep 1,000 reward \033[32m2\033[0m\rstep 1,000 reward 2.5\rstep 2e3 reward -3"
     agent.start(0, shell(f"echo step 1 reward nan >&2; printf '{bar}'; exec sleep 9999"), next_check=1500)
     agent.asked(0, 2000)
     agent.answer(0, "prune")
     assert agent.ended(0)["exit"] == {"signal": "SIGTERM"}
-    assert agent.reports(0) == [[1, "nan"], [1000, 2.0], [2000, -3.0]]
+    assert agent.reports(0) == [[1, "nan"], [1000, 2.5], [2000, -3.0]]
 
 
 def test_all_output_is_read_before_the_end_but_not_that_of_prepare_or_an_earlier_attempt(project):
-    agent = Agent(project).setup(reports={"pattern": r"^r=(?P<reward>\d+)$"}, checkpoints=True)
+    agent = Agent(project).setup(reports=pattern(r"^r=(?P<reward>\d+)$"), checkpoints=True)
     long_line = "head -c 1000000 /dev/zero; echo"
     agent.run(0, shell(f"{long_line}; seq -f r=%g 9999; printf r=10000"), prepare=["echo", "r=0"])
     assert agent.reports(0) == [[step, step] for step in range(1, 10001)]
@@ -34,16 +38,16 @@ def test_all_output_is_read_before_the_end_but_not_that_of_prepare_or_an_earlier
 
 
 def test_a_number_that_is_printed_in_two_parts_is_read_whole(project):
-    agent = Agent(project).setup(reports={"pattern": STEPS})
+    agent = Agent(project).setup(reports=pattern(STEPS))
     agent.run(0, shell("printf 'step 1 reward 12'; sleep 0.6; echo 3.5"))
     assert agent.reports(0) == [[1, 123.5]]
 
 
 def test_a_pattern_that_finds_nothing_says_why(project):
-    agent = Agent(project).setup(reports={"pattern": STEPS})
+    agent = Agent(project).setup(reports=pattern(STEPS))
     ended = agent.run(0, ["echo", "return 5"])
     assert ended["tail"] == "return 5" and "no line of the output matched" in ended["hint"]
-    assert '`reward` group held "tensor(5.)"' in agent.run(1, ["echo", "step 1 reward tensor(5.)"])["hint"]
+    assert "`metric.pattern` held `five`" in agent.run(1, ["echo", "step 1 reward five"])["hint"]
 
 
 @pytest.mark.parametrize("writer", [TENSORBOARDX, pytest.param(TORCH, marks=pytest.mark.frameworks)])
@@ -84,9 +88,9 @@ with open(folder + "/events.out.tfevents.1", "wb", buffering=0) as file:
 """
     agent.run(0, script(trickle))
     assert agent.reports(0) == [[1, 0.5], [2, 1.0]]
-    for number, command in enumerate(["true", "cat b/* >> $0", "cat b/* b/* b/* b/* > $0"], start=2):
+    for number, command, copies in [(2, "true", 0), (3, "cat b/* >> $0", 1), (4, "cat b/* b/* b/* b/* > $0", 4)]:
         agent.run(0, [*shell(command), str(agent.folder(0) / "events.out.tfevents.1")], number)
-        assert agent.reports(0, number) == ([] if command == "true" else [[3, 1.5]])
+        assert agent.reports(0, number) == [[3, 1.5]] * copies
     assert "the event files hold `rewards`" in agent.run(2, shell('cp c/* "$TUNE_DIR"'))["hint"]
 
 

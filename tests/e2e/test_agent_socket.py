@@ -147,4 +147,4 @@ def test_tune_report_takes_any_number_and_does_nothing_outside_a_run(project, ag
     assert outside.stdout + outside.stderr == ""
     assert "cannot reach" in project.tune("report", "1", "2", status=1, env={"TUNE_SOCKET": "gone"}).stderr
     assert "must be a number" in project.tune("report", "high", "2", status=2).stderr
-    assert "non-negative integer" in project.tune("report", "1", "-2", status=2).stderr
+    assert "non-negative number" in project.tune("report", "1", "-2", status=2).stderr

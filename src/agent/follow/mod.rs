@@ -1,82 +1,139 @@
-//! Reports from a script that knows nothing of `tune`: read from its output, or from its TensorBoard event files.
+//! Reports from a script that knows nothing of `tune`: read from its output, its TensorBoard files or its log file.
+//!
+//! Whatever looks like a report is passed on in order, or is counted in a `Doubt` that shows an example.
 
+mod drawings;
 mod events;
+mod files;
+mod findings;
+mod log_file;
+mod matcher;
+mod merge;
+mod numbers;
+mod output;
 mod pattern;
+mod redraws;
+mod rows;
 mod tensorboard;
 #[cfg(test)]
 mod tests;
 
-pub use events::{Scalars, Stopped};
-pub use pattern::{Matcher, Pattern};
-pub use tensorboard::{OldFile, old_files};
+pub use events::{Stopped, read_records, tagged_values};
+pub use files::Baseline;
+pub use findings::Findings;
+pub use matcher::Matcher;
+pub use pattern::Pattern;
+pub use rows::{LogColumns, RowParser};
 
 use std::path::Path;
 
 use super::logs::{self, Growing, Pace};
-use super::reports::{Hears, Reports};
-use super::supervisor::Beginning;
-use crate::wire::{Decision, Report, ReportSource};
-
-/// As much of a file as one run gets through before the others have a turn.
-const TURN_BYTES: usize = 64 * 1024;
+use super::reports::Reports;
+use crate::wire::{Decision, ReportSource};
+use files::FileSet;
+use findings::ReportReader;
+use log_file::LogFiles;
+use merge::FolderReader;
+use output::OutputReader;
+use tensorboard::EventFiles;
 
 /// A `ReportSource` other than the socket, ready for use.
-pub enum Source {
+pub struct ReportFollower(SourceKind);
+
+enum SourceKind {
     Pattern(Pattern),
     Tensorboard(String),
+    File { glob: String, files: FileSet, columns: LogColumns },
 }
 
-trait Reader {
-    /// Reads a little further, and returns whether there was anything to read. `is_last` says that no more will come.
-    fn read(&mut self, is_last: bool, found: &mut Vec<Report>) -> bool;
-
-    /// Why nothing was found.
-    fn hint(&self) -> String;
-}
-
-impl Source {
+impl ReportFollower {
     pub fn new(source: &ReportSource) -> Result<Option<Self>, String> {
-        Ok(match source {
-            ReportSource::Socket | ReportSource::File { .. } => None,
-            ReportSource::Pattern { pattern, .. } => Some(Self::Pattern(Pattern::new(pattern)?)),
-            ReportSource::Tensorboard(tag) => Some(Self::Tensorboard(tag.clone())),
-        })
+        Ok(Some(Self(match source.clone() {
+            ReportSource::Socket => return Ok(None),
+            ReportSource::Pattern { pattern, step_pattern } => {
+                SourceKind::Pattern(Pattern::new(&pattern, step_pattern.as_deref())?)
+            }
+            ReportSource::Tensorboard(tag) => SourceKind::Tensorboard(tag),
+            ReportSource::File { glob, reward, step } => {
+                SourceKind::File { files: FileSet::glob(&glob)?, glob, columns: LogColumns { reward, step } }
+            }
+        })))
     }
 
-    /// Returns once the attempt is pruned, or is over and all that it wrote has been read. The value is a hint.
-    pub async fn follow(&self, folder: &Path, beginning: Beginning, reports: &Reports, pace: Pace) -> Option<String> {
-        match self {
-            Self::Pattern(pattern) => {
-                let log = Growing { path: folder.join(logs::NAME), offset: beginning.log_offset };
-                follow(pattern::LogReader::new(pattern, log), reports, pace).await
+    /// Returns once the attempt is pruned or cannot be read, or is over and all that it wrote has been read. The value
+    /// says why there was no report.
+    pub async fn follow(
+        &self,
+        folder: &Path,
+        baseline: impl Into<Baseline>,
+        reports: &Reports,
+        pace: Pace,
+    ) -> Option<String> {
+        let baseline = baseline.into();
+        let hint = match &self.0 {
+            SourceKind::Pattern(pattern) => {
+                let log = Growing { path: folder.join(logs::NAME), offset: baseline.log_offset };
+                follow(OutputReader::new(pattern, log), reports, pace).await
             }
-            Self::Tensorboard(tag) => {
-                follow(tensorboard::FolderReader::new(tag, folder, beginning.event_files), reports, pace).await
+            SourceKind::Tensorboard(tag) => {
+                follow(FolderReader::new(EventFiles::new(tag), &FileSet::EventFiles, folder, baseline), reports, pace)
+                    .await
             }
-        }
+            SourceKind::File { glob, files, columns } => {
+                follow(FolderReader::new(LogFiles { glob, columns }, files, folder, baseline), reports, pace).await
+            }
+        };
+        reports.flush_doubts();
+        hint
     }
 }
 
-async fn follow(mut reader: impl Reader, reports: &Reports, mut pace: Pace) -> Option<String> {
-    let mut found = Vec::new();
-    let mut last_step = None;
+async fn follow(mut reader: impl ReportReader, reports: &Reports, mut pace: Pace) -> Option<String> {
+    let mut first_doubt = None;
+    let (mut is_last, mut found_more) = (pace.is_over(), false);
     loop {
-        let (is_last, mut found_more) = (pace.is_over(), false);
-        while reader.read(is_last, &mut found) {
-            found_more = true;
+        let mut found = Findings::default();
+        let has_read = reader.read(is_last, &mut found);
+        if !has_read && !is_last {
+            reader.idle(reports.next_check(), &mut found);
+        }
+        for doubt in found.doubts {
+            first_doubt.get_or_insert_with(|| doubt.text.clone());
+            reports.doubt(doubt);
+        }
+        if let Some(cause) = found.unreadable {
+            reports.fail(cause);
+            return None;
+        }
+        if !found.reports.is_empty() {
             let mut turn = reports.turn().await;
-            // A progress bar shows one step many times, and only its first value counts.
-            for report in found.drain(..).filter(|report| last_step.replace(report.0) != Some(report.0)) {
-                if turn.report(report, Hears::No).await.decision != Decision::Continue {
+            for report in found.reports {
+                if turn.pass_on(report).await != Decision::Continue {
                     return None;
                 }
             }
-            drop(turn);
+        }
+        if has_read {
+            found_more = true;
             tokio::task::yield_now().await;
+        } else if is_last {
+            return (!reports.any()).then(|| first_doubt.unwrap_or_else(|| reader.hint()));
+        } else {
+            pace.rest(std::mem::take(&mut found_more)).await;
+            is_last = pace.is_over();
         }
-        if is_last {
-            return (!reports.any()).then(|| reader.hint());
-        }
-        pace.rest(found_more).await;
+    }
+}
+
+pub type Source = ReportFollower;
+pub type OldFile = (String, files::FilePrefix);
+
+pub fn old_files(folder: &Path) -> Vec<OldFile> {
+    Baseline::record(folder, 0, &ReportSource::Tensorboard(String::new())).files
+}
+
+impl From<super::supervisor::Beginning> for Baseline {
+    fn from(beginning: super::supervisor::Beginning) -> Self {
+        Self { log_offset: beginning.log_offset, files: beginning.event_files }
     }
 }

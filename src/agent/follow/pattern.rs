@@ -1,134 +1,193 @@
-//! `[metric] pattern`: reports that a regex finds in a run's output.
+//! `[metric] pattern` and `step_pattern`: the entries that these regexes find in a piece of text.
 
-use std::time::{Duration, Instant};
+use std::ops::Range;
 
-use regex::Regex;
+use regex::{Captures, Regex, RegexBuilder};
 
-use super::{Reader, TURN_BYTES};
-use crate::agent::logs::Growing;
-use crate::agent::protocol::{Line, Lines, whole_step};
-use crate::wire::{Report, Reward};
+use super::findings::Entry;
+use super::numbers;
+use crate::agent::protocol::quoted;
+use crate::wire::{Doubt, Step};
 
-const LONGEST_LINE: usize = 64 * 1024;
-/// A bar's latest drawing has no line end until the next one. It counts as whole once it has stood this long.
-const DRAWN_TIME: Duration = Duration::from_millis(200);
-/// Output that stops at a multiple of this was probably cut there by a buffer.
-const BUFFER_BYTES: u64 = 4096;
+/// The spellings that a narrow group such as `[\d.]+` tends to miss: signs, exponents, NaN, infinity and calls.
+const UNUSUAL_REWARD: &str = concat!(
+    r"[-+−][0-9.]+(?:[eE][-+]?[0-9]+)?|[0-9.]+[eE][-+]?[0-9]+|[-+]?(?i-u:nan|inf(?:inity)?)(?-u:\b)",
+    r"|[A-Za-z0-9_.]*[(\[]+[-+]?[0-9][^)\]\n]*[)\]]+"
+);
+/// The spellings that `\d+` misses in a step.
+const UNUSUAL_STEP: &str = r"[0-9]+(?:\.[0-9]+)?[eE]\+?[0-9]+|[0-9]+\.[0-9]+";
 
-pub struct Pattern(Regex);
+pub struct Pattern {
+    regex: Regex,
+    /// It also matches where only a number's spelling keeps `regex` from matching, so that this can be told.
+    widened: Regex,
+    step_regex: Option<Regex>,
+    pub spans_lines: bool,
+}
+
+/// What `step_pattern` caught last: nothing yet, a step, or text that is none.
+pub type LatestStep = Option<Result<Step, String>>;
 
 impl Pattern {
-    pub fn new(pattern: &str) -> Result<Self, String> {
-        Regex::new(pattern).map(Self).map_err(|error| format!("`metric.pattern` is not a regex: {error}"))
-    }
-}
-
-/// Finds the reports in one attempt's output, however that is cut into pieces.
-pub struct Matcher<'a> {
-    regex: &'a Regex,
-    lines: Lines,
-    matches: u64,
-    /// The text on the terminal's current line, if that is about to be drawn over.
-    drawn: Option<String>,
-    /// The first match that was no report.
-    unreadable: Option<String>,
-}
-
-impl<'a> Matcher<'a> {
-    pub fn new(pattern: &'a Pattern) -> Self {
-        Self { regex: &pattern.0, lines: Lines::of_a_terminal(LONGEST_LINE), matches: 0, drawn: None, unreadable: None }
+    pub fn new(pattern: &str, step_pattern: Option<&str>) -> Result<Self, String> {
+        let compile = |key: &str, pattern: &str| {
+            let regex = RegexBuilder::new(pattern).multi_line(true).build();
+            regex.map_err(|error| format!("`metric.{key}` is not a regex: {error}"))
+        };
+        let regex = compile("pattern", pattern)?;
+        let widened = widen(&widen(pattern, "reward", UNUSUAL_REWARD), "step", UNUSUAL_STEP);
+        Ok(Self {
+            widened: compile("pattern", &widened).unwrap_or_else(|_| regex.clone()),
+            step_regex: step_pattern.map(|pattern| compile("step_pattern", pattern)).transpose()?,
+            spans_lines: spans_lines(pattern),
+            regex,
+        })
     }
 
-    pub fn feed(&mut self, bytes: &[u8], found: &mut Vec<Report>) {
-        self.lines.buffer().extend_from_slice(bytes);
-        while let Some(line) = self.lines.next_line() {
-            let Line::Whole(line) = line else { continue };
-            let text = String::from_utf8_lossy(line);
+    pub fn as_str(&self) -> &str {
+        self.regex.as_str()
+    }
+
+    /// The first place that looks like a report.
+    pub fn find<'a>(&self, text: &'a str) -> Option<regex::Match<'a>> {
+        self.widened.find(text)
+    }
+
+    /// Takes note of the last step in `text`.
+    pub fn note_steps(&self, text: &str, latest: &mut LatestStep) {
+        if let Some((_, step)) = self.steps(text).last() {
+            *latest = Some(step);
+        }
+    }
+
+    fn steps(&self, text: &str) -> impl Iterator<Item = (usize, Result<Step, String>)> {
+        let matches = self.step_regex.iter().flat_map(move |regex| regex.captures_iter(text));
+        matches.filter_map(move |captures| Some((captures.name("step")?.start(), step_in(text, &captures)?)))
+    }
+
+    /// The fewest whole lines that hold the match that ends first. Ending early keeps a greedy `.*` from swallowing
+    /// later reports, and starting late keeps an epoch that has no reward from taking the next one's.
+    pub fn first_span(&self, lines: &str) -> Option<Range<usize>> {
+        let bound = self.widened.shortest_match(lines)?;
+        let mut breaks = vec![0];
+        for (place, _) in lines.match_indices('\n') {
+            breaks.push(place + 1);
+            if place + 1 >= bound {
+                break;
+            }
+        }
+        let last = breaks[1..].partition_point(|end| !self.widened.is_match(&lines[..*end])) + 1;
+        let end = *breaks.get(last)?;
+        let first = breaks[..last].partition_point(|start| self.widened.is_match(&lines[*start..end]));
+        let start = breaks[first.saturating_sub(1)];
+        // A later start may match only by leaving an optional group out.
+        let groups = |start| self.widened.captures(&lines[start..end]).map(|found| found.iter().flatten().count());
+        Some(if start > 0 && groups(start) < groups(0) { 0..end } else { start..end })
+    }
+
+    /// The entries from `start` on, and where the last match ends. `latest` is the step from before `text`.
+    pub fn entries(&self, text: &str, start: usize, latest: &LatestStep) -> (Vec<Entry>, usize) {
+        let searched = &text[start..];
+        let is_exact = self.regex.is_match(searched);
+        let (mut entries, mut end) = (Vec::new(), start);
+        let (mut latest, mut steps) = (latest.clone(), self.steps(text).peekable());
+        for captures in if is_exact { &self.regex } else { &self.widened }.captures_iter(searched) {
+            let whole = captures.get_match();
+            end = start + whole.end();
+            let Some(reward) = captures.name("reward").filter(|_| !whole.is_empty()) else { continue };
+            while let Some((_, step)) = steps.next_if(|(place, _)| *place < start + reward.start()) {
+                latest = Some(step);
+            }
+            let entry = self.entry(searched, &captures, reward.range(), &latest);
+            if is_exact {
+                entries.push(entry);
+            } else if entry.value.is_some() {
+                let text = format!(
+                    "`metric.pattern` missed {} only because of how a number is written; `\\S+` in its groups takes \
+                     any spelling",
+                    quoted(whole.as_str())
+                );
+                entries.push(Entry { step: entry.step, ..Entry::dropped("pattern-too-narrow", text) });
+            }
+        }
+        (entries, end)
+    }
+
+    fn entry(&self, text: &str, captures: &Captures, reward: Range<usize>, latest: &LatestStep) -> Entry {
+        let example = || quoted(around(text, reward.clone()));
+        let step = match (step_in(text, captures), &self.step_regex, latest) {
+            (Some(step), ..) => step.map(Some).map_err(|written| ("pattern", written)),
+            (None, None, _) => Ok(None),
+            (None, Some(_), Some(step)) => step.clone().map(Some).map_err(|written| ("step_pattern", written)),
+            (None, Some(_), None) => {
+                let text = format!("the reward in {} came before any match of `metric.step_pattern`", example());
+                return Entry::dropped("reward-before-step", text);
+            }
+        };
+        let step = match step {
+            Ok(step) => step,
+            Err((key, written)) => {
+                let text = format!("the `step` group of `metric.{key}` held {written}, which is no number from 0 up");
+                return Entry::dropped("step-not-a-number", text);
+            }
+        };
+        let number = |group: Range<usize>| numbers::parse::<f64>(numbers::at(text, group));
+        let Some(value) = number(reward.clone()) else {
+            let (held, example) = (quoted(&text[reward.clone()]), example());
             let text =
-                if text.contains('\x1b') { console::strip_ansi_codes(&text).into_owned() } else { text.into_owned() };
-            if !text.is_empty() && self.drawn.as_ref() != Some(&text) {
-                self.search(&text, found);
-            }
-            self.drawn = self.lines.ended_with_return().then_some(text);
-        }
-    }
-
-    fn search(&mut self, text: &str, found: &mut Vec<Report>) {
-        for captures in self.regex.captures_iter(text) {
-            let Some(reward) = captures.name("reward").map(|group| group.as_str()) else { continue };
-            let step = match captures.name("step").map(|group| group.as_str()) {
-                Some(written) => step(written).ok_or(("step", written, "a whole number")),
-                None => Ok(self.matches + 1),
-            };
-            match step.and_then(|step| Ok((step, number(reward).ok_or(("reward", reward, "a number"))?))) {
-                Ok((step, reward)) => {
-                    self.matches += 1;
-                    found.push(Report(step.into(), Reward(reward), None));
-                }
-                Err((group, written, wanted)) if self.unreadable.is_none() => {
-                    let written: String = written.chars().take(40).collect();
-                    self.unreadable = Some(format!("its `{group}` group held {written:?}, which is not {wanted}"));
-                }
-                Err(_) => {}
-            }
-        }
+                format!("the `reward` group of `metric.pattern` held {held}, which is not one number, in {example}");
+            return Entry { step, ..Entry::dropped("reward-not-a-number", text) };
+        };
+        let others = self.regex.capture_names().flatten().filter(|name| !matches!(*name, "reward" | "step"));
+        let metrics = others.filter_map(|name| Some((name.to_owned(), number(captures.name(name)?.range())?)));
+        let is_cut = numbers::is_cut(text, reward.clone(), reward.end == captures.get_match().end());
+        let doubt = is_cut.then(|| Doubt {
+            topic: "reward-cut".into(),
+            text: format!(
+                "the `reward` group of `metric.pattern` caught only a part of the number in {}, which was read as \
+                 {value}; make the group take all of it",
+                example()
+            ),
+            dropped: 0,
+        });
+        Entry { doubt, ..Entry::new(step, value, metrics) }
     }
 }
 
-/// Takes numbers as people print them: `1,000.5`, `1_000`, `−3`, `nan`, and with the comma or stop that `\S+` catches.
-fn number(written: &str) -> Option<f64> {
-    let written = written.trim().trim_end_matches([',', ';', '.', '%']);
-    if let Ok(plain) = written.parse() {
-        return Some(plain);
-    }
-    // In `1,5` the comma may be a decimal mark.
-    let is_thousands = |group: &str| group.bytes().take_while(u8::is_ascii_digit).count() == 3;
-    let is_grouped = written.split(',').skip(1).all(is_thousands) && !written.trim_start_matches('-').starts_with("0,");
-    is_grouped.then(|| written.replace([',', '_'], "").replace('−', "-").parse().ok()).flatten()
+/// `None` if the match has no step. The error is the text that is no step, quoted.
+fn step_in(text: &str, captures: &Captures) -> Option<Result<Step, String>> {
+    let group = captures.name("step")?;
+    let number = numbers::at(text, group.range());
+    // In `(?<step>\d+)\.\d+` the pattern means the step to stop at the point, as in "epoch.batch".
+    let stops_at_point = group.end() < captures.get_match().end()
+        && number.strip_prefix(group.as_str()).is_some_and(|rest| rest.starts_with('.') && !rest.contains(['e', 'E']));
+    let written = if stops_at_point { group.as_str() } else { number };
+    Some(numbers::parse_step(written).ok_or_else(|| quoted(group.as_str())))
 }
 
-/// A step may also be `1e3`, or `1.5k` and `2M` as progress bars have it.
-fn step(written: &str) -> Option<u64> {
-    let written = written.trim();
-    let scaled = |suffixes: [char; 2], scale: f64| Some((number(written.strip_suffix(suffixes)?)? * scale).round());
-    whole_step(number(written).or_else(|| scaled(['k', 'K'], 1e3)).or_else(|| scaled(['m', 'M'], 1e6))?)
+/// A group with a little of its line on both sides.
+fn around(text: &str, group: Range<usize>) -> &str {
+    const CONTEXT_CHARS: usize = 24;
+    let before = text[..group.start].chars().rev().take(CONTEXT_CHARS).take_while(|next| *next != '\n');
+    let after = text[group.end..].chars().take(CONTEXT_CHARS).take_while(|next| *next != '\n');
+    &text[group.start - before.map(char::len_utf8).sum::<usize>()..group.end + after.map(char::len_utf8).sum::<usize>()]
 }
 
-pub struct LogReader<'a> {
-    matcher: Matcher<'a>,
-    log: Growing,
-    /// When a line without an end last grew.
-    unfinished_since: Option<Instant>,
+/// Lets the named group match `more` as well.
+fn widen(pattern: &str, name: &str, more: &str) -> String {
+    let widened = || {
+        let opener = format!("<{name}>");
+        let (head, rest) = pattern.split_at(pattern.find(&opener)? + opener.len());
+        // The group ends at the first `)` that has a whole regex before it.
+        let (end, _) = rest.match_indices(')').find(|(end, _)| Regex::new(&rest[..*end]).is_ok())?;
+        Some(format!("{head}(?:{})|{more}{}", &rest[..end], &rest[end..]))
+    };
+    widened().unwrap_or_else(|| pattern.to_owned())
 }
 
-impl<'a> LogReader<'a> {
-    pub fn new(pattern: &'a Pattern, log: Growing) -> Self {
-        Self { matcher: Matcher::new(pattern), log, unfinished_since: None }
-    }
-}
-
-impl Reader for LogReader<'_> {
-    fn read(&mut self, is_last: bool, found: &mut Vec<Report>) -> bool {
-        let mut bytes = Vec::new();
-        self.log.read(TURN_BYTES, &mut bytes);
-        if let Some(last) = bytes.last() {
-            self.unfinished_since = (!b"\r\n".contains(last)).then(Instant::now);
-            self.matcher.feed(&bytes, found);
-            return true;
-        }
-        let may_be_drawn = self.matcher.drawn.is_some() && !self.log.offset.is_multiple_of(BUFFER_BYTES);
-        let is_whole = |since: &mut Instant| is_last || (may_be_drawn && since.elapsed() >= DRAWN_TIME);
-        let finishes = self.unfinished_since.take_if(is_whole).is_some();
-        if finishes {
-            self.matcher.feed(b"\r", found);
-        }
-        finishes
-    }
-
-    fn hint(&self) -> String {
-        match &self.matcher.unreadable {
-            Some(problem) => format!("`metric.pattern` matched, but {problem}"),
-            None => format!("no line of the output matched `metric.pattern`, which is `{}`", self.matcher.regex),
-        }
-    }
+/// Whether the pattern holds a newline, written either way, or turns the `s` flag on.
+fn spans_lines(pattern: &str) -> bool {
+    let unescaped = pattern.replace(r"\\", "").replace(r"\(", "");
+    let sets_flag = |group: &str| group.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 's');
+    unescaped.contains(r"\n") || unescaped.trim_end().contains('\n') || unescaped.split("(?").skip(1).any(sets_flag)
 }

@@ -1,79 +1,75 @@
-//! `[metric] tensorboard`: finds the event files under a run's folder, and reads them as they grow.
+//! `[metric] tensorboard`: reads one tag's scalars from event files as they grow.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::events::{Scalars, Stopped};
-use super::{Reader, TURN_BYTES};
-use crate::agent::job::text;
+use super::events::{Stopped, Tagged, read_records, tagged_values};
+use super::files::FilePrefix;
+use super::findings::{Findings, TURN_BYTES};
+use super::merge::FileFormat;
 use crate::agent::logs::Growing;
-use crate::wire::Report;
+use crate::agent::protocol::{listed, quoted};
+use crate::wire::{Doubt, Report, Reward, Step};
 
-/// Enough to hold the time in a file's first record.
-const HEAD_BYTES: usize = 24;
-/// A folder may hold a great many files, so searching it gets only this small a part of the time.
-const SEARCH_SHARE: u32 = 200;
-const TAGS_SHOWN: usize = 20;
+const MOST_TAGS: usize = 100;
+/// Lightning logs this value for this tag at step 0, so that TensorBoard shows the run's hyperparameters.
+const PLACEHOLDER: (&str, f64) = ("hp_metric", -1.0);
 
-/// An event file that an earlier attempt left.
-#[derive(Serialize, Deserialize)]
-pub struct OldFile {
-    path: String,
-    length: u64,
-    /// tensorboardX names a file by the second, so a quick retry writes the same file anew.
-    head: Vec<u8>,
+pub struct EventFiles<'a> {
+    /// A tag, perhaps with a folder before it.
+    wanted: &'a str,
+    /// The tags of the other scalars, for a hint.
+    other_tags: BTreeSet<String>,
+    has_placeholder: bool,
 }
 
-pub fn old_files(folder: &Path) -> Vec<OldFile> {
-    let describe =
-        |path: PathBuf| OldFile { path: text(&path), head: head(&path), length: Growing { path, offset: 0 }.behind() };
-    event_files(folder).into_iter().map(describe).collect()
-}
-
-fn head(path: &Path) -> Vec<u8> {
-    let mut head = Vec::new();
-    Growing { path: path.to_owned(), offset: 0 }.read(HEAD_BYTES, &mut head);
-    head
-}
-
-/// Links to folders are not followed, since they may lead in a circle or to other runs.
-fn event_files(folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(entry.path());
-            } else if entry.file_name().to_string_lossy().contains("tfevents") && entry.path().is_file() {
-                files.push(entry.path());
-            }
-        }
-    }
-    files
-}
-
-struct EventFile {
+pub struct EventFile<'a> {
     growing: Growing,
+    /// What the wanted tag is called in this file's folder. Tags hold slashes too, so there may be several.
+    tags: Vec<&'a str>,
     /// What comes next, as far as is known.
     next: Stopped,
     /// Set while the file is as an earlier attempt left it.
-    old: Option<OldFile>,
+    old: Option<FilePrefix>,
+    has_tag: bool,
+    damaged_records: u64,
 }
 
-impl EventFile {
-    fn read(&mut self, scalars: &mut Scalars, found: &mut Vec<Report>) -> bool {
-        if let Some(old) = &self.old {
-            let is_same = head(&self.growing.path) == old.head;
-            self.growing.offset = if is_same { old.length } else { 0 };
-            if self.growing.behind() == 0 {
+impl<'a> EventFiles<'a> {
+    pub fn new(wanted: &'a str) -> Self {
+        Self { wanted, other_tags: BTreeSet::new(), has_placeholder: false }
+    }
+
+    fn take(&mut self, file: &mut EventFile, Tagged { tag, step, scalar }: Tagged, found: &mut Findings) {
+        if !file.tags.contains(&tag.as_str()) {
+            if scalar.is_some() && self.other_tags.len() < MOST_TAGS {
+                self.other_tags.insert(tag.chars().take(100).collect());
+            }
+            return;
+        }
+        file.has_tag = true;
+        let fault = match (u64::try_from(step), scalar) {
+            (Ok(0), Some(value)) if (tag.as_str(), value) == PLACEHOLDER => return self.has_placeholder = true,
+            (Ok(step), Some(value)) => return found.reports.push(Report(Step::whole(step), Reward(value), None)),
+            (Ok(_), None) => "a value that is not one number",
+            (Err(_), _) => "a negative step",
+        };
+        let text = format!("the tag {} of `metric.tensorboard` has {fault}, at step {step}", quoted(&tag));
+        found.doubt(Doubt { topic: "event-not-a-report".into(), text, dropped: 1 });
+    }
+
+    /// Reads the next records, and returns whether that got any further.
+    fn advance(&mut self, file: &mut EventFile, found: &mut Findings) -> bool {
+        if let Some(old) = &file.old {
+            // tensorboardX names a file by the second, so a quick retry writes the same file anew.
+            file.growing.offset = if old.is_in(&file.growing.path) { old.length } else { 0 };
+            if file.growing.behind() == 0 {
                 return false;
             }
-            self.old = None;
+            file.old = None;
         }
-        let (behind, start) = (self.growing.behind(), self.growing.offset);
-        let wanted = match self.next {
+        let (behind, start) = (file.growing.behind(), file.growing.offset);
+        let wanted = match file.next {
             _ if behind == 0 => return false,
             Stopped::Needs(length) if behind < length as u64 && start > 0 => return false,
             Stopped::Needs(length) => length.max(TURN_BYTES),
@@ -81,83 +77,87 @@ impl EventFile {
             Stopped::Skips(_) | Stopped::Damaged => TURN_BYTES,
         };
         let mut bytes = Vec::new();
-        self.growing.read(wanted, &mut bytes);
-        let (used, next) = scalars.read(&bytes, found);
-        let (used, is_news) = (used as u64, std::mem::replace(&mut self.next, next) != next);
+        file.growing.read(wanted, &mut bytes);
+        let (used, next) = read_records(&bytes, |record| match record {
+            Some(record) => tagged_values(record).for_each(|value| self.take(file, value, found)),
+            None => file.damaged_records += 1,
+        });
+        let (used, is_news) = (used as u64, std::mem::replace(&mut file.next, next) != next);
         let skipped = match next {
             Stopped::Skips(length) if length <= behind.saturating_sub(used) => length,
             _ => 0,
         };
-        self.growing.offset = start + used + skipped;
+        file.growing.offset = start + used + skipped;
         used + skipped > 0 || is_news
     }
 }
 
-pub struct FolderReader<'a> {
-    tag: &'a str,
-    folder: &'a Path,
-    scalars: Scalars<'a>,
-    /// Their names begin with the time, so this order is that of the steps.
-    files: BTreeMap<PathBuf, EventFile>,
-    old_files: Vec<OldFile>,
-    /// `None` after the last search.
-    next_search: Option<Instant>,
-    last_search_took: Duration,
-}
+impl<'a> FileFormat for EventFiles<'a> {
+    type File = EventFile<'a>;
+    /// `add_hparams` writes such a point into a folder of its own.
+    const SKIPS_LONE_POINTS: bool = true;
 
-impl<'a> FolderReader<'a> {
-    pub fn new(tag: &'a str, folder: &'a Path, old_files: Vec<OldFile>) -> Self {
-        Self {
-            tag,
-            folder,
-            scalars: Scalars::new(tag),
-            files: BTreeMap::new(),
-            old_files,
-            next_search: Some(Instant::now()),
-            last_search_took: Duration::ZERO,
-        }
+    fn series(path: &Path) -> &Path {
+        path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
     }
 
-    fn search(&mut self, is_last: bool) {
-        let began = Instant::now();
-        if !self.next_search.is_some_and(|due| is_last || due <= began) {
-            return;
-        }
-        for path in event_files(self.folder) {
-            self.files.entry(path).or_insert_with_key(|path| {
-                let old = self.old_files.iter().position(|old| old.path == text(path));
-                let growing = Growing { path: path.clone(), offset: 0 };
-                EventFile { growing, next: Stopped::Needs(0), old: old.map(|place| self.old_files.swap_remove(place)) }
-            });
-        }
-        // One slow search may only mean that the machine is busy.
-        let took = began.elapsed().min(std::mem::replace(&mut self.last_search_took, began.elapsed()));
-        self.next_search = (!is_last).then(|| began + took * SEARCH_SHARE);
-    }
-}
-
-impl Reader for FolderReader<'_> {
-    fn read(&mut self, is_last: bool, found: &mut Vec<Report>) -> bool {
-        self.search(is_last);
-        self.files.values_mut().any(|file| file.read(&mut self.scalars, found))
+    fn open(&self, folder: &Path, path: &Path, old: FilePrefix) -> Self::File {
+        let series = Path::new(".").join(Self::series(path));
+        let splits =
+            self.wanted.match_indices('/').filter(|(place, _)| *place > 0 && series.ends_with(&self.wanted[..*place]));
+        let tags = splits.map(|(place, _)| &self.wanted[place + 1..]).chain([self.wanted]).collect();
+        let growing = Growing { path: folder.join(path), offset: 0 };
+        let old = (old.length > 0).then_some(old);
+        EventFile { growing, tags, next: Stopped::Needs(0), old, has_tag: false, damaged_records: 0 }
     }
 
-    fn hint(&self) -> String {
-        let tags = &self.scalars.other_tags;
-        if self.files.values().all(|file| file.old.is_some()) {
+    fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool {
+        let has_read = self.advance(file, found);
+        let dropped = file.damaged_records + u64::from(file.next == Stopped::Damaged);
+        if is_last && !has_read && dropped > 0 && std::mem::take(&mut file.has_tag) {
+            let path = file.growing.path.display();
+            let text = format!("{path} is damaged, so values of `metric.tensorboard` may be missing");
+            found.doubt(Doubt { topic: "event-file-damaged".into(), text, dropped });
+        }
+        has_read
+    }
+
+    fn overlap(&self, first: &Path, second: &Path) -> String {
+        let short = second.file_name().filter(|name| Some(*name) != first.file_name()).map_or(second, Path::new);
+        let tag = self.wanted.split_once('/').filter(|(folder, _)| first.ends_with(folder) && second.ends_with(folder));
+        format!(
+            "the folders `{}` and `{}` both have `{}` for the same steps; put one of them before the tag, as in \
+             `tensorboard = \"{}/{}\"` under [metric]",
+            first.display(),
+            second.display(),
+            self.wanted,
+            short.display(),
+            tag.map_or(self.wanted, |(_, tag)| tag)
+        )
+    }
+
+    fn hint(&self, folder: &Path, files: Vec<(&Path, &Self::File)>) -> String {
+        if files.iter().all(|(_, file)| file.old.is_some()) {
             return format!(
                 "no event file was written under {}; pass the script `{{tune.dir}}` as its log folder, or set \
                  `workdir = \"{{tune.dir}}\"` under [run]",
-                self.folder.display()
+                folder.display()
             );
         }
-        if tags.is_empty() {
+        if self.has_placeholder {
+            return format!("`{}` has only Lightning's placeholder, -1 at step 0; log a value to it", self.wanted);
+        }
+        if self.other_tags.is_empty() {
             return "the event files hold no scalar; does the script close or flush its writer?".into();
         }
-        let mut nearest: Vec<&str> = tags.iter().map(String::as_str).collect();
-        nearest.sort_by_key(|tag| strsim::levenshtein(tag, self.tag));
-        let more = if nearest.len() > TAGS_SHOWN { " and more" } else { "" };
-        nearest.truncate(TAGS_SHOWN);
-        format!("no scalar has the tag `{}`; the event files hold `{}`{more}", self.tag, nearest.join("`, `"))
+        let mut nearest: Vec<&str> = self.other_tags.iter().map(String::as_str).collect();
+        nearest.sort_by_key(|tag| strsim::levenshtein(tag, self.wanted));
+        let folders: BTreeSet<_> = files.iter().map(|(path, _)| Self::series(path).to_string_lossy()).collect();
+        format!(
+            "no scalar has the tag `{}`; the event files hold {}, in {}",
+            self.wanted,
+            listed(nearest),
+            listed(folders)
+        )
     }
 }

@@ -1,36 +1,24 @@
 //! Cuts a stream of bytes into lines, in bounded memory.
 
-#[derive(Debug, PartialEq)]
-pub enum Line<'a> {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RawLine<'a> {
     Whole(&'a [u8]),
-    /// Given once, as soon as the limit is passed. The rest of the line is dropped.
-    TooLong,
+    /// The start of a line, given once as soon as it passes the limit. The rest of the line is dropped.
+    TooLong(&'a [u8]),
 }
 
-pub struct Lines {
+pub struct LineSplitter {
     longest: usize,
-    /// The two bytes that end a line, which may be the same.
-    ends: [u8; 2],
     buffer: Vec<u8>,
     /// Where the current line begins, and how far it is known to go on.
     start: usize,
     searched: usize,
     dropping: bool,
-    last_end: u8,
 }
 
-impl Lines {
+impl LineSplitter {
     pub fn new(longest: usize) -> Self {
-        Self { longest, ends: *b"\n\n", buffer: Vec::new(), start: 0, searched: 0, dropping: false, last_end: b'\n' }
-    }
-
-    /// Also ends a line at `\r`, with which a progress bar redraws itself.
-    pub fn of_a_terminal(longest: usize) -> Self {
-        Self { ends: *b"\n\r", ..Self::new(longest) }
-    }
-
-    pub fn ended_with_return(&self) -> bool {
-        self.last_end == b'\r'
+        Self { longest, buffer: Vec::new(), start: 0, searched: 0, dropping: false }
     }
 
     /// The place to append more of the stream.
@@ -46,11 +34,10 @@ impl Lines {
         self.buffer.push(b'\n');
     }
 
-    pub fn next_line(&mut self) -> Option<Line<'_>> {
+    pub fn next_line(&mut self) -> Option<RawLine<'_>> {
         loop {
-            let found = memchr::memchr2(self.ends[0], self.ends[1], &self.buffer[self.searched..]);
+            let found = memchr::memchr(b'\n', &self.buffer[self.searched..]);
             let line = self.start..found.map_or(self.buffer.len(), |offset| self.searched + offset);
-            self.last_end = self.buffer.get(line.end).copied().unwrap_or(self.last_end);
             let was_dropping = self.dropping;
             let too_long = line.len() > self.longest;
             self.searched = line.end + usize::from(found.is_some());
@@ -59,9 +46,9 @@ impl Lines {
                 self.start = self.searched;
             }
             match (was_dropping, found) {
-                (false, _) if too_long => return Some(Line::TooLong),
+                (false, _) if too_long => return Some(RawLine::TooLong(&self.buffer[line])),
                 (_, None) => return None,
-                (false, Some(_)) => return Some(Line::Whole(&self.buffer[line])),
+                (false, Some(_)) => return Some(RawLine::Whole(&self.buffer[line])),
                 (true, Some(_)) => {}
             }
         }

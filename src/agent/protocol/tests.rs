@@ -3,17 +3,17 @@ use serde_json::json;
 
 use super::*;
 
-fn request_in(line: &str) -> Result<Request, String> {
-    parse(Line::Whole(line.as_bytes())).unwrap().request
+fn request_in(line: &str) -> Result<RunRequest, String> {
+    parse(RawLine::Whole(line.as_bytes())).unwrap().request
 }
 
 fn cut(longest: usize, pieces: &[&[u8]]) -> Vec<Option<Vec<u8>>> {
-    let (mut lines, mut found) = (Lines::new(longest), Vec::new());
+    let (mut lines, mut found) = (LineSplitter::new(longest), Vec::new());
     for piece in pieces.iter().copied().chain([&b"\n"[..]]) {
         assert!(lines.buffer().len() <= longest);
         lines.buffer().extend_from_slice(piece);
         while let Some(line) = lines.next_line() {
-            found.push(if let Line::Whole(text) = line { Some(text.to_vec()) } else { None });
+            found.push(if let RawLine::Whole(text) = line { Some(text.to_vec()) } else { None });
         }
     }
     found
@@ -22,10 +22,21 @@ fn cut(longest: usize, pieces: &[&[u8]]) -> Vec<Option<Vec<u8>>> {
 #[test]
 fn steps_must_fit_a_signed_integer() {
     let step = |step: &str| request_in(&format!(r#"{{"type": "report", "reward": 1, "step": {step}}}"#));
-    assert_eq!(step("9223372036854775807"), Ok(Request::Report(Report((i64::MAX as u64).into(), Reward(1.0), None))));
+    assert_eq!(
+        step("9223372036854775807"),
+        Ok(RunRequest::Report(Report((i64::MAX as u64).into(), Reward(1.0), None)))
+    );
     for wrong in ["9223372036854775808", "1e300", "NaN", "Infinity", "\"1\"", "true", "-0.5"] {
-        assert_eq!(step(wrong), Err("`step` must be a non-negative integer".into()), "{wrong}");
+        assert_eq!(step(wrong), Err("`step` must be a non-negative number".into()), "{wrong}");
     }
+}
+
+#[test]
+fn a_reply_has_fractions_only_in_answer_to_one() {
+    let step = |step| Step::from_f64(step).unwrap();
+    let reply = ReportReply { decision: Decision::Continue, step: step(1.25), next_check: Some(step(2.5)) };
+    assert_eq!(reply_line(reply, true), "{\"decision\": \"continue\", \"step\": 1.25, \"next_check\": 2.5}\n");
+    assert_eq!(reply_line(reply, false), "{\"decision\": \"continue\", \"step\": 1, \"next_check\": 2}\n");
 }
 
 #[test]
@@ -51,12 +62,12 @@ proptest! {
         let written = format!("{reward:?}").replace("inf", "Infinity");
         let line = format!(r#"{{"metrics": {{{}: NaN}}, "type": "report", "reward": {written}, "step": {step}}}"#, json!(name));
         let metrics = Box::new([(name, Reward(f64::NAN))].into());
-        prop_assert_eq!(request_in(&line), Ok(Request::Report(Report(step.into(), Reward(reward), Some(metrics)))));
+        prop_assert_eq!(request_in(&line), Ok(RunRequest::Report(Report(step.into(), Reward(reward), Some(metrics)))));
     }
 
     #[test]
     fn any_error_fits_one_short_line(line: Vec<u8>) {
-        if let Some(Parsed { request: Err(error), .. }) = parse(Line::Whole(&line)) {
+        if let Some(ParsedLine { request: Err(error), .. }) = parse(RawLine::Whole(&line)) {
             let reply = error_line(&error);
             prop_assert!(reply.len() < 200 && reply.matches('\n').count() == 1);
         }

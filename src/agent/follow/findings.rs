@@ -1,0 +1,67 @@
+//! What every reader of output or files gives: reports, and doubts about what only looked like one.
+
+use crate::wire::{Doubt, Metrics, Report, Reward, Step};
+
+/// One run gets through this much of a file before the others have a turn.
+pub const TURN_BYTES: usize = 64 * 1024;
+
+pub trait ReportReader {
+    /// Reads a little further, and returns whether there was anything to read. `is_last` says that no more will come.
+    fn read(&mut self, is_last: bool, found: &mut Findings) -> bool;
+
+    /// Called when all has been read for now, so that a report that was held back can follow.
+    fn idle(&mut self, _next_check: Option<Step>, _found: &mut Findings) {}
+
+    /// Why nothing was found.
+    fn hint(&self) -> String;
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Findings {
+    pub reports: Vec<Report>,
+    /// There is at most one on each topic.
+    pub doubts: Vec<Doubt>,
+    /// Why the run must fail, when its reports cannot be read without guessing.
+    pub unreadable: Option<String>,
+}
+
+/// One match of a pattern, or one row of a log file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// An entry with a value and no step is numbered by its place.
+    pub step: Option<Step>,
+    /// `None` for an entry that is dropped.
+    pub value: Option<(Reward, Option<Metrics>)>,
+    pub doubt: Option<Doubt>,
+}
+
+impl Entry {
+    pub fn new(step: Option<Step>, reward: f64, metrics: impl Iterator<Item = (String, f64)>) -> Self {
+        let metrics: Metrics = Box::new(metrics.map(|(name, value)| (name, Reward(value))).collect());
+        Self { step, value: Some((Reward(reward), (!metrics.is_empty()).then_some(metrics))), doubt: None }
+    }
+
+    pub fn dropped(topic: &str, text: String) -> Self {
+        Self { step: None, value: None, doubt: Some(Doubt { topic: topic.into(), text, dropped: 1 }) }
+    }
+}
+
+impl Findings {
+    /// `count` is the number of entries with a value that the source has had.
+    pub fn add(&mut self, entry: Entry, count: &mut u64) {
+        if let Some((reward, metrics)) = entry.value {
+            *count += 1;
+            self.reports.push(Report(entry.step.unwrap_or(Step::whole(*count)), reward, metrics));
+        }
+        if let Some(doubt) = entry.doubt {
+            self.doubt(doubt);
+        }
+    }
+
+    pub fn doubt(&mut self, doubt: Doubt) {
+        match self.doubts.iter_mut().find(|known| known.topic == doubt.topic) {
+            Some(known) => known.dropped += doubt.dropped,
+            None => self.doubts.push(doubt),
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! The formats of `[metric] file`: turns the bytes of a CSV or JSON-lines log into entries.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Decoder, UTF_8};
+use indexmap::IndexSet;
+use serde_json::{Map, Value};
+
+use super::findings::Entry;
+use super::numbers;
+use crate::agent::protocol::{listed, python_json, quoted};
+use crate::wire::Doubt;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How loggers write a cell that has no value. Keras writes `NA` in an epoch without validation.
+const BLANKS: [&str; 4] = ["", "NA", "None", "null"];
+const LONGEST_ROW: usize = 1 << 20;
+const MOST_NAMES: usize = 100;
+
+/// The names in `[metric] reward` and `step`.
+pub struct LogColumns {
+    pub reward: String,
+    pub step: Option<String>,
+}
+
+enum RowFormat {
+    /// No header and no JSON object has come yet. A title or a comment may come first.
+    Unknown,
+    Csv {
+        separator: u8,
+        header: Vec<String>,
+    },
+    Json,
+}
+
+pub struct RowParser<'a> {
+    columns: &'a LogColumns,
+    decoder: Decoder,
+    /// The text after the last whole row.
+    unfinished: String,
+    skips_to_newline: bool,
+    format: RowFormat,
+    has_decimal_commas: bool,
+    /// The column names that were seen, for a hint.
+    names: IndexSet<String>,
+}
+
+impl<'a> RowParser<'a> {
+    pub fn new(columns: &'a LogColumns) -> Self {
+        Self {
+            columns,
+            decoder: UTF_8.new_decoder(),
+            unfinished: String::new(),
+            skips_to_newline: false,
+            format: RowFormat::Unknown,
+            has_decimal_commas: false,
+            names: IndexSet::new(),
+        }
+    }
+
+    /// Gives the entries of the rows that these bytes complete.
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Entry> {
+        let mut text = std::mem::take(&mut self.unfinished);
+        text.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        let _ = self.decoder.decode_to_string(bytes, &mut text, false);
+        let mut entries = self.read(&text, false);
+        if self.unfinished.len() > LONGEST_ROW {
+            entries.push(self.broken(&self.unfinished, "is longer than 1 MiB, or has a quote that is never closed"));
+            (self.unfinished, self.skips_to_newline) = (String::new(), true);
+        }
+        entries
+    }
+
+    /// Ends the file, so that a last row counts without its newline.
+    pub fn finish(&mut self) -> Vec<Entry> {
+        let text = std::mem::take(&mut self.unfinished) + "\n";
+        let mut entries = self.read(&text, true);
+        if !self.unfinished.trim().is_empty() {
+            entries.push(self.broken(&self.unfinished, "has a quote that is never closed"));
+        }
+        if matches!(self.format, RowFormat::Unknown) && self.names.contains(&self.columns.reward) {
+            entries.push(Entry::dropped("file-without-step", self.hint()));
+        }
+        entries
+    }
+
+    /// Why there was no entry.
+    pub fn hint(&self) -> String {
+        let LogColumns { reward, step } = self.columns;
+        let (key, missing) = match (step, &self.format) {
+            _ if self.names.is_empty() => return "the file of `metric.file` has no rows".into(),
+            _ if !self.names.contains(reward) => ("reward", reward),
+            (Some(step), RowFormat::Unknown) => ("step", step),
+            _ => return format!("no row of `metric.file` has a value for `{reward}`"),
+        };
+        format!("`metric.{key}` is `{missing}`, but the file's columns are {}", listed(&self.names))
+    }
+
+    fn read(&mut self, mut text: &str, is_end: bool) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        while (self.skips_to_newline || !matches!(self.format, RowFormat::Csv { .. }))
+            && let Some((line, rest)) = text.split_once(['\n', '\r'])
+        {
+            text = rest;
+            if !std::mem::take(&mut self.skips_to_newline) {
+                entries.extend(self.line(line.trim_matches(' ')));
+            }
+        }
+        if self.skips_to_newline {
+            text = "";
+        } else if let RowFormat::Csv { separator, .. } = self.format {
+            text = &text[self.records(text, separator, is_end, &mut entries)..];
+        }
+        self.unfinished = text.to_owned();
+        entries
+    }
+
+    /// Reads a line that comes before a CSV's first row, or a line of JSON.
+    fn line(&mut self, line: &str) -> Option<Entry> {
+        if line.trim_start().starts_with('{') || matches!(self.format, RowFormat::Json) {
+            let Ok(Value::Object(fields)) = python_json(line.trim_end_matches(',').as_bytes()) else {
+                return line.contains(&self.columns.reward).then(|| self.broken(line, "is not one JSON object"));
+            };
+            self.format = RowFormat::Json;
+            let mut cells = Vec::new();
+            flatten("", &fields, &mut cells);
+            self.note_names(cells.iter().map(|(name, _)| name));
+            return self.entry(cells.iter().map(|(name, cell)| (name.as_str(), cell.as_ref())).collect(), line);
+        }
+        // Rows without a header can be many, and are not worth splitting.
+        if self.names.len() > 1 && !line.contains(&self.columns.reward) {
+            return None;
+        }
+        let split = |separator| {
+            let record = csv_reader(line.as_bytes(), separator).records().next().and_then(Result::ok);
+            (separator, header_names(&record.unwrap_or_default()))
+        };
+        let has_reward = |header: &[String]| header.contains(&self.columns.reward);
+        let splits = SEPARATORS.into_iter().rev().map(split);
+        let (separator, header) = splits.max_by_key(|(_, header)| (has_reward(header), header.len()))?;
+        if has_reward(&header) || header.len() > self.names.len() {
+            self.names.clear();
+            self.note_names(header.iter());
+        }
+        self.is_header(&header).then(|| self.adopt(separator, header))?
+    }
+
+    fn is_header(&self, names: &[String]) -> bool {
+        names.contains(&self.columns.reward) && self.columns.step.iter().all(|step| names.contains(step))
+    }
+
+    fn adopt(&mut self, separator: u8, header: Vec<String>) -> Option<Entry> {
+        let reward = &self.columns.reward;
+        let is_ambiguous = header.iter().filter(|name| *name == reward).count() > 1;
+        self.format = RowFormat::Csv { separator, header };
+        is_ambiguous.then(|| {
+            let text = format!("several columns are named `{reward}`, as `metric.reward` is, and the first was read");
+            let doubt = Doubt { topic: "column-twice".into(), text, dropped: 0 };
+            Entry { step: None, value: None, doubt: Some(doubt) }
+        })
+    }
+
+    /// Reads the whole records of a CSV, and returns how many bytes they took.
+    fn records(&mut self, text: &str, separator: u8, is_end: bool, entries: &mut Vec<Entry>) -> usize {
+        // Only a record that is not whole takes in the added byte.
+        let mut reader = csv_reader(std::io::Read::chain(text.as_bytes(), &b"?"[..]), separator);
+        let (mut record, mut used) = (csv::StringRecord::new(), 0);
+        while reader.read_record(&mut record).unwrap_or(false) {
+            let Some(row) = text.get(used..reader.position().byte() as usize) else { break };
+            used += row.len();
+            entries.extend(self.record(&record, row.trim(), is_end));
+        }
+        used
+    }
+
+    fn record(&mut self, record: &csv::StringRecord, row: &str, is_end: bool) -> Option<Entry> {
+        let RowFormat::Csv { separator, header } = &mut self.format else { return None };
+        let (separator, header) = (*separator, std::mem::take(header));
+        // A logger that appends to an old file may write its header again, with other columns.
+        let names = row.contains(&self.columns.reward).then(|| header_names(record));
+        if let Some(names) = names.filter(|names| self.is_header(names)) {
+            return self.adopt(separator, names);
+        }
+        let entry = if row.is_empty() || row.starts_with('#') {
+            None
+        } else if record.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+            Some(self.broken(row, "has more cells than the header"))
+        } else if is_end && record.len() < header.len() {
+            Some(self.broken(row, "was cut off"))
+        } else {
+            self.entry(header.iter().map(String::as_str).zip(record).collect(), row)
+        };
+        self.format = RowFormat::Csv { separator, header };
+        entry
+    }
+
+    fn entry(&mut self, cells: Vec<(&str, &str)>, row: &str) -> Option<Entry> {
+        let LogColumns { reward: reward_name, step: step_name } = self.columns;
+        let cell = |wanted: &str| cells.iter().find(|(name, _)| *name == wanted).map_or("", |(_, cell)| *cell);
+        let reward = Some(cell(reward_name)).filter(|cell| !BLANKS.contains(cell))?;
+        self.has_decimal_commas |= cells.iter().any(|(_, cell)| has_decimal_comma(cell));
+        let wrong = |key: &str, name: &str, fault: &str| {
+            let (held, row) = (quoted(cell(name)), quoted(row));
+            let text = format!("the column `{name}` of `metric.{key}` held {held}, which {fault}, in the row {row}");
+            Some(Entry::dropped(&format!("{key}-cell"), text))
+        };
+        let number = |cell| self.spelling(cell).and_then(|written| numbers::parse::<f64>(&written));
+        let Some(value) = number(reward) else {
+            let is_ambiguous = self.spelling(reward).is_none();
+            let fault = if is_ambiguous { "may have a decimal or a thousands comma" } else { "is not one number" };
+            return wrong("reward", reward_name, fault);
+        };
+        let mut step = None;
+        if let Some(name) = step_name {
+            step = self.spelling(cell(name)).and_then(|written| numbers::parse_step(&written));
+            if step.is_none() {
+                return wrong("step", name, "is no number from 0 up");
+            }
+        }
+        let is_other = |name: &str| !name.is_empty() && name != reward_name && Some(name) != step_name.as_deref();
+        let others = cells.iter().filter(|(name, _)| is_other(name));
+        Some(Entry::new(step, value, others.filter_map(|(name, cell)| Some((name.to_string(), number(cell)?)))))
+    }
+
+    /// A cell's number with a point as its decimal mark. `None` for `1,234` where nothing tells what the comma is.
+    fn spelling<'cell>(&self, cell: &'cell str) -> Option<Cow<'cell, str>> {
+        let cell = numbers::at(cell, 0..cell.len());
+        let is_one_comma = cell.matches(',').count() == 1 && !cell.contains('.');
+        if has_decimal_comma(cell) || (is_one_comma && self.has_decimal_commas) {
+            return Some(cell.replace('.', "").replace(',', ".").into());
+        }
+        let may_be_decimal = is_one_comma && matches!(self.format, RowFormat::Csv { separator: b';', .. });
+        (!may_be_decimal || numbers::parse::<f64>(cell).is_none()).then_some(cell.into())
+    }
+
+    fn note_names<'name>(&mut self, names: impl Iterator<Item = &'name String>) {
+        for name in names.filter(|name| !name.is_empty()) {
+            if !self.names.contains(name) && (self.names.len() < MOST_NAMES || *name == self.columns.reward) {
+                self.names.insert(name.clone());
+            }
+        }
+    }
+
+    fn broken(&self, row: &str, fault: &str) -> Entry {
+        Entry::dropped("row-broken", format!("the row {} in `metric.file` {fault}", quoted(row)))
+    }
+}
+
+fn csv_reader<Input: std::io::Read>(input: Input, separator: u8) -> csv::Reader<Input> {
+    csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(input)
+}
+
+/// `numpy.savetxt` begins a header with `# `, and a quote after a space is no CSV quoting.
+fn header_names(record: &csv::StringRecord) -> Vec<String> {
+    record.iter().map(|name| name.trim_start_matches("# ").trim_matches('"').to_owned()).collect()
+}
+
+/// Whether the cell is a number such as `0,125` or `1.234,5`, whose comma cannot separate thousands.
+fn has_decimal_comma(cell: &str) -> bool {
+    let Some((whole, fraction)) = cell.split_once(',') else { return false };
+    let (digits, decimals) =
+        (whole.trim_start_matches(['-', '+']), fraction.bytes().take_while(u8::is_ascii_digit).count());
+    let is_whole_part = digits.split('.').skip(1).all(|group| group.len() == 3);
+    let is_number = is_whole_part && format!("{}.{fraction}", whole.replace('.', "")).parse::<f64>().is_ok();
+    is_number && (decimals != 3 || digits == "0" || digits.len() > 3 || fraction.len() > decimals)
+}
+
+/// Gives each value as the text of a cell. A nested one is named by its path, as in `eval.loss`.
+fn flatten<'a>(prefix: &str, fields: &'a Map<String, Value>, cells: &mut Vec<(String, Cow<'a, str>)>) {
+    for (name, value) in fields {
+        match value {
+            Value::Object(inner) => flatten(&format!("{prefix}{name}."), inner, cells),
+            Value::String(text) => cells.push((format!("{prefix}{name}"), text.trim().into())),
+            other => cells.push((format!("{prefix}{name}"), other.to_string().into())),
+        }
+    }
+}

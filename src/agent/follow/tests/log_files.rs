@@ -1,0 +1,92 @@
+use proptest::prelude::*;
+
+use crate::agent::follow::{Findings, LogColumns, RowParser};
+
+fn parse(pieces: &[&[u8]]) -> (Findings, String) {
+    let columns = LogColumns { reward: "loss".into(), step: Some("step".into()) };
+    let (mut parser, mut found) = (RowParser::new(&columns), Findings::default());
+    let mut entries: Vec<_> = pieces.iter().flat_map(|piece| parser.feed(piece)).collect();
+    entries.extend(parser.finish());
+    entries.into_iter().for_each(|entry| found.add(entry, &mut 0));
+    (found, parser.hint())
+}
+
+fn reports(found: &Findings) -> String {
+    serde_json::to_string(&found.reports).unwrap()
+}
+
+#[test]
+fn a_log_gives_the_same_reports_however_it_was_saved() {
+    let plain = "step,loss,lr\n1,0.5,2\n2,,3\n2.5,0.25,\n";
+    let texts = [
+        plain.to_owned(),
+        plain.trim_end().to_owned(),
+        plain.replace('\n', "\r\n"),
+        plain.replace('\n', "\r"),
+        plain.replace('\n', "\n\n"),
+        plain.replace(',', "\t"),
+        plain.replace(',', " | "),
+        plain.replace(',', ";").replace('.', ","),
+        plain.replace("2,,", "2,NA,"),
+        format!("\u{feff}{plain}"),
+        format!("# {plain}"),
+        format!("loss\n#{{\"t_start\": 1}}\nsep=,\n{plain}"),
+        "\"note\",\"step\",\"loss\",\"lr\"\n\"a,\nb\",\"1\",\"0.5\",\"2\"\n,2.5,0.25,\n".to_owned(),
+        "step,loss,lr\n1,0.5,2\nloss,step\n0.25,2.5\n".to_owned(),
+        "{\"step\": 1, \"loss\": 0.5, \"lr\": 2, \"ok\": true}\n{\"loss\": null}\n{\"step\": 2.5, \"loss\": [0.25]}"
+            .into(),
+    ];
+    let utf_16 = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf_16]) {
+        for size in [1, bytes.len()] {
+            let (found, _) = parse(&bytes.chunks(size).collect::<Vec<_>>());
+            let expected = r#"[[1,0.5,{"lr":2.0}],[2.5,0.25]]"#;
+            assert_eq!((reports(&found), found.doubts), (expected.into(), vec![]), "{}", bytes.escape_ascii());
+        }
+    }
+}
+
+#[test]
+fn json_may_be_nested_and_not_finite() {
+    let (found, _) = parse(&[br#"{"step": 1, "loss": NaN, "eval": {"return": -Infinity}}"#]);
+    assert_eq!(reports(&found), r#"[[1,"nan",{"eval.return":"-inf"}]]"#);
+}
+
+#[test]
+fn a_row_that_cannot_be_read_is_dropped_and_quoted() {
+    let cases = [
+        ("step,loss\n1,N/A\n", "held `N/A`, which is not one number, in the row `1,N/A`"),
+        ("step,loss\n,0.5\n", "`metric.step` held ``"),
+        ("step;loss\n1;1,234\n", "may have a decimal or a thousands comma"),
+        ("step,loss\n1,0,5\n", "more cells than the header"),
+        ("step,loss,lr\n1,0.1", "was cut off"),
+        ("step,loss\n1,\"0.5\n2,0.4\n", "never closed"),
+        ("{\"step\": 1, \"loss\": 0.\n", "is not one JSON object"),
+        ("epoch,loss\n1,0.5\n", "`metric.step` is `step`, but the file's columns are `epoch`, `loss`"),
+    ];
+    for (text, expected) in cases {
+        let (found, _) = parse(&[text.as_bytes()]);
+        assert_eq!((reports(&found).as_str(), found.doubts.len()), ("[]", 1), "{text}");
+        assert!(found.doubts[0].text.contains(expected), "{}", found.doubts[0].text);
+    }
+}
+
+#[test]
+fn a_missing_column_lists_those_that_are_there() {
+    for text in ["step;val_loss\n1;0.5\n", "{\"step\": 1}\n{\"val_loss\": 2}\n"] {
+        assert!(parse(&[text.as_bytes()]).1.ends_with("is `loss`, but the file's columns are `step`, `val_loss`"));
+    }
+}
+
+proptest! {
+    #![proptest_config(proptest::test_runner::Config { cases: 64, ..crate::agent::property_config() })]
+
+    #[test]
+    fn rows_do_not_depend_on_where_the_file_is_cut(
+        text in "(step,loss\n)?(step|loss|[0-9.]{1,3}|[,;\"\n\r]|é|\\{\"step\": 1, \"loss\": 2\\}){0,30}",
+        cut: prop::sample::Index,
+    ) {
+        let (front, back) = text.as_bytes().split_at(cut.index(text.len() + 1));
+        prop_assert_eq!(parse(&[front, back]), parse(&[text.as_bytes()]));
+    }
+}

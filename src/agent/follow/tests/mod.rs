@@ -1,0 +1,3 @@
+mod event_files;
+mod log_files;
+mod patterns;
