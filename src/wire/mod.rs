@@ -6,7 +6,7 @@ mod messages;
 mod setup;
 
 pub use hosts::{Dismissal, HostEvent, HostId};
-pub use launch::{Hole, Launch, Param, Piece, Text};
+pub use launch::*;
 pub use messages::{AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent};
 pub use setup::{Gpus, Idle, ReportSource, Resources, Setup};
 
