@@ -2,8 +2,9 @@
 
 use indexmap::IndexMap;
 
+use super::listed::ListedValues;
 use super::steps::Steps;
-use super::{Params, Value};
+use super::value::{Params, Value};
 
 /// No domain is empty, no bounds are reversed, and those of a logarithmic range are above zero.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,10 +27,10 @@ pub enum Domain {
     },
     /// A range cut into `points`, ascending.
     Points {
-        values: Vec<Value>,
+        values: ListedValues,
         log: bool,
     },
-    Choice(Vec<Value>),
+    Choice(ListedValues),
     Sets(IndexMap<String, Params>),
     Constant(Value),
 }
@@ -50,7 +51,7 @@ impl Domain {
     /// Whether nearby positions mean similar values: true for ranges and for choices among numbers.
     pub fn is_ordered(&self) -> bool {
         match self {
-            Self::Choice(values) => values.iter().all(|value| value.as_f64().is_some()),
+            Self::Choice(values) => values.are_numbers(),
             Self::Sets(_) | Self::Constant(_) => false,
             _ => true,
         }
@@ -83,7 +84,7 @@ impl Domain {
                 let number = between(low as f64 - 0.5, high as f64 + 0.5, true, position);
                 Value::Int((number.round() as i64).clamp(low, high))
             }
-            Self::Choice(ref values) if self.is_ordered() => ascending(values)[share() as usize].clone(),
+            Self::Choice(ref values) => values.at_rank(share() as usize).clone(),
             _ => self.nth(share()),
         }
     }
@@ -110,12 +111,7 @@ impl Domain {
                 let nearest = (((number / 2.0 - low / 2.0) / step * 2.0).round() as u64).min(steps.count() - 1);
                 (steps.nth(nearest) == number).then_some(nearest)?
             }
-            Self::Choice(ref values) if self.is_ordered() => {
-                ascending(values).iter().position(|other| other.same_as(value))? as u64
-            }
-            Self::Points { ref values, .. } | Self::Choice(ref values) => {
-                values.iter().position(|other| other.same_as(value))? as u64
-            }
+            Self::Points { ref values, .. } | Self::Choice(ref values) => values.rank_of(value)? as u64,
             Self::Sets(ref sets) => match value {
                 Value::Text(name) => sets.get_index_of(name)? as u64,
                 _ => return None,
@@ -151,14 +147,8 @@ impl Domain {
             _ => return self.clone(),
         };
         values.dedup();
-        Self::Points { values, log }
+        Self::Points { values: values.into(), log }
     }
-}
-
-fn ascending(numbers: &[Value]) -> Vec<&Value> {
-    let mut sorted: Vec<_> = numbers.iter().collect();
-    sorted.sort_by(|one, other| one.as_f64().partial_cmp(&other.as_f64()).unwrap_or(std::cmp::Ordering::Equal));
-    sorted
 }
 
 /// Weighs the two ends, since their difference can overflow.

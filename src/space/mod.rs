@@ -2,6 +2,7 @@
 
 mod domain;
 mod grid;
+mod listed;
 mod steps;
 #[cfg(test)]
 pub(crate) mod tests;

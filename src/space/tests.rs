@@ -48,7 +48,7 @@ fn points_are_round_and_reach_both_ends() {
 
 #[test]
 fn numbers_in_a_choice_ascend_in_the_cube_and_keep_their_order_in_a_grid() {
-    let choice = Domain::Choice(ints(&[30, 10, 20]));
+    let choice = Domain::Choice(ints(&[30, 10, 20]).into());
     assert_eq!([0.0, 0.5, 1.0].map(|position| choice.decode(position)).to_vec(), ints(&[10, 20, 30]));
     assert_eq!(all(&choice), ["30", "10", "20"]);
     assert_eq!(choice.encode(&Value::Float(20.0)), Some(0.5));
@@ -66,7 +66,8 @@ fn identity_ignores_order_and_the_type_of_a_number_only() {
 #[test]
 fn a_set_overrides_an_earlier_axis_and_takes_it_out_of_the_cube() {
     let sets = [("wide".to_owned(), params(r#"{"width": 512}"#)), ("free".to_owned(), Params::new())];
-    let parameters = vec![plain("width", Domain::Choice(ints(&[8, 16]))), plain("model", Domain::Sets(sets.into()))];
+    let parameters =
+        vec![plain("width", Domain::Choice(ints(&[8, 16]).into())), plain("model", Domain::Sets(sets.into()))];
     let space = Space { parameters };
     let wide = space.decode(&[0.0, 0.0], &Params::new());
     assert_eq!(wide, params(r#"{"width": 512, "model": "wide"}"#));
@@ -101,6 +102,17 @@ fn countable_range() -> impl Strategy<Value = Domain> {
     ]
 }
 
+/// Few enough that equal values, and numbers that round to the same float, meet often.
+fn small_value() -> impl Strategy<Value = Value> {
+    let scalar = prop_oneof![
+        any::<bool>().prop_map(Value::Bool),
+        prop_oneof![-2..3_i64, i64::MAX - 2..=i64::MAX].prop_map(Value::Int),
+        prop::sample::select(vec![-1.0, -0.0, 0.5, 2.0, i64::MAX as f64]).prop_map(Value::Float),
+        "[ab]{0,2}".prop_map(Value::Text),
+    ];
+    prop_oneof![4 => scalar.clone(), 1 => prop::collection::vec(scalar, 0..3).prop_map(Value::List)]
+}
+
 /// Sets and conditions over few names and values, so that they meet often.
 fn tangled_entry(position: usize) -> impl Strategy<Value = Parameter> {
     let member = (0..5, 0..3_i64).prop_map(|(name, value)| (format!("p{name}"), Value::Int(value)));
@@ -112,7 +124,7 @@ fn tangled_entry(position: usize) -> impl Strategy<Value = Parameter> {
     let when = (position + 1..6, 0..3_i64).prop_map(|(later, value)| (format!("p{later}"), ints(&[value])));
     let choice = (1..4_i64, prop::collection::vec(when, 0..2)).prop_map(move |(count, when)| Parameter {
         when,
-        ..plain(&format!("p{position}"), Domain::Choice((0..count).map(Value::Int).collect()))
+        ..plain(&format!("p{position}"), Domain::Choice(Vec::from_iter((0..count).map(Value::Int)).into()))
     });
     prop_oneof![sets, choice]
 }
@@ -150,6 +162,14 @@ proptest! {
     fn a_countable_value_survives_its_encoding(domain in countable_range(), position in 0.0..=1.0) {
         let value = domain.decode(position);
         prop_assert_eq!(domain.decode(domain.encode(&value).unwrap()), value);
+    }
+
+    #[test]
+    fn a_choice_finds_exactly_its_values(values in prop::collection::vec(small_value(), 1..9), wanted in small_value()) {
+        let is_listed = values.iter().any(|value| value.same_as(&wanted));
+        let choice = Domain::Choice(values.into());
+        let found = choice.encode(&wanted).map(|position| choice.decode(position).same_as(&wanted));
+        prop_assert_eq!(found, is_listed.then_some(true));
     }
 
     #[test]

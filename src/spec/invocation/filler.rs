@@ -94,9 +94,7 @@ impl Filler<'_> {
             None => return unfilled(name),
         };
         let is_chosen = || match space.parameter(name).map(|parameter| &parameter.domain) {
-            Some(Domain::Choice(values)) => {
-                values.iter().any(|value| matches!(value, Value::Text(own) if *own == text))
-            }
+            Some(choice @ Domain::Choice(_)) => choice.encode(&Value::Text(text.clone())).is_some(),
             _ => false,
         };
         if text.contains('{') && self.invocation.templated.contains(name) && !is_chosen() {

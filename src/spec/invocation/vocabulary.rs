@@ -32,7 +32,7 @@ impl<'a> Vocabulary<'a> {
             let own = names.entry(&parameter.name).or_default();
             own.is_always_present |= parameter.when.is_empty();
             match &parameter.domain {
-                Domain::Choice(values) => own.values.extend(values),
+                Domain::Choice(values) => own.values.extend(values.iter()),
                 Domain::Constant(value) => own.values.push(value),
                 Domain::Sets(sets) => {
                     own.is_set_name = true;

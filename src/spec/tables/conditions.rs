@@ -61,7 +61,6 @@ fn can_give(giver: &Parameter, name: &str, value: &Value) -> bool {
         Domain::Sets(sets) if giver.name != name => {
             sets.values().any(|members| members.get(name).is_some_and(|member| member.same_as(value)))
         }
-        Domain::Choice(values) => values.iter().any(|other| other.same_as(value)),
         domain => domain.encode(value).is_some(),
     }
 }

@@ -134,7 +134,7 @@ fn choice(node: &Node) -> Read<Domain> {
     }
     let (mut values, mut seen) = (items.iter().map(Node::value).collect::<Read<Vec<_>>>()?, HashSet::new());
     values.retain(|value| seen.insert(value.identity()));
-    Ok(Domain::Choice(values))
+    Ok(Domain::Choice(values.into()))
 }
 
 fn glob(node: &Node, globs: &Globs) -> Read<Domain> {
@@ -146,7 +146,7 @@ fn glob(node: &Node, globs: &Globs) -> Read<Domain> {
         let fault = node.fault(format!("no path matches `{}`", short(&pattern)));
         return Err(fault.hint("the pattern is relative to the study file's folder"));
     };
-    Ok(Domain::Choice(paths.iter().cloned().map(Value::Text).collect()))
+    Ok(Domain::Choice(Vec::from_iter(paths.iter().cloned().map(Value::Text)).into()))
 }
 
 fn sets(node: &Node) -> Read<Domain> {
