@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-const SCHEMA: &str = include_str!("../../proto/study.schema.json");
+use crate::spec;
 
 const EXAMPLE: &str = "\
 An editor that uses Taplo finds it through a study file's first line: #:schema ./study.schema.json
@@ -17,6 +17,6 @@ Example:
 pub struct Args {}
 
 pub fn execute(_args: Args) -> anyhow::Result<ExitCode> {
-    std::io::stdout().write_all(SCHEMA.as_bytes())?;
+    std::io::stdout().write_all(spec::json_schema().as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

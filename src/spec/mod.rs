@@ -1,42 +1,32 @@
 //! From a study file's text to a validated `Spec`, and from a `Spec` to a run's command.
 //!
-//! `document` turns text into a tree whose nodes know their line, `tables` reads each table of that tree, and
-//! `invocation` holds all that shapes a run's command.
+//! `document` turns text into a tree whose nodes know their line, and `keys` declares what may stand in that tree.
+//! `tables` checks the keys against each other and builds the `Spec`. `invocation` reads all that shapes a run's
+//! command, and `launch` fills it in for one run.
 
 mod changes;
 mod document;
 mod invocation;
 mod keys;
+mod keywords;
+mod launch;
 pub mod limits;
 mod model;
+mod source;
+mod suggestions;
 mod tables;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 pub use changes::Change;
 use document::Document;
 pub use document::decode;
-pub use invocation::RunFacts;
-pub use model::{
-    Aggregate, Confirm, Direction, Hosts, Metric, Mode, Pruner, PrunerKind, RunRules, SamplerKind, Score, Seeds, Slurm,
-    Spec, Ssh, SshHost, Task, Tasks,
-};
-
-/// All that a `Spec` is read from. The journal stores this, since study files stay readable for good.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Source {
-    /// The file's name, for messages.
-    pub name: String,
-    pub text: String,
-    /// Each `KEY=VALUE` of `--set`.
-    pub overrides: Vec<String>,
-    /// The sorted matches of each `glob`.
-    pub globs: BTreeMap<String, Vec<String>>,
-}
+pub use keys::{Confirm, RunRules, Slurm, json_schema};
+pub use keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
+pub use launch::RunFacts;
+pub use model::{Hosts, Metric, Pruner, Seeds, Spec, Ssh, SshHost, Task, Tasks};
+pub use source::{Source, SpecError};
+pub use suggestions::{listed, nearest};
 
 impl Source {
     /// The patterns that need an entry in `globs`.
@@ -52,11 +42,6 @@ impl Source {
         Document::new(self).dir()
     }
 }
-
-/// Displays as the whole message, from `error:` to the hint.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct SpecError(String);
 
 impl Spec {
     pub fn parse(source: &Source) -> Result<Self, SpecError> {

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
+use indexmap::IndexMap;
 
 use super::invocation::Invocation;
+use super::keys::{Confirm, RunRules, Slurm};
+use super::keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
 use crate::primitives::{Repeats, Step};
 use crate::space::{Params, Space};
 use crate::wire::{ReportSource, Resources};
@@ -36,44 +38,8 @@ pub struct Spec {
     pub run: RunRules,
     pub hosts: Hosts,
     pub(super) invocation: Invocation,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    Search,
-    Grid,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    Maximize,
-    Minimize,
-}
-
-impl Direction {
-    /// The value on a scale where higher is better. It is its own inverse.
-    pub fn upward(self, value: f64) -> f64 {
-        match self {
-            Self::Maximize => value,
-            Self::Minimize => -value,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SamplerKind {
-    Auto,
-    Random,
-    Tpe,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PrunerKind {
-    Auto,
-    Hyperband,
-    Asha,
+    /// The keys that are not deferred, in one spelling, for `changes` to compare.
+    pub(super) settings: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,13 +61,6 @@ pub struct Metric {
     pub repeats: Option<Repeats>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Score {
-    #[default]
-    Last,
-    Best,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Seeds {
     /// From `count` or `values`: never empty, and without repeats.
@@ -112,28 +71,12 @@ pub struct Seeds {
     pub auto: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Confirm {
-    pub top: u32,
-    pub seeds: u32,
-    /// The `[[start]]` trials are never pruned, and are confirmed too.
-    pub baseline: bool,
-    /// What `{tune.max_step}` holds in confirmation runs.
-    pub max_step: Option<Step>,
-}
-
-impl Default for Confirm {
-    fn default() -> Self {
-        Self { top: 3, seeds: 5, baseline: false, max_step: None }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tasks {
     /// The parameter that carries the task.
     pub name: String,
     /// By the task's name, in the order in which a trial runs them. It is never empty.
-    pub tasks: indexmap::IndexMap<String, Task>,
+    pub tasks: IndexMap<String, Task>,
     pub aggregate: Aggregate,
 }
 
@@ -145,26 +88,6 @@ pub struct Task {
     pub range: Option<[f64; 2]>,
     /// Stands in for `[pruner] max_step` in this task's runs.
     pub max_step: Option<Step>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Aggregate {
-    #[default]
-    Mean,
-    Iqm,
-    Median,
-    Worst,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct RunRules {
-    pub timeout: Option<Duration>,
-    pub stall_timeout: Option<Duration>,
-    pub grace: Duration,
-    pub retries: u32,
-    pub abort_after: u32,
-    pub checkpoints: bool,
-    pub stagger: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -190,13 +113,4 @@ pub struct SshHost {
     pub workdir: Option<String>,
     pub setup: Option<String>,
     pub resources: Resources,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Slurm {
-    pub jobs: u32,
-    pub gpus_per_job: u32,
-    pub time: Option<Duration>,
-    pub options: Vec<String>,
-    pub setup: Option<String>,
 }

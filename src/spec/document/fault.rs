@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::spec::{Source, SpecError};
+use crate::spec::source::{Source, SpecError};
 
 pub type Read<T> = Result<T, Fault>;
 

@@ -5,15 +5,14 @@ mod node;
 mod overrides;
 mod scalars;
 mod syntax;
-mod table;
 mod text;
 
 pub use fault::{Fault, Read, short};
 pub use node::{Kind, Node};
-pub use table::Table;
 pub use text::decode;
 
-use super::{Source, SpecError, limits};
+use super::limits;
+use super::source::{Source, SpecError};
 use fault::Place;
 use toml::de::DeTable;
 

@@ -10,13 +10,13 @@ use super::syntax::too_deep;
 use crate::space::Value;
 use crate::spec::limits;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Node {
     pub kind: Kind,
-    pub(super) site: Site,
+    pub(super) location: Location,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Kind {
     /// Never a list. A whole number written with an exponent is an integer.
     Scalar(Value),
@@ -25,7 +25,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Site {
+pub(super) struct Location {
     /// The dotted path, for messages. A list's items share the list's.
     pub name: Rc<str>,
     pub key: Place,
@@ -33,7 +33,7 @@ pub(super) struct Site {
     pub depth: usize,
 }
 
-impl Site {
+impl Location {
     pub fn child(&self, key: &str, place: Place) -> Self {
         let name = if self.name.is_empty() { short(key) } else { format!("{}.{}", self.name, short(key)) };
         Self { name: name.into(), key: place.clone(), value: place, depth: self.depth + 1 }
@@ -47,15 +47,20 @@ impl Site {
 
 impl Node {
     pub(super) fn root(table: &DeTable) -> Read<Self> {
-        let site = Site { name: "".into(), key: Place::WholeFile, value: Place::WholeFile, depth: 0 };
-        Ok(Self { kind: table_kind(table, &site)?, site })
+        let location = Self::empty_table().location;
+        Ok(Self { kind: table_kind(table, &location)?, location })
     }
 
-    pub(super) fn new(value: &DeValue, site: Site) -> Read<Self> {
-        if site.depth > limits::NESTING {
-            return Err(too_deep(site.value));
+    pub fn empty_table() -> Self {
+        let location = Location { name: "".into(), key: Place::WholeFile, value: Place::WholeFile, depth: 0 };
+        Self { kind: Kind::Table(IndexMap::new()), location }
+    }
+
+    pub(super) fn new(value: &DeValue, location: Location) -> Read<Self> {
+        if location.depth > limits::NESTING {
+            return Err(too_deep(location.value));
         }
-        let fault = |cause: &str| Fault::new(site.value.clone(), format!("`{}` {cause}", site.name));
+        let fault = |cause: &str| Fault::new(location.value.clone(), format!("`{}` {cause}", location.name));
         let kind = match value {
             DeValue::String(text) if text.contains('\0') => return Err(fault("holds a NUL character")),
             DeValue::String(text) => Kind::Scalar(Value::Text(text.to_string())),
@@ -71,29 +76,34 @@ impl Node {
             },
             DeValue::Array(items) => {
                 let item = |item: &toml::Spanned<DeValue>| {
-                    let place = site.inner(item.span());
-                    let own = Site { name: site.name.clone(), key: place.clone(), value: place, depth: site.depth + 1 };
+                    let place = location.inner(item.span());
+                    let own = Location {
+                        name: location.name.clone(),
+                        key: place.clone(),
+                        value: place,
+                        depth: location.depth + 1,
+                    };
                     Self::new(item.get_ref(), own)
                 };
                 Kind::List(items.iter().map(item).collect::<Read<_>>()?)
             }
-            DeValue::Table(table) => table_kind(table, &site)?,
+            DeValue::Table(table) => table_kind(table, &location)?,
         };
-        Ok(Self { kind, site })
+        Ok(Self { kind, location })
     }
 
     pub fn name(&self) -> &str {
-        &self.site.name
+        &self.location.name
     }
 
     /// A fault that points to the value.
     pub fn fault(&self, cause: impl Into<String>) -> Fault {
-        Fault::new(self.site.value.clone(), cause)
+        Fault::new(self.location.value.clone(), cause)
     }
 
     /// A fault that points to the key.
     pub fn key_fault(&self, cause: impl Into<String>) -> Fault {
-        Fault::new(self.site.key.clone(), cause)
+        Fault::new(self.location.key.clone(), cause)
     }
 
     /// "`name` must be …, not …".
@@ -114,7 +124,22 @@ impl Node {
         }
     }
 
-    /// None unless this is a table.
+    /// The node at this dotted path, for an error to point to. If it is absent, the nearest table that would hold it.
+    pub fn at(&self, path: &str) -> &Self {
+        path.split('.').try_fold(self, |node, key| node.get(key).ok_or(node)).unwrap_or_else(|nearest| nearest)
+    }
+
+    pub fn refuse_both(&self, one: &str, other: &str) -> Read<()> {
+        let Some((one, other)) = self.get(one).zip(self.get(other)) else { return Ok(()) };
+        Err(other.key_fault(format!("give `{}` or `{}`, not both", one.name(), other.name())))
+    }
+
+    /// The entries of a table whose keys the user chooses.
+    pub fn named_entries(&self) -> Read<Vec<(&str, &Self)>> {
+        if self.is_table() { Ok(self.entries().collect()) } else { Err(self.must_be("a table")) }
+    }
+
+    /// There are none unless this is a table.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
         let entries = if let Kind::Table(entries) = &self.kind { Some(entries) } else { None };
         entries.into_iter().flatten().map(|(key, node)| (key.as_str(), node))
@@ -130,13 +155,16 @@ impl Node {
     }
 }
 
-fn table_kind(table: &DeTable, site: &Site) -> Read<Kind> {
+fn table_kind(table: &DeTable, location: &Location) -> Read<Kind> {
     // The parser lists a table under a header where it ends, and order matters in `[space]`.
     let mut written: Vec<_> = table.iter().collect();
     written.sort_by_key(|(key, _)| key.span().start);
     let mut entries = IndexMap::with_capacity(written.len());
     for (key, value) in written {
-        let own = Site { value: site.inner(value.span()), ..site.child(key.get_ref(), site.inner(key.span())) };
+        let own = Location {
+            value: location.inner(value.span()),
+            ..location.child(key.get_ref(), location.inner(key.span()))
+        };
         entries.insert(key.get_ref().to_string(), Node::new(value.get_ref(), own)?);
     }
     Ok(Kind::Table(entries))

@@ -27,18 +27,18 @@ pub fn apply(root: &mut Node, setting: &str, place: Place) -> Read<()> {
     let (mut node, mut path) = (root, &path[..]);
     loop {
         let Kind::Table(entries) = &mut node.kind else {
-            return Err(fault(format!("`{}` is not a table, so it has no keys to set", node.site.name)));
+            return Err(fault(format!("`{}` is not a table, so it has no keys to set", node.location.name)));
         };
         // `space.optim.lr` finds an existing "optim.lr", whose quotes a shell would have eaten.
         let taken = (2..=path.len()).rfind(|count| entries.contains_key(&path[..*count].join("."))).unwrap_or(1);
         let key = path[..taken].join(".");
-        let site = node.site.child(&key, place.clone());
+        let location = node.location.child(&key, place.clone());
         path = &path[taken..];
         if path.is_empty() {
-            entries.insert(key, Node::new(&value, site)?);
+            entries.insert(key, Node::new(&value, location)?);
             return Ok(());
         }
-        node = entries.entry(key).or_insert(Node { kind: Kind::Table(IndexMap::new()), site });
+        node = entries.entry(key).or_insert(Node { kind: Kind::Table(IndexMap::new()), location });
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::fault::{Place, Read};
 use super::node::{Kind, Node, float};
 use crate::space::Value;
-use crate::spec::{keys, limits};
+use crate::spec::{limits, suggestions};
 
 impl Node {
     pub fn as_str(&self) -> Option<&str> {
@@ -35,7 +35,7 @@ impl Node {
     }
 
     pub fn text(&self) -> Read<String> {
-        match (&self.kind, &self.site.value) {
+        match (&self.kind, &self.location.value) {
             // `--set dir=2024` needs no quotes.
             (Kind::Scalar(value @ Value::Text(_)), _) | (Kind::Scalar(value), Place::Override(_)) => {
                 Ok(value.to_string())
@@ -85,15 +85,6 @@ impl Node {
         fitting.ok_or_else(|| self.must_be(&format!("within the limit of {}", high.min(i64::MAX.into()))))
     }
 
-    /// One or more.
-    pub fn count(&self) -> Read<u32> {
-        self.integer(1..=limits::COUNT)
-    }
-
-    pub fn count_or_zero(&self) -> Read<u32> {
-        self.integer(0..=limits::COUNT)
-    }
-
     pub fn duration(&self) -> Read<Duration> {
         let seconds = self.as_number().and_then(|number| number.as_f64());
         let duration = match (seconds, self.as_str()) {
@@ -113,14 +104,6 @@ impl Node {
         }
     }
 
-    pub fn time_limit(&self) -> Read<Duration> {
-        let duration = self.duration()?;
-        if duration.is_zero() {
-            return Err(self.must_be("longer than zero").hint("leave the key out for no limit"));
-        }
-        Ok(duration)
-    }
-
     /// One of these words, in any case.
     pub fn keyword<T: Copy>(&self, meanings: &[(&'static str, T)]) -> Read<T> {
         let word = self.as_str().unwrap_or_default().trim().to_lowercase().replace('_', "-");
@@ -128,8 +111,8 @@ impl Node {
             return Ok(*meaning);
         }
         let words = || meanings.iter().map(|(known, _)| *known);
-        let fault = self.must_be(&keys::listed(words()));
-        Err(match keys::nearest(&word, words()) {
+        let fault = self.must_be(&suggestions::listed(words()));
+        Err(match suggestions::nearest(&word, words()) {
             Some(nearest) => fault.hint(format!("did you mean \"{nearest}\"?")),
             None => fault,
         })

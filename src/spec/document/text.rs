@@ -1,7 +1,8 @@
 //! From the bytes that an editor saved to the text that their author meant.
 
 use super::fault::{Fault, Place};
-use crate::spec::{Source, SpecError, limits};
+use crate::spec::limits;
+use crate::spec::source::{Source, SpecError};
 
 /// Reads UTF-8, and UTF-16 as PowerShell and Notepad write it. Bytes of any other encoding become U+FFFD, which
 /// parsing allows only in comments.

@@ -1,28 +1,24 @@
-//! All that shapes a run's command: `command`, `[args]`, `[env]`, `prepare`, `workdir`, and their placeholders.
+//! Reads all that shapes a run's command: `command`, `[args]`, `[env]`, `prepare`, `workdir`, and their placeholders.
 
-mod arguments;
 mod command;
 mod constants;
-mod filler;
-mod launch;
-mod script;
+pub mod script;
 mod spelling;
-mod template;
+pub mod template;
 mod vocabulary;
 
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::document::{Node, Read, Table, short};
-use super::keys;
+use super::document::{Node, Read, short};
+use super::keys::{DEFAULT_SEED_NAME, ResourcesKeys, StudyKeys};
 use crate::space::Space;
-use crate::wire::{Gpus, Resources};
-use command::Command;
-pub use launch::RunFacts;
+use crate::wire::Gpus;
+pub use command::Command;
 use spelling::Spelling;
 use template::{Placeholder, Template};
-use vocabulary::{Name, Vocabulary};
+use vocabulary::{KnownName, Vocabulary};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Invocation {
@@ -35,39 +31,41 @@ pub struct Invocation {
     pub own_spellings: IndexMap<String, Spelling>,
     /// Empty if the script reads `TUNE_SEED`.
     pub seed_name: String,
-    /// Otherwise only a confirmation passes it.
+    /// If this is false, only confirmation runs are passed the seed.
     pub always_passes_seed: bool,
-    appends_arguments: bool,
+    pub appends_arguments: bool,
     /// The parameters that `command` passes itself.
-    in_command: BTreeSet<String>,
-    set_names: BTreeSet<String>,
+    pub in_command: BTreeSet<String>,
+    /// The choices of sets, which label a run and are not passed to it.
+    pub set_names: BTreeSet<String>,
     /// The parameters whose text can hold placeholders: constants and members of sets.
-    templated: BTreeSet<String>,
+    pub templated: BTreeSet<String>,
     /// The parameters that are matches of a `glob`.
-    paths: BTreeSet<String>,
+    pub paths: BTreeSet<String>,
 }
 
 impl Invocation {
-    pub fn read(top: Table, command_node: &Node, space: &Space, resources: &Resources) -> Read<Self> {
-        let (entries, run) = (top.entries_of("space")?, top.table("run", keys::RUN)?);
+    /// `entries` are the nodes of the parameters of `space`, in its order.
+    pub fn read(root: &Node, keys: &StudyKeys, space: &Space, entries: &[(&str, &Node)]) -> Read<Self> {
+        let StudyKeys { command: command_node, run, .. } = keys;
         let mut vocabulary = Vocabulary {
             names: Vocabulary::names_in(space),
-            has_max_step: top.table("pruner", keys::PRUNER)?.get("max_step").is_some(),
-            has_mask: top.table("resources", keys::RESOURCES)?.get("mask").is_some(),
+            has_max_step: keys.pruner.as_ref().is_some_and(|pruner| pruner.max_step.is_some()),
+            has_mask: root.get("resources").is_some_and(|resources| resources.get("mask").is_some()),
         };
-        let seed_name = top.table("seeds", keys::SEEDS)?.read("name", Node::text)?.unwrap_or_else(|| "seed".to_owned());
-        let always_passes_seed = top.get("seeds").or(top.get("confirm")).is_some() && !seed_name.is_empty();
+        let seed_name = keys.seeds.as_ref().map_or(DEFAULT_SEED_NAME, |seeds| &seeds.name).to_owned();
+        let always_passes_seed = (keys.seeds.is_some() || keys.confirm.is_some()) && !seed_name.is_empty();
         if always_passes_seed {
-            if let Some(node) = written_at(&entries, &seed_name) {
+            if let Some(node) = written_at(entries, &seed_name) {
                 let fault = node.key_fault(format!(
                     "`{}` carries each run's seed, so it cannot be in `[space]`",
                     short(&seed_name)
                 ));
                 return Err(fault.hint("list the seeds under `[seeds] values`, or set `[seeds] name` to another name"));
             }
-            vocabulary.names.insert(&seed_name, Name { is_always_present: true, ..Name::default() });
+            vocabulary.names.insert(&seed_name, KnownName { is_always_present: true, ..KnownName::default() });
         }
-        let shell = top.read("shell", Node::boolean)?.unwrap_or(false);
+        let shell = keys.shell;
         if shell && command_node.list().is_ok() {
             return Err(command_node.must_be("one string when `shell = true`"));
         }
@@ -77,32 +75,33 @@ impl Invocation {
             Placeholder::Seed if !space.parameters.iter().any(|each| each.name == seed_name) => Some(seed_name.clone()),
             _ => None,
         };
-        let (shared_spelling, is_hydra) = Spelling::shared(top.table("args", keys::ARGS)?, &vocabulary)?;
+        let (shared_spelling, is_hydra) = Spelling::shared(&keys.args, &vocabulary)?;
         let having = |form: &str| {
             entries.iter().filter(|(_, node)| node.get(form).is_some()).map(|(name, _)| name.to_string()).collect()
         };
         let swallowed = command.swallows_arguments(command_node).filter(|_| !command.places_arguments());
+        let folder = |node: &Node| vocabulary.template(&node.filled_text()?, node, &[]);
         let invocation = Self {
-            prepare: run.read("prepare", |node| Command::read(node, shell, &vocabulary, &[]))?,
-            workdir: run.read("workdir", |node| vocabulary.template(&node.filled_text()?, node, &[]))?,
-            env: environment(top, &vocabulary, resources)?,
+            prepare: run.prepare.as_ref().map(|node| Command::read(node, shell, &vocabulary, &[])).transpose()?,
+            workdir: run.workdir.as_ref().map(folder).transpose()?,
+            env: keys.env.as_ref().map_or(Ok(IndexMap::new()), |env| environment(env, &vocabulary, &keys.resources))?,
             is_hydra,
-            own_spellings: own_spellings(space, &entries, &shared_spelling, &vocabulary)?,
+            own_spellings: own_spellings(space, entries, &shared_spelling, &vocabulary)?,
             shared_spelling,
             seed_name: seed_name.clone(),
             always_passes_seed,
             appends_arguments: !command.places_arguments() && swallowed.is_none(),
             in_command: command.passed().into_iter().filter_map(passed_name).collect(),
             set_names: having("sets"),
-            templated: constants::check(space, &entries, &vocabulary)?,
+            templated: constants::check(space, entries, &vocabulary)?,
             paths: having("glob"),
             command,
         };
-        let has_arguments = invocation.check_spellings(&entries, &vocabulary, command_node)?;
+        let has_arguments = invocation.check_spellings(entries, &vocabulary, command_node)?;
         swallowed.filter(|_| has_arguments || is_hydra).map_or(Ok(invocation), Err)
     }
 
-    fn spelling(&self, name: &str) -> &Spelling {
+    pub fn spelling(&self, name: &str) -> &Spelling {
         self.own_spellings.get(name).unwrap_or(&self.shared_spelling)
     }
 
@@ -148,7 +147,7 @@ fn own_spellings(
     Ok(spellings)
 }
 
-fn environment(top: Table, vocabulary: &Vocabulary, resources: &Resources) -> Read<IndexMap<String, Template>> {
+fn environment(table: &Node, vocabulary: &Vocabulary, resources: &ResourcesKeys) -> Read<IndexMap<String, Template>> {
     const OURS: &[&str] =
         &["TUNE_SOCKET", "TUNE_DIR", "TUNE_PARAMS", "TUNE_TRIAL", "TUNE_SEED", "TUNE_ATTEMPT", "TUNE_DEVICE"];
     let variable = |(name, node): (&str, &Node)| match name {
@@ -161,5 +160,5 @@ fn environment(top: Table, vocabulary: &Vocabulary, resources: &Resources) -> Re
             .hint("choose cards with `[resources] gpus`, or set `mask = false` there")),
         _ => Ok((name.to_owned(), vocabulary.template(&node.word()?, node, &[])?)),
     };
-    top.entries_of("env")?.into_iter().map(variable).collect()
+    table.named_entries()?.into_iter().map(variable).collect()
 }

@@ -4,7 +4,9 @@ use super::command::split;
 use super::template::{Part, Template};
 use super::vocabulary::Vocabulary;
 use crate::space::Value;
-use crate::spec::document::{Node, Read, Table, short};
+use crate::spec::document::{Node, Read, short};
+use crate::spec::keys::{ArgsKeys, DEFAULT_STYLE, Keys, OwnSpellingKeys, SpellingKeys};
+use crate::spec::keywords::{BOOLS, Bools, LISTS, Lists, word_for};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spelling {
@@ -16,32 +18,13 @@ pub struct Spelling {
     pub quote: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Bools {
-    Flag,
-    NoFlag,
-    Value,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lists {
-    Words,
-    Commas,
-    Brackets,
-    Repeat,
-}
-
-pub const BOOLS: &[(&str, Bools)] = &[("flag", Bools::Flag), ("no-flag", Bools::NoFlag), ("value", Bools::Value)];
-pub const LISTS: &[(&str, Lists)] =
-    &[("words", Lists::Words), ("commas", Lists::Commas), ("brackets", Lists::Brackets), ("repeat", Lists::Repeat)];
-
 impl Spelling {
     /// The spelling of `[args]`, and whether its style is Hydra's.
-    pub fn shared(table: Table, vocabulary: &Vocabulary) -> Read<(Self, bool)> {
-        let style = table.read("style", Node::text)?.unwrap_or_default().trim().to_lowercase();
+    pub fn shared(keys: &ArgsKeys, vocabulary: &Vocabulary) -> Read<(Self, bool)> {
+        let style = keys.style.as_ref().map(Node::text).transpose()?.unwrap_or_default().trim().to_lowercase();
         let is_named = style == "hydra" || style == "none";
-        let words = match table.get("style") {
-            None => vec![vocabulary.parse("--{name}={value}")],
+        let words = match &keys.style {
+            None => vec![vocabulary.parse(DEFAULT_STYLE)],
             Some(_) if style == "hydra" => vec![vocabulary.parse("{name}={value}")],
             Some(_) if style == "none" => vec![],
             Some(node) if !style.contains("{value}") => {
@@ -51,31 +34,27 @@ impl Spelling {
             Some(node) => words(node, vocabulary)?,
         };
         let (bools, lists) = (is_named.then_some(Bools::Value), is_named.then_some(Lists::Brackets));
-        Ok((Self { words, bools, lists, quote: true }.with_keys(table)?, style == "hydra"))
+        Ok((Self { words, bools, lists, quote: true }.with_keys(&keys.spelling), style == "hydra"))
     }
 
     /// The spelling of an entry of `[space]`; `None` if it has none of its own.
     pub fn own(&self, entry: &Node, vocabulary: &Vocabulary) -> Read<Option<Self>> {
-        let table = Table { node: Some(entry) };
+        let keys = OwnSpellingKeys::read(entry)?;
         let mut own = self.clone();
-        if let Some(words) = table.read("arg", |node| words(node, vocabulary))? {
-            own.words = words;
+        if let Some(node) = &keys.arg {
+            own.words = words(node, vocabulary)?;
             // `arg = "--fast"` can only be a flag.
             if !own.shows_value() && own.bools != Some(Bools::NoFlag) {
                 own.bools = Some(Bools::Flag);
             }
         }
-        let has_own = ["arg", "bools", "lists", "quote"].iter().any(|key| entry.get(key).is_some());
-        has_own.then(|| own.with_keys(table)).transpose()
+        let has_own = OwnSpellingKeys::names().any(|key| entry.get(key).is_some());
+        Ok(has_own.then(|| own.with_keys(&keys.spelling)))
     }
 
-    fn with_keys(self, table: Table) -> Read<Self> {
-        Ok(Self {
-            bools: table.read("bools", |node| node.keyword(BOOLS))?.or(self.bools),
-            lists: table.read("lists", |node| node.keyword(LISTS))?.or(self.lists),
-            quote: table.read("quote", Node::boolean)?.unwrap_or(self.quote),
-            words: self.words,
-        })
+    fn with_keys(self, keys: &SpellingKeys) -> Self {
+        let (bools, lists) = (keys.bools.or(self.bools), keys.lists.or(self.lists));
+        Self { bools, lists, quote: keys.quote.unwrap_or(self.quote), words: self.words }
     }
 
     fn shows_value(&self) -> bool {
@@ -156,11 +135,11 @@ impl Spelling {
 impl std::fmt::Display for Spelling {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "\"{}\"", self.words.iter().map(Template::to_string).collect::<Vec<_>>().join(" "))?;
-        if let Some((word, _)) = BOOLS.iter().find(|(_, bools)| Some(*bools) == self.bools) {
-            write!(formatter, ", bools {word}")?;
+        if let Some(bools) = &self.bools {
+            write!(formatter, ", bools {}", word_for(BOOLS, bools))?;
         }
-        if let Some((word, _)) = LISTS.iter().find(|(_, lists)| Some(*lists) == self.lists) {
-            write!(formatter, ", lists {word}")?;
+        if let Some(lists) = &self.lists {
+            write!(formatter, ", lists {}", word_for(LISTS, lists))?;
         }
         formatter.write_str(if self.quote { "" } else { ", unquoted" })
     }

@@ -7,17 +7,17 @@ use indexmap::IndexMap;
 use super::template::{BUILT_IN, Placeholder, Template};
 use crate::space::{Domain, Space, Value};
 use crate::spec::document::{Node, Read, short};
-use crate::spec::keys;
+use crate::spec::suggestions;
 use crate::wire::Hole;
 
 pub struct Vocabulary<'a> {
-    pub names: IndexMap<&'a str, Name<'a>>,
+    pub names: IndexMap<&'a str, KnownName<'a>>,
     pub has_max_step: bool,
     pub has_mask: bool,
 }
 
 #[derive(Default)]
-pub struct Name<'a> {
+pub struct KnownName<'a> {
     /// No `when` and no set can leave it out.
     pub is_always_present: bool,
     /// Every value that it can have, but for those of ranges.
@@ -26,8 +26,8 @@ pub struct Name<'a> {
 }
 
 impl<'a> Vocabulary<'a> {
-    pub fn names_in(space: &'a Space) -> IndexMap<&'a str, Name<'a>> {
-        let mut names: IndexMap<&str, Name> = IndexMap::new();
+    pub fn names_in(space: &'a Space) -> IndexMap<&'a str, KnownName<'a>> {
+        let mut names: IndexMap<&str, KnownName> = IndexMap::new();
         for parameter in &space.parameters {
             let own = names.entry(&parameter.name).or_default();
             own.is_always_present |= parameter.when.is_empty();
@@ -87,7 +87,8 @@ impl<'a> Vocabulary<'a> {
     fn hint_for(&self, name: &str, extra: &[&str]) -> String {
         let built_in = || BUILT_IN.iter().map(|(known, _)| *known);
         let known = self.names.keys().chain(extra).copied().chain(built_in());
-        let nearest = built_in().find(|known| known.strip_prefix("tune.") == Some(name)).or(keys::nearest(name, known));
+        let nearest =
+            built_in().find(|known| known.strip_prefix("tune.") == Some(name)).or(suggestions::nearest(name, known));
         let literal = format!("write {{{{{name}}}}} to keep the braces");
         nearest.map_or(literal.clone(), |nearest| format!("did you mean {{{nearest}}}? Or {literal}"))
     }

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::parameters::quoting_hint;
+use super::hints::{unknown_parameter, values_hint};
 use crate::space::{Domain, Parameter, Space, Value};
-use crate::spec::document::{Fault, Node, Read, short};
-use crate::spec::keys;
+use crate::spec::document::{Node, Read, short};
 
 /// For each name, the positions of the entries that can give it a value.
 type Givers<'a> = HashMap<&'a str, Vec<usize>>;
@@ -62,22 +61,6 @@ fn can_give(giver: &Parameter, name: &str, value: &Value) -> bool {
             sets.values().any(|members| members.get(name).is_some_and(|member| member.same_as(value)))
         }
         domain => domain.encode(value).is_some(),
-    }
-}
-
-pub fn values_hint(name: &str, giver: &Parameter) -> String {
-    match &giver.domain {
-        Domain::Sets(_) if giver.name != name => format!("no set of `{}` gives it that value", short(&giver.name)),
-        domain => format!("it is {domain}"),
-    }
-}
-
-pub fn unknown_parameter(space: &Space, name: &str, node: &Node) -> Fault {
-    let fault = node.key_fault(format!("`[space]` has no parameter `{}`", short(name)));
-    match keys::nearest(name, space.parameters.iter().flat_map(Parameter::names)) {
-        _ if node.is_table() => fault.hint(quoting_hint(name, node)),
-        Some(nearest) => fault.hint(format!("did you mean `{nearest}`?")),
-        None => fault,
     }
 }
 

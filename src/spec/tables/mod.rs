@@ -1,6 +1,7 @@
-//! Reads the top level of a study file, and hands each table to its reader.
+//! Builds a `Spec` from the keys of a study file, and checks the rules that span several keys.
 
 mod conditions;
+mod hints;
 mod hosts;
 mod parameters;
 mod ranges;
@@ -9,61 +10,70 @@ mod starts;
 
 use std::collections::BTreeMap;
 
-use super::document::{Fault, Node, Read, Table};
+use super::document::{Fault, Node, Read};
 use super::invocation::Invocation;
-use super::{Direction, Mode, Spec, keys, limits};
+use super::keys::{COMMAND_HINT, Keys, StudyKeys, check_names, check_nested_names};
+use super::keywords::{Mode, PrunerKind};
+use super::limits;
+use super::model::Spec;
 use crate::space::Space;
 
 pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Read<Spec> {
-    let top = root.table(keys::STUDY)?;
-    let command = top.get("command").ok_or_else(|| {
-        missing(
-            root,
-            "command",
-            "the study has no `command`",
-            "write one first, such as: command = \"python train.py\"",
-        )
-    })?;
-    let mode = top.read("mode", |node| node.keyword(&[("search", Mode::Search), ("grid", Mode::Grid)]))?;
-    let mode = mode.unwrap_or(Mode::Search);
-    let trials = top.read("trials", trials)?.flatten();
-    check_mode(top, mode, trials)?;
-    let space = parameters::space(top, mode, globs)?;
-    let (pruner, max_step) = rules::pruner(top.table("pruner", keys::PRUNER)?)?;
-    let seeds = rules::seeds(top.table("seeds", keys::SEEDS)?)?;
-    let resources = hosts::resources(top.table("resources", keys::RESOURCES)?)?;
+    if root.get("command").is_none() {
+        check_names(root, StudyKeys::declared())?;
+        return Err(missing(root, "command", "the study has no `command`", COMMAND_HINT));
+    }
+    check_nested_names(root, StudyKeys::declared())?;
+    let keys = StudyKeys::read(root)?;
+    check_mode(root, &keys)?;
+    let entries = keys.space.as_ref().map_or(Ok(Vec::new()), Node::named_entries)?;
+    let space = parameters::space(&entries, keys.mode, globs)?;
+    let resources = hosts::resources(root, &keys.resources)?;
     let spec = Spec {
-        mode,
-        direction: top.read("direction", direction)?.unwrap_or(Direction::Maximize),
-        trials,
-        time_limit: top.read("time_limit", Node::time_limit)?,
-        target: top.read("target", Node::number)?,
-        study_seed: top.read("study_seed", |node| node.integer(0..=u64::MAX))?,
-        dir: top.read("dir", Node::filled_text)?,
-        starts: starts::read(top, &space)?,
-        sampler: rules::sampler(top.table("sampler", keys::SAMPLER)?)?,
-        pruner,
-        max_step,
-        metric: rules::metric(top.table("metric", keys::METRIC)?)?,
-        confirm: rules::confirm(top.table("confirm", keys::CONFIRM)?)?,
-        shuffle: top.table("grid", keys::GRID)?.read("shuffle", Node::boolean)?.unwrap_or(false),
-        run: rules::run(top.table("run", keys::RUN)?)?,
-        hosts: hosts::hosts(top, &resources)?,
-        invocation: Invocation::read(top, command, &space, &resources)?,
-        resources,
-        seeds,
+        mode: keys.mode,
+        direction: keys.direction,
+        trials: keys.trials.flatten(),
+        time_limit: keys.time_limit,
+        target: keys.target,
+        study_seed: keys.study_seed,
+        dir: keys.dir.clone(),
+        starts: starts::read(keys.start.as_ref(), &space)?,
+        sampler: keys.sampler.kind,
+        pruner: keys.pruner.as_ref().map_or(Ok(None), |pruner| rules::pruner(root.at("pruner"), pruner))?,
+        max_step: keys.pruner.as_ref().and_then(|pruner| pruner.max_step),
+        metric: rules::metric(&keys.metric),
+        seeds: keys.seeds.as_ref().map(rules::seeds).unwrap_or_default(),
         tasks: None,
+        confirm: keys.confirm,
+        shuffle: keys.grid.shuffle,
+        run: keys.run.rules.clone(),
+        hosts: hosts::hosts(&keys, &resources)?,
+        invocation: Invocation::read(root, &keys, &space, &entries)?,
+        settings: without_ineffective_values(keys).write(),
+        resources,
         space,
     };
-    match mode {
-        Mode::Grid => check_size(top.get("space").unwrap_or(root), &spec.space, spec.seeds.values.as_deref())?,
-        Mode::Search if top.get("trials").is_none() && spec.time_limit.is_none() => {
+    match spec.mode {
+        Mode::Grid => check_size(root.at("space"), &spec.space, spec.seeds.values.as_deref())?,
+        Mode::Search if root.get("trials").is_none() && spec.time_limit.is_none() => {
             let hint = "add `trials = 100`, `trials = \"unlimited\"` or `time_limit = \"8h\"`; or `mode = \"grid\"`";
             return Err(missing(root, "trials", "a search needs `trials` or `time_limit`", hint));
         }
         Mode::Search => {}
     }
     Ok(spec)
+}
+
+/// Some defaults depend on other keys. Writing such a default out, or a key that has no effect, is not an edit.
+fn without_ineffective_values(mut keys: StudyKeys) -> StudyKeys {
+    keys.pruner.take_if(|pruner| pruner.kind.is_none() && pruner.max_step.is_none());
+    let is_auto = keys.pruner.as_ref().is_some_and(|pruner| pruner.kind == Some(PrunerKind::Auto));
+    if let Some(pruner) = &mut keys.pruner {
+        pruner.min_step.take_if(|_| pruner.kind.is_none());
+        pruner.reduction_factor.take_if(|factor| pruner.kind.is_none() || (!is_auto && *factor == 3));
+    }
+    keys.metric.window.take_if(|window| !is_auto && *window == 1);
+    keys
 }
 
 /// A key written below a header belongs to that table, which is an easy way to lose it.
@@ -76,33 +86,17 @@ fn missing(root: &Node, key: &str, cause: &str, hint: &str) -> Fault {
     }
 }
 
-fn trials(node: &Node) -> Read<Option<u64>> {
-    match node.as_str() {
-        Some(text) if text.trim().eq_ignore_ascii_case("unlimited") => Ok(None),
-        _ if node.as_number().is_none() => Err(node.must_be("a whole number or \"unlimited\"")),
-        _ => node.integer(1..=limits::TRIALS).map(Some),
-    }
-}
-
-fn direction(node: &Node) -> Read<Direction> {
-    match node.as_str().unwrap_or_default().trim().to_lowercase().as_str() {
-        "max" | "maximise" | "maximum" => Ok(Direction::Maximize),
-        "min" | "minimise" | "minimum" => Ok(Direction::Minimize),
-        _ => node.keyword(&[("maximize", Direction::Maximize), ("minimize", Direction::Minimize)]),
-    }
-}
-
-fn check_mode(top: Table, mode: Mode, trials: Option<u64>) -> Read<()> {
+fn check_mode(root: &Node, keys: &StudyKeys) -> Read<()> {
     let refuse =
-        |key: &str, cause: &str, hint: &str| top.read(key, |node| Err::<(), _>(node.key_fault(cause).hint(hint)));
-    if mode == Mode::Search {
-        return refuse("grid", "`[grid]` has no effect in a search", "set `mode = \"grid\"`, or remove it").map(drop);
+        |key, cause: &str, hint: &str| root.get(key).map_or(Ok(()), |node| Err(node.key_fault(cause).hint(hint)));
+    if keys.mode == Mode::Search {
+        return refuse("grid", "`[grid]` has no effect in a search", "set `mode = \"grid\"`, or remove it");
     }
     let hint = "remove it, or set `mode = \"search\"`";
     refuse("pruner", "a grid runs every cell to its end, so it has no `[pruner]`", hint)?;
     refuse("sampler", "a grid runs every cell, so it has no `[sampler]`", hint)?;
     refuse("start", "a grid runs every cell, so it has no `[[start]]`", hint)?;
-    if trials.is_some() {
+    if keys.trials.flatten().is_some() {
         refuse("trials", "a grid has one trial for each cell, so it takes no `trials`", hint)?;
     }
     Ok(())

@@ -4,17 +4,20 @@ use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 
+use super::hints::quoting_hint;
 use super::{conditions, ranges};
 use crate::space::{Domain, Parameter, Params, Space, Value};
-use crate::spec::document::{Fault, Kind, Node, Read, Table, short};
-use crate::spec::{Mode, keys, limits};
+use crate::spec::document::{Fault, Kind, Node, Read, short};
+use crate::spec::keys::{EntryKeys, FormKeys, Keys, check_names};
+use crate::spec::keywords::Mode;
+use crate::spec::limits;
+use crate::spec::suggestions::{listed, nearest};
 
 type Globs = BTreeMap<String, Vec<String>>;
 
-pub fn space(top: Table, mode: Mode, globs: &Globs) -> Read<Space> {
-    let entries = top.entries_of("space")?;
-    let (mut space, mut names, mut listed) = (Space::default(), HashSet::new(), 0);
-    for &(name, node) in &entries {
+pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs) -> Read<Space> {
+    let (mut space, mut names, mut value_count) = (Space::default(), HashSet::new(), 0);
+    for &(name, node) in entries {
         check_name(name, node)?;
         let parameter = Parameter { name: name.to_owned(), domain: domain(name, node, mode, globs)?, when: vec![] };
         if mode == Mode::Grid && parameter.domain.count().is_none() {
@@ -26,16 +29,16 @@ pub fn space(top: Table, mode: Mode, globs: &Globs) -> Read<Space> {
             return Err(node.key_fault(format!("there are too many parameters: the limit is {}", limits::PARAMETERS)));
         }
         if let Domain::Choice(_) | Domain::Points { .. } | Domain::Sets(_) = parameter.domain {
-            listed += parameter.domain.count().unwrap_or(0);
+            value_count += parameter.domain.count().unwrap_or(0);
         }
-        if listed > limits::VALUES {
+        if value_count > limits::VALUES {
             let cause = format!("`[space]` lists too many values: the limit is {} in all", limits::VALUES);
             return Err(node.key_fault(cause).hint("a range with a `step` lists none"));
         }
         space.parameters.push(parameter);
     }
-    check_set_names(&entries)?;
-    conditions::read(&mut space, &entries)?;
+    check_set_names(entries)?;
+    conditions::read(&mut space, entries)?;
     Ok(space)
 }
 
@@ -80,20 +83,20 @@ fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs) -> Read<Domain> {
 }
 
 fn form(name: &str, node: &Node, globs: &Globs) -> Read<Domain> {
-    let mut forms = node.entries().filter(|(key, _)| keys::FORMS.contains(key));
+    let mut forms = node.entries().filter(|(key, _)| FormKeys::names().any(|form| form == *key));
     let (form, content) = forms.next().ok_or_else(|| formless(name, node))?;
-    let entry = node.table(&[keys::FORMS, keys::MODIFIERS].concat())?;
+    check_names(node, EntryKeys::declared())?;
     if let Some((other, _)) = forms.next() {
-        entry.refuse_both(form, other)?;
+        node.refuse_both(form, other)?;
     }
     let domain = match form {
         "choice" => choice(content)?,
         "glob" => glob(content, globs)?,
         "sets" => sets(content)?,
         "value" => Domain::Constant(content.value()?),
-        _ => return ranges::range(&short(name), form, content, entry),
+        _ => return ranges::range(&short(name), form, content, &EntryKeys::read(node)?),
     };
-    match entry.get("step").or(entry.get("points")) {
+    match node.get("step").or(node.get("points")) {
         Some(spacing) => Err(spacing.key_fault(format!("`{}` needs a range, not `{form}`", spacing.name()))),
         None => Ok(domain),
     }
@@ -101,29 +104,19 @@ fn form(name: &str, node: &Node, globs: &Globs) -> Read<Domain> {
 
 /// A table with no form is a typo, or a dotted name without its quotes.
 fn formless(name: &str, node: &Node) -> Fault {
-    let forms = keys::listed(keys::FORMS.iter().copied());
-    let strange = node.entries().find(|(key, _)| !keys::MODIFIERS.contains(key));
+    let forms = listed(FormKeys::names());
+    let strange = node.entries().find(|(key, _)| EntryKeys::names().all(|known| known != *key));
     let Some((key, inner)) = strange.or(node.entries().next()) else {
         return node.fault(format!("`{}` is an empty table", short(name))).hint(format!("give it one of {forms}"));
     };
     let quoted = quoting_hint(name, node);
-    let hint = match keys::nearest(key, keys::FORMS.iter().copied()).filter(|_| !inner.is_table()) {
+    let hint = match nearest(key, FormKeys::names()).filter(|_| !inner.is_table()) {
         Some(nearest) => format!("did you mean `{nearest}`? Otherwise, {quoted}"),
         None if inner.is_table() => quoted,
         None => format!("expected {forms}; or else {quoted}"),
     };
     let cause = if strange.is_some() { format!("unknown key `{}` in", short(key)) } else { "no values for".to_owned() };
     inner.key_fault(format!("{cause} `{}`", node.name())).hint(hint)
-}
-
-pub fn quoting_hint(name: &str, node: &Node) -> String {
-    let (mut dotted, mut node) = (name.to_owned(), node);
-    while let Some((key, inner)) =
-        node.entries().next().filter(|_| keys::FORMS.iter().all(|key| node.get(key).is_none()))
-    {
-        (dotted, node) = (format!("{dotted}.{key}"), inner);
-    }
-    format!("a dotted name needs quotes: \"{}\" = …", short(&dotted))
 }
 
 fn choice(node: &Node) -> Read<Domain> {

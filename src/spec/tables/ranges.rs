@@ -1,18 +1,17 @@
 //! Reads the four range forms of `[space]`, with `step` and `points`.
 
 use crate::space::Domain;
-use crate::spec::document::{Node, Read, Table};
-use crate::spec::limits;
+use crate::spec::document::{Node, Read};
+use crate::spec::keys::EntryKeys;
 
 /// Past this many steps, neighbouring floats are further apart than a step.
 const MOST_STEPS: u64 = 1 << 52;
 
-pub fn range(name: &str, form: &str, bounds: &Node, entry: Table) -> Read<Domain> {
+pub fn range(name: &str, form: &str, bounds: &Node, entry: &EntryKeys) -> Read<Domain> {
     let Ok([low, high]) = bounds.list() else {
         let fault = bounds.must_be("two bounds, [low, high]");
         return Err(fault.hint("`step = 5` goes beside the range, and `choice` takes a list of values"));
     };
-    entry.refuse_both("step", "points")?;
     let log = form.starts_with("log_");
     let (lowest, highest) = (low.number()?, high.number()?);
     let reversed = || {
@@ -27,7 +26,7 @@ pub fn range(name: &str, form: &str, bounds: &Node, entry: Table) -> Read<Domain
         let fault = low.fault(format!("`{name}` is log-uniform, so its lower bound must be above zero"));
         return Err(fault.hint(if is_int { "try 1, or use `int`" } else { "try 1e-6, or use `uniform`" }));
     }
-    let step = entry.get("step");
+    let step = entry.step.as_ref();
     if let Some(step) = step.filter(|_| log) {
         let fault = step.key_fault(format!("`{name}` is log-uniform, so it takes no `step`"));
         return Err(fault.hint("`points = 5` gives five log-evenly spaced values"));
@@ -35,7 +34,7 @@ pub fn range(name: &str, form: &str, bounds: &Node, entry: Table) -> Read<Domain
     let domain = match step {
         _ if is_int => {
             let bound = |node: &Node| node.integer(i64::MIN..=i64::MAX).map_err(|fault| fault.hint(FLOATS));
-            let step = entry.read("step", |step| step.integer(1..=i64::MAX))?.unwrap_or(1);
+            let step = step.map_or(Ok(1), |step| step.integer(1..=i64::MAX))?;
             let (low, high) = (bound(low)?, bound(high)?);
             if low > high {
                 return Err(reversed());
@@ -45,8 +44,7 @@ pub fn range(name: &str, form: &str, bounds: &Node, entry: Table) -> Read<Domain
         Some(step) => stepped(lowest, highest, step)?,
         None => Domain::Float { low: lowest, high: highest, log },
     };
-    let points = entry.read("points", |points| points.integer(2..=limits::VALUES))?;
-    Ok(points.map_or_else(|| domain.clone(), |points| domain.points(points)))
+    Ok(entry.points.map_or_else(|| domain.clone(), |points| domain.points(points)))
 }
 
 const FLOATS: &str = "`uniform` and `log_uniform` take floats";

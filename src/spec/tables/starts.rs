@@ -1,11 +1,11 @@
 //! Reads the `[[start]]` tables: values to try first.
 
-use super::conditions::{unknown_parameter, values_hint};
+use super::hints::{unknown_parameter, values_hint};
 use crate::space::{Domain, Parameter, Params, Space, Value};
-use crate::spec::document::{Node, Read, Table, short};
+use crate::spec::document::{Node, Read, short};
 
-pub fn read(top: Table, space: &Space) -> Read<Vec<Params>> {
-    top.get("start").map_or(&[][..], Node::one_or_many).iter().map(|table| start(table, space)).collect()
+pub fn read(tables: Option<&Node>, space: &Space) -> Read<Vec<Params>> {
+    tables.map_or(&[][..], Node::one_or_many).iter().map(|table| start(table, space)).collect()
 }
 
 fn start(table: &Node, space: &Space) -> Read<Params> {

@@ -1,37 +1,31 @@
-use std::collections::BTreeSet;
-
 use serde_json::Value as Json;
 
 use super::*;
+use crate::spec::keys::{Declaration, EntryKeys, Keys, StudyKeys};
 
 fn schema() -> Json {
-    serde_json::from_str(include_str!("../../../proto/study.schema.json")).unwrap()
+    serde_json::from_str(&json_schema()).unwrap()
 }
 
-fn tables() -> Vec<(String, Vec<&'static str>)> {
-    let mut tables = vec![
-        (String::new(), keys::STUDY.to_vec()),
-        ("/properties/resources/properties/idle".into(), keys::IDLE.to_vec()),
-        ("/definitions/host".into(), keys::SSH_HOST.to_vec()),
-        ("/definitions/parameter".into(), [keys::FORMS, keys::MODIFIERS].concat()),
-    ];
-    tables.extend(keys::TABLES.iter().map(|(table, keys)| (format!("/properties/{table}"), keys.to_vec())));
-    tables
+fn with_inner_keys(keys: &'static [Declaration]) -> Vec<&'static Declaration> {
+    keys.iter().flat_map(|key| [key].into_iter().chain(with_inner_keys(key.keys))).collect()
 }
 
 #[test]
-fn the_schema_and_the_manual_describe_exactly_the_keys_that_are_read() {
-    let (schema, manual) = (schema(), include_str!("../../../docs/study-file.md"));
-    for (pointer, keys) in tables() {
-        let properties = schema.pointer(&pointer).unwrap()["properties"].as_object().unwrap();
-        let described = properties.iter().filter(|(_, property)| property["description"].is_string());
-        assert_eq!(described.map(|(key, _)| key.as_str()).collect::<BTreeSet<_>>(), keys.iter().copied().collect());
-        for key in keys {
-            assert!(
-                [format!("`{key}`"), format!("[{key}]"), format!("{key} = ")].iter().any(|each| manual.contains(each)),
-                "{key}"
-            );
-        }
+fn the_published_schema_is_the_generated_one() {
+    let is_current = include_str!("../../../proto/study.schema.json") == json_schema();
+    assert!(is_current, "run: cargo run -- schema > proto/study.schema.json");
+}
+
+#[test]
+fn the_schema_and_the_manual_describe_every_key() {
+    let (schema, manual) = (json_schema(), include_str!("../../../docs/study-file.md"));
+    for Declaration { name, description, .. } in
+        [StudyKeys::declared(), EntryKeys::declared()].into_iter().flat_map(with_inner_keys)
+    {
+        assert!(!description.is_empty() && schema.contains(&Json::from(*description).to_string()), "{name}");
+        let mentions = [format!("`{name}`"), format!("[{name}]"), format!("{name} = ")];
+        assert!(mentions.iter().any(|mention| manual.contains(mention)), "{name}");
     }
 }
 
@@ -39,9 +33,10 @@ fn the_schema_and_the_manual_describe_exactly_the_keys_that_are_read() {
 fn every_word_and_default_that_the_schema_offers_is_accepted() {
     let schema = schema();
     let mut checked = 0;
-    for (table, _) in keys::TABLES.iter().filter(|(table, _)| *table != "ssh") {
+    for table in StudyKeys::declared().iter().filter(|key| !key.keys.is_empty()).map(|key| key.name) {
         for (key, property) in schema["properties"][table]["properties"].as_object().unwrap() {
-            let study = match *table {
+            let study = match table {
+                "ssh" => format!("{SEARCH}[ssh]\nhosts = ['a']"),
                 "grid" => GRID.to_owned(),
                 "pruner" => format!("{SEARCH}[pruner]\nmax_step = 9"),
                 _ => format!("{SEARCH}[{table}]"),

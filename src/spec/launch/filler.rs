@@ -2,13 +2,27 @@
 
 use std::cell::Cell;
 
-use super::Invocation;
-use super::launch::RunFacts;
-use super::spelling::Lists;
-use super::template::{Part, Placeholder, Template};
-use crate::space::{Domain, Value};
-use crate::spec::{Spec, limits};
+use crate::space::{Domain, Params, Value};
+use crate::spec::invocation::Invocation;
+use crate::spec::invocation::template::{Part, Placeholder, Template};
+use crate::spec::keywords::Lists;
+use crate::spec::limits;
+use crate::spec::model::Spec;
 use crate::wire::{Hole, Piece, Text};
+
+/// The run that a command is built for.
+#[derive(Clone, Copy, Debug)]
+pub struct RunFacts<'a> {
+    pub trial: u32,
+    pub run: u32,
+    pub seed: u64,
+    /// A confirmation passes its seed even when the file has no `[seeds]` or `[confirm]` table.
+    pub confirming: bool,
+    /// The name of one of `[tasks]`.
+    pub task: Option<&'a str>,
+    pub folder: &'a str,
+    pub params: &'a Params,
+}
 
 pub struct Filler<'a> {
     pub spec: &'a Spec,
@@ -69,7 +83,7 @@ impl Filler<'_> {
             Placeholder::Trial => number(self.run.trial.into()),
             Placeholder::Run => number(self.run.run.into()),
             Placeholder::Seed => number(self.run.seed),
-            Placeholder::MaxStep => Filling::Number(Text::literal(self.spec.max_step.unwrap_or_default().to_string())),
+            Placeholder::MaxStep => number(self.spec.max_step.unwrap_or_default()),
             Placeholder::Hole(hole @ (Hole::Port | Hole::Gpu)) if self.is_one_number(*hole) => {
                 Filling::Number(Text(vec![Piece::Hole(*hole)]))
             }

@@ -1,9 +1,9 @@
 //! Spells a run's parameters as words.
 
 use super::filler::{Filler, Filling, bracketed, item};
-use super::spelling::{Bools, Lists};
-use super::template::{Part, Placeholder, Template};
 use crate::space::Value;
+use crate::spec::invocation::template::{Part, Placeholder, Template};
+use crate::spec::keywords::{Bools, Lists};
 use crate::wire::{Hole, Piece, Text};
 
 const HYDRA_FOLDER: &str = "hydra.run.dir";

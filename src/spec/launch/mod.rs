@@ -1,26 +1,16 @@
 //! Builds what an agent starts for one run.
 
-use super::command::Command;
-use super::filler::{Filler, Filling};
-use super::script::{Quoting, Script, Segment, Slot};
-use super::template::{Placeholder, Template};
-use crate::space::Params;
-use crate::spec::Spec;
-use crate::wire::{Launch, Param, Piece, Text};
+mod arguments;
+mod filler;
 
-/// The run that a command is built for.
-#[derive(Clone, Copy, Debug)]
-pub struct RunFacts<'a> {
-    pub trial: u32,
-    pub run: u32,
-    pub seed: u64,
-    /// A confirmation passes its seed even when the file has no `[seeds]` or `[confirm]` table.
-    pub confirming: bool,
-    /// The name of one of `[tasks]`.
-    pub task: Option<&'a str>,
-    pub folder: &'a str,
-    pub params: &'a Params,
-}
+pub use filler::RunFacts;
+use filler::{Filler, Filling};
+
+use super::invocation::Command;
+use super::invocation::script::{Quoting, Script, Segment, Slot};
+use super::invocation::template::{Placeholder, Template};
+use super::model::Spec;
+use crate::wire::{Launch, Param, Piece, Text};
 
 impl Spec {
     /// It cannot fail, also for a trial that an earlier version of the file gave other parameters.

@@ -1,0 +1,248 @@
+//! The types of value that keys take: how each is read, and what the schema says of it.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::key::Key;
+use crate::primitives::Step;
+use crate::spec::document::{Node, Read, short};
+use crate::spec::keywords::{DIRECTIONS, Direction, Words, word_for};
+use crate::spec::limits;
+use crate::wire::Gpus;
+
+fn plain<T: Serialize + 'static>(schema: Json, read: impl Fn(&Node) -> Read<T> + 'static) -> Key<T> {
+    Key::new(schema, read, |value| json!(value))
+}
+
+/// A value whose meaning depends on other keys, such as text with placeholders. Its reader gets the node, and
+/// `changes` compares what that reader made of it.
+pub fn deferred(schema: Json) -> Key<Node> {
+    Key::new(schema, |node| Ok(node.clone()), |_| Json::Null)
+}
+
+pub fn boolean() -> Key<bool> {
+    plain(json!({"type": "boolean"}), Node::boolean)
+}
+
+pub fn number() -> Key<f64> {
+    plain(json!({"type": "number"}), Node::number)
+}
+
+pub fn integer<T>(range: RangeInclusive<T>) -> Key<T>
+where
+    T: TryFrom<i64> + Into<i128> + Copy + Serialize + 'static,
+{
+    plain(json!({"type": "integer", "minimum": range.start()}), move |node| node.integer(range.clone()))
+}
+
+pub fn count() -> Key<u32> {
+    integer(1..=limits::COUNT)
+}
+
+pub fn count_or_zero() -> Key<u32> {
+    integer(0..=limits::COUNT)
+}
+
+pub fn step() -> Key<Step> {
+    plain(json!({"type": "integer", "minimum": 1}), |node| node.integer(1..=u64::MAX).map(Step::whole))
+}
+
+pub fn any_text() -> Key<String> {
+    plain(json!({"type": "string"}), Node::text)
+}
+
+/// Text that is not blank.
+pub fn text() -> Key<String> {
+    plain(json!({"type": "string", "minLength": 1}), Node::filled_text)
+}
+
+pub fn keyword<T: Copy + PartialEq>(words: Words<T>) -> Key<T> {
+    let schema = json!({"enum": words.iter().map(|(word, _)| word).collect::<Vec<_>>()});
+    Key::new(schema, |node| node.keyword(words), |meaning| word_for(words, meaning).into())
+}
+
+pub fn duration() -> Key<Duration> {
+    duration_read_by(Node::duration)
+}
+
+/// A duration that is longer than zero.
+pub fn time_limit() -> Key<Duration> {
+    duration_read_by(|node| match node.duration()? {
+        Duration::ZERO => Err(node.must_be("longer than zero").hint("leave the key out for no limit")),
+        duration => Ok(duration),
+    })
+}
+
+fn duration_read_by(read: fn(&Node) -> Read<Duration>) -> Key<Duration> {
+    let schema = json!({"type": ["string", "number"], "minimum": 0, "examples": ["90s", "1h 30m", "10d"]});
+    Key::new(schema, read, |duration| humantime::format_duration(*duration).to_string().into())
+}
+
+pub fn percentage() -> Key<f64> {
+    plain(json!({"type": "number", "minimum": 0, "maximum": 100}), |node| {
+        let with_sign = node.as_str().and_then(|text| text.trim().strip_suffix('%')?.trim().parse().ok());
+        let number = with_sign.map_or_else(|| node.number(), Ok)?;
+        if (0.0..=100.0).contains(&number) { Ok(number) } else { Err(node.must_be("a percentage from 0 to 100")) }
+    })
+}
+
+/// A whole number up to `most`, or `None` for the word.
+pub fn count_or_word(most: u64, word: &'static str) -> Key<Option<u64>> {
+    let read = move |node: &Node| match node.as_str() {
+        Some(text) if text.trim().eq_ignore_ascii_case(word) => Ok(None),
+        _ if node.as_number().is_none() => Err(node.must_be(&format!("a whole number or \"{word}\""))),
+        _ => node.integer(1..=most).map(Some),
+    };
+    let schema = json!({"anyOf": [{"type": "integer", "minimum": 1}, {"const": word}]});
+    Key::new(schema, read, move |count| count.map_or(word.into(), Json::from))
+}
+
+pub fn direction() -> Key<Direction> {
+    let read = |node: &Node| match node.as_str().unwrap_or_default().trim().to_lowercase().as_str() {
+        "max" | "maximise" | "maximum" => Ok(Direction::Maximize),
+        "min" | "minimise" | "minimum" => Ok(Direction::Minimize),
+        _ => node.keyword(DIRECTIONS),
+    };
+    let schema = json!({"enum": ["maximize", "minimize", "maximise", "minimise", "max", "min"]});
+    Key::new(schema, read, |direction| word_for(DIRECTIONS, direction).into())
+}
+
+/// A regex that has a group with this name.
+pub fn regex_with(group: &'static str, example: &'static str) -> Key<String> {
+    plain(json!({"type": "string", "examples": [example]}), move |node| {
+        let (pattern, name) = (node.text()?, node.name());
+        let cause = match regex::Regex::new(&pattern) {
+            Ok(regex) if regex.capture_names().any(|name| name == Some(group)) => return Ok(pattern),
+            Ok(_) => format!("`{name}` has no group named `{group}`"),
+            Err(error) => {
+                let message = error.to_string();
+                let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                format!("`{name}` is not a valid regex: {cause}")
+            }
+        };
+        let key = name.rsplit('.').next().unwrap_or(name);
+        Err(node.fault(cause).hint(format!("for example: {key} = '{example}'")))
+    })
+}
+
+pub fn seeds() -> Key<Vec<u64>> {
+    let schema =
+        json!({"type": "array", "items": {"type": "integer", "minimum": 0}, "minItems": 1, "uniqueItems": true});
+    plain(schema, |node| {
+        let items = node.filled_list()?;
+        if items.len() as u64 > limits::SEEDS {
+            return Err(node.fault(format!("there are {} seeds, and the limit is {}", items.len(), limits::SEEDS)));
+        }
+        let mut seen = HashSet::new();
+        let seed = |item: &Node| {
+            let seed = item.integer(0..=u64::MAX)?;
+            if seen.insert(seed) { Ok(seed) } else { Err(item.fault(format!("seed {seed} is listed twice"))) }
+        };
+        items.iter().map(seed).collect()
+    })
+}
+
+pub fn gpus() -> Key<Gpus> {
+    let list = json!({"type": "array", "items": {"type": ["integer", "string"]}, "minItems": 1, "uniqueItems": true});
+    Key::new(json!({"anyOf": [{"enum": ["auto", "all", "none"]}, list]}), read_gpus, |gpus| match gpus {
+        Gpus::Listed(cards) => json!(cards),
+        word => json!(word),
+    })
+}
+
+fn read_gpus(node: &Node) -> Read<Gpus> {
+    let cards: Vec<String> = match node.as_str().map(|text| text.trim().to_lowercase()).as_deref() {
+        Some("auto") => return Ok(Gpus::Auto),
+        Some("all") => return Ok(Gpus::All),
+        Some("none") => return Ok(Gpus::None),
+        Some(text) if text.contains(',') => node.text()?.split(',').map(|card| card.trim().to_owned()).collect(),
+        _ if node.list().is_ok() => {
+            let items = node.filled_list().map_err(|fault| fault.hint("for CPU slots, write gpus = \"none\""))?;
+            items.iter().map(Node::word).collect::<Read<_>>()?
+        }
+        _ => {
+            let hint = "a number could be a count or an index: write [0, 1] for the first two cards";
+            let fault = node.must_be("\"auto\", \"all\", \"none\" or a list of indices or UUIDs");
+            return Err(if node.as_number().is_some() { fault.hint(hint) } else { fault });
+        }
+    };
+    let mut seen = HashSet::new();
+    for card in &cards {
+        if card.parse::<u32>().is_err() && !card.starts_with("GPU-") && !card.starts_with("MIG-") {
+            let fault = node.fault(format!("`{}` is neither a GPU's index nor its UUID", short(card)));
+            return Err(fault.hint("`tune gpus` lists them"));
+        }
+        if !seen.insert(card) {
+            let fault = node.fault(format!("GPU {} is listed twice", short(card)));
+            return Err(fault.hint("`runs_per_gpu` puts several runs on a card"));
+        }
+    }
+    Ok(Gpus::Listed(cards))
+}
+
+pub fn host_name() -> Key<String> {
+    plain(json!({"type": "string", "pattern": "^[^-]"}), read_host_name)
+}
+
+pub fn read_host_name(node: &Node) -> Read<String> {
+    let name = node.filled_text()?.trim().to_owned();
+    if name.starts_with('-') {
+        let fault = node.fault(format!("the host name `{}` starts with `-`, as an option does", short(&name)));
+        return Err(fault.hint("arguments for ssh go in `options`"));
+    }
+    if name.contains(|character: char| character.is_whitespace() || character.is_control() || character == ',') {
+        let fault = node.fault(format!("`{}` is not one host name", short(&name)));
+        return Err(fault.hint("list each on its own, [\"gpu1\", \"gpu2\"], and put arguments for ssh in `options`"));
+    }
+    Ok(name)
+}
+
+/// Shell lines, in one string or a list.
+pub fn lines() -> Key<String> {
+    plain(json!({"type": ["string", "array"], "items": {"type": "string"}}), |node| {
+        Ok(node.one_or_many().iter().map(Node::text).collect::<Read<Vec<_>>>()?.join("\n"))
+    })
+}
+
+/// A program's arguments, in a list or in a string that is split as a shell would split it.
+pub fn options() -> Key<Vec<String>> {
+    plain(json!({"type": ["array", "string"], "items": {"type": ["string", "number"]}}), |node| match node.as_str() {
+        Some(text) => shlex::split(text).ok_or_else(|| node.fault(format!("`{}` has an open quote", node.name()))),
+        None => node.list()?.iter().map(Node::word).collect(),
+    })
+}
+
+pub fn command() -> Key<Node> {
+    let words = json!({"type": ["string", "number", "boolean"]});
+    deferred(json!({"type": ["string", "array"], "items": words, "minItems": 1, "minLength": 1}))
+}
+
+/// The two bounds of a range, each with this schema.
+pub fn bounds(bound: Json) -> Key<Option<Node>> {
+    deferred(json!({"type": "array", "items": bound, "minItems": 2, "maxItems": 2})).optional()
+}
+
+/// The schema of a parameter's value.
+pub fn value_schema() -> Json {
+    json!({"$ref": "#/definitions/value"})
+}
+
+/// The schema of a table whose keys the user chooses.
+pub fn map_schema(value: Json) -> Json {
+    json!({"type": "object", "additionalProperties": value})
+}
+
+pub fn choice() -> Key<Option<Node>> {
+    deferred(json!({"type": "array", "items": value_schema(), "minItems": 1})).optional()
+}
+
+pub fn sets() -> Key<Option<Node>> {
+    let wrapped =
+        json!({"type": "object", "properties": {"value": value_schema()}, "required": ["value"], "maxProperties": 1});
+    let set = map_schema(json!({"anyOf": [value_schema(), wrapped]}));
+    deferred(json!({"type": "object", "minProperties": 1, "additionalProperties": set})).optional()
+}
