@@ -5,7 +5,7 @@ use std::fmt::Display;
 use indexmap::IndexMap;
 use serde_json::{Map, Value as Json};
 
-use super::keys::{Declaration, EditRule, HostKeys, Keys, StudyKeys};
+use super::keys::{Declaration, EditRule, HostKeys, Keys, MAX_STEP, StudyKeys};
 use super::model::{Hosts, Spec, SshHost};
 use crate::space::{Domain, Parameter, Params, Value};
 use crate::wire::Resources;
@@ -31,6 +31,8 @@ impl Spec {
                 description: describe(key, old_text, new_text, *rule == EditRule::Secret),
                 breaking: match key.strip_prefix("space.") {
                     Some(name) => changes_a_constant(old.space.parameter(name), self.space.parameter(name)),
+                    // Tasks may come and go, but the scores on one task are comparable only while it stays the same.
+                    None if key.starts_with("task ") => old_text.is_some() && new_text.is_some(),
                     None => *rule == EditRule::Breaking,
                 },
             })
@@ -88,6 +90,7 @@ impl Settings {
         settings.add_invocation(spec);
         settings.add_space(spec);
         settings.add_table("", &spec.settings, StudyKeys::declared(), EditRule::Accepted);
+        settings.add_tasks(spec);
         settings.add_hosts(spec);
         settings
     }
@@ -147,6 +150,18 @@ impl Settings {
         }
         for (position, start) in spec.starts.iter().enumerate() {
             self.add_deferred("start", format!("start {}", position + 1), pairs(start));
+        }
+    }
+
+    fn add_tasks(&mut self, spec: &Spec) {
+        for (name, task) in spec.tasks.iter().flat_map(|tasks| &tasks.tasks) {
+            let mut members = task.params.clone();
+            members.retain(|member, _| !spec.is_label(member) || member == MAX_STEP);
+            members.sort_keys();
+            self.add_deferred("tasks", format!("task {name}"), pairs(&members));
+            if let Some([low, high]) = task.range {
+                self.add_deferred("tasks", format!("tasks.range.{name}"), format!("[{low}, {high}]"));
+            }
         }
     }
 

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::primitives::Repeats;
+
 pub type Words<T> = &'static [(&'static str, T)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -73,6 +75,11 @@ pub enum Aggregate {
     Median,
     Worst,
 }
+
+pub const AGGREGATES: Words<Aggregate> =
+    &[("mean", Aggregate::Mean), ("iqm", Aggregate::Iqm), ("median", Aggregate::Median), ("worst", Aggregate::Worst)];
+
+pub const REPEATS: Words<Repeats> = &[("first", Repeats::First), ("last", Repeats::Last), ("all", Repeats::All)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bools {

@@ -10,7 +10,7 @@ pub const PARAMETERS: usize = 1000;
 pub const VALUES: u64 = 1_000_000;
 pub const SEEDS: u64 = 100_000;
 pub const GRID_CELLS: u64 = 10_000_000;
-/// Cells times seeds.
+/// Cells times seeds times tasks.
 pub const GRID_RUNS: u64 = 100_000_000;
 pub const TRIALS: u64 = 1_000_000_000;
 /// Placeholders behind one string constant, through the other constants that it mentions.

@@ -42,6 +42,29 @@ pub struct Spec {
     pub(super) settings: serde_json::Map<String, serde_json::Value>,
 }
 
+impl Spec {
+    /// `None` also for a task that an edit has removed.
+    pub fn task(&self, name: Option<&str>) -> Option<&Task> {
+        self.tasks.as_ref()?.tasks.get(name?)
+    }
+
+    /// The step at which a full run ends by itself, which `{tune.max_step}` holds.
+    pub fn max_step_of(&self, task: Option<&str>, confirming: bool) -> Option<Step> {
+        let longer = self.confirm.filter(|_| confirming).and_then(|confirm| confirm.max_step);
+        longer.or_else(|| self.task(task)?.max_step).or(self.max_step)
+    }
+
+    /// The parameter that carries the seed. It is empty if the script reads `TUNE_SEED`.
+    pub fn seed_name(&self) -> &str {
+        &self.invocation.seed_name
+    }
+
+    /// Whether this name is only a label, as that of a choice of sets is, and so is not passed to runs.
+    pub fn is_label(&self, name: &str) -> bool {
+        self.invocation.labels.contains(name)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pruner {
     pub kind: PrunerKind,

@@ -7,12 +7,13 @@ mod spelling;
 pub mod template;
 mod vocabulary;
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
 use super::document::{Node, Read, short};
-use super::keys::{DEFAULT_SEED_NAME, ResourcesKeys, StudyKeys};
+use super::keys::{DEFAULT_SEED_NAME, MAX_STEP, ResourcesKeys, StudyKeys};
 use crate::space::Space;
 use crate::wire::Gpus;
 pub use command::Command;
@@ -36,8 +37,9 @@ pub struct Invocation {
     pub appends_arguments: bool,
     /// The parameters that `command` passes itself.
     pub in_command: BTreeSet<String>,
-    /// The choices of sets, which label a run and are not passed to it.
-    pub set_names: BTreeSet<String>,
+    /// The names that placeholders may use, but that are not passed to a run.
+    pub labels: BTreeSet<String>,
+    pub uses_max_step: bool,
     /// The parameters whose text can hold placeholders: constants and members of sets.
     pub templated: BTreeSet<String>,
     /// The parameters that are matches of a `glob`.
@@ -45,12 +47,19 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// `entries` are the nodes of the parameters of `space`, in its order.
-    pub fn read(root: &Node, keys: &StudyKeys, space: &Space, entries: &[(&str, &Node)]) -> Read<Self> {
+    /// `entries` are the nodes of the parameters of `space`, in its order. The task, if there are tasks, is the last.
+    pub fn read(
+        root: &Node,
+        keys: &StudyKeys,
+        space: &Space,
+        entries: &[(&str, &Node)],
+        every_run_has_max_step: bool,
+    ) -> Read<Self> {
         let StudyKeys { command: command_node, run, .. } = keys;
         let mut vocabulary = Vocabulary {
             names: Vocabulary::names_in(space),
-            has_max_step: keys.pruner.as_ref().is_some_and(|pruner| pruner.max_step.is_some()),
+            has_max_step: every_run_has_max_step,
+            met_max_step: Cell::new(false),
             has_mask: root.get("resources").is_some_and(|resources| resources.get("mask").is_some()),
         };
         let seed_name = keys.seeds.as_ref().map_or(DEFAULT_SEED_NAME, |seeds| &seeds.name).to_owned();
@@ -58,7 +67,7 @@ impl Invocation {
         if always_passes_seed {
             if let Some(node) = written_at(entries, &seed_name) {
                 let fault = node.key_fault(format!(
-                    "`{}` carries each run's seed, so it cannot be in `[space]`",
+                    "`{}` carries each run's seed, so it cannot be in `[space]` or `[tasks]`",
                     short(&seed_name)
                 ));
                 return Err(fault.hint("list the seeds under `[seeds] values`, or set `[seeds] name` to another name"));
@@ -81,7 +90,7 @@ impl Invocation {
         };
         let swallowed = command.swallows_arguments(command_node).filter(|_| !command.places_arguments());
         let folder = |node: &Node| vocabulary.template(&node.filled_text()?, node, &[]);
-        let invocation = Self {
+        let mut invocation = Self {
             prepare: run.prepare.as_ref().map(|node| Command::read(node, shell, &vocabulary, &[])).transpose()?,
             workdir: run.workdir.as_ref().map(folder).transpose()?,
             env: keys.env.as_ref().map_or(Ok(IndexMap::new()), |env| environment(env, &vocabulary, &keys.resources))?,
@@ -92,11 +101,21 @@ impl Invocation {
             always_passes_seed,
             appends_arguments: !command.places_arguments() && swallowed.is_none(),
             in_command: command.passed().into_iter().filter_map(passed_name).collect(),
-            set_names: having("sets"),
+            labels: having("sets"),
             templated: constants::check(space, entries, &vocabulary)?,
+            uses_max_step: vocabulary.met_max_step.get(),
             paths: having("glob"),
             command,
         };
+        // A run that is told its task's `max_step` by the placeholder does not also get it as an argument.
+        let is_only_in_tasks = || {
+            let mut sets = keys.tasks.iter().flat_map(|tasks| &tasks.sets).flat_map(Node::entries);
+            sets.any(|(_, set)| set.get(MAX_STEP).is_some())
+                && written_at(&entries[..entries.len() - 1], MAX_STEP).is_none()
+        };
+        if invocation.uses_max_step && is_only_in_tasks() {
+            invocation.labels.insert(MAX_STEP.to_owned());
+        }
         let has_arguments = invocation.check_spellings(entries, &vocabulary, command_node)?;
         swallowed.filter(|_| has_arguments || is_hydra).map_or(Ok(invocation), Err)
     }
@@ -108,7 +127,7 @@ impl Invocation {
     /// Returns whether any parameter is passed as an argument.
     fn check_spellings(&self, entries: &[(&str, &Node)], vocabulary: &Vocabulary, command: &Node) -> Read<bool> {
         let mut has_arguments = false;
-        for (name, known) in vocabulary.names.iter().filter(|(_, known)| !known.is_set_name) {
+        for (name, known) in vocabulary.names.iter().filter(|(name, _)| !self.labels.contains(**name)) {
             let (spelling, node) = (self.spelling(name), written_at(entries, name).unwrap_or(command));
             if self.in_command.contains(*name) {
                 spelling.check_lists(&short(name), &known.values, node)?;

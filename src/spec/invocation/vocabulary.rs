@@ -1,5 +1,6 @@
 //! The placeholders that a study may use, and the error for one that it may not.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
@@ -14,6 +15,8 @@ pub struct Vocabulary<'a> {
     pub names: IndexMap<&'a str, KnownName<'a>>,
     pub has_max_step: bool,
     pub has_mask: bool,
+    /// Some text that has been checked holds `{tune.max_step}`.
+    pub met_max_step: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -64,12 +67,14 @@ impl<'a> Vocabulary<'a> {
     }
 
     pub fn check(&self, placeholder: &Placeholder, node: &Node, extra: &[&str]) -> Read<()> {
+        self.met_max_step.update(|met| met || *placeholder == Placeholder::MaxStep);
         let name = short(placeholder.name());
         let (cause, hint) = match (placeholder, self.names.get(placeholder.name())) {
             (Placeholder::Args, _) => ("belongs in `command`", "name each parameter that is needed here".to_owned()),
-            (Placeholder::MaxStep, _) if !self.has_max_step => {
-                ("needs `[pruner] max_step`", "with `kind = \"none\"` beside it nothing is pruned".to_owned())
-            }
+            (Placeholder::MaxStep, _) if !self.has_max_step => (
+                "needs `[pruner] max_step`",
+                "with `kind = \"none\"` beside it nothing is pruned; or give every task its own".to_owned(),
+            ),
             (Placeholder::Hole(Hole::Gpu), _) if !self.has_mask => (
                 "is the host's own index, but under a mask a run sees only card 0",
                 "use {tune.device}; or set `[resources] mask` to false, or to true if the index is only a label".into(),

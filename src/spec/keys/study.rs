@@ -7,7 +7,7 @@ use serde_json::json;
 use super::key::EditRule::{Breaking, Secret, Unlisted};
 use super::key::{Declaration, Keys, keys, table};
 use super::types::*;
-use crate::primitives::Step;
+use crate::primitives::{Repeats, Step};
 use crate::spec::document::{Node, Read};
 use crate::spec::keywords::*;
 use crate::spec::limits;
@@ -50,6 +50,8 @@ keys! {
         metric: MetricKeys = table::<MetricKeys>().on_edit(Breaking),
         /// The seeds that each trial runs on.
         seeds: Option<SeedsKeys> = table::<SeedsKeys>().optional(),
+        /// The problems that every trial runs on. Its score is the aggregate of its normalised scores on them.
+        tasks: Option<TasksKeys> = table::<TasksKeys>().optional(),
         /// When the search ends, rerun the best trials on the same unseen seeds.
         confirm: Option<Confirm> = table::<Confirm>().optional(),
         /// Only in grid mode.
@@ -109,19 +111,46 @@ keys! {
         window: Option<u32> = count().optional(),
         /// Read reports from the script's output: a regex with a reward group and an optional step group.
         pattern: Option<String> = regex_with("reward", r"step=(?<step>\d+) reward=(?<reward>\S+)").optional(),
-        /// Read this scalar tag from event files under the run's folder.
+        /// With pattern: a regex with a step group. A reward takes the latest step seen before it.
+        step_pattern: Option<String> = regex_with("step", r"Epoch (?<step>\d+)/").optional(),
+        /// Read this scalar tag from event files under the run's folder. It may start with a folder.
         tensorboard: Option<String> = text().optional().excludes(&["pattern"]),
+        /// Follow this CSV or JSON-lines log: a glob under the run's folder.
+        file: Option<String> = run_file().optional().excludes(&["pattern", "tensorboard"]),
+        /// With file: the column that holds the reward.
+        reward: Option<String> = text().optional(),
+        /// With file: the column that holds the step. Without it, the rows that have a reward are counted.
+        step: Option<String> = text().optional(),
+        /// Which of several reports at one step count. By default all from output and files, and the first on the
+        /// socket.
+        repeats: Option<Repeats> = keyword(REPEATS).optional(),
     }
 
     pub struct SeedsKeys {
-        /// Run each trial on this many seeds, from 0.
-        count: Option<u64> = integer(1..=limits::SEEDS).optional(),
+        /// Run each trial on this many seeds, from 0. "auto", in a search: aim for the best mean over seeds, and
+        /// repeat the leading trials on new seeds.
+        count: Option<Option<u64>> = count_or_word(limits::SEEDS, "auto").optional(),
         /// Run each trial on these seeds.
         values: Option<Vec<u64>> = seeds().optional().excludes(&["count"]),
         /// The parameter that carries the seed. "" means that the script reads TUNE_SEED.
         name: String = any_text().or(DEFAULT_SEED_NAME.to_owned()),
         /// Give every run its own seed.
         distinct: bool = boolean().or(false),
+    }
+
+    pub struct TasksKeys {
+        ..own_spelling: OwnSpellingKeys,
+        /// The parameter that carries the task.
+        name: String = text().or("task".to_owned()).on_edit(Breaking),
+        /// The tasks, in the order in which a trial runs them.
+        values: Option<Node> =
+            deferred(json!({"type": "array", "items": {"type": ["string", "number", "boolean"]}, "minItems": 1})).optional(),
+        /// Named tasks whose members are passed together. The member max_step is that task's {tune.max_step}.
+        sets: Option<Node> = sets().excludes(&["values"]),
+        /// How a trial's normalised scores on the tasks become one score.
+        aggregate: Aggregate = keyword(AGGREGATES).or(Aggregate::Mean),
+        /// For each task, the scores that count as 0 and 1. By default the study's own results on it set them.
+        range: Option<Node> = deferred(map_schema(pair_schema(json!({"type": "number"})))).optional(),
     }
 
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -279,6 +308,8 @@ keys! {
 
 pub const DEFAULT_STYLE: &str = "--{name}={value}";
 pub const DEFAULT_SEED_NAME: &str = "seed";
+/// The member of a task's set that stands in for `[pruner] max_step`.
+pub const MAX_STEP: &str = "max_step";
 pub const COMMAND_HINT: &str = "write one first, such as: command = \"python train.py\"";
 pub const HOSTS_HINT: &str = "for example: hosts = [\"gpu1\", \"me@gpu2\", \"local\"]";
 

@@ -48,7 +48,35 @@ pub fn count_or_zero() -> Key<u32> {
 }
 
 pub fn step() -> Key<Step> {
-    plain(json!({"type": "integer", "minimum": 1}), |node| node.integer(1..=u64::MAX).map(Step::whole))
+    plain(json!({"type": "number", "exclusiveMinimum": 0}), read_step)
+}
+
+pub fn read_step(node: &Node) -> Read<Step> {
+    match node.number()? {
+        number if number <= 0.0 => Err(node.must_be("above zero")),
+        // A float would round a whole step above 2^53.
+        number if number.fract() == 0.0 => node.integer(1..=u64::MAX).map(Step::whole),
+        number => Step::from_f64(number).ok_or_else(|| node.must_be("a step")),
+    }
+}
+
+/// A glob that stays inside the run's folder. A file outside it would be shared, and give every run the same score.
+pub fn run_file() -> Key<String> {
+    plain(json!({"type": "string", "examples": ["progress.csv", "**/metrics.csv"]}), |node| {
+        let written = node.filled_text()?;
+        let glob = written.trim_start_matches("{tune.dir}/").trim_start_matches("./");
+        let (cause, hint) = match glob::Pattern::new(glob) {
+            Err(error) => (format!("is not a valid glob: {}", error.msg), "write `[*]` for a literal `*`"),
+            _ if glob.is_empty() || glob.ends_with('/') => ("names a folder".into(), "add the log's name, or `*.csv`"),
+            _ if glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..") => (
+                "is outside the run's folder".into(),
+                "have the script write its log under {tune.dir}, and give the path from there",
+            ),
+            _ if glob.contains('{') => ("takes no placeholders or braces".into(), "write `*` for the part that varies"),
+            _ => return Ok(glob.to_owned()),
+        };
+        Err(node.fault(format!("`{}` {cause}", node.name())).hint(hint))
+    })
 }
 
 pub fn any_text() -> Key<String> {
@@ -223,7 +251,11 @@ pub fn command() -> Key<Node> {
 
 /// The two bounds of a range, each with this schema.
 pub fn bounds(bound: Json) -> Key<Option<Node>> {
-    deferred(json!({"type": "array", "items": bound, "minItems": 2, "maxItems": 2})).optional()
+    deferred(pair_schema(bound)).optional()
+}
+
+pub fn pair_schema(item: Json) -> Json {
+    json!({"type": "array", "items": item, "minItems": 2, "maxItems": 2})
 }
 
 /// The schema of a parameter's value.

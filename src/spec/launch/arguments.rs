@@ -12,8 +12,8 @@ impl Filler<'_> {
     /// What the script gets as parameters, in order: no name of a set, and the seed last.
     pub fn passed_names(&self) -> Vec<&str> {
         let seed = Some(self.invocation.seed_name.as_str()).filter(|_| self.passes_seed());
-        let names = self.run.params.keys().map(String::as_str);
-        names.filter(|name| !self.invocation.set_names.contains(*name) && Some(*name) != seed).chain(seed).collect()
+        let names = self.params.keys().map(String::as_str);
+        names.filter(|name| !self.invocation.labels.contains(*name) && Some(*name) != seed).chain(seed).collect()
     }
 
     /// The words that `{tune.args}` stands for.
@@ -21,7 +21,7 @@ impl Filler<'_> {
         let names = self.passed_names().into_iter().filter(|name| !self.invocation.in_command.contains(*name));
         let mut words: Vec<Text> = names.flat_map(|name| self.argument(name)).collect();
         let has_own_folder =
-            || self.run.params.contains_key(HYDRA_FOLDER) || self.invocation.command.to_string().contains(HYDRA_FOLDER);
+            || self.params.contains_key(HYDRA_FOLDER) || self.invocation.command.to_string().contains(HYDRA_FOLDER);
         if self.invocation.is_hydra && !has_own_folder() {
             let folder = Text(vec![Piece::Hole(Hole::Dir)]);
             words.push(Text(vec![Piece::Literal(format!("{HYDRA_FOLDER}=")), Piece::HydraQuoted(folder)]));

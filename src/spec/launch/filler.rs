@@ -1,10 +1,12 @@
 //! Fills placeholders for one run, but for the holes that its agent fills.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use crate::space::{Domain, Params, Value};
 use crate::spec::invocation::Invocation;
 use crate::spec::invocation::template::{Part, Placeholder, Template};
+use crate::spec::keys::MAX_STEP;
 use crate::spec::keywords::Lists;
 use crate::spec::limits;
 use crate::spec::model::Spec;
@@ -28,6 +30,8 @@ pub struct Filler<'a> {
     pub spec: &'a Spec,
     pub invocation: &'a Invocation,
     pub run: RunFacts<'a>,
+    /// The trial's values, and then those of the run's task.
+    pub params: Cow<'a, Params>,
 }
 
 /// What a placeholder or a parameter stands for in this run.
@@ -39,7 +43,22 @@ pub enum Filling {
     Value(Value),
 }
 
-impl Filler<'_> {
+impl<'a> Filler<'a> {
+    pub fn new(spec: &'a Spec, run: RunFacts<'a>) -> Self {
+        let mut params = Cow::Borrowed(run.params);
+        if let Some(task) = spec.task(run.task) {
+            params.to_mut().extend(task.params.clone());
+            // A long confirmation must also reach a script that takes its length from the task's member.
+            if let Some(step) = task.max_step.and(spec.max_step_of(run.task, run.confirming)) {
+                let whole = step.as_whole().and_then(|whole| whole.try_into().ok());
+                params.to_mut().insert(MAX_STEP.to_owned(), whole.map_or(Value::Float(step.as_f64()), Value::Int));
+            }
+        } else if let Some((tasks, removed)) = spec.tasks.as_ref().zip(run.task) {
+            params.to_mut().insert(tasks.name.clone(), Value::Text(removed.to_owned()));
+        }
+        Self { spec, invocation: &spec.invocation, run, params }
+    }
+
     pub fn passes_seed(&self) -> bool {
         let invocation = self.invocation;
         (invocation.always_passes_seed || self.run.confirming) && !invocation.seed_name.is_empty()
@@ -83,7 +102,10 @@ impl Filler<'_> {
             Placeholder::Trial => number(self.run.trial.into()),
             Placeholder::Run => number(self.run.run.into()),
             Placeholder::Seed => number(self.run.seed),
-            Placeholder::MaxStep => number(self.spec.max_step.unwrap_or_default()),
+            Placeholder::MaxStep => {
+                let step = self.spec.max_step_of(self.run.task, self.run.confirming);
+                Filling::Number(Text::literal(step.unwrap_or_default().to_string()))
+            }
             Placeholder::Hole(hole @ (Hole::Port | Hole::Gpu)) if self.is_one_number(*hole) => {
                 Filling::Number(Text(vec![Piece::Hole(*hole)]))
             }
@@ -101,7 +123,7 @@ impl Filler<'_> {
         }
         let space = &self.spec.space;
         // A trial older than the parameter gets the middle of its range.
-        let value = self.run.params.get(name).cloned().or_else(|| space.decode(&[], self.run.params).swap_remove(name));
+        let value = self.params.get(name).cloned().or_else(|| space.decode(&[], &self.params).swap_remove(name));
         let text = match value {
             Some(Value::Text(text)) => text,
             Some(value) => return Filling::Value(value),
@@ -112,7 +134,7 @@ impl Filler<'_> {
             _ => false,
         };
         if text.contains('{') && self.invocation.templated.contains(name) && !is_chosen() {
-            let template = Template::parse(&text, &|name| self.run.params.contains_key(name));
+            let template = Template::parse(&text, &|name| self.params.contains_key(name));
             return match &template.0[..] {
                 [Part::Placeholder(only)] => match self.placeholder_within(only, budget) {
                     Filling::Value(value) => Filling::Number(self.inline(only.name(), Filling::Value(value))),

@@ -10,13 +10,14 @@ use super::invocation::Command;
 use super::invocation::script::{Quoting, Script, Segment, Slot};
 use super::invocation::template::{Placeholder, Template};
 use super::model::Spec;
-use crate::wire::{Launch, Param, Piece, Text};
+use crate::space::{Params, Value};
+use crate::wire::{Hole, Launch, Param, Piece, Text};
 
 impl Spec {
     /// It cannot fail, also for a trial that an earlier version of the file gave other parameters.
     pub fn launch(&self, run: RunFacts) -> Launch {
         let invocation = &self.invocation;
-        let filler = Filler { spec: self, invocation, run };
+        let filler = Filler::new(self, run);
         let appended = if invocation.appends_arguments { filler.arguments() } else { vec![] };
         Launch {
             trial: run.trial,
@@ -28,6 +29,21 @@ impl Spec {
             prepare: invocation.prepare.as_ref().map(|command| filler.argv(command, vec![])),
             params: filler.passed_names().into_iter().map(|name| (name.to_owned(), filler.param(name))).collect(),
         }
+    }
+
+    /// The trial's values as this run was given them: a constant such as `run-{lr}` has its placeholders filled.
+    pub fn filled_params(&self, run: RunFacts, filling: &dyn Fn(Hole) -> String) -> Params {
+        let filler = Filler::new(self, run);
+        let filled = |(name, value): (&String, &Value)| {
+            let is_template = matches!(value, Value::Text(text) if text.contains('{'));
+            let value = match is_template.then(|| filler.parameter(name)) {
+                Some(Filling::Text(text) | Filling::Number(text)) => Value::Text(text.fill(filling)),
+                Some(Filling::Value(value)) => value,
+                None => value.clone(),
+            };
+            (name.clone(), value)
+        };
+        run.params.iter().map(filled).collect()
     }
 }
 

@@ -7,16 +7,19 @@ mod parameters;
 mod ranges;
 mod rules;
 mod starts;
+mod tasks;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::document::{Fault, Node, Read};
 use super::invocation::Invocation;
-use super::keys::{COMMAND_HINT, Keys, StudyKeys, check_names, check_nested_names};
+use super::keys::{COMMAND_HINT, Keys, MetricKeys, StudyKeys, check_names, check_nested_names};
 use super::keywords::{Mode, PrunerKind};
 use super::limits;
 use super::model::Spec;
-use crate::space::Space;
+use crate::primitives::Repeats;
+use crate::space::Parameter;
 
 pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Read<Spec> {
     if root.get("command").is_none() {
@@ -26,8 +29,20 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Read<Spec> {
     check_nested_names(root, StudyKeys::declared())?;
     let keys = StudyKeys::read(root)?;
     check_mode(root, &keys)?;
-    let entries = keys.space.as_ref().map_or(Ok(Vec::new()), Node::named_entries)?;
+    let mut entries = keys.space.as_ref().map_or(Ok(Vec::new()), Node::named_entries)?;
     let space = parameters::space(&entries, keys.mode, globs)?;
+    // A run is given its task as if that were one more entry of `[space]`.
+    let (mut passed, mut tasks) = (Cow::Borrowed(&space), None);
+    if let Some(tasks_keys) = &keys.tasks {
+        let (read, parameter) = tasks::read(root.at("tasks"), tasks_keys, &space)?;
+        tasks = Some(read);
+        passed.to_mut().parameters.push(parameter);
+        entries.push((&tasks_keys.name, root.at("tasks")));
+        parameters::check_set_names(&entries)?;
+        parameters::check_count(&passed.parameters.iter().flat_map(Parameter::names).collect(), root.at("tasks"))?;
+    }
+    let max_step = keys.pruner.as_ref().and_then(|pruner| pruner.max_step);
+    let all_tasks_end = tasks.as_ref().is_some_and(|tasks| tasks.tasks.values().all(|task| task.max_step.is_some()));
     let resources = hosts::resources(root, &keys.resources)?;
     let spec = Spec {
         mode: keys.mode,
@@ -40,21 +55,22 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Read<Spec> {
         starts: starts::read(keys.start.as_ref(), &space)?,
         sampler: keys.sampler.kind,
         pruner: keys.pruner.as_ref().map_or(Ok(None), |pruner| rules::pruner(root.at("pruner"), pruner))?,
-        max_step: keys.pruner.as_ref().and_then(|pruner| pruner.max_step),
-        metric: rules::metric(&keys.metric),
+        max_step,
+        metric: rules::metric(root.at("metric"), &keys.metric)?,
         seeds: keys.seeds.as_ref().map(rules::seeds).unwrap_or_default(),
-        tasks: None,
+        tasks,
         confirm: keys.confirm,
         shuffle: keys.grid.shuffle,
         run: keys.run.rules.clone(),
         hosts: hosts::hosts(&keys, &resources)?,
-        invocation: Invocation::read(root, &keys, &space, &entries)?,
+        invocation: Invocation::read(root, &keys, &passed, &entries, max_step.is_some() || all_tasks_end)?,
         settings: without_ineffective_values(keys).write(),
         resources,
         space,
     };
+    rules::check_confirm(root.at("confirm"), &spec)?;
     match spec.mode {
-        Mode::Grid => check_size(root.at("space"), &spec.space, spec.seeds.values.as_deref())?,
+        Mode::Grid => check_size(root.at("space"), &spec)?,
         Mode::Search if root.get("trials").is_none() && spec.time_limit.is_none() => {
             let hint = "add `trials = 100`, `trials = \"unlimited\"` or `time_limit = \"8h\"`; or `mode = \"grid\"`";
             return Err(missing(root, "trials", "a search needs `trials` or `time_limit`", hint));
@@ -73,6 +89,9 @@ fn without_ineffective_values(mut keys: StudyKeys) -> StudyKeys {
         pruner.reduction_factor.take_if(|factor| pruner.kind.is_none() || (!is_auto && *factor == 3));
     }
     keys.metric.window.take_if(|window| !is_auto && *window == 1);
+    let MetricKeys { pattern, tensorboard, file, repeats, .. } = &mut keys.metric;
+    let reads_the_socket = pattern.is_none() && tensorboard.is_none() && file.is_none();
+    repeats.take_if(|repeats| *repeats == if reads_the_socket { Repeats::First } else { Repeats::All });
     keys
 }
 
@@ -96,22 +115,30 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Read<()> {
     refuse("pruner", "a grid runs every cell to its end, so it has no `[pruner]`", hint)?;
     refuse("sampler", "a grid runs every cell, so it has no `[sampler]`", hint)?;
     refuse("start", "a grid runs every cell, so it has no `[[start]]`", hint)?;
+    if keys.seeds.as_ref().is_some_and(|seeds| seeds.count == Some(None)) {
+        let fault =
+            root.at("seeds.count").fault("a grid runs every cell on the same seeds, so `count` cannot be \"auto\"");
+        return Err(fault.hint("give a number of seeds, or set `mode = \"search\"`"));
+    }
     if keys.trials.flatten().is_some() {
         refuse("trials", "a grid has one trial for each cell, so it takes no `trials`", hint)?;
     }
     Ok(())
 }
 
-fn check_size(node: &Node, space: &Space, seeds: Option<&[u64]>) -> Read<()> {
+fn check_size(node: &Node, spec: &Spec) -> Read<()> {
+    let space = &spec.space;
     let cells = space.grid().map_or(0, |grid| grid.cells());
-    let seeds = seeds.map_or(1, <[u64]>::len) as u64;
-    let runs = cells.saturating_mul(seeds);
+    let seeds = spec.seeds.values.as_ref().map_or(1, Vec::len) as u64;
+    let tasks = spec.tasks.as_ref().map_or(1, |tasks| tasks.tasks.len()) as u64;
+    let runs = cells.saturating_mul(seeds).saturating_mul(tasks);
     let cause = if cells > limits::GRID_CELLS {
         let digits: f64 = space.axes().map(|axis| (axis.domain.count().unwrap_or(1) as f64).log10()).sum();
         let size = if cells == u64::MAX { format!("about 1e{digits:.0}") } else { cells.to_string() };
         format!("the grid has {size} cells, and the limit is {}", limits::GRID_CELLS)
     } else if runs > limits::GRID_RUNS {
-        format!("{cells} cells on {seeds} seeds are {runs} runs, and the limit is {}", limits::GRID_RUNS)
+        let and_tasks = if tasks > 1 { format!(" and {tasks} tasks") } else { String::new() };
+        format!("{cells} cells on {seeds} seeds{and_tasks} are {runs} runs, and the limit is {}", limits::GRID_RUNS)
     } else {
         return Ok(());
     };

@@ -25,9 +25,7 @@ pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs) -> Read<Space
             return Err(fault.hint("add `points = 5` or a `step`, or list the values"));
         }
         names.extend(parameter.names().map(str::to_owned));
-        if names.len() > limits::PARAMETERS {
-            return Err(node.key_fault(format!("there are too many parameters: the limit is {}", limits::PARAMETERS)));
-        }
+        check_count(&names, node)?;
         if let Domain::Choice(_) | Domain::Points { .. } | Domain::Sets(_) = parameter.domain {
             value_count += parameter.domain.count().unwrap_or(0);
         }
@@ -42,7 +40,14 @@ pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs) -> Read<Space
     Ok(space)
 }
 
-fn check_name(name: &str, node: &Node) -> Read<()> {
+pub fn check_count<Name>(names: &HashSet<Name>, node: &Node) -> Read<()> {
+    if names.len() > limits::PARAMETERS {
+        return Err(node.key_fault(format!("there are too many parameters: the limit is {}", limits::PARAMETERS)));
+    }
+    Ok(())
+}
+
+pub fn check_name(name: &str, node: &Node) -> Read<()> {
     let cause = match name {
         _ if name.trim().is_empty() => "a parameter needs a name",
         _ if name.starts_with("tune.") => "names that start with `tune.` are kept for placeholders",
@@ -55,7 +60,7 @@ fn check_name(name: &str, node: &Node) -> Read<()> {
 }
 
 /// A trial has one value for each name, so a member cannot share its name with a choice of sets.
-fn check_set_names(entries: &[(&str, &Node)]) -> Read<()> {
+pub fn check_set_names(entries: &[(&str, &Node)]) -> Read<()> {
     let choices = || entries.iter().filter_map(|(name, node)| Some((*name, node.get("sets")?)));
     let taken: HashSet<&str> = choices().map(|(name, _)| name).collect();
     let mut members = choices().flat_map(|(_, sets)| sets.entries()).flat_map(|(_, set)| set.entries());
@@ -92,7 +97,7 @@ fn form(name: &str, node: &Node, globs: &Globs) -> Read<Domain> {
     let domain = match form {
         "choice" => choice(content)?,
         "glob" => glob(content, globs)?,
-        "sets" => sets(content)?,
+        "sets" => Domain::Sets(sets(content)?),
         "value" => Domain::Constant(content.value()?),
         _ => return ranges::range(&short(name), form, content, &EntryKeys::read(node)?),
     };
@@ -142,7 +147,7 @@ fn glob(node: &Node, globs: &Globs) -> Read<Domain> {
     Ok(Domain::Choice(Vec::from_iter(paths.iter().cloned().map(Value::Text)).into()))
 }
 
-fn sets(node: &Node) -> Read<Domain> {
+pub fn sets(node: &Node) -> Read<IndexMap<String, Params>> {
     let entries = node.named_entries()?;
     if entries.is_empty() {
         return Err(node.fault(format!("`{}` has no set", node.name())));
@@ -151,7 +156,7 @@ fn sets(node: &Node) -> Read<Domain> {
         let members = set.named_entries()?.into_iter().map(|(name, node)| Ok((name.to_owned(), member(name, node)?)));
         Ok((name.to_owned(), members.collect::<Read<Params>>()?))
     };
-    entries.into_iter().map(set).collect::<Read<IndexMap<_, _>>>().map(Domain::Sets)
+    entries.into_iter().map(set).collect()
 }
 
 fn member(name: &str, node: &Node) -> Read<Value> {

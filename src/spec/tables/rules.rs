@@ -1,8 +1,8 @@
-//! Says how trials are judged, scored and seeded, from `[pruner]`, `[metric]` and `[seeds]`.
+//! Says how trials are judged, scored and seeded, from `[pruner]`, `[metric]`, `[seeds]` and `[confirm]`.
 
 use crate::spec::document::{Node, Read};
 use crate::spec::keys::{MetricKeys, PrunerKeys, SeedsKeys};
-use crate::spec::model::{Metric, Pruner, Seeds};
+use crate::spec::model::{Metric, Pruner, Seeds, Spec};
 use crate::wire::ReportSource;
 
 pub fn pruner(table: &Node, keys: &PrunerKeys) -> Read<Option<Pruner>> {
@@ -21,13 +21,44 @@ pub fn pruner(table: &Node, keys: &PrunerKeys) -> Read<Option<Pruner>> {
     }
 }
 
-pub fn metric(keys: &MetricKeys) -> Metric {
-    let pattern = keys.pattern.clone().map(|pattern| ReportSource::Pattern { pattern, step_pattern: None });
-    let source = pattern.or(keys.tensorboard.clone().map(ReportSource::Tensorboard)).unwrap_or_default();
-    Metric { score: keys.score, window: keys.window, source, repeats: None }
+pub fn metric(table: &Node, keys: &MetricKeys) -> Read<Metric> {
+    for (key, needed, hint) in [
+        ("step_pattern", "pattern", "it gives the step of each reward that `pattern` finds"),
+        ("file", "reward", "name the column that holds the reward, such as: reward = \"val_loss\""),
+        ("reward", "file", "it names a column of a CSV or JSON-lines log, such as: file = \"progress.csv\""),
+        ("step", "file", "it names a column of a CSV or JSON-lines log; for printed output use `step_pattern`"),
+    ] {
+        if let (Some(node), None) = (table.get(key), table.get(needed)) {
+            return Err(node.key_fault(format!("`{}` needs `{needed}` beside it", node.name())).hint(hint));
+        }
+    }
+    let source = match (keys.pattern.clone(), keys.tensorboard.clone(), keys.file.clone().zip(keys.reward.clone())) {
+        (Some(pattern), ..) => ReportSource::Pattern { pattern, step_pattern: keys.step_pattern.clone() },
+        (_, Some(tag), _) => ReportSource::Tensorboard(tag),
+        (.., Some((glob, reward))) => ReportSource::File { glob, reward, step: keys.step.clone() },
+        _ => ReportSource::Socket,
+    };
+    Ok(Metric { score: keys.score, window: keys.window, source, repeats: keys.repeats })
 }
 
 pub fn seeds(keys: &SeedsKeys) -> Seeds {
-    let counted = keys.count.map(|count| (0..count).collect());
-    Seeds { values: counted.or(keys.values.clone()), distinct: keys.distinct, auto: false }
+    let counted = keys.count.flatten().map(|count| (0..count).collect());
+    Seeds { values: counted.or(keys.values.clone()), distinct: keys.distinct, auto: keys.count == Some(None) }
+}
+
+/// A key of `[confirm]` that has nothing to act on would mislead whoever reads the result.
+pub fn check_confirm(table: &Node, spec: &Spec) -> Read<()> {
+    let Some(confirm) = spec.confirm else { return Ok(()) };
+    if confirm.baseline && spec.starts.is_empty() {
+        let fault = table.at("baseline").key_fault("`confirm.baseline` needs a `[[start]]` to compare with");
+        return Err(fault.hint("add a `[[start]]` table with today's values"));
+    }
+    let mut tasks = spec.tasks.iter().flat_map(|tasks| tasks.tasks.values());
+    let is_a_member = tasks.any(|task| task.max_step.is_some());
+    if confirm.max_step.is_some() && !spec.invocation.uses_max_step && !is_a_member {
+        let fault =
+            table.at("max_step").key_fault("`confirm.max_step` has no effect, as no run is given {tune.max_step}");
+        return Err(fault.hint("pass it in `[space]`, such as: total_steps = \"{tune.max_step}\""));
+    }
+    Ok(())
 }
