@@ -16,6 +16,7 @@ PARTS = {
     "trials": trials.measure,
     "footprint": footprint.measure,
     "scale": scale.measure,
+    "growth": scale.growth,
     "crowd": crowd.measure,
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -51,8 +52,8 @@ class Bench:
     tune: Path
     folder: Path
 
-    def study(self, name: str, command: list[str], *lines: str, parallel: int = CORES) -> str:
-        head = [f"command = {json.dumps(command)}", SPACE, 'args.style = "none"', "study_seed = 0"]
+    def study(self, name: str, command: list[str], *lines: str, parallel: int = CORES, space: str = SPACE) -> str:
+        head = [f"command = {json.dumps(command)}", space, 'args.style = "none"', "study_seed = 0"]
         slots = f'resources = {{ gpus = "none", parallel = {parallel} }}'
         (self.folder / f"{name}.toml").write_text("\n".join([*head, slots, *lines]))
         return f"{name}.toml"
@@ -66,6 +67,13 @@ class Bench:
         if self.start(*command).wait() != status:
             raise SystemExit(f"{command} failed:\n{(self.folder / 'output').read_text()[-2000:]}")
         return time.perf_counter() - began
+
+    def cpu_time(self, *command: object) -> float:
+        """User and system seconds of the command and of the processes that it waited for."""
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        self.seconds(*command)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     def take_numbers(self, name: str) -> list[float]:
         """What the runs appended to this file."""

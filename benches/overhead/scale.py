@@ -1,9 +1,33 @@
-"""Opening a large study, whose cost should follow its trials and not its reports."""
+"""Opening a large study, whose cost should follow its runs and not its reports, and grow no faster than they do."""
 
 import sys
 from statistics import median
 
-from bench import Bench, script, show
+from bench import SPACE, Bench, script, show
+
+GROWTH_SIZES = (2000, 20_000)
+
+
+def growth(bench: Bench) -> None:
+    """A cost that is linear in the study grows at most tenfold between the two sizes, and a quadratic one far more."""
+    smaller: dict[tuple[str, str], float] = {}
+    for size in GROWTH_SIZES:
+        grid = ['mode = "grid"']
+        shapes = {
+            "seeds": (SPACE, ["trials = 1", f"seeds.count = {size}"]),
+            "points": (f"space.x = {{ uniform = [0, 1], points = {size} }}", grid),
+            "choices": (f"space.x = {list(range(size, 0, -1))}", grid),
+        }
+        for shape, (space, rules) in shapes.items():
+            # `echo` starts much sooner than Python, and the run's number gives each run a score of its own.
+            reading = "metric.pattern = '(?<reward>.+)'"
+            study = bench.study(f"{shape}-{size}", ["echo", "{tune.run}"], reading, *rules, space=space)
+            bench.seconds(bench.tune, study)
+            for verb in ("run", "status", "best"):
+                cost = median(bench.cpu_time(bench.tune, verb, study) for _ in range(5)) * 1e3
+                base = smaller.setdefault((shape, verb), cost)
+                peer = (f"at {GROWTH_SIZES[0]}", base) if size != GROWTH_SIZES[0] else None
+                show(f"`tune {verb}`, finished, {size} {shape}", cost, "ms CPU", peer)
 
 
 def measure(bench: Bench) -> None:
