@@ -53,10 +53,6 @@ impl Command {
         }
     }
 
-    pub fn is_script(&self) -> bool {
-        matches!(self, Self::Script(_))
-    }
-
     pub fn places_arguments(&self) -> bool {
         match self {
             Self::Words(words) => words.iter().any(|word| word.mentions(ARGS)),

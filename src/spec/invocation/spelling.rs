@@ -1,5 +1,7 @@
 //! Reads how parameters are spelled as arguments: `[args]`, and the same keys on one parameter.
 
+use std::sync::Arc;
+
 use super::command::split;
 use super::template::{Part, Template};
 use super::vocabulary::Vocabulary;
@@ -10,8 +12,8 @@ use crate::spec::keywords::{BOOLS, Bools, LISTS, Lists, word_for};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spelling {
-    /// Templates with `{name}` and `{value}`. With none, nothing is passed.
-    pub words: Vec<Template>,
+    /// Templates with `{name}` and `{value}`. With none, nothing is passed. Many parameters can share long ones.
+    pub words: Arc<[Template]>,
     pub bools: Option<Bools>,
     pub lists: Option<Lists>,
     /// Whether text is quoted by Hydra's grammar, in that style.
@@ -34,7 +36,7 @@ impl Spelling {
             Some(node) => words(node, vocabulary)?,
         };
         let (bools, lists) = (is_named.then_some(Bools::Value), is_named.then_some(Lists::Brackets));
-        Ok((Self { words, bools, lists, quote: true }.with_keys(&keys.spelling), style == "hydra"))
+        Ok((Self { words: words.into(), bools, lists, quote: true }.with_keys(&keys.spelling), style == "hydra"))
     }
 
     /// The spelling of an entry of `[space]`; `None` if it has none of its own.
@@ -42,7 +44,7 @@ impl Spelling {
         let keys = OwnSpellingKeys::read(entry)?;
         let mut own = self.clone();
         if let Some(node) = &keys.arg {
-            own.words = words(node, vocabulary)?;
+            own.words = words(node, vocabulary)?.into();
             // `arg = "--fast"` can only be a flag.
             if !own.shows_value() && own.bools != Some(Bools::NoFlag) {
                 own.bools = Some(Bools::Flag);
