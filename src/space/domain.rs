@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::listed::ListedValues;
-use super::steps::Steps;
+use super::steps::DecimalSteps;
 use super::value::{Params, Value};
 
 /// No domain is empty, no bounds are reversed, and those of a logarithmic range are above zero.
@@ -36,11 +36,11 @@ pub enum Domain {
 }
 
 impl Domain {
-    /// How many values there are; `None` for a continuous range. Saturates.
+    /// How many values there are, or `u64::MAX` if there are more; `None` for a continuous range.
     pub fn count(&self) -> Option<u64> {
         Some(match self {
             Self::Float { .. } => return None,
-            Self::Stepped { low, high, step } => Steps::new(*low, *high, *step).count(),
+            Self::Stepped { low, high, step } => DecimalSteps::new(*low, *high, *step).count(),
             Self::Int { low, high, step, .. } => (high.abs_diff(*low) / step.unsigned_abs()).saturating_add(1),
             Self::Points { values, .. } | Self::Choice(values) => values.len() as u64,
             Self::Sets(sets) => sets.len() as u64,
@@ -61,7 +61,7 @@ impl Domain {
     pub fn nth(&self, index: u64) -> Value {
         match self {
             Self::Float { low, .. } => Value::Float(*low),
-            Self::Stepped { low, high, step } => Value::Float(Steps::new(*low, *high, *step).nth(index)),
+            Self::Stepped { low, high, step } => Value::Float(DecimalSteps::new(*low, *high, *step).nth(index)),
             Self::Int { low, step, .. } => Value::Int(low.wrapping_add((index as i64).wrapping_mul(*step))),
             Self::Points { values, .. } | Self::Choice(values) => values[index as usize].clone(),
             Self::Sets(sets) => {
@@ -107,7 +107,7 @@ impl Domain {
                 distance.is_multiple_of(step).then_some(distance / step)?
             }
             Self::Stepped { low, high, step } => {
-                let (steps, number) = (Steps::new(low, high, step), value.as_f64()?);
+                let (steps, number) = (DecimalSteps::new(low, high, step), value.as_f64()?);
                 let nearest = (((number / 2.0 - low / 2.0) / step * 2.0).round() as u64).min(steps.count() - 1);
                 (steps.nth(nearest) == number).then_some(nearest)?
             }
@@ -151,7 +151,7 @@ impl Domain {
     }
 }
 
-/// Weighs the two ends, since their difference can overflow.
+/// The number at a position between two bounds. It is a weighted mean of them, since their difference can overflow.
 fn between(low: f64, high: f64, log: bool, position: f64) -> f64 {
     let mix = |low: f64, high: f64| low * (1.0 - position) + high * position;
     match position {

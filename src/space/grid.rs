@@ -6,7 +6,9 @@
 
 use std::collections::HashSet;
 
-use super::{Domain, Parameter, Params, Space, identity};
+use super::domain::Domain;
+use super::parameters::{Parameter, Space};
+use super::value::{Params, identity};
 
 /// Finding the blocks takes a trial's worth of values for each outcome of the steering axes. If that would be more
 /// values than this, the grid is one product that may repeat cells.
@@ -33,8 +35,15 @@ struct Block {
     matters: Vec<bool>,
 }
 
+impl Space {
+    /// The grid's distinct cells; `None` if an axis is continuous.
+    pub fn grid(&self) -> Option<Grid> {
+        Grid::new(self)
+    }
+}
+
 impl Grid {
-    pub(super) fn new(space: &Space) -> Option<Self> {
+    fn new(space: &Space) -> Option<Self> {
         let counts: Vec<u64> = space.parameters.iter().map(|each| each.domain.count()).collect::<Option<_>>()?;
         let steers = steering_parameters(space);
         let only = |wanted: bool| -> Vec<u64> {
@@ -63,7 +72,7 @@ impl Grid {
         Some(grid)
     }
 
-    /// Saturates.
+    /// The number of cells, or `u64::MAX` if there are more.
     pub fn cells(&self) -> u64 {
         self.cells
     }

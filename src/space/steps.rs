@@ -1,13 +1,13 @@
 //! Evenly spaced floats, counted in decimal so that three steps of 0.1 give 0.3.
 
-pub(super) enum Steps {
+pub(super) enum DecimalSteps {
     /// Each number is in units of ten to the `exponent`.
     Exact { low: i128, high: i128, step: i128, exponent: i32 },
     /// The numbers differ by so many orders of magnitude that no one unit fits all three.
     Rounded { low: f64, high: f64, step: f64 },
 }
 
-impl Steps {
+impl DecimalSteps {
     pub(super) fn new(low: f64, high: f64, step: f64) -> Self {
         Self::exact(low, high, step).unwrap_or(Self::Rounded { low, high, step })
     }
@@ -23,7 +23,7 @@ impl Steps {
         (step > 0 && high.checked_sub(low)? >= 0).then_some(Self::Exact { low, high, step, exponent })
     }
 
-    /// Saturates.
+    /// The number of values, or `u64::MAX` if there are more.
     pub(super) fn count(&self) -> u64 {
         let gaps = match *self {
             Self::Exact { low, high, step, .. } => u64::try_from((high - low) / step).unwrap_or(u64::MAX),

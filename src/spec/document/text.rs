@@ -8,14 +8,13 @@ use crate::spec::source::{Source, SpecError};
 /// parsing allows only in comments.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String, SpecError> {
     let refuse = |fault: Fault| fault.render(&Source { name: name.to_owned(), ..Source::default() }, "");
-    let utf_16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    // Released versions read UTF-16 without a byte-order mark, and with a stray last byte, so both must keep working.
+    let (encoding, unit) = match bytes {
+        [0xFF, 0xFE, ..] | [1..0x7F, 0, 1..=0xFF, 0, ..] => (encoding_rs::UTF_16LE, 2),
+        [0xFE, 0xFF, ..] | [0, 1..0x7F, 0, 1..=0xFF, ..] => (encoding_rs::UTF_16BE, 2),
+        _ => (encoding_rs::UTF_8, 1),
     };
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [1..0x7F, 0, 1..=0xFF, 0, ..] => utf_16(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, 1..0x7F, 0, 1..=0xFF, ..] => utf_16(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
+    let text = encoding.decode_with_bom_removal(&bytes[..bytes.len() / unit * unit]).0.into_owned();
     let start = || text.trim_end_matches(['\0', '\u{1A}']).chars().take(1024);
     let is_odd = |character: &char| character.is_control() && !character.is_whitespace();
     if start().any(|character| character == '\0') || start().filter(is_odd).count() > 16 {
