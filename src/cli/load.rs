@@ -25,7 +25,7 @@ impl StudyFile {
     pub fn new(mut source: Source, root: PathBuf, usual_dir: &Path) -> anyhow::Result<Self> {
         let patterns = source.glob_patterns()?;
         source.globs = patterns.into_iter().map(|pattern| (pattern.clone(), matches(&root, &pattern))).collect();
-        let spec = Spec::parse(&source)?;
+        let spec = Spec::parse_to_run(&source)?;
         let dir = resolve(&root, spec.dir.as_ref().map_or(usual_dir, Path::new));
         // `--fresh` moves the study directory aside, and must never take the user's project along.
         if root.starts_with(&dir) {
@@ -57,7 +57,7 @@ pub fn study_file(study: &Path, overrides: &[String]) -> anyhow::Result<StudyFil
             let found = matches(&root, &pattern);
             source.globs.extend(Some((pattern, found)).filter(|(_, found)| !found.is_empty()));
         }
-        return Ok(StudyFile { spec: Spec::parse(&source)?, source, root, dir, argument });
+        return Ok(StudyFile { spec: Spec::parse_to_run(&source)?, source, root, dir, argument });
     }
     let source = Source { overrides: overrides.to_vec(), ..read(study)? };
     let file = StudyFile::new(source, root_of(study)?, &usual_dir(study))?;

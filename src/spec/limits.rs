@@ -15,6 +15,8 @@ pub const GRID_RUNS: u64 = 100_000_000;
 pub const TRIALS: u64 = 1_000_000_000;
 /// Placeholders behind one string constant, through the other constants that it mentions.
 pub const PLACEHOLDERS: usize = 256;
+/// One run's command, environment and parameters, with their placeholders filled.
+pub const FILLED_BYTES: usize = 16 << 20;
 /// A hundred years.
 pub const SECONDS: u64 = 3_155_760_000;
 /// Any count of slots, jobs, reports or attempts.

@@ -47,4 +47,13 @@ impl Spec {
     pub fn parse(source: &Source) -> Result<Self, SpecError> {
         Document::new(source).read(|root| tables::study(root, &source.globs))
     }
+
+    /// As `parse`, and also refuses a study whose runs could not be started. A stored study is never held to that, so
+    /// that it can still be read.
+    pub fn parse_to_run(source: &Source) -> Result<Self, SpecError> {
+        Document::new(source).read(|root| {
+            let spec = tables::study(root, &source.globs)?;
+            tables::check_filled_size(root, &spec).map(|()| spec)
+        })
+    }
 }

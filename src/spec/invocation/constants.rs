@@ -1,6 +1,6 @@
-//! Checks the placeholders in string constants and in the members of sets.
+//! Reads and checks the placeholders in string constants and in the members of sets.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::template::Template;
 use super::vocabulary::Vocabulary;
@@ -8,8 +8,12 @@ use crate::space::{Domain, Space};
 use crate::spec::document::{Node, Read, short};
 use crate::spec::limits;
 
-/// Returns the names whose text is filled.
-pub fn check(space: &Space, entries: &[(&str, &Node)], vocabulary: &Vocabulary) -> Read<BTreeSet<String>> {
+/// Returns each text that is filled, with the name that it is a value of.
+pub fn read<'a>(
+    space: &Space,
+    entries: &[(&'a str, &'a Node)],
+    vocabulary: &Vocabulary,
+) -> Read<Vec<(&'a str, Template)>> {
     let mut written: Vec<(&str, &Node)> = Vec::new();
     for (parameter, &(name, node)) in space.parameters.iter().zip(entries) {
         if matches!(parameter.domain, Domain::Constant(_)) {
@@ -40,5 +44,5 @@ pub fn check(space: &Space, entries: &[(&str, &Node)], vocabulary: &Vocabulary) 
             *known = weight.max(*known);
         }
     }
-    Ok(weights.into_keys().map(str::to_owned).collect())
+    Ok(templates.into_iter().map(|(name, _, template)| (name, template)).collect())
 }

@@ -3,6 +3,7 @@
 mod command;
 mod constants;
 pub mod script;
+mod size;
 mod spelling;
 pub mod template;
 mod vocabulary;
@@ -17,6 +18,7 @@ use super::keys::{DEFAULT_SEED_NAME, MAX_STEP, ResourcesKeys, StudyKeys};
 use crate::space::Space;
 use crate::wire::Gpus;
 pub use command::Command;
+use size::FilledSizes;
 use spelling::Spelling;
 use template::{Placeholder, Template};
 use vocabulary::{KnownName, Vocabulary};
@@ -40,6 +42,8 @@ pub struct Invocation {
     /// The names that placeholders may use, but that are not passed to a run.
     pub labels: BTreeSet<String>,
     pub uses_max_step: bool,
+    /// About the most bytes that one run's command, environment and parameters can come to.
+    pub filled_size: usize,
     /// The parameters whose text can hold placeholders: constants and members of sets.
     pub templated: BTreeSet<String>,
     /// The parameters that are matches of a `glob`.
@@ -90,6 +94,7 @@ impl Invocation {
         };
         let swallowed = command.swallows_arguments(command_node).filter(|_| !command.places_arguments());
         let folder = |node: &Node| vocabulary.template(&node.filled_text()?, node, &[]);
+        let constants = constants::read(space, entries, &vocabulary)?;
         let mut invocation = Self {
             prepare: run.prepare.as_ref().map(|node| Command::read(node, shell, &vocabulary, &[])).transpose()?,
             workdir: run.workdir.as_ref().map(folder).transpose()?,
@@ -102,7 +107,8 @@ impl Invocation {
             appends_arguments: !command.places_arguments() && swallowed.is_none(),
             in_command: command.passed().into_iter().filter_map(passed_name).collect(),
             labels: having("sets"),
-            templated: constants::check(space, entries, &vocabulary)?,
+            templated: constants.iter().map(|(name, _)| name.to_string()).collect(),
+            filled_size: 0,
             uses_max_step: vocabulary.met_max_step.get(),
             paths: having("glob"),
             command,
@@ -116,12 +122,21 @@ impl Invocation {
         if invocation.uses_max_step && is_only_in_tasks() {
             invocation.labels.insert(MAX_STEP.to_owned());
         }
+        invocation.filled_size = invocation.largest_filling(&vocabulary, &constants);
         let has_arguments = invocation.check_spellings(entries, &vocabulary, command_node)?;
         swallowed.filter(|_| has_arguments || is_hydra).map_or(Ok(invocation), Err)
     }
 
     pub fn spelling(&self, name: &str) -> &Spelling {
         self.own_spellings.get(name).unwrap_or(&self.shared_spelling)
+    }
+
+    fn largest_filling<'a>(&self, vocabulary: &Vocabulary<'a>, constants: &[(&'a str, Template)]) -> usize {
+        let mut sizes = FilledSizes::new(vocabulary, constants);
+        for (name, known) in &vocabulary.names {
+            sizes.add_argument(name, self.spelling(name), &known.values);
+        }
+        sizes.total([&self.command].into_iter().chain(&self.prepare), self.env.values().chain(&self.workdir))
     }
 
     /// Returns whether any parameter is passed as an argument.

@@ -70,7 +70,7 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Read<Spec> {
     };
     rules::check_confirm(root.at("confirm"), &spec)?;
     match spec.mode {
-        Mode::Grid => check_size(root.at("space"), &spec)?,
+        Mode::Grid => check_grid_size(root.at("space"), &spec)?,
         Mode::Search if root.get("trials").is_none() && spec.time_limit.is_none() => {
             let hint = "add `trials = 100`, `trials = \"unlimited\"` or `time_limit = \"8h\"`; or `mode = \"grid\"`";
             return Err(missing(root, "trials", "a search needs `trials` or `time_limit`", hint));
@@ -126,7 +126,18 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Read<()> {
     Ok(())
 }
 
-fn check_size(node: &Node, spec: &Spec) -> Read<()> {
+pub fn check_filled_size(root: &Node, spec: &Spec) -> Read<()> {
+    if spec.invocation.filled_size <= limits::FILLED_BYTES {
+        return Ok(());
+    }
+    let [size, most] = [spec.invocation.filled_size, limits::FILLED_BYTES].map(|bytes| bytes.div_ceil(1 << 20));
+    let cause = format!(
+        "with placeholders filled, a run's command and parameters can reach {size} MiB, and the limit is {most} MiB"
+    );
+    Err(root.at("space").key_fault(cause).hint("put long text in a file, and pass its path"))
+}
+
+fn check_grid_size(node: &Node, spec: &Spec) -> Read<()> {
     let space = &spec.space;
     let cells = space.grid().map_or(0, |grid| grid.cells());
     let seeds = spec.seeds.values.as_ref().map_or(1, Vec::len) as u64;

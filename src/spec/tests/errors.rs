@@ -168,6 +168,29 @@ fn an_error_in_an_override_names_the_flag() {
 }
 
 #[test]
+fn text_that_placeholders_would_multiply_is_refused_before_it_is_made() {
+    let to_run = |text: &str| Spec::parse_to_run(&Source { text: text.into(), ..Source::default() });
+    let (long, many) = (format!("'{}'", "x".repeat(100_000)), "{a}".repeat(250));
+    let more = |value: &str| (0..200).map(|number| format!("c{number} = {value}\n")).collect::<String>();
+    for text in [
+        format!("{SEARCH}[space]\na = {long}\nb = '{many}'\n{}", more("'{b}'")),
+        format!("{SEARCH}[space]\na = ['short', {long}]\n[env]\nA = '{many}'"),
+        format!("{SEARCH}[space]\na = {long}\n{}[args]\nstyle = '{{a}}{{value}}'", more("1")),
+        format!(
+            "{SEARCH}[space]\na = {long}\nl = {{ value = {:?}, lists = 'repeat', arg = '{{a}}{{value}}' }}",
+            [1; 200]
+        ),
+        format!("{SEARCH}[tasks]\nsets.t = {{ a = {long} }}\n[run]\nprepare = 'get {many}'"),
+        format!("command = 't{}'\nshell = true\ntrials = 1\n[space]\na = {long}", " {tune.args}".repeat(200)),
+    ] {
+        let message = to_run(&text).unwrap_err().to_string();
+        assert!(message.contains("the limit is 16 MiB") && message.len() < 500, "{message}");
+        assert!(parse_with(&text, &[]).is_ok(), "a stored study must still open");
+    }
+    assert!(to_run(&format!("{SEARCH}[space]\na = {long}\nb = '{{a}}{{a}}'")).is_ok());
+}
+
+#[test]
 fn limits_are_refused_briefly() {
     let axes = |count| (0..count).map(|axis| format!("p{axis} = {{ int = [0, 9] }}\n")).collect::<String>();
     refused(&format!("{GRID}[space]\n{}", axes(12)), &[], "1000000000000 cells");
