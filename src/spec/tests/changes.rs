@@ -9,8 +9,16 @@ fn changes(overrides: &[&str]) -> Vec<Change> {
 
 #[test]
 fn another_spelling_is_no_change() {
-    let same =
-        ["command=['python', 'train.py']", "trials=2e1", "pruner.reduction_factor=3", "direction=max", "run.grace=10"];
+    let same = [
+        "command=['python', 'train.py']",
+        "trials=2e1",
+        "pruner.reduction_factor=3",
+        "direction=max",
+        "run.grace=10",
+        "metric.window=1",
+        "metric.repeats=first",
+        "dir=elsewhere",
+    ];
     assert_eq!(changes(&same), []);
 }
 
@@ -26,6 +34,8 @@ fn budgets_ranges_and_hosts_may_change() {
         "space.batch=[32, 64, 128]",
         "space.depth={ int = [1, 3] }",
         "seeds.count=3",
+        "seeds.count=auto",
+        "confirm.top=2",
         "time_limit=1h",
         "resources.runs_per_gpu=2",
         "ssh.hosts=['a']",
@@ -48,6 +58,8 @@ fn what_makes_scores_incomparable_is_breaking() {
         "direction=min",
         "metric.score=best",
         "metric.window=5",
+        "metric.repeats=last",
+        "metric={ file = 'log.csv', reward = 'loss' }",
         "pruner.max_step=243",
         "pruner.min_step=9",
         "pruner.kind=hyperband",
@@ -62,5 +74,8 @@ fn secrets_are_not_printed() {
     let lines: Vec<_> =
         changes(&["env.TOKEN=hidden", "env.NEW=hidden"]).into_iter().map(|each| each.description).collect();
     assert_eq!(lines, ["env.TOKEN: changed", "env.NEW: added"]);
-    assert!(!format!("{:?}", changes(&["slurm.setup=export A=hidden"])).contains("hidden"));
+    let own = "ssh.hosts=[{ name = 'a.b', setup = 'hidden' }]";
+    for setting in ["slurm.setup=export A=hidden", "ssh={ hosts = 'a', setup = 'hidden' }", own] {
+        assert!(!format!("{:?}", changes(&[setting])).contains("hidden"), "{setting}");
+    }
 }

@@ -46,6 +46,36 @@ fn mistakes_in_tables() {
         ("[metric]\npattern = '(?<reward>'", "not a valid regex"),
         ("[metric]\npattern = '(.*)'", "no group named `reward`"),
         ("[metric]\npattern = '(?<reward>.)'\ntensorboard = 'x'", "not both"),
+        ("[pruner]\nmax_step = 0", "above zero"),
+        ("[pruner]\nmax_step = 0.5\nmin_step = 0.75", "above `max_step`"),
+        ("[metric]\nstep_pattern = '(?<step>.)'", "needs `pattern`"),
+        ("[metric]\npattern = '(?<reward>.)'\nstep_pattern = '(.)'", "no group named `step`"),
+        ("[metric]\nfile = 'a.csv'", "needs `reward`"),
+        ("[metric]\nreward = 'loss'", "needs `file`"),
+        ("[metric]\npattern = '(?<reward>.)'\nstep = 'epoch'", "use `step_pattern`"),
+        ("[metric]\nfile = 'a.csv'\nreward = 'r'\ntensorboard = 'x'", "not both"),
+        ("[metric]\nfile = '../a.csv'\nreward = 'r'", "outside the run's folder"),
+        ("[metric]\nfile = '{tune.seed}.csv'\nreward = 'r'", "no placeholders"),
+        ("[metric]\nfile = '[a'\nreward = 'r'", "not a valid glob"),
+        ("[metric]\nrepeats = 'lats'", "did you mean \"last\"?"),
+        ("[confirm]\nbaseline = true", "needs a `[[start]]`"),
+        ("[confirm]\nmax_step = 9", "no run is given {tune.max_step}"),
+        ("[tasks]", "needs `values` or `sets`"),
+        ("[tasks]\nvalues = []", "empty list"),
+        ("[tasks]\nvalues = [1, '1']", "listed twice"),
+        ("[tasks]\nvalues = [[1]]", "one of `sets`"),
+        ("[tasks]\nvalues = ['a']\nsets.b = {}", "not both"),
+        ("[tasks]\nvalues = ['hopper']\nrange.hoper = [0, 1]", "did you mean `hopper`?"),
+        ("[tasks]\nvalues = ['a']\nrange.a = [1, 1]", "below the second"),
+        ("[tasks]\nvalues = ['a']\nrange.a = 1", "two scores"),
+        ("[tasks]\nvalues = ['a']\n[space]\ntask = 1", "carries the task"),
+        ("[tasks]\nname = 'seed'\nvalues = [1]\n[seeds]", "carries each run's seed"),
+        ("[tasks]\nsets.a.task = 1", "both a member and a choice"),
+        ("[tasks]\nsets.a.max_step = 'long'", "must be a number"),
+        ("[tasks]\nsets.a.on = true", "set `bools`"),
+        ("[tasks]\nsets = { a = { x = 1 }, b = {} }\n[env]\nX = '{x}'", "absent from some"),
+        ("[tasks]\nsets = { a = { max_step = 1 }, b = {} }\n[env]\nX = '{tune.max_step}'", "needs `[pruner] max_step`"),
+        ("[seeds]\ncount = 'many'", "a whole number or \"auto\""),
         ("[seeds]\nvalues = [1, 1]", "listed twice"),
         ("[seeds]\ncount = 1e12", "limit of 100000"),
         ("[seeds]\n[space]\nseed = 1", "cannot be in `[space]`"),
@@ -59,6 +89,7 @@ fn mistakes_in_tables() {
     ] {
         refused(&format!("{SEARCH}{rest}"), &[], expected);
     }
+    refused(GRID, &["seeds.count=auto"], "cannot be \"auto\"");
     refused("", &[], "no `command`");
     refused("command = 'x'", &[], "needs `trials` or `time_limit`");
     refused("command = 'x'\n[space]\ntrials = 5", &[], "move it above the first table");

@@ -4,6 +4,7 @@ mod errors;
 mod properties;
 mod reading;
 mod schema;
+mod tasks;
 
 use super::*;
 use crate::space::Params;

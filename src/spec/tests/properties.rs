@@ -21,6 +21,12 @@ bools = "no-flag"
 lists = "words"
 [pruner]
 max_step = 81
+[tasks]
+sets = { a = { env = "A", max_step = 0.5 }, b = { env = "{task}" } }
+range = { a = [0, 1] }
+[metric]
+file = "*.csv"
+reward = "r"
 [ssh]
 hosts = ["a", { name = "b", gpus = [0, 1] }]
 "#;
@@ -48,6 +54,11 @@ fn awkward_text() -> impl Strategy<Value = String> {
 fn exercise(spec: &Spec, position: f64) {
     let params = spec.space.decode(&[position; 16], &spec.starts.first().cloned().unwrap_or_default());
     assert!(!launch(spec, &params).argv.is_empty());
+    for task in spec.tasks.iter().flat_map(|tasks| tasks.tasks.keys()) {
+        let run =
+            RunFacts { trial: 0, run: 0, seed: 0, confirming: true, task: Some(task), folder: "", params: &params };
+        assert!(!spec.launch(run).argv.is_empty());
+    }
     assert_eq!(spec.space.encode(&params).len(), spec.space.axes().count());
     assert_eq!(spec.changes_from(spec), []);
 }

@@ -1,8 +1,9 @@
 use std::time::Duration;
 
 use super::*;
+use crate::primitives::Repeats;
 use crate::space::{Domain, Value};
-use crate::wire::Gpus;
+use crate::wire::{Gpus, ReportSource};
 
 const CLEAN: &str = r#"command = "python train.py --name 'a b'"
 trials = 1000000
@@ -65,6 +66,26 @@ fn defaults() {
     assert_eq!(search("[confirm]").confirm, Some(Confirm { top: 3, seeds: 5, baseline: false, max_step: None }));
     let unpruned = search("[pruner]\nkind = 'none'\nmax_step = 1e3");
     assert_eq!((unpruned.pruner, unpruned.max_step), (None, Some(1000.into())));
+}
+
+#[test]
+fn report_sources_steps_and_automatic_seeds() {
+    let file =
+        search("[metric]\nfile = '{tune.dir}/**/m.csv'\nreward = 'val/loss'\nstep = 'epoch'\nrepeats = 'Last'").metric;
+    let source = ReportSource::File { glob: "**/m.csv".into(), reward: "val/loss".into(), step: Some("epoch".into()) };
+    assert_eq!((file.source, file.repeats), (source, Some(Repeats::Last)));
+    let printed = search("[metric]\npattern = '(?<reward>.)'\nstep_pattern = '(?<step>.)'").metric.source;
+    assert_eq!(
+        printed,
+        ReportSource::Pattern { pattern: "(?<reward>.)".into(), step_pattern: Some("(?<step>.)".into()) }
+    );
+
+    let pruner = search("[pruner]\nmin_step = 0.5\nmax_step = 9007199254740993").pruner.unwrap();
+    assert_eq!((pruner.min_step, pruner.max_step), ("0.5".parse().ok(), 9007199254740993.into()));
+
+    let auto = search("[seeds]\ncount = 'auto'");
+    assert_eq!(auto.seeds, Seeds { values: None, distinct: false, auto: true });
+    assert_eq!(argv(&launch(&auto, &Params::new())), ["train", "--seed=2"]);
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn every_word_and_default_that_the_schema_offers_is_accepted() {
         for (key, property) in schema["properties"][table]["properties"].as_object().unwrap() {
             let study = match table {
                 "ssh" => format!("{SEARCH}[ssh]\nhosts = ['a']"),
+                "tasks" => format!("{SEARCH}[tasks]\nvalues = ['a']"),
                 "grid" => GRID.to_owned(),
                 "pruner" => format!("{SEARCH}[pruner]\nmax_step = 9"),
                 _ => format!("{SEARCH}[{table}]"),
