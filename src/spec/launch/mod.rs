@@ -99,7 +99,7 @@ impl Filler<'_> {
         };
         let filled = shell_words(words);
         match quoting {
-            Quoting::Within(quote) if filled.as_literal().is_none_or(|text| text.contains(['\'', ' '])) => {
+            Quoting::Within(quote) if filled.as_literal().is_none_or(|text| text.contains(['\'', '"', ' '])) => {
                 let mut text = Text::literal(*quote);
                 text.append(filled);
                 text.push(Piece::Literal(quote.to_string()));

@@ -126,8 +126,8 @@ fn hydra_gets_quoted_text_and_bare_numbers() {
 #[test]
 fn a_script_gets_each_value_as_one_piece_of_text() {
     let space = "x = \"a 'b\"\nn = 3";
-    assert_eq!(script("cd y && t", space), r"cd y && t '--x=a '\''b' --n=3");
-    assert_eq!(script("t {x} \"<{x}>\" '<{x}>' \"{n}\"", space), r#"t 'a '\''b' "<"'a '\''b'">" '<''a '\''b''>' "3""#);
+    assert_eq!(script("cd y && t", space), r#"cd y && t "--x=a 'b" --n=3"#);
+    assert_eq!(script("t {x} \"<{x}>\" '<{x}>' \"{n}\"", space), r#"t "a 'b" "<""a 'b"">" '<'"a 'b"'>' "3""#);
     assert_eq!(
         script("# it's {x}\nt \"$(u {x})\" $(({n} + 1)) {tune.args} | v", "x = ';'\nn = 3"),
         "# it's {x}\nt \"$(u ';')\" $((3 + 1)) '--x=;' --n=3 | v"

@@ -1,7 +1,10 @@
-//! What to start for one attempt, with typed holes for what only the agent knows.
+//! Text with typed holes for what only the agent knows, and the values that fill them.
 
-use indexmap::IndexMap;
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
+
+use super::quoting::{hydra_quoted, shell_quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -85,64 +88,59 @@ impl Text {
     }
 }
 
-fn shell_quoted(text: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-+./:@%".contains(&byte);
-    // A bare `A=b` could be read as an assignment, but not `--a=b`.
-    if !text.is_empty() && text.bytes().all(|byte| is_plain(byte) || (byte == b'=' && text.starts_with('-'))) {
-        return text.to_owned();
+/// What fills the holes for one attempt. Paths are absolute, on the host where it runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HoleValues {
+    /// The run's folder.
+    pub dir: PathBuf,
+    /// The file that holds the run's parameters.
+    pub params: PathBuf,
+    pub root: PathBuf,
+    /// The result of `device_name`.
+    pub device: String,
+    /// The host's own names for the attempt's GPUs.
+    pub gpus: Vec<String>,
+    pub host: String,
+    pub port: u16,
+}
+
+impl HoleValues {
+    /// The name of the parameters' file in a run's folder.
+    pub const PARAMS_FILE: &str = "params.json";
+
+    /// The values for a run on this machine's CPU. PyTorch's usual port stands in for one that an agent would find.
+    pub fn new(root: PathBuf, dir: PathBuf) -> Self {
+        let (params, device) = (dir.join(Self::PARAMS_FILE), device_name(&[]));
+        Self { dir, params, root, device, gpus: Vec::new(), host: "local".to_owned(), port: 29500 }
     }
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
 
-fn hydra_quoted(text: &str) -> String {
-    let is_keyword = ["true", "false", "null", "inf", "nan"].iter().any(|word| text.eq_ignore_ascii_case(word));
-    let starts_as_a_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/');
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
-    if starts_as_a_word && is_plain && !is_keyword {
-        return text.to_owned();
+    pub fn get(&self, hole: Hole) -> String {
+        match hole {
+            Hole::Dir => self.dir.display().to_string(),
+            Hole::Params => self.params.display().to_string(),
+            Hole::Root => self.root.display().to_string(),
+            Hole::Device => self.device.clone(),
+            Hole::Gpu if self.gpus.is_empty() => "-1".to_owned(),
+            Hole::Gpu => self.gpus.join(","),
+            Hole::Host => self.host.clone(),
+            Hole::Port => self.port.to_string(),
+        }
     }
-    // OmegaConf would resolve `${…}` in the string that Hydra has parsed.
-    let mut quoted = escaped(&escaped(text, "${"), "'");
-    double_last_backslashes(&mut quoted);
-    format!("'{quoted}'")
-}
 
-/// In Hydra and OmegaConf a backslash escapes only in front of the special text, so only those are doubled.
-fn escaped(text: &str, special: &str) -> String {
-    let mut stretches = text.split(special);
-    let mut escaped = stretches.next().unwrap_or_default().to_owned();
-    for stretch in stretches {
-        double_last_backslashes(&mut escaped);
-        escaped.extend(["\\", special, stretch]);
+    pub fn fill(&self, text: &Text) -> String {
+        text.fill(&|hole| self.get(hole))
     }
-    escaped
+
+    pub fn fill_all(&self, words: &[Text]) -> Vec<String> {
+        words.iter().map(|word| self.fill(word)).collect()
+    }
 }
 
-fn double_last_backslashes(text: &mut String) {
-    let count = text.len() - text.trim_end_matches('\\').len();
-    text.push_str(&"\\".repeat(count));
-}
-
-/// One entry of `params.json`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Param {
-    Json(serde_json::Value),
-    Text(Text),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Launch {
-    pub trial: u32,
-    pub seed: u64,
-    /// The run's folder, relative to the study directory.
-    pub folder: String,
-    /// Never empty. With `shell = true` it is `sh`, `-c` and the script.
-    pub argv: Vec<Text>,
-    pub env: IndexMap<String, Text>,
-    /// Relative to the root, which is also the default.
-    pub workdir: Option<Text>,
-    /// A command to finish first, once per host for each distinct filling.
-    pub prepare: Option<Vec<Text>>,
-    pub params: IndexMap<String, Param>,
+/// `{tune.device}` for a run that sees its GPUs under these indices. Under a mask they count from 0.
+pub fn device_name(visible_indices: &[u32]) -> String {
+    match visible_indices {
+        [] => "cpu".to_owned(),
+        [only] => format!("cuda:{only}"),
+        _ => "cuda".to_owned(),
+    }
 }
