@@ -1,1 +1,0 @@
-//! Finds the identity of the code that an attempt is about to run.
