@@ -6,11 +6,12 @@
 mod attempt;
 mod client;
 mod code;
+mod context;
+mod deadline;
 pub mod follow;
-mod host;
-mod job;
 mod logs;
 mod outbox;
+mod plan;
 mod platform;
 mod pool;
 mod ports;
@@ -23,6 +24,8 @@ mod socket;
 mod stdio;
 mod supervisor;
 #[cfg(test)]
+mod testing;
+#[cfg(test)]
 mod transcripts;
 
 use std::io::Write;
@@ -30,7 +33,10 @@ use std::process::ExitCode;
 
 use crate::wire::{Capacity, GpuStatus, Resources};
 
+use plan as job;
 pub use supervisor::main as supervisor_main;
+#[cfg(test)]
+use testing::property_config;
 
 /// `tune __agent`: speaks `wire` on stdin and stdout until its input ends.
 pub fn main() -> ExitCode {
@@ -51,15 +57,4 @@ pub fn main() -> ExitCode {
 pub fn survey(resources: &Resources) -> Result<(Vec<GpuStatus>, Capacity), String> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     runtime.map_err(|error| error.to_string())?.block_on(slots::survey(resources))
-}
-
-/// The moment `wait` from now, or one that is never reached if that is too far off for the clock.
-fn after(wait: std::time::Duration) -> std::time::Instant {
-    std::time::Instant::now() + wait.min(std::time::Duration::from_secs(10 * 365 * 24 * 3600))
-}
-
-#[cfg(test)]
-fn property_config() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

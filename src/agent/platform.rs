@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Process {
+pub struct ProcessEntry {
     pub pid: i32,
     pub parent: i32,
     pub session: i32,
@@ -44,12 +44,12 @@ pub fn own_program() -> io::Result<PathBuf> {
 
 /// This process's descendants, parents first, without those that are `spared` and all below them. It is empty where
 /// there is no `/proc`, or only that of another namespace, whose numbers mean nothing here.
-pub fn descendants(spared: impl Fn(&Process) -> bool) -> Vec<Process> {
+pub fn descendants(spared: impl Fn(&ProcessEntry) -> bool) -> Vec<ProcessEntry> {
     let own_pid = rustix::process::getpid().as_raw_pid();
     if fs::read_link("/proc/self").ok() != Some(own_pid.to_string().into()) {
         return Vec::new();
     }
-    let mut children: HashMap<i32, Vec<Process>> = HashMap::new();
+    let mut children: HashMap<i32, Vec<ProcessEntry>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let pid = entry.file_name().to_str().and_then(|name| name.parse().ok());
         if let Some(process) = pid.and_then(read_process).filter(|process| !spared(process)) {
@@ -65,13 +65,13 @@ pub fn descendants(spared: impl Fn(&Process) -> bool) -> Vec<Process> {
     found
 }
 
-fn read_process(pid: i32) -> Option<Process> {
+fn read_process(pid: i32) -> Option<ProcessEntry> {
     let mut stat = [0; 256];
     let length = io::Read::read(&mut fs::File::open(format!("/proc/{pid}/stat")).ok()?, &mut stat).ok()?;
     // The program's name comes first, in parentheses, and may hold any byte.
     let fields = &stat[memchr::memrchr(b')', &stat[..length])? + 1..length];
     let mut fields = std::str::from_utf8(fields).ok()?.split_ascii_whitespace();
-    Some(Process { pid, parent: fields.nth(1)?.parse().ok()?, session: fields.nth(1)?.parse().ok()? })
+    Some(ProcessEntry { pid, parent: fields.nth(1)?.parse().ok()?, session: fields.nth(1)?.parse().ok()? })
 }
 
 pub fn signal(pid: i32, signal: Signal) {

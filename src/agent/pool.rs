@@ -12,30 +12,30 @@ use rustix::process::{Pid, Signal, WaitOptions};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 
-use super::platform::{self, Process};
-use super::supervisor::{News, Order, Settings, encode};
+use super::platform::{self, ProcessEntry};
+use super::supervisor::{FromSupervisor, SupervisorSettings, ToSupervisor, encode};
 
-pub struct Pool {
-    settings: Settings,
-    idle: RefCell<Vec<Supervisor>>,
+pub struct SupervisorPool {
+    settings: SupervisorSettings,
+    idle: RefCell<Vec<SupervisorHandle>>,
     pids: RefCell<HashSet<i32>>,
     /// No run is in these sessions, but what a host's `setup` left in the background is.
     own_sessions: [i32; 2],
 }
 
-pub struct Supervisor {
+pub struct SupervisorHandle {
     process: Child,
     channel: Lines<BufReader<UnixStream>>,
 }
 
-impl Supervisor {
-    /// A dead supervisor shows in `hear`.
-    pub async fn tell(&mut self, order: &Order) {
-        let _ = self.channel.get_mut().write_all(&encode(order)).await;
+impl SupervisorHandle {
+    /// A dead supervisor shows in `receive`.
+    pub async fn send(&mut self, message: &ToSupervisor) {
+        let _ = self.channel.get_mut().write_all(&encode(message)).await;
     }
 
     /// `None` once the supervisor is dead.
-    pub async fn hear(&mut self) -> Option<News> {
+    pub async fn receive(&mut self) -> Option<FromSupervisor> {
         serde_json::from_str(&self.channel.next_line().await.ok()??).ok()
     }
 
@@ -44,9 +44,9 @@ impl Supervisor {
     }
 }
 
-impl Pool {
+impl SupervisorPool {
     /// Starts one supervisor ahead of need, so that there is always one to clean up if the agent is killed.
-    pub fn new(settings: Settings) -> io::Result<Self> {
+    pub fn new(settings: SupervisorSettings) -> io::Result<Self> {
         let first_session = platform::own_session();
         platform::adopt_orphans();
         let own_sessions = [first_session, platform::own_session()];
@@ -55,7 +55,7 @@ impl Pool {
         Ok(pool)
     }
 
-    fn spawn(&self) -> io::Result<Supervisor> {
+    fn spawn(&self) -> io::Result<SupervisorHandle> {
         let (mut ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.write_all(&encode(&self.settings))?;
         ours.set_nonblocking(true)?;
@@ -68,10 +68,10 @@ impl Pool {
             .stderr(Stdio::null())
             .spawn()?;
         self.pids.borrow_mut().insert(process.id() as i32);
-        Ok(Supervisor { process, channel })
+        Ok(SupervisorHandle { process, channel })
     }
 
-    pub async fn take(&self) -> io::Result<Supervisor> {
+    pub async fn take(&self) -> io::Result<SupervisorHandle> {
         loop {
             let Some(mut supervisor) = self.idle.borrow_mut().pop() else { return self.spawn() };
             if !supervisor.has_left() {
@@ -82,14 +82,14 @@ impl Pool {
     }
 
     /// It must be empty, and hold no folder.
-    pub fn give_back(&self, supervisor: Supervisor) {
+    pub fn give_back(&self, supervisor: SupervisorHandle) {
         self.idle.borrow_mut().push(supervisor);
     }
 
     /// Returns the supervisor's exit code, if it has one, when it and all that was below it are gone.
-    pub async fn dismiss(&self, supervisor: &mut Supervisor) -> Option<i32> {
+    pub async fn dismiss(&self, supervisor: &mut SupervisorHandle) -> Option<i32> {
         let _ = supervisor.channel.get_mut().shutdown().await;
-        while supervisor.hear().await.is_some() {}
+        while supervisor.receive().await.is_some() {}
         // Its end of the channel closes only as it exits, so this wait is short.
         let code = supervisor.process.wait().ok().and_then(|status| status.code());
         self.pids.borrow_mut().remove(&(supervisor.process.id() as i32));
@@ -102,7 +102,8 @@ impl Pool {
     /// The processes of a killed supervisor become the agent's own. Returns whether there were any.
     fn kill_strays(&self) -> bool {
         let pids = self.pids.borrow();
-        let spared = |process: &Process| pids.contains(&process.pid) || self.own_sessions.contains(&process.session);
+        let spared =
+            |process: &ProcessEntry| pids.contains(&process.pid) || self.own_sessions.contains(&process.session);
         let strays = platform::descendants(spared);
         for stray in &strays {
             platform::signal(stray.pid, Signal::KILL);

@@ -13,21 +13,22 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinSet, spawn_local};
 use tokio::time::{sleep_until, timeout};
 
-use super::attempt::{Attempt, Control};
-use super::host::Host;
+use super::attempt::{AttemptHandle, AttemptTask};
+use super::context::AgentContext;
+use super::deadline::after;
 use super::outbox::Outbox;
 use super::stdio::Stdio;
-use super::supervisor::Stop;
-use super::{after, platform, slots};
+use super::supervisor::StopRequest;
+use super::{platform, slots};
 use crate::wire::Step;
 use crate::wire::{self, AttemptId, FromAgent, Launch, Setup, ToAgent};
 
 /// How long the last messages may take to leave.
-const FAREWELL: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 /// A link may be cut before there is a lease.
-const SETUP_PATIENCE: Duration = Duration::from_secs(600);
+const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 
-enum Input {
+enum SessionInput {
     Message(ToAgent),
     Unreadable(String),
     Signal(&'static str),
@@ -35,7 +36,7 @@ enum Input {
     End,
 }
 
-struct Inputs {
+struct SessionInputs {
     lines: Lines<BufReader<Stdio>>,
     signals: [Signal; 3],
     output_failed: mpsc::Receiver<()>,
@@ -44,12 +45,12 @@ struct Inputs {
     ended: bool,
 }
 
-impl Inputs {
+impl SessionInputs {
     fn renew_lease(&mut self) {
         self.expiry = self.lease.map(after);
     }
 
-    async fn next(&mut self) -> Input {
+    async fn next(&mut self) -> SessionInput {
         let [terminate, interrupt, hang_up] = &mut self.signals;
         let expired = async {
             match self.expiry {
@@ -59,20 +60,20 @@ impl Inputs {
         };
         let line = tokio::select! {
             biased;
-            _ = terminate.recv() => return Input::Signal("SIGTERM"),
-            _ = interrupt.recv() => return Input::Signal("SIGINT"),
-            _ = hang_up.recv() => return Input::Signal("SIGHUP"),
+            _ = terminate.recv() => return SessionInput::Signal("SIGTERM"),
+            _ = interrupt.recv() => return SessionInput::Signal("SIGINT"),
+            _ = hang_up.recv() => return SessionInput::Signal("SIGHUP"),
             line = self.lines.next_line(), if !self.ended => line.ok().flatten(),
             _ = self.output_failed.recv(), if !self.ended => None,
             () = expired, if !self.ended => None,
         };
         self.renew_lease();
         match line.map(|line| serde_json::from_str(&line)) {
-            Some(Ok(message)) => Input::Message(message),
-            Some(Err(error)) if !error.is_eof() => Input::Unreadable(error.to_string()),
+            Some(Ok(message)) => SessionInput::Message(message),
+            Some(Err(error)) if !error.is_eof() => SessionInput::Unreadable(error.to_string()),
             _ => {
                 self.ended = true;
-                Input::End
+                SessionInput::End
             }
         }
     }
@@ -89,44 +90,44 @@ pub async fn run() -> io::Result<ExitCode> {
         writer.write_to(output).await;
         drop(writing);
     });
-    let mut inputs = Inputs {
+    let mut inputs = SessionInputs {
         lines: BufReader::new(Stdio::input()?).lines(),
         signals: [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?],
         output_failed,
         lease: None,
-        expiry: Some(after(SETUP_PATIENCE)),
+        expiry: Some(after(SETUP_TIMEOUT)),
         ended: false,
     };
     let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
     outbox.send(&FromAgent::Hello { wire: wire::VERSION, hostname });
 
     let outcome = match await_setup(&mut inputs, &outbox).await {
-        Ok(Some(setup)) => Session::serve(setup, &mut inputs, outbox.clone()).await,
+        Ok(Some(setup)) => AgentSession::serve(setup, &mut inputs, outbox.clone()).await,
         other => other.map(drop),
     };
     if let Err(cause) = &outcome {
         outbox.send(&FromAgent::Fatal(cause.clone()));
     }
-    let _ = timeout(FAREWELL, outbox.emptied()).await;
+    let _ = timeout(FLUSH_TIMEOUT, outbox.emptied()).await;
     Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn await_setup(inputs: &mut Inputs, outbox: &Outbox) -> Result<Option<Setup>, String> {
+async fn await_setup(inputs: &mut SessionInputs, outbox: &Outbox) -> Result<Option<Setup>, String> {
     loop {
         match inputs.next().await {
-            Input::Message(ToAgent::Setup(setup)) => return Ok(Some(*setup)),
-            Input::Message(ToAgent::Survey(resources)) => {
+            SessionInput::Message(ToAgent::Setup(setup)) => return Ok(Some(*setup)),
+            SessionInput::Message(ToAgent::Survey(resources)) => {
                 let (gpus, capacity) = slots::survey(&resources).await?;
                 outbox.send(&FromAgent::Gpus { gpus, capacity });
             }
-            Input::Message(ToAgent::Ping) => outbox.send(&FromAgent::Pong),
-            Input::Message(_) => return Err("the agent was told of an attempt before its setup".into()),
-            Input::Unreadable(error) => return Err(unreadable(&error)),
-            Input::Signal(name) => {
+            SessionInput::Message(ToAgent::Ping) => outbox.send(&FromAgent::Pong),
+            SessionInput::Message(_) => return Err("the agent was told of an attempt before its setup".into()),
+            SessionInput::Unreadable(error) => return Err(unreadable(&error)),
+            SessionInput::Signal(name) => {
                 outbox.send(&leaving(name));
                 return Ok(None);
             }
-            Input::End => return Ok(None),
+            SessionInput::End => return Ok(None),
         }
     }
 }
@@ -139,16 +140,16 @@ fn leaving(signal: &str) -> FromAgent {
     FromAgent::Leaving(format!("its agent got {signal}"))
 }
 
-struct Session {
-    host: Rc<Host>,
-    controls: HashMap<AttemptId, Control>,
+struct AgentSession {
+    host: Rc<AgentContext>,
+    controls: HashMap<AttemptId, AttemptHandle>,
     attempts: JoinSet<AttemptId>,
 }
 
-impl Session {
-    async fn serve(setup: Setup, inputs: &mut Inputs, outbox: Rc<Outbox>) -> Result<(), String> {
+impl AgentSession {
+    async fn serve(setup: Setup, inputs: &mut SessionInputs, outbox: Rc<Outbox>) -> Result<(), String> {
         inputs.lease = setup.lease;
-        let host = Rc::new(Host::new(setup, outbox)?);
+        let host = Rc::new(AgentContext::new(setup, outbox)?);
         inputs.renew_lease();
 
         let mut session = Self { host: host.clone(), controls: HashMap::new(), attempts: JoinSet::new() };
@@ -170,16 +171,16 @@ impl Session {
         outcome
     }
 
-    fn take(&mut self, input: Input) -> Result<(), String> {
+    fn take(&mut self, input: SessionInput) -> Result<(), String> {
         match input {
-            Input::Message(message) => self.obey(message),
-            Input::Unreadable(error) => return self.give_up(unreadable(&error)),
-            Input::Signal(_) if self.host.leaving.get() => {}
-            Input::Signal(name) => {
+            SessionInput::Message(message) => self.obey(message),
+            SessionInput::Unreadable(error) => return self.give_up(unreadable(&error)),
+            SessionInput::Signal(_) if self.host.leaving.get() => {}
+            SessionInput::Signal(name) => {
                 self.host.outbox.send(&leaving(name));
                 self.leave(self.host.setup.grace);
             }
-            Input::End => {
+            SessionInput::End => {
                 self.host.outbox.close();
                 self.leave(self.host.setup.orphan_grace);
             }
@@ -194,8 +195,8 @@ impl Session {
             ToAgent::Answer { attempt, decision, next_check } => {
                 self.control(attempt, |control| control.answer(decision, next_check, grace));
             }
-            ToAgent::Terminate(attempt) => self.control(attempt, |control| control.stop(Stop::now(grace))),
-            ToAgent::Kill(attempt) => self.control(attempt, |control| control.stop(Stop::now(Duration::ZERO))),
+            ToAgent::Terminate(attempt) => self.control(attempt, |control| control.stop(StopRequest::now(grace))),
+            ToAgent::Kill(attempt) => self.control(attempt, |control| control.stop(StopRequest::now(Duration::ZERO))),
             ToAgent::Ping => self.host.outbox.send(&FromAgent::Pong),
             ToAgent::Setup(_) | ToAgent::Survey(_) => {
                 self.host.outbox.send(&FromAgent::Warning("the agent is already set up".into()));
@@ -204,7 +205,7 @@ impl Session {
     }
 
     /// A message may cross its attempt's `Ended`, and is then dropped.
-    fn control(&self, attempt: AttemptId, act: impl FnOnce(&Control)) {
+    fn control(&self, attempt: AttemptId, act: impl FnOnce(&AttemptHandle)) {
         self.controls.get(&attempt).map(act);
     }
 
@@ -213,7 +214,7 @@ impl Session {
         let Some(booking) = booking else {
             return self.host.outbox.send(&FromAgent::Declined(id));
         };
-        let (attempt, control) = Attempt::new(self.host.clone(), id, booking, next_check);
+        let (attempt, control) = AttemptTask::new(self.host.clone(), id, booking, next_check);
         self.controls.insert(id, control);
         self.attempts.spawn_local(attempt.run(launch));
     }

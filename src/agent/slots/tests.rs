@@ -38,7 +38,7 @@ fn a_mask_is_read_up_to_its_first_invalid_entry() {
 }
 
 proptest! {
-    #![proptest_config(crate::agent::property_config())]
+    #![proptest_config(crate::agent::testing::property_config())]
 
     #[test]
     fn any_mask_gives_only_its_own_entries(mask in "([0-4, -]|GPU-ab[0-4]?|MIG-|\\PC){0,8}") {

@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::Folder;
-use crate::agent::{job, logs};
+use super::messages::FolderRequest;
+use crate::agent::{logs, plan};
 
 /// As much of the end of a log as is searched for the cause of a failure.
 const ENDING_BYTES: u64 = 16 * 1024;
@@ -21,7 +21,7 @@ pub struct HeldFolder {
 
 impl HeldFolder {
     /// `None` while the supervisor of an earlier attempt, whose agent may be dead, is still ending it.
-    pub fn take(folder: &Folder, checkpoints: bool) -> io::Result<Option<Self>> {
+    pub fn take(folder: &FolderRequest, checkpoints: bool) -> io::Result<Option<Self>> {
         let path = &folder.path;
         let log = path.join(logs::NAME);
         // What a first attempt finds is from another study, as on a remote host after `--fresh`.
@@ -42,7 +42,7 @@ impl HeldFolder {
         if !try_lock(&lock) {
             return Ok(None);
         }
-        fs::write(path.join(job::PARAMS), &folder.params)?;
+        fs::write(path.join(plan::PARAMS), &folder.params)?;
         Ok(Some(Self { path: path.clone(), log: open()?, _lock: lock }))
     }
 

@@ -3,9 +3,9 @@
 //! It is a process of its own so that it can adopt the attempt's orphans, and finish the job when the agent is killed.
 //! It also does the attempt's slow file work, which would hold up the agent's one thread.
 
-mod events;
 mod folder;
-mod orders;
+mod inputs;
+mod messages;
 mod postmortem;
 mod program;
 mod tree;
@@ -13,20 +13,23 @@ mod tree;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-pub use orders::{Beginning, Command, Folder, News, Order, Outcome, Settings, Stop, encode};
+pub use messages::{
+    Beginning, CommandOutcome, CommandSpec, FolderRequest, FromSupervisor, StopRequest, SupervisorSettings,
+    ToSupervisor, encode,
+};
 
-use super::follow;
 use super::platform::{self, MemoryKills};
 use super::scratch::Scratch;
+use super::{deadline, follow};
 use crate::wire::Exit;
-use events::{Event, Events};
 use folder::HeldFolder;
-use program::Environment;
-use tree::Tree;
+use inputs::{SupervisorInput, SupervisorInputs};
+use program::SearchPaths;
+use tree::ProcessTree;
 
 const FOLDER_RETRY: Duration = Duration::from_millis(25);
 /// A wait for a folder is mentioned once it is this much longer than the last attempt's grace.
-const FOLDER_PATIENCE: Duration = Duration::from_secs(5);
+const FOLDER_WAIT_NOTICE: Duration = Duration::from_secs(5);
 
 pub fn main() -> ExitCode {
     // `pkill -9 tune` then spares the one process that can still end the runs.
@@ -43,65 +46,68 @@ pub fn main() -> ExitCode {
 }
 
 struct Supervisor {
-    settings: Settings,
-    events: Events,
-    environment: Environment,
+    settings: SupervisorSettings,
+    inputs: SupervisorInputs,
+    search_paths: SearchPaths,
     memory_kills: MemoryKills,
     _scratch: Scratch,
 }
 
 impl Supervisor {
     fn new() -> std::io::Result<Self> {
-        let (events, settings) = Events::open()?;
+        let (inputs, settings) = SupervisorInputs::open()?;
         let scratch = Scratch::join(settings.scratch.clone())?;
         // A program that uses `select` breaks under a high limit.
         platform::set_file_limit(settings.file_limit);
-        let environment = Environment { programs: scratch.programs(), client: settings.client.clone() };
-        Ok(Self { settings, events, environment, memory_kills: MemoryKills::find(), _scratch: scratch })
+        let search_paths = SearchPaths { programs: scratch.programs(), client: settings.client.clone() };
+        Ok(Self { settings, inputs, search_paths, memory_kills: MemoryKills::find(), _scratch: scratch })
     }
 
     fn serve(mut self) {
         let mut held = None;
-        while !self.events.is_orphaned() && !self.events.is_signalled() {
+        while !self.inputs.is_orphaned() && !self.inputs.is_signalled() {
             // A `Stop` here has crossed the end of its command.
-            let Some(Event::Order(Order::Run { folder, command, last })) = self.events.next(None) else { continue };
+            let Some(SupervisorInput::Message(ToSupervisor::Run { folder, command, last })) = self.inputs.next(None)
+            else {
+                continue;
+            };
             let folder = folder.map(|folder| self.take_folder(&folder)).or(held.take().map(Ok));
-            let news = match folder.unwrap_or(Err(News::Withdrawn)) {
+            let message = match folder.unwrap_or(Err(FromSupervisor::Withdrawn)) {
                 Ok(folder) => {
                     let outcome = self.run(&folder, &command);
                     held = Some(folder).filter(|_| !last);
-                    News::Ended(outcome)
+                    FromSupervisor::Ended(outcome)
                 }
-                Err(news) => news,
+                Err(message) => message,
             };
-            self.events.tell(&news);
+            self.inputs.send(&message);
         }
     }
 
-    fn take_folder(&mut self, folder: &Folder) -> Result<HeldFolder, News> {
-        let mut mention_at = Some(super::after(self.settings.orphan_grace.saturating_add(FOLDER_PATIENCE)));
+    fn take_folder(&mut self, folder: &FolderRequest) -> Result<HeldFolder, FromSupervisor> {
+        let mut mention_at = Some(deadline::after(self.settings.orphan_grace.saturating_add(FOLDER_WAIT_NOTICE)));
         loop {
             match HeldFolder::take(folder, self.settings.checkpoints) {
                 Ok(Some(held)) => return Ok(held),
                 Ok(None) => {}
                 Err(error) => {
                     let cause = format!("cannot write {}: {error}", folder.path.display());
-                    return Err(News::Ended(Outcome {
+                    return Err(FromSupervisor::Ended(CommandOutcome {
                         cannot_write: Some(cause.clone()),
-                        ..Outcome::not_started(cause)
+                        ..CommandOutcome::not_started(cause)
                     }));
                 }
             }
-            if self.events.next(Some(Instant::now() + FOLDER_RETRY)).is_some() {
-                return Err(News::Withdrawn);
+            if self.inputs.next(Some(Instant::now() + FOLDER_RETRY)).is_some() {
+                return Err(FromSupervisor::Withdrawn);
             }
             if mention_at.take_if(|moment| *moment <= Instant::now()).is_some() {
-                self.events.tell(&News::Waiting);
+                self.inputs.send(&FromSupervisor::Waiting);
             }
         }
     }
 
-    fn run(&mut self, folder: &HeldFolder, command: &Command) -> Outcome {
+    fn run(&mut self, folder: &HeldFolder, command: &CommandSpec) -> CommandOutcome {
         if command.workdir.starts_with(folder.path()) && command.workdir != folder.path() {
             // No one else could have made it. If this fails, the command says that it has no `workdir`.
             let _ = std::fs::create_dir_all(&command.workdir);
@@ -109,24 +115,24 @@ impl Supervisor {
         let log_offset = folder.log_length();
         let event_files = if self.settings.reads_event_files { follow::old_files(folder.path()) } else { Vec::new() };
         let kills_before = self.memory_kills.count();
-        let mut tree = match program::spawn(command, &self.environment, folder.log()) {
-            Ok(leader) => Tree::new(leader, self.settings.grace),
+        let mut tree = match program::spawn(command, &self.search_paths, folder.log()) {
+            Ok(leader) => ProcessTree::new(leader, self.settings.grace),
             Err(cause) => {
                 folder.note(&cause);
-                return Outcome::not_started(cause);
+                return CommandOutcome::not_started(cause);
             }
         };
         let began = Instant::now();
-        self.events.tell(&News::Spawned(Beginning { log_offset, event_files }));
+        self.inputs.send(&FromSupervisor::Spawned(Beginning { log_offset, event_files }));
         let exit = loop {
             if let Some(exit) = tree.advance() {
                 break exit;
             }
-            match self.events.next(tree.next_deadline()) {
-                Some(Event::Order(Order::Stop(stop))) => tree.stop(stop),
-                Some(Event::Signalled) => tree.stop(Stop::now(self.settings.grace)),
-                Some(Event::Orphaned) => tree.stop(Stop::now(self.settings.orphan_grace)),
-                Some(Event::Order(Order::Run { .. }) | Event::ChildEnded) | None => {}
+            match self.inputs.next(tree.next_deadline()) {
+                Some(SupervisorInput::Message(ToSupervisor::Stop(stop))) => tree.stop(stop),
+                Some(SupervisorInput::Signalled) => tree.stop(StopRequest::now(self.settings.grace)),
+                Some(SupervisorInput::Orphaned) => tree.stop(StopRequest::now(self.settings.orphan_grace)),
+                Some(SupervisorInput::Message(ToSupervisor::Run { .. }) | SupervisorInput::ChildEnded) | None => {}
             }
         };
         if !tree.was_stopped() {
@@ -136,10 +142,10 @@ impl Supervisor {
         let ending = folder.log_ending(log_offset);
         let failed = exit != Exit::Code(0) && !tree.was_stopped();
         let kernel_killed = || postmortem::was_killed(&exit, &ending) && self.memory_kills.count() > kills_before;
-        Outcome {
+        CommandOutcome {
             out_of_memory: failed && (postmortem::says_out_of_memory(&ending) || kernel_killed()),
             cannot_write: failed.then(|| folder.fullness()).flatten(),
-            interrupted: self.events.is_signalled(),
+            interrupted: self.inputs.is_signalled(),
             tail: postmortem::tail(&ending),
             exit,
         }
@@ -152,12 +158,12 @@ impl Supervisor {
             Exit::Signal(name) => ["SIGTERM", "SIGINT", "SIGHUP"].contains(&name.as_str()),
             other => *other == Exit::Code(128 + libc::SIGTERM),
         };
-        let moment = if by_signal || self.events.was_just_continued() {
+        let moment = if by_signal || self.inputs.was_just_continued() {
             Duration::from_secs(1)
         } else {
             (lasted / if self.settings.preemptible { 5 } else { 100 }).min(Duration::from_millis(250))
         };
         let deadline = Instant::now() + if moment < Duration::from_millis(2) { Duration::ZERO } else { moment };
-        while matches!(self.events.next(Some(deadline)), Some(Event::ChildEnded)) {}
+        while matches!(self.inputs.next(Some(deadline)), Some(SupervisorInput::ChildEnded)) {}
     }
 }

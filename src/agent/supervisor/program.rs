@@ -10,15 +10,15 @@ use std::process::Stdio;
 use rustix::fs::Access;
 use rustix::process::Pid;
 
-use super::Command;
+use super::messages::CommandSpec;
 
 /// What every run gets on its search paths.
-pub struct Environment {
+pub struct SearchPaths {
     pub programs: PathBuf,
     pub client: PathBuf,
 }
 
-pub fn spawn(command: &Command, environment: &Environment, log: &File) -> Result<Pid, String> {
+pub fn spawn(command: &CommandSpec, search_paths: &SearchPaths, log: &File) -> Result<Pid, String> {
     let (name, arguments) = command.argv.split_first().ok_or("the command is empty")?;
     let workdir = [&command.workdir].into_iter().chain(&command.other_workdir).find(|workdir| workdir.is_dir());
     let workdir = workdir.ok_or_else(|| format!("the `workdir` {} is not a folder", command.workdir.display()))?;
@@ -28,8 +28,8 @@ pub fn spawn(command: &Command, environment: &Environment, log: &File) -> Result
         given.or_else(|| std::env::var_os(wanted)).filter(|value: &OsString| !value.is_empty())
     };
     let inherited_path = variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
-    let path = joined(environment.programs.as_os_str(), &inherited_path);
-    let client = environment.client.as_os_str();
+    let path = joined(search_paths.programs.as_os_str(), &inherited_path);
+    let client = search_paths.client.as_os_str();
     let python_path = variable("PYTHONPATH").map_or(client.to_owned(), |theirs| joined(&theirs, client));
 
     // Given a bare name and a new `PATH`, the standard library would take the slow way, `fork`.

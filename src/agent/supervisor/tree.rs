@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process_group};
 
-use super::Stop;
-use crate::agent::{after, platform};
+use super::messages::StopRequest;
+use crate::agent::deadline::after;
+use crate::agent::platform;
 use crate::wire::Exit;
 
 /// How soon to look again for processes that were forked as the others were signalled.
 const SWEEP: Duration = Duration::from_millis(100);
 
-pub struct Tree {
+pub struct ProcessTree {
     /// The command's own process, which leads a process group.
     leader: Pid,
     exit: Option<Exit>,
@@ -25,7 +26,7 @@ pub struct Tree {
     stopped: bool,
 }
 
-impl Tree {
+impl ProcessTree {
     pub fn new(leader: Pid, grace: Duration) -> Self {
         Self {
             leader,
@@ -43,7 +44,7 @@ impl Tree {
         self.stopped
     }
 
-    pub fn stop(&mut self, stop: Stop) {
+    pub fn stop(&mut self, stop: StopRequest) {
         self.stopped |= self.exit.is_none();
         let sooner = |moment: Option<Instant>, wait| moment.into_iter().chain([after(wait)]).min();
         // A second SIGTERM would break into the clean-up that the first began.
@@ -67,7 +68,7 @@ impl Tree {
             return self.exit.clone();
         }
         if was_running && self.exit.is_some() {
-            self.stop(Stop::now(self.grace));
+            self.stop(StopRequest::now(self.grace));
         }
         let is_due = |moment: Option<Instant>| moment.is_some_and(|moment| moment <= Instant::now());
         if is_due(self.kill_at) {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{News, Order, Settings, encode};
+use super::messages::{FromSupervisor, SupervisorSettings, ToSupervisor, encode};
 
 /// SIGXFSZ is caught so that a write past `ulimit -f` only fails.
 const CAUGHT: [libc::c_int; 6] =
@@ -17,8 +17,8 @@ const CAUGHT: [libc::c_int; 6] =
 /// Where the handler writes each signal's number.
 static SIGNAL_PIPE: AtomicI32 = AtomicI32::new(-1);
 
-pub enum Event {
-    Order(Order),
+pub enum SupervisorInput {
+    Message(ToSupervisor),
     ChildEnded,
     /// The host wants this process gone.
     Signalled,
@@ -26,7 +26,7 @@ pub enum Event {
     Orphaned,
 }
 
-pub struct Events {
+pub struct SupervisorInputs {
     channel: BufReader<UnixStream>,
     signals: UnixStream,
     orphaned: bool,
@@ -39,9 +39,9 @@ extern "C" fn on_signal(number: libc::c_int) {
     unsafe { libc::write(SIGNAL_PIPE.load(Ordering::Relaxed), [number as u8].as_ptr().cast(), 1) };
 }
 
-impl Events {
+impl SupervisorInputs {
     /// Handlers, unlike a signal mask, are not inherited by the runs.
-    pub fn open() -> io::Result<(Self, Settings)> {
+    pub fn open() -> io::Result<(Self, SupervisorSettings)> {
         let (signals, pipe) = UnixStream::pair()?;
         pipe.set_nonblocking(true)?;
         SIGNAL_PIPE.store(pipe.into_raw_fd(), Ordering::Relaxed);
@@ -50,9 +50,9 @@ impl Events {
             unsafe { libc::signal(number, on_signal as extern "C" fn(libc::c_int) as libc::sighandler_t) };
         }
         let channel = BufReader::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-        let mut events = Self { channel, signals, orphaned: false, signalled: false, continued: None };
-        let settings = events.read_line().ok_or(io::ErrorKind::InvalidInput)?;
-        Ok((events, settings))
+        let mut inputs = Self { channel, signals, orphaned: false, signalled: false, continued: None };
+        let settings = inputs.read_line().ok_or(io::ErrorKind::InvalidInput)?;
+        Ok((inputs, settings))
     }
 
     pub fn is_orphaned(&self) -> bool {
@@ -69,12 +69,12 @@ impl Events {
     }
 
     /// An agent that is gone shows in `next`.
-    pub fn tell(&mut self, news: &News) {
-        let _ = self.channel.get_mut().write_all(&encode(news));
+    pub fn send(&mut self, message: &FromSupervisor) {
+        let _ = self.channel.get_mut().write_all(&encode(message));
     }
 
     /// `None` at the deadline.
-    pub fn next(&mut self, deadline: Option<Instant>) -> Option<Event> {
+    pub fn next(&mut self, deadline: Option<Instant>) -> Option<SupervisorInput> {
         while self.orphaned || self.channel.buffer().is_empty() {
             let wait = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let wait = wait.and_then(|wait| Timespec::try_from(wait).ok());
@@ -89,9 +89,9 @@ impl Events {
                 Err(_) => continue,
             }
         }
-        let order = self.read_line();
-        self.orphaned = order.is_none();
-        Some(order.map_or(Event::Orphaned, Event::Order))
+        let message = self.read_line();
+        self.orphaned = message.is_none();
+        Some(message.map_or(SupervisorInput::Orphaned, SupervisorInput::Message))
     }
 
     fn read_line<T: serde::de::DeserializeOwned>(&mut self) -> Option<T> {
@@ -100,7 +100,7 @@ impl Events {
         serde_json::from_str(&line).ok()
     }
 
-    fn read_signals(&mut self) -> Option<Event> {
+    fn read_signals(&mut self) -> Option<SupervisorInput> {
         let mut numbers = [0; 256];
         let length = self.signals.read(&mut numbers).ok()?;
         let got = |number: libc::c_int| numbers[..length].contains(&(number as u8));
@@ -109,8 +109,8 @@ impl Events {
         }
         if got(libc::SIGTERM) || got(libc::SIGINT) || got(libc::SIGHUP) {
             self.signalled = true;
-            return Some(Event::Signalled);
+            return Some(SupervisorInput::Signalled);
         }
-        got(libc::SIGCHLD).then_some(Event::ChildEnded)
+        got(libc::SIGCHLD).then_some(SupervisorInput::ChildEnded)
     }
 }

@@ -10,10 +10,10 @@ use tokio::sync::Mutex;
 
 use super::follow::Source;
 use super::outbox::Outbox;
-use super::pool::Pool;
+use super::pool::SupervisorPool;
 use super::scratch::Scratch;
 use super::slots::{self, Booking, Slots};
-use super::supervisor::Settings;
+use super::supervisor::SupervisorSettings;
 use super::{client, platform};
 use crate::wire::{FromAgent, ReportSource, Setup};
 
@@ -21,7 +21,7 @@ use crate::wire::{FromAgent, ReportSource, Setup};
 const FILES_PER_ATTEMPT: u64 = 4;
 const FILES_FOR_THE_AGENT: u64 = 24;
 
-pub struct Host {
+pub struct AgentContext {
     pub setup: Setup,
     pub root: PathBuf,
     pub study_dir: PathBuf,
@@ -30,7 +30,7 @@ pub struct Host {
     pub outbox: Rc<Outbox>,
     pub source: Option<Source>,
     slots: RefCell<Slots>,
-    pub pool: Pool,
+    pub pool: SupervisorPool,
     pub scratch: Scratch,
     /// The `prepare` commands that have ended well.
     pub prepared: RefCell<HashSet<Vec<String>>>,
@@ -41,7 +41,7 @@ pub struct Host {
     pub leaving: Cell<bool>,
 }
 
-impl Host {
+impl AgentContext {
     pub fn new(setup: Setup, outbox: Rc<Outbox>) -> Result<Self, String> {
         let root = find_root(&setup.root)?;
         let study_dir = root.join(&setup.study_dir);
@@ -52,7 +52,7 @@ impl Host {
 
         let file_limit = platform::file_limit();
         platform::set_file_limit(file_limit.max(1 << 20));
-        let pool = Pool::new(Settings {
+        let pool = SupervisorPool::new(SupervisorSettings {
             scratch: scratch.path().to_owned(),
             client,
             file_limit,

@@ -10,7 +10,7 @@ use crate::wire::Exit;
 
 /// The first line that a supervisor reads.
 #[derive(Serialize, Deserialize)]
-pub struct Settings {
+pub struct SupervisorSettings {
     pub scratch: PathBuf,
     /// The Python client's entry for `PYTHONPATH`.
     pub client: PathBuf,
@@ -25,25 +25,25 @@ pub struct Settings {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum ToSupervisor {
     /// An attempt's first command brings its folder, which is held until the `last` has ended.
     Run {
-        folder: Option<Folder>,
-        command: Command,
+        folder: Option<FolderRequest>,
+        command: CommandSpec,
         last: bool,
     },
-    Stop(Stop),
+    Stop(StopRequest),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Folder {
+pub struct FolderRequest {
     pub path: PathBuf,
     pub attempt: u32,
     pub params: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Command {
+pub struct CommandSpec {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
     pub workdir: PathBuf,
@@ -53,25 +53,25 @@ pub struct Command {
 
 /// SIGTERM after `wait`, and SIGKILL a `grace` after that. Of several, the earliest moments hold.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Stop {
+pub struct StopRequest {
     pub wait: Duration,
     pub grace: Duration,
 }
 
-impl Stop {
+impl StopRequest {
     pub fn now(grace: Duration) -> Self {
         Self { wait: Duration::ZERO, grace }
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum News {
+pub enum FromSupervisor {
     /// An earlier attempt has held the folder for long.
     Waiting,
     Spawned(Beginning),
     /// It was told to stop before the command had started.
     Withdrawn,
-    Ended(Outcome),
+    Ended(CommandOutcome),
 }
 
 /// What was in the folder before the command, and so is not its output.
@@ -82,7 +82,7 @@ pub struct Beginning {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Outcome {
+pub struct CommandOutcome {
     pub exit: Exit,
     pub tail: String,
     pub out_of_memory: bool,
@@ -91,7 +91,7 @@ pub struct Outcome {
     pub cannot_write: Option<String>,
 }
 
-impl Outcome {
+impl CommandOutcome {
     pub fn not_started(cause: String) -> Self {
         Self {
             exit: Exit::NotStarted(cause),

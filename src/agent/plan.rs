@@ -4,25 +4,25 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::host::Host;
+use super::context::AgentContext;
 use super::ports::Port;
 use super::slots::Booking;
-use super::supervisor::{Command, Folder};
+use super::supervisor::{CommandSpec, FolderRequest};
 use crate::wire::{AttemptId, Hole, Launch, Param, Text};
 
 pub const PARAMS: &str = "params.json";
 
-pub struct Job {
-    pub folder: Folder,
-    pub prepare: Option<Command>,
-    pub command: Command,
+pub struct AttemptPlan {
+    pub folder: FolderRequest,
+    pub prepare: Option<CommandSpec>,
+    pub command: CommandSpec,
     pub socket: PathBuf,
     pub port: Option<Port>,
     pub wants_port: bool,
 }
 
-impl Job {
-    pub fn new(host: &Host, attempt: AttemptId, launch: &Launch, booking: &Booking) -> Self {
+impl AttemptPlan {
+    pub fn new(host: &AgentContext, attempt: AttemptId, launch: &Launch, booking: &Booking) -> Self {
         let dir = host.study_dir.join(&launch.folder);
         let socket = host.scratch.path().join(format!("{}-{}", attempt.run.0, attempt.number));
         let wants_port = texts(launch).any(|text| text.mentions(Hole::Port));
@@ -55,7 +55,7 @@ impl Job {
 
         let workdir = launch.workdir.as_ref().map(|workdir| host.root.join(workdir.fill(&filling)));
         let workdir: PathBuf = workdir.as_ref().unwrap_or(&host.root).components().collect();
-        let prepare = launch.prepare.as_ref().map(|argv| Command {
+        let prepare = launch.prepare.as_ref().map(|argv| CommandSpec {
             argv: fill_all(argv),
             env: env.clone(),
             workdir: workdir.clone(),
@@ -63,15 +63,18 @@ impl Job {
             other_workdir: Some(host.root.clone()),
         });
         env.push(("TUNE_SOCKET".to_owned(), text(&socket)));
-        let command = Command { argv: fill_all(&launch.argv), env, workdir, other_workdir: None };
+        let command = CommandSpec { argv: fill_all(&launch.argv), env, workdir, other_workdir: None };
 
         let value = |param: &Param| match param {
             Param::Json(value) => value.clone(),
             Param::Text(text) => text.fill(&filling).into(),
         };
         let params: Map<_, _> = launch.params.iter().map(|(name, param)| (name.clone(), value(param))).collect();
-        let folder =
-            Folder { path: dir.clone(), attempt: attempt.number, params: format!("{:#}\n", Value::Object(params)) };
+        let folder = FolderRequest {
+            path: dir.clone(),
+            attempt: attempt.number,
+            params: format!("{:#}\n", Value::Object(params)),
+        };
         Self { folder, prepare, command, socket, port, wants_port }
     }
 }
