@@ -37,7 +37,7 @@ pub struct AgentContext {
     pub preparing: Mutex<()>,
     /// The earliest start that `stagger` allows.
     pub next_start: Mutex<Instant>,
-    /// The agent is on its way out, so no attempt's exit status means anything.
+    /// The agent is on its way out, and ends every attempt that is still running.
     pub leaving: Cell<bool>,
 }
 
@@ -58,9 +58,8 @@ impl AgentContext {
             file_limit,
             grace: setup.grace,
             orphan_grace: setup.orphan_grace,
-            checkpoints: setup.checkpoints,
             reads_event_files: matches!(setup.reports, ReportSource::Tensorboard(_)),
-            preemptible: std::env::var_os("SLURM_JOB_ID").is_some(),
+            in_slurm_job: std::env::var_os("SLURM_JOB_ID").is_some(),
         });
         Ok(Self {
             sends_logs: setup.owner_token.as_ref().is_some_and(|token| !holds_token(&study_dir, token)),

@@ -1,14 +1,17 @@
 //! One host's side of a study: its GPUs, sockets, supervisors and logs. It knows nothing about tuning.
 //!
-//! `session` takes the coordinator's messages and gives each `attempt` a task on one thread. An attempt borrows a
-//! `supervisor` process from the `pool`, and gathers `reports` from its `socket`.
+//! `session` takes the coordinator's messages and gives each `attempt` a task on one thread. An attempt's `runner`
+//! carries out its `plan` with a `supervisor` process from the `pool`, while the attempt gathers `reports` from its
+//! `socket` and from the files that `follow` reads.
 
 mod attempt;
 mod client;
 mod code;
 mod context;
 mod deadline;
+mod environment;
 pub mod follow;
+mod launchers;
 mod logs;
 mod outbox;
 mod plan;
@@ -17,8 +20,10 @@ mod pool;
 mod ports;
 pub mod protocol;
 mod reports;
+mod runner;
 mod scratch;
 mod session;
+mod signals;
 mod slots;
 mod socket;
 mod stdio;

@@ -44,6 +44,11 @@ impl Outbox {
         }
     }
 
+    /// Adds a line to the coordinator's diagnostic log. It must hold no value of `[env]`.
+    pub fn trace(&self, line: impl Into<String>) {
+        self.send(&FromAgent::Trace(line.into()));
+    }
+
     /// Waits for a turn to send reports.
     pub async fn room(&self) {
         if self.queue.borrow().len() >= FULL {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::context::AgentContext;
+use super::launchers;
 use super::ports::Port;
 use super::slots::Booking;
-use super::supervisor::{CommandSpec, FolderRequest};
+use super::supervisor::{CommandSpec, FolderRequest, FolderStamp};
 use crate::wire::{AttemptId, Hole, Launch, Param, Text};
 
 pub const PARAMS: &str = "params.json";
@@ -19,10 +20,21 @@ pub struct AttemptPlan {
     pub socket: PathBuf,
     pub port: Option<Port>,
     pub wants_port: bool,
+    /// Why the command will not keep to the cards that it is given.
+    pub mask_warning: Option<String>,
+}
+
+/// What the coordinator asks for in a `Start`.
+pub struct StartRequest {
+    pub attempt: AttemptId,
+    pub launch: Launch,
+    pub study: String,
+    pub resume: bool,
 }
 
 impl AttemptPlan {
-    pub fn new(host: &AgentContext, attempt: AttemptId, launch: &Launch, booking: &Booking) -> Self {
+    pub fn new(host: &AgentContext, request: StartRequest, booking: &Booking) -> Self {
+        let StartRequest { attempt, ref launch, study, resume } = request;
         let dir = host.study_dir.join(&launch.folder);
         let socket = host.scratch.path().join(format!("{}-{}", attempt.run.0, attempt.number));
         let wants_port = texts(launch).any(|text| text.mentions(Hole::Port));
@@ -70,12 +82,11 @@ impl AttemptPlan {
             Param::Text(text) => text.fill(&filling).into(),
         };
         let params: Map<_, _> = launch.params.iter().map(|(name, param)| (name.clone(), value(param))).collect();
-        let folder = FolderRequest {
-            path: dir.clone(),
-            attempt: attempt.number,
-            params: format!("{:#}\n", Value::Object(params)),
-        };
-        Self { folder, prepare, command, socket, port, wants_port }
+        let stamp = FolderStamp { study, attempt: attempt.number };
+        let folder =
+            FolderRequest { path: dir.clone(), stamp, resume, params: format!("{:#}\n", Value::Object(params)) };
+        let mask_warning = launchers::mask_warning(&launch.argv);
+        Self { folder, prepare, command, socket, port, wants_port, mask_warning }
     }
 }
 

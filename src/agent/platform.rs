@@ -24,7 +24,7 @@ pub fn adopt_orphans() {
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 }
 
-/// It is 0 in a container that cannot see the session's leader, which rustix's `Pid` cannot hold.
+/// libc is called because the id is 0 in a container that cannot see the session's leader, and rustix panics at that.
 pub fn own_session() -> i32 {
     // SAFETY: it takes no pointer, and cannot fail for the calling process.
     unsafe { libc::getsid(0) }
@@ -79,34 +79,6 @@ pub fn signal(pid: i32, signal: Signal) {
         // It may have ended since it was seen.
         let _ = rustix::process::kill_process(pid, signal);
     }
-}
-
-/// Undoes what `nohup`, a shell's `&` or Slurm did to the signals, which every run would inherit.
-pub fn reset_signals() {
-    // SAFETY: the set is initialised before it is read, and the default action needs no handler.
-    unsafe {
-        for number in (1..=64).filter(|number| *number != libc::SIGPIPE) {
-            libc::signal(number, libc::SIG_DFL);
-        }
-        let mut none = std::mem::zeroed();
-        libc::sigemptyset(&mut none);
-        libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
-    }
-}
-
-pub fn signal_name(number: i32) -> String {
-    macro_rules! named {
-        ($($name:ident)*) => {
-            match number {
-                $(libc::$name => stringify!($name).to_owned(),)*
-                _ => format!("signal {number}"),
-            }
-        };
-    }
-    named!(
-        SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
-        SIGTERM SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGSYS
-    )
 }
 
 /// How many files this process may have open.

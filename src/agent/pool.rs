@@ -8,18 +8,21 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 
+use super::environment;
 use super::platform::{self, ProcessEntry};
 use super::supervisor::{FromSupervisor, SupervisorSettings, ToSupervisor, encode};
+
+const SUSPENSION_CHECK: Duration = Duration::from_millis(250);
 
 pub struct SupervisorPool {
     settings: SupervisorSettings,
     idle: RefCell<Vec<SupervisorHandle>>,
     pids: RefCell<HashSet<i32>>,
-    /// No run is in these sessions, but what a host's `setup` left in the background is.
+    /// Processes in these sessions are spared: they are no runs, but what a host's `setup` left in the background.
     own_sessions: [i32; 2],
 }
 
@@ -29,7 +32,7 @@ pub struct SupervisorHandle {
 }
 
 impl SupervisorHandle {
-    /// A dead supervisor shows in `receive`.
+    /// A failure is ignored here, since `receive` reports a dead supervisor.
     pub async fn send(&mut self, message: &ToSupervisor) {
         let _ = self.channel.get_mut().write_all(&encode(message)).await;
     }
@@ -37,6 +40,21 @@ impl SupervisorHandle {
     /// `None` once the supervisor is dead.
     pub async fn receive(&mut self) -> Option<FromSupervisor> {
         serde_json::from_str(&self.channel.next_line().await.ok()??).ok()
+    }
+
+    /// As `receive`, for a supervisor that has been told to end something, which it cannot do while it is suspended.
+    pub async fn receive_awake(&mut self) -> Option<FromSupervisor> {
+        loop {
+            let pid = Pid::from_child(&self.process);
+            let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+            if let Ok(Some(_)) = rustix::process::waitid(WaitId::Pid(pid), options) {
+                platform::signal(pid.as_raw_pid(), Signal::CONT);
+                return Some(FromSupervisor::Trace(format!("supervisor {pid} was suspended, so it was sent SIGCONT")));
+            }
+            if let Ok(message) = tokio::time::timeout(SUSPENSION_CHECK, self.receive()).await {
+                return message;
+            }
+        }
     }
 
     fn has_left(&mut self) -> bool {
@@ -60,7 +78,11 @@ impl SupervisorPool {
         ours.write_all(&encode(&self.settings))?;
         ours.set_nonblocking(true)?;
         let channel = BufReader::with_capacity(1024, UnixStream::from_std(ours)?).lines();
-        let process = Command::new(platform::own_program()?)
+        let mut command = Command::new(platform::own_program()?);
+        for variable in environment::not_for_runs() {
+            command.env_remove(variable);
+        }
+        let process = command
             .arg0("tune")
             .arg("__supervisor")
             .stdin(OwnedFd::from(theirs))
@@ -81,7 +103,7 @@ impl SupervisorPool {
         }
     }
 
-    /// It must be empty, and hold no folder.
+    /// The supervisor must have no process below it, and hold no folder.
     pub fn give_back(&self, supervisor: SupervisorHandle) {
         self.idle.borrow_mut().push(supervisor);
     }
@@ -89,7 +111,7 @@ impl SupervisorPool {
     /// Returns the supervisor's exit code, if it has one, when it and all that was below it are gone.
     pub async fn dismiss(&self, supervisor: &mut SupervisorHandle) -> Option<i32> {
         let _ = supervisor.channel.get_mut().shutdown().await;
-        while supervisor.receive().await.is_some() {}
+        while supervisor.receive_awake().await.is_some() {}
         // Its end of the channel closes only as it exits, so this wait is short.
         let code = supervisor.process.wait().ok().and_then(|status| status.code());
         self.pids.borrow_mut().remove(&(supervisor.process.id() as i32));

@@ -17,15 +17,16 @@ use super::attempt::{AttemptHandle, AttemptTask};
 use super::context::AgentContext;
 use super::deadline::after;
 use super::outbox::Outbox;
+use super::plan::StartRequest;
+use super::signals::{self, WARNING_SIGNALS, signal_name};
+use super::slots;
 use super::stdio::Stdio;
 use super::supervisor::StopRequest;
-use super::{platform, slots};
-use crate::wire::Step;
-use crate::wire::{self, AttemptId, FromAgent, Launch, Setup, ToAgent};
+use crate::wire::{self, AttemptId, FromAgent, Setup, Step, ToAgent};
 
 /// How long the last messages may take to leave.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
-/// A link may be cut before there is a lease.
+/// The link may be cut before the setup brings a lease, and the agent must not wait for ever then.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 
 enum SessionInput {
@@ -80,10 +81,19 @@ impl SessionInputs {
 }
 
 pub async fn run() -> io::Result<ExitCode> {
-    platform::reset_signals();
+    signals::reset_signals();
+    signals::wake_when_orphaned();
     // With a handler, a write past `ulimit -f` only fails.
     let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
     let outbox = Rc::new(Outbox::new());
+    for number in WARNING_SIGNALS {
+        let (mut warnings, outbox) = (signal(SignalKind::from_raw(number))?, outbox.clone());
+        spawn_local(async move {
+            while warnings.recv().await.is_some() {
+                outbox.trace(format!("the agent got {} and goes on", signal_name(number)));
+            }
+        });
+    }
     let (writing, output_failed) = mpsc::channel(1);
     let (writer, output) = (outbox.clone(), Stdio::output()?);
     spawn_local(async move {
@@ -178,11 +188,11 @@ impl AgentSession {
             SessionInput::Signal(_) if self.host.leaving.get() => {}
             SessionInput::Signal(name) => {
                 self.host.outbox.send(&leaving(name));
-                self.leave(self.host.setup.grace);
+                self.leave(StopRequest { by_host: true, ..StopRequest::now(self.host.setup.grace) });
             }
             SessionInput::End => {
                 self.host.outbox.close();
-                self.leave(self.host.setup.orphan_grace);
+                self.leave(StopRequest::now(self.host.setup.orphan_grace));
             }
         }
         Ok(())
@@ -191,7 +201,9 @@ impl AgentSession {
     fn obey(&mut self, message: ToAgent) {
         let grace = self.host.setup.grace;
         match message {
-            ToAgent::Start { attempt, launch, next_check, .. } => self.start(attempt, *launch, next_check),
+            ToAgent::Start { attempt, launch, study, resume, next_check } => {
+                self.start(StartRequest { attempt, launch: *launch, study, resume }, next_check);
+            }
             ToAgent::Answer { attempt, decision, next_check } => {
                 self.control(attempt, |control| control.answer(decision, next_check, grace));
             }
@@ -204,30 +216,31 @@ impl AgentSession {
         }
     }
 
-    /// A message may cross its attempt's `Ended`, and is then dropped.
+    /// The attempt may have ended while the message was on its way, and then nothing is done.
     fn control(&self, attempt: AttemptId, act: impl FnOnce(&AttemptHandle)) {
         self.controls.get(&attempt).map(act);
     }
 
-    fn start(&mut self, id: AttemptId, launch: Launch, next_check: Option<Step>) {
+    fn start(&mut self, request: StartRequest, next_check: Option<Step>) {
+        let id = request.attempt;
         let booking = if self.host.leaving.get() { None } else { self.host.book() };
         let Some(booking) = booking else {
             return self.host.outbox.send(&FromAgent::Declined(id));
         };
         let (attempt, control) = AttemptTask::new(self.host.clone(), id, booking, next_check);
         self.controls.insert(id, control);
-        self.attempts.spawn_local(attempt.run(launch));
+        self.attempts.spawn_local(attempt.run(request));
     }
 
-    fn leave(&self, grace: Duration) {
+    fn leave(&self, stop: StopRequest) {
         self.host.leaving.set(true);
         for control in self.controls.values() {
-            control.abandon(grace);
+            control.abandon(stop);
         }
     }
 
     fn give_up(&self, cause: String) -> Result<(), String> {
-        self.leave(self.host.setup.orphan_grace);
+        self.leave(StopRequest::now(self.host.setup.orphan_grace));
         Err(cause)
     }
 }

@@ -154,6 +154,7 @@ def test_a_run_that_exits_well_because_the_host_signals_everything_is_interrupte
         for pid in targets:
             subprocess.run(["sh", "-c", f"kill -{sent.value} {pid}"], capture_output=True, check=False)
     assert agent.ended(0)["interrupted"] and "SIGTERM" in agent.wait("leaving")
+    assert not agent.ended(0)["exited_unasked"]
     assert agent.process.wait() == 0 and not project.processes()
 
 

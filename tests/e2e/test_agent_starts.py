@@ -79,6 +79,54 @@ def test_a_first_attempt_never_resumes_what_another_study_left(project):
     assert (agent.folder("0.attempt-0") / "checkpoint").read_text() == "stale"
 
 
+SAVE = shell('cat "$TUNE_DIR/checkpoint" 2>/dev/null; echo $TUNE_ATTEMPT > "$TUNE_DIR/checkpoint"')
+
+
+@pytest.mark.parametrize(
+    ("number", "given", "kept_as"),
+    [(2, {}, None), (2, {"study": "after --fresh"}, 0), (3, {}, 1), (2, {"resume": False}, 1)],
+)
+def test_only_the_folder_of_this_studys_previous_attempt_is_resumed(project, number, given, kept_as):
+    agent = Agent(project).setup(checkpoints=True)
+    agent.run(0, SAVE)
+    assert agent.run(0, SAVE, number, **given)["tail"] == ("1" if kept_as is None else "")
+    assert [agent.started(0, each)["resumed"] for each in (1, number)] == [False, kept_as is None]
+    assert kept_as is None or (agent.folder(f"0.attempt-{kept_as}") / "checkpoint").read_text() == "1\n"
+
+
+def test_a_folder_from_format_1_or_one_that_its_run_emptied_is_resumed(project):
+    project.write("study.tune/runs/0/params.json", "{}")
+    project.write("study.tune/runs/0/checkpoint", "old")
+    agent = Agent(project).setup(checkpoints=True)
+    assert agent.run(0, SAVE, 2)["tail"] == "old"
+    agent.run(1, shell('rm -r "$TUNE_DIR"; mkdir "$TUNE_DIR"; echo saved > "$TUNE_DIR/checkpoint"'))
+    assert agent.run(1, SAVE, 2)["tail"] == "saved"
+
+
+def test_no_file_with_contents_is_locked(agent):
+    script = 'for file in "$TUNE_DIR"/* "$TUNE_DIR"/.[a-z]*; do flock -n "$file" true || wc -c < "$file"; done'
+    assert agent.run(0, shell(script))["tail"] == "0"
+
+
+def test_runs_inherit_their_job_but_not_the_agents_place_in_it(project):
+    kept = {"SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "4", "SLURM_TASKS_PER_NODE": "1", "MASTER_ADDR": "here"}
+    tasks = ["SLURM_NTASKS", "SLURM_NTASKS_PER_NODE", "SLURM_PROCID", "SLURM_LOCALID", "OMPI_COMM_WORLD_RANK"]
+    for run, rank in enumerate("03"):
+        torch = {"RANK": rank, "WORLD_SIZE": "4"}
+        agent = Agent(project, env={**kept, **torch, **dict.fromkeys(tasks, "1")}).setup()
+        agent.run(run, python("import json, os; print(json.dumps(dict(os.environ)))"), env={"SLURM_NPROCS": "2"})
+        env = json.loads(agent.log(run))
+        assert kept.items() <= env.items() and not env.keys() & tasks and env["SLURM_NPROCS"] == "2"
+        assert {name: env[name] for name in torch if name in env} == (torch if rank == "0" else {})
+
+
+def test_a_launcher_that_overrides_the_mask_is_warned_of(agent):
+    agent.run(0, shell(": deepspeed train.py --num_gpus 2"))
+    agent.run(1, shell(": deepspeed --num_gpus 2 train.py"))
+    ((sender, doubt),) = agent.all("doubt")
+    assert sender == attempt(1) and "`deepspeed --num_gpus 2` overrides CUDA_VISIBLE_DEVICES" in doubt["text"]
+
+
 def test_a_temporary_folder_that_is_cleaned_away_is_made_again(agent):
     scratch = Path(agent.run(0, shell("echo $TUNE_SOCKET"))["tail"]).parent
     shutil.rmtree(scratch)

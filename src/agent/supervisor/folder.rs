@@ -5,45 +5,53 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::messages::FolderRequest;
+use super::messages::{FolderRequest, FolderStamp, encode};
 use crate::agent::{logs, plan};
 
+/// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
+const LOCK: &str = ".tune-lock";
+const STAMP: &str = ".tune-attempt";
 /// As much of the end of a log as is searched for the cause of a failure.
 const ENDING_BYTES: u64 = 16 * 1024;
 
 /// No other attempt starts in the folder while this lives.
 pub struct HeldFolder {
+    /// The folder is as the attempt before this one left it.
+    pub resumed: bool,
     path: PathBuf,
+    stamp: FolderStamp,
     log: File,
-    /// The log opened once more, so that the lock is not inherited by the run.
     _lock: File,
 }
 
 impl HeldFolder {
     /// `None` while the supervisor of an earlier attempt, whose agent may be dead, is still ending it.
-    pub fn take(folder: &FolderRequest, checkpoints: bool) -> io::Result<Option<Self>> {
-        let path = &folder.path;
-        let log = path.join(logs::NAME);
-        // What a first attempt finds is from another study, as on a remote host after `--fresh`.
-        let keeps_files = checkpoints && folder.attempt > 1;
-        match fs::create_dir(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => fs::create_dir_all(path)?,
-            Err(error) if error.kind() == ErrorKind::AlreadyExists && !keeps_files => {
-                if OpenOptions::new().append(true).open(&log).is_ok_and(|log| !try_lock(&log)) {
-                    return Ok(None);
-                }
-                move_aside(path, folder.attempt)?;
+    pub fn take(request: &FolderRequest) -> io::Result<Option<Self>> {
+        let path = &request.path;
+        let is_new = match fs::create_dir(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => fs::create_dir_all(path).map(|()| true)?,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => fs::read_dir(path)?.next().is_none(),
+            made => made.map(|()| true)?,
+        };
+        let Some(lock) = lock(path)? else { return Ok(None) };
+        if !is_new {
+            let found = fs::read(path.join(STAMP)).ok().and_then(|stamp| serde_json::from_slice(&stamp).ok());
+            if !may_resume(request, found.as_ref()) {
+                // SMB refuses to rename a folder that has an open file.
+                drop(lock);
+                move_aside(request, found)?;
+                return Self::take(request);
             }
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            made => made?,
         }
-        let open = || OpenOptions::new().read(true).append(true).create(true).open(&log);
-        let lock = open()?;
-        if !try_lock(&lock) {
-            return Ok(None);
-        }
-        fs::write(path.join(plan::PARAMS), &folder.params)?;
-        Ok(Some(Self { path: path.clone(), log: open()?, _lock: lock }))
+        fs::write(path.join(STAMP), encode(&request.stamp))?;
+        fs::write(path.join(plan::PARAMS), &request.params)?;
+        let log = OpenOptions::new().read(true).append(true).create(true).open(path.join(logs::NAME))?;
+        Ok(Some(Self { resumed: !is_new, path: path.clone(), stamp: request.stamp.clone(), log, _lock: lock }))
+    }
+
+    /// Some scripts empty their output folder before they write to it, and their checkpoints must still be found.
+    pub fn restore_stamp(&self) {
+        let _ = File::create_new(self.path.join(STAMP)).and_then(|mut file| file.write_all(&encode(&self.stamp)));
     }
 
     pub fn path(&self) -> &Path {
@@ -82,20 +90,35 @@ impl HeldFolder {
     }
 }
 
-/// A file system without locks cannot hold anyone up.
-fn try_lock(file: &File) -> bool {
-    !matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+/// `None` if another holds the lock. A file system without locks cannot hold anyone up.
+fn lock(folder: &Path) -> io::Result<Option<File>> {
+    let file = OpenOptions::new().append(true).create(true).open(folder.join(LOCK))?;
+    Ok((!matches!(file.try_lock(), Err(TryLockError::WouldBlock))).then_some(file))
 }
 
-/// Leaves an empty folder at `path`, and what was in it at `PATH.attempt-N`.
-fn move_aside(path: &Path, attempt: u32) -> io::Result<()> {
-    if fs::read_dir(path)?.next().is_none() {
-        return Ok(());
-    }
-    let mut aside = path.as_os_str().to_owned();
-    aside.push(format!(".attempt-{}", attempt.saturating_sub(1)));
+/// Without a shared file system, a host may have the folder of an earlier study, or of an attempt that later ones on
+/// other hosts have overtaken.
+fn may_resume(request: &FolderRequest, found: Option<&FolderStamp>) -> bool {
+    let FolderStamp { study, attempt } = &request.stamp;
+    // An attempt that was withdrawn before it started leaves its stamp, and its number is used again.
+    let is_latest =
+        |found: &FolderStamp| found.study == *study && matches!(attempt.checked_sub(found.attempt), Some(0 | 1));
+    // The folders of a format 1 study have no stamp.
+    request.resume && found.map_or_else(|| request.path.join(plan::PARAMS).exists(), is_latest)
+}
+
+/// Keeps the folder under the number of the attempt that left it, which is 0 for another study's.
+fn move_aside(request: &FolderRequest, found: Option<FolderStamp>) -> io::Result<()> {
+    let previous = request.stamp.attempt.saturating_sub(1);
+    let left_by = match found {
+        Some(found) if found.study == request.stamp.study => found.attempt.min(previous),
+        Some(_) => 0,
+        None => previous,
+    };
+    let mut first = request.path.as_os_str().to_owned();
+    first.push(format!(".attempt-{left_by}"));
     // An attempt that was cut off before the journal knew of it leaves a folder under a number that is used again.
-    let first = aside.clone();
+    let mut aside = first.clone();
     for copy in 2.. {
         if fs::symlink_metadata(&aside).is_err() {
             break;
@@ -103,6 +126,5 @@ fn move_aside(path: &Path, attempt: u32) -> io::Result<()> {
         aside.clone_from(&first);
         aside.push(format!(".{copy}"));
     }
-    fs::rename(path, aside)?;
-    fs::create_dir(path)
+    fs::rename(&request.path, aside)
 }

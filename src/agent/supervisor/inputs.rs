@@ -1,56 +1,52 @@
-//! All that a supervisor waits for: orders, the end of its agent, and signals.
+//! All that a supervisor waits for: its agent's messages, the end of that agent, and signals.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::{AsFd, IntoRawFd};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::SignalOnly;
 
 use super::messages::{FromSupervisor, SupervisorSettings, ToSupervisor, encode};
-
-/// SIGXFSZ is caught so that a write past `ulimit -f` only fails.
-const CAUGHT: [libc::c_int; 6] =
-    [libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGCONT, libc::SIGXFSZ];
-
-/// Where the handler writes each signal's number.
-static SIGNAL_PIPE: AtomicI32 = AtomicI32::new(-1);
+use crate::agent::signals::{ENDING_SIGNALS, WARNING_SIGNALS};
 
 pub enum SupervisorInput {
     Message(ToSupervisor),
-    ChildEnded,
-    /// The host wants this process gone.
-    Signalled,
+    /// A child has ended, or `seen` has changed.
+    Signal,
     /// The agent is gone, or done with this supervisor.
     Orphaned,
 }
 
-pub struct SupervisorInputs {
-    channel: BufReader<UnixStream>,
-    signals: UnixStream,
-    orphaned: bool,
-    signalled: bool,
-    continued: Option<Instant>,
+/// When the supervisor got each kind of signal.
+#[derive(Default)]
+pub struct SeenSignals {
+    /// The first signal that asked this process to end.
+    pub ending: Option<(libc::c_int, Instant)>,
+    /// The latest of a scheduler's warnings that the job will soon end.
+    pub warning: Option<(libc::c_int, Instant)>,
+    pub continued: Option<Instant>,
 }
 
-extern "C" fn on_signal(number: libc::c_int) {
-    // SAFETY: `write` may be called in a handler. It fails, and so sets `errno`, only when the pipe is full of wake-ups.
-    unsafe { libc::write(SIGNAL_PIPE.load(Ordering::Relaxed), [number as u8].as_ptr().cast(), 1) };
+pub struct SupervisorInputs {
+    pub seen: SeenSignals,
+    channel: BufReader<UnixStream>,
+    signals: SignalDelivery<UnixStream, SignalOnly>,
+    orphaned: bool,
 }
 
 impl SupervisorInputs {
-    /// Handlers, unlike a signal mask, are not inherited by the runs.
+    /// Signals are caught rather than blocked or ignored, because only handlers are not inherited by the runs.
     pub fn open() -> io::Result<(Self, SupervisorSettings)> {
-        let (signals, pipe) = UnixStream::pair()?;
-        pipe.set_nonblocking(true)?;
-        SIGNAL_PIPE.store(pipe.into_raw_fd(), Ordering::Relaxed);
-        for number in CAUGHT {
-            // SAFETY: the handler is safe to run at any moment.
-            unsafe { libc::signal(number, on_signal as extern "C" fn(libc::c_int) as libc::sighandler_t) };
-        }
+        let (read_end, write_end) = UnixStream::pair()?;
+        // With a handler for SIGXFSZ, a write past `ulimit -f` only fails.
+        let others = [libc::SIGCHLD, libc::SIGCONT, libc::SIGXFSZ];
+        let caught = ENDING_SIGNALS.into_iter().chain(WARNING_SIGNALS).chain(others);
+        let signals = SignalDelivery::with_pipe(read_end, write_end, SignalOnly, caught)?;
         let channel = BufReader::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-        let mut inputs = Self { channel, signals, orphaned: false, signalled: false, continued: None };
+        let mut inputs = Self { seen: SeenSignals::default(), channel, signals, orphaned: false };
         let settings = inputs.read_line().ok_or(io::ErrorKind::InvalidInput)?;
         Ok((inputs, settings))
     }
@@ -59,39 +55,36 @@ impl SupervisorInputs {
         self.orphaned
     }
 
-    pub fn is_signalled(&self) -> bool {
-        self.signalled
-    }
-
-    /// Slurm sends SIGCONT to every process of a job just before it sends SIGTERM to any.
-    pub fn was_just_continued(&self) -> bool {
-        self.continued.is_some_and(|moment| moment.elapsed() < Duration::from_secs(5))
-    }
-
-    /// An agent that is gone shows in `next`.
+    /// A failure is ignored here, since `next` reports an agent that is gone.
     pub fn send(&mut self, message: &FromSupervisor) {
         let _ = self.channel.get_mut().write_all(&encode(message));
     }
 
-    /// `None` at the deadline.
+    /// `None` at the deadline. A signal is always returned before a message that was sent after it.
     pub fn next(&mut self, deadline: Option<Instant>) -> Option<SupervisorInput> {
-        while self.orphaned || self.channel.buffer().is_empty() {
-            let wait = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let wait = wait.and_then(|wait| Timespec::try_from(wait).ok());
-            let mut sources = [&self.signals, self.channel.get_ref()].map(|source| PollFd::new(source, PollFlags::IN));
-            match poll(&mut sources[..if self.orphaned { 1 } else { 2 }], wait.as_ref()) {
-                Ok(0) => return None,
-                Ok(_) if sources[0].revents().is_empty() => break,
-                Ok(_) => match self.read_signals() {
-                    Some(event) => return Some(event),
-                    None => continue,
-                },
-                Err(_) => continue,
+        loop {
+            let has_message = (!self.orphaned && !self.channel.buffer().is_empty()) || self.wait(deadline);
+            if self.take_signals() {
+                return Some(SupervisorInput::Signal);
+            }
+            if has_message {
+                let message = self.read_line();
+                self.orphaned = message.is_none();
+                return Some(message.map_or(SupervisorInput::Orphaned, SupervisorInput::Message));
+            }
+            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                return None;
             }
         }
-        let message = self.read_line();
-        self.orphaned = message.is_none();
-        Some(message.map_or(SupervisorInput::Orphaned, SupervisorInput::Message))
+    }
+
+    /// Returns whether the wait ended because the channel can be read.
+    fn wait(&self, deadline: Option<Instant>) -> bool {
+        let wait = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let wait = wait.and_then(|wait| Timespec::try_from(wait).ok());
+        let mut sources = [self.signals.get_read(), self.channel.get_ref()].map(|end| PollFd::new(end, PollFlags::IN));
+        let polled = poll(&mut sources[..if self.orphaned { 1 } else { 2 }], wait.as_ref());
+        polled.is_ok() && !sources[1].revents().is_empty()
     }
 
     fn read_line<T: serde::de::DeserializeOwned>(&mut self) -> Option<T> {
@@ -100,17 +93,19 @@ impl SupervisorInputs {
         serde_json::from_str(&line).ok()
     }
 
-    fn read_signals(&mut self) -> Option<SupervisorInput> {
-        let mut numbers = [0; 256];
-        let length = self.signals.read(&mut numbers).ok()?;
-        let got = |number: libc::c_int| numbers[..length].contains(&(number as u8));
-        if got(libc::SIGCONT) {
-            self.continued = Some(Instant::now());
+    /// Returns whether there were any.
+    fn take_signals(&mut self) -> bool {
+        let mut any = false;
+        for number in self.signals.pending() {
+            any = true;
+            if ENDING_SIGNALS.contains(&number) {
+                self.seen.ending.get_or_insert((number, Instant::now()));
+            } else if WARNING_SIGNALS.contains(&number) {
+                self.seen.warning = Some((number, Instant::now()));
+            } else if number == libc::SIGCONT {
+                self.seen.continued = Some(Instant::now());
+            }
         }
-        if got(libc::SIGTERM) || got(libc::SIGINT) || got(libc::SIGHUP) {
-            self.signalled = true;
-            return Some(SupervisorInput::Signalled);
-        }
-        got(libc::SIGCHLD).then_some(SupervisorInput::ChildEnded)
+        any
     }
 }

@@ -18,10 +18,9 @@ pub struct SupervisorSettings {
     pub file_limit: u64,
     pub grace: Duration,
     pub orphan_grace: Duration,
-    pub checkpoints: bool,
     pub reads_event_files: bool,
-    /// A scheduler may signal every process on the host at any time.
-    pub preemptible: bool,
+    /// Slurm may signal every process of the job at any time.
+    pub in_slurm_job: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,8 +37,18 @@ pub enum ToSupervisor {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FolderRequest {
     pub path: PathBuf,
-    pub attempt: u32,
+    pub stamp: FolderStamp,
+    /// The attempt may go on in the folder that the attempt before it left.
+    pub resume: bool,
+    /// The text of `params.json`.
     pub params: String,
+}
+
+/// Says whose files are in a run's folder. Each attempt stores its own there.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FolderStamp {
+    pub study: String,
+    pub attempt: u32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,11 +65,13 @@ pub struct CommandSpec {
 pub struct StopRequest {
     pub wait: Duration,
     pub grace: Duration,
+    /// The agent was signalled, so the host may have signalled the run too.
+    pub by_host: bool,
 }
 
 impl StopRequest {
     pub fn now(grace: Duration) -> Self {
-        Self { wait: Duration::ZERO, grace }
+        Self { wait: Duration::ZERO, grace, by_host: false }
     }
 }
 
@@ -68,6 +79,10 @@ impl StopRequest {
 pub enum FromSupervisor {
     /// An earlier attempt has held the folder for long.
     Waiting,
+    /// The folder was taken over as the attempt before left it.
+    Resumed,
+    /// A line for the diagnostic log.
+    Trace(String),
     Spawned(Beginning),
     /// It was told to stop before the command had started.
     Withdrawn,
@@ -86,8 +101,13 @@ pub struct CommandOutcome {
     pub exit: Exit,
     pub tail: String,
     pub out_of_memory: bool,
-    /// The supervisor was signalled too, and exits.
+    /// The host may have ended the command, so its exit status means nothing.
     pub interrupted: bool,
+    /// The command exited before anything told it to stop.
+    pub exited_unasked: bool,
+    /// The signal by which a scheduler announced the job's end while the command ran.
+    pub warning: Option<String>,
+    /// Why the folder cannot be written.
     pub cannot_write: Option<String>,
 }
 
@@ -98,6 +118,8 @@ impl CommandOutcome {
             tail: String::new(),
             out_of_memory: false,
             interrupted: false,
+            exited_unasked: false,
+            warning: None,
             cannot_write: None,
         }
     }

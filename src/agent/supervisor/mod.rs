@@ -9,32 +9,34 @@ mod messages;
 mod postmortem;
 mod program;
 mod tree;
+mod waiting;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 pub use messages::{
-    Beginning, CommandOutcome, CommandSpec, FolderRequest, FromSupervisor, StopRequest, SupervisorSettings,
-    ToSupervisor, encode,
+    Beginning, CommandOutcome, CommandSpec, FolderRequest, FolderStamp, FromSupervisor, StopRequest,
+    SupervisorSettings, ToSupervisor, encode,
 };
 
 use super::platform::{self, MemoryKills};
 use super::scratch::Scratch;
-use super::{deadline, follow};
+use super::{deadline, follow, signals};
 use crate::wire::Exit;
 use folder::HeldFolder;
 use inputs::{SupervisorInput, SupervisorInputs};
 use program::SearchPaths;
-use tree::ProcessTree;
+use waiting::CommandEnd;
 
 const FOLDER_RETRY: Duration = Duration::from_millis(25);
 /// A wait for a folder is mentioned once it is this much longer than the last attempt's grace.
 const FOLDER_WAIT_NOTICE: Duration = Duration::from_secs(5);
 
 pub fn main() -> ExitCode {
-    // `pkill -9 tune` then spares the one process that can still end the runs.
+    // Under this name, `pkill -9 tune` spares the one process that can still end the runs.
     platform::rename_process(c"run-supervisor");
-    platform::reset_signals();
+    signals::reset_signals();
+    signals::wake_when_orphaned();
     platform::adopt_orphans();
     match Supervisor::new() {
         Ok(supervisor) => {
@@ -65,8 +67,8 @@ impl Supervisor {
 
     fn serve(mut self) {
         let mut held = None;
-        while !self.inputs.is_orphaned() && !self.inputs.is_signalled() {
-            // A `Stop` here has crossed the end of its command.
+        while !self.inputs.is_orphaned() && self.inputs.seen.ending.is_none() {
+            // A `Stop` that arrives here was sent just as its command ended, and is dropped.
             let Some(SupervisorInput::Message(ToSupervisor::Run { folder, command, last })) = self.inputs.next(None)
             else {
                 continue;
@@ -87,8 +89,13 @@ impl Supervisor {
     fn take_folder(&mut self, folder: &FolderRequest) -> Result<HeldFolder, FromSupervisor> {
         let mut mention_at = Some(deadline::after(self.settings.orphan_grace.saturating_add(FOLDER_WAIT_NOTICE)));
         loop {
-            match HeldFolder::take(folder, self.settings.checkpoints) {
-                Ok(Some(held)) => return Ok(held),
+            match HeldFolder::take(folder) {
+                Ok(Some(held)) => {
+                    if held.resumed {
+                        self.inputs.send(&FromSupervisor::Resumed);
+                    }
+                    return Ok(held);
+                }
                 Ok(None) => {}
                 Err(error) => {
                     let cause = format!("cannot write {}: {error}", folder.path.display());
@@ -98,7 +105,8 @@ impl Supervisor {
                     }));
                 }
             }
-            if self.inputs.next(Some(Instant::now() + FOLDER_RETRY)).is_some() {
+            let input = self.inputs.next(Some(Instant::now() + FOLDER_RETRY));
+            if !matches!(input, None | Some(SupervisorInput::Signal)) || self.inputs.seen.ending.is_some() {
                 return Err(FromSupervisor::Withdrawn);
             }
             if mention_at.take_if(|moment| *moment <= Instant::now()).is_some() {
@@ -115,55 +123,29 @@ impl Supervisor {
         let log_offset = folder.log_length();
         let event_files = if self.settings.reads_event_files { follow::old_files(folder.path()) } else { Vec::new() };
         let kills_before = self.memory_kills.count();
-        let mut tree = match program::spawn(command, &self.search_paths, folder.log()) {
-            Ok(leader) => ProcessTree::new(leader, self.settings.grace),
+        let leader = match program::spawn(command, &self.search_paths, folder.log()) {
+            Ok(leader) => leader,
             Err(cause) => {
                 folder.note(&cause);
                 return CommandOutcome::not_started(cause);
             }
         };
-        let began = Instant::now();
         self.inputs.send(&FromSupervisor::Spawned(Beginning { log_offset, event_files }));
-        let exit = loop {
-            if let Some(exit) = tree.advance() {
-                break exit;
-            }
-            match self.inputs.next(tree.next_deadline()) {
-                Some(SupervisorInput::Message(ToSupervisor::Stop(stop))) => tree.stop(stop),
-                Some(SupervisorInput::Signalled) => tree.stop(StopRequest::now(self.settings.grace)),
-                Some(SupervisorInput::Orphaned) => tree.stop(StopRequest::now(self.settings.orphan_grace)),
-                Some(SupervisorInput::Message(ToSupervisor::Run { .. }) | SupervisorInput::ChildEnded) | None => {}
-            }
-        };
-        if !tree.was_stopped() {
-            self.await_host_signal(&exit, began.elapsed());
-        }
+        let CommandEnd { exit, was_stopped, interrupted, warning } =
+            waiting::await_end(leader, &mut self.inputs, &self.settings);
+        folder.restore_stamp();
 
         let ending = folder.log_ending(log_offset);
-        let failed = exit != Exit::Code(0) && !tree.was_stopped();
+        let failed = exit != Exit::Code(0) && !was_stopped;
         let kernel_killed = || postmortem::was_killed(&exit, &ending) && self.memory_kills.count() > kills_before;
         CommandOutcome {
             out_of_memory: failed && (postmortem::says_out_of_memory(&ending) || kernel_killed()),
             cannot_write: failed.then(|| folder.fullness()).flatten(),
-            interrupted: self.inputs.is_signalled(),
+            exited_unasked: !was_stopped && !interrupted,
             tail: postmortem::tail(&ending),
+            interrupted,
+            warning,
             exit,
         }
-    }
-
-    /// A host that signals every process may reach the run first, and a run that traps the signal exits 0. So an exit
-    /// is believed only after a moment, which is longer the more suspect it is and the more work is at stake.
-    fn await_host_signal(&mut self, exit: &Exit, lasted: Duration) {
-        let by_signal = match exit {
-            Exit::Signal(name) => ["SIGTERM", "SIGINT", "SIGHUP"].contains(&name.as_str()),
-            other => *other == Exit::Code(128 + libc::SIGTERM),
-        };
-        let moment = if by_signal || self.inputs.was_just_continued() {
-            Duration::from_secs(1)
-        } else {
-            (lasted / if self.settings.preemptible { 5 } else { 100 }).min(Duration::from_millis(250))
-        };
-        let deadline = Instant::now() + if moment < Duration::from_millis(2) { Duration::ZERO } else { moment };
-        while matches!(self.inputs.next(Some(deadline)), Some(SupervisorInput::ChildEnded)) {}
     }
 }

@@ -9,34 +9,46 @@ use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process_group};
 use super::messages::StopRequest;
 use crate::agent::deadline::after;
 use crate::agent::platform;
+use crate::agent::signals::signal_name;
 use crate::wire::Exit;
 
 /// How soon to look again for processes that were forked as the others were signalled.
 const SWEEP: Duration = Duration::from_millis(100);
+/// Processes that outlive this many sweeps of SIGKILL are stuck in the kernel, or are another user's.
+const SWEEPS_UNTIL_STUCK: u32 = 100;
 
 pub struct ProcessTree {
     /// The command's own process, which leads a process group.
     leader: Pid,
     exit: Option<Exit>,
-    /// For the processes that the leader leaves behind.
-    grace: Duration,
     terminate_at: Option<Instant>,
     kill_at: Option<Instant>,
+    /// The processes that have had their SIGTERM.
     terminated: HashSet<i32>,
     stopped: bool,
+    is_empty: bool,
+    is_ending_leftovers: bool,
+    kill_sweeps: u32,
 }
 
 impl ProcessTree {
-    pub fn new(leader: Pid, grace: Duration) -> Self {
+    pub fn new(leader: Pid) -> Self {
         Self {
             leader,
             exit: None,
-            grace,
             terminate_at: None,
             kill_at: None,
             terminated: HashSet::new(),
             stopped: false,
+            is_empty: false,
+            is_ending_leftovers: false,
+            kill_sweeps: 0,
         }
+    }
+
+    /// How the leader ended, once it has.
+    pub fn exit(&self) -> Option<&Exit> {
+        self.exit.as_ref()
     }
 
     /// Whether the leader was still running when it was told to stop.
@@ -45,6 +57,8 @@ impl ProcessTree {
     }
 
     pub fn stop(&mut self, stop: StopRequest) {
+        // The leader may have exited while this supervisor was suspended.
+        self.reap();
         self.stopped |= self.exit.is_none();
         let sooner = |moment: Option<Instant>, wait| moment.into_iter().chain([after(wait)]).min();
         // A second SIGTERM would break into the clean-up that the first began.
@@ -54,42 +68,57 @@ impl ProcessTree {
         self.kill_at = sooner(self.kill_at, stop.wait.saturating_add(stop.grace));
     }
 
+    /// Notes that someone else has sent SIGTERM to all the present processes.
+    pub fn assume_terminated(&mut self) {
+        let pids = platform::descendants(|_| false).into_iter().map(|process| process.pid);
+        self.terminated.extend(pids.chain([self.leader.as_raw_pid()]));
+    }
+
+    /// The pids of the processes that SIGKILL does not end. They are returned only once.
+    pub fn take_survivors(&mut self) -> Option<Vec<i32>> {
+        (self.kill_sweeps == SWEEPS_UNTIL_STUCK).then(|| {
+            self.kill_sweeps += 1;
+            platform::descendants(|_| false).into_iter().map(|process| process.pid).collect()
+        })
+    }
+
     pub fn next_deadline(&self) -> Option<Instant> {
         self.terminate_at.into_iter().chain(self.kill_at).min()
     }
 
-    /// Does what is due. Returns the leader's exit once no process is left.
-    pub fn advance(&mut self) -> Option<Exit> {
-        let was_running = self.exit.is_none();
-        if self.reap() {
+    /// Does what is due, and returns whether no process is left. `for_leftovers` ends those that outlive the leader.
+    pub fn advance(&mut self, for_leftovers: StopRequest) -> bool {
+        self.reap();
+        if self.exit.is_some() && !std::mem::replace(&mut self.is_ending_leftovers, true) {
+            self.stop(for_leftovers);
+        }
+        if self.is_empty {
             // Where orphans cannot be adopted, the process group is all that can be reached.
             #[cfg(not(target_os = "linux"))]
             let _ = kill_process_group(self.leader, Signal::KILL);
-            return self.exit.clone();
-        }
-        if was_running && self.exit.is_some() {
-            self.stop(StopRequest::now(self.grace));
+            return true;
         }
         let is_due = |moment: Option<Instant>| moment.is_some_and(|moment| moment <= Instant::now());
         if is_due(self.kill_at) {
             self.kill();
+            self.kill_sweeps = self.kill_sweeps.saturating_add(1);
             (self.terminate_at, self.kill_at) = (None, Some(after(SWEEP)));
         } else if is_due(self.terminate_at) {
             self.terminate();
             // While the leader lives, a new process may be part of its clean-up.
             self.terminate_at = self.exit.is_some().then(|| after(SWEEP));
         }
-        None
+        false
     }
 
-    /// Returns whether there are no children. Every orphan is adopted, so there are then no descendants either.
-    fn reap(&mut self) -> bool {
-        loop {
+    /// Every orphan is adopted, so when there are no children there are no descendants either.
+    fn reap(&mut self) {
+        while !self.is_empty {
             match rustix::process::wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.leader && self.exit.is_none() => self.exit = Some(exit(status)),
                 Ok(Some(_)) | Err(Errno::INTR) => {}
-                Ok(None) => return false,
-                Err(_) => return true,
+                Ok(None) => return,
+                Err(_) => self.is_empty = true,
             }
         }
     }
@@ -127,7 +156,7 @@ impl ProcessTree {
 
 fn exit(status: WaitStatus) -> Exit {
     match status.terminating_signal() {
-        Some(number) => Exit::Signal(platform::signal_name(number)),
+        Some(number) => Exit::Signal(signal_name(number)),
         None => Exit::Code(status.exit_status().unwrap_or_default()),
     }
 }
