@@ -3,7 +3,7 @@
 mod layout;
 mod quota;
 #[cfg(test)]
-pub(crate) mod rig;
+pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 
-use super::rig::Rig;
+use super::testing::TestStudy;
 use super::*;
 use crate::space::Params;
 use crate::study::{Ending, TrialId};
@@ -13,12 +13,12 @@ fn file(pruner: &str) -> String {
     format!("[space]\nx = {{ uniform = [0, 1] }}\n[pruner]\n{pruner}")
 }
 
-fn rig(pruner: &str) -> Rig {
-    Rig::new(&file(pruner), 0)
+fn with_pruner(pruner: &str) -> TestStudy {
+    TestStudy::new(&file(pruner), 0)
 }
 
 fn laid_out(pruner: &str) -> Ladder {
-    rig(pruner).study.ladder.unwrap()
+    with_pruner(pruner).study.ladder.unwrap()
 }
 
 fn hyperband(min_step: u64, max_step: u64, factor: u64) -> Ladder {
@@ -32,9 +32,9 @@ fn dealt(ladder: &Ladder, trials: u64) -> Vec<u64> {
 }
 
 /// Each rung at which a new trial with these reports is judged, and whether it goes on.
-fn fate(rig: &mut Rig, reports: &[(u64, f64)]) -> Vec<(u64, bool)> {
-    let mut training = rig.start(Params::new());
-    let verdicts = reports.iter().flat_map(|(step, reward)| rig.report(&mut training, *step, *reward));
+fn fate(tuning: &mut TestStudy, reports: &[(u64, f64)]) -> Vec<(u64, bool)> {
+    let mut training = tuning.start(Params::new());
+    let verdicts = reports.iter().flat_map(|(step, reward)| tuning.report(&mut training, *step, *reward));
     verdicts.map(|verdict| (verdict.rung.as_whole().unwrap(), verdict.decision == Decision::Continue)).collect()
 }
 
@@ -70,71 +70,71 @@ fn auto_chooses_only_what_it_is_not_told() {
 #[test]
 fn a_verdict_gives_rank_and_cutoff_in_either_direction() {
     for (direction, sign) in [("maximize", 1.0), ("minimize", -1.0)] {
-        let mut rig = Rig::new(&format!("direction = '{direction}'\n{}", file(ASHA)), 0);
+        let mut tuning = TestStudy::new(&format!("direction = '{direction}'\n{}", file(ASHA)), 0);
         for value in [5.0, 9.0, 7.0] {
-            fate(&mut rig, &[(10, sign * value)]);
+            fate(&mut tuning, &[(10, sign * value)]);
         }
-        let mut training = rig.start(Params::new());
-        let [verdict] = rig.report(&mut training, 12, sign * 6.0)[..] else { panic!("one rung was passed") };
+        let mut training = tuning.start(Params::new());
+        let [verdict] = tuning.report(&mut training, 12, sign * 6.0)[..] else { panic!("one rung was passed") };
         assert_eq!((verdict.rung, verdict.step, verdict.rank, verdict.of), (10.into(), 12.into(), 3, 4));
         assert_eq!((verdict.cutoff, verdict.decision), (Some(sign * 7.0), Decision::Prune));
-        assert_eq!(rig.next_check(&training), None);
-        assert_eq!(fate(&mut rig, &[(10, sign * 7.0)]), [(10, true)], "ties go on");
+        assert_eq!(tuning.next_check(&training), None);
+        assert_eq!(fate(&mut tuning, &[(10, sign * 7.0)]), [(10, true)], "ties go on");
     }
 }
 
 #[test]
 fn a_report_is_judged_at_every_rung_it_passes_but_never_pruned_at_the_end() {
-    let mut rig = rig(ASHA);
-    assert_eq!(fate(&mut rig, &[(9, 0.0), (45, 5.0), (50, 5.0)]), [(10, true), (20, true), (40, true)]);
-    assert_eq!(fate(&mut rig, &[(45, 1.0)]), [(10, false)]);
-    assert_eq!(fate(&mut rig, &[(80, 0.0)]), [(10, true), (20, true), (40, true)]);
-    assert_eq!(rig.study.pool(None, 0, 40.into()).ascending(), [0.0, 5.0]);
+    let mut tuning = with_pruner(ASHA);
+    assert_eq!(fate(&mut tuning, &[(9, 0.0), (45, 5.0), (50, 5.0)]), [(10, true), (20, true), (40, true)]);
+    assert_eq!(fate(&mut tuning, &[(45, 1.0)]), [(10, false)]);
+    assert_eq!(fate(&mut tuning, &[(80, 0.0)]), [(10, true), (20, true), (40, true)]);
+    assert_eq!(tuning.study.pool(None, 0, 40.into()).ascending(), [0.0, 5.0]);
 }
 
 #[test]
 fn judging_waits_for_a_first_finite_reward_until_the_next_rung() {
-    let mut rig = rig(ASHA);
-    assert_eq!(fate(&mut rig, &[(10, NAN), (15, f64::NEG_INFINITY), (19, 1.0)]), [(10, true)]);
-    assert_eq!(fate(&mut rig, &[(10, NAN), (20, NAN)]), [(10, false)]);
-    assert_eq!(fate(&mut rig, &[(5, 1.0), (10, f64::INFINITY)]), [(10, false)]);
-    assert_eq!(rig.study.pool(None, 0, 10.into()).ascending(), [1.0]);
-    let mut training = rig.start(Params::new());
-    rig.report(&mut training, 13, NAN);
-    assert_eq!(rig.next_check(&training), Some(14.into()));
+    let mut tuning = with_pruner(ASHA);
+    assert_eq!(fate(&mut tuning, &[(10, NAN), (15, f64::NEG_INFINITY), (19, 1.0)]), [(10, true)]);
+    assert_eq!(fate(&mut tuning, &[(10, NAN), (20, NAN)]), [(10, false)]);
+    assert_eq!(fate(&mut tuning, &[(5, 1.0), (10, f64::INFINITY)]), [(10, false)]);
+    assert_eq!(tuning.study.pool(None, 0, 10.into()).ascending(), [1.0]);
+    let mut training = tuning.start(Params::new());
+    tuning.report(&mut training, 13, NAN);
+    assert_eq!(tuning.next_check(&training), Some(14.into()));
 }
 
 #[test]
 fn a_later_attempt_is_judged_only_at_new_rungs_and_nothing_after_finish() {
-    let mut rig = rig(ASHA);
-    let mut first = rig.start(Params::new());
+    let mut tuning = with_pruner(ASHA);
+    let mut first = tuning.start(Params::new());
     let run = first.run;
-    rig.report(&mut first, 20, 1.0);
-    rig.end(first, Ending::Interrupted(String::new()));
-    let mut second = rig.attempt(run);
-    assert_eq!(rig.next_check(&second), Some(40.into()));
-    assert_eq!(rig.report(&mut second, 30, 0.0), []);
+    tuning.report(&mut first, 20, 1.0);
+    tuning.end(first, Ending::Interrupted(String::new()));
+    let mut second = tuning.attempt(run);
+    assert_eq!(tuning.next_check(&second), Some(40.into()));
+    assert_eq!(tuning.report(&mut second, 30, 0.0), []);
     second.scorer.finish(1.0);
-    assert_eq!(rig.report(&mut second, 40, 0.0), []);
+    assert_eq!(tuning.report(&mut second, 40, 0.0), []);
 }
 
 #[test]
 fn a_trial_whose_bracket_is_gone_trains_on() {
-    let mut rig = rig("kind = 'hyperband'\nmin_step = 1\nmax_step = 81");
-    let mut trainings: Vec<_> = (0..2).map(|_| rig.start(Params::new())).collect();
-    assert_eq!(rig.study.trials[1].bracket, Some(1));
-    rig.edit(&file(ASHA));
-    assert_eq!(rig.report(&mut trainings[1], 40, 0.0), []);
+    let mut tuning = with_pruner("kind = 'hyperband'\nmin_step = 1\nmax_step = 81");
+    let mut trainings: Vec<_> = (0..2).map(|_| tuning.start(Params::new())).collect();
+    assert_eq!(tuning.study.trials[1].bracket, Some(1));
+    tuning.edit(&file(ASHA));
+    assert_eq!(tuning.report(&mut trainings[1], 40, 0.0), []);
 }
 
 #[test]
 fn auto_keeps_more_where_a_rung_foretells_nothing() {
     let completed = |is_telling: bool| {
-        let (mut rig, mut rng) = (rig("max_step = 2"), rand_chacha::ChaCha8Rng::seed_from_u64(0));
+        let (mut tuning, mut rng) = (with_pruner("max_step = 2"), rand_chacha::ChaCha8Rng::seed_from_u64(0));
         let mut completes = || {
             let [early, other]: [f64; 2] = rng.random();
-            let training = rig.start(Params::new());
-            rig.train(training, &[early, if is_telling { early } else { other }]) == Ending::Completed
+            let training = tuning.start(Params::new());
+            tuning.train(training, &[early, if is_telling { early } else { other }]) == Ending::Completed
         };
         (0..300).filter(|_| completes()).count()
     };
@@ -145,7 +145,7 @@ fn auto_keeps_more_where_a_rung_foretells_nothing() {
 #[test]
 fn auto_keeps_more_at_its_first_rung_unless_told_how_many() {
     let kept = |pruner: &str| {
-        let study = rig(pruner).study;
+        let study = with_pruner(pruner).study;
         let ladder = study.ladder.as_ref().unwrap();
         [0, 1, 2].map(|index| quota::going_on(&study, ladder, ladder.brackets[0][index], 60))
     };

@@ -5,28 +5,20 @@ use std::hash::{DefaultHasher, Hasher};
 
 use rand::RngExt;
 
-use super::Rng;
-use crate::space::{Domain, Parameter, Params, Space};
+use crate::model::{Dimension, UnitPoint};
+use crate::space::{Params, Space};
 
-/// A trial's position on each axis; `None` where a condition leaves the parameter out.
-pub type Point = Vec<Option<f64>>;
+/// It is named because `StdRng` may change between releases, and a study's seed must keep its meaning.
+pub type Rng = rand_chacha::ChaCha8Rng;
 
-/// Any position on each axis. Several drafts can stand for one `Point`.
-pub type Draft = Vec<f64>;
+/// Any position on each axis. Several candidates can stand for one `UnitPoint`.
+pub type Candidate = Vec<f64>;
 
 /// After this many uniform draws that were all tried before, the space counts as used up.
 const DRAWS_FOR_UNTRIED: usize = 3000;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Axis {
-    /// Whether nearby positions mean similar values.
-    pub ordered: bool,
-    /// The distance between neighbouring values; 0 for a continuous range.
-    pub spacing: f64,
-}
-
 pub struct Cube<'a> {
-    pub axes: Vec<Axis>,
+    pub axes: Vec<Dimension>,
     space: &'a Space,
     fixed: &'a Params,
     tried: &'a Tried,
@@ -34,41 +26,26 @@ pub struct Cube<'a> {
 
 impl<'a> Cube<'a> {
     pub fn new(space: &'a Space, fixed: &'a Params, tried: &'a Tried) -> Self {
-        let axes = space.axes().map(|parameter| Axis {
-            ordered: parameter.domain.is_ordered(),
-            spacing: parameter.domain.count().map_or(0.0, |count| 1.0 / count as f64),
-        });
-        Self { axes: axes.collect(), space, fixed, tried }
+        Self { axes: Dimension::all_of(space), space, fixed, tried }
     }
 
-    pub fn uniform(&self, rng: &mut Rng) -> Draft {
+    pub fn uniform(&self, rng: &mut Rng) -> Candidate {
         self.axes.iter().map(|_| rng.random()).collect()
     }
 
-    /// The trial that a draft would become.
-    pub fn settle(&self, draft: &[f64]) -> Point {
-        self.space.encode(&self.space.decode(draft, self.fixed))
+    /// The trial that a candidate would become.
+    pub fn settle(&self, candidate: &[f64]) -> UnitPoint {
+        self.space.encode(&self.space.decode(candidate, self.fixed))
     }
 
     /// A repeat is welcome only once there is nothing new to try.
-    pub fn is_welcome(&self, point: &Point) -> bool {
+    pub fn is_welcome(&self, point: &UnitPoint) -> bool {
         self.tried.repeats_allowed || !self.tried.hashes.contains(&hash(point))
     }
 
-    pub fn find_untried(&self, rng: &mut Rng) -> Option<Draft> {
-        (0..DRAWS_FOR_UNTRIED).map(|_| self.uniform(rng)).find(|draft| self.is_welcome(&self.settle(draft)))
+    pub fn find_untried(&self, rng: &mut Rng) -> Option<Candidate> {
+        (0..DRAWS_FOR_UNTRIED).map(|_| self.uniform(rng)).find(|candidate| self.is_welcome(&self.settle(candidate)))
     }
-}
-
-/// `None` for a trial that today's ranges and choices no longer hold.
-pub fn locate(space: &Space, params: &Params) -> Option<Point> {
-    let outside = |(parameter, in_effect): (&Parameter, bool)| {
-        let is_axis = !matches!(parameter.domain, Domain::Constant(_));
-        in_effect
-            && is_axis
-            && params.get(&parameter.name).is_some_and(|value| parameter.domain.encode(value).is_none())
-    };
-    (!space.parameters.iter().zip(space.in_effect(params)).any(outside)).then(|| space.encode(params))
 }
 
 #[derive(Default)]
@@ -78,7 +55,7 @@ pub struct Tried {
 }
 
 impl Tried {
-    pub fn insert(&mut self, point: &Point) {
+    pub fn insert(&mut self, point: &UnitPoint) {
         self.hashes.insert(hash(point));
     }
 
@@ -87,7 +64,7 @@ impl Tried {
     }
 }
 
-fn hash(point: &Point) -> u64 {
+fn hash(point: &UnitPoint) -> u64 {
     let mut hasher = DefaultHasher::new();
     point.iter().for_each(|position| hasher.write_u64(position.map_or(u64::MAX, f64::to_bits)));
     hasher.finish()

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::cube::Point;
-use super::observation::{Results, Stage};
-use crate::study::TrialId;
+use super::observation::TrialResults;
+use crate::model::UnitPoint;
+use crate::study::{TrialId, stages};
 
 /// The earliest trials cover the space, so they are kept for good.
 const KEPT_EARLIEST: usize = 64;
@@ -19,12 +19,12 @@ const FORGOTTEN_AT_ONCE: usize = 32;
 const FAILURE_MERIT: f64 = -1.5;
 
 #[derive(Default)]
-pub struct History {
-    trials: BTreeMap<TrialId, (Point, Results)>,
+pub struct TrialHistory {
+    trials: BTreeMap<TrialId, (UnitPoint, TrialResults)>,
 }
 
 pub struct Rated<'a> {
-    pub point: &'a Point,
+    pub point: &'a UnitPoint,
     /// Roughly standard normal over all trials; higher is better.
     pub merit: f64,
     pub failed: bool,
@@ -32,15 +32,15 @@ pub struct Rated<'a> {
 
 /// Both lists are in the order of creation.
 #[derive(Default)]
-pub struct Evidence<'a> {
+pub struct RatedTrials<'a> {
     pub rated: Vec<Rated<'a>>,
     /// Trials with no result yet.
-    pub pending: Vec<&'a Point>,
+    pub pending: Vec<&'a UnitPoint>,
 }
 
-impl Evidence<'_> {
+impl RatedTrials<'_> {
     /// Every trial's point, with a result or not.
-    pub fn tried(&self) -> impl Iterator<Item = &Point> {
+    pub fn tried(&self) -> impl Iterator<Item = &UnitPoint> {
         self.rated.iter().map(|trial| trial.point).chain(self.pending.iter().copied())
     }
 
@@ -52,8 +52,8 @@ impl Evidence<'_> {
     }
 }
 
-impl History {
-    pub fn record(&mut self, trial: TrialId, point: Point, results: Results) {
+impl TrialHistory {
+    pub fn record(&mut self, trial: TrialId, point: UnitPoint, results: TrialResults) {
         self.trials.insert(trial, (point, results));
         if self.trials.len() > KEPT_EARLIEST + KEPT_BEST + KEPT_LATEST + FORGOTTEN_AT_ONCE {
             self.forget();
@@ -70,12 +70,12 @@ impl History {
         }
     }
 
-    pub fn evidence(&self) -> Evidence<'_> {
+    pub fn evidence(&self) -> RatedTrials<'_> {
         let merits = self.merits();
         let worst = merits.iter().flatten().copied().fold(FAILURE_MERIT, f64::min);
-        let mut evidence = Evidence::default();
+        let mut evidence = RatedTrials::default();
         for ((point, results), merit) in self.trials.values().zip(merits) {
-            let failed = matches!(results, Results::Failed);
+            let failed = matches!(results, TrialResults::Failed);
             match merit.or(failed.then_some(worst)) {
                 Some(merit) => evidence.rated.push(Rated { point, merit, failed }),
                 None => evidence.pending.push(point),
@@ -84,32 +84,12 @@ impl History {
         evidence
     }
 
-    /// Trials get normal scores among those that were first measured at the same stage. At each stage, all that
-    /// reached it then trade their scores by their values there. So values are only ever compared within a stage,
-    /// and a later stage overrules an earlier one.
+    /// Ranks across stages, as normal scores.
     fn merits(&self) -> Vec<Option<f64>> {
-        let mut stages: BTreeMap<Stage, Vec<(usize, f64)>> = BTreeMap::new();
-        for (index, (_, results)) in self.trials.values().enumerate() {
-            if let Results::Values(values) = results {
-                values.iter().for_each(|(stage, value)| stages.entry(*stage).or_default().push((index, *value)));
-            }
-        }
-        let mut merits = vec![None; self.trials.len()];
-        for mut present in stages.into_values() {
-            let mut scores: Vec<f64> = present.iter().filter_map(|(index, _)| merits[*index]).collect();
-            scores.extend(normal_scores(present.len() - scores.len()));
-            scores.sort_unstable_by(f64::total_cmp);
-            present.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
-            let mut scores = scores.into_iter();
-            for tied in present.chunk_by(|a, b| a.1 == b.1) {
-                let shared = scores.by_ref().take(tied.len()).sum::<f64>() / tied.len() as f64;
-                tied.iter().for_each(|(index, _)| merits[*index] = Some(shared));
-            }
-        }
-        merits
+        let values = self.trials.values().map(|(_, results)| match results {
+            TrialResults::Values(values) => &values[..],
+            TrialResults::Failed => &[],
+        });
+        stages::ranks(values, |quantile| Normal::standard().inverse_cdf(quantile))
     }
-}
-
-fn normal_scores(count: usize) -> impl Iterator<Item = f64> {
-    (0..count).map(move |rank| Normal::standard().inverse_cdf((rank as f64 + 0.5) / count as f64))
 }

@@ -11,25 +11,22 @@ mod tpe;
 use std::sync::Arc;
 
 use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 
+use crate::model;
 use crate::space::Params;
 use crate::spec::{SamplerKind, Spec};
 use crate::study::{Study, TrialId};
-use auto::Auto;
-use cube::{Cube, Tried};
-use history::History;
+use auto::AutoSampler;
+use cube::{Cube, Rng, Tried};
+use history::TrialHistory;
 pub use observation::Observation;
-
-/// Named, since `StdRng` may change between releases and a study's seed must keep its meaning.
-type Rng = ChaCha8Rng;
 
 pub struct Sampler {
     spec: Arc<Spec>,
     seed: u64,
-    history: History,
+    history: TrialHistory,
     tried: Tried,
-    auto: Auto,
+    auto: AutoSampler,
 }
 
 impl Sampler {
@@ -38,9 +35,9 @@ impl Sampler {
         Self {
             spec: Arc::clone(&study.spec),
             seed: study.seed,
-            history: History::default(),
+            history: TrialHistory::default(),
             tried: Tried::default(),
-            auto: Auto::default(),
+            auto: AutoSampler::default(),
         }
     }
 
@@ -49,7 +46,7 @@ impl Sampler {
         if self.spec.sampler == SamplerKind::Random {
             return;
         }
-        if let Some(point) = cube::locate(&self.spec.space, &observation.params) {
+        if let Some(point) = model::locate(&self.spec.space, &observation.params) {
             self.tried.insert(&point);
             self.history.record(observation.trial, point, observation.results);
         }

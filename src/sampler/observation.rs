@@ -1,6 +1,7 @@
 //! What a sampler needs to know of one trial.
 
 use crate::space::Params;
+use crate::study::stages::{Stage, StageValues};
 use crate::study::{Run, State, Study, Trial, TrialId};
 
 /// It owns its data, so that the sampler can work on another thread.
@@ -8,19 +9,13 @@ use crate::study::{Run, State, Study, Trial, TrialId};
 pub struct Observation {
     pub(super) trial: TrialId,
     pub(super) params: Params,
-    pub(super) results: Results,
+    pub(super) results: TrialResults,
 }
 
-/// Where trials are compared: a rung's step, or `END`.
-pub type Stage = crate::primitives::Step;
-
-/// The stage of a completed trial's score.
-pub const END: Stage = Stage::MAX;
-
 #[derive(Clone, Debug)]
-pub enum Results {
+pub enum TrialResults {
     /// Finite, higher is better, and by ascending stage. A trial that has just started has none.
-    Values(Vec<(Stage, f64)>),
+    Values(StageValues),
     /// It crashed or diverged.
     Failed,
 }
@@ -32,16 +27,16 @@ impl Observation {
     }
 }
 
-fn results(study: &Study, trial: &Trial) -> Results {
+fn results(study: &Study, trial: &Trial) -> TrialResults {
     let verdicts = study.own_runs(trial).next().map_or(&[][..], |first| &first.verdicts);
     let diverged = verdicts.last().is_some_and(|last| last.value.finite().is_none());
     if study.own_runs(trial).any(|run| run.state == State::Failed || (run.state == State::Pruned && diverged)) {
-        return Results::Failed;
+        return TrialResults::Failed;
     }
     let scores: Vec<f64> = study.own_runs(trial).filter_map(steadied_score).collect();
-    let end = (!scores.is_empty()).then(|| (END, scores.iter().map(|score| score / scores.len() as f64).sum()));
-    let rungs = verdicts.iter().filter_map(|verdict| Some((verdict.rung, verdict.value.finite()?)));
-    Results::Values(rungs.chain(end).map(|(stage, value)| (stage, study.spec.direction.upward(value))).collect())
+    let end = (!scores.is_empty()).then(|| (Stage::End, scores.iter().map(|score| score / scores.len() as f64).sum()));
+    let rungs = verdicts.iter().filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
+    TrialResults::Values(rungs.chain(end).map(|(stage, value)| (stage, study.spec.direction.upward(value))).collect())
 }
 
 /// The score is what counts, and the smoothed score is less noisy, so this lies halfway between them.

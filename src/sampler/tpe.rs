@@ -6,9 +6,9 @@
 use rand::RngExt;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::Rng;
-use super::cube::{Axis, Cube, Draft, Point};
-use super::history::Evidence;
+use super::cube::{Candidate, Cube, Rng};
+use super::history::RatedTrials;
+use crate::model::{Dimension, UnitPoint};
 
 const RESULTS_BEFORE_MODEL: usize = 10;
 /// One trial in this many counts as good.
@@ -19,7 +19,7 @@ const NARROWEST: f64 = 0.01;
 /// The power to which a candidate's chance of not failing is raised.
 const CAUTION: f64 = 6.0;
 
-pub fn propose(cube: &Cube, evidence: &Evidence, rng: &mut Rng) -> Draft {
+pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate {
     let rated = &evidence.rated;
     if rated.len() < RESULTS_BEFORE_MODEL {
         return cube.uniform(rng);
@@ -32,26 +32,26 @@ pub fn propose(cube: &Cube, evidence: &Evidence, rng: &mut Rng) -> Draft {
     // Counting running trials as bad keeps workers apart.
     let bad = Density::around(&[points(others), points(&failed), evidence.pending.clone()].concat(), &cube.axes);
     let safety = (!failed.is_empty()).then(|| [&failed, &sound].map(|each| Density::around(&points(each), &cube.axes)));
-    let worth = |point: &Point| {
+    let worth = |point: &UnitPoint| {
         let odds = safety.as_ref().map_or(0.0, |[failed, sound]| (failed.log_at(point) - sound.log_at(point)).exp());
         good.log_at(point) - bad.log_at(point) - CAUTION * odds.ln_1p()
     };
-    let rate = |draft: Draft| {
-        let point = cube.settle(&draft);
-        (if cube.is_welcome(&point) { worth(&point) } else { f64::MIN }, draft)
+    let rate = |candidate: Candidate| {
+        let point = cube.settle(&candidate);
+        (if cube.is_welcome(&point) { worth(&point) } else { f64::MIN }, candidate)
     };
     let candidates = (0..CANDIDATES).map(|_| rate(good.draw(rng)));
-    candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, draft)| draft).unwrap_or_default()
+    candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate).unwrap_or_default()
 }
 
 /// An even mixture of a product of kernels for each trial, and one flat one.
 struct Density {
-    components: Vec<Vec<Kernel>>,
+    components: Vec<Vec<ParzenKernel>>,
 }
 
 impl Density {
-    fn around(points: &[&Point], axes: &[Axis]) -> Self {
-        let mut components = vec![vec![Kernel::Flat; axes.len()]; points.len() + 1];
+    fn around(points: &[&UnitPoint], axes: &[Dimension]) -> Self {
+        let mut components = vec![vec![ParzenKernel::Flat; axes.len()]; points.len() + 1];
         for (index, axis) in axes.iter().enumerate() {
             let mut present: Vec<(usize, f64)> =
                 points.iter().enumerate().filter_map(|(trial, point)| Some((trial, point[index]?))).collect();
@@ -61,22 +61,22 @@ impl Density {
                 let neighbours = &present[place.saturating_sub(1)..present.len().min(place + 2)];
                 let gap = neighbours.iter().map(|(_, other)| (other - centre).abs()).fold(0.0, f64::max);
                 components[trial][index] = if axis.ordered {
-                    Kernel::bell(centre, gap.max(doubt).max(NARROWEST).max(axis.spacing / 2.0))
+                    ParzenKernel::bell(centre, gap.max(doubt).max(NARROWEST).max(axis.spacing / 2.0))
                 } else {
-                    Kernel::choice(centre, axis.spacing, doubt)
+                    ParzenKernel::choice(centre, axis.spacing, doubt)
                 };
             }
         }
         Self { components }
     }
 
-    fn draw(&self, rng: &mut Rng) -> Draft {
+    fn draw(&self, rng: &mut Rng) -> Candidate {
         self.components[rng.random_range(0..self.components.len())].iter().map(|kernel| kernel.draw(rng)).collect()
     }
 
     /// Of the density times the number of components.
-    fn log_at(&self, point: &Point) -> f64 {
-        let log_product = |kernels: &Vec<Kernel>| {
+    fn log_at(&self, point: &UnitPoint) -> f64 {
+        let log_product = |kernels: &Vec<ParzenKernel>| {
             kernels.iter().zip(point).filter_map(|(kernel, position)| Some(kernel.log_at((*position)?))).sum()
         };
         let logs: Vec<f64> = self.components.iter().map(log_product).collect();
@@ -87,7 +87,7 @@ impl Density {
 
 /// A density on `0.0..=1.0`.
 #[derive(Clone, Copy)]
-enum Kernel {
+enum ParzenKernel {
     /// For an axis that the trial lacks.
     Flat,
     /// A normal density cut off at both ends.
@@ -96,7 +96,7 @@ enum Kernel {
     Choice { centre: f64, stray: f64, log_same: f64, log_other: f64 },
 }
 
-impl Kernel {
+impl ParzenKernel {
     fn bell(centre: f64, width: f64) -> Self {
         // Beyond five widths next to nothing is cut off, and most kernels are that narrow.
         let beyond = |distance: f64| if distance > 5.0 * width { 0.0 } else { Normal::standard().sf(distance / width) };

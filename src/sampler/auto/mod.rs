@@ -1,39 +1,32 @@
 //! The `auto` sampler: model every trial's merit with a Gaussian process, and draw a point that may well be better.
 
-mod cholesky;
 mod crowding;
-mod kernel;
-mod process;
-mod selection;
+mod subset;
 
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
-use super::Rng;
-use super::cube::{Axis, Cube, Draft};
-use super::history::Evidence;
-use crowding::Crowd;
-use kernel::{Site, site};
-use process::{Process, Settings};
+use super::cube::{Candidate, Cube, Rng};
+use super::history::RatedTrials;
+use crate::model::{Dimension, Features, GaussianProcess, Hyperparameters, centre_preference, features};
+use crowding::Crowding;
 
 const RESULTS_BEFORE_MODEL: usize = 8;
 /// Steps that the settings take at once when there are none yet, as after a restart.
 const FIRST_FIT_STEPS: usize = 8;
 const MOST_PENDING: usize = 64;
 
-/// A point's promise is its expected merit plus this many standard deviations.
+/// A point's acquisition is its expected merit plus this many standard deviations.
 const OPTIMISM: f64 = 2.0;
-/// Before any result, the middle of the space is expected to have this much more merit than a random point.
-const MIDDLE_ADVANTAGE: f64 = 0.9;
-/// Divided by the root of the number of results. A point with this much less promise is e times less likely.
+/// Divided by the root of the number of results. A point with this much less acquisition is e times less likely.
 const TEMPERATURE: f64 = 0.7;
 
 /// The share of proposals that keep their distance from other trials. The rest are free to refine the best.
-const SHY_SHARE: f64 = 2.0 / 3.0;
-/// The promise that such a proposal gives up for each unit of crowding.
-const SHYNESS: f64 = 3.0;
-/// A model that leaves less of the merits' variance unexplained is trusted more: shyness falls in proportion.
-const ROUGH_NOISE: f64 = 0.25;
+const PENALISED_SHARE: f64 = 2.0 / 3.0;
+/// The acquisition that such a proposal gives up for each unit of crowding.
+const CROWDING_PENALTY: f64 = 3.0;
+/// A model that leaves less of the merits' variance unexplained is trusted more: penalty falls in proportion.
+const FULL_PENALTY_NOISE: f64 = 0.25;
 
 const SPREAD_CANDIDATES: usize = 10;
 const FIRST_CANDIDATES: usize = 24;
@@ -41,88 +34,88 @@ const ROUNDS: usize = 3;
 const VARIATIONS: usize = 12;
 
 #[derive(Default)]
-pub struct Auto {
-    settings: Option<Settings>,
+pub struct AutoSampler {
+    settings: Option<Hyperparameters>,
 }
 
-impl Auto {
-    pub fn propose(&mut self, cube: &Cube, evidence: &Evidence, rng: &mut Rng) -> Draft {
+impl AutoSampler {
+    pub fn propose(&mut self, cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate {
         if evidence.rated.len() < RESULTS_BEFORE_MODEL {
             return spread_out(cube, evidence, rng);
         }
         let process = self.fit(&cube.axes, evidence);
-        let crowd = rng.random_bool(SHY_SHARE).then(|| Crowd::new(&cube.axes, evidence));
-        let shyness = SHYNESS * (process.noise() / ROUGH_NOISE).min(1.0);
-        let promise = |draft: &Draft| {
-            let point = cube.settle(draft);
+        let crowd = rng.random_bool(PENALISED_SHARE).then(|| Crowding::new(&cube.axes, evidence));
+        let penalty = CROWDING_PENALTY * (process.noise() / FULL_PENALTY_NOISE).min(1.0);
+        let acquisition = |candidate: &Candidate| {
+            let point = cube.settle(candidate);
             if !cube.is_welcome(&point) {
                 return f64::MIN;
             }
-            let site = site(&point);
-            let (mean, deviation) = process.predict(&site);
-            let crowding = crowd.as_ref().map_or(0.0, |crowd| crowd.around(&site));
-            prior_merit(&cube.axes, &site) + mean + OPTIMISM * deviation - shyness * crowding
+            let input = features(&point);
+            let (mean, deviation) = process.predict(&input);
+            let crowding = crowd.as_ref().map_or(0.0, |crowd| crowd.around(&input));
+            centre_preference(&cube.axes, &input) + mean + OPTIMISM * deviation - penalty * crowding
         };
         let temperature = TEMPERATURE / (evidence.rated.len() as f64).sqrt();
-        let mut drafts: Vec<Draft> = (0..FIRST_CANDIDATES).map(|_| cube.uniform(rng)).collect();
+        let mut candidates: Vec<Candidate> = (0..FIRST_CANDIDATES).map(|_| cube.uniform(rng)).collect();
         for _ in 0..ROUNDS {
-            let chosen = draw_by(promise, temperature, drafts, rng);
-            drafts = (0..VARIATIONS).map(|_| vary(&chosen, &cube.axes, rng)).collect();
-            drafts.push(chosen);
+            let chosen = draw_by(acquisition, temperature, candidates, rng);
+            candidates = (0..VARIATIONS).map(|_| vary(&chosen, &cube.axes, rng)).collect();
+            candidates.push(chosen);
         }
-        draw_by(promise, temperature, drafts, rng)
+        draw_by(acquisition, temperature, candidates, rng)
     }
 
-    fn fit<'a>(&mut self, axes: &'a [Axis], evidence: &Evidence) -> Process<'a> {
+    fn fit<'a>(&mut self, axes: &'a [Dimension], evidence: &RatedTrials) -> GaussianProcess<'a> {
         let steps = if self.settings.is_some() { 1 } else { FIRST_FIT_STEPS };
-        let settings = self.settings.get_or_insert_with(|| Settings::from_priors(axes.len()));
-        let surprise = |(site, merit): (Site, f64)| (merit - prior_merit(axes, &site), site);
-        let selected = selection::select(evidence, &settings.kernel(axes));
-        let (values, sites): (Vec<f64>, Vec<Site>) = selected.into_iter().map(surprise).unzip();
+        let settings = self.settings.get_or_insert_with(|| Hyperparameters::from_priors(axes.len()));
+        let surprise = |(input, merit): (Features, f64)| (merit - centre_preference(axes, &input), input);
+        let selected = subset::select(evidence, &settings.kernel(axes));
+        let (values, inputs): (Vec<f64>, Vec<Features>) = selected.into_iter().map(surprise).unzip();
         let mut step = || {
-            let process = Process::through(settings.kernel(axes), &sites, &values);
+            let process = GaussianProcess::through(settings.kernel(axes), &inputs, &values);
             settings.learn_from(&process, axes.len());
             process
         };
         let mut process = (1..steps).fold(step(), |_, _| step());
-        evidence.pending.iter().rev().take(MOST_PENDING).for_each(|point| process.expect(site(point)));
+        evidence.pending.iter().rev().take(MOST_PENDING).for_each(|point| process.expect(features(point)));
         process
     }
 }
 
-/// People put a range around the values that they believe in, and the ends are where training breaks.
-fn prior_merit(axes: &[Axis], site: &Site) -> f64 {
-    let ordered = axes.iter().zip(site).filter(|(axis, _)| axis.ordered);
-    MIDDLE_ADVANTAGE * ordered.map(|(_, position)| 1.0 - 12.0 * (position - 0.5).powi(2)).sum::<f64>()
-        / axes.len() as f64
-}
-
-/// The draft whose values lie furthest from those tried, axis by axis.
-fn spread_out(cube: &Cube, evidence: &Evidence, rng: &mut Rng) -> Draft {
-    let room = |draft: &Draft| {
-        let point = cube.settle(draft);
+/// The candidate whose values lie furthest from those tried, axis by axis.
+fn spread_out(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate {
+    let room = |candidate: &Candidate| {
+        let point = cube.settle(candidate);
         let gaps = evidence.tried().flat_map(|other| other.iter().zip(&point)).filter_map(|(a, b)| Some((*a)? - (*b)?));
         -gaps.map(|gap| 1.0 / (gap.abs() + 0.05)).sum::<f64>()
     };
-    let drafts = (0..SPREAD_CANDIDATES).map(|_| cube.uniform(rng)).collect();
-    draw_by(room, 0.0, drafts, rng)
+    let candidates = (0..SPREAD_CANDIDATES).map(|_| cube.uniform(rng)).collect();
+    draw_by(room, 0.0, candidates, rng)
 }
 
 /// Draws in proportion to `exp(worth / temperature)`. Unlike the maximum, that leaves the axes that seem not to matter
 /// as varied as they were, and keeps workers apart.
-fn draw_by(worth: impl Fn(&Draft) -> f64, temperature: f64, drafts: Vec<Draft>, rng: &mut Rng) -> Draft {
-    let shaken = drafts.into_iter().map(|draft| (worth(&draft) - temperature * rng.sample::<f64, _>(Exp1).ln(), draft));
-    shaken.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, draft)| draft).unwrap_or_default()
+fn draw_by(
+    worth: impl Fn(&Candidate) -> f64,
+    temperature: f64,
+    candidates: Vec<Candidate>,
+    rng: &mut Rng,
+) -> Candidate {
+    let shaken = candidates
+        .into_iter()
+        .map(|candidate| (worth(&candidate) - temperature * rng.sample::<f64, _>(Exp1).ln(), candidate));
+    shaken.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate).unwrap_or_default()
 }
 
 /// Changes one axis and a few more: each is drawn anew, or nudged.
-fn vary(draft: &Draft, axes: &[Axis], rng: &mut Rng) -> Draft {
+fn vary(candidate: &Candidate, axes: &[Dimension], rng: &mut Rng) -> Candidate {
     let certain = rng.random_range(0..axes.len());
-    let position = |(index, axis): (usize, &Axis)| {
+    let position = |(index, axis): (usize, &Dimension)| {
         if index != certain && !rng.random_bool(0.15) {
-            draft[index]
+            candidate[index]
         } else if axis.ordered && rng.random_bool(0.5) {
-            let nudged = (draft[index] + 0.15 * rng.sample::<f64, _>(StandardNormal)).abs();
+            let nudged = (candidate[index] + 0.15 * rng.sample::<f64, _>(StandardNormal)).abs();
             nudged.min(2.0 - nudged).max(0.0)
         } else {
             rng.random()

@@ -1,9 +1,7 @@
 //! How alike the merits of two points are expected to be, and the settings of that belief.
 
-use crate::sampler::cube::{Axis, Point};
+use super::unit_cube::Dimension;
 
-/// The squared distance between two different values of an unordered choice.
-const CHOICE_DISTANCE: f64 = 0.25;
 /// How quickly the effect of one axis alone varies along it.
 const MAIN_EFFECT_SHARPNESS: f64 = 4.0;
 /// The variance of the level that all merits share.
@@ -30,22 +28,15 @@ pub fn priors(axes: usize) -> Vec<Prior> {
     [prior(0.15, 1.0), prior(1.0, 0.4), prior(0.5, 0.4)].into_iter().chain(relevances).collect()
 }
 
-/// A point with an absent parameter put in the middle. The choice that left it out already tells such trials apart.
-pub type Site = Vec<f64>;
-
-pub fn site(point: &Point) -> Site {
-    point.iter().map(|position| position.unwrap_or(0.5)).collect()
-}
-
 /// One rational quadratic kernel over all axes together, plus one for each axis alone. The second kind lets a few
 /// trials show what a learning rate does, whatever the other parameters were.
 pub struct Kernel<'a> {
-    axes: &'a [Axis],
+    axes: &'a [Dimension],
     settings: Vec<f64>,
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(axes: &'a [Axis], log_settings: &[f64]) -> Self {
+    pub fn new(axes: &'a [Dimension], log_settings: &[f64]) -> Self {
         Self { axes, settings: log_settings.iter().map(|log| log.exp()).collect() }
     }
 
@@ -55,27 +46,28 @@ impl<'a> Kernel<'a> {
 
     pub fn covariance(&self, one: &[f64], other: &[f64]) -> f64 {
         let (distance, main_effects) = self.compare(one, other);
-        LEVEL + self.settings[JOINT] * decay(distance) + self.settings[MAIN_EFFECTS] * main_effects
+        LEVEL + self.settings[JOINT] * rational_quadratic(distance) + self.settings[MAIN_EFFECTS] * main_effects
     }
 
     /// Squared, with each axis weighed by its relevance.
     pub fn distance(&self, one: &[f64], other: &[f64]) -> f64 {
-        let gaps = self.axes.iter().zip(one).zip(other).map(|((axis, one), other)| squared_gap(axis, *one, *other));
+        let gaps = self.axes.iter().zip(one).zip(other).map(|((axis, one), other)| axis.squared_gap(*one, *other));
         gaps.zip(&self.settings[RELEVANCES..]).map(|(gap, relevance)| gap * relevance).sum()
     }
 
     /// Adds `weight` times the derivative of the covariance by each setting's logarithm.
     pub fn add_slope(&self, one: &[f64], other: &[f64], weight: f64, slope: &mut [f64]) {
         let (distance, main_effects) = self.compare(one, other);
-        let joint = weight * self.settings[JOINT] * decay(distance);
+        let joint = weight * self.settings[JOINT] * rational_quadratic(distance);
         let alone = weight * self.settings[MAIN_EFFECTS];
         slope[JOINT] += joint;
         slope[MAIN_EFFECTS] += alone * main_effects;
         let by_distance = -2.0 * joint / (1.0 + distance);
         let (relevances, slope) = (&self.settings[RELEVANCES..], &mut slope[RELEVANCES..]);
         for axis in 0..self.axes.len() {
-            let gap = squared_gap(&self.axes[axis], one[axis], other[axis]);
-            slope[axis] += relevances[axis] * (by_distance * gap + alone * decay(MAIN_EFFECT_SHARPNESS * gap));
+            let gap = self.axes[axis].squared_gap(one[axis], other[axis]);
+            slope[axis] +=
+                relevances[axis] * (by_distance * gap + alone * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap));
         }
     }
 
@@ -88,18 +80,14 @@ impl<'a> Kernel<'a> {
         let (mut distance, mut main_effects) = (0.0, 0.0);
         let relevances = &self.settings[RELEVANCES..];
         for axis in 0..self.axes.len() {
-            let gap = squared_gap(&self.axes[axis], one[axis], other[axis]);
+            let gap = self.axes[axis].squared_gap(one[axis], other[axis]);
             distance += relevances[axis] * gap;
-            main_effects += relevances[axis] * decay(MAIN_EFFECT_SHARPNESS * gap);
+            main_effects += relevances[axis] * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap);
         }
         (distance, main_effects)
     }
 }
 
-pub fn squared_gap(axis: &Axis, one: f64, other: f64) -> f64 {
-    if axis.ordered || one == other { (one - other) * (one - other) } else { CHOICE_DISTANCE }
-}
-
-pub fn decay(squared_distance: f64) -> f64 {
+pub fn rational_quadratic(squared_distance: f64) -> f64 {
     1.0 / ((1.0 + squared_distance) * (1.0 + squared_distance))
 }

@@ -1,7 +1,7 @@
 //! Which results a fit sees. Its cost is cubic in their number, so a long study shows it only some.
 
-use super::kernel::{Kernel, Site, site};
-use crate::sampler::history::Evidence;
+use crate::model::{Features, Kernel, features};
+use crate::sampler::history::RatedTrials;
 
 const BEST: usize = 28;
 const LATEST: usize = 24;
@@ -9,8 +9,8 @@ const MOST: usize = 88;
 
 /// The best results, the latest, and then whichever lies furthest from all those taken, so that a region that is
 /// known to be bad stays known. Each comes with its merit.
-pub fn select(evidence: &Evidence, kernel: &Kernel) -> Vec<(Site, f64)> {
-    let all: Vec<(Site, f64)> = evidence.rated.iter().map(|trial| (site(trial.point), trial.merit)).collect();
+pub fn select(evidence: &RatedTrials, kernel: &Kernel) -> Vec<(Features, f64)> {
+    let all: Vec<(Features, f64)> = evidence.rated.iter().map(|trial| (features(trial.point), trial.merit)).collect();
     if all.len() <= MOST {
         return all;
     }

@@ -6,11 +6,11 @@ use crate::study::Placement;
 use crate::study::{Ending, Event, Failure, Purpose, Reason, Record, RunId, Scorer, Study, TrialId, Verdict};
 use crate::wire::Decision;
 
-pub struct Rig {
+pub struct TestStudy {
     pub study: Study,
 }
 
-pub struct Training {
+pub struct TestRun {
     pub run: RunId,
     pub scorer: Scorer,
 }
@@ -22,7 +22,7 @@ fn configured(text: &str, seed: u64) -> Event {
     Event::Configured { source, root: String::new(), seed, ladder, task_ladders: Default::default() }
 }
 
-impl Rig {
+impl TestStudy {
     pub fn new(text: &str, seed: u64) -> Self {
         Self { study: Study::begin(Record(0, configured(text, seed))).unwrap() }
     }
@@ -35,7 +35,7 @@ impl Rig {
         self.study.apply(Record(0, event)).unwrap();
     }
 
-    pub fn start(&mut self, params: Params) -> Training {
+    pub fn start(&mut self, params: Params) -> TestRun {
         let (trial, run) = (TrialId(self.study.trials.len() as u32), RunId(self.study.runs.len() as u32));
         let bracket = self.study.ladder.as_ref().map(|ladder| super::bracket(ladder, trial));
         self.apply(Event::TrialCreated { trial, params, bracket });
@@ -51,17 +51,17 @@ impl Rig {
         self.attempt(run)
     }
 
-    pub fn attempt(&mut self, run: RunId) -> Training {
+    pub fn attempt(&mut self, run: RunId) -> TestRun {
         self.apply(Event::AttemptStarted { run, host: String::new(), place: Placement::default() });
-        Training { run, scorer: Scorer::new(&self.study.spec, self.study.ladder.as_ref()) }
+        TestRun { run, scorer: Scorer::new(&self.study.spec, self.study.ladder.as_ref()) }
     }
 
-    pub fn next_check(&self, training: &Training) -> Option<crate::primitives::Step> {
+    pub fn next_check(&self, training: &TestRun) -> Option<crate::primitives::Step> {
         super::next_check(&self.study, self.study.run(training.run), &training.scorer)
     }
 
     /// Returns the verdicts that the report brought. Like the engine, it asks for none before `next_check`.
-    pub fn report(&mut self, training: &mut Training, step: u64, reward: f64) -> Vec<Verdict> {
+    pub fn report(&mut self, training: &mut TestRun, step: u64, reward: f64) -> Vec<Verdict> {
         let is_due = self.next_check(training).is_some_and(|check| check <= step.into());
         training.scorer.push(step.into(), reward);
         let (run, mut verdicts) = (training.run, Vec::new());
@@ -73,13 +73,13 @@ impl Rig {
         verdicts
     }
 
-    pub fn end(&mut self, training: Training, ending: Ending) {
+    pub fn end(&mut self, training: TestRun, ending: Ending) {
         let (run, progress) = (training.run, training.scorer.progress());
         self.apply(Event::AttemptEnded { run, ending, progress, retry: false });
     }
 
     /// Reports these rewards at steps from 1, until a prune. With none to report, it runs out of memory.
-    pub fn train(&mut self, mut training: Training, rewards: &[f64]) -> Ending {
+    pub fn train(&mut self, mut training: TestRun, rewards: &[f64]) -> Ending {
         let mut is_pruned = |(step, reward): (u64, &f64)| {
             self.report(&mut training, step, *reward).iter().any(|verdict| verdict.decision == Decision::Prune)
         };

@@ -2,60 +2,60 @@
 //! and 5.
 
 use super::cholesky::{Cholesky, dot};
-use super::kernel::{self, Kernel, Site};
-use crate::sampler::cube::Axis;
+use super::kernel::{self, Kernel};
+use super::unit_cube::{Dimension, Features};
 
 const LEARNING_RATE: f64 = 0.4;
 /// How much of its size a setting's slope is remembered for, from one step to the next.
 const SLOPE_MEMORY: f64 = 0.8;
 
-pub struct Process<'a> {
+pub struct GaussianProcess<'a> {
     kernel: Kernel<'a>,
     /// Those with a value, then the pending ones.
-    sites: Vec<Site>,
+    inputs: Vec<Features>,
     factor: Cholesky,
     whitened_values: Vec<f64>,
 }
 
-impl<'a> Process<'a> {
-    pub fn through(kernel: Kernel<'a>, sites: &[Site], values: &[f64]) -> Self {
-        let mut process = Self { kernel, sites: Vec::new(), factor: Cholesky::default(), whitened_values: Vec::new() };
-        sites.iter().for_each(|site| process.expect(site.clone()));
+impl<'a> GaussianProcess<'a> {
+    pub fn through(kernel: Kernel<'a>, inputs: &[Features], values: &[f64]) -> Self {
+        let mut process = Self { kernel, inputs: Vec::new(), factor: Cholesky::default(), whitened_values: Vec::new() };
+        inputs.iter().for_each(|input| process.expect(input.clone()));
         process.whitened_values = process.factor.whiten(values.to_vec());
         process
     }
 
-    /// A result to come lowers the uncertainty around its site, and leaves the mean as it is.
-    pub fn expect(&mut self, site: Site) {
-        self.factor.push(self.covariances(&site), self.kernel.covariance(&site, &site) + self.kernel.noise());
-        self.sites.push(site);
+    /// A result to come lowers the uncertainty around its input, and leaves the mean as it is.
+    pub fn expect(&mut self, input: Features) {
+        self.factor.push(self.covariances(&input), self.kernel.covariance(&input, &input) + self.kernel.noise());
+        self.inputs.push(input);
     }
 
     /// The mean and the standard deviation, without the noise.
-    pub fn predict(&self, site: &Site) -> (f64, f64) {
-        let whitened = self.factor.whiten(self.covariances(site));
-        let variance = self.kernel.covariance(site, site) - dot(&whitened, &whitened);
+    pub fn predict(&self, input: &Features) -> (f64, f64) {
+        let whitened = self.factor.whiten(self.covariances(input));
+        let variance = self.kernel.covariance(input, input) - dot(&whitened, &whitened);
         (dot(&whitened, &self.whitened_values), variance.max(0.0).sqrt())
     }
 
-    /// The variance of the values that the sites do not explain.
+    /// The variance of the values that the inputs do not explain.
     pub fn noise(&self) -> f64 {
         self.kernel.noise()
     }
 
-    fn covariances(&self, site: &Site) -> Vec<f64> {
-        self.sites.iter().map(|other| self.kernel.covariance(site, other)).collect()
+    fn covariances(&self, input: &Features) -> Vec<f64> {
+        self.inputs.iter().map(|other| self.kernel.covariance(input, other)).collect()
     }
 
     /// The derivative of the values' log likelihood by each setting's logarithm.
     fn slope(&self, settings: usize) -> Vec<f64> {
         let mut slope = vec![0.0; settings];
         for (index, row) in self.factor.likelihood_slope(&self.whitened_values).iter().enumerate() {
-            let site = &self.sites[index];
-            for (other, weight) in self.sites.iter().zip(&row[..index]) {
-                self.kernel.add_slope(site, other, *weight, &mut slope);
+            let input = &self.inputs[index];
+            for (other, weight) in self.inputs.iter().zip(&row[..index]) {
+                self.kernel.add_slope(input, other, *weight, &mut slope);
             }
-            self.kernel.add_slope(site, site, row[index] / 2.0, &mut slope);
+            self.kernel.add_slope(input, input, row[index] / 2.0, &mut slope);
             self.kernel.add_noise_slope(row[index] / 2.0, &mut slope);
         }
         slope
@@ -63,22 +63,22 @@ impl<'a> Process<'a> {
 }
 
 /// The kernel's settings. They climb their posterior a step with each proposal, so no proposal pays for a whole fit.
-pub struct Settings {
+pub struct Hyperparameters {
     logs: Vec<f64>,
     squared_slopes: Vec<f64>,
 }
 
-impl Settings {
+impl Hyperparameters {
     pub fn from_priors(axes: usize) -> Self {
         let logs: Vec<f64> = kernel::priors(axes).iter().map(|prior| prior.mean).collect();
         Self { squared_slopes: vec![1.0; logs.len()], logs }
     }
 
-    pub fn kernel<'a>(&self, axes: &'a [Axis]) -> Kernel<'a> {
+    pub fn kernel<'a>(&self, axes: &'a [Dimension]) -> Kernel<'a> {
         Kernel::new(axes, &self.logs)
     }
 
-    pub fn learn_from(&mut self, process: &Process, axes: usize) {
+    pub fn learn_from(&mut self, process: &GaussianProcess, axes: usize) {
         let slopes = process.slope(self.logs.len());
         for (index, prior) in kernel::priors(axes).iter().enumerate() {
             let slope = slopes[index] - (self.logs[index] - prior.mean) / prior.deviation.powi(2);
@@ -93,22 +93,23 @@ impl Settings {
 mod tests {
     use super::*;
 
-    const AXES: [Axis; 2] = [Axis { ordered: true, spacing: 0.0 }, Axis { ordered: false, spacing: 0.5 }];
+    const AXES: [Dimension; 2] =
+        [Dimension { ordered: true, spacing: 0.0 }, Dimension { ordered: false, spacing: 0.5 }];
 
-    fn fitted(logs: &[f64]) -> Process<'static> {
-        let sites = [[0.1, 0.25], [0.3, 0.75], [0.5, 0.25], [0.6, 0.75], [0.8, 0.25], [0.9, 0.25]].map(Vec::from);
-        Process::through(Kernel::new(&AXES, logs), &sites, &[-1.0, 0.2, 1.5, 0.9, -0.3, -1.2])
+    fn fitted(logs: &[f64]) -> GaussianProcess<'static> {
+        let inputs = [[0.1, 0.25], [0.3, 0.75], [0.5, 0.25], [0.6, 0.75], [0.8, 0.25], [0.9, 0.25]].map(Vec::from);
+        GaussianProcess::through(Kernel::new(&AXES, logs), &inputs, &[-1.0, 0.2, 1.5, 0.9, -0.3, -1.2])
     }
 
     #[test]
     fn the_slope_is_that_of_the_likelihood() {
         let likelihood = |logs: &[f64]| {
-            let Process { factor, whitened_values, .. } = fitted(logs);
+            let GaussianProcess { factor, whitened_values, .. } = fitted(logs);
             // Whitening the last unit vector of each size gives one over that row's pivot.
             let log_inverse_pivot = |row: usize| factor.whiten([vec![0.0; row], vec![1.0]].concat())[row].ln();
             (0..6).map(log_inverse_pivot).sum::<f64>() - dot(&whitened_values, &whitened_values) / 2.0
         };
-        let logs = Settings::from_priors(2).logs;
+        let logs = Hyperparameters::from_priors(2).logs;
         for (index, slope) in fitted(&logs).slope(logs.len()).into_iter().enumerate() {
             let mut nudged = logs.clone();
             nudged[index] += 1e-6;
@@ -119,10 +120,10 @@ mod tests {
 
     #[test]
     fn a_pending_trial_lowers_only_the_uncertainty() {
-        let (mut process, site) = (fitted(&Settings::from_priors(2).logs), vec![0.95, 0.75]);
-        let before = process.predict(&site);
-        process.expect(site.clone());
-        let after = process.predict(&site);
+        let (mut process, input) = (fitted(&Hyperparameters::from_priors(2).logs), vec![0.95, 0.75]);
+        let before = process.predict(&input);
+        process.expect(input.clone());
+        let after = process.predict(&input);
         assert!((after.0 - before.0).abs() < 1e-12 && after.1 < 0.7 * before.1, "{before:?} to {after:?}");
     }
 }
