@@ -1,86 +1,193 @@
-//! Who owns a study: a kernel lock, which dies with its holder, and a note for messages.
+//! Keeps a study to one owner. The file `lock` carries a kernel lock, which dies with its holder, and a note.
+//!
+//! Some cluster file systems have no locks, and on others a lock holds on one node only. So the owner also renews its
+//! note every second, and marks it when it leaves.
+
+mod note;
 
 use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
-
-use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::JournalError;
+pub use note::Owner;
+use note::{Liveness, LockNote, unix_millis};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Owner {
-    pub host: String,
-    pub pid: u32,
-    /// An agent that can read this shares the owner's file system.
-    pub token: String,
-}
-
-impl std::fmt::Display for Owner {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self.pid {
-            0 => formatter.write_str("another tune"),
-            pid => write!(formatter, "process {pid} on {}", self.host),
-        }
-    }
-}
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+/// An owner on another machine counts as dead after this long without a heartbeat.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
+const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Lock {
-    _file: File,
     pub owner: Owner,
     /// False on a file system that has no locks, as some Lustre mounts.
     pub enforced: bool,
+    fence: Fence,
+    /// Dropping it ends the thread that sends the heartbeat.
+    _stop: mpsc::Sender<()>,
+}
+
+/// Stops an owner from writing once it has been replaced, as one that was suspended can be from another node.
+#[derive(Clone)]
+pub struct Fence(Arc<Mutex<HeldLock>>);
+
+struct HeldLock {
+    dir: PathBuf,
+    file: File,
+    note: LockNote,
 }
 
 impl Lock {
+    /// If the last owner died on another machine, this waits until its heartbeat has timed out.
     pub fn take(dir: &Path) -> Result<Self, JournalError> {
         let path = dir.join("lock");
         let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&path);
         let file = file.map_err(JournalError::io("open", &path))?;
-        let enforced = match lock_command(&file, libc::F_OFD_SETLK) {
+        let mut held = HeldLock { dir: dir.to_owned(), note: LockNote::of_this_process(&file), file };
+        let enforced = match lock_command(&held.file, libc::F_OFD_SETLK, libc::F_WRLCK) {
             Ok(_) => true,
             Err(error) => match error.raw_os_error() {
-                Some(libc::EAGAIN | libc::EACCES) => {
-                    return Err(JournalError::InUse { dir: dir.to_owned(), owner: note(dir) });
-                }
-                Some(libc::ENOLCK | libc::ENOSYS | libc::EOPNOTSUPP) => false,
+                Some(libc::EAGAIN | libc::EACCES) => return Err(held.in_use_by(LockNote::read(&path))),
+                // Linux before 3.15 does not know this kind of lock, and answers EINVAL.
+                Some(libc::ENOLCK | libc::ENOSYS | libc::EOPNOTSUPP | libc::EINVAL) => false,
                 _ => return Err(JournalError::io("lock", &path)(error)),
             },
         };
-        let owner = Owner {
-            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
-            pid: std::process::id(),
-            token: format!("{:016x}", getrandom::u64().unwrap_or_default()),
-        };
-        let text = serde_json::json!(owner).to_string() + "\n";
-        // Overwriting in place needs no new block, so it works on a full disk.
-        let written = file.write_all_at(text.as_bytes(), 0).and_then(|()| file.set_len(text.len() as u64));
-        written.map_err(JournalError::io("write", &path))?;
-        Ok(Self { _file: file, owner, enforced })
+        held.take_over(&path)?;
+        let (stop, stopped) = mpsc::channel();
+        let (owner, fence) = (held.note.owner.clone(), Fence(Arc::new(Mutex::new(held))));
+        let lock = Self { owner, enforced, fence: fence.clone(), _stop: stop };
+        let is_due = move || stopped.recv_timeout(HEARTBEAT_INTERVAL) == Err(RecvTimeoutError::Timeout);
+        let beat = move || while is_due() && fence.held().renew().is_ok() {};
+        std::thread::Builder::new().name("lock".to_owned()).spawn(beat).map_err(JournalError::io("keep", &path))?;
+        Ok(lock)
+    }
+
+    pub fn fence(&self) -> Fence {
+        self.fence.clone()
     }
 }
 
-/// Whoever runs the study now. Asking takes no lock, so it cannot get in an owner's way.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let mut held = self.fence.held();
+        if held.renew().is_ok() {
+            // If this fails, the note's heartbeat times out instead.
+            let _ = held.write(None);
+        }
+        // A `Fence` may keep the file open for longer.
+        let _ = lock_command(&held.file, libc::F_OFD_SETLK, libc::F_UNLCK);
+    }
+}
+
+impl Fence {
+    /// Call it before each write. It touches the file only when the heartbeat is late.
+    pub fn check(&self) -> Result<(), JournalError> {
+        let mut held = self.held();
+        if held.note.was_renewed_within(HEARTBEAT_TIMEOUT / 2) { Ok(()) } else { held.renew() }
+    }
+
+    fn held(&self) -> MutexGuard<'_, HeldLock> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl HeldLock {
+    /// Writes our note in place of the last one, unless that one's owner lives.
+    fn take_over(&mut self, path: &Path) -> Result<(), JournalError> {
+        let last = LockNote::read(path);
+        let last = match last.liveness(&self.file) {
+            Liveness::Alive => return Err(self.in_use_by(last)),
+            Liveness::Gone => last,
+            Liveness::Unknown => self.watch(path, &last, HEARTBEAT_TIMEOUT)?,
+        };
+        // Two that start at once on different nodes would both find the study free. Creating a file is atomic on every
+        // file system, so one of them creates the claim, and the other waits for that one's note.
+        let claim = self.dir.join("lock.claim");
+        let is_second = File::create_new(&claim).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists);
+        let watched = self.watch(path, &last, if is_second { HEARTBEAT_TIMEOUT } else { Duration::ZERO });
+        let taken = watched.and_then(|_| self.write(Some(unix_millis())).map_err(JournalError::io("write", path)));
+        let _ = std::fs::remove_file(claim);
+        taken
+    }
+
+    /// Fails as soon as somebody renews or replaces the `last` note. Watching for a change needs no agreement between
+    /// the clocks of two machines.
+    fn watch(&self, path: &Path, last: &LockNote, timeout: Duration) -> Result<LockNote, JournalError> {
+        let began = Instant::now();
+        loop {
+            let note = LockNote::read(path);
+            if note != *last && note.heartbeat.is_some() {
+                return Err(self.in_use_by(note));
+            }
+            let has_left = note != *last && !note.owner.token.is_empty();
+            if has_left || began.elapsed() >= timeout {
+                return Ok(note);
+            }
+            std::thread::sleep(WATCH_INTERVAL);
+        }
+    }
+
+    /// Sends a heartbeat, or fails if the note has become another owner's.
+    fn renew(&mut self) -> Result<(), JournalError> {
+        // This path leads to our own file, also after the study directory has been moved.
+        let found = LockNote::read(Path::new(&format!("/proc/self/fd/{}", self.file.as_raw_fd())));
+        if !found.owner.token.is_empty() && found.owner != self.note.owner {
+            tracing::warn!(owner = %found.owner, "the study has been taken over");
+            return Err(self.in_use_by(found));
+        }
+        if self.note.heartbeat.is_some()
+            && let Err(error) = self.write(Some(unix_millis()))
+        {
+            tracing::warn!(%error, "cannot renew the lock's note");
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, heartbeat: Option<u64>) -> io::Result<()> {
+        self.note.heartbeat = heartbeat;
+        let text = serde_json::to_string(&self.note)? + "\n";
+        // Overwriting in place needs no new block, so it works on a full disk.
+        self.file.write_all_at(text.as_bytes(), 0)?;
+        self.file.set_len(text.len() as u64)?;
+        // A network file system sends what was written when a descriptor is closed, and a local one does nothing.
+        self.file.try_clone().map(drop)
+    }
+
+    fn in_use_by(&self, note: LockNote) -> JournalError {
+        JournalError::InUse { dir: self.dir.clone(), owner: note.owner }
+    }
+}
+
+/// Whoever runs the study now. Asking takes no lock and never waits, so it cannot get in an owner's way.
 pub fn owner(dir: &Path) -> Option<Owner> {
-    let file = File::open(dir.join("lock")).ok()?;
-    let free = lock_command(&file, libc::F_OFD_GETLK).is_ok_and(|found| found.l_type == libc::F_UNLCK as libc::c_short);
-    (!free).then(|| note(dir))
+    let path = dir.join("lock");
+    let file = File::open(&path).ok()?;
+    let is_locked = lock_command(&file, libc::F_OFD_GETLK, libc::F_WRLCK)
+        .is_ok_and(|found| found.l_type != libc::F_UNLCK as libc::c_short);
+    let note = LockNote::read(&path);
+    let is_alive = is_locked
+        || match note.liveness(&file) {
+            Liveness::Alive => true,
+            Liveness::Gone => false,
+            Liveness::Unknown => note.was_renewed_within(HEARTBEAT_TIMEOUT),
+        };
+    is_alive.then_some(note.owner)
 }
 
-fn note(dir: &Path) -> Owner {
-    let text = std::fs::read(dir.join("lock")).unwrap_or_default();
-    serde_json::from_slice(&text).unwrap_or_default()
-}
-
-/// Unlike `flock`, open file description locks can be tested without being taken.
-fn lock_command(file: &File, command: libc::c_int) -> std::io::Result<libc::flock> {
+/// Unlike `flock`, open file description locks can be tested without being taken. Neither std nor rustix has them.
+fn lock_command(file: &File, command: libc::c_int, kind: libc::c_int) -> io::Result<libc::flock> {
     // SAFETY: `flock` is plain data, and all zeros asks for the whole file.
     let mut request: libc::flock = unsafe { std::mem::zeroed() };
-    request.l_type = libc::F_WRLCK as libc::c_short;
+    request.l_type = kind as libc::c_short;
     // SAFETY: the descriptor is open, and both commands take a pointer to one `flock`.
     match unsafe { libc::fcntl(file.as_raw_fd(), command, &mut request) } {
-        -1 => Err(std::io::Error::last_os_error()),
+        -1 => Err(io::Error::last_os_error()),
         _ => Ok(request),
     }
 }
