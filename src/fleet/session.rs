@@ -1,34 +1,33 @@
 //! One agent's time in the study, from its setup to its end: messages both ways, and the heartbeat.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio::sync::{Notify, mpsc};
-use tokio::time::{Instant, sleep};
+use tokio::sync::mpsc;
 
-use super::carrier::{Carrier, Remains, read_line};
-use super::switchboard::{Order, Switchboard};
-use crate::engine::{Dismissal, HostEvent, HostId};
-use crate::wire::{FromAgent, Setup, ToAgent};
+use super::context::{FleetContext, SessionCommand, lock};
+use super::events::{ConnectionEnd, EndReason};
+use super::lease::Lease;
+use super::transport::{LONGEST_MESSAGE, Transport, TransportExit, encode, read_line};
+use crate::wire::{Dismissal, FromAgent, HostEvent, HostId, Setup, ToAgent};
 
-pub const LONGEST_MESSAGE: u64 = 64 << 20;
-const BEATS_PER_LEASE: u32 = 6;
-/// For killed processes to be gone, beyond the grace that they were given.
-const MARGIN: Duration = Duration::from_secs(1);
-/// For an agent to exit, beyond the grace of its attempts.
-const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+/// How long killed processes may take to be gone, beyond the grace that they were given.
+const KILL_MARGIN: Duration = Duration::from_secs(1);
+/// How long an agent may take to exit, beyond the grace of its attempts.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The terms on which an agent joins.
-pub struct Terms {
+/// What the agent and the coordinator are told of each other.
+pub struct SessionTerms {
     pub setup: Setup,
     pub rented: bool,
     pub time_left: Option<Duration>,
 }
 
+/// Why a session stopped.
 #[derive(Debug, PartialEq)]
-pub enum Ending {
+pub enum Disconnect {
     Closed,
     Dismissed(Dismissal),
     /// The agent cannot work on its host.
@@ -37,183 +36,153 @@ pub enum Ending {
     Left(String),
     /// Its output ended with no explanation.
     Broke,
+    /// It answered no ping for a whole lease.
     Silent,
-    /// It went because we sent no heartbeat.
+    /// It went because we sent no ping for a whole lease.
     Lapsed,
 }
 
-pub struct Outcome {
-    pub ending: Ending,
-    /// How long it was up, if it came up.
-    pub life: Option<Duration>,
-    pub cause: String,
-    /// The carrier had to be killed.
-    pub abandoned: bool,
-}
-
-pub fn encode(message: &ToAgent, buffer: &mut Vec<u8>) {
-    // These types have no map with keys other than text, which is all that could fail.
-    if serde_json::to_writer(&mut *buffer, message).is_ok() {
-        buffer.push(b'\n');
-    }
-}
-
-struct Session<'a> {
-    board: &'a Switchboard,
+struct HostSession<'a> {
+    context: &'a FleetContext,
     host: HostId,
-    terms: &'a Terms,
-    is_up: AtomicBool,
-    /// Heartbeats since the last message. Counting beats, not seconds, leaves out time that we spent suspended.
-    unanswered: AtomicU32,
-    /// While the coordinator has no room for a message nothing is read, which is no silence of the agent's.
-    delivering: AtomicBool,
-    /// The last heartbeat was so late that the lease may have run out.
-    overslept: AtomicBool,
-    beat: Notify,
+    terms: &'a SessionTerms,
+    lease: Mutex<Lease>,
 }
 
-/// Serves an agent that has said hello. `on_slots` hears each capacity after the coordinator was sent it.
-pub async fn serve<F: Future>(
-    board: &Switchboard,
-    mut carrier: Carrier,
-    terms: Terms,
-    on_slots: impl Fn(u32) -> F,
-) -> Outcome {
-    let began = Instant::now();
-    let (host, orders) = board.plug_in();
-    let session = Session {
-        board,
-        host,
-        terms: &terms,
-        is_up: AtomicBool::new(false),
-        unanswered: AtomicU32::new(0),
-        delivering: AtomicBool::new(false),
-        overslept: AtomicBool::new(false),
-        beat: Notify::new(),
-    };
-    let ending = tokio::select! {
+/// Serves an agent that has said hello, and returns how that ended and whether the transport had to be killed.
+/// `on_slots` hears each capacity after the coordinator was sent it.
+pub async fn serve(
+    context: &FleetContext,
+    mut transport: Transport,
+    terms: SessionTerms,
+    on_slots: impl Fn(u32),
+) -> (ConnectionEnd, bool) {
+    let SessionTerms { setup, time_left, .. } = &terms;
+    let began = context.now();
+    let (host, commands) = context.register();
+    tracing::info!(host = setup.host, id = host.0, ?time_left, "connected");
+    let session = HostSession { context, host, terms: &terms, lease: Mutex::new(Lease::new(began, setup.lease)) };
+    let disconnect = tokio::select! {
         biased;
-        dismissal = session.write(&mut carrier.input, orders) => Ending::Dismissed(dismissal),
-        () = session.watch_heartbeat() => Ending::Silent,
-        () = board.closed() => Ending::Closed,
-        // Last, so that a flood of reports cannot starve the heartbeat.
-        ending = session.read(&mut carrier.output, on_slots) => ending,
+        dismissal = session.write(&mut transport.input, commands) => Disconnect::Dismissed(dismissal),
+        () = session.ping_until_silent() => Disconnect::Silent,
+        () = context.closed() => Disconnect::Closed,
+        // This comes last, so that a flood of reports cannot starve the heartbeat.
+        disconnect = session.read(&mut transport.output, on_slots) => disconnect,
     };
-    let ending = if ending == Ending::Broke && session.overslept.load(Relaxed) { Ending::Lapsed } else { ending };
-    board.unplug(host);
-    let life = session.is_up.load(Relaxed).then(|| began.elapsed());
-    let patience = if ending == Ending::Silent { Duration::ZERO } else { terms.setup.orphan_grace + EXIT_PATIENCE };
-    let remains = carrier.finish(patience).await;
-    let cause = cause(&ending, &remains, &terms.setup);
+    context.unregister(host);
+    let life = lock(&session.lease).has_joined.then(|| context.now() - began);
+    let timeout = if disconnect == Disconnect::Silent { Duration::ZERO } else { setup.orphan_grace + EXIT_TIMEOUT };
+    let exit = transport.finish(timeout).await;
+    let (reason, cause) = disconnect.explain(&exit, setup.lease);
+    let linger = disconnect.linger(&exit, setup.lease, setup.orphan_grace);
+    tracing::info!(host = setup.host, id = host.0, cause, ?life, ?linger, "disconnected");
     if life.is_some() {
-        let linger = linger(&ending, &remains, &terms.setup);
-        board.tell(HostEvent::Down { host, cause: cause.clone(), linger }).await;
+        context.tell(HostEvent::Down { host, cause: cause.clone(), linger }).await;
     }
-    Outcome { ending, life, cause, abandoned: remains.status.is_none() }
+    (ConnectionEnd { reason, cause, life }, exit.status.is_none())
 }
 
-impl Session<'_> {
-    async fn write(&self, input: &mut ChildStdin, mut orders: mpsc::UnboundedReceiver<Order>) -> Dismissal {
+impl HostSession<'_> {
+    async fn write(&self, input: &mut ChildStdin, mut commands: mpsc::UnboundedReceiver<SessionCommand>) -> Dismissal {
         let mut lines = Vec::new();
         encode(&ToAgent::Setup(Box::new(self.terms.setup.clone())), &mut lines);
         loop {
             // Whole lines in one write, since `srun` stalls on split ones. After a failure the reader finds the cause.
             let _ = input.write_all(&lines).await;
             lines.clear();
-            let mut next = tokio::select! {
-                Some(order) = orders.recv() => Some(order),
-                () = self.beat.notified() => Some(Order::Send(ToAgent::Ping)),
-            };
-            while let Some(order) = next {
-                match order {
-                    Order::Send(message) => encode(&message, &mut lines),
-                    Order::Dismiss(dismissal) => return dismissal,
+            let mut next = commands.recv().await;
+            while let Some(command) = next {
+                match command {
+                    SessionCommand::Send(message) => encode(&message, &mut lines),
+                    SessionCommand::Dismiss(dismissal) => return dismissal,
                 }
-                next = orders.try_recv().ok();
+                next = commands.try_recv().ok();
             }
         }
     }
 
-    async fn read<F: Future>(&self, output: &mut BufReader<ChildStdout>, on_slots: impl Fn(u32) -> F) -> Ending {
-        let mut ending = Ending::Broke;
+    async fn read(&self, output: &mut BufReader<ChildStdout>, on_slots: impl Fn(u32)) -> Disconnect {
+        let mut farewell = None;
         let mut line = Vec::new();
         while read_line(output, &mut line, LONGEST_MESSAGE).await {
             // Something that a login script left in the background may print here too.
             let message = serde_json::from_slice(&line).ok();
             line.clear();
             let Some(message) = message else { continue };
-            self.unanswered.store(0, Relaxed);
+            lock(&self.lease).on_message();
             match message {
                 FromAgent::Pong => {}
-                FromAgent::Fatal(cause) => return Ending::Fatal(cause),
+                FromAgent::Trace(text) => tracing::info!(host = self.terms.setup.host, "agent: {text}"),
+                FromAgent::Fatal(cause) => return Disconnect::Fatal(cause),
                 FromAgent::Capacity(ref capacity) => {
                     let slots = capacity.slots;
                     self.deliver(message).await;
-                    on_slots(slots).await;
+                    on_slots(slots);
                 }
                 FromAgent::Leaving(ref why) => {
-                    ending = Ending::Left(why.clone());
+                    farewell = Some(why.clone());
                     self.deliver(message).await;
                 }
                 message => self.deliver(message).await,
             }
         }
-        ending
+        match farewell {
+            Some(why) => Disconnect::Left(why),
+            None if lock(&self.lease).has_lapsed => Disconnect::Lapsed,
+            None => Disconnect::Broke,
+        }
     }
 
     async fn deliver(&self, message: FromAgent) {
-        self.delivering.store(true, Relaxed);
-        // Only now, so that a host whose agent refuses its setup never seems to have joined.
-        if !self.is_up.load(Relaxed) {
-            let Terms { setup, rented, time_left } = self.terms;
-            let up =
-                HostEvent::Up { host: self.host, name: setup.host.clone(), rented: *rented, time_left: *time_left };
-            self.board.tell(up).await;
-            self.is_up.store(true, Relaxed);
+        lock(&self.lease).is_delivering = true;
+        // `Up` waits for the first message, so that a host whose agent refuses its setup never seems to have joined.
+        if !lock(&self.lease).has_joined {
+            let SessionTerms { ref setup, rented, time_left } = *self.terms;
+            self.context.tell(HostEvent::Up { host: self.host, name: setup.host.clone(), rented, time_left }).await;
+            lock(&self.lease).has_joined = true;
         }
-        self.board.tell(HostEvent::Message(self.host, message)).await;
-        self.delivering.store(false, Relaxed);
+        self.context.tell(HostEvent::Message(self.host, message)).await;
+        lock(&self.lease).is_delivering = false;
     }
 
-    /// Returns when the agent has been silent for a whole lease.
-    async fn watch_heartbeat(&self) {
-        let Some(lease) = self.terms.setup.lease else { return std::future::pending().await };
-        loop {
-            let last_beat = Instant::now();
-            sleep(lease / BEATS_PER_LEASE).await;
-            self.overslept.store(last_beat.elapsed() >= lease, Relaxed);
-            self.beat.notify_one();
-            // Before its first message an agent may be waiting for a slow GPU driver, and has no runs to lose.
-            let allowed = if self.is_up.load(Relaxed) { BEATS_PER_LEASE } else { 8 * BEATS_PER_LEASE };
-            if !self.delivering.load(Relaxed) && self.unanswered.fetch_add(1, Relaxed) >= allowed {
-                return;
+    async fn ping_until_silent(&self) {
+        while !lock(&self.lease).has_expired() {
+            let next_ping = lock(&self.lease).next_ping();
+            self.context.sleep_until(next_ping).await;
+            lock(&self.lease).on_ping(self.context.now());
+            self.context.command(self.host, SessionCommand::Send(ToAgent::Ping));
+        }
+    }
+}
+
+impl Disconnect {
+    pub fn explain(&self, exit: &TransportExit, lease: Option<Duration>) -> (EndReason, String) {
+        let lost = |cause: &str| (EndReason::Unreachable, cause.to_owned());
+        match self {
+            Self::Closed => lost("the study is over"),
+            Self::Dismissed(why @ Dismissal::Release) => (EndReason::Dismissed(*why), "released".to_owned()),
+            Self::Dismissed(why @ Dismissal::SetAside) => {
+                (EndReason::Dismissed(*why), "set aside, since every run failed there".to_owned())
             }
+            Self::Fatal(cause) => (EndReason::Fatal, cause.clone()),
+            Self::Left(why) if exit.errors.is_empty() => lost(why),
+            Self::Left(why) => lost(&format!("{why} ({exit})")),
+            Self::Broke if exit.is_link_failure() => (EndReason::Crashed, format!("the connection broke ({exit})")),
+            Self::Broke => (EndReason::Crashed, format!("its agent ended ({exit})")),
+            Self::Lapsed => lost("its lease ran out while `tune` was suspended"),
+            Self::Silent => lost(&format!("no answer for {}s", lease.unwrap_or_default().as_secs())),
         }
     }
-}
 
-fn cause(ending: &Ending, remains: &Remains, setup: &Setup) -> String {
-    match ending {
-        Ending::Closed => "the study is over".to_owned(),
-        Ending::Dismissed(Dismissal::Release) => "released".to_owned(),
-        Ending::Dismissed(Dismissal::SetAside) => "set aside, since every run failed there".to_owned(),
-        Ending::Fatal(cause) => cause.clone(),
-        Ending::Left(why) if remains.errors.is_empty() => why.clone(),
-        Ending::Left(why) => format!("{why} ({})", remains.describe()),
-        Ending::Broke if remains.is_link_failure() => format!("the connection broke ({})", remains.describe()),
-        Ending::Broke => format!("its agent ended ({})", remains.describe()),
-        Ending::Lapsed => "its lease ran out while `tune` was suspended".to_owned(),
-        Ending::Silent => format!("no answer for {}s", setup.lease.unwrap_or_default().as_secs()),
-    }
-}
-
-/// How long the attempts of an agent that is no longer heard may live on.
-fn linger(ending: &Ending, remains: &Remains, setup: &Setup) -> Duration {
-    // A carrier that was killed says nothing about the far end.
-    let agent_is_gone = remains.status.is_some_and(|status| status.code().is_some()) && !remains.is_link_failure();
-    match ending {
-        Ending::Dismissed(_) => Duration::ZERO,
-        _ if agent_is_gone => setup.orphan_grace + MARGIN,
-        _ => setup.lease.unwrap_or_default() + setup.orphan_grace + MARGIN,
+    /// How long the attempts of an agent that is no longer heard may live on.
+    pub fn linger(&self, exit: &TransportExit, lease: Option<Duration>, orphan_grace: Duration) -> Duration {
+        // A transport that was killed says nothing about the far end.
+        let agent_is_gone = exit.status.is_some_and(|status| status.code().is_some()) && !exit.is_link_failure();
+        match self {
+            Self::Dismissed(_) => Duration::ZERO,
+            _ if agent_is_gone => orphan_grace + KILL_MARGIN,
+            _ => lease.unwrap_or_default() + orphan_grace + KILL_MARGIN,
+        }
     }
 }

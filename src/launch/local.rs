@@ -10,8 +10,8 @@ use std::process::Command;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
-use super::AGENT_ROLE;
-
+/// The argument that makes `tune` an agent.
+pub(super) const AGENT_ROLE: &str = "__agent";
 /// Linux keeps the running binary here even after an upgrade has replaced or removed its file.
 const RUNNING_BINARY: &str = "/proc/self/exe";
 

@@ -8,8 +8,5 @@ mod ssh;
 mod tests;
 
 pub use local::{OwnBinary, local_agent, local_shell};
-pub use script::{Mark, Program, Script};
+pub use script::{AgentBinary, Mark, StartScript};
 pub use ssh::ssh_shell;
-
-/// The argument that makes `tune` an agent.
-const AGENT_ROLE: &str = "__agent";

@@ -1,21 +1,21 @@
 //! The shell script that prepares a host and then becomes its agent, and the marks by which it tells how far it got.
 
-use super::AGENT_ROLE;
+use super::local::AGENT_ROLE;
 
 const MARK: &str = "@tune:";
 
-pub enum Program<'a> {
+pub enum AgentBinary<'a> {
     /// A path or a name on the host.
     Installed(&'a str),
     /// Our own binary, which the script asks for unless the host has it already.
     Uploaded { digest: &'a str, size: u64 },
 }
 
-pub struct Script<'a> {
+pub struct StartScript<'a> {
     /// Absolute, or starting with `~`.
     pub workdir: &'a str,
     pub setup: Option<&'a str>,
-    pub program: Program<'a>,
+    pub binary: AgentBinary<'a>,
 }
 
 /// A line that the script prints, on stdout and on stderr, before each of its steps.
@@ -56,15 +56,15 @@ impl Mark {
     }
 }
 
-impl Script<'_> {
+impl StartScript<'_> {
     /// One compound command, which a shell must read whole before it runs any of it. What is sent after the first
     /// mark therefore reaches the upload or the agent, however far the shell reads ahead.
     pub fn text(&self) -> String {
         let workdir = quote_path(self.workdir);
         let setup = self.setup.map(run_setup).unwrap_or_default();
-        let program = match self.program {
-            Program::Installed(path) => format!("tune_program={}", quote_path(path)),
-            Program::Uploaded { digest, size } => fetch_binary(digest, size),
+        let program = match self.binary {
+            AgentBinary::Installed(path) => format!("tune_program={}", quote_path(path)),
+            AgentBinary::Uploaded { digest, size } => fetch_binary(digest, size),
         };
         // A mark opens with a newline, since a banner may have left its last line unfinished.
         format!(

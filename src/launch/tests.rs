@@ -11,7 +11,7 @@ const SHELLS: [&str; 2] = ["sh", "bash"];
 const STAND_IN: &[u8] = b"#!/bin/sh\nread line\necho \"$1 $line ${FROM_SETUP-}\"\n";
 
 /// Plays the coordinator's part, and returns the marks and what the stand-in for the agent printed.
-fn converse(shell: &str, home: &Path, script: &Script, upload: &[u8]) -> (Vec<Mark>, String) {
+fn converse(shell: &str, home: &Path, script: &StartScript, upload: &[u8]) -> (Vec<Mark>, String) {
     let mut command = Command::new(shell);
     command.arg("-s").env("HOME", home).env_remove("XDG_CACHE_HOME").current_dir(home);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -33,8 +33,8 @@ fn converse(shell: &str, home: &Path, script: &Script, upload: &[u8]) -> (Vec<Ma
     (marks, printed)
 }
 
-fn uploading<'a>(workdir: &'a str, setup: Option<&'a str>) -> Script<'a> {
-    Script { workdir, setup, program: Program::Uploaded { digest: "abc", size: STAND_IN.len() as u64 } }
+fn uploading<'a>(workdir: &'a str, setup: Option<&'a str>) -> StartScript<'a> {
+    StartScript { workdir, setup, binary: AgentBinary::Uploaded { digest: "abc", size: STAND_IN.len() as u64 } }
 }
 
 fn asks_for_upload(marks: &[Mark]) -> bool {
@@ -77,7 +77,8 @@ fn paths_stay_text() {
     std::fs::write(folder.join("my tune"), STAND_IN).unwrap();
     std::fs::set_permissions(folder.join("my tune"), PermissionsExt::from_mode(0o700)).unwrap();
     for shell in SHELLS {
-        let script = Script { workdir: "~/it's $(a) `b`; c", setup: None, program: Program::Installed("./my tune") };
+        let script =
+            StartScript { workdir: "~/it's $(a) `b`; c", setup: None, binary: AgentBinary::Installed("./my tune") };
         let (marks, printed) = converse(shell, home.path(), &script, b"");
         assert_eq!(marks[1], Mark::Setup { root: folder.to_str().unwrap().to_owned() });
         assert_eq!(printed, "__agent ping ");

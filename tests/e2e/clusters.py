@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE, REPOSITORY, require, wait_until
+from harness import PATIENCE, REPOSITORY, require, unshare, wait_until
 
 CLONE_NEWNET = 0x40000000
 HOLD = 'env | grep -E "^(SSH_DIR|SSH_CONFIG_FILE|SLURM_DIR|SLURM_CONF)="; echo ready; cat'
@@ -57,8 +57,7 @@ def cluster(script, settings):
     require(os.geteuid() == 0, f"{script} needs root")
     missing = [program for program in NEEDS[script] if not shutil.which(program)]
     require(not missing, f"{script} needs {', '.join(missing)}; its first lines name the packages")
-    probe = subprocess.run(["unshare", "--net", "--pid", "--mount-proc", "--fork", "true"], capture_output=True)
-    require(probe.returncode == 0, f"{script} needs the right to create namespaces")
+    unshare("--net", "--pid", "--mount-proc", "--fork")
     command = ["bash", REPOSITORY / "tests/fixtures" / script, "sh", "-c", HOLD]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env={**os.environ, **settings}, **pipes) as fixture:
@@ -66,11 +65,11 @@ def cluster(script, settings):
         while (line := fixture.stdout.readline()) != "ready\n":
             assert line, f"{script} did not come up"
             variables.update([line.strip().split("=", 1)])
-        (unshare,) = Path(f"/proc/{fixture.pid}/task/{fixture.pid}/children").read_text().split()
-        with open("/proc/thread-self/ns/net") as outside, open(f"/proc/{unshare}/ns/net") as inside:
+        (child,) = Path(f"/proc/{fixture.pid}/task/{fixture.pid}/children").read_text().split()
+        with open("/proc/thread-self/ns/net") as outside, open(f"/proc/{child}/ns/net") as inside:
             enter_network(inside)
             try:
-                yield Cluster(variables, Path(f"/proc/{unshare}/ns/pid_for_children").readlink())
+                yield Cluster(variables, Path(f"/proc/{child}/ns/pid_for_children").readlink())
             finally:
                 enter_network(outside)
 

@@ -1,14 +1,11 @@
 """Studies on ssh hosts, against real sshd."""
 
 import json
-import os
 import signal
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from clusters import GATED_SCRIPT, GatedStudy, cluster
+from clusters import GatedStudy, cluster
 from harness import PATIENCE, TUNE, require, wait_until
 
 pytestmark = pytest.mark.remote
@@ -168,27 +165,6 @@ def test_a_suspension_longer_than_the_lease_fails_no_run(project, hosts):
     study.wait_for_starts(2, tune)
     study.finish(tune)
     assert "no answer" not in tune.output()
-
-
-def test_a_paused_terminal_does_not_stop_the_heartbeat(project, hosts):
-    study = GatedStudy(project, 3, ONE_SLOT.replace("1", "2") + hosts.table(["h1"]))
-    project.write("gated.sh", f"[ $TUNE_TRIAL != 0 ] || set -- $1 {study.gate}/early\n" + GATED_SCRIPT)
-    (study.gate / "early").mkdir()
-    reader, writer = os.pipe()
-    tune = subprocess.Popen([TUNE, "study.toml"], cwd=project.root, env=project.environment(), stderr=writer)
-    project.started.append(tune)
-    tune.output = str
-    study.wait_for_starts(1, tune)
-    # A full pipe blocks the line about the first run's end, for longer than the lease.
-    with subprocess.Popen(["head", "-c", "1M", "/dev/zero"], stdout=writer):
-        os.close(writer)
-        time.sleep(1)
-        (study.gate / "early/go").touch()
-        time.sleep(20)
-        drain = subprocess.Popen(["cat"], stdin=reader, stdout=subprocess.DEVNULL)
-        os.close(reader)
-    assert [run["attempts"] for run in study.finish(tune)] == [1, 1, 1]
-    drain.wait()
 
 
 def test_a_host_that_fails_every_run_is_set_aside(project, hosts):

@@ -1,6 +1,6 @@
 //! The Slurm job that `tune` itself was started in.
 
-use super::queue::ask;
+use super::tools::{InstalledTools, SlurmTools};
 
 /// Slurm numbers its own steps, such as the batch script and the shell of `salloc`, from here up.
 const FIRST_SPECIAL_STEP: u32 = 0xFFFF_FFF0;
@@ -27,7 +27,7 @@ pub async fn around_us() -> Result<Option<Allocation>, String> {
         return Ok(Some(Allocation::ThisNode { job, node: ours }));
     }
     let mut nodes: Vec<(String, u32)> = expand(&ours).await?.into_iter().map(|node| (node, 0)).collect();
-    let details = ask("scontrol", &["--details", "show", "job", &job]).await?;
+    let details = InstalledTools.call("scontrol", &["--details", "show", "job", &job]).await?;
     for (list, gpus) in gpus_by_nodes(&details) {
         let listed = expand(list).await?;
         nodes.iter_mut().filter(|(node, _)| listed.contains(node)).for_each(|node| node.1 = gpus);
@@ -40,7 +40,7 @@ pub async fn around_us() -> Result<Option<Allocation>, String> {
 
 /// `scontrol` does this by itself, with no call to the controller.
 async fn expand(list: &str) -> Result<Vec<String>, String> {
-    Ok(ask("scontrol", &["show", "hostnames", list]).await?.lines().map(str::to_owned).collect())
+    Ok(InstalledTools.call("scontrol", &["show", "hostnames", list]).await?.lines().map(str::to_owned).collect())
 }
 
 /// From lines such as `Nodes=n[1-2] CPU_IDs=0-3 Mem=200 GRES=gpu:a100:2(IDX:0,2)`.

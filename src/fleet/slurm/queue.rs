@@ -1,18 +1,14 @@
-//! Questions to Slurm about our jobs, and cancelling them.
+//! A study's jobs in Slurm's queue: listing them, reading their states, and cancelling them.
 
-use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::time::{sleep, timeout};
+use super::tools::SlurmTools;
 
-use crate::launch::slurm::tool;
-
-const PATIENCE: Duration = Duration::from_secs(15);
 /// Cancelled jobs take a moment to leave the queue. A site's epilog may take longer than is worth waiting.
 const PAUSES_WHILE_CLEARING: [u64; 5] = [200, 400, 800, 1600, 3200];
 
 #[derive(Debug, PartialEq)]
-pub struct Job {
+pub struct ListedJob {
     pub id: String,
     pub state: String,
     pub reason: String,
@@ -21,52 +17,51 @@ pub struct Job {
     pub start: Option<String>,
 }
 
-/// The output of one of Slurm's tools, or why there is none.
-pub async fn ask(name: &str, arguments: &[&str]) -> Result<String, String> {
-    let mut command = tokio::process::Command::from(tool(name));
-    // Its own process group keeps a second Ctrl-C from ending a `scancel`.
-    command.args(arguments).stdin(Stdio::null()).process_group(0).kill_on_drop(true);
-    match timeout(PATIENCE, command.output()).await {
-        Ok(Ok(output)) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        Ok(Ok(output)) => Err(String::from_utf8_lossy(&output.stderr).trim().replace('\n', "; ")),
-        Ok(Err(error)) => Err(format!("cannot run `{name}`: {error}")),
-        Err(_) => Err(format!("`{name}` did not answer")),
+pub struct JobQueue<T> {
+    tools: T,
+    pub tag: String,
+}
+
+impl<T: SlurmTools> JobQueue<T> {
+    pub fn new(tools: T, tag: String) -> Self {
+        Self { tools, tag }
     }
-}
 
-/// The user's jobs that have `tag` as their name or as their comment, since `options` may replace either.
-pub async fn tagged(tag: &str) -> Result<Vec<Job>, String> {
-    let user = format!("--user={}", rustix::process::getuid().as_raw());
-    let listing = ask("squeue", &["--noheader", "--all", &user, "--format=%i|%T|%r|%P|%S|%j|%k"]).await?;
-    Ok(listing.lines().filter_map(|line| Job::parse(line, tag)).collect())
-}
-
-pub async fn cancel(ids: &[&str]) -> Result<(), String> {
-    ask("scancel", &[&["--quiet"], ids].concat()).await.map(drop)
-}
-
-/// Cancels every job with this tag, and returns their ids.
-pub async fn clear(tag: &str) -> Result<Vec<String>, String> {
-    let jobs = tagged(tag).await?;
-    let live: Vec<&str> = jobs.iter().filter(|job| job.state != "COMPLETING").map(|job| job.id.as_str()).collect();
-    if !live.is_empty() {
-        cancel(&live).await?;
+    /// The user's jobs that have the tag as their name or as their comment, since `options` may replace either.
+    pub async fn list(&self) -> Result<Vec<ListedJob>, String> {
+        let user = format!("--user={}", rustix::process::getuid().as_raw());
+        let listing =
+            self.tools.call("squeue", &["--noheader", "--all", &user, "--format=%i|%T|%r|%P|%S|%j|%k"]).await?;
+        Ok(listing.lines().filter_map(|line| ListedJob::parse(line, &self.tag)).collect())
     }
-    if !jobs.is_empty() {
-        for pause in PAUSES_WHILE_CLEARING {
-            sleep(Duration::from_millis(pause)).await;
-            if tagged(tag).await?.is_empty() {
-                break;
+
+    pub async fn cancel(&self, ids: &[&str]) -> Result<(), String> {
+        self.tools.call("scancel", &[&["--quiet"], ids].concat()).await.map(drop)
+    }
+
+    /// Cancels every job with the tag, and returns their ids.
+    pub async fn clear(&self) -> Result<Vec<String>, String> {
+        let jobs = self.list().await?;
+        let live: Vec<&str> = jobs.iter().filter(|job| job.state != "COMPLETING").map(|job| job.id.as_str()).collect();
+        if !live.is_empty() {
+            self.cancel(&live).await?;
+        }
+        if !jobs.is_empty() {
+            for pause in PAUSES_WHILE_CLEARING {
+                self.tools.pause(Duration::from_millis(pause)).await;
+                if self.list().await?.is_empty() {
+                    break;
+                }
             }
         }
+        Ok(live.into_iter().map(str::to_owned).collect())
     }
-    Ok(live.into_iter().map(str::to_owned).collect())
-}
 
-/// `None` if it is unlimited or Slurm does not say.
-pub async fn time_left(job: &str) -> Option<Duration> {
-    let listing = ask("squeue", &["--noheader", &format!("--jobs={job}"), "--format=%L"]).await.ok()?;
-    parse_time(listing.lines().next()?.trim())
+    /// `None` if it is unlimited or Slurm does not say.
+    pub async fn time_left(&self, job: &str) -> Option<Duration> {
+        let listing = self.tools.call("squeue", &["--noheader", &format!("--jobs={job}"), "--format=%L"]).await.ok()?;
+        parse_time(listing.lines().next()?.trim())
+    }
 }
 
 /// `[days-][hours:]minutes:seconds`.
@@ -77,7 +72,7 @@ pub fn parse_time(text: &str) -> Option<Duration> {
     Some(Duration::from_secs(number(days)? * 86_400 + parts.sum::<Option<u64>>()?))
 }
 
-impl Job {
+impl ListedJob {
     pub fn parse(line: &str, tag: &str) -> Option<Self> {
         let fields: Vec<&str> = line.split('|').collect();
         let [id, state, reason, partitions, start, labels @ ..] = fields.as_slice() else { return None };
@@ -108,7 +103,7 @@ impl Job {
 }
 
 /// `2 Slurm jobs queued: 12, 13 (Priority)`.
-pub fn describe(queued: &[Job]) -> Option<String> {
+pub fn describe(queued: &[ListedJob]) -> Option<String> {
     let mut by_reason = indexmap::IndexMap::<&str, Vec<&str>>::new();
     for job in queued {
         let reason = if job.state == "CONFIGURING" { "its node is starting" } else { &job.reason };

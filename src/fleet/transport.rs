@@ -13,16 +13,18 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::switchboard::lock;
+use super::context::lock;
 use crate::launch::Mark;
+use crate::wire::ToAgent;
 
+pub const LONGEST_MESSAGE: u64 = 64 << 20;
 const LONGEST_ERROR_LINE: u64 = 1000;
 const KEPT_ERROR_LINES: usize = 8;
-/// A grandchild, such as a jump host's `ssh`, can hold stderr open after the carrier has gone.
-const LAST_ERRORS_PATIENCE: Duration = Duration::from_millis(500);
-const SIGNAL_PATIENCE: Duration = Duration::from_secs(2);
+/// A grandchild, such as a jump host's `ssh`, can hold stderr open after the transport has gone.
+const LAST_ERRORS_TIMEOUT: Duration = Duration::from_millis(500);
+const SIGNAL_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub struct Carrier {
+pub struct Transport {
     pub input: ChildStdin,
     pub output: BufReader<ChildStdout>,
     child: Child,
@@ -30,9 +32,9 @@ pub struct Carrier {
     error_reader: JoinHandle<()>,
 }
 
-/// How a carrier ended.
+/// How a transport ended.
 #[derive(Debug, Default)]
-pub struct Remains {
+pub struct TransportExit {
     /// `None` if it had to be killed.
     pub status: Option<ExitStatus>,
     /// The last lines of its stderr, from the step that it ended in.
@@ -44,7 +46,15 @@ pub async fn read_line(reader: &mut (impl AsyncBufRead + Unpin), line: &mut Vec<
     matches!(reader.take(limit).read_until(b'\n', line).await, Ok(1..))
 }
 
-impl Carrier {
+/// Appends the message as one line.
+pub fn encode(message: &ToAgent, buffer: &mut Vec<u8>) {
+    // These types have no map with keys other than text, which is all that could fail.
+    if serde_json::to_writer(&mut *buffer, message).is_ok() {
+        buffer.push(b'\n');
+    }
+}
+
+impl Transport {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a session of its own it hears no Ctrl-C or Ctrl-Z, and has no terminal to ask for a password on.
@@ -60,8 +70,8 @@ impl Carrier {
         Ok(Self { input, output: BufReader::with_capacity(1 << 16, output), child, errors, error_reader })
     }
 
-    /// Ends its input, which tells the agent to go, and kills it if it is still there after `patience`.
-    pub async fn finish(self, patience: Duration) -> Remains {
+    /// Ends its input, which tells the agent to go, and kills it if it is still there after `limit`.
+    pub async fn finish(self, limit: Duration) -> TransportExit {
         let Self { input, mut output, mut child, errors, mut error_reader } = self;
         drop(input);
         let exit = async {
@@ -71,20 +81,20 @@ impl Carrier {
                 _ = tokio::io::copy(&mut output, &mut nowhere) => child.wait().await,
             }
         };
-        let status = timeout(patience, exit).await.ok().and_then(Result::ok);
+        let status = timeout(limit, exit).await.ok().and_then(Result::ok);
         if status.is_none() {
-            // SIGTERM first, on which `srun` gives its job back.
+            // SIGTERM comes first, since it makes `srun` give its job back.
             if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
                 let _ = kill_process_group(pid, Signal::TERM);
             }
-            if timeout(SIGNAL_PATIENCE, child.wait()).await.is_err() {
-                let _ = timeout(SIGNAL_PATIENCE, child.kill()).await;
+            if timeout(SIGNAL_TIMEOUT, child.wait()).await.is_err() {
+                let _ = timeout(SIGNAL_TIMEOUT, child.kill()).await;
             }
         }
-        let _ = timeout(LAST_ERRORS_PATIENCE, &mut error_reader).await;
+        let _ = timeout(LAST_ERRORS_TIMEOUT, &mut error_reader).await;
         error_reader.abort();
         let errors = lock(&errors).drain(..).collect();
-        Remains { status, errors }
+        TransportExit { status, errors }
     }
 }
 
@@ -106,16 +116,18 @@ async fn keep_last_lines(stderr: ChildStderr, kept: Arc<Mutex<VecDeque<String>>>
     }
 }
 
-impl Remains {
-    /// Its last words, or else its exit status.
-    pub fn describe(&self) -> String {
-        match self.status {
-            _ if !self.errors.is_empty() => self.errors[self.errors.len().saturating_sub(3)..].join("; "),
-            Some(status) => status.to_string(),
-            None => "it did not exit".to_owned(),
+/// Its last lines of stderr, or else its exit status.
+impl std::fmt::Display for TransportExit {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match (&self.errors[self.errors.len().saturating_sub(3)..], self.status) {
+            ([], Some(status)) => write!(formatter, "{status}"),
+            ([], None) => formatter.write_str("it did not exit"),
+            (last, _) => formatter.write_str(&last.join("; ")),
         }
     }
+}
 
+impl TransportExit {
     /// `ssh` keeps this status for failures of its own.
     pub fn is_link_failure(&self) -> bool {
         self.status.is_some_and(|status| status.code() == Some(255))

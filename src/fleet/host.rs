@@ -1,10 +1,10 @@
-//! A place for an agent: how it is reached, and what it is told there.
+//! The hosts that a study may use: how each is reached, and what its agent is told.
 
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use super::FleetConfig;
+use super::context::FleetConfig;
 use super::slurm::allocation::{self, Allocation};
 use crate::launch::{self, OwnBinary};
 use crate::spec::{Hosts, Slurm, Ssh, SshHost};
@@ -13,29 +13,29 @@ use crate::wire::{Gpus, Resources, Setup};
 const LOCAL: &str = "local";
 /// Noticing a cut link takes one lease and waiting for the far end another, which with the grace is under a minute.
 const SSH_LEASE: Duration = Duration::from_secs(15);
-/// Longer, since Slurm watches its nodes too, and a false alarm costs a new wait in the queue.
+/// This one is longer, since Slurm watches its nodes too, and a false alarm costs a new wait in the queue.
 const SLURM_LEASE: Duration = Duration::from_secs(60);
 /// Runs that keep checkpoints get time to write one when the coordinator is gone. Others have nothing to save.
 const ORPHAN_GRACE_WITH_CHECKPOINTS: Duration = Duration::from_secs(20);
 const ORPHAN_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
-pub struct Post {
+pub struct HostPlan {
     pub name: String,
     pub route: Route,
     pub resources: Resources,
     /// What stands for the study file's folder there.
     pub workdir: String,
     pub setup: Option<String>,
-    /// The Slurm job around `tune`, whose end is this post's too.
-    pub within_job: Option<String>,
+    /// The Slurm job that holds it: the one around `tune`, or one of our own once that is granted.
+    pub job: Option<String>,
 }
 
 #[derive(Clone)]
 pub enum Route {
     /// The agent is our own child.
     Direct,
-    /// So it is here, after a shell has prepared the way.
+    /// The agent is our own child, after a shell has entered `workdir` and run `setup`.
     Shell,
     Ssh {
         options: Vec<String>,
@@ -53,8 +53,8 @@ pub enum Route {
     },
 }
 
-impl Post {
-    /// The posts that are known from the start, and perhaps a word on why there are fewer than one might expect.
+impl HostPlan {
+    /// The hosts that are known from the start, and perhaps a word on why there are fewer than one might expect.
     pub async fn all(hosts: &Hosts, resources: &Resources, root: &Path) -> (Vec<Self>, Option<String>) {
         let here = Self::here(resources, root);
         if let Hosts::Ssh(ssh) = hosts {
@@ -62,18 +62,16 @@ impl Post {
         }
         match allocation::around_us().await {
             Ok(None) => (vec![here], None),
-            Ok(Some(Allocation::ThisNode { job, node })) => {
-                (vec![Self { name: node, within_job: Some(job), ..here }], None)
-            }
+            Ok(Some(Allocation::ThisNode { job, node })) => (vec![Self { name: node, job: Some(job), ..here }], None),
             Ok(Some(Allocation::Nodes { job, nodes })) => {
-                let post = |(name, gpus)| Self {
+                let host = |(name, gpus)| Self {
                     name,
                     route: Route::Node { gpus },
                     resources: if gpus > 0 { allotted(resources, gpus) } else { resources.clone() },
-                    within_job: Some(job.clone()),
+                    job: Some(job.clone()),
                     ..here.clone()
                 };
-                (nodes.into_iter().map(post).collect(), None)
+                (nodes.into_iter().map(host).collect(), None)
             }
             Err(cause) => {
                 (vec![here], Some(format!("only this machine is used, not the nodes of the Slurm job: {cause}")))
@@ -95,7 +93,7 @@ impl Post {
             resources: resources.clone(),
             workdir: root.to_string_lossy().into_owned(),
             setup: None,
-            within_job: None,
+            job: None,
         }
     }
 
@@ -117,7 +115,7 @@ impl Post {
             resources: host.resources.clone(),
             workdir,
             setup: host.setup.clone(),
-            within_job: None,
+            job: None,
         }
     }
 

@@ -1,0 +1,113 @@
+//! Runs the state machines for real: gives them the time and the events, and does what they decide.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+
+use super::connection::connect;
+use super::context::{FleetConfig, FleetContext};
+use super::host::HostPlan;
+use super::reconnect::{ReconnectAction, Reconnector};
+use super::slurm::allocator::{Allocator, AllocatorAction, AllocatorInput};
+use super::slurm::queue::JobQueue;
+use super::slurm::tools::InstalledTools;
+use crate::launch::slurm::tag;
+use crate::spec::{Hosts, Slurm};
+use crate::wire::HostEvent;
+
+/// Returns when the fleet has closed and every connection has ended.
+pub async fn run(context: Arc<FleetContext>) {
+    match &context.config.spec.hosts {
+        Hosts::Slurm(request) => run_jobs(&context, request).await,
+        Hosts::Here | Hosts::Ssh(_) => run_known_hosts(&context).await,
+    }
+}
+
+async fn run_known_hosts(context: &Arc<FleetContext>) {
+    let FleetConfig { spec, root, .. } = &context.config;
+    let found = context.unless_closed(HostPlan::all(&spec.hosts, &spec.resources, root)).await;
+    let Some((hosts, notice)) = found else { return };
+    if let Some(notice) = notice {
+        context.tell(HostEvent::Notice(notice)).await;
+    }
+    let mut reconnector = Reconnector::new(context.now(), &hosts);
+    let (sender, mut events) = mpsc::unbounded_channel();
+    let mut connections = JoinSet::new();
+    loop {
+        let event = tokio::select! {
+            biased;
+            () = context.closed() => break,
+            event = events.recv() => event,
+            Some(_) = connections.join_next() => continue,
+            () = context.sleep_until(reconnector.next_deadline()) => None,
+        };
+        for action in reconnector.handle(context.now(), event) {
+            match action {
+                ReconnectAction::Tell(event) => context.tell(event).await,
+                ReconnectAction::Connect(index) => {
+                    let (context, host, sender) = (Arc::clone(context), hosts[index].clone(), sender.clone());
+                    let report = move |event| drop(sender.send((index, event)));
+                    connections.spawn(async move { connect(&context, host, context.closed(), report).await });
+                }
+            }
+        }
+    }
+    connections.join_all().await;
+}
+
+async fn run_jobs(context: &Arc<FleetContext>, request: &Slurm) {
+    let FleetConfig { spec, root, study_dir, .. } = &context.config;
+    let queue = JobQueue::new(InstalledTools, tag(study_dir));
+    // We hold the study's lock, so any job with its tag was left by a `tune` that was killed.
+    let Some(stale) = context.unless_closed(queue.clear()).await else { return };
+    if let Some(ids) = stale.ok().filter(|ids| !ids.is_empty()) {
+        context.tell(HostEvent::Notice(format!("cancelled Slurm jobs left from before: {}", ids.join(", ")))).await;
+    }
+    let mut allocator = Allocator::new(request, &spec.resources);
+    let (sender, mut events) = mpsc::unbounded_channel();
+    let mut connections = JoinSet::new();
+    // Dropping one of these withdraws its request, unless that job's agent has said hello.
+    let mut wanted = HashMap::new();
+    let mut backlog = context.backlog.subscribe();
+    backlog.mark_changed();
+    let mut listing = None;
+    let exhaustion = 'study: loop {
+        let input = tokio::select! {
+            biased;
+            () = context.closed() => break None,
+            Some(listing) = async { listing.take() } => AllocatorInput::Listing(listing),
+            Ok(()) = backlog.changed() => AllocatorInput::Backlog(*backlog.borrow()),
+            Some(input) = events.recv() => input,
+            Some(_) = connections.join_next() => continue,
+            () = context.sleep_until(allocator.next_deadline()) => AllocatorInput::Deadline,
+        };
+        for action in allocator.handle(context.now(), input) {
+            match action {
+                AllocatorAction::GiveUp(cause) => break 'study Some(cause),
+                AllocatorAction::Tell(event) => context.tell(event).await,
+                AllocatorAction::List => listing = context.unless_closed(queue.list()).await,
+                AllocatorAction::Withdraw(ticket) => drop(wanted.remove(&ticket)),
+                AllocatorAction::Submit { ticket, excluded } => {
+                    let host = HostPlan::job(request, &queue.tag, &excluded, &spec.resources, root);
+                    let (want, withdrawal) = oneshot::channel::<()>();
+                    wanted.retain(|_, want: &mut oneshot::Sender<()>| !want.is_closed());
+                    wanted.insert(ticket, want);
+                    let (context, sender) = (Arc::clone(context), sender.clone());
+                    let report = move |event| drop(sender.send(AllocatorInput::Job(ticket, event)));
+                    connections.spawn(async move { connect(&context, host, withdrawal, report).await });
+                }
+            }
+        }
+    };
+    drop(wanted);
+    connections.join_all().await;
+    if allocator.has_submitted() {
+        // If Slurm cannot be reached, a job that is left ends as soon as it starts, for want of input.
+        let _ = queue.clear().await;
+    }
+    if let Some(cause) = exhaustion {
+        context.tell(HostEvent::Exhausted(cause)).await;
+    }
+}
