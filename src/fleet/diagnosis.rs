@@ -50,7 +50,7 @@ pub fn check_system(system: &str) -> Result<(), ConnectionEnd> {
 pub fn explain_timeout(step: Option<&Mark>, limit: Duration) -> ConnectionEnd {
     let what = match step {
         None => "no shell answered",
-        Some(Mark::Setup { .. }) => "`setup` did not end",
+        Some(Mark::SetupLine(number)) => &format!("line {number} of `setup` did not end"),
         Some(Mark::Agent) => "the agent did not answer",
         Some(_) => "its file system did not answer",
     };
@@ -77,7 +77,11 @@ pub fn explain_exit(host: &HostPlan, step: Option<&Mark>, exit: &TransportExit) 
             let reason = exit.errors.first().and_then(|line| line.rsplit(": ").next()).unwrap_or(&words);
             format!("cannot enter the folder {} ({reason}); {hint}", host.workdir)
         }
-        Some(Mark::Setup { .. }) => format!("`setup` failed ({words})"),
+        Some(Mark::Setup { .. }) => format!("its shell ended ({words})"),
+        Some(Mark::SetupLine(number)) => {
+            let line = host.setup.iter().flat_map(|setup| setup.lines()).nth(number.saturating_sub(1));
+            format!("`setup` failed at line {number}, `{:.100}` ({words})", line.unwrap_or_default().trim())
+        }
         Some(Mark::Cache | Mark::Upload { .. }) => format!("cannot store the `tune` binary there ({words})"),
         Some(Mark::Agent) if exit.mentions(&["GLIBC_"]) => {
             let first = exit.errors.first().unwrap_or(&words);

@@ -62,7 +62,7 @@ impl<'a> Handshake<'a> {
 
     fn logged(&self, end: ConnectionEnd) -> ConnectionEnd {
         // What `setup` says and prints may hold secrets.
-        let cause = if matches!(self.step, Some(Mark::Setup { .. })) { "`setup` did not succeed" } else { &end.cause };
+        let cause = if matches!(self.step, Some(Mark::SetupLine(_))) { "`setup` did not succeed" } else { &end.cause };
         tracing::info!(host = self.host.name, reason = ?end.reason, cause, "not connected");
         end
     }
@@ -105,7 +105,7 @@ impl<'a> Handshake<'a> {
                     check_system(system)?;
                     self.upload(transport).await.map_err(unreadable)?;
                 }
-                Mark::Cache | Mark::Agent => {}
+                Mark::SetupLine(_) | Mark::Cache | Mark::Agent => {}
             }
             self.step = Some(mark);
         }
@@ -139,7 +139,7 @@ impl<'a> Handshake<'a> {
     fn step_timeout(&self) -> Duration {
         match (&self.step, &self.host.route) {
             (None, Route::Job { .. }) => Duration::MAX,
-            (Some(Mark::Setup { .. } | Mark::Upload { .. }), _) => SLOW_STEP_TIMEOUT,
+            (Some(Mark::SetupLine(_) | Mark::Upload { .. }), _) => SLOW_STEP_TIMEOUT,
             _ => STEP_TIMEOUT,
         }
     }

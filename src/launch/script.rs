@@ -29,6 +29,8 @@ pub enum Mark {
     Setup {
         root: String,
     },
+    /// It runs the command that begins on this line of `setup`, counted from 1.
+    SetupLine(usize),
     /// It makes room for the binary.
     Cache,
     /// It waits for the binary, on a system such as `Linux x86_64`.
@@ -48,6 +50,7 @@ impl Mark {
                 Self::Folder { job: job.map(|(job, node)| (job.to_owned(), node.to_owned())) }
             }
             "setup" => Self::Setup { root: detail.to_owned() },
+            "line" => Self::SetupLine(detail.parse().ok()?),
             "cache" => Self::Cache,
             "upload" => Self::Upload { system: detail.to_owned() },
             "agent" => Self::Agent,
@@ -85,18 +88,51 @@ exec "$tune_program" {AGENT_ROLE}
 
 /// Stops at the first of the user's lines that fails. In bash, unlike `set -e`, it leaves alone what they source:
 /// the scripts of conda and of modules let commands fail on purpose.
+///
+/// Neither the trap nor `set -e` heeds a failure before `&&`, but both heed the status of `eval`, so each command gets
+/// an `eval` of its own. A command may span lines, and the shell tells where it ends by parsing it as a function's body.
 fn run_setup(lines: &str) -> String {
-    let lines = quote(&format!("{lines}\n\n:"));
+    let count = lines.lines().count();
+    let run_line = |(line, number): (&str, usize)| {
+        let text = quote(&format!("{line}\n"));
+        let keep_status = if can_hide_a_failure(line) { " tune_end=" } else { "" };
+        let is_whole = if number == count { "true" } else { "tune_parses" };
+        format!(
+            r#"tune_lines=$tune_lines{text}{keep_status}
+if {is_whole}; then
+  tune_mark "line $((tune_done + 1))"
+  eval "$tune_lines
+$tune_end" </dev/null >&2
+  tune_lines= tune_end=: tune_done={number}
+fi
+"#
+        )
+    };
+    let commands: String = lines.lines().zip(1..).map(run_line).collect();
     format!(
-        r#"if [ -n "${{BASH_VERSION-}}" ]; then
+        r#"tune_lines= tune_end=: tune_done=0
+tune_parses() {{ (eval "tune_parsed() {{ :
+$tune_lines}}") 2>/dev/null; }}
+if [ -n "${{BASH_VERSION-}}" ]; then
   trap 'tune_status=$?; [ -n "${{BASH_SOURCE-}}" ] || exit $tune_status' ERR
 else
   set -e
 fi
-eval {lines} </dev/null >&2
-set +eux
+{commands}set +eux
+unset tune_lines tune_end tune_done
 [ -z "${{BASH_VERSION-}}" ] || trap - ERR"#
     )
+}
+
+/// Whether something other than a test comes before an `&&`. A test that says no, as in `[ -f x ] && source x`, has
+/// not failed.
+fn can_hide_a_failure(line: &str) -> bool {
+    let is_test = |before: &str| {
+        let command = before.rsplit(';').next().unwrap_or_default();
+        let mut words = command.split_whitespace().skip_while(|word| matches!(*word, "do" | "then" | "else" | "!"));
+        matches!(words.next(), Some("[" | "[[" | "test")) || command.trim_end().ends_with(" ]]")
+    };
+    !line.rsplit("&&").skip(1).all(is_test)
 }
 
 /// `ln` publishes the whole file at once, and never replaces one that another host of the same home is running.

@@ -96,11 +96,32 @@ fn setup_shapes_the_agent_but_cannot_touch_its_stdio() {
 
 #[test]
 fn setup_stops_at_a_line_that_fails() {
-    for shell in SHELLS {
-        for setup in ["false\ntrue", "no-such-command", "exit 0", "if", ". ./missing\ntrue"] {
+    let first_lines =
+        ["false\ntrue", "no-such-command", "exit 0", "if", ". ./missing\ntrue", "[ -d / ] && false\ntrue"];
+    let lists = ["missing && true", "cd /none && true\ntrue", "true &&\nfalse &&\ntrue", "[ -d / ] && false && true"];
+    let later_lines = [("# comment\n\nfalse && true\ntrue", 3), ("if true\nthen :\nfi\nfalse \\\n && true", 4)];
+    for (setup, line) in first_lines.into_iter().chain(lists).map(|setup| (setup, 1)).chain(later_lines) {
+        for shell in SHELLS {
             let home = tempfile::tempdir().unwrap();
             let (marks, _) = converse(shell, home.path(), &uploading("~", Some(setup)), STAND_IN);
-            assert!(matches!(marks.last(), Some(Mark::Setup { .. })), "{shell}: {setup}");
+            assert_eq!(marks.last(), Some(&Mark::SetupLine(line)), "{shell}: {setup}");
+        }
+    }
+}
+
+#[test]
+fn setup_may_span_lines_and_ask_questions() {
+    for setup in [
+        "cat >file <<END\na && b\nEND\nexport FROM_SETUP=$(cat file)",
+        "FROM_SETUP='a && b\n'\nexport \\\n  FROM_SETUP",
+        "set -a\nname()\n{\n  FROM_SETUP='a && b'\n}\ntrue &&\n  name\r\n",
+        "false && true || true\ntest -f none && . none\nexport FROM_SETUP='a && b'",
+        "export FROM_SETUP='a && b'\nfor file in x y; do [ -f $file ] && . $file; done\n[ -d / ] && [ -d /none ] && exit",
+    ] {
+        for shell in SHELLS {
+            let home = tempfile::tempdir().unwrap();
+            let (_, printed) = converse(shell, home.path(), &uploading("~", Some(setup)), STAND_IN);
+            assert_eq!(printed, "__agent ping a && b", "{shell}: {setup}");
         }
     }
 }

@@ -56,3 +56,12 @@ def test_local_as_a_listed_host_has_its_own_setup_and_folder(project):
     project.write("study.toml", f"mode = 'grid'\ncommand = 'sh train.sh'\n[space]\nx = [1]\n[ssh]\nhosts = [{host}]")
     project.tune("study.toml")
     assert [(run["host"], run["state"]) for run in project.runs()] == [("local", "completed")]
+
+
+def test_a_setup_line_that_fails_before_its_last_command_is_named_and_no_run_starts(project):
+    setup = "[ -f none ] && source none\\ncd missing && export READY=yes\\ntrue"
+    study = GatedStudy(project, 1, f'[ssh]\nhosts = ["local"]\nsetup = "{setup}"')
+    study.release()
+    errors = project.tune("study.toml", status=1).stderr
+    assert "line 2, `cd missing && export READY=yes`" in errors and "No such file" in errors
+    assert study.starts() == []

@@ -100,7 +100,7 @@ def test_a_job_that_is_taken_away_is_replaced_and_its_run_is_not_blamed(project,
     [
         ("jobs = 3\ngpus_per_job = 9", "Requested node configuration is not available"),
         ("time = '2h'\noptions = ['-p', 'short']", "PartitionTimeLimit"),
-        ("setup = 'module-missing load cuda'", "module-missing: command not found"),
+        ("setup = 'module-missing load cuda && true'", "module-missing: command not found"),
         ("setup = 'export CUDA_VISIBLE_DEVICES='", "hides every card"),
     ],
     ids=["refused", "queued for good", "bad setup", "no good node"],
