@@ -30,6 +30,9 @@ async fn run(
         Ok(connected) => connected,
         Err(end) => return end,
     };
+    for note in &host.notes {
+        context.tell_once(note).await;
+    }
     let (rented, asked_time, tag) = match &host.route {
         Route::Job { request, tag, .. } => (true, request.time, tag.clone()),
         _ => (false, None, String::new()),

@@ -1,6 +1,6 @@
 //! What the fleet's tasks share: the channels to the coordinator and to each session, the clock, and the signal to close.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -38,6 +38,7 @@ pub struct FleetContext {
     /// Unbounded, but the coordinator sends an agent only a few messages for each slot before it hears back.
     sessions: Mutex<HashMap<HostId, mpsc::UnboundedSender<SessionCommand>>>,
     next_host: AtomicU32,
+    notices_told: Mutex<HashSet<String>>,
 }
 
 /// No state behind the fleet's mutexes can be left half changed, so a poisoned one is still good.
@@ -56,6 +57,7 @@ impl FleetContext {
             events,
             sessions: Mutex::default(),
             next_host: AtomicU32::new(0),
+            notices_told: Mutex::default(),
         }
     }
 
@@ -90,6 +92,13 @@ impl FleetContext {
     /// Waits for room in the channel, but not once the fleet closes, when nobody may be reading it.
     pub async fn tell(&self, event: HostEvent) {
         self.unless_closed(self.events.send(event)).await;
+    }
+
+    /// For a notice that many hosts may give alike.
+    pub async fn tell_once(&self, notice: &str) {
+        if lock(&self.notices_told).insert(notice.to_owned()) {
+            self.tell(HostEvent::Notice(notice.to_owned())).await;
+        }
     }
 
     pub fn close(&self) {

@@ -68,7 +68,7 @@ pub fn explain_exit(host: &HostPlan, step: Option<&Mark>, exit: &TransportExit) 
             return Unreachable.because(format!("the connection broke ({words})"));
         }
         None => format!("its agent ended at once ({words})"),
-        Some(Mark::Folder { .. }) => {
+        Some(Mark::Folder(_)) => {
             let hint = if over_ssh {
                 "code is not copied, so put it there or set `workdir`"
             } else {

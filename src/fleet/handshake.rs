@@ -94,9 +94,9 @@ impl<'a> Handshake<'a> {
             let Some(mark) = Mark::parse(&text) else { continue };
             tracing::info!(host = self.host.name, step = ?mark, "preparing");
             match &mark {
-                Mark::Folder { job } => {
-                    if let (Route::Job { .. }, Some((id, node))) = (&self.host.route, job) {
-                        (self.host.job, self.host.name) = (Some(id.clone()), node.clone());
+                Mark::Folder(grant) => {
+                    if let (Route::Node { .. } | Route::Job { .. }, Some(grant)) = (&self.host.route, grant) {
+                        self.host.keep_to(grant);
                     }
                     on_reached(self.host);
                 }

@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use super::context::FleetConfig;
 use super::slurm::allocation::{self, Allocation};
-use crate::launch::{self, OwnBinary};
+use crate::launch::{self, Grant, OwnBinary};
 use crate::spec::{Hosts, Slurm, Ssh, SshHost};
 use crate::wire::{Gpus, Resources, Setup};
 
 const LOCAL: &str = "local";
+const NO_GPU_GRANTED: &str = "runs use CPUs where the Slurm job holds no GPU; ask Slurm for cards or, if it does not \
+                              manage them here, set `gpus = \"all\"` under [resources]";
 /// Noticing a cut link takes one lease and waiting for the far end another, which with the grace is under a minute.
 const SSH_LEASE: Duration = Duration::from_secs(15);
 /// This one is longer, since Slurm watches its nodes too, and a false alarm costs a new wait in the queue.
@@ -29,6 +31,8 @@ pub struct HostPlan {
     pub setup: Option<String>,
     /// The Slurm job that holds it: the one around `tune`, or one of our own once that is granted.
     pub job: Option<String>,
+    /// What the user should know about the share of the host that Slurm has given.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -56,25 +60,28 @@ pub enum Route {
 impl HostPlan {
     /// The hosts that are known from the start, and perhaps a word on why there are fewer than one might expect.
     pub async fn all(hosts: &Hosts, resources: &Resources, root: &Path) -> (Vec<Self>, Option<String>) {
-        let here = Self::here(resources, root);
+        let (mut hosts, notice) = Self::here(resources, root).expand(hosts).await;
+        if let Some(grant) = Grant::of_this_process() {
+            hosts.iter_mut().filter(|host| host.is_local()).for_each(|host| host.keep_to(&grant));
+        }
+        (hosts, notice)
+    }
+
+    /// This machine, or the hosts that take its place: those of `[ssh]`, or the nodes of the job around `tune`.
+    async fn expand(self, hosts: &Hosts) -> (Vec<Self>, Option<String>) {
         if let Hosts::Ssh(ssh) = hosts {
-            return (ssh.hosts.iter().map(|host| here.for_ssh_host(ssh, host)).collect(), None);
+            return (ssh.hosts.iter().map(|host| self.for_ssh_host(ssh, host)).collect(), None);
         }
         match allocation::around_us().await {
-            Ok(None) => (vec![here], None),
-            Ok(Some(Allocation::ThisNode { job, node })) => (vec![Self { name: node, job: Some(job), ..here }], None),
+            Ok(None) => (vec![self], None),
+            Ok(Some(Allocation::ThisNode { job, node })) => (vec![Self { name: node, job: Some(job), ..self }], None),
             Ok(Some(Allocation::Nodes { job, nodes })) => {
-                let host = |(name, gpus)| Self {
-                    name,
-                    route: Route::Node { gpus },
-                    resources: if gpus > 0 { allotted(resources, gpus) } else { resources.clone() },
-                    job: Some(job.clone()),
-                    ..here.clone()
-                };
+                let host =
+                    |(name, gpus)| Self { name, route: Route::Node { gpus }, job: Some(job.clone()), ..self.clone() };
                 (nodes.into_iter().map(host).collect(), None)
             }
             Err(cause) => {
-                (vec![here], Some(format!("only this machine is used, not the nodes of the Slurm job: {cause}")))
+                (vec![self], Some(format!("only this machine is used, not the nodes of the Slurm job: {cause}")))
             }
         }
     }
@@ -82,7 +89,10 @@ impl HostPlan {
     /// It gets its node's name once Slurm has granted it.
     pub fn job(request: &Slurm, tag: &str, excluded: &[String], resources: &Resources, root: &Path) -> Self {
         let route = Route::Job { request: request.clone(), tag: tag.to_owned(), excluded: excluded.to_vec() };
-        let here = Self::here(&allotted(resources, request.gpus_per_job), root);
+        let mut here = Self::here(resources, root);
+        if request.gpus_per_job == 0 && resources.gpus == Gpus::Auto {
+            here.resources.gpus = Gpus::None;
+        }
         Self { name: "slurm".to_owned(), route, setup: request.setup.clone(), ..here }
     }
 
@@ -94,6 +104,7 @@ impl HostPlan {
             workdir: root.to_string_lossy().into_owned(),
             setup: None,
             job: None,
+            notes: Vec::new(),
         }
     }
 
@@ -115,7 +126,25 @@ impl HostPlan {
             resources: host.resources.clone(),
             workdir,
             setup: host.setup.clone(),
-            job: None,
+            ..self.clone()
+        }
+    }
+
+    /// Slurm has chosen the cards, so `auto` has nothing to wait for. A job with none gets no mask either, and the idle
+    /// cards that it may then see are not its own.
+    pub fn keep_to(&mut self, grant: &Grant) {
+        if let (Gpus::Auto, Some(has_gpus)) = (&self.resources.gpus, grant.has_gpus) {
+            self.resources.gpus = if has_gpus { Gpus::All } else { Gpus::None };
+            self.notes.extend((!has_gpus).then(|| NO_GPU_GRANTED.to_owned()));
+        }
+        if let Route::Job { .. } = self.route {
+            (self.job, self.name) = (Some(grant.job.clone()), grant.node.clone());
+            self.notes.extend(grant.fewer_cpus.map(|(step, job)| {
+                format!(
+                    "a Slurm job holds {job} CPUs, but its runs may use only {step}; add `--cpus-per-task={job}` to \
+                     `options` under [slurm]"
+                )
+            }));
         }
     }
 
@@ -161,15 +190,4 @@ impl HostPlan {
             },
         }
     }
-}
-
-/// Slurm has chosen the cards, so `auto` has nothing to wait for. A job with none may get no mask either, and the idle
-/// cards that it then sees are not its own.
-fn allotted(resources: &Resources, gpus: u32) -> Resources {
-    let gpus = match &resources.gpus {
-        Gpus::Auto if gpus == 0 => Gpus::None,
-        Gpus::Auto => Gpus::All,
-        chosen => chosen.clone(),
-    };
-    Resources { gpus, ..resources.clone() }
 }

@@ -43,7 +43,7 @@ pub async fn survey(hosts: &Hosts, resources: &Resources, root: &Path) -> (Vec<H
 }
 
 async fn survey_one(mut host: HostPlan, binary: Arc<OwnBinary>) -> HostSurvey {
-    let answer = match Handshake::new(&mut host, &binary).run(std::future::pending::<()>(), |_| {}).await {
+    let mut answer = match Handshake::new(&mut host, &binary).run(std::future::pending::<()>(), |_| {}).await {
         Ok((mut transport, _)) => {
             let answer = timeout(ANSWER_TIMEOUT, ask(&mut transport, host.resources)).await.ok().flatten();
             let exit = transport.finish(EXIT_TIMEOUT).await;
@@ -51,6 +51,9 @@ async fn survey_one(mut host: HostPlan, binary: Arc<OwnBinary>) -> HostSurvey {
         }
         Err(end) => Err(end.cause),
     };
+    if let Ok((_, capacity)) = &mut answer {
+        capacity.note = capacity.note.take().into_iter().chain(host.notes).reduce(|all, note| format!("{all}; {note}"));
+    }
     HostSurvey { host: host.name, answer }
 }
 

@@ -1,5 +1,6 @@
 //! The shell script that prepares a host and then becomes its agent, and the marks by which it tells how far it got.
 
+use super::grant::{GRANT_VARIABLES, Grant};
 use super::local::AGENT_ROLE;
 
 const MARK: &str = "@tune:";
@@ -21,10 +22,8 @@ pub struct StartScript<'a> {
 /// A line that the script prints, on stdout and on stderr, before each of its steps.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
-    /// It enters the folder. Under Slurm it names its job and node.
-    Folder {
-        job: Option<(String, String)>,
-    },
+    /// It enters the folder. Under Slurm it tells what it was given.
+    Folder(Option<Grant>),
     /// It runs the user's lines in this absolute folder.
     Setup {
         root: String,
@@ -45,10 +44,9 @@ impl Mark {
         let mark = line.strip_prefix(MARK)?.trim_end_matches('\n');
         let (step, detail) = mark.split_once(' ').unwrap_or((mark, ""));
         Some(match step {
-            "folder" => {
-                let job = detail.split_once(' ').filter(|(job, node)| !job.is_empty() && !node.is_empty());
-                Self::Folder { job: job.map(|(job, node)| (job.to_owned(), node.to_owned())) }
-            }
+            "folder" => Self::Folder(Grant::read(|name| {
+                detail.split(' ').find_map(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+            })),
             "setup" => Self::Setup { root: detail.to_owned() },
             "line" => Self::SetupLine(detail.parse().ok()?),
             "cache" => Self::Cache,
@@ -63,6 +61,7 @@ impl StartScript<'_> {
     /// One compound command, which a shell must read whole before it runs any of it. What is sent after the first
     /// mark therefore reaches the upload or the agent, however far the shell reads ahead.
     pub fn text(&self) -> String {
+        let variables = GRANT_VARIABLES.map(|name| format!("${{{name}:+ {name}=${name}}}")).concat();
         let workdir = quote_path(self.workdir);
         let setup = self.setup.map(run_setup).unwrap_or_default();
         let program = match self.binary {
@@ -73,7 +72,7 @@ impl StartScript<'_> {
         format!(
             r#"{{
 tune_mark() {{ printf '\n{MARK}%s\n' "$1"; printf '\n{MARK}%s\n' "$1" >&2; }}
-tune_mark "folder ${{SLURM_JOB_ID-}} ${{SLURMD_NODENAME-}}"
+tune_mark "folder{variables}"
 cd {workdir} || exit
 tune_mark "setup $PWD"
 {setup}

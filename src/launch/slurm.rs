@@ -26,6 +26,10 @@ const TASK_LAYOUT: [&str; 10] = [
     "SLURM_DISTRIBUTION",
 ];
 
+/// Those of them by which programs size themselves. They are hidden from `srun`, but the runs see the job's values.
+const JOB_SIZES: [&str; 5] =
+    ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU", "SLURM_MEM_PER_NODE"];
+
 /// These would change or divert the agent's stdio.
 const STDIO_SETTINGS: [&str; 5] =
     ["SLURM_LABELIO", "SLURM_UNBUFFEREDIO", "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SLURM_STDERRMODE"];
@@ -39,18 +43,20 @@ pub fn tag(study_dir: &Path) -> String {
 /// A shell in a new job, which reads a script from its input. Of two values `srun` keeps the later.
 pub fn job_shell(slurm: &Slurm, tag: &str, excluded: &[String]) -> Command {
     let mut command = srun();
-    if std::env::var_os("SLURM_JOB_ID").is_some() {
+    let is_in_job = std::env::var_os("SLURM_JOB_ID").is_some();
+    if is_in_job {
         remove_variables(&mut command, |name| name.starts_with("SLURM_") && !USER_SETTINGS.contains(&name));
     }
     command.args([format!("--job-name={tag}"), format!("--comment={tag}")]);
-    if slurm.gpus_per_job > 0 && !names_gpus(&slurm.options) {
-        command.arg(format!("--gres=gpu:{}", slurm.gpus_per_job));
+    // A site may bind each task to one core. As a variable, this yields to a binding or a `--hint` in `options`.
+    if !["SLURM_CPU_BIND", "SLURM_HINT"].iter().any(|name| !is_in_job && std::env::var_os(name).is_some()) {
+        command.env("SLURM_CPU_BIND", "none");
     }
     command.args(slurm.time.map(|time| format!("--time={}", time.as_secs().div_ceil(60).max(1))));
-    command.args(&slurm.options);
+    command.args(&slurm.options).args(gres_with_gpus(slurm).map(|list| format!("--gres={list}")));
     if !excluded.is_empty() {
-        let nodes: Vec<&str> =
-            own_exclusion(&slurm.options).into_iter().chain(excluded.iter().map(|node| &**node)).collect();
+        let own = last_value(&slurm.options, &["--exclude", "-x"]);
+        let nodes: Vec<&str> = own.into_iter().chain(excluded.iter().map(|node| &**node)).collect();
         command.arg(format!("--exclude={}", nodes.join(",")));
     }
     command.args(["-N1", "-n1"]).args(shell_words());
@@ -62,8 +68,11 @@ pub fn job_shell(slurm: &Slurm, tag: &str, excluded: &[String]) -> Command {
 pub fn node_shell(node: &str, gpus: u32) -> Command {
     let mut command = srun();
     remove_variables(&mut command, |name| TASK_LAYOUT.iter().any(|start| name.starts_with(start)));
-    command.args(["-N1", "-n1", "--overlap", "--whole", "--job-name=tune"]).arg(format!("--nodelist={node}"));
-    command.args((gpus > 0).then(|| format!("--gpus={gpus}"))).args(shell_words());
+    // Without `--cpu-bind=none` a site's default binding would put all of the node's runs on one core.
+    command.args(["-N1", "-n1", "--overlap", "--whole", "--cpu-bind=none", "--job-name=tune"]);
+    command.arg(format!("--nodelist={node}")).args((gpus > 0).then(|| format!("--gpus={gpus}")));
+    let restored = JOB_SIZES.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
+    command.arg("/usr/bin/env").args(restored).args(shell_words());
     command
 }
 
@@ -101,15 +110,26 @@ fn remove_variables(command: &mut Command, unwanted: impl Fn(&str) -> bool) {
     }
 }
 
-/// Slurm refuses `--gres=gpu` beside some of these. A later `--gres` simply replaces ours.
-fn names_gpus(options: &[String]) -> bool {
-    options.iter().any(|option| option.starts_with("--gpus") || option.starts_with("-G"))
+/// The `--gres` list that adds `gpus_per_job` to the user's own, or `None` if the options already say what cards a
+/// job gets. Slurm keeps only the last list, and refuses `gpu` in it beside some of the other ways to ask for cards.
+fn gres_with_gpus(slurm: &Slurm) -> Option<String> {
+    let is_about_gpus = |list: &str| {
+        let mut names = list.split(',').filter_map(|entry| entry.split([':', '/', '=']).find(|part| *part != "gres"));
+        names.any(|name| matches!(name, "gpu" | "mps" | "shard" | "none"))
+    };
+    let own = last_value(&slurm.options, &["--gres"]).filter(|list| !list.is_empty());
+    let is_said = slurm.options.iter().any(|option| option.starts_with("--gpus") || option.starts_with("-G"))
+        || [own, last_value(&slurm.options, &["--tres-per-task"])].into_iter().flatten().any(is_about_gpus);
+    let others = own.map(|list| format!("{list},")).unwrap_or_default();
+    (slurm.gpus_per_job > 0 && !is_said).then(|| format!("{others}gpu:{}", slurm.gpus_per_job))
 }
 
-/// The nodes that the user's options exclude, which a later `--exclude` must repeat.
-fn own_exclusion(options: &[String]) -> Option<&str> {
-    options.iter().enumerate().rev().find_map(|(index, option)| match option.as_str() {
-        "--exclude" | "-x" => options.get(index + 1).map(String::as_str),
-        option => option.strip_prefix("--exclude=").or_else(|| option.strip_prefix("-x")),
-    })
+/// The value that `srun` would take for the option with these names, from `--name=x`, `--name x`, `-nx` or `-n x`.
+fn last_value<'a>(options: &'a [String], names: &[&str]) -> Option<&'a str> {
+    let value = |index: usize, name: &str| match options[index].strip_prefix(name)? {
+        "" => options.get(index + 1).map(String::as_str),
+        rest if name.starts_with("--") => rest.strip_prefix('='),
+        rest => Some(rest),
+    };
+    (0..options.len()).rev().find_map(|index| names.iter().find_map(|name| value(index, name)))
 }

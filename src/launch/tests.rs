@@ -146,7 +146,42 @@ fn a_job_asks_for_what_the_study_says() {
     let options = vec!["-x".to_owned(), "n[1-3]".to_owned()];
     let mut request = Slurm { jobs: 1, gpus_per_job: 2, time: Some(Duration::from_secs(90)), options, setup: None };
     let line = words(&slurm::job_shell(&request, "tune-1", &["n9".into()]));
-    assert!(line.contains("--gres=gpu:2 --time=2 -x n[1-3] --exclude=n[1-3],n9 -N1 -n1"), "{line}");
+    assert!(line.contains("--time=2 -x n[1-3] --gres=gpu:2 --exclude=n[1-3],n9 -N1 -n1"), "{line}");
     request.gpus_per_job = 0;
     assert!(!words(&slurm::job_shell(&request, "tune-1", &[])).contains("gres"));
+}
+
+#[test]
+fn the_gpus_join_the_users_own_gres_list() {
+    for (options, added) in [
+        ("--gres=scratch:10", "--gres=scratch:10,gpu:2 "),
+        ("--gres gpumem:10g,nic --gres-flags=enforce-binding", "--gres=gpumem:10g,nic,gpu:2 "),
+        ("--gres=gpu:1 --gres=scratch:10", "--gres=scratch:10,gpu:2 "),
+        ("--gres=scratch:10,gpu:a100:1", ""),
+        ("--gres=shard:1", ""),
+        ("--gres=scratch:10 --gpus-per-node=1", ""),
+        ("--tres-per-task=cpu=4,gres/gpu=1", ""),
+    ] {
+        let listed = options.split(' ').map(str::to_owned).collect();
+        let request = Slurm { jobs: 1, gpus_per_job: 2, time: None, options: listed, setup: None };
+        let line = words(&slurm::job_shell(&request, "tune-1", &[]));
+        assert!(line.contains(&format!("{options} {added}-N1")), "{line}");
+    }
+}
+
+#[test]
+fn a_grant_of_cards_is_told_by_slurms_own_variables() {
+    for (variables, has_gpus) in [
+        ("", Some(false)),
+        ("SLURM_JOB_GPUS=0,1", Some(false)),
+        ("SLURM_GPUS_ON_NODE=2 ROCR_VISIBLE_DEVICES=0,1", Some(true)),
+        ("SLURM_JOB_GPUS=0,1 CUDA_VISIBLE_DEVICES=0,1", Some(true)),
+        ("SLURM_GPUS_ON_NODE=2 CUDA_VISIBLE_DEVICES=", None),
+        ("CUDA_VISIBLE_DEVICES=1", None),
+    ] {
+        let grant = Grant { job: "7".into(), node: "n1".into(), has_gpus, fewer_cpus: None };
+        let mark = Mark::parse(&format!("@tune:folder SLURM_JOB_ID=7 SLURMD_NODENAME=n1 {variables}\n"));
+        assert_eq!(mark, Some(Mark::Folder(Some(grant))), "{variables}");
+    }
+    assert_eq!(Mark::parse("@tune:folder SLURM_JOB_ID=7"), Some(Mark::Folder(None)));
 }

@@ -33,8 +33,8 @@ class Cluster:
         self.variables = variables
         self.namespace = processes
 
-    def run(self, *command):
-        environment = {**os.environ, **self.variables}
+    def run(self, *command, env=os.environ):
+        environment = {**env, **self.variables}
         done = subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE
         )

@@ -1,0 +1,100 @@
+"""Runs get the cards and cores of their Slurm job, all of them and no others, on a real cluster."""
+
+import json
+import os
+
+import pytest
+from clusters import cluster
+from fake_gpus import install_gpus
+from harness import TUNE, require, wait_until
+
+pytestmark = pytest.mark.remote
+
+# It binds a task to one core by default, has no device cgroups, and calls the cards of n2 AMD's.
+SITE = {
+    "TASK_PLUGIN": "affinity",
+    "SLURM_EXTRA": "TaskPluginParam=cores",
+    "NODE_CPUS": "2",
+    "N2_GPU_OPTIONS": "Flags=amd_gpu_env",
+}
+
+
+@pytest.fixture(scope="module")
+def site():
+    require({0, 1} <= os.sched_getaffinity(0), "needs the first two CPUs")
+    with cluster("with-slurm.sh", SITE) as running:
+        yield running
+
+
+@pytest.fixture
+def slurm(project, site):
+    project.env.update(site.variables, CUDA_VISIBLE_DEVICES=None)
+    yield site
+    site.run("scancel", "--me")
+
+
+def run_study(project, slurm, *, sbatch=None, table="", runs=1):
+    """Returns the variables that each run saw, with its number of cores as `CORES`, and what `tune` printed."""
+    script = f'CORES=$(nproc) env >"$TUNE_TRIAL.env"; until [ $(ls *.env | wc -l) -ge {runs} ]; do sleep 0.1; done'
+    project.write("train.sh", script)
+    project.write("study.toml", f"mode = 'grid'\ncommand = 'sh train.sh'\n[space]\nx = {list(range(runs))}\n{table}")
+    if sbatch:
+        log = project.root / "job.log"
+        words = [*sbatch.split(), "-D", project.root, "-o", log, "--wrap", f"{TUNE} study.toml"]
+        slurm.run("sbatch", *words, env=project.environment())
+        wait_until(lambda: not slurm.run("squeue", "--noheader"), "the job's end")
+        output = log.read_text()
+    else:
+        output = project.tune("study.toml").stderr
+    assert [run["state"] for run in project.runs()] == ["completed"] * runs, output
+    listings = [path.read_text().splitlines() for path in project.root.glob("*.env")]
+    return [dict(line.split("=", 1) for line in lines if "=" in line) for lines in listings], output
+
+
+def test_the_gpus_join_a_gres_list_of_the_users_own(project, slurm):
+    install_gpus(project, "util=0;util=0")
+    setup = "scontrol show job $SLURM_JOB_ID >job.txt"
+    (seen,), _ = run_study(project, slurm, table=f"[slurm]\noptions = ['--gres=scratch:10', '-wn1']\nsetup = '{setup}'")
+    assert seen["CUDA_VISIBLE_DEVICES"] == seen["SLURM_STEP_GPUS"] == "0"
+    assert "scratch:10" in (project.root / "job.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"sbatch": "-N1"},
+        {"sbatch": "-N2"},
+        {"sbatch": "-N1", "table": "[ssh]\nhosts = ['local']"},
+        {"table": "[slurm]\noptions = ['--gres=none']"},
+    ],
+    ids=["one node", "two nodes", "listed as local", "a job of our own"],
+)
+def test_a_job_with_no_gpu_leaves_the_nodes_idle_cards_alone(project, slurm, how):
+    install_gpus(project, "util=0;util=0")
+    (seen,), output = run_study(project, slurm, **how)
+    assert (seen["TUNE_DEVICE"], seen["CUDA_VISIBLE_DEVICES"]) == ("cpu", "")
+    assert output.count("holds no GPU") == 1
+
+
+def test_a_job_on_one_node_does_not_wait_for_its_own_cards(project, slurm):
+    install_gpus(project, "util=95;util=95")
+    seen, _ = run_study(project, slurm, sbatch="-N1 -w n1 --gres=gpu:2", runs=2)
+    assert sorted(run["CUDA_VISIBLE_DEVICES"] for run in seen) == ["0", "1"]
+
+
+def test_runs_on_every_node_have_the_jobs_cores_and_know_their_number(project, slurm):
+    seen, _ = run_study(project, slurm, sbatch="-N2 -c2", table="[resources]\nparallel = 1", runs=2)
+    shares = sorted((run["SLURMD_NODENAME"], run["CORES"], run["SLURM_CPUS_PER_TASK"]) for run in seen)
+    assert shares == [("n1", "2", "2"), ("n2", "2", "2")]
+
+
+def test_runs_have_cores_that_came_with_the_gpus(project, slurm):
+    (seen,), output = run_study(project, slurm, table="[slurm]\noptions = ['--cpus-per-gpu=2', '-wn1']")
+    assert seen["CORES"] == "2" and "--cpus-per-task" not in output
+
+
+def test_a_whole_node_that_runs_cannot_use_is_named_with_the_remedy(project, slurm):
+    (seen,), output = run_study(project, slurm, table="[slurm]\noptions = ['--exclusive', '-wn1']")
+    assert seen["CORES"] == "1" and "`--cpus-per-task=2`" in output
+    (host,) = json.loads(project.tune("gpus", "study.toml", "--json").stdout)["hosts"]
+    assert "`--cpus-per-task=2`" in host["note"]
