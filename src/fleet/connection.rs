@@ -7,6 +7,7 @@ use super::host::{HostPlan, Route};
 use super::session::{SessionTerms, serve};
 use super::slurm::queue::JobQueue;
 use super::slurm::tools::InstalledTools;
+use crate::launch::slurm::clusters;
 
 /// Until the agent says hello, the connection is given up when `withdrawal` is ready.
 pub async fn connect(
@@ -33,11 +34,10 @@ async fn run(
     for note in &host.notes {
         context.tell_once(note).await;
     }
-    let (rented, asked_time, tag) = match &host.route {
-        Route::Job { request, tag, .. } => (true, request.time, tag.clone()),
-        _ => (false, None, String::new()),
+    let (rented, asked_time, queue) = match &host.route {
+        Route::Job { request, tag, .. } => (true, request.time, JobQueue::new(InstalledTools, tag, clusters(request))),
+        _ => (false, None, JobQueue::new(InstalledTools, "", None)),
     };
-    let queue = JobQueue::new(InstalledTools, tag);
     let time_left = match &host.job {
         Some(job) => context.unless_closed(queue.time_left(job)).await.flatten().or(asked_time),
         None => asked_time,
@@ -46,7 +46,7 @@ async fn run(
     let (end, was_killed) = serve(context, transport, terms, |slots| report(ConnectionEvent::Slots(slots))).await;
     if let Some(job) = host.job.filter(|_| rented && was_killed) {
         // If this fails, the job's time limit or the clearing at the study's end takes it.
-        let _ = context.unless_closed(queue.cancel(&[&job])).await;
+        let _ = context.unless_closed(queue.cancel(&job)).await;
     }
     end
 }

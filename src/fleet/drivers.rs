@@ -13,7 +13,7 @@ use super::reconnect::{ReconnectAction, Reconnector};
 use super::slurm::allocator::{Allocator, AllocatorAction, AllocatorInput};
 use super::slurm::queue::JobQueue;
 use super::slurm::tools::InstalledTools;
-use crate::launch::slurm::tag;
+use crate::launch::slurm::{clusters, tag};
 use crate::spec::{Hosts, Slurm};
 use crate::wire::HostEvent;
 
@@ -59,7 +59,7 @@ async fn run_known_hosts(context: &Arc<FleetContext>) {
 
 async fn run_jobs(context: &Arc<FleetContext>, request: &Slurm) {
     let FleetConfig { spec, root, study_dir, .. } = &context.config;
-    let queue = JobQueue::new(InstalledTools, tag(study_dir));
+    let queue = JobQueue::new(InstalledTools, &tag(study_dir), clusters(request));
     // We hold the study's lock, so any job with its tag was left by a `tune` that was killed.
     let Some(stale) = context.unless_closed(queue.clear()).await else { return };
     if let Some(ids) = stale.ok().filter(|ids| !ids.is_empty()) {

@@ -76,6 +76,11 @@ pub fn node_shell(node: &str, gpus: u32) -> Command {
     command
 }
 
+/// The clusters that the user's options send jobs to. Slurm's other tools ask the local one unless they are told.
+pub fn clusters(slurm: &Slurm) -> Option<&str> {
+    last_value(&slurm.options, &["--clusters", "--cluster", "-M"])
+}
+
 /// `squeue`, `scancel` or `scontrol`, without the user's default filters, which could hide our jobs.
 pub fn tool(name: &str) -> Command {
     let mut command = Command::new(name);

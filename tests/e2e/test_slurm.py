@@ -166,3 +166,22 @@ def test_inside_a_job_every_card_of_ours_is_used(project, slurm, options, launch
     study.release()
     wait_until(lambda: not queue(slurm), "the job's end")
     assert [run["state"] for run in project.runs()] == ["completed"] * 4
+
+
+def test_every_call_names_the_cluster_of_the_options(project, slurm):
+    # Real clusters of another name need an accounting database, so these note the option and drop it.
+    for tool in ("srun", "squeue", "scancel"):
+        script = (
+            f'#!/bin/bash\necho "{tool} $*" >>{project.root}/calls\nexec {shutil.which(tool)} ${{@/--clusters=far}}'
+        )
+        project.write(f"bin/{tool}", script).chmod(0o755)
+    project.env["PATH"] = f"{project.root}/bin:{project.environment()['PATH']}"
+    study = GatedStudy(project, 1, "[slurm]\noptions = ['--clusters=far']")
+    tune = project.start("study.toml")
+    study.wait_for_starts(1, tune)
+    (tag,) = queue(slurm, "%k")
+    slurm.run("sbatch", "--hold", f"--comment={tag}", "--wrap", "true")
+    study.finish(tune)
+    calls = (project.root / "calls").read_text().splitlines()
+    assert {call.split()[0] for call in calls} == {"srun", "squeue", "scancel"}
+    assert all(" --clusters=far " in call for call in calls) and queue(slurm) == []

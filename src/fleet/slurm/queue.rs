@@ -10,6 +10,8 @@ const PAUSES_WHILE_CLEARING: [u64; 5] = [200, 400, 800, 1600, 3200];
 #[derive(Debug, PartialEq)]
 pub struct ListedJob {
     pub id: String,
+    /// An id means a job only within one cluster. `None` is the local one.
+    pub cluster: Option<String>,
     pub state: String,
     pub reason: String,
     pub partitions: String,
@@ -20,32 +22,51 @@ pub struct ListedJob {
 pub struct JobQueue<T> {
     tools: T,
     pub tag: String,
+    /// As `--clusters` names them.
+    clusters: Option<String>,
 }
 
 impl<T: SlurmTools> JobQueue<T> {
-    pub fn new(tools: T, tag: String) -> Self {
-        Self { tools, tag }
+    pub fn new(tools: T, tag: &str, clusters: Option<&str>) -> Self {
+        Self { tools, tag: tag.to_owned(), clusters: clusters.map(str::to_owned) }
+    }
+
+    async fn call(&self, name: &str, clusters: Option<&str>, arguments: &[&str]) -> Result<String, String> {
+        let option = clusters.map(|clusters| format!("--clusters={clusters}"));
+        self.tools.call(name, &[option.as_deref().as_slice(), arguments].concat()).await
     }
 
     /// The user's jobs that have the tag as their name or as their comment, since `options` may replace either.
     pub async fn list(&self) -> Result<Vec<ListedJob>, String> {
         let user = format!("--user={}", rustix::process::getuid().as_raw());
-        let listing =
-            self.tools.call("squeue", &["--noheader", "--all", &user, "--format=%i|%T|%r|%P|%S|%j|%k"]).await?;
-        Ok(listing.lines().filter_map(|line| ListedJob::parse(line, &self.tag)).collect())
+        // `--noheader` would also drop the line that names the cluster of the jobs below it.
+        let mut cluster = self.clusters.as_deref();
+        let listing = self.call("squeue", cluster, &["--all", &user, "--format=%i|%T|%r|%P|%S|%j|%k"]).await?;
+        let jobs = listing.lines().filter_map(|line| {
+            cluster = line.strip_prefix("CLUSTER: ").or(cluster);
+            Some(ListedJob { cluster: cluster.map(str::to_owned), ..ListedJob::parse(line, &self.tag)? })
+        });
+        Ok(jobs.collect())
     }
 
-    pub async fn cancel(&self, ids: &[&str]) -> Result<(), String> {
-        self.tools.call("scancel", &[&["--quiet"], ids].concat()).await.map(drop)
+    /// Cancels the job with this id, if it has the tag.
+    pub async fn cancel(&self, id: &str) -> Result<(), String> {
+        self.cancel_listed(&Vec::from_iter(self.list().await?.iter().filter(|job| job.id == id))).await
+    }
+
+    async fn cancel_listed(&self, jobs: &[&ListedJob]) -> Result<(), String> {
+        for group in jobs.chunk_by(|a, b| a.cluster == b.cluster) {
+            let arguments = Vec::from_iter(["--quiet"].into_iter().chain(group.iter().map(|job| job.id.as_str())));
+            self.call("scancel", group[0].cluster.as_deref(), &arguments).await?;
+        }
+        Ok(())
     }
 
     /// Cancels every job with the tag, and returns their ids.
     pub async fn clear(&self) -> Result<Vec<String>, String> {
         let jobs = self.list().await?;
-        let live: Vec<&str> = jobs.iter().filter(|job| job.state != "COMPLETING").map(|job| job.id.as_str()).collect();
-        if !live.is_empty() {
-            self.cancel(&live).await?;
-        }
+        let live = Vec::from_iter(jobs.iter().filter(|job| job.state != "COMPLETING"));
+        self.cancel_listed(&live).await?;
         if !jobs.is_empty() {
             for pause in PAUSES_WHILE_CLEARING {
                 self.tools.pause(Duration::from_millis(pause)).await;
@@ -54,13 +75,14 @@ impl<T: SlurmTools> JobQueue<T> {
                 }
             }
         }
-        Ok(live.into_iter().map(str::to_owned).collect())
+        Ok(live.iter().map(|job| job.id.clone()).collect())
     }
 
     /// `None` if it is unlimited or Slurm does not say.
     pub async fn time_left(&self, job: &str) -> Option<Duration> {
-        let listing = self.tools.call("squeue", &["--noheader", &format!("--jobs={job}"), "--format=%L"]).await.ok()?;
-        parse_time(listing.lines().next()?.trim())
+        let arguments = ["--noheader", &format!("--jobs={job}"), "--format=%L"];
+        let listing = self.call("squeue", self.clusters.as_deref(), &arguments).await.ok()?;
+        listing.lines().find_map(|line| parse_time(line.trim()))
     }
 }
 
@@ -78,6 +100,7 @@ impl ListedJob {
         let [id, state, reason, partitions, start, labels @ ..] = fields.as_slice() else { return None };
         (labels.first() == Some(&tag) || labels.last() == Some(&tag)).then(|| Self {
             id: (*id).to_owned(),
+            cluster: None,
             state: (*state).to_owned(),
             reason: (*reason).to_owned(),
             partitions: (*partitions).to_owned(),

@@ -38,7 +38,7 @@ impl SlurmTools for &FakeTools {
 }
 
 fn queue(tools: &FakeTools) -> JobQueue<&FakeTools> {
-    JobQueue::new(tools, "ours".to_owned())
+    JobQueue::new(tools, "ours", None)
 }
 
 const COMPLETING: &str = "3|COMPLETING|None|gpu|N/A|ours|ours";
@@ -66,4 +66,19 @@ async fn an_empty_or_silent_queue_costs_one_call() {
         assert_eq!(queue(&tools).clear().await.is_ok(), is_ok);
         assert_eq!((tools.calls.take().len(), tools.paused.take()), (1, Duration::ZERO));
     }
+}
+
+#[tokio::test]
+async fn a_job_is_cancelled_only_on_the_cluster_where_it_is_ours() {
+    let listing = "CLUSTER: near\nJOBID|STATE|REASON|PARTITION|START_TIME|NAME|COMMENT\n1|RUNNING|None|gpu|N/A|theirs|\n\
+                   2|RUNNING|None|gpu|N/A|ours|ours\n\nCLUSTER: far\n1|RUNNING|None|gpu|N/A|ours|ours";
+    let tools = FakeTools::listing(&[listing, listing, ""]);
+    let queue = JobQueue::new(&tools, "ours", Some("near,far"));
+    queue.cancel("1").await.unwrap();
+    queue.clear().await.unwrap();
+    let (near, far) = ("scancel --clusters=near --quiet 2", "scancel --clusters=far --quiet 1");
+    assert_eq!(tools.cancels(), [far, near, far]);
+    assert!(
+        tools.calls.take().iter().all(|call| call.starts_with("scancel") || call.contains(" --clusters=near,far "))
+    );
 }
