@@ -6,7 +6,7 @@ use super::events::ConnectionEnd;
 use super::events::EndReason::{Broken, Refused, Unreachable};
 use super::host::{HostPlan, Route};
 use super::transport::TransportExit;
-use crate::launch::Mark;
+use crate::launch::{Mark, PASSWORD_WANTED};
 use crate::wire;
 
 /// What `srun` says when asking again later may help.
@@ -93,14 +93,13 @@ pub fn explain_exit(host: &HostPlan, step: Option<&Mark>, exit: &TransportExit) 
 
 /// Why `ssh` ended before its shell ran.
 fn explain_login(exit: &TransportExit) -> ConnectionEnd {
+    let refusals = ["Permission denied (", "Too many authentication failures", PASSWORD_WANTED];
     if !exit.is_link_failure() {
         Broken.because(format!("its login shell ended ({exit})"))
     } else if exit.mentions(&["Host key verification failed"]) {
         Refused.because("its host key is unknown or has changed; log in once with `ssh` to check it")
-    } else if exit.mentions(&["Permission denied (", "Too many authentication failures"]) {
-        // The lines before the last may be a banner.
-        let last = exit.errors.last().map_or("", String::as_str);
-        Refused.because(format!("it wants a password or another key, and `tune` never asks for one ({last})"))
+    } else if let Some(line) = exit.errors.iter().rfind(|line| refusals.iter().any(|phrase| line.contains(phrase))) {
+        Refused.because(format!("it wants a password or another key, and `tune` never asks for one ({line})"))
     } else {
         let reason = exit.errors.iter().rfind(|line| line.starts_with("ssh: "));
         Unreachable.because(format!("cannot connect ({})", reason.cloned().unwrap_or_else(|| exit.to_string())))

@@ -11,4 +11,4 @@ mod tests;
 pub use grant::Grant;
 pub use local::{OwnBinary, local_agent, local_shell};
 pub use script::{AgentBinary, Mark, StartScript};
-pub use ssh::ssh_shell;
+pub use ssh::{PASSWORD_WANTED, askpass, ssh_shell};

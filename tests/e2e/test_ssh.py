@@ -1,6 +1,7 @@
 """Studies on ssh hosts, against real sshd."""
 
 import json
+import shutil
 import signal
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class Hosts:
 def hosts(tmp_path):
     banner = tmp_path / "banner"
     banner.write_text("Authorised use only\n")
-    with cluster("with-sshd.sh", {"SSHD_EXTRA": f"Banner {banner}"}) as running:
+    with cluster("with-sshd.sh", {"SSHD_EXTRA": f"Banner {banner}\nPasswordAuthentication yes"}) as running:
         yield Hosts(running)
 
 
@@ -129,6 +130,25 @@ def test_bad_hosts_are_named_with_their_causes_while_a_good_one_works(project, h
     for host, cause in causes.items():
         wait_until(lambda h=host, c=cause: any(f"{h}: " in line and c in line for line in tune.output().splitlines()))
     assert {run["host"] for run in study.finish(tune)} == {"h1"}
+
+
+def test_no_password_is_tried_on_any_hop(project, hosts, tmp_path):
+    # The host takes this key too, but it has a passphrase, so ssh must pass over it.
+    guarded = shutil.copy(hosts.config.parent / "user", tmp_path / "guarded")
+    shutil.copy(hosts.config.parent / "user.pub", tmp_path / "guarded.pub")
+    hosts.run("ssh-keygen", "-p", "-N", "passphrase", "-f", guarded)
+    hosts.alias("good-gate", f"IdentityFile {guarded}")
+    hosts.alias("gate", "PubkeyAuthentication no")
+    hosts.alias("reached", "ProxyJump good-gate")
+    hosts.alias("jumped", "ProxyJump gate")
+    hosts.alias("chained", "ProxyJump gate,h1")
+    hosts.alias("proxied", f"ProxyCommand ssh -F {hosts.config} -W %h:%p gate")
+    hosts.alias("good-gate gate reached jumped chained proxied", "HostName 10.77.1.2")
+    GatedStudy(project, 1, ONE_SLOT + hosts.table(["reached", "jumped", "chained", "proxied"]))
+    reached, *refused = json.loads(project.tune("gpus", "study.toml", "--json", status=1).stdout)["hosts"]
+    assert "Failed password" not in (hosts.config.parent / "h1.log").read_text()
+    assert reached["error"] is None
+    assert ["jump host asked for a password" in host["error"] for host in refused] == [True] * 3, refused
 
 
 @pytest.mark.parametrize(
