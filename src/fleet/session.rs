@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
@@ -47,6 +48,8 @@ struct HostSession<'a> {
     host: HostId,
     terms: &'a SessionTerms,
     lease: Mutex<Lease>,
+    /// The agent's process, if it is our own child.
+    local_agent: Option<Pid>,
 }
 
 /// Serves an agent that has said hello, and returns how that ended and whether the transport had to be killed.
@@ -61,7 +64,8 @@ pub async fn serve(
     let began = context.now();
     let (host, commands) = context.register();
     tracing::info!(host = setup.host, id = host.0, ?time_left, "connected");
-    let session = HostSession { context, host, terms: &terms, lease: Mutex::new(Lease::new(began, setup.lease)) };
+    let (lease, local_agent) = (Lease::new(began, setup.lease), transport.pid().filter(|_| setup.lease.is_none()));
+    let session = HostSession { context, host, terms: &terms, lease: Mutex::new(lease), local_agent };
     let disconnect = tokio::select! {
         biased;
         dismissal = session.write(&mut transport.input, commands) => Disconnect::Dismissed(dismissal),
@@ -71,6 +75,7 @@ pub async fn serve(
         disconnect = session.read(&mut transport.output, on_slots) => disconnect,
     };
     context.unregister(host);
+    session.wake_agent();
     let life = lock(&session.lease).has_joined.then(|| context.now() - began);
     let timeout = if disconnect == Disconnect::Silent { Duration::ZERO } else { setup.orphan_grace + EXIT_TIMEOUT };
     let exit = transport.finish(timeout).await;
@@ -84,6 +89,11 @@ pub async fn serve(
 }
 
 impl HostSession<'_> {
+    /// An agent that somebody has stopped could not end its attempts. To one that runs, this does nothing.
+    fn wake_agent(&self) {
+        let _ = self.local_agent.map(|agent| kill_process(agent, Signal::CONT));
+    }
+
     async fn write(&self, input: &mut ChildStdin, mut commands: mpsc::UnboundedReceiver<SessionCommand>) -> Dismissal {
         let mut lines = Vec::new();
         encode(&ToAgent::Setup(Box::new(self.terms.setup.clone())), &mut lines);
@@ -93,6 +103,9 @@ impl HostSession<'_> {
             lines.clear();
             let mut next = commands.recv().await;
             while let Some(command) = next {
+                if matches!(command, SessionCommand::Send(ToAgent::Terminate(_) | ToAgent::Kill(_))) {
+                    self.wake_agent();
+                }
                 match command {
                     SessionCommand::Send(message) => encode(&message, &mut lines),
                     SessionCommand::Dismiss(dismissal) => return dismissal,

@@ -70,8 +70,14 @@ impl Transport {
         Ok(Self { input, output: BufReader::with_capacity(1 << 16, output), child, errors, error_reader })
     }
 
+    /// `None` once it has been waited for.
+    pub fn pid(&self) -> Option<Pid> {
+        Pid::from_raw(self.child.id()?.cast_signed())
+    }
+
     /// Ends its input, which tells the agent to go, and kills it if it is still there after `limit`.
     pub async fn finish(self, limit: Duration) -> TransportExit {
+        let pid = self.pid();
         let Self { input, mut output, mut child, errors, mut error_reader } = self;
         drop(input);
         let exit = async {
@@ -84,7 +90,7 @@ impl Transport {
         let status = timeout(limit, exit).await.ok().and_then(Result::ok);
         if status.is_none() {
             // SIGTERM comes first, since it makes `srun` give its job back.
-            if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            if let Some(pid) = pid {
                 let _ = kill_process_group(pid, Signal::TERM);
             }
             if timeout(SIGNAL_TIMEOUT, child.wait()).await.is_err() {
