@@ -2,6 +2,7 @@
 
 use super::grant::{GRANT_VARIABLES, Grant};
 use super::local::AGENT_ROLE;
+use crate::wire::shell_quoted;
 
 const MARK: &str = "@tune:";
 
@@ -93,11 +94,11 @@ exec "$tune_program" {AGENT_ROLE}
 fn run_setup(lines: &str) -> String {
     let count = lines.lines().count();
     let run_line = |(line, number): (&str, usize)| {
-        let text = quote(&format!("{line}\n"));
+        let text = shell_quoted(&format!("{line}\n"));
         let keep_status = if can_hide_a_failure(line) { " tune_end=" } else { "" };
         let is_whole = if number == count { "true" } else { "tune_parses" };
         format!(
-            r#"tune_lines=$tune_lines{text}{keep_status}
+            r#"tune_lines="$tune_lines"{text}{keep_status}
 if {is_whole}; then
   tune_mark "line $((tune_done + 1))"
   eval "$tune_lines
@@ -152,16 +153,12 @@ fi"#
     )
 }
 
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
 /// Quotes all but a leading `~` or `~user`.
 fn quote_path(path: &str) -> String {
     let (first, rest) = path.split_once('/').unwrap_or((path, ""));
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
     match first.strip_prefix('~') {
-        Some(user) if user.chars().all(is_plain) => format!("{first}/{}", quote(rest)),
-        _ => quote(path),
+        Some(user) if user.chars().all(is_plain) => format!("{first}/{}", shell_quoted(rest)),
+        _ => shell_quoted(path),
     }
 }
