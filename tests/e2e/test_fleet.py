@@ -60,7 +60,7 @@ def test_local_as_a_listed_host_has_its_own_setup_and_folder(project):
 
 def test_a_setup_line_that_fails_before_its_last_command_is_named_and_no_run_starts(project):
     setup = "[ -f none ] && source none\\ncd missing && export READY=yes\\ntrue"
-    study = GatedStudy(project, 1, f'[ssh]\nhosts = ["local"]\nsetup = "{setup}"')
+    study = GatedStudy(project, 1, f'[ssh]\nhosts = [{{ name = "local", setup = "{setup}" }}]')
     study.release()
     errors = project.tune("study.toml", status=1).stderr
     assert "line 2, `cd missing && export READY=yes`" in errors and "No such file" in errors

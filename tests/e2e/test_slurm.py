@@ -130,6 +130,8 @@ def test_the_next_start_clears_its_own_stale_jobs_and_no_others(project, slurm):
     study = GatedStudy(project, 1, "[slurm]\noptions = ['--hold', '--job-name=mine']")
     tune = project.start("study.toml")
     (tag,) = wait_until(lambda: queue(slurm, "%k"), "the job")
+    # Until `srun` has heard its job's id, it cannot withdraw it.
+    wait_until(lambda: "1 Slurm job queued" in tune.output(), "the reason")
     tune.kill()
     wait_until(lambda: not queue(slurm), "the job to be withdrawn")
     # What is left when `srun` dies with `tune`, as at a crash of the login node.
