@@ -1,1 +1,0 @@
-//! Results grouped by parameters, with their intervals.

@@ -1,0 +1,156 @@
+//! The mean, the interquartile mean and the median of scores, with intervals by the stratified bootstrap.
+//!
+//! The method is that of Agarwal et al., "Deep Reinforcement Learning at the Edge of the Statistical Precipice"
+//! (2021): each task's seeds are drawn again with replacement, and the interval spans the middle 95% of the results.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde::Serialize;
+
+use crate::view::Sample;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Statistic {
+    /// Over several tasks, the mean of their means.
+    Mean,
+    /// The mean of the middle half of all scores.
+    Iqm,
+    /// Over several tasks, the median of their means.
+    Median,
+}
+
+impl Statistic {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mean => "mean",
+            Self::Iqm => "IQM",
+            Self::Median => "median",
+        }
+    }
+}
+
+/// A statistic and how far it can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Summary {
+    pub value: f64,
+    /// The 95% interval. It is `None` when a task has one score, which says nothing about the spread of seeds.
+    pub interval: Option<[f64; 2]>,
+    /// A sample with this value and standard error, and as many seeds as the task that has the fewest.
+    equivalent: Option<Sample>,
+}
+
+impl Summary {
+    /// `tasks` holds each task's finite scores. The result is `None` if there is no task, or a task has no score.
+    ///
+    /// The random numbers always start from one seed, so the result depends on nothing but the scores. With no
+    /// `resamples` there is no interval.
+    pub fn of(tasks: &[Vec<f64>], statistic: Statistic, resamples: usize) -> Option<Self> {
+        let fewest = tasks.iter().map(Vec::len).min().filter(|fewest| *fewest > 0)?;
+        let mut scores = Strata::new(tasks);
+        let value = scores.statistic(statistic);
+        if fewest == 1 || resamples == 0 {
+            return Some(Self { value, interval: None, equivalent: None });
+        }
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let draw = |_| {
+            scores.resample(&mut random);
+            scores.statistic(statistic)
+        };
+        let mut draws: Vec<f64> = (0..resamples).map(draw).collect();
+        // The bootstrap understates a variance by the factor (n - 1) / n, which matters for a handful of seeds.
+        let seeds = fewest as f64;
+        let std = Sample::of(draws.iter().copied())?.std.map(|error| error * seeds / (seeds - 1.0).sqrt());
+        let mut percentile = |share: f64| {
+            let place = (share * (resamples - 1) as f64).round() as usize;
+            *draws.select_nth_unstable_by(place, f64::total_cmp).1
+        };
+        let interval = Some([percentile(0.025), percentile(0.975)]);
+        Some(Self { value, interval, equivalent: Some(Sample { mean: value, std, n: fewest }) })
+    }
+
+    /// Whether the seeds tell two results apart.
+    ///
+    /// Intervals that do not overlap are not enough: with three seeds each, that happens to equal methods one time in
+    /// ten. So Welch's test, which allows for small samples, has to agree.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let intervals = self.interval.zip(other.interval);
+        let are_apart = intervals.is_some_and(|(ours, theirs)| ours[0] > theirs[1] || theirs[0] > ours[1]);
+        let gap = self.equivalent.zip(other.equivalent).and_then(|(ours, theirs)| ours.minus(&theirs));
+        are_apart && gap.is_some_and(|gap| gap.value.abs() > gap.margin)
+    }
+}
+
+/// The scores of all tasks in ascending order. A resample only counts how often each was drawn, and so needs no sort.
+struct Strata {
+    /// Each score, with the number of scores that its task has.
+    scores: Vec<(f64, usize)>,
+    /// For each task, the places of its scores.
+    tasks: Vec<Vec<usize>>,
+    drawn: Vec<f64>,
+}
+
+impl Strata {
+    fn new(tasks: &[Vec<f64>]) -> Self {
+        let mut all: Vec<(f64, usize)> =
+            tasks.iter().zip(0..).flat_map(|(scores, task)| scores.iter().map(move |score| (*score, task))).collect();
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut places = vec![Vec::new(); tasks.len()];
+        for (place, (_, task)) in all.iter().enumerate() {
+            places[*task].push(place);
+        }
+        let scores = all.iter().map(|(score, task)| (*score, tasks[*task].len())).collect();
+        Self { scores, tasks: places, drawn: vec![1.0; all.len()] }
+    }
+
+    fn resample(&mut self, random: &mut ChaCha8Rng) {
+        self.drawn.fill(0.0);
+        for places in &self.tasks {
+            for _ in places {
+                self.drawn[places[random.random_range(0..places.len())]] += 1.0;
+            }
+        }
+    }
+
+    fn statistic(&self, statistic: Statistic) -> f64 {
+        let (count, tasks) = (self.scores.len(), self.tasks.len());
+        // Every task gets the same weight, or seeds that failed on a hard task would raise the result.
+        let weight = |drawn: f64, of_task: usize| drawn * (count as f64 / (tasks * of_task) as f64);
+        let all =
+            self.scores.iter().zip(&self.drawn).map(|((score, of_task), drawn)| (*score, weight(*drawn, *of_task)));
+        match statistic {
+            Statistic::Mean => trimmed_mean(all, count, 0),
+            Statistic::Iqm => trimmed_mean(all, count, count / 4),
+            Statistic::Median if tasks == 1 => trimmed_mean(all, count, (count - 1) / 2),
+            Statistic::Median => {
+                let mean = |places: &Vec<usize>| {
+                    trimmed_mean(
+                        places.iter().map(|place| (self.scores[*place].0, self.drawn[*place])),
+                        places.len(),
+                        0,
+                    )
+                };
+                let mut means: Vec<f64> = self.tasks.iter().map(mean).collect();
+                means.sort_by(f64::total_cmp);
+                trimmed_mean(means.into_iter().map(|mean| (mean, 1.0)), tasks, (tasks - 1) / 2)
+            }
+        }
+    }
+}
+
+/// The mean of ascending values whose weights add up to `total`, after a weight of `cut` is taken off each end.
+fn trimmed_mean(weighted: impl Iterator<Item = (f64, f64)>, total: usize, cut: usize) -> f64 {
+    // Scaling by a power of two rounds nothing, and keeps the sum of huge scores finite.
+    let unit = (total.next_power_of_two() as f64).recip();
+    let (from, to) = (cut as f64, (total - cut) as f64);
+    let (mut passed, mut sum, mut lowest, mut highest) = (0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY);
+    for (value, weight) in weighted {
+        let kept = to.min(passed + weight) - from.max(passed);
+        passed += weight;
+        if kept > 0.0 {
+            (sum, lowest, highest) = (sum + value * (kept * unit), lowest.min(value), value);
+        }
+    }
+    // Without the bounds, rounding in the sum would move the mean of equal values.
+    (sum / ((to - from) * unit)).max(lowest).min(highest)
+}

@@ -1,0 +1,102 @@
+//! The seeds of one study or several, with every name that they can be grouped by.
+
+use indexmap::IndexSet;
+
+use super::factor::Factor;
+use super::seeds::{self, SeedResult};
+use crate::space::{Domain, Value};
+use crate::study::Study;
+use crate::view::{self, text};
+
+pub struct NamedStudy<'a> {
+    /// The value of the parameter `study`.
+    pub name: String,
+    pub study: &'a Study,
+}
+
+/// The factors that `tune` adds to the parameters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BuiltIn {
+    Study,
+    Trial,
+    Seed,
+    Purpose,
+    Outdated,
+}
+
+impl BuiltIn {
+    const ALL: [Self; 5] = [Self::Study, Self::Trial, Self::Seed, Self::Purpose, Self::Outdated];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Study => "study",
+            Self::Trial => "trial",
+            Self::Seed => "seed",
+            Self::Purpose => "purpose",
+            Self::Outdated => "outdated",
+        }
+    }
+
+    fn value(self, seed: &SeedResult, studies: &[NamedStudy]) -> Option<Value> {
+        Some(match self {
+            Self::Study => Value::Text(studies[seed.study].name.clone()),
+            Self::Trial => Value::Int(seed.trial?.0.into()),
+            Self::Seed => i64::try_from(seed.seed).map_or_else(|_| Value::Text(seed.seed.to_string()), Value::Int),
+            Self::Purpose => Value::Text(text::purpose(seed.purpose).to_owned()),
+            Self::Outdated => Value::Bool(seed.is_outdated),
+        })
+    }
+}
+
+pub struct Dataset<'a> {
+    pub(super) studies: &'a [NamedStudy<'a>],
+    pub(super) seeds: Vec<SeedResult<'a>>,
+    /// The parameters, and after them the built-in factors.
+    pub(super) factors: Vec<Factor>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl<'a> Dataset<'a> {
+    pub fn new(studies: &'a [NamedStudy<'a>]) -> Self {
+        let (mut seeds, mut warnings) = (Vec::new(), Vec::new());
+        for (place, NamedStudy { name, study }) in studies.iter().enumerate() {
+            let (own, are_all) = seeds::of(study, place);
+            seeds.extend(own);
+            let unlisted = "The grid is so large that cells which have not started are not counted as missing.";
+            let prefix = if studies.len() > 1 { format!("{}: ", text::printable(name)) } else { String::new() };
+            let own = view::warnings(study).into_iter().chain((!are_all).then(|| unlisted.to_owned()));
+            warnings.extend(own.map(|warning| format!("{prefix}{warning}")));
+        }
+        let names: IndexSet<&String> = seeds.iter().flat_map(|seed| seed.params.keys()).collect();
+        let parameter = |name: &&String| {
+            let declared: Vec<Value> = studies.iter().flat_map(|named| choices(named.study, name)).collect();
+            let may_round = studies.iter().any(|named| view::is_drawn_from_range(named.study, name));
+            Factor::new((*name).clone(), seeds.iter().map(|seed| seed.params.get(*name)), &declared, may_round)
+        };
+        let built_in = |kind: BuiltIn| {
+            // A parameter of the user's keeps its name.
+            let prefix = if names.iter().any(|name| *name == kind.name()) { "tune." } else { "" };
+            let values: Vec<Option<Value>> = seeds.iter().map(|seed| kind.value(seed, studies)).collect();
+            Factor::new(format!("{prefix}{}", kind.name()), values.iter().map(Option::as_ref), &[], false)
+        };
+        let factors = names.iter().map(parameter).chain(BuiltIn::ALL.map(built_in)).collect();
+        Self { studies, seeds, factors, warnings }
+    }
+
+    /// The place of a built-in factor.
+    pub(super) fn built_in(&self, kind: BuiltIn) -> usize {
+        self.factors.len() - BuiltIn::ALL.len() + kind as usize
+    }
+}
+
+/// The values that a study file lists for a parameter or for a member of its sets, in the file's order.
+fn choices(study: &Study, name: &str) -> Vec<Value> {
+    let listed = |parameter: &crate::space::Parameter| match &parameter.domain {
+        Domain::Choice(values) if parameter.name == name => values.clone(),
+        Domain::Constant(value) if parameter.name == name => vec![value.clone()],
+        Domain::Sets(sets) if parameter.name == name => sets.keys().cloned().map(Value::Text).collect(),
+        Domain::Sets(sets) => sets.values().filter_map(|set| set.get(name).cloned()).collect(),
+        _ => Vec::new(),
+    };
+    study.spec.space.parameters.iter().flat_map(listed).collect()
+}

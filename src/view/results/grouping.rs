@@ -1,0 +1,193 @@
+//! Chooses seeds and sorts them into groups by the names that the user gave, and refuses a group that mixes unlike runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::bootstrap::Statistic;
+use super::dataset::{BuiltIn, Dataset};
+use super::factor::{Factor, Level};
+use crate::study::Purpose;
+use crate::view::text;
+
+/// An error lists at most this many choices.
+const MOST_LISTED: usize = 40;
+
+/// What the user asked for.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// The names that tell the rows of a table apart, or the lines of a figure.
+    pub compared: Vec<String>,
+    /// The name that tells the columns of a table apart, or the panels of a figure.
+    pub split: Option<String>,
+    /// Names with a value that runs must have. Of several values for one name, any will do.
+    pub conditions: Vec<(String, String)>,
+    /// The names whose values may be mixed in a group.
+    pub pooled: Vec<String>,
+    pub statistic: Statistic,
+}
+
+/// The query does not fit the studies. The message names the choices.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct GroupingError(pub String);
+
+/// The rows of a table or its columns, or the lines of a figure or its panels.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Headings {
+    pub names: Vec<String>,
+    /// Each has a level for each name. With no names there is one, which is empty.
+    pub keys: Vec<Vec<Level>>,
+}
+
+impl Headings {
+    /// Such as `ppo, lr=0.001`. Only text speaks for itself, so any other value gets its name.
+    pub fn label(&self, key: usize) -> String {
+        let part = |(name, level): (&String, &Level)| match &level.value {
+            Some(crate::space::Value::Text(text)) if text.parse::<f64>().is_err() => level.label.clone(),
+            _ => format!("{}={}", text::printable(name), level.label),
+        };
+        self.names.iter().zip(&self.keys[key]).map(part).collect::<Vec<_>>().join(", ")
+    }
+}
+
+pub(super) struct Groups {
+    pub compared: Headings,
+    pub split: Headings,
+    /// The places of the seeds in each group that has any, by its keys in `compared` and in `split`.
+    pub members: BTreeMap<(usize, usize), Vec<usize>>,
+    pub warnings: Vec<String>,
+}
+
+impl Groups {
+    /// `flag` is the option that gave `query.compared`, for the hint of an error.
+    pub fn new(dataset: &Dataset, query: &Query, flag: &str) -> Result<Self, GroupingError> {
+        if dataset.seeds.is_empty() {
+            return Err(GroupingError("nothing has run yet".to_owned()));
+        }
+        let find_all = |names: &[String]| names.iter().map(|name| find(dataset, name)).collect::<Result<Vec<_>, _>>();
+        let (compared, split, pooled) =
+            (find_all(&query.compared)?, find_all(query.split.as_slice())?, find_all(&query.pooled)?);
+        let mut named = BTreeSet::new();
+        if let Some(twice) = compared.iter().chain(&split).find(|factor| !named.insert(**factor)) {
+            return Err(GroupingError(format!("`{}` is named twice", dataset.factors[*twice].name)));
+        }
+        let conditions = conditions(dataset, query)?;
+        named.extend(conditions.keys().chain(&pooled));
+        let meets = |seed: &usize| {
+            conditions.iter().all(|(factor, levels)| levels.contains(&dataset.factors[*factor].of_seed[*seed]))
+        };
+        let mut chosen: Vec<usize> = (0..dataset.seeds.len()).filter(meets).collect();
+        let mut warnings = dataset.warnings.clone();
+        if !named.contains(&dataset.built_in(BuiltIn::Purpose)) {
+            warnings.extend(leave_out_confirmations(dataset, &mut chosen));
+        }
+        if chosen.is_empty() {
+            return Err(GroupingError("no run meets all the conditions of `--where`".to_owned()));
+        }
+        let ((compared, rows), (split, columns)) =
+            (headings(dataset, &compared, &chosen), headings(dataset, &split, &chosen));
+        let mut members: BTreeMap<(usize, usize), Vec<usize>> = BTreeMap::new();
+        for (key, seed) in rows.into_iter().zip(columns).zip(&chosen) {
+            members.entry(key).or_default().push(*seed);
+        }
+        refuse_mixtures(dataset, &members, &pooled, flag)?;
+        let outdated = chosen.iter().filter(|seed| dataset.seeds[**seed].is_outdated).count();
+        if outdated > 0 {
+            let (runs, name) =
+                (text::count(outdated, "run"), &dataset.factors[dataset.built_in(BuiltIn::Outdated)].name);
+            warnings.push(format!(
+                "Outdated: {runs} from before an edit of the study file. `--where {name}=false` leaves such runs out."
+            ));
+        }
+        Ok(Self { compared, split, members, warnings })
+    }
+}
+
+fn find(dataset: &Dataset, name: &str) -> Result<usize, GroupingError> {
+    dataset.factors.iter().position(|factor| factor.name == name.trim()).ok_or_else(|| {
+        let names = list(dataset.factors.iter().map(|factor| &factor.name), usize::MAX);
+        GroupingError(format!("there is no parameter `{name}`\n  = hint: the choices are {names}"))
+    })
+}
+
+/// The levels that each factor may have.
+fn conditions(dataset: &Dataset, query: &Query) -> Result<BTreeMap<usize, BTreeSet<usize>>, GroupingError> {
+    let mut allowed: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
+    for (name, typed) in &query.conditions {
+        let place = find(dataset, name)?;
+        let Factor { name, levels, .. } = &dataset.factors[place];
+        let level = |typed: &str| {
+            let exact = levels.iter().position(|level| level.name == typed);
+            exact.or_else(|| levels.iter().position(|level| level.answers_to(typed.trim()))).ok_or_else(|| {
+                let values = list(levels.iter().map(|level| &level.label), MOST_LISTED);
+                GroupingError(format!("`{name}` is never `{typed}`\n  = hint: its values are {values}"))
+            })
+        };
+        // A comma separates values, unless it is part of one.
+        let meant = level(typed).map(|one| vec![one]).or_else(|_| typed.split(',').map(level).collect())?;
+        allowed.entry(place).or_default().extend(meant);
+    }
+    Ok(allowed)
+}
+
+/// Only the leaders have confirmations, which may also train for longer, so these cannot be compared with other runs.
+fn leave_out_confirmations(dataset: &Dataset, chosen: &mut Vec<usize>) -> Option<String> {
+    let before = chosen.len();
+    let is_own = |seed: &usize| dataset.seeds[*seed].purpose != Purpose::Confirm;
+    if chosen.iter().any(is_own) {
+        chosen.retain(is_own);
+    }
+    let (runs, name) = (before - chosen.len(), &dataset.factors[dataset.built_in(BuiltIn::Purpose)].name);
+    let runs = (runs > 0).then(|| text::count(runs, "confirmation run"))?;
+    Some(format!("Left out: {runs}. `--where {name}=confirm` shows confirmations in place of the other runs."))
+}
+
+/// The headings, and for each chosen seed the place of its key.
+fn headings(dataset: &Dataset, factors: &[usize], chosen: &[usize]) -> (Headings, Vec<usize>) {
+    let factors = || factors.iter().map(|factor| &dataset.factors[*factor]);
+    let key = |seed: &usize| factors().map(|factor| factor.of_seed[*seed]).collect::<Vec<_>>();
+    let keys: Vec<Vec<usize>> = chosen.iter().map(key).collect::<BTreeSet<_>>().into_iter().collect();
+    let levels = |key: &Vec<usize>| factors().zip(key).map(|(factor, level)| factor.levels[*level].clone()).collect();
+    let names = factors().map(|factor| factor.name.clone()).collect();
+    let places = chosen.iter().map(key).map(|key| keys.partition_point(|other| *other < key)).collect();
+    (Headings { names, keys: keys.iter().map(levels).collect() }, places)
+}
+
+/// The runs of a group may differ only in their seed and in what the user has chosen to pool.
+fn refuse_mixtures(
+    dataset: &Dataset,
+    members: &BTreeMap<(usize, usize), Vec<usize>>,
+    pooled: &[usize],
+    flag: &str,
+) -> Result<(), GroupingError> {
+    let may_differ = |place: usize| {
+        let is_no_setting = [BuiltIn::Trial, BuiltIn::Seed].map(|kind| dataset.built_in(kind)).contains(&place);
+        // Some grids list their seeds as an ordinary parameter.
+        is_no_setting || pooled.contains(&place) || dataset.factors[place].name == "seed"
+    };
+    let mixed_levels = |factor: &Factor| {
+        let started = |seed: &&usize| dataset.seeds[**seed].run.is_some();
+        let levels = |group: &Vec<usize>| group.iter().filter(started).map(|seed| factor.of_seed[*seed]).collect();
+        members.values().map(levels).find(|levels: &BTreeSet<usize>| levels.len() > 1)
+    };
+    let factors = dataset.factors.iter().enumerate().filter(|(place, _)| !may_differ(*place));
+    let mixed: Vec<_> = factors.filter_map(|(_, factor)| Some((factor, mixed_levels(factor)?))).collect();
+    let Some((first, levels)) = mixed.first() else { return Ok(()) };
+    let labels =
+        |factor: &Factor, levels: &BTreeSet<usize>| list(levels.iter().map(|level| &factor.levels[*level].label), 4);
+    let described: Vec<String> =
+        mixed.iter().map(|(factor, levels)| format!("`{}` ({})", factor.name, labels(factor, levels))).collect();
+    let example = levels.first().map_or("", |level| &first.levels[*level].label);
+    Err(GroupingError(format!(
+        "this would pool runs that differ in {}\n  = hint: add such a name to `{flag}`, choose a value as in \
+         `--where {}`, or mix its values on purpose with `--pool {}`",
+        described.join(", "),
+        text::shell_word(&format!("{}={example}", first.name)),
+        text::shell_word(&first.name),
+    )))
+}
+
+fn list<'a>(items: impl ExactSizeIterator<Item = &'a String>, most: usize) -> String {
+    let rest = items.len().saturating_sub(most);
+    let listed = items.take(most).map(|item| text::printable(item)).collect::<Vec<_>>().join(", ");
+    if rest == 0 { listed } else { format!("{listed} and {rest} more") }
+}

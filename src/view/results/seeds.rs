@@ -1,0 +1,114 @@
+//! Every seed that a study has run or still owes, and how each ended.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::space::{self, Params};
+use crate::spec::Mode;
+use crate::study::{Purpose, Run, State, Study, TrialId};
+use crate::view;
+
+/// The cells of a grid that have not started are listed only up to this many runs, since a grid may hold billions.
+const LARGEST_LISTED_GRID: u64 = 200_000;
+
+/// One seed of one configuration.
+#[derive(Clone, Debug)]
+pub struct SeedResult<'a> {
+    /// The place of its study among those that were named.
+    pub study: usize,
+    pub params: Cow<'a, Params>,
+    /// `None` for a cell of a grid that has not started.
+    pub trial: Option<TrialId>,
+    /// `None` for a seed that the study still owes.
+    pub run: Option<&'a Run>,
+    pub seed: u64,
+    pub purpose: Purpose,
+    pub is_outdated: bool,
+}
+
+impl SeedResult<'_> {
+    pub fn state(&self) -> State {
+        self.run.map_or(State::Waiting, |run| run.state)
+    }
+
+    /// A pruned run has none here, since its early score cannot be compared with final ones.
+    pub fn score(&self) -> Option<f64> {
+        self.run.filter(|run| run.state == State::Completed)?.score()
+    }
+}
+
+/// The seeds of a study, and whether they include every one that it owes.
+pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
+    let purpose = if study.spec.mode == Mode::Grid { Purpose::Grid } else { Purpose::Search };
+    let owed =
+        |params, trial, seed| SeedResult { study: place, params, trial, run: None, seed, purpose, is_outdated: false };
+    let mut seeds = Vec::new();
+    for trial in &study.trials {
+        let on_seed = |seed| owed(Cow::Borrowed(&trial.params), Some(trial.id), seed);
+        let runs = trial.runs.iter().map(|id| study.run(*id));
+        seeds.extend(runs.map(|run| SeedResult { run: Some(run), purpose: run.purpose, ..on_seed(run.seed) }));
+        if !view::is_left_over(study, trial) {
+            seeds.extend(study.missing_replicates(trial).map(on_seed));
+        }
+    }
+    let replicates = study.spec.seeds.values.as_deref().unwrap_or(&[0]);
+    let cells = unstarted_cells(study, replicates.len() as u64);
+    for cell in cells.iter().flatten() {
+        seeds.extend(replicates.iter().map(|seed| owed(Cow::Owned(cell.clone()), None, *seed)));
+    }
+    (seeds, cells.is_some())
+}
+
+/// `None` for a grid too large to list.
+fn unstarted_cells(study: &Study, runs_per_cell: u64) -> Option<Vec<Params>> {
+    let Some(grid) = study.spec.space.grid().filter(|_| study.spec.mode == Mode::Grid) else {
+        return Some(Vec::new());
+    };
+    if grid.cells().saturating_mul(runs_per_cell) > LARGEST_LISTED_GRID {
+        return None;
+    }
+    let key = |params: &Params| {
+        let varied = params.iter().filter(|(name, _)| study.varied.contains(*name));
+        space::identity(&varied.map(|(name, value)| (name.clone(), value.clone())).collect())
+    };
+    let mut known: HashSet<String> = study.trials.iter().map(|trial| key(&trial.params)).collect();
+    Some((0..grid.cells()).map(|index| grid.cell(index)).filter(|cell| known.insert(key(cell))).collect())
+}
+
+/// How the seeds of a group ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct SeedCounts {
+    /// Those that completed with a score.
+    pub n: usize,
+    pub failed: usize,
+    pub pruned: usize,
+    /// Those that have not run, have not ended, or completed without a score.
+    pub missing: usize,
+    /// Those of all the above that ran before an edit of the study file.
+    pub outdated: usize,
+}
+
+impl SeedCounts {
+    pub(super) fn of<'a>(seeds: impl IntoIterator<Item = &'a SeedResult<'a>>) -> Self {
+        let mut counts = Self::default();
+        for seed in seeds {
+            *match seed.state() {
+                _ if seed.score().is_some() => &mut counts.n,
+                State::Failed => &mut counts.failed,
+                State::Pruned => &mut counts.pruned,
+                _ => &mut counts.missing,
+            } += 1;
+            counts.outdated += usize::from(seed.is_outdated);
+        }
+        counts
+    }
+
+    /// Such as `1 failed` and `2 missing`: whatever a reader must know beside `n`.
+    pub fn exceptions(&self) -> Vec<String> {
+        let kinds =
+            [(self.failed, "failed"), (self.pruned, "pruned"), (self.missing, "missing"), (self.outdated, "outdated")];
+        kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}")).collect()
+    }
+}
