@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::Usage;
 use super::reading::Named;
-use crate::dashboard::{DOCTYPE, Server, Source};
+use crate::dashboard::{DOCTYPE, DashboardServer, PageReader};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tune dashboard study.toml\n  tune dashboard study.toml --output report.html")]
@@ -25,21 +25,21 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
-    let source = {
+    let reader = {
         let opened = args.study.open()?;
-        Source::open(&opened.dir, opened.subject().argument)?
+        PageReader::open(&opened.dir, opened.stored().argument)?
     };
     match args.output {
-        Some(path) => write(source, &path).map(|()| ExitCode::SUCCESS),
-        None => serve(source, args.port.unwrap_or(0)),
+        Some(path) => write(reader, &path).map(|()| ExitCode::SUCCESS),
+        None => serve(reader, args.port.unwrap_or(0)),
     }
 }
 
-fn write(source: Source, path: &Path) -> anyhow::Result<()> {
+fn write(reader: PageReader, path: &Path) -> anyhow::Result<()> {
     if holds_something_else(path) {
         return Err(Usage(format!("{} exists and is not an HTML file, so it was left alone", path.display())).into());
     }
-    std::fs::write(path, source.into_file()?).with_context(|| format!("cannot write {}", path.display()))?;
+    std::fs::write(path, reader.into_file()?).with_context(|| format!("cannot write {}", path.display()))?;
     let _ = writeln!(std::io::stderr(), "Wrote {}", path.display());
     Ok(())
 }
@@ -54,8 +54,8 @@ fn holds_something_else(path: &Path) -> bool {
     !DOCTYPE.as_bytes().starts_with(&start)
 }
 
-fn serve(source: Source, port: u16) -> anyhow::Result<ExitCode> {
-    let server = Server::bind(port).with_context(|| format!("cannot listen on port {port}"))?;
+fn serve(reader: PageReader, port: u16) -> anyhow::Result<ExitCode> {
+    let server = DashboardServer::bind(port).with_context(|| format!("cannot listen on port {port}"))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let status = runtime.block_on(async {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -67,7 +67,7 @@ fn serve(source: Source, port: u16) -> anyhow::Result<ExitCode> {
              From another machine, first run there: ssh -N -L {port}:127.0.0.1:{port} THIS_HOST"
         );
         tokio::select! {
-            ended = server.serve(source) => ended.map(|()| ExitCode::SUCCESS),
+            ended = server.serve(reader) => ended.map(|()| ExitCode::SUCCESS),
             _ = interrupt.recv() => Ok(ExitCode::from(130)),
             _ = terminate.recv() => Ok(ExitCode::from(143)),
         }

@@ -5,26 +5,25 @@ use serde::Serialize;
 
 use crate::space::{Domain, Value};
 use crate::study::Study;
-use crate::terminal::text;
-use crate::view;
+use crate::view::{self, text};
 
 #[derive(Serialize)]
-pub struct Axis {
+pub struct ParameterAxis {
     name: String,
     log: bool,
     /// The range in today's study file.
     range: Option<[f64; 2]>,
-    /// For a choice, whose `values` are then places in this list.
+    /// Only a choice has labels. Its `values` are then places in this list.
     labels: Option<Vec<String>>,
-    /// By trial; `None` where the parameter is absent.
+    /// The value of each trial, by its number. It is `None` where the trial lacks the parameter.
     values: Vec<Option<f64>>,
 }
 
-pub fn of(study: &Study) -> Vec<Axis> {
+pub fn of(study: &Study) -> Vec<ParameterAxis> {
     view::varying_names(study).into_iter().map(|name| axis(study, name)).collect()
 }
 
-fn axis(study: &Study, name: &str) -> Axis {
+fn axis(study: &Study, name: &str) -> ParameterAxis {
     let domain = study.spec.space.parameter(name).map(|parameter| &parameter.domain);
     let given: Vec<Option<&Value>> = study.trials.iter().map(|trial| trial.params.get(name)).collect();
     let is_range = |domain: &&Domain| domain.is_ordered() && !matches!(domain, Domain::Choice(_));
@@ -37,7 +36,7 @@ fn axis(study: &Study, name: &str) -> Axis {
         range,
         Domain::Float { log: true, .. } | Domain::Int { log: true, .. } | Domain::Points { log: true, .. }
     );
-    Axis {
+    ParameterAxis {
         name: text::printable(name),
         log: is_log && values.iter().flatten().all(|value| *value > 0.0),
         range: range.decode(0.0).as_f64().zip(range.decode(1.0).as_f64()).map(Into::into),
@@ -47,12 +46,12 @@ fn axis(study: &Study, name: &str) -> Axis {
 }
 
 /// Numbers ascend. Anything else keeps the file's order, and values that an edit removed come last.
-fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&Value>]) -> Axis {
+fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&Value>]) -> ParameterAxis {
     let mut met: IndexMap<String, &Value> = given.iter().flatten().map(|value| (value.identity(), *value)).collect();
     let are_numbers = met.values().all(|value| value.as_f64().is_some());
     let place = |value: &Value| if are_numbers { value.as_f64() } else { domain?.encode(value) };
     met.sort_by(|_, a, _, b| place(a).unwrap_or(f64::MAX).total_cmp(&place(b).unwrap_or(f64::MAX)));
-    Axis {
+    ParameterAxis {
         name: text::printable(name),
         log: false,
         range: None,

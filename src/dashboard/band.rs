@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use super::rounded;
-use super::thin::Line;
+use super::thin::{Polyline, rounded};
 use crate::view::Sample;
 
 /// Seeds end a little apart, at the end of an episode. Without this part of a line's length as slack, the mean would
@@ -19,9 +18,9 @@ pub struct Band {
 }
 
 impl Band {
-    /// At the steps of the line that goes furthest. A line counts only about as far as its own steps go.
-    pub fn of(lines: &[&Line]) -> Option<Self> {
-        let end = |line: &Line| line.x.last().copied().unwrap_or(f64::MIN);
+    /// The band has the steps of the line that goes furthest. Each line counts only about as far as its own steps go.
+    pub fn of(lines: &[&Polyline]) -> Option<Self> {
+        let end = |line: &Polyline| line.x.last().copied().unwrap_or(f64::MIN);
         let longest = lines.iter().max_by(|a, b| end(a).total_cmp(&end(b)))?;
         let mut band = Self::default();
         for &step in &longest.x {
@@ -34,7 +33,7 @@ impl Band {
     }
 }
 
-fn value_at(line: &Line, step: f64) -> Option<f64> {
+fn value_at(line: &Polyline, step: f64) -> Option<f64> {
     let (first, last) = (*line.x.first()?, *line.x.last()?);
     let slack = SLACK * (last - first);
     let step = (first - slack..=last + slack).contains(&step).then(|| step.clamp(first, last))?;

@@ -1,4 +1,5 @@
-//! Where a study's compute went: into which slots, toward which scores, and how much pruning spared.
+//! Accounts for a study's compute: when each slot was busy, how much had been spent when each trial completed, and how
+//! much pruning spared.
 
 use std::collections::BTreeMap;
 
@@ -6,9 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::study::{Attempt, Ending, Millis, Purpose, Run, State, Study};
-use crate::terminal::json::seconds;
-use crate::terminal::text;
-use crate::view::{self, Sample};
+use crate::view::{self, Sample, seconds, text};
 
 pub fn end(study: &Study, attempt: &Attempt) -> Millis {
     attempt.ended.as_ref().map_or(study.now, |(at, _)| *at).max(attempt.started)
@@ -33,8 +32,8 @@ pub fn spent(study: &Study) -> f64 {
 }
 
 /// `[compute, trial]` for each trial that can be the best: what the study had spent when that trial completed.
-pub fn arrivals(study: &Study) -> Vec<(f64, u32)> {
-    // A moment, the change in the number of busy slots, and the trial that completed then.
+pub fn completions(study: &Study) -> Vec<(f64, u32)> {
+    // Each entry holds a moment, the change in the number of busy slots, and the trial that completed then.
     let mut moments: Vec<(Millis, i32, Option<u32>)> = attempts(study)
         .flat_map(|(_, attempt)| [(attempt.started, 1, None), (end(study, attempt), -1, None)])
         .collect();
@@ -43,27 +42,28 @@ pub fn arrivals(study: &Study) -> Vec<(f64, u32)> {
         moments.extend(ends.max().map(|at| (at, 0, Some(trial.id.0))));
     }
     moments.sort_unstable();
-    let (mut spent, mut busy, mut before, mut arrivals) = (0.0, 0, 0, Vec::new());
+    let (mut spent, mut busy, mut before, mut completions) = (0.0, 0, 0, Vec::new());
     for (at, change, completed) in moments {
         spent += f64::from(busy) * (at - before) as f64;
         (busy, before) = (busy + change, at);
-        arrivals.extend(completed.map(|trial| (spent / 1000.0, trial)));
+        completions.extend(completed.map(|trial| (spent / 1000.0, trial)));
     }
-    arrivals
+    completions
 }
 
 #[derive(Serialize)]
-pub struct Saving {
+pub struct PruningSaving {
     /// The steps that pruned runs did not take.
     steps: f64,
-    /// Of the steps that the search's ended runs would have taken with no pruning.
+    /// Those steps as a share of what the search's ended runs would have taken with no pruning.
     share: f64,
-    /// Had each pruned run lasted as long as a mean completed one; `None` before one has completed.
+    /// The time spared, if each pruned run would have lasted as long as the mean completed one. It is `None` until a
+    /// run has completed.
     seconds: Option<f64>,
 }
 
 /// `None` for a study with no rungs, or with no run that has ended.
-pub fn saving(study: &Study) -> Option<Saving> {
+pub fn saving(study: &Study) -> Option<PruningSaving> {
     let max_step = study.ladder.as_ref()?.max_step;
     let ended = |state| study.runs.iter().filter(move |run| run.purpose == Purpose::Search && run.state == state);
     let taken = |run: &Run| run.progress.map_or(0.0, |progress| progress.step.min(max_step).as_f64());
@@ -72,7 +72,7 @@ pub fn saving(study: &Study) -> Option<Saving> {
     let used: f64 = [State::Pruned, State::Completed, State::Failed].into_iter().flat_map(ended).map(taken).sum();
     let full = Sample::of(ended(State::Completed).map(time));
     let seconds = full.map(|full| ended(State::Pruned).map(|run| full.mean - time(run)).sum::<f64>().max(0.0));
-    (steps + used > 0.0).then(|| Saving { steps, share: steps / (steps + used), seconds })
+    (steps + used > 0.0).then(|| PruningSaving { steps, share: steps / (steps + used), seconds })
 }
 
 /// A lane per slot, and `[lane, start, end, trial, outcome]` per attempt.

@@ -1,13 +1,13 @@
-//! The thinned curve of every run, read again only when it can have changed, and the ones worth drawing.
+//! Keeps the thinned curve of every run, reads one again only when it can have changed, and chooses those to draw.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::thin::Curve;
+use super::thin::ThinnedCurve;
 use crate::journal::{self, JournalError};
 use crate::study::{Progress, Run, RunId, State, Study};
 
-/// Shared among a study's runs.
+/// The runs of a study share this many points, which bounds the size of the page.
 const ALL_POINTS: usize = 300_000;
 pub const MOST_POINTS: usize = 1024;
 const FEWEST_POINTS: usize = 32;
@@ -16,38 +16,38 @@ const MOST_DRAWN: usize = 1000;
 const LEADERS: usize = 100;
 
 #[derive(Default)]
-pub struct Curves {
-    /// By run.
-    held: Vec<(Stamp, Curve)>,
+pub struct CurveCache {
+    /// There is an entry for each run, at the run's number.
+    cached: Vec<(CacheKey, ThinnedCurve)>,
 }
 
 #[derive(Default, PartialEq)]
-struct Stamp {
+struct CacheKey {
     points: usize,
     attempts: usize,
     progress: Option<Progress>,
-    /// Only a live run's file can grow, so no other is even looked at.
+    /// The size of a live run's curve file. No other file can grow, so no other is looked at.
     live_bytes: Option<u64>,
 }
 
-impl Curves {
+impl CurveCache {
     pub fn refresh(&mut self, study: &Study, dir: &Path) -> Result<(), JournalError> {
-        // In steps of four, so that a growing study is seldom read anew.
+        // A change in the points per curve has every curve read again, so their number moves only in powers of four.
         let fair = (ALL_POINTS / study.runs.len().max(1)).max(1);
         let points = 4usize.pow(fair.ilog(4)).clamp(FEWEST_POINTS, MOST_POINTS);
-        self.held.resize_with(study.runs.len(), Default::default);
-        for (run, held) in study.runs.iter().zip(&mut self.held) {
+        self.cached.resize_with(study.runs.len(), Default::default);
+        for (run, cached) in study.runs.iter().zip(&mut self.cached) {
             let live_bytes = run.live_attempt().map(|_| bytes(dir, run.id));
-            let stamp = Stamp { points, attempts: run.attempts.len(), progress: run.progress, live_bytes };
-            if held.0 != stamp {
-                *held = (stamp, Curve::of(&journal::curves::read(dir, run.id)?, points));
+            let key = CacheKey { points, attempts: run.attempts.len(), progress: run.progress, live_bytes };
+            if cached.0 != key {
+                *cached = (key, ThinnedCurve::of(&journal::curves::read(dir, run.id)?, points));
             }
         }
         Ok(())
     }
 
-    pub fn of(&self, run: RunId) -> &Curve {
-        &self.held[run.0 as usize].1
+    pub fn of(&self, run: RunId) -> &ThinnedCurve {
+        &self.cached[run.0 as usize].1
     }
 
     /// The runs that have a point to draw.
@@ -58,7 +58,8 @@ impl Curves {
     /// The leaders, the live runs, those with the lowest and the highest report, and an even sample of the rest.
     pub fn drawn(&self, study: &Study) -> BTreeSet<RunId> {
         let reported: Vec<&Run> = self.reported(study).collect();
-        // A power of two, so that the sample stays put while the study grows. Odd, to cut across seeds and brackets.
+        // The stride changes only when the study doubles, so the sample stays put while it grows. It is odd, so that it
+        // does not keep meeting the same seed or bracket.
         let stride = match reported.len().div_ceil(MOST_DRAWN) {
             ..=1 => 1,
             needed => needed.next_power_of_two() + 1,

@@ -7,30 +7,35 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::compute;
-use super::secrets::{Secrets, Versions};
-use super::thin::Curve;
+use super::secrets::{Secrets, SpecHistory};
+use super::thin::ThinnedCurve;
+use crate::export::command::Pasteable;
 use crate::study::{Attempt, Ending, Run, Study, Trial, Verdict};
-use crate::terminal::command::Pasteable;
-use crate::terminal::json::seconds;
-use crate::terminal::{Subject, text};
+use crate::view::{StoredStudy, seconds, text};
 
 /// How much of a log's end is shown.
 #[derive(Clone, Copy)]
-pub struct Excerpt {
+pub struct LogExcerpt {
     lines: usize,
     line_length: usize,
 }
 
-impl Excerpt {
+impl LogExcerpt {
     pub const LONG: Self = Self { lines: 60, line_length: 500 };
     pub const SHORT: Self = Self { lines: 5, line_length: 200 };
 }
 
-/// `curves` has one for each of the trial's runs.
-pub fn of(subject: Subject, versions: &Versions, trial: &Trial, curves: &[Curve], excerpt: Excerpt) -> Value {
-    let study = subject.study;
-    let run = |(run, curve): (&Run, &Curve)| {
-        let secrets = versions.secrets(study, run);
+/// `curves` holds the curve of each of the trial's runs, in their order.
+pub fn of(
+    stored: StoredStudy,
+    specs: &SpecHistory,
+    trial: &Trial,
+    curves: &[ThinnedCurve],
+    excerpt: LogExcerpt,
+) -> Value {
+    let study = stored.study;
+    let run = |(run, curve): (&Run, &ThinnedCurve)| {
+        let secrets = specs.secrets(study, run);
         let verdict = |verdict: &Verdict| json!({"text": text::verdict(verdict), "rung": verdict.rung, "value": verdict.value.finite()});
         json!({
             "seed": run.seed.to_string(),
@@ -39,8 +44,8 @@ pub fn of(subject: Subject, versions: &Versions, trial: &Trial, curves: &[Curve]
             "score": run.score(),
             "verdicts": run.verdicts.iter().map(verdict).collect::<Vec<_>>(),
             "attempts": run.attempts.iter().map(|one| attempt(study, one, &secrets)).collect::<Vec<_>>(),
-            "command": Pasteable::new(study, subject.dir, run).without_env().line(),
-            "log": log(subject, run, &secrets, excerpt),
+            "command": Pasteable::new(study, stored.dir, run).without_env().line(),
+            "log": log(stored, run, &secrets, excerpt),
             "curve": curve,
         })
     };
@@ -68,9 +73,9 @@ fn attempt(study: &Study, attempt: &Attempt, secrets: &Secrets) -> Value {
     })
 }
 
-fn log(subject: Subject, run: &Run, secrets: &Secrets, excerpt: Excerpt) -> Vec<String> {
-    let stored = || run.failure().map(|failure| failure.tail.clone());
-    let end = end_of(&subject.log(run), 2 * excerpt.lines * excerpt.line_length).or_else(stored).unwrap_or_default();
+fn log(stored: StoredStudy, run: &Run, secrets: &Secrets, excerpt: LogExcerpt) -> Vec<String> {
+    let recorded = || run.failure().map(|failure| failure.tail.clone());
+    let end = end_of(&stored.log(run), 2 * excerpt.lines * excerpt.line_length).or_else(recorded).unwrap_or_default();
     // Hiding comes first, or a cut could leave half a value that no longer matches.
     let shown = |line: String| {
         let line = secrets.hide(&line);
@@ -80,7 +85,7 @@ fn log(subject: Subject, run: &Run, secrets: &Secrets, excerpt: Excerpt) -> Vec<
     text::last_lines(&end, excerpt.lines).into_iter().map(shown).collect()
 }
 
-/// Starts at a line's start, unless one line fills it.
+/// At most `most` bytes from the end of a file. They begin at the start of a line, unless one line fills them all.
 fn end_of(path: &Path, most: usize) -> Option<String> {
     let length = path.metadata().ok().filter(|found| found.is_file())?.len();
     let (start, mut bytes) = (length.saturating_sub(most as u64), vec![0; length.min(most as u64) as usize]);

@@ -12,7 +12,7 @@ macro_rules! assets {
 
 const STYLES: &str = assets!("uplot/uPlot.min.css", "theme.css", "layout.css", "parts.css", "trial.css");
 const BODY: &str = assets!("body.html");
-/// The parts share one scope, and each uses only those before it.
+/// The scripts are joined into one scope. While it loads, each may use only those before it.
 const SCRIPT: &str = concat!(
     "/*\n",
     assets!("uplot/LICENSE"),
@@ -33,12 +33,12 @@ fn policy(connect: &str) -> String {
     )
 }
 
-/// For a header, which alone can forbid frames.
+/// The policy as an HTTP header. Only a header can forbid other sites to put the page in a frame.
 pub fn live_policy() -> String {
     policy("'self'") + "; frame-ancestors 'none'"
 }
 
-/// It holds nothing of the study, and asks the server for that.
+/// The served page holds nothing of the study, and asks the server for that.
 pub fn live() -> String {
     assemble(&policy("'self'"), "")
 }

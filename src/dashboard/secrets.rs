@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::journal;
 use crate::spec::{RunFacts, Spec};
 use crate::study::{Event, Record, Run, Study};
-use crate::terminal::text;
+use crate::view::text;
 use crate::wire::Piece;
 
 const MASK: &str = "[env]";
@@ -14,9 +14,9 @@ const MASK: &str = "[env]";
 const SHORTEST_ANYWHERE: usize = 4;
 
 /// Every version of the study file, since an old log may hold a value that has been edited away.
-pub struct Versions(Vec<Spec>);
+pub struct SpecHistory(Vec<Spec>);
 
-impl Versions {
+impl SpecHistory {
     pub fn read(dir: &Path) -> std::io::Result<Self> {
         let mut specs = Vec::new();
         for line in BufReader::new(std::fs::File::open(journal::path(dir))?).split(b'\n') {
@@ -52,7 +52,7 @@ impl Versions {
     }
 }
 
-/// Names and values, the longest value first so that a part of it does not break it up.
+/// The names and values of `[env]`. The longest value comes first, so that hiding a shorter one cannot break it up.
 pub struct Secrets(Vec<(String, String)>);
 
 impl Secrets {
@@ -63,7 +63,7 @@ impl Secrets {
         Self(values)
     }
 
-    /// `line` is printable already.
+    /// `line` must already be printable, as the values are.
     pub fn hide(&self, line: &str) -> String {
         // No printable text holds this stand-in, so one value's mask cannot be taken for another value.
         const STAND_IN: &str = "\0";

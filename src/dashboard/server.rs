@@ -13,29 +13,30 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Source, page};
+use super::page;
+use super::reader::PageReader;
 
-pub struct Server {
+pub struct DashboardServer {
     listener: TcpListener,
     pub address: SocketAddr,
     token: String,
 }
 
-struct Shared {
-    source: Mutex<Source>,
+struct ServerState {
+    reader: Mutex<PageReader>,
     token: String,
     policy: HeaderValue,
 }
 
 #[derive(Deserialize)]
-struct Asked {
+struct QueryString {
     token: Option<String>,
     /// The revision that the page already has.
     have: Option<u64>,
 }
 
-impl Server {
-    /// Port 0 is any free one.
+impl DashboardServer {
+    /// Port 0 stands for any free port.
     pub fn bind(port: u16) -> std::io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         listener.set_nonblocking(true)?;
@@ -49,9 +50,9 @@ impl Server {
     }
 
     /// Runs until it is dropped.
-    pub async fn serve(self, source: Source) -> anyhow::Result<()> {
+    pub async fn serve(self, reader: PageReader) -> anyhow::Result<()> {
         let policy = page::live_policy().try_into()?;
-        let shared = Arc::new(Shared { source: Mutex::new(source), token: self.token, policy });
+        let shared = Arc::new(ServerState { reader: Mutex::new(reader), token: self.token, policy });
         let routes = Router::new()
             .route("/", get(async || Html(page::live())))
             .route("/snapshot", get(snapshot))
@@ -62,11 +63,11 @@ impl Server {
     }
 }
 
-async fn guard(State(shared): State<Arc<Shared>>, request: Request, next: Next) -> Response {
+async fn guard(State(shared): State<Arc<ServerState>>, request: Request, next: Next) -> Response {
     let mut hosts = request.headers().get_all(header::HOST).iter().peekable();
     let is_local = hosts.peek().is_some() && hosts.all(|host| host.to_str().is_ok_and(is_loopback));
-    let token = Query::<Asked>::try_from_uri(request.uri()).ok().and_then(|asked| asked.0.token);
-    // Comparing digests takes a time that says nothing about the token.
+    let token = Query::<QueryString>::try_from_uri(request.uri()).ok().and_then(|query| query.0.token);
+    // Digests are compared, so that the time this takes reveals nothing about the token.
     let has_token = token.is_some_and(|token| Sha256::digest(token) == Sha256::digest(&shared.token));
     let mut response = if !is_local {
         (StatusCode::FORBIDDEN, "This dashboard answers only to localhost.\n").into_response()
@@ -84,17 +85,18 @@ async fn guard(State(shared): State<Arc<Shared>>, request: Request, next: Next) 
     response
 }
 
-/// Another name is another site that resolves here. Any port will do, since ssh may forward from one.
+/// Any other host name belongs to a site that has pointed its name at this machine to read the page. Any port will do,
+/// since ssh may forward from another one.
 pub(super) fn is_loopback(host: &str) -> bool {
     let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
     ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| name.eq_ignore_ascii_case(local))
 }
 
-async fn snapshot(State(shared): State<Arc<Shared>>, Query(asked): Query<Asked>) -> Response {
-    answer(shared, StatusCode::NO_CONTENT, move |source| {
-        let revision = source.refresh()?;
-        Ok((asked.have != Some(revision)).then(|| {
-            let mut snapshot = source.snapshot();
+async fn snapshot(State(shared): State<Arc<ServerState>>, Query(query): Query<QueryString>) -> Response {
+    answer(shared, StatusCode::NO_CONTENT, move |reader| {
+        let revision = reader.refresh()?;
+        Ok((query.have != Some(revision)).then(|| {
+            let mut snapshot = reader.snapshot();
             snapshot["revision"] = json!(revision);
             snapshot
         }))
@@ -102,24 +104,24 @@ async fn snapshot(State(shared): State<Arc<Shared>>, Query(asked): Query<Asked>)
     .await
 }
 
-async fn detail(State(shared): State<Arc<Shared>>, Path(id): Path<usize>) -> Response {
-    answer(shared, StatusCode::NOT_FOUND, move |source| source.detail(id)).await
+async fn detail(State(shared): State<Arc<ServerState>>, Path(id): Path<usize>) -> Response {
+    answer(shared, StatusCode::NOT_FOUND, move |reader| reader.detail(id)).await
 }
 
 /// Reads on another thread, so that a slow disk does not hold up Ctrl-C.
 async fn answer(
-    shared: Arc<Shared>,
+    shared: Arc<ServerState>,
     otherwise: StatusCode,
-    read: impl FnOnce(&mut Source) -> anyhow::Result<Option<Value>> + Send + 'static,
+    read: impl FnOnce(&mut PageReader) -> anyhow::Result<Option<Value>> + Send + 'static,
 ) -> Response {
     let work = move || {
-        let found = read(&mut shared.source.lock().unwrap_or_else(PoisonError::into_inner))?;
+        let found = read(&mut shared.reader.lock().unwrap_or_else(PoisonError::into_inner))?;
         anyhow::Ok(found.as_ref().map(serde_json::to_vec).transpose()?)
     };
     match tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(error.into())) {
         Ok(Some(json)) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
         Ok(None) => otherwise.into_response(),
-        // Further lines may quote the study file, and so its `[env]`.
+        // Only the first line is sent, since further lines may quote the study file and so its `[env]`.
         Err(error) => {
             let cause = format!("{error:#}").lines().next().unwrap_or_default().to_owned();
             (StatusCode::SERVICE_UNAVAILABLE, cause).into_response()

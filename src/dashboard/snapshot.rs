@@ -5,23 +5,22 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::band::Band;
-use super::curves::Curves;
-use super::secrets::Versions;
+use super::curves::CurveCache;
+use super::secrets::SpecHistory;
+use super::thin::rounded;
 use super::{axes, compute};
 use crate::journal::Owner;
 use crate::spec::Mode;
 use crate::study::{Purpose, RunId, State, Study, Trial, TrialId};
-use crate::terminal::json::seconds;
-use crate::terminal::page::Tone;
-use crate::terminal::{Subject, best, status, text};
-use crate::view::{self, Entry, Sample, Tally};
+use crate::view::{self, Entry, Remark, RemarkKind, Sample, StoredStudy, Tally, seconds, text};
 
-pub fn of(subject: Subject, owner: Option<&Owner>, curves: &Curves, versions: &Versions) -> Value {
-    let study = subject.study;
+pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs: &SpecHistory) -> Value {
+    let study = stored.study;
     let (tally, entries) = (Tally::of_trials(study), entries(study));
     let winner = entries.first().filter(|entry| entry.rank.is_some());
-    let (state, phrase) = status::state(study, owner);
-    let confidence = |(tone, note): (Tone, String)| json!({"text": note, "good": tone == Tone::Good, "warning": tone == Tone::Warning});
+    let (state, phrase) = text::study_state(study, owner);
+    let remark = |Remark { kind, text }| json!({"text": text, "good": kind == RemarkKind::Good, "warning": kind == RemarkKind::Doubt});
+    let warnings = view::warnings(study).into_iter().map(|text| Remark { kind: RemarkKind::Doubt, text });
     let drawn = curves.drawn(study);
     let curve = |id: &RunId| {
         let (run, curve) = (study.run(*id), curves.of(*id));
@@ -30,7 +29,7 @@ pub fn of(subject: Subject, owner: Option<&Owner>, curves: &Curves, versions: &V
     };
     let rungs: BTreeSet<_> = study.ladder.iter().flat_map(|ladder| ladder.brackets.iter().flatten()).collect();
     json!({
-        "name": name(subject),
+        "name": text::printable(&view::results::study_name(stored.dir)),
         "mode": study.spec.mode,
         "direction": study.spec.direction,
         "state": state,
@@ -39,10 +38,10 @@ pub fn of(subject: Subject, owner: Option<&Owner>, curves: &Curves, versions: &V
         "planned": tally.planned,
         "counts": tally,
         "best": winner.map(|winner| winner.trial.id),
-        "why_no_best": winner.is_none().then(|| best::why_no_best(study)),
-        "confidence": best::confidence_notes(subject, winner).into_iter().map(confidence).collect::<Vec<_>>(),
+        "why_no_best": winner.is_none().then(|| view::why_no_best(study)),
+        "confidence": view::confidence_notes(stored, winner).into_iter().chain(warnings).map(remark).collect::<Vec<_>>(),
         "advice": view::advice::of(study),
-        "failures": failures(study, versions),
+        "failures": failures(study, specs),
         "trials": entries.iter().map(|entry| row(study, entry)).collect::<Vec<_>>(),
         "axes": axes::of(study),
         "rungs": rungs,
@@ -51,16 +50,9 @@ pub fn of(subject: Subject, owner: Option<&Owner>, curves: &Curves, versions: &V
         "bands": bands(study, curves, &drawn),
         "spent": compute::spent(study),
         "saving": compute::saving(study),
-        "arrivals": compute::arrivals(study),
+        "completions": compute::completions(study),
         "timeline": compute::timeline(study),
     })
-}
-
-/// The folder's name too when the file's says nothing, as in `cartpole/study.toml`.
-fn name(subject: Subject) -> String {
-    let stem = subject.dir.file_stem().unwrap_or_default();
-    let folder = subject.dir.parent().and_then(|folder| folder.file_name()).filter(|_| stem == "study");
-    text::printable(&folder.unwrap_or(stem).to_string_lossy())
 }
 
 /// The leaderboard, then the trials that have no result yet.
@@ -73,7 +65,7 @@ fn entries(study: &Study) -> Vec<Entry<'_>> {
 }
 
 fn row(study: &Study, entry: &Entry) -> Value {
-    let sample = |sample: Sample| json!({"mean": sample.mean, "n": sample.n, "margin": sample.estimate().map(|estimate| estimate.margin)});
+    let sample = |sample: Sample| json!({"mean": sample.mean, "n": sample.n, "margin": sample.interval().map(|interval| interval.margin)});
     let time: f64 = study.own_runs(entry.trial).map(|run| seconds(view::running_time(study, run))).sum();
     json!({
         "id": entry.trial.id,
@@ -82,21 +74,21 @@ fn row(study: &Study, entry: &Entry) -> Value {
         "score": entry.score.map(sample),
         "confirmed": entry.confirmed.map(sample),
         "step": entry.step,
-        "seconds": super::rounded(time),
+        "seconds": rounded(time),
     })
 }
 
-fn failures(study: &Study, versions: &Versions) -> Vec<Value> {
+fn failures(study: &Study, specs: &SpecHistory) -> Vec<Value> {
     let group = |group: view::FailureGroup| {
-        let cause = versions.secrets(study, group.runs[0]).hide(&text::failure(group.failure));
+        let cause = specs.secrets(study, group.runs[0]).hide(&text::failure(group.failure));
         let trials: BTreeSet<TrialId> = group.runs.iter().map(|run| run.trial).collect();
         json!({"cause": cause, "runs": group.runs.len(), "trials": trials})
     };
     view::failures(study).into_iter().map(group).collect()
 }
 
-/// For a grid's cells. A failed run is left out, since its last reports would bend the mean.
-fn bands(study: &Study, curves: &Curves, drawn: &BTreeSet<RunId>) -> Vec<Value> {
+/// Only a grid's cells have bands. A failed run is left out, since its last reports would bend the mean.
+fn bands(study: &Study, curves: &CurveCache, drawn: &BTreeSet<RunId>) -> Vec<Value> {
     let is_drawn = |trial: &&Trial| study.spec.mode == Mode::Grid && trial.runs.iter().any(|run| drawn.contains(run));
     let band = |trial: &Trial| {
         let sound = study.own_runs(trial).filter(|run| run.state != State::Failed);

@@ -6,8 +6,8 @@ use super::band::Band;
 use super::page;
 use super::secrets::Secrets;
 use super::server::is_loopback;
-use super::thin::{Curve, Line};
-use crate::wire::{Report, Reward};
+use super::thin::{Polyline, ThinnedCurve, rounded};
+use crate::primitives::{Report, Reward};
 
 fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
     rewards.into_iter().zip(0u64..).map(|(reward, step)| Report(step.into(), Reward(reward), None)).collect()
@@ -16,7 +16,7 @@ fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
 proptest! {
     #[test]
     fn thinning_keeps_the_ends_and_the_extremes(rewards in prop::collection::vec(-9999..9999, 1..600), most in 4..80usize) {
-        let curve = Curve::of(&reports(rewards.iter().copied().map(f64::from)), most);
+        let curve = ThinnedCurve::of(&reports(rewards.iter().copied().map(f64::from)), most);
         prop_assert!(curve.raw.x.len() <= most);
         for wanted in [rewards.iter().min(), rewards.iter().max()] {
             prop_assert!(curve.raw.y.contains(&f64::from(*wanted.unwrap())));
@@ -30,18 +30,18 @@ proptest! {
 
 #[test]
 fn rewards_that_are_not_finite_are_counted_and_not_drawn() {
-    let curve = Curve::of(&reports([f64::NAN, 1.0, f64::INFINITY, f64::MAX]), 32);
+    let curve = ThinnedCurve::of(&reports([f64::NAN, 1.0, f64::INFINITY, f64::MAX]), 32);
     assert_eq!((curve.raw.x, curve.reports, curve.not_finite), (vec![1.0, 3.0], 4, 2));
     assert!(curve.raw.y.iter().all(|reward| reward.is_finite()));
 }
 
 #[test]
 fn a_band_compares_seeds_at_equal_steps_and_invents_no_value() {
-    let long = Line { x: vec![0.0, 10.0, 30.0], y: vec![0.0, 2.0, 9.0] };
-    let short = Line { x: vec![5.0, 15.0], y: vec![2.0, 6.0] };
-    let band = Band::of(&[&short, &long, &Line::default()]).unwrap();
-    assert_eq!(band, Band { x: long.x, y: vec![0.0, 3.0, 9.0], spread: vec![0.0, super::rounded(2f64.sqrt()), 0.0] });
-    assert_eq!(Band::of(&[&Line::default()]), None);
+    let long = Polyline { x: vec![0.0, 10.0, 30.0], y: vec![0.0, 2.0, 9.0] };
+    let short = Polyline { x: vec![5.0, 15.0], y: vec![2.0, 6.0] };
+    let band = Band::of(&[&short, &long, &Polyline::default()]).unwrap();
+    assert_eq!(band, Band { x: long.x, y: vec![0.0, 3.0, 9.0], spread: vec![0.0, rounded(2f64.sqrt()), 0.0] });
+    assert_eq!(Band::of(&[&Polyline::default()]), None);
 }
 
 #[test]

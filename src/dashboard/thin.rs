@@ -2,17 +2,21 @@
 
 use serde::Serialize;
 
-use super::rounded;
-use crate::wire::Report;
+use crate::primitives::Report;
+
+/// Keeps six digits, which are more than a chart can show and take a third of the bytes.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.5e}").parse().ok().filter(|short: &f64| short.is_finite()).unwrap_or(value)
+}
 
 /// Finite points by ascending step.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Line {
+pub struct Polyline {
     pub x: Vec<f64>,
     pub y: Vec<f64>,
 }
 
-impl FromIterator<(f64, f64)> for Line {
+impl FromIterator<(f64, f64)> for Polyline {
     fn from_iter<I: IntoIterator<Item = (f64, f64)>>(points: I) -> Self {
         let (x, y) = points.into_iter().map(|(x, y)| (x, rounded(y))).unzip();
         Self { x, y }
@@ -20,21 +24,21 @@ impl FromIterator<(f64, f64)> for Line {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Curve {
+pub struct ThinnedCurve {
     /// True reports: the first, the last, and the lowest and highest of each stretch.
-    pub raw: Line,
+    pub raw: Polyline,
     /// The mean of each stretch; `None` for a curve too short to need it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub smooth: Option<Line>,
+    pub smooth: Option<Polyline>,
     pub reports: usize,
     pub not_finite: usize,
 }
 
-/// More stretches than this leave the noise in.
+/// The smoothed line has at most this many points, since shorter stretches would not average the noise away.
 const MOST_MEANS: usize = 48;
 
-impl Curve {
-    /// Keeps at most `most` points, which is 4 or more.
+impl ThinnedCurve {
+    /// Keeps at most `most` points. `most` must be at least 4.
     pub fn of(reports: &[Report], most: usize) -> Self {
         let points: Vec<_> =
             reports.iter().filter_map(|report| Some((report.0.as_f64(), report.1.finite()?))).collect();
@@ -47,12 +51,12 @@ impl Curve {
         }
     }
 
-    pub fn smoothest(&self) -> &Line {
+    pub fn smoothest(&self) -> &Polyline {
         self.smooth.as_ref().unwrap_or(&self.raw)
     }
 }
 
-fn extremes(points: &[(f64, f64)], most: usize) -> Line {
+fn extremes(points: &[(f64, f64)], most: usize) -> Polyline {
     if points.len() <= most {
         return points.iter().copied().collect();
     }
@@ -67,9 +71,9 @@ fn extremes(points: &[(f64, f64)], most: usize) -> Line {
     kept.into_iter().map(|index| points[index]).collect()
 }
 
-/// Even in steps, not in reports: an episode grows longer as a policy learns. It spans the same steps as the curve,
-/// so that a pruned run still ends at its rung.
-fn means(points: &[(f64, f64)], stretches: usize) -> Line {
+/// The stretches hold equal numbers of steps, not of reports, because episodes grow longer as a policy learns. The
+/// result spans the same steps as the curve, so that a pruned run still ends at its rung.
+fn means(points: &[(f64, f64)], stretches: usize) -> Polyline {
     let (first, last) = (points[0].0, points[points.len() - 1].0);
     let stride = (last - first) / (stretches - 1) as f64;
     let around = |place: usize| {

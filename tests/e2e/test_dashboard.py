@@ -90,11 +90,11 @@ def test_compute_and_savings_agree_with_the_export(project):
     steps = [run["reports"][-1][0] for run in runs if run["purpose"] == "search" and run["reports"]]
     assert snapshot["saving"]["share"] == pytest.approx(1 - sum(steps) / (9 * len(steps)))
     assert snapshot["spent"] == pytest.approx(sum(run["seconds"] for run in runs))
-    for spent, trial in snapshot["arrivals"]:
+    for spent, trial in snapshot["completions"]:
         moment = export["trials"][trial]["runs"][0]["history"][-1]["ended"]
         attempts = [attempt for run in runs for attempt in run["history"] if attempt["started"] < moment]
         assert spent == pytest.approx(sum(min(one["ended"], moment) - one["started"] for one in attempts))
-    assert len(snapshot["arrivals"]) == snapshot["counts"]["completed"]
+    assert len(snapshot["completions"]) == snapshot["counts"]["completed"]
     assert (snapshot["best"], snapshot["rungs"]) == (export["best"], [1, 3])
     assert [(axis["name"], axis["log"]) for axis in snapshot["axes"]] == [("lr", 1), ("kind", 0), ("depth", 0)]
 

@@ -4,9 +4,9 @@ const showProgress = (() => {
   const plot = new Plot(find('#progress .plot'));
 
   /** Steps up at each new record, and runs on to the present. */
-  function recordLine(arrivals) {
+  function recordLine(completions) {
     const [x, y] = [[], []];
-    for (const [spent, { score }] of arrivals) {
+    for (const [spent, { score }] of completions) {
       if (y.length && study.sign * score.mean <= study.sign * y.at(-1)) continue;
       x.push(spent, spent);
       y.push(y.at(-1) ?? score.mean, score.mean);
@@ -15,9 +15,9 @@ const showProgress = (() => {
   }
 
   return () => {
-    const arrivals = study.arrivals.map(([spent, id]) => [spent, study.byId[id]]);
-    const dots = arrivals.map(([spent, trial]) => scoreDot(trial, spent, arrivals.length));
-    const confirmations = arrivals.filter(([, trial]) => trial.confirmed).map(([x, { id, confirmed }]) => (
+    const completions = study.completions.map(([spent, id]) => [spent, study.byId[id]]);
+    const dots = completions.map(([spent, trial]) => scoreDot(trial, spent, completions.length));
+    const confirmations = completions.filter(([, trial]) => trial.confirmed).map(([x, { id, confirmed }]) => (
       { kind: 'dot', x, y: confirmed.mean, trial: id, colour: colour('confirmation'), radius: 4, isHollow: true }
     ));
     const points = [...dots, ...confirmations];
@@ -25,7 +25,7 @@ const showProgress = (() => {
       title: 'Best score against compute',
       x: { ...timeScale(study.spent, 'compute, summed over slots'), spacing: 70 },
       y: rewardScale([points.map(({ y }) => y)], { room: 0.06, title: 'score' }),
-      marks: dots.length ? [recordLine(arrivals), ...points] : [],
+      marks: dots.length ? [recordLine(completions), ...points] : [],
       empty: 'No trial has completed with a score.',
     });
     fill(

@@ -3,14 +3,14 @@
 const showTrial = (() => {
   const panel = find('#trial');
   const plot = new Plot(find('#trial .plot'));
-  const [seeds, story, command, log] = ['div', 'div', 'pre', 'pre'].map((tag) => element(tag, {}));
+  const [seeds, events, command, log] = ['div', 'div', 'pre', 'pre'].map((tag) => element(tag, {}));
   const copy = element('button', { onclick: copyCommand }, 'Copy');
   let [detail, chosen] = [null, 0];
 
   seeds.className = 'seeds';
   command.className = 'command';
   log.className = 'log';
-  fill(find('#trial .runs'), seeds, story, element('h3', {}, 'Command ', faint('without [env]'), copy), command, element('h3', {}, 'End of the log'), log);
+  fill(find('#trial .runs'), seeds, events, element('h3', {}, 'Command ', faint('without [env]'), copy), command, element('h3', {}, 'End of the log'), log);
 
   function close() {
     history.pushState(null, '', location.pathname + location.search);
@@ -79,7 +79,7 @@ const showTrial = (() => {
     const { reports, not_finite: notFinite } = run.curve;
     const facts = [`seed ${run.seed}`, run.score !== null && `score ${number(run.score, 6)}`, counted(reports, 'report'), notFinite > 0 && `${whole(notFinite)} not finite`];
     fill(seeds, detail.runs.length > 1 && detail.runs.map(tab));
-    fill(story, element('p', {}, pill(run.state), ' ', present(facts).join(', ')), list('Verdicts', run.verdicts.map(verdictLine)), list('Attempts', run.attempts.map(attemptLine)));
+    fill(events, element('p', {}, pill(run.state), ' ', present(facts).join(', ')), list('Verdicts', run.verdicts.map(verdictLine)), list('Attempts', run.attempts.map(attemptLine)));
     fill(command, run.command);
     const followsEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
     fill(log, run.log.join('\n') || faint('Nothing was printed.'));

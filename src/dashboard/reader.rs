@@ -6,78 +6,77 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::Value;
 
-use super::curves::{self, Curves, MOST_POINTS};
-use super::detail::{self, Excerpt};
-use super::secrets::Versions;
-use super::thin::Curve;
+use super::curves::{self, CurveCache, MOST_POINTS};
+use super::detail::{self, LogExcerpt};
+use super::secrets::SpecHistory;
+use super::thin::ThinnedCurve;
 use super::{page, snapshot};
 use crate::journal::{self, Follower, Owner};
 use crate::study::{Study, Trial};
-use crate::terminal::Subject;
-use crate::view;
+use crate::view::{self, StoredStudy};
 
 /// A file has the long excerpt and the fine curve for this many leaders, and as many trials that failed.
 const TRIALS_IN_FULL: usize = 200;
 
-pub struct Source {
+pub struct PageReader {
     dir: PathBuf,
     argument: String,
     follower: Follower,
     study: Study,
-    versions: Versions,
-    curves: Curves,
+    specs: SpecHistory,
+    curves: CurveCache,
     /// `None` until a refresh has succeeded.
-    seen: Option<Signs>,
+    seen: Option<ChangeMarkers>,
     /// Counts the refreshes that found a change.
     revision: u64,
 }
 
-/// What differs whenever the page would, and is cheap to look at.
+/// Facts that are cheap to look up, and that change whenever the page would.
 #[derive(PartialEq)]
-struct Signs {
+struct ChangeMarkers {
     owner: Option<Owner>,
     journal: Option<(u64, Option<std::time::SystemTime>)>,
     live_curves: Vec<u64>,
 }
 
-impl Source {
+impl PageReader {
     /// `dir` is the study directory, and `argument` what the user calls it.
     pub fn open(dir: &Path, argument: &str) -> anyhow::Result<Self> {
         let mut follower = Follower::new(dir);
         let study = follower.study()?;
-        let (dir, argument, versions) = (dir.to_owned(), argument.to_owned(), versions(dir)?);
-        Ok(Self { dir, argument, follower, study, versions, curves: Curves::default(), seen: None, revision: 0 })
+        let (dir, argument, specs) = (dir.to_owned(), argument.to_owned(), specs(dir)?);
+        Ok(Self { dir, argument, follower, study, specs, curves: CurveCache::default(), seen: None, revision: 0 })
     }
 
     /// Returns a number that changes when the snapshot does.
     pub(super) fn refresh(&mut self) -> anyhow::Result<u64> {
         let live = view::live_attempts(&self.study);
-        let signs = Signs {
+        let markers = ChangeMarkers {
             owner: journal::owner(&self.dir),
             journal: journal::path(&self.dir).metadata().ok().map(|file| (file.len(), file.modified().ok())),
             live_curves: live.iter().map(|(run, _)| curves::bytes(&self.dir, run.id)).collect(),
         };
-        if self.seen.as_ref() != Some(&signs) {
+        if self.seen.as_ref() != Some(&markers) {
             let study = self.follower.study()?;
-            // The file can be edited only between two owners.
-            if self.seen.as_ref().is_some_and(|seen| seen.owner != signs.owner) || study.source != self.study.source {
-                self.versions = versions(&self.dir)?;
+            // An edit that was undone again leaves the same text, but it takes a restart and so a new owner.
+            if self.seen.as_ref().is_some_and(|seen| seen.owner != markers.owner) || study.source != self.study.source {
+                self.specs = specs(&self.dir)?;
             }
             (self.study, self.seen) = (study, None);
             self.curves.refresh(&self.study, &self.dir)?;
-            (self.seen, self.revision) = (Some(signs), self.revision + 1);
+            (self.seen, self.revision) = (Some(markers), self.revision + 1);
         }
         Ok(self.revision)
     }
 
-    fn subject(&self) -> Subject<'_> {
-        Subject { study: &self.study, dir: &self.dir, argument: &self.argument }
+    fn stored(&self) -> StoredStudy<'_> {
+        StoredStudy { study: &self.study, dir: &self.dir, argument: &self.argument }
     }
 
-    /// As of the last refresh, which has succeeded.
+    /// The study as of the last refresh, which must have succeeded.
     pub(super) fn snapshot(&self) -> Value {
         let owner = self.seen.as_ref().and_then(|seen| seen.owner.as_ref());
-        snapshot::of(self.subject(), owner, &self.curves, &self.versions)
+        snapshot::of(self.stored(), owner, &self.curves, &self.specs)
     }
 
     /// `None` if there is no such trial.
@@ -86,9 +85,9 @@ impl Source {
     }
 
     fn full_detail(&self, trial: &Trial) -> anyhow::Result<Value> {
-        let read = |run| Ok(Curve::of(&journal::curves::read(&self.dir, run)?, MOST_POINTS));
+        let read = |run| Ok(ThinnedCurve::of(&journal::curves::read(&self.dir, run)?, MOST_POINTS));
         let curves = trial.runs.iter().copied().map(read).collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(detail::of(self.subject(), &self.versions, trial, &curves, Excerpt::LONG))
+        Ok(detail::of(self.stored(), &self.specs, trial, &curves, LogExcerpt::LONG))
     }
 
     /// The page with all its data in it.
@@ -103,8 +102,8 @@ impl Source {
             let detail = if in_full.contains(&trial.id) || self.study.trials.len() <= TRIALS_IN_FULL {
                 self.full_detail(trial)?
             } else {
-                let curves: Vec<Curve> = trial.runs.iter().map(|run| self.curves.of(*run).clone()).collect();
-                detail::of(self.subject(), &self.versions, trial, &curves, Excerpt::SHORT)
+                let curves: Vec<ThinnedCurve> = trial.runs.iter().map(|run| self.curves.of(*run).clone()).collect();
+                detail::of(self.stored(), &self.specs, trial, &curves, LogExcerpt::SHORT)
             };
             details += &serde_json::to_string(&detail)?;
             details.push('\n');
@@ -113,6 +112,6 @@ impl Source {
     }
 }
 
-fn versions(dir: &Path) -> anyhow::Result<Versions> {
-    Versions::read(dir).with_context(|| format!("cannot read {}", journal::path(dir).display()))
+fn specs(dir: &Path) -> anyhow::Result<SpecHistory> {
+    SpecHistory::read(dir).with_context(|| format!("cannot read {}", journal::path(dir).display()))
 }
