@@ -10,7 +10,7 @@ use crate::export::table;
 use crate::journal;
 use crate::study::Study;
 use crate::terminal;
-use crate::view::results::{self, Dataset, NamedStudy, Query, ResultsTable, Statistic};
+use crate::view::results::{self, Dataset, NamedStudy, ResultsQuery, ResultsTable, Statistic};
 
 #[derive(clap::Args)]
 #[command(after_help = "Besides the parameters, a name may be study, trial, seed, purpose or outdated.
@@ -98,13 +98,13 @@ impl RunSelection {
         Ok(OpenedStudies { dirs, studies, names })
     }
 
-    pub fn query(self, compared: Vec<String>, split: Option<String>) -> Query {
+    pub fn query(self, compared: Vec<String>, split: Option<String>) -> ResultsQuery {
         let statistic = match self.stat {
             StatisticName::Mean => Statistic::Mean,
             StatisticName::Iqm => Statistic::Iqm,
             StatisticName::Median => Statistic::Median,
         };
-        Query { compared, split, conditions: self.conditions, pooled: self.pool, statistic }
+        ResultsQuery { compared, split, conditions: self.conditions, pooled: self.pool, statistic }
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::wording::{AGGREGATE, SCORE};
 use crate::export::csv::{number, safe_text};
-use crate::view::results::{Level, Mark, ResultsTable, TableCell};
+use crate::view::results::{CellMark, Level, ResultsTable, TableCell};
 
 fn column_name(key: &[Level]) -> &str {
     key.first().map_or(SCORE, |level| &level.name)
@@ -63,7 +63,7 @@ pub fn csv(table: &ResultsTable, is_terminal: bool) -> anyhow::Result<Vec<u8>> {
             record.extend(
                 [seeds.n, seeds.failed, seeds.pruned, seeds.missing, seeds.outdated].map(|count| count.to_string()),
             );
-            record.push(mark.map_or("", |mark| if mark == Mark::Best { "best" } else { "tied" }).to_owned());
+            record.push(mark.map_or("", |mark| if mark == CellMark::Best { "best" } else { "tied" }).to_owned());
             writer.write_record(record)?;
         }
     }

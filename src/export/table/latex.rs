@@ -1,7 +1,7 @@
 //! A results table as a LaTeX `tabular` that compiles with no package, whatever its names hold.
 
 use super::wording::{self, WrittenCell, WrittenColumn};
-use crate::view::results::{Level, Mark, ResultsTable};
+use crate::view::results::{CellMark, Level, ResultsTable};
 use crate::view::text::printable;
 
 /// The rules of `booktabs` if the document loads it, and plain ones if not.
@@ -50,9 +50,9 @@ fn cell(cell: &WrittenCell, usual_seeds: usize) -> String {
     let value = match (cell.value.as_deref().map(number), cell.mark) {
         (None, _) => "--".to_owned(),
         (Some(value), None) => value,
-        (Some(value), Some(Mark::Best)) if value.starts_with('$') => format!(r"\textbf{{\boldmath{value}}}"),
-        (Some(value), Some(Mark::Best)) => format!(r"\textbf{{{value}}}"),
-        (Some(value), Some(Mark::Tied)) => format!(r"\underline{{{value}}}"),
+        (Some(value), Some(CellMark::Best)) if value.starts_with('$') => format!(r"\textbf{{\boldmath{value}}}"),
+        (Some(value), Some(CellMark::Best)) => format!(r"\textbf{{{value}}}"),
+        (Some(value), Some(CellMark::Tied)) => format!(r"\underline{{{value}}}"),
     };
     let interval = cell.interval.as_ref().map(|[low, high]| format!("[{}, {}]", number(low), number(high)));
     let is_unusual = cell.seeds.n != usual_seeds || !cell.seeds.exceptions().is_empty();

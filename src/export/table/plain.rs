@@ -3,7 +3,7 @@
 use console::{Alignment, measure_text_width, pad_str};
 
 use super::wording::{self, WrittenCell, WrittenColumn};
-use crate::view::results::{Mark, ResultsTable};
+use crate::view::results::{CellMark, ResultsTable};
 use crate::view::text::printable;
 
 const NO_VALUE: &str = "-";
@@ -24,7 +24,7 @@ fn text_column(column: WrittenColumn) -> Vec<String> {
     let values = part(&|cell| cell.value.as_deref().unwrap_or(NO_VALUE).to_owned(), Alignment::Right);
     let intervals = part(&interval, Alignment::Left);
     let cell = |((cell, value), interval): ((&WrittenCell, String), String)| {
-        let mark = cell.mark.map_or(' ', |mark| if mark == Mark::Best { '*' } else { '~' });
+        let mark = cell.mark.map_or(' ', |mark| if mark == CellMark::Best { '*' } else { '~' });
         format!("{value}{mark} {interval}{}", cell.seeds())
     };
     std::iter::once(column.heading.clone()).chain(column.cells.iter().zip(values).zip(intervals).map(cell)).collect()
@@ -32,7 +32,7 @@ fn text_column(column: WrittenColumn) -> Vec<String> {
 
 pub fn markdown(table: &ResultsTable) -> String {
     let cell = |cell: &WrittenCell| {
-        let stars = cell.mark.map_or("", |mark| if mark == Mark::Best { "**" } else { "*" });
+        let stars = cell.mark.map_or("", |mark| if mark == CellMark::Best { "**" } else { "*" });
         format!("{stars}{}{stars} {}{}", cell.value.as_deref().unwrap_or(NO_VALUE), interval(cell), cell.seeds())
     };
     let column =

@@ -1,7 +1,7 @@
 //! The words and rounded numbers of a results table, which text, Markdown and LaTeX share.
 
 use crate::spec::Direction;
-use crate::view::results::{Mark, ResultsTable, SeedCounts, TableCell};
+use crate::view::results::{CellMark, ResultsTable, SeedCounts, TableCell};
 use crate::view::text;
 
 /// The heading of the only column of a table that has no `--columns`.
@@ -19,7 +19,7 @@ pub struct WrittenCell {
     pub value: Option<String>,
     pub interval: Option<[String; 2]>,
     pub seeds: SeedCounts,
-    pub mark: Option<Mark>,
+    pub mark: Option<CellMark>,
 }
 
 impl WrittenCell {
@@ -46,7 +46,7 @@ fn column(heading: String, cells: Vec<&TableCell>) -> WrittenColumn {
     let mut sizes: Vec<f64> = summaries().map(|summary| summary.value.abs()).filter(|size| *size > 0.0).collect();
     sizes.sort_by(f64::total_cmp);
     let exponent = sizes.get(sizes.len() / 2).map_or(0, |size| size.log10().floor() as i32);
-    let best = cells.iter().find(|cell| cell.mark == Some(Mark::Best)).and_then(|cell| cell.summary);
+    let best = cells.iter().find(|cell| cell.mark == Some(CellMark::Best)).and_then(|cell| cell.summary);
     let is_enough = |digits: &i32| {
         let differ = |[a, b]: [f64; 2]| a == b || number(a, *digits, exponent) != number(b, *digits, exponent);
         let against_best = summaries().filter_map(|summary| Some([summary.value, best?.value]));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::bootstrap::{Statistic, Summary};
 use super::dataset::Dataset;
-use super::grouping::{GroupingError, Groups, Headings, Query};
+use super::grouping::{GroupingError, Groups, Headings, ResultsQuery};
 use super::seeds::SeedResult;
 use crate::primitives::{Report, RunId};
 use crate::study::State;
@@ -64,7 +64,7 @@ struct Bin {
 
 impl CurveSet {
     /// The lines and panels that `new` would give, which is quick to find.
-    pub fn headings(dataset: &Dataset, query: &Query) -> Result<[Headings; 2], GroupingError> {
+    pub fn headings(dataset: &Dataset, query: &ResultsQuery) -> Result<[Headings; 2], GroupingError> {
         Groups::new(dataset, query, "--by").map(|groups| [groups.compared, groups.split])
     }
 
@@ -72,7 +72,7 @@ impl CurveSet {
     /// whole curve is in memory at a time.
     pub fn new<E: From<GroupingError>>(
         dataset: &Dataset,
-        query: &Query,
+        query: &ResultsQuery,
         bins: usize,
         mut read: impl FnMut(usize, RunId, usize) -> Result<Vec<Report>, E>,
     ) -> Result<Self, E> {

@@ -92,7 +92,7 @@ impl<'a> Dataset<'a> {
 /// The values that a study file lists for a parameter or for a member of its sets, in the file's order.
 fn choices(study: &Study, name: &str) -> Vec<Value> {
     let listed = |parameter: &crate::space::Parameter| match &parameter.domain {
-        Domain::Choice(values) if parameter.name == name => values.clone(),
+        Domain::Choice(values) if parameter.name == name => values.to_vec(),
         Domain::Constant(value) if parameter.name == name => vec![value.clone()],
         Domain::Sets(sets) if parameter.name == name => sets.keys().cloned().map(Value::Text).collect(),
         Domain::Sets(sets) => sets.values().filter_map(|set| set.get(name).cloned()).collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::space::Value;
 use crate::view::text;
@@ -62,8 +62,9 @@ impl Factor {
                 identity
             })
             .collect();
-        let place = |value: &Value| declared.iter().position(|other| other.same_as(value)).unwrap_or(usize::MAX);
-        met.sort_by_cached_key(|_, value| value.map(place));
+        let declared: IndexSet<String> = declared.iter().map(Value::identity).collect();
+        let place = |identity: &String| declared.get_index_of(identity).unwrap_or(usize::MAX);
+        met.sort_by_cached_key(|identity, _| identity.as_ref().map(place));
         if met.values().flatten().all(|value| value.as_f64().is_some()) {
             let number = |value: &Option<&Value>| value.and_then(Value::as_f64).unwrap_or(f64::MIN);
             met.sort_by(|_, a, _, b| number(a).total_cmp(&number(b)));

@@ -13,7 +13,7 @@ const MOST_LISTED: usize = 40;
 
 /// What the user asked for.
 #[derive(Clone, Debug)]
-pub struct Query {
+pub struct ResultsQuery {
     /// The names that tell the rows of a table apart, or the lines of a figure.
     pub compared: Vec<String>,
     /// The name that tells the columns of a table apart, or the panels of a figure.
@@ -59,7 +59,7 @@ pub(super) struct Groups {
 
 impl Groups {
     /// `flag` is the option that gave `query.compared`, for the hint of an error.
-    pub fn new(dataset: &Dataset, query: &Query, flag: &str) -> Result<Self, GroupingError> {
+    pub fn new(dataset: &Dataset, query: &ResultsQuery, flag: &str) -> Result<Self, GroupingError> {
         if dataset.seeds.is_empty() {
             return Err(GroupingError("nothing has run yet".to_owned()));
         }
@@ -110,7 +110,7 @@ fn find(dataset: &Dataset, name: &str) -> Result<usize, GroupingError> {
 }
 
 /// The levels that each factor may have.
-fn conditions(dataset: &Dataset, query: &Query) -> Result<BTreeMap<usize, BTreeSet<usize>>, GroupingError> {
+fn conditions(dataset: &Dataset, query: &ResultsQuery) -> Result<BTreeMap<usize, BTreeSet<usize>>, GroupingError> {
     let mut allowed: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
     for (name, typed) in &query.conditions {
         let place = find(dataset, name)?;

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::bootstrap::{Statistic, Summary};
 use super::dataset::Dataset;
-use super::grouping::{GroupingError, Groups, Headings, Query};
+use super::grouping::{GroupingError, Groups, Headings, ResultsQuery};
 use super::seeds::{SeedCounts, SeedResult};
 use crate::spec::Direction;
 use crate::view::text;
@@ -39,12 +39,12 @@ pub struct TableCell {
     /// `None` for a cell with no score, and for the aggregate of a row that has such a cell.
     pub summary: Option<Summary>,
     pub seeds: SeedCounts,
-    pub mark: Option<Mark>,
+    pub mark: Option<CellMark>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum CellMark {
     /// It has the best value of its column.
     Best,
     /// The seeds cannot tell it from the best.
@@ -53,7 +53,11 @@ pub enum Mark {
 
 impl ResultsTable {
     /// `given_ranges` names columns, with the scores that count as 0 and 1 in them.
-    pub fn new(dataset: &Dataset, query: &Query, given_ranges: &[(String, [f64; 2])]) -> Result<Self, GroupingError> {
+    pub fn new(
+        dataset: &Dataset,
+        query: &ResultsQuery,
+        given_ranges: &[(String, [f64; 2])],
+    ) -> Result<Self, GroupingError> {
         let direction = direction(dataset)?;
         let Groups { compared, split, members, mut warnings } = Groups::new(dataset, query, "--rows")?;
         let (height, width) = (compared.keys.len(), split.keys.len());
@@ -148,8 +152,8 @@ fn mark(column: Vec<&mut TableCell>, direction: Direction) {
     let Some(best) = best.filter(|_| summaries.len() > 1) else { return };
     for cell in column {
         cell.mark = cell.summary.and_then(|summary| match summary.value == best.value {
-            true => Some(Mark::Best),
-            false => (!summary.differs_from(best)).then_some(Mark::Tied),
+            true => Some(CellMark::Best),
+            false => (!summary.differs_from(best)).then_some(CellMark::Tied),
         });
     }
 }

@@ -20,8 +20,8 @@ algo = ["sac", "ppo"]
 env = ["b", "a"]
 "#;
 
-fn query(compared: &str, split: Option<&str>, conditions: &[(&str, &str)]) -> Query {
-    Query {
+fn query(compared: &str, split: Option<&str>, conditions: &[(&str, &str)]) -> ResultsQuery {
+    ResultsQuery {
         compared: compared.split(',').map(str::to_owned).collect(),
         split: split.map(str::to_owned),
         conditions: conditions.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect(),
@@ -30,7 +30,7 @@ fn query(compared: &str, split: Option<&str>, conditions: &[(&str, &str)]) -> Qu
     }
 }
 
-fn table(study: &Study, query: &Query) -> Result<ResultsTable, GroupingError> {
+fn table(study: &Study, query: &ResultsQuery) -> Result<ResultsTable, GroupingError> {
     ResultsTable::new(&Dataset::new(&[NamedStudy { name: "study".to_owned(), study }]), query, &[])
 }
 
@@ -108,8 +108,11 @@ fn the_lowest_loss_is_the_best_also_in_the_aggregate() {
     let builder = grid(&format!("direction = \"minimize\"{GRID}"), &cells);
     let table = table(&builder.study, &query("algo", Some("env"), &[])).unwrap();
     let marks = |row: &TableRow| [row.cells[0].mark, row.cells[1].mark];
-    assert_eq!([marks(&table.rows[0]), marks(&table.rows[1])], [[Some(Mark::Best); 2], [Some(Mark::Tied), None]]);
-    assert_eq!((table.ranges[1], table.rows[0].aggregate.mark), (Some([1.0, 9.2]), Some(Mark::Best)));
+    assert_eq!(
+        [marks(&table.rows[0]), marks(&table.rows[1])],
+        [[Some(CellMark::Best); 2], [Some(CellMark::Tied), None]]
+    );
+    assert_eq!((table.ranges[1], table.rows[0].aggregate.mark), (Some([1.0, 9.2]), Some(CellMark::Best)));
 }
 
 #[test]
