@@ -11,6 +11,7 @@ pub mod journal;
 pub mod launch;
 pub mod model;
 pub mod primitives;
+pub mod progress;
 pub mod pruner;
 pub mod runtime;
 pub mod sampler;

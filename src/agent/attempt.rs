@@ -138,6 +138,8 @@ impl AttemptTask {
         let started = Started {
             resumed: self.runner.resumed,
             code: None,
+            device: None,
+            visible_devices: None,
             slot: self.booking.slot,
             gpus: self.booking.gpus.clone(),
             command: plan.command.argv.clone(),

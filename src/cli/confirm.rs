@@ -3,21 +3,27 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 
-use super::load;
 use super::run::{self, Flags};
+use super::{Usage, load};
 use crate::journal;
 use crate::spec::Confirm;
+use crate::study::TrialId;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tune confirm study.toml --top 3 --seeds 10")]
+#[command(
+    after_help = "Example:\n  tune confirm study.toml --top 3 --seeds 10\n  tune confirm study.toml --trial 7 --trial 12"
+)]
 pub struct Args {
     /// A study file or a study directory
     study: PathBuf,
     /// How many of the best trials to rerun [default: `[confirm] top`, or 3]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     top: Option<u32>,
+    /// Confirm this trial, also a pruned one, in place of the best ones unless --top is given; may be repeated
+    #[arg(long = "trial", value_name = "N")]
+    trials: Vec<u32>,
     /// How many unseen seeds each gets, counting those it has had [default: `[confirm] seeds`, or 5]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     seeds: Option<u32>,
@@ -35,14 +41,20 @@ pub struct Args {
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study)?;
     let study = journal::read(&dir)?;
-    ensure!(!study.search_ranking().is_empty(), "no trial has completed with a score, so there is nothing to confirm");
+    if let Some(unknown) = args.trials.iter().find(|trial| **trial as usize >= study.trials.len()) {
+        bail!(Usage(format!("there is no trial {unknown}: the study has {}, numbered from 0", study.trials.len())));
+    }
+    ensure!(
+        !args.trials.is_empty() || !study.search_ranking().is_empty(),
+        "no trial has completed with a score, so there is nothing to confirm"
+    );
     // A study directory brings its overrides along.
     let earlier = if args.study.is_dir() { Vec::new() } else { study.source.overrides.clone() };
     drop(study);
     let file = load::study_file(&args.study, &[earlier, args.overrides].concat())?;
     let default = file.spec.confirm.unwrap_or_default();
-    let confirm =
-        Confirm { top: args.top.unwrap_or(default.top), seeds: args.seeds.unwrap_or(default.seeds), ..default };
+    let top = args.top.unwrap_or(if args.trials.is_empty() { default.top } else { 0 });
+    let confirm = Confirm { top, seeds: args.seeds.unwrap_or(default.seeds), ..default };
     let flags = Flags { accept_changes: args.accept_changes, retry_failed: args.retry_failed, ..Flags::default() };
-    run::conduct(&file, &flags, Some(confirm))
+    run::run_study(&file, &flags, Some((confirm, args.trials.into_iter().map(TrialId).collect())))
 }

@@ -1,19 +1,29 @@
 //! One attempt from its booking to its end: its reports, its verdicts and its deadlines.
 
-use super::ledger::Ledger;
-use super::warnings::Warnings;
-use super::{HostId, Output};
+use indexmap::IndexMap;
+
+use super::Output;
+use super::recorder::Recorder;
+use super::warnings;
+use crate::primitives::{CurveHeader, Decision, Repeats, Report, Reward, Step};
+use crate::progress::ProgressEvent;
 use crate::pruner;
+use crate::space::Params;
 use crate::spec::RunRules;
-use crate::study::{Event, Millis, Purpose, Reason, RunId, Scorer, State, Study, millis};
-use crate::wire::{AttemptId, Decision, Report, Reward, Step, ToAgent};
+use crate::study::{Event, Millis, Placement, Reason, RunId, Scorer, Spared, State, Study, Verdict, Warning, millis};
+use crate::wire::{AttemptId, HostId, Started, ToAgent};
+
+/// An agent names its own topics, so their number is bounded here.
+const MOST_TOPICS: usize = 16;
 
 /// Why `tune` ended an attempt. This outranks its exit status.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Stop {
+pub enum StopCause {
     /// `Timeout` or `Stalled`, and the limit that ran out.
     Overdue(Reason, std::time::Duration),
     Interrupted(String),
+    /// Its reports cannot be read without guessing.
+    Unreadable(String),
 }
 
 pub struct LiveAttempt {
@@ -22,26 +32,30 @@ pub struct LiveAttempt {
     /// `None` while the agent prepares it or waits its turn.
     pub started: Option<Millis>,
     pub last_report: Option<Millis>,
-    pub stop: Option<Stop>,
+    pub stop: Option<StopCause>,
     pub scorer: Scorer,
     pub next_check: Option<Step>,
-    /// What earlier attempts reported, held until this one shows where it takes over.
+    /// The values that it is given, where they differ from its trial's.
+    params: Option<Params>,
+    /// What the attempts that it resumes reported, held until this one shows where it takes over.
     earlier: Vec<Report>,
-    highest_step: Option<Step>,
+    /// The warnings that are recorded, each with the reports that were dropped since.
+    warnings: IndexMap<String, Warning>,
 }
 
 impl LiveAttempt {
-    pub fn new(study: &Study, run: RunId, host: HostId) -> Self {
+    pub fn new(study: &Study, run: RunId, host: HostId, params: Option<Params>) -> Self {
         let mut attempt = Self {
             id: AttemptId { run, number: study.run(run).attempts.len() as u32 + 1 },
             host,
             started: None,
             last_report: None,
             stop: None,
-            scorer: Scorer::new(&study.spec, study.ladder.as_ref()),
+            scorer: Scorer::new(&study.spec, study.ladder_of(study.run(run))),
             next_check: None,
+            params,
             earlier: Vec::new(),
-            highest_step: None,
+            warnings: IndexMap::new(),
         };
         attempt.next_check = attempt.find_next_check(study);
         attempt
@@ -49,8 +63,38 @@ impl LiveAttempt {
 
     fn find_next_check(&self, study: &Study) -> Option<Step> {
         let run = study.run(self.id.run);
-        let is_judged = run.purpose == Purpose::Search && study.trial(run.trial).runs.first() == Some(&run.id);
-        if is_judged && self.stop.is_none() { pruner::next_check(study, run, &self.scorer) } else { None }
+        let is_judged = pruner::tasks::is_judged(study, run) && self.stop.is_none();
+        is_judged.then(|| pruner::next_check(study, run, &self.scorer)).flatten()
+    }
+
+    pub fn on_started(&mut self, recorder: &mut Recorder, host: String, started: Started) {
+        let (run, is_first) = (self.id.run, self.id.number == 1);
+        let Started { slot, gpus, command, workdir, dir, resumed, device, visible_devices, code } = started;
+        self.started = Some(recorder.now);
+        let header = CurveHeader { fresh: !resumed && !is_first, repeats: self.scorer.repeats() };
+        if header != CurveHeader::default() {
+            recorder.outputs.push(Output::BeginCurve(run, header));
+        }
+        let place = Placement {
+            slot,
+            gpus,
+            command,
+            workdir,
+            dir,
+            device,
+            visible_devices,
+            fresh: !resumed,
+            code,
+            params: self.params.take(),
+        };
+        recorder.record(Event::AttemptStarted { run, host, place });
+        recorder.tell(ProgressEvent::AttemptStarted(run));
+        if resumed {
+            recorder.outputs.push(Output::Recall(run));
+        }
+        if let Some(warning) = warnings::missing_parameters(&recorder.study, run) {
+            self.warn(recorder, warning);
+        }
     }
 
     pub fn recall(&mut self, reports: Vec<Report>) {
@@ -58,7 +102,7 @@ impl LiveAttempt {
     }
 
     /// Counts the earlier attempts' reports below this step as this attempt's own.
-    pub fn take_over_at(&mut self, first_step: Step) {
+    fn take_over_at(&mut self, first_step: Step) {
         for Report(step, reward, _) in std::mem::take(&mut self.earlier) {
             if step < first_step {
                 self.scorer.push(step, reward.0);
@@ -66,73 +110,116 @@ impl LiveAttempt {
         }
     }
 
-    pub fn on_reports(&mut self, ledger: &mut Ledger, warnings: &mut Warnings, mut reports: Vec<Report>, asks: bool) {
-        let run = self.id.run;
-        let is_pruned = |ledger: &Ledger| ledger.study.run(run).state == State::Pruned;
-        let was_pruned = is_pruned(ledger);
-        let first_output = ledger.outputs.len();
-        let mut counted = 0;
-        for &Report(step, reward, _) in &reports {
-            if is_pruned(ledger) {
-                break;
-            }
-            self.on_report(ledger, warnings, step, reward);
-            counted += 1;
+    /// A run that resumes from its last checkpoint may have nothing left to report, not even its final score.
+    pub fn take_over_everything(&mut self, study: &Study) {
+        self.take_over_at(Step::MAX);
+        if let Some(score) = study.run(self.id.run).finished.filter(|_| self.last_report.is_none()) {
+            self.scorer.finish(score.0);
         }
-        reports.truncate(counted);
+    }
+
+    pub fn on_reports(&mut self, recorder: &mut Recorder, mut reports: Vec<Report>, asks: bool, by_socket: bool) {
+        let run = self.id.run;
+        let is_pruned = |recorder: &Recorder| recorder.study.run(run).state == State::Pruned;
+        let was_pruned = is_pruned(recorder);
+        let first_output = recorder.outputs.len();
+        reports.retain(|&Report(step, reward, _)| {
+            !is_pruned(recorder) && self.on_report(recorder, step, reward, by_socket)
+        });
         if !reports.is_empty() {
             // A verdict's report is stored before the verdict is.
-            ledger.outputs.insert(first_output, Output::Store(run, reports));
+            recorder.outputs.insert(first_output, Output::Store(run, reports));
         }
-        if asks || is_pruned(ledger) != was_pruned {
-            let decision = if is_pruned(ledger) { Decision::Prune } else { Decision::Continue };
-            ledger.send(self.host, ToAgent::Answer { attempt: self.id, decision, next_check: self.next_check });
-        }
-    }
-
-    fn on_report(&mut self, ledger: &mut Ledger, warnings: &mut Warnings, step: Step, reward: Reward) {
-        let run = self.id.run;
-        self.last_report = Some(ledger.now);
-        match self.highest_step {
-            None => self.take_over_at(step),
-            Some(highest) if step < highest => warnings.step_went_back(ledger, run, highest, step),
-            Some(_) => {}
-        }
-        self.highest_step = self.highest_step.max(Some(step));
-        let is_new = self.scorer.push(step, reward.0);
-        warnings.check_step(ledger, run, step);
-        if is_new && self.next_check.is_some_and(|due| step >= due) {
-            self.judge(ledger, warnings);
+        if asks || is_pruned(recorder) != was_pruned {
+            let decision = if is_pruned(recorder) { Decision::Prune } else { Decision::Continue };
+            recorder.send(self.host, ToAgent::Answer { attempt: self.id, decision, next_check: self.next_check });
         }
     }
 
-    fn judge(&mut self, ledger: &mut Ledger, warnings: &mut Warnings) {
+    /// Returns whether the report is to be stored.
+    fn on_report(&mut self, recorder: &mut Recorder, step: Step, reward: Reward, by_socket: bool) -> bool {
+        self.last_report = Some(recorder.now);
+        self.take_over_at(step);
+        match self.scorer.latest_report() {
+            Some((latest, _)) if step < latest => {
+                self.warn_of_dropped(recorder, warnings::STEP_ORDER, || warnings::step_went_back(latest, step));
+                return true;
+            }
+            // The socket's default holds beside a `pattern` or a file too.
+            Some((latest, first)) if step == latest && by_socket && recorder.study.spec.metric.repeats.is_none() => {
+                if Reward(first) != reward {
+                    self.warn_of_dropped(recorder, warnings::REPEATS, || warnings::repeated(step, first, reward.0));
+                }
+                return self.scorer.repeats() == Repeats::First;
+            }
+            _ => {}
+        }
+        let counts = self.scorer.push(step, reward.0);
+        if !self.warnings.contains_key(warnings::STEP_UNITS)
+            && let Some(warning) = warnings::far_past_the_end(&recorder.study, self.id.run, step)
+        {
+            self.warn(recorder, warning);
+        }
+        if counts && self.next_check.is_some_and(|due| step >= due) {
+            self.judge(recorder);
+        }
+        true
+    }
+
+    /// A script may drop every report, so the text is made only for the first.
+    fn warn_of_dropped(&mut self, recorder: &mut Recorder, topic: &str, text: impl FnOnce() -> String) {
+        match self.warnings.get_mut(topic) {
+            Some(warning) => warning.dropped += 1,
+            None => self.warn(recorder, Warning { topic: topic.to_owned(), text: text(), dropped: 1 }),
+        }
+    }
+
+    /// The first warning on a topic is recorded at once. Later ones are added up until the attempt ends.
+    pub fn warn(&mut self, recorder: &mut Recorder, warning: Warning) {
+        if let Some(first) = self.warnings.get_mut(&warning.topic) {
+            first.dropped = first.dropped.saturating_add(warning.dropped);
+        } else if self.warnings.len() < MOST_TOPICS {
+            self.warnings.insert(warning.topic.clone(), Warning { dropped: 0, ..warning.clone() });
+            recorder.record_warning(self.id.run, warning);
+        }
+    }
+
+    pub fn record_dropped_reports(&mut self, recorder: &mut Recorder) {
+        let counted = std::mem::take(&mut self.warnings).into_values().filter(|warning| warning.dropped > 0);
+        counted.for_each(|warning| recorder.record_warning(self.id.run, warning));
+    }
+
+    fn judge(&mut self, recorder: &mut Recorder) {
         let run = self.id.run;
-        while let Some(verdict) = pruner::judge(&ledger.study, ledger.study.run(run), &self.scorer) {
+        while let Some(verdict) = pruner::judge(&recorder.study, recorder.study.run(run), &self.scorer) {
             let Some(progress) = self.scorer.progress() else { break };
-            ledger.record(Event::Judged { run, verdict, progress });
-            warnings.check_rung(ledger, run, verdict.rung);
+            let verdict = unless_spared(&recorder.study, run, verdict);
+            recorder.record(Event::Judged { run, verdict, progress });
+            warnings::check_rung(recorder, run, verdict.rung);
             if verdict.decision == Decision::Prune {
+                recorder.tell(ProgressEvent::Pruned(run, verdict));
                 self.next_check = None;
                 return;
             }
         }
-        self.next_check = self.find_next_check(&ledger.study);
+        self.next_check = self.find_next_check(&recorder.study);
     }
 
-    pub fn on_finish(&mut self, ledger: &Ledger, reward: Reward) {
-        if ledger.study.run(self.id.run).state == State::Running {
-            self.last_report = Some(ledger.now);
-            if ledger.study.spec.run.checkpoints {
-                self.take_over_at(Step::MAX);
-            }
-            self.scorer.finish(reward.0);
+    pub fn on_finish(&mut self, recorder: &mut Recorder, score: Reward) {
+        let run = self.id.run;
+        if recorder.study.run(run).state == State::Running {
+            self.last_report = Some(recorder.now);
+            self.take_over_at(Step::MAX);
+            self.scorer.finish(score.0);
             self.next_check = None;
+            if recorder.study.spec.run.checkpoints {
+                recorder.record(Event::Finished { run, score });
+            }
         }
     }
 
     /// When `timeout` or `stall_timeout` runs out, and which.
-    pub fn deadline(&self, study: &Study) -> Option<(Millis, Stop)> {
+    pub fn deadline(&self, study: &Study) -> Option<(Millis, StopCause)> {
         let RunRules { timeout, stall_timeout, .. } = study.spec.run;
         let started = self.started.filter(|_| self.stop.is_none() && study.run(self.id.run).state == State::Running)?;
         let limits = [
@@ -140,17 +227,30 @@ impl LiveAttempt {
             (self.last_report.unwrap_or(started), Reason::Stalled, stall_timeout),
         ];
         let due = |(since, reason, limit): (Millis, _, Option<_>)| {
-            Some((since.saturating_add(millis(limit?)), Stop::Overdue(reason, limit?)))
+            Some((since.saturating_add(millis(limit?)), StopCause::Overdue(reason, limit?)))
         };
         limits.into_iter().filter_map(due).min_by_key(|(at, _)| *at)
     }
 
-    /// The first cause stands.
-    pub fn terminate(&mut self, ledger: &mut Ledger, cause: Stop) {
+    /// The first cause stands, except that unreadable reports must never pass for a result.
+    pub fn terminate(&mut self, recorder: &mut Recorder, cause: StopCause) {
         if self.stop.is_none() {
-            self.stop = Some(cause);
             self.next_check = None;
-            ledger.send(self.host, ToAgent::Terminate(self.id));
+            recorder.send(self.host, ToAgent::Terminate(self.id));
+        }
+        if self.stop.is_none() || matches!(cause, StopCause::Unreadable(_)) {
+            self.stop = Some(cause);
         }
     }
+}
+
+/// A rung compares runs, and knows nothing of what their trials are for.
+fn unless_spared(study: &Study, run: RunId, verdict: Verdict) -> Verdict {
+    let run = study.run(run);
+    let spared = match verdict.decision {
+        Decision::Prune if study.baselines().contains(&run.trial) => Spared::Baseline,
+        Decision::Prune if pruner::tasks::spares(study, run, &verdict) => Spared::OtherTasks,
+        _ => return verdict,
+    };
+    Verdict { decision: Decision::Continue, spared: Some(spared), ..verdict }
 }

@@ -6,22 +6,22 @@ use super::attempt::LiveAttempt;
 use crate::study::{Closing, RunId, State, Study};
 use crate::wire::AttemptId;
 
-pub struct Breaker {
-    /// 0 once a run has ended well.
+pub struct CircuitBreaker {
+    /// `abort_after`, or 0 once a run has ended well.
     limit: u32,
     failed: BTreeSet<RunId>,
     /// The attempts that were live when the limit was reached. Only these can lift the hold by reporting, or a script
     /// that crashes after its first report would lift it for ever.
-    witnesses: Option<Vec<AttemptId>>,
+    live_when_tripped: Option<Vec<AttemptId>>,
 }
 
-impl Breaker {
+impl CircuitBreaker {
     /// Also says whether the failed runs are to run again, as they do after an abort or a correction.
     pub fn open(study: &Study, edited: bool, retry_failed: bool) -> (Self, bool) {
         let none_ended_well = !study.runs.iter().any(|run| run.state.ended_well());
         let limit = if none_ended_well { study.spec.run.abort_after } else { 0 };
         let failed = study.runs.iter().filter(|run| run.state == State::Failed).map(|run| run.id).collect();
-        let mut breaker = Self { limit, failed, witnesses: None };
+        let mut breaker = Self { limit, failed, live_when_tripped: None };
         let was_aborted = study.closing == Some(Closing::Aborted);
         let retry = retry_failed || breaker.is_tripped() || (none_ended_well && (edited || was_aborted));
         if retry {
@@ -41,15 +41,15 @@ impl Breaker {
             State::Waiting | State::Running => drop(self.failed.remove(&run)),
         }
         if self.is_tripped() {
-            self.witnesses.get_or_insert_with(|| live.values().map(|attempt| attempt.id).collect());
+            self.live_when_tripped.get_or_insert_with(|| live.values().map(|attempt| attempt.id).collect());
         } else {
-            self.witnesses = None;
+            self.live_when_tripped = None;
         }
     }
 
     pub fn holds(&self, live: &BTreeMap<RunId, LiveAttempt>) -> bool {
         let has_reported =
             |id: &AttemptId| live.get(&id.run).is_some_and(|live| live.id == *id && live.last_report.is_some());
-        self.witnesses.as_ref().is_some_and(|witnesses| !witnesses.iter().any(has_reported))
+        self.live_when_tripped.as_ref().is_some_and(|live_when_tripped| !live_when_tripped.iter().any(has_reported))
     }
 }

@@ -1,122 +1,164 @@
 //! What follows every input: meet the deadlines, fill the free slots, and close when nothing is left.
 
-use super::agenda::params_for_launch;
 use super::attempt::LiveAttempt;
-use super::hosts::least_loaded;
-use super::{Dismissal, Engine, Host, HostId, Output};
+use super::hosts::{HostState, least_loaded};
+use super::launch_params::params_for_launch;
+use super::phase::Phase;
+use super::scheduler::ConfirmScheduler;
+use super::{Engine, Output};
+use crate::space;
 use crate::spec::{Hosts, RunFacts};
-use crate::study::{Closing, Event, Purpose, RunId};
-use crate::wire::ToAgent;
+use crate::study::{Closing, Event, Millis, Purpose, RunId};
+use crate::wire::{Dismissal, HostId, ToAgent};
+
+/// How long a run waits for the absent host that has its checkpoint, before it begins anew on another.
+const PATIENCE_FOR_CHECKPOINT: Millis = 30_000;
 
 impl Engine {
     pub(super) fn settle(&mut self) {
         self.meet_deadlines();
         self.retry_doubtful_failures();
-        self.agenda.wake(self.ledger.now);
-        self.advance_phase();
+        self.queue.wake(self.recorder.now);
+        self.begin_confirmation_when_due();
         self.fill_slots();
         self.dismiss_hosts();
         match self.closing() {
-            Some(closing) => self.ledger.record(Event::Closed { closing }),
-            None if self.tick_at() <= self.ledger.now => self.ledger.record(Event::Tick),
+            Some(closing) => self.recorder.record(Event::Closed { closing }),
+            None if self.tick_at() <= self.recorder.now => self.recorder.record(Event::Tick),
             None => {}
         }
     }
 
     fn meet_deadlines(&mut self) {
-        let now = self.ledger.now;
-        let rules = &self.ledger.study.spec.run;
+        let now = self.recorder.now;
+        let rules = &self.recorder.study.spec.run;
         if rules.timeout.or(rules.stall_timeout).is_some() {
             for live in self.live.values_mut() {
-                if let Some((_, cause)) = live.deadline(&self.ledger.study).filter(|(at, _)| *at <= now) {
-                    live.terminate(&mut self.ledger, cause);
+                if let Some((_, cause)) = live.deadline(&self.recorder.study).filter(|(at, _)| *at <= now) {
+                    live.terminate(&mut self.recorder, cause);
                 }
             }
         }
         if self.time_limit_at().is_some_and(|at| at <= now) {
-            if !(self.live.is_empty() && self.agenda.is_empty(self.study())) {
-                self.search_end = Closing::TimeLimit;
-            }
-            self.agenda.end_search(&self.ledger.study);
-            self.interrupt_attempts("`time_limit` was reached", |_| true);
+            let closing =
+                if self.live.is_empty() && self.is_out_of_work() { self.phase.closing() } else { Closing::TimeLimit };
+            let request = self.phase.pending_confirmation().cloned().unwrap_or_default();
+            self.enter(Phase::SearchOver(request, closing), "`time_limit` was reached");
         }
-        if self.give_up_at.is_some_and(|at| at <= now) {
+        if self.phase.give_up_at().is_some_and(|at| at <= now) {
             self.abandon_attempts("tune was interrupted", 0, |_| true);
         }
         self.hosts_due_by.take_if(|at| *at <= now);
     }
 
-    fn advance_phase(&mut self) {
-        let is_idle = self.live.is_empty() && self.may_start() && !self.awaits_second_opinion();
-        let is_over = is_idle && self.agenda.is_empty(self.study());
-        if let Some(wanted) = self.confirmation.take_if(|_| is_over) {
-            self.agenda.end_search(&self.ledger.study);
-            self.agenda.begin_confirmation(&mut self.ledger, wanted);
-            if let Some(plan) = self.ledger.study.confirmation.as_ref().filter(|_| self.agenda.is_confirming()) {
-                let trials: Vec<_> = plan.trials.iter().map(|trial| format!("#{trial}")).collect();
-                self.ledger.inform(format!("confirming {} on {} unseen seeds", trials.join(", "), plan.seeds.len()));
-            }
+    fn is_out_of_work(&self) -> bool {
+        self.queue.is_empty() && self.unqueued_backlog() == 0
+    }
+
+    fn begin_confirmation_when_due(&mut self) {
+        let Some(request) = self.phase.pending_confirmation() else { return };
+        if !(self.live.is_empty() && self.may_start() && !self.awaits_second_opinion() && self.is_out_of_work()) {
+            return;
         }
+        let confirmation = ConfirmScheduler::open(&mut self.recorder, &mut self.queue, request, self.retry_failed);
+        self.phase = Phase::Confirming(self.phase.closing());
+        if let Some(plan) = self.recorder.study.confirmation.as_ref().filter(|_| !self.queue.is_empty()) {
+            let trials: Vec<_> = plan.all_trials().map(|trial| format!("#{trial}")).collect();
+            self.recorder.inform(format!("confirming {} on {} unseen seeds", trials.join(", "), plan.seeds.len()));
+        }
+        self.search_completion = Some(self.completion());
+        self.scheduler = Box::new(confirmation);
     }
 
     fn fill_slots(&mut self) {
+        if !self.may_start() {
+            return;
+        }
+        for (run, until) in std::mem::take(&mut self.queue.pinned) {
+            match self
+                .checkpoint_host(run)
+                .map(|name| self.hosts.iter().find(|(_, host)| host.name == name && host.slots() > 0))
+            {
+                Some(Some((id, host))) if host.booked < host.slots() => self.book(*id, run),
+                Some(Some(_)) => self.queue.pinned.push((run, until)),
+                Some(None) if self.recorder.now < until => self.queue.pinned.push((run, until)),
+                _ => match self.free_host() {
+                    Some(host) => self.book(host, run),
+                    None => self.queue.pinned.push((run, until)),
+                },
+            }
+        }
         while self.backlog() > 0 {
             let Some(host) = self.free_host() else { return };
-            let Some(run) = self.agenda.take(&mut self.ledger) else { return };
+            if self.queue.ready.is_empty() {
+                self.scheduler.on_free_slot(&mut self.recorder, &mut self.queue);
+            }
+            let Some(run) = self.queue.ready.pop_front() else { return };
+            if self.checkpoint_host(run).is_some() {
+                self.queue.pinned.push((run, self.recorder.now + PATIENCE_FOR_CHECKPOINT));
+                return self.fill_slots();
+            }
             self.book(host, run);
         }
     }
 
-    fn has_time(&self, host: &Host) -> bool {
-        host.has_time_for(self.pace.expected, self.ledger.now, self.study().spec.run.checkpoints)
+    /// ssh hosts may share no file system, so a run that can resume goes back to the host that it was last on.
+    fn checkpoint_host(&self, run: RunId) -> Option<&str> {
+        let study = self.study();
+        let Hosts::Ssh(ssh) = &study.spec.hosts else { return None };
+        let name = &study.run(run).attempts.last().filter(|_| study.spec.run.checkpoints)?.host;
+        let is_usable = ssh.hosts.iter().any(|host| host.name == *name) && !self.health.is_suspect(name);
+        is_usable.then_some(name)
+    }
+
+    fn has_time(&self, host: &HostState) -> bool {
+        host.has_time_for(self.run_length.expected, self.recorder.now, self.study().spec.run.checkpoints)
     }
 
     /// A suspect host is used only while no other could do the work.
     fn free_host(&self) -> Option<HostId> {
         let able = || self.hosts.iter().filter(|(_, host)| host.slots() > 0 && self.has_time(host));
-        let trusted = || able().filter(|(_, host)| !self.blame.is_suspect(&host.name));
+        let trusted = || able().filter(|(_, host)| !self.health.is_suspect(&host.name));
         if trusted().next().is_some() { least_loaded(trusted()) } else { least_loaded(able()) }
     }
 
     fn book(&mut self, host: HostId, run: RunId) {
         let trial = self.study().run(run).trial;
-        let refitted = (trial < self.first_new_trial).then(|| params_for_launch(&mut self.ledger, trial));
+        let revised = (trial < self.first_new_trial).then(|| params_for_launch(&mut self.recorder, trial));
         let (study, stored) = (self.study(), self.study().run(run));
-        let launch = study.spec.launch(RunFacts {
+        let params = revised.as_ref().unwrap_or(&study.trial(trial).params);
+        let launch = Box::new(study.spec.launch(RunFacts {
             trial: trial.0,
             run: run.0,
             seed: stored.seed,
             confirming: stored.purpose == Purpose::Confirm,
-            task: None,
+            task: stored.task.as_deref(),
             folder: &stored.folder(),
-            params: refitted.as_ref().unwrap_or(&study.trial(trial).params),
-        });
-        let live = LiveAttempt::new(study, run, host);
-        self.ledger.send(
-            host,
-            ToAgent::Start {
-                attempt: live.id,
-                launch: Box::new(launch),
-                study: format!("{}-{}", self.ledger.study.created.unwrap_or(0), self.ledger.study.seed),
-                resume: self.ledger.study.spec.run.checkpoints && live.id.number > 1,
-                next_check: live.next_check,
-            },
-        );
+            params,
+        }));
+        // A checkpoint of other values would give this run a score that is not its own.
+        let has_same_values =
+            || space::identity(&study.run_params(stored)) == space::identity(&stored.with_task(&study.spec, params));
+        let resume = study.spec.run.checkpoints && !stored.attempts.is_empty() && has_same_values();
+        let identity = format!("{}-{}", study.created.unwrap_or(0), study.seed);
+        let live = LiveAttempt::new(study, run, host, revised.filter(|params| *params != study.trial(trial).params));
+        let (attempt, next_check) = (live.id, live.next_check);
+        self.recorder.send(host, ToAgent::Start { attempt, launch, study: identity, resume, next_check });
         self.live.insert(run, live);
         self.hosts.entry(host).and_modify(|host| host.booked += 1);
     }
 
     fn dismiss_hosts(&mut self) {
-        let dismissal = |host: &Host| match host.release_at() {
+        let dismissal = |host: &HostState| match host.release_at() {
             _ if host.booked > 0 => None,
-            _ if self.blame.is_set_aside(&host.name) => Some(Dismissal::SetAside),
-            Some(at) if at <= self.ledger.now || !self.has_time(host) => Some(Dismissal::Release),
+            _ if self.health.is_set_aside(&host.name) => Some(Dismissal::SetAside),
+            Some(at) if at <= self.recorder.now || !self.has_time(host) => Some(Dismissal::Release),
             _ => None,
         };
         let dismissed: Vec<_> = self.hosts.iter().filter_map(|(id, host)| Some((*id, dismissal(host)?))).collect();
         for (id, why) in dismissed {
             self.hosts.remove(&id);
-            self.ledger.outputs.push(Output::Dismiss(id, why));
+            self.recorder.outputs.push(Output::Dismiss(id, why));
         }
     }
 
@@ -124,25 +166,42 @@ impl Engine {
     fn awaits_second_opinion(&self) -> bool {
         let Hosts::Ssh(ssh) = &self.study().spec.hosts else { return false };
         self.hosts_due_by.is_some()
-            && self.blame.has_doubtful_failures()
-            && ssh.hosts.iter().any(|host| !self.blame.has_failed(&host.name))
+            && self.health.has_doubtful_failures()
+            && ssh.hosts.iter().any(|host| !self.health.has_failed(&host.name))
     }
 
     fn closing(&self) -> Option<Closing> {
         if !self.live.is_empty() {
             None
-        } else if self.halt.is_some() {
-            self.halt.clone()
+        } else if self.phase.is_halting() {
+            Some(self.phase.closing())
         } else if self.awaits_second_opinion() {
             None
         } else if self.breaker.is_tripped() {
             Some(Closing::Aborted)
-        } else if self.agenda.is_empty(self.study()) {
-            Some(self.search_end.clone())
+        } else if self.is_out_of_work() {
+            Some(self.phase.closing())
         } else {
             let out_of_time =
                 !self.hosts.is_empty() && self.hosts.values().all(|host| !host.rented && !self.has_time(host));
             out_of_time.then(|| Closing::Stuck("the allocation has too little time left for another run".to_owned()))
+        }
+    }
+
+    /// Why no further run starts now, for the diagnostic log.
+    pub fn why_nothing_starts(&self) -> &'static str {
+        let with_slots = || self.hosts.values().filter(|host| host.slots() > 0);
+        match () {
+            () if self.phase.is_halting() => "the study is stopping",
+            () if !self.may_start() => "`abort_after` runs have failed, and no live run has reported yet",
+            () if self.backlog() == 0 && !self.queue.pinned.is_empty() => "runs wait for their checkpoints' hosts",
+            () if self.backlog() == 0 && !self.queue.is_empty() => "runs wait out a back-off or a lost host's lease",
+            () if self.backlog() == 0 => "nothing is owed until a live run ends",
+            () if self.hosts.is_empty() => "no host is connected",
+            () if with_slots().next().is_none() => "no connected host has a usable slot",
+            () if !with_slots().any(|host| self.has_time(host)) => "no allocation has time left for a whole run",
+            () if self.free_host().is_none() => "every slot is busy",
+            () => "the sampler is working",
         }
     }
 }

@@ -1,8 +1,11 @@
 //! What follows the end of an attempt.
 
-use super::attempt::{LiveAttempt, Stop};
-use super::{Engine, Host, Notice, Output, outcome};
-use crate::study::{Closing, Ending, Event, Millis, Purpose, RunId, State};
+use super::attempt::LiveAttempt;
+use super::hosts::HostState;
+use super::phase::Phase;
+use super::{Engine, outcome, warnings};
+use crate::progress::ProgressEvent;
+use crate::study::{Closing, Ending, Event, Millis, Purpose, RunId, State, TrialId};
 use crate::wire::Ended;
 
 /// The longest that a run waits after its host has cut it off again and again.
@@ -13,21 +16,24 @@ impl Engine {
         let live = self.live.remove(&run)?;
         self.hosts.entry(live.host).and_modify(|host| {
             host.booked -= 1;
-            host.idle_since = self.ledger.now;
+            host.idle_since = self.recorder.now;
         });
         Some(live)
     }
 
     pub(super) fn on_ended(&mut self, run: RunId, ended: Ended) {
         let Some(mut live) = self.unbook(run) else { return };
-        let spec = &self.ledger.study.spec;
-        if spec.run.checkpoints {
-            // A run that resumes from its last checkpoint may have nothing left to report.
-            live.take_over_at(crate::primitives::Step::MAX);
+        live.take_over_everything(self.study());
+        let (stop, leaving) = (live.stop.clone(), self.hosts[&live.host].leaving.clone());
+        let ending = outcome::ending(&self.study().spec, stop, leaving, ended, live.scorer.progress());
+        self.conclude(live, ending, 0);
+    }
+
+    /// Queues a run that is waiting again, if the present phase still wants it.
+    pub(super) fn put_back(&mut self, run: RunId, not_before: Millis) {
+        if self.wants(run) {
+            self.queue.delay(run, not_before);
         }
-        let leaving = self.hosts[&live.host].leaving.clone().map(Stop::Interrupted);
-        let ending = outcome::ending(spec, live.stop.clone().or(leaving), ended, live.scorer.progress());
-        self.conclude(&live, ending, 0);
     }
 
     /// Gives up on attempts whose end will not be heard. Their runs wait until they are surely gone.
@@ -36,47 +42,55 @@ impl Engine {
         for run in runs {
             match self.unbook(run) {
                 Some(live) if live.started.is_some() => {
-                    self.conclude(&live, Ending::Interrupted(cause.to_owned()), linger)
+                    self.conclude(live, Ending::Interrupted(cause.to_owned()), linger)
                 }
-                _ => self.agenda.put_back(&self.ledger.study, run, self.ledger.now.saturating_add(linger)),
+                _ => self.put_back(run, self.recorder.now.saturating_add(linger)),
             }
         }
     }
 
-    fn conclude(&mut self, live: &LiveAttempt, ending: Ending, linger: Millis) {
-        let (id, study) = (live.id.run, &self.ledger.study);
+    fn conclude(&mut self, mut live: LiveAttempt, ending: Ending, linger: Millis) {
+        live.record_dropped_reports(&mut self.recorder);
+        let (id, study) = (live.id.run, &self.recorder.study);
         let ending = if study.run(id).state == State::Pruned { Ending::Pruned } else { ending };
         let failed = matches!(ending, Ending::Failed(_));
         let retry = failed && study.run(id).failures < study.spec.run.retries;
         let progress = live.scorer.progress().filter(|_| ending != Ending::Pruned);
-        self.ledger.record(Event::AttemptEnded { run: id, ending, progress, retry });
+        let is_told = !(self.phase.is_halting() && matches!(ending, Ending::Interrupted(_)));
+        self.recorder.record(Event::AttemptEnded { run: id, ending, progress, retry });
 
         let (host, state) = (self.hosts[&live.host].name.clone(), self.study().run(id).state);
         if state == State::Waiting {
             let wait = if failed { 0 } else { linger.max(self.back_off(id)) };
-            self.agenda.put_back(&self.ledger.study, id, self.ledger.now.saturating_add(wait));
+            self.put_back(id, self.recorder.now.saturating_add(wait));
+        }
+        let is_best = state == State::Completed && self.on_completed(id);
+        if is_told {
+            self.recorder.tell(ProgressEvent::AttemptEnded { run: id, is_best });
         }
         self.on_changed(id);
-        if state == State::Completed {
-            self.on_completed(id);
-        }
+        self.check_target();
         if failed {
-            self.blame.on_failure(&host, id);
+            self.health.on_failure(&host, id);
         } else if state.ended_well() {
-            for broken in self.blame.on_success(&host, id) {
+            for broken in self.health.on_success(&host, id) {
                 self.set_aside(
                     &broken,
                     &format!("every run failed there, and one of them has now ended well on {host}"),
                 );
             }
         } else {
-            self.check_allocations_suffice(live);
+            self.check_allocations_suffice(&live);
         }
     }
 
     fn on_changed(&mut self, run: RunId) {
-        self.breaker.on_changed(run, self.ledger.study.run(run).state, &self.live);
-        self.agenda.on_changed(&mut self.ledger, run);
+        self.breaker.on_changed(run, self.recorder.study.run(run).state, &self.live);
+        let queued = self.queue.ready.len();
+        self.scheduler.on_run_changed(&mut self.recorder, &mut self.queue, run);
+        if !self.wants(run) {
+            self.queue.ready.truncate(queued);
+        }
     }
 
     /// Grows with the short attempts that were cut off in a row, so that a host that ends each at once is no busy loop.
@@ -93,7 +107,7 @@ impl Engine {
 
     /// Without checkpoints, a run that outlasts a whole allocation would be started again for ever.
     fn check_allocations_suffice(&mut self, live: &LiveAttempt) {
-        let Some((began, ends)) = self.hosts[&live.host].term.filter(|_| live.stop.is_none()) else { return };
+        let Some((began, ends)) = self.hosts[&live.host].allocation.filter(|_| live.stop.is_none()) else { return };
         let nearly_all = (ends - began) / 10 * 9;
         let run = self.study().run(live.id.run);
         let outlasted = run.attempts.iter().filter(|attempt| {
@@ -109,41 +123,44 @@ impl Engine {
         }
     }
 
-    fn on_completed(&mut self, id: RunId) {
-        self.warnings.check_completed(&mut self.ledger, id);
-        let (study, run) = (&self.ledger.study, self.ledger.study.run(id));
-        run.attempts.last().into_iter().for_each(|attempt| self.pace.note(attempt));
-        let trial = study.trial(run.trial);
-        if run.purpose == Purpose::Confirm || study.missing_replicates(trial).next().is_some() {
-            return;
+    /// Returns whether the run's trial has become the best.
+    fn on_completed(&mut self, id: RunId) -> bool {
+        if let Some(warning) = warnings::ended_early(self.study(), id) {
+            self.recorder.record_warning(id, warning);
         }
-        let Some(score) = study.completed_score(trial) else { return };
+        let run = self.recorder.study.run(id);
+        run.attempts.last().into_iter().for_each(|attempt| self.run_length.note(attempt));
+        run.purpose != Purpose::Confirm && self.update_best(run.trial)
+    }
+
+    pub(super) fn best_score(&self) -> Option<f64> {
+        self.study().trial_score(self.study().trial(self.best?))
+    }
+
+    pub(super) fn update_best(&mut self, id: TrialId) -> bool {
+        let (study, trial) = (self.study(), self.study().trial(id));
         let upward = |score| study.spec.direction.upward(score);
-        if self.best.is_none_or(|(_, best)| upward(score) > upward(best)) {
-            self.best = Some((trial.id, score));
-            self.ledger.outputs.push(Output::Notice(Notice::Best(id)));
-            self.check_target();
-        }
+        let score = (!study.lacks_runs(trial)).then(|| study.completed_score(trial)).flatten();
+        let is_best = score.is_some_and(|score| self.best_score().is_none_or(|best| upward(score) > upward(best)));
+        self.best = if is_best { Some(id) } else { self.best };
+        is_best
     }
 
     pub(super) fn check_target(&mut self) {
         let spec = &self.study().spec;
-        let (Some(target), Some((_, best))) = (spec.target, self.best) else { return };
-        if spec.direction.upward(best) >= spec.direction.upward(target) && self.agenda.is_searching() {
-            self.search_end = Closing::TargetReached;
-            self.agenda.cap(&self.ledger.study);
-            let is_unwanted = |run: &&RunId| !self.agenda.still_wants(&self.ledger.study, **run);
-            let unwanted: Vec<RunId> = self.live.keys().filter(is_unwanted).copied().collect();
-            self.interrupt_attempts("`target` was reached", |live| unwanted.contains(&live.id.run));
+        if let (Some(target), Phase::Searching(request)) = (spec.target, &self.phase)
+            && self.best_score().is_some_and(|best| spec.direction.upward(best) >= spec.direction.upward(target))
+        {
+            self.enter(Phase::Draining(request.clone()), "`target` was reached");
         }
     }
 
     pub(super) fn set_aside(&mut self, name: &str, cause: &str) {
-        if self.blame.is_set_aside(name) {
+        if self.health.is_set_aside(name) {
             return;
         }
-        self.blame.set_aside(name);
-        self.ledger.warn(format!("{name} is set aside: {cause}"));
+        self.health.set_aside(name);
+        self.recorder.warn(format!("{name} is set aside: {cause}"));
         let mut ids = Vec::new();
         for (id, host) in self.hosts.iter_mut().filter(|(_, host)| host.name == name) {
             host.leaving = Some(format!("{name} was set aside"));
@@ -154,17 +171,17 @@ impl Engine {
 
     /// Gives a suspect host's failed runs to a host that has succeeded, or to an idle one that has not failed.
     pub(super) fn retry_doubtful_failures(&mut self) {
-        let can_tell = |host: &Host| {
-            let untried = host.booked == 0 && !self.blame.has_failed(&host.name);
-            host.slots() > 0 && (self.blame.has_succeeded(&host.name) || untried)
+        let can_tell = |host: &HostState| {
+            let untried = host.booked == 0 && !self.health.has_failed(&host.name);
+            host.slots() > 0 && (self.health.has_succeeded(&host.name) || untried)
         };
-        if !self.blame.has_doubtful_failures() || !self.hosts.values().any(can_tell) {
+        if !self.health.has_doubtful_failures() || !self.hosts.values().any(can_tell) {
             return;
         }
-        for run in self.blame.take_doubtful_failures() {
-            if self.study().run(run).state == State::Failed && self.agenda.still_wants(self.study(), run) {
-                self.ledger.record(Event::Requeued { run });
-                self.agenda.put_back(&self.ledger.study, run, self.ledger.now);
+        for run in self.health.take_doubtful_failures() {
+            if self.study().run(run).state == State::Failed && self.wants(run) {
+                self.recorder.record(Event::Requeued { run });
+                self.put_back(run, self.recorder.now);
                 self.on_changed(run);
             }
         }

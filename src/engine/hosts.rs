@@ -7,7 +7,7 @@ use crate::wire::{Capacity, HostId};
 const IDLE_BEFORE_RELEASE: Millis = 5_000;
 
 #[derive(Clone, Debug)]
-pub struct Host {
+pub struct HostState {
     pub name: String,
     /// `None` until the agent has said.
     pub capacity: Option<Capacity>,
@@ -15,20 +15,20 @@ pub struct Host {
     pub booked: u32,
     pub(super) rented: bool,
     /// When its allocation began to serve us, and when it expires.
-    pub(super) term: Option<(Millis, Millis)>,
+    pub(super) allocation: Option<(Millis, Millis)>,
     pub(super) idle_since: Millis,
     /// Why it takes no more attempts.
     pub(super) leaving: Option<String>,
 }
 
-impl Host {
+impl HostState {
     pub fn slots(&self) -> u32 {
         self.capacity.as_ref().filter(|_| self.leaving.is_none()).map_or(0, |capacity| capacity.slots)
     }
 
     /// Whether a run of this length would end before the allocation does.
     pub(super) fn has_time_for(&self, length: Option<Millis>, now: Millis, checkpoints: bool) -> bool {
-        let (Some(length), Some((began, ends))) = (length, self.term) else { return true };
+        let (Some(length), Some((began, ends))) = (length, self.allocation) else { return true };
         // Waiting for another allocation is no help to a run that no allocation could hold.
         let could_never_fit = length > ends - began && (self.rented || checkpoints);
         could_never_fit || now.saturating_add(length) <= ends
@@ -41,8 +41,8 @@ impl Host {
 }
 
 /// The host with a free slot whose slots are least full, so that runs spread out.
-pub(super) fn least_loaded<'a>(hosts: impl Iterator<Item = (&'a HostId, &'a Host)>) -> Option<HostId> {
-    let load = |host: &Host, other: &Host| u64::from(host.booked) * u64::from(other.slots());
+pub(super) fn least_loaded<'a>(hosts: impl Iterator<Item = (&'a HostId, &'a HostState)>) -> Option<HostId> {
+    let load = |host: &HostState, other: &HostState| u64::from(host.booked) * u64::from(other.slots());
     let free = hosts.filter(|(_, host)| host.booked < host.slots());
     free.min_by(|(_, a), (_, b)| load(a, b).cmp(&load(b, a))).map(|(id, _)| *id)
 }

@@ -1,15 +1,16 @@
 //! What goes into the engine, and what comes out.
 
-use super::{Dismissal, HostEvent, HostId};
+use crate::primitives::{CurveHeader, Report};
+use crate::progress::ProgressEvent;
 use crate::sampler::{Observation, Sampler};
 use crate::space::Params;
 use crate::spec::{Confirm, Source};
 use crate::study::{Record, RunId, TrialId};
-use crate::wire::{Report, ToAgent};
+use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
 
 /// What one start of `tune` asks of a study.
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct StudyRequest {
     pub source: Source,
     /// The study file's folder, relative to the study directory.
     pub root: String,
@@ -19,12 +20,15 @@ pub struct Request {
     pub retry_failed: bool,
     /// Skip the search, and confirm its best trials.
     pub confirm: Option<Confirm>,
+    /// Confirm these as well.
+    pub confirm_trials: Vec<TrialId>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Input {
     Host(HostEvent),
-    Proposed(Params),
+    /// The answer to `Output::Propose`.
+    Proposed(Suggestion),
     /// The answer to `Output::Recall`.
     Recalled(RunId, Vec<Report>),
     /// The first one stops the runs with their grace, the next one kills them.
@@ -37,46 +41,45 @@ pub enum Input {
 
 /// To be carried out in order. Every record must be written before any message that follows it is sent.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "most outputs are records, so a box would only add allocations")]
 pub enum Output {
     Record(Record),
     Send(HostId, ToAgent),
     Dismiss(HostId, Dismissal),
     Propose(Proposal),
+    /// Begin the live attempt's part of the run's curve with this.
+    BeginCurve(RunId, CurveHeader),
     /// Append these to the live attempt's curve.
     Store(RunId, Vec<Report>),
     /// Give the run's stored curve as the very next input.
     Recall(RunId),
-    Notice(Notice),
+    Progress(ProgressEvent),
 }
 
 /// A job for the sampler, which may take long enough to need its own thread.
 #[derive(Clone, Debug)]
 pub struct Proposal {
-    pub(super) trial: TrialId,
-    pub(super) fixed: Params,
+    /// The next trial's number and the values that a `[[start]]` table fixes; `None` once `trials` is reached.
+    pub(super) trial: Option<(TrialId, Params)>,
+    /// The budget for repeats has room for one more.
+    pub(super) may_repeat: bool,
     pub(super) news: Vec<Observation>,
 }
 
+/// What the sampler would run next.
+#[derive(Clone, Debug)]
+pub enum Suggestion {
+    Trial(Params),
+    /// Another seed for this trial.
+    Repeat(TrialId),
+    Nothing,
+}
+
 impl Proposal {
-    pub fn make(self, sampler: &mut Sampler) -> Params {
+    pub fn make(self, sampler: &mut Sampler) -> Suggestion {
         self.news.into_iter().for_each(|observation| sampler.observe(observation));
-        sampler.propose(self.trial, &self.fixed)
+        let repeat = self.may_repeat.then(|| sampler.repeat()).flatten().map(Suggestion::Repeat);
+        let new_trial = || self.trial.map(|(trial, fixed)| Suggestion::Trial(sampler.propose(trial, &fixed)));
+        repeat.or_else(new_trial).unwrap_or(Suggestion::Nothing)
     }
-}
-
-/// Something for the user that no record says.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Notice {
-    /// The trial of this run now has the best score.
-    Best(RunId),
-    Info(String),
-    Warning(String),
-}
-
-/// How far the study is: in trials for a search, in runs for a grid or a confirmation.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
-    pub ended: u64,
-    pub failed: u64,
-    pub total: Option<u64>,
 }

@@ -1,17 +1,20 @@
 //! What hosts and their agents say. None of it is trusted to be in order: a message that fits nothing is dropped.
 
-use super::attempt::LiveAttempt;
-use super::{Engine, Host, HostEvent, HostId, Output};
-use crate::study::{Closing, Event, millis};
-use crate::wire::{AttemptId, Capacity, FromAgent, Started};
+use super::Engine;
+use super::attempt::{LiveAttempt, StopCause};
+use super::hosts::HostState;
+use crate::progress::{HostSlots, ProgressEvent};
+use crate::study::{Closing, Warning, millis};
+use crate::wire::{AttemptId, Capacity, Doubt, FromAgent, HostEvent, HostId};
 
 impl Engine {
     pub(super) fn on_host_event(&mut self, event: HostEvent) {
-        let now = self.ledger.now;
+        let now = self.recorder.now;
         match event {
             HostEvent::Up { host, name, rented, time_left } => {
-                let term = time_left.map(|left| (now, now.saturating_add(millis(left))));
-                let joined = Host { name, capacity: None, booked: 0, rented, term, idle_since: now, leaving: None };
+                let allocation = time_left.map(|left| (now, now.saturating_add(millis(left))));
+                let joined =
+                    HostState { name, capacity: None, booked: 0, rented, allocation, idle_since: now, leaving: None };
                 self.hosts.insert(host, joined);
             }
             HostEvent::Message(host, message) if self.hosts.contains_key(&host) => self.on_message(host, message),
@@ -22,8 +25,12 @@ impl Engine {
                     self.hosts.remove(&host);
                 }
             }
-            HostEvent::Notice(text) => self.ledger.inform(text),
-            HostEvent::Waiting(what) => self.waiting = what,
+            HostEvent::Notice(text) => self.recorder.inform(text),
+            HostEvent::Waiting(what) => {
+                if std::mem::replace(&mut self.waiting, what.clone()) != what {
+                    what.into_iter().for_each(|what| self.recorder.tell(ProgressEvent::Waiting(what)));
+                }
+            }
             HostEvent::Exhausted(cause) => self.halt(Closing::Stuck(cause), "no host is left"),
         }
     }
@@ -36,27 +43,39 @@ impl Engine {
             FromAgent::Capacity(capacity) => self.on_capacity(host, capacity),
             FromAgent::Declined(id) if self.live.get_mut(&id.run).filter(is_ours(id, false)).is_some() => {
                 self.unbook(id.run);
-                self.agenda.put_back(&self.ledger.study, id.run, self.ledger.now);
+                self.put_back(id.run, self.recorder.now);
             }
-            FromAgent::Started(id, place) if self.live.get_mut(&id.run).filter(is_ours(id, false)).is_some() => {
-                self.on_started(host, id, place);
+            FromAgent::Started(id, started) => {
+                if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, false)) {
+                    live.on_started(&mut self.recorder, self.hosts[&host].name.clone(), started);
+                }
             }
-            FromAgent::Reports { attempt: id, reports, asks, .. } => {
+            FromAgent::Reports { attempt: id, reports, asks, by_socket } => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
-                    live.on_reports(&mut self.ledger, &mut self.warnings, reports, asks);
+                    live.on_reports(&mut self.recorder, reports, asks, by_socket);
                     // A prune is a run that ended well, however long its process takes to go.
-                    self.breaker.on_changed(id.run, self.ledger.study.run(id.run).state, &self.live);
+                    self.breaker.on_changed(id.run, self.recorder.study.run(id.run).state, &self.live);
                 }
             }
             FromAgent::Finish(id, reward) => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
-                    live.on_finish(&self.ledger, reward);
+                    live.on_finish(&mut self.recorder, reward);
+                }
+            }
+            FromAgent::Doubt(id, Doubt { topic, text, dropped }) => {
+                if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
+                    live.warn(&mut self.recorder, Warning { topic, text, dropped });
+                }
+            }
+            FromAgent::Unreadable(id, cause) => {
+                if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
+                    live.terminate(&mut self.recorder, StopCause::Unreadable(cause));
                 }
             }
             FromAgent::Ended(id, ended) if self.live.get_mut(&id.run).filter(is_ours(id, true)).is_some() => {
                 self.on_ended(id.run, ended);
             }
-            FromAgent::Warning(text) => self.ledger.warn(self.about(host, &text)),
+            FromAgent::Warning(text) => self.recorder.warn(self.about(host, &text)),
             FromAgent::CannotWrite(cause) => self.on_cannot_write(host, &cause),
             FromAgent::Leaving(cause) | FromAgent::Fatal(cause) => {
                 self.hosts.entry(host).and_modify(|host| host.leaving = Some(cause));
@@ -74,24 +93,15 @@ impl Engine {
     }
 
     fn on_capacity(&mut self, id: HostId, capacity: Capacity) {
-        let now = self.ledger.now;
-        self.hosts.entry(id).and_modify(|host| {
-            if host.slots() == 0 {
-                host.idle_since = now;
-            }
-            host.capacity = Some(capacity);
-        });
-    }
-
-    fn on_started(&mut self, host: HostId, id: AttemptId, place: Started) {
-        let now = self.ledger.now;
-        self.live.entry(id.run).and_modify(|live| live.started = Some(now));
-        let Started { slot, gpus, command, workdir, dir, code, .. } = place;
-        let place = crate::study::Placement { slot, gpus, command, workdir, dir, fresh: false, code, params: None };
-        self.ledger.record(Event::AttemptStarted { run: id.run, host: self.hosts[&host].name.clone(), place });
-        if id.number > 1 {
-            self.ledger.outputs.push(Output::Recall(id.run));
+        let Some(host) = self.hosts.get_mut(&id) else { return };
+        if host.slots() == 0 {
+            host.idle_since = self.recorder.now;
         }
+        if host.capacity.as_ref().is_none_or(|former| former.slots != capacity.slots) {
+            let Capacity { slots, gpus, note } = capacity.clone();
+            self.recorder.tell(ProgressEvent::Slots(HostSlots { host: host.name.clone(), slots, gpus, note }));
+        }
+        host.capacity = Some(capacity);
     }
 
     fn on_cannot_write(&mut self, id: HostId, cause: &str) {

@@ -3,96 +3,114 @@
 //! The engine has no clock and does no I/O. The runtime drives it in real time; tests and benchmarks drive it in
 //! virtual time.
 
-mod agenda;
 mod attempt;
-mod blame;
 mod breaker;
 mod dispatch;
 mod ending;
+mod host_health;
 mod hosts;
 mod io;
-mod ledger;
+mod launch_params;
 mod messages;
 mod outcome;
-mod pace;
+mod phase;
 mod preview;
+mod queue;
+mod recorder;
+mod run_length;
+mod scheduler;
 mod warnings;
 
 use std::collections::BTreeMap;
 
-pub use crate::wire::{Dismissal, HostEvent, HostId};
-pub use agenda::GridOrder;
-pub use hosts::Host;
-pub use io::{Input, Notice, Output, Proposal, Request, Tally};
+pub use io::{Input, Output, Proposal, StudyRequest, Suggestion};
 pub use preview::Preview;
 
-use self::agenda::Agenda;
-use self::attempt::{LiveAttempt, Stop};
-use self::blame::Blame;
-use self::breaker::Breaker;
-use self::ledger::Ledger;
-use self::pace::Pace;
-use self::warnings::Warnings;
-use crate::spec::{Confirm, Hosts};
-use crate::study::{Closing, Event, Millis, RunId, Study, StudyError, TrialId, millis};
+pub use crate::wire::{Dismissal, HostEvent, HostId};
+pub use io::StudyRequest as Request;
+
+use self::attempt::{LiveAttempt, StopCause};
+use self::breaker::CircuitBreaker;
+use self::host_health::HostHealth;
+use self::hosts::HostState;
+use self::phase::{ConfirmationRequest, Phase};
+use self::queue::RunQueue;
+use self::recorder::Recorder;
+use self::run_length::RunLength;
+use self::scheduler::{ConfirmScheduler, GridScheduler, Scheduler, SearchScheduler};
+use crate::progress::{Completion, ProgressEvent, StudyStatus};
+use crate::spec::{Hosts, Mode};
+use crate::study::{Closing, Event, Millis, Purpose, RunId, Study, StudyError, TrialId, millis};
 use crate::wire::ToAgent;
 
 /// How long a killed attempt's end is waited for, since its host may be out of reach.
 const PATIENCE_AFTER_KILL: Millis = 3_000;
+/// How long after the start an ssh host that has not joined is still expected to.
 const PATIENCE_FOR_HOSTS: Millis = 20_000;
 
 pub struct Engine {
-    ledger: Ledger,
-    agenda: Agenda,
-    hosts: BTreeMap<HostId, Host>,
+    recorder: Recorder,
+    phase: Phase,
+    scheduler: Box<dyn Scheduler>,
+    queue: RunQueue,
+    hosts: BTreeMap<HostId, HostState>,
     live: BTreeMap<RunId, LiveAttempt>,
-    breaker: Breaker,
-    blame: Blame,
-    pace: Pace,
-    warnings: Warnings,
+    breaker: CircuitBreaker,
+    health: HostHealth,
+    run_length: RunLength,
+    retry_failed: bool,
     /// Trials below this number may date from another version of the study file.
     first_new_trial: TrialId,
-    best: Option<(TrialId, f64)>,
-    /// What to confirm when the search is over; taken then.
-    confirmation: Option<Option<Confirm>>,
-    /// Why the search ended, or will.
-    search_end: Closing,
-    /// Why the study closes as soon as its attempts have ended.
-    halt: Option<Closing>,
-    give_up_at: Option<Millis>,
+    /// The completed trial with the best score of its own.
+    best: Option<TrialId>,
+    /// How the search or the grid ended, once a confirmation has taken over.
+    search_completion: Option<Completion>,
     /// Until then, an ssh host that has not joined may yet do so.
     hosts_due_by: Option<Millis>,
-    /// What the hosts are waiting for.
+    /// What the hosts are waiting for, such as Slurm's queue.
     waiting: Option<String>,
 }
 
 impl Engine {
     /// Begins a study or goes on with a stored one. Its first outputs come with the first input.
-    pub fn open(stored: Option<Study>, request: &Request) -> Result<Self, StudyError> {
-        let (mut ledger, edited) = Ledger::open(stored, request)?;
-        let (breaker, retry_failed) = Breaker::open(&ledger.study, edited, request.retry_failed);
-        ledger.record(Event::Opened { unix_time: request.unix_time });
-        let agenda = Agenda::open(&mut ledger, retry_failed, request.confirm.is_some());
-        let study = &ledger.study;
-        let best = study.search_ranking().first().and_then(|id| Some((*id, study.trial_score(study.trial(*id))?)));
+    pub fn open(stored: Option<Study>, request: &StudyRequest) -> Result<Self, StudyError> {
+        let (mut recorder, edited) = Recorder::open(stored, request)?;
+        let (breaker, retry_failed) = CircuitBreaker::open(&recorder.study, edited, request.retry_failed);
+        recorder.record(Event::Opened { unix_time: request.unix_time });
+        let rules = request.confirm.or(recorder.study.spec.confirm);
+        let confirmation = ConfirmationRequest { rules, named: request.confirm_trials.clone() };
+        let mut queue = RunQueue::default();
+        let (scheduler, phase): (Box<dyn Scheduler>, _) = match recorder.study.spec.mode {
+            _ if request.confirm.is_some() => {
+                (Box::new(ConfirmScheduler::default()), Phase::SearchOver(confirmation, Closing::Done))
+            }
+            Mode::Search => (
+                Box::new(SearchScheduler::open(&mut recorder, &mut queue, retry_failed)),
+                Phase::Searching(confirmation),
+            ),
+            Mode::Grid => {
+                (Box::new(GridScheduler::open(&recorder.study, retry_failed)), Phase::Searching(confirmation))
+            }
+        };
+        let study = &recorder.study;
         let mut engine = Self {
-            agenda,
+            phase,
+            scheduler,
+            queue,
             hosts: BTreeMap::new(),
             live: BTreeMap::new(),
             breaker,
-            blame: Blame::default(),
-            pace: Pace::of(study),
-            warnings: Warnings::default(),
+            health: HostHealth::default(),
+            run_length: RunLength::of(study),
+            retry_failed,
             first_new_trial: TrialId(study.trials.len() as u32),
-            best,
-            confirmation: Some(request.confirm.or(study.spec.confirm)),
-            search_end: Closing::Done,
-            halt: None,
-            give_up_at: None,
+            best: None,
+            search_completion: None,
             hosts_due_by: matches!(study.spec.hosts, Hosts::Ssh(_)).then_some(study.now + PATIENCE_FOR_HOSTS),
             waiting: None,
-            ledger,
+            recorder,
         };
+        (0..engine.first_new_trial.0).for_each(|trial| _ = engine.update_best(TrialId(trial)));
         engine.check_target();
         Ok(engine)
     }
@@ -100,10 +118,12 @@ impl Engine {
     /// `now` is the study's running time, which goes on from `study().now`.
     pub fn handle(&mut self, now: Millis, input: Input) -> Vec<Output> {
         if self.study().closing.is_none() {
-            self.ledger.now = self.ledger.now.max(now);
+            self.recorder.now = self.recorder.now.max(now);
             match input {
                 Input::Host(event) => self.on_host_event(event),
-                Input::Proposed(params) if self.halt.is_none() => self.agenda.on_proposed(&mut self.ledger, params),
+                Input::Proposed(suggestion) if self.phase.takes_new_work() => {
+                    self.scheduler.on_suggestion(&mut self.recorder, &mut self.queue, suggestion);
+                }
                 Input::Recalled(run, reports) => self.live.get_mut(&run).map_or((), |live| live.recall(reports)),
                 Input::Interrupt => self.on_interrupt(),
                 Input::Halt(cause) => self.halt(Closing::Stuck(cause), "the study stopped"),
@@ -111,7 +131,7 @@ impl Engine {
             }
             self.settle();
         }
-        std::mem::take(&mut self.ledger.outputs)
+        std::mem::take(&mut self.recorder.outputs)
     }
 
     /// When to call `handle` if nothing else happens first. `None` once the study is closed.
@@ -119,11 +139,11 @@ impl Engine {
         let study = self.study();
         let timed = study.spec.run.timeout.or(study.spec.run.stall_timeout).is_some();
         let attempts = self.live.values().take_while(|_| timed).filter_map(|live| Some(live.deadline(study)?.0));
-        let releases = self.hosts.values().filter_map(Host::release_at);
+        let releases = self.hosts.values().filter_map(HostState::release_at);
         let others = [
-            self.agenda.next_deadline(),
+            self.queue.next_deadline(self.recorder.now),
             self.time_limit_at(),
-            self.give_up_at,
+            self.phase.give_up_at(),
             self.hosts_due_by,
             Some(self.tick_at()),
         ];
@@ -131,52 +151,44 @@ impl Engine {
     }
 
     pub fn study(&self) -> &Study {
-        &self.ledger.study
+        &self.recorder.study
     }
 
-    pub fn hosts(&self) -> &BTreeMap<HostId, Host> {
-        &self.hosts
+    fn completion(&self) -> Completion {
+        self.scheduler.completion(self.study())
     }
 
-    pub fn live_attempts(&self) -> usize {
-        self.live.len()
+    /// How far the search or the grid is, also once a confirmation has taken over.
+    pub fn search_completion(&self) -> Completion {
+        self.search_completion.unwrap_or_else(|| self.completion())
     }
 
-    /// The best completed trial by its own score.
-    pub fn best(&self) -> Option<(TrialId, f64)> {
-        self.best
-    }
-
-    pub fn tally(&self) -> Tally {
-        self.agenda.tally(self.study())
-    }
-
-    /// The tally of the search or the grid, also once a confirmation has taken over.
-    pub fn search_tally(&self) -> Tally {
-        if self.is_confirming() { self.agenda.last_tally } else { self.tally() }
-    }
-
-    pub fn is_confirming(&self) -> bool {
-        self.agenda.is_confirming()
-    }
-
-    pub fn is_halting(&self) -> bool {
-        self.halt.is_some()
-    }
-
-    /// What the hosts are waiting for, such as Slurm's queue.
-    pub fn waiting_for(&self) -> Option<&str> {
-        self.waiting.as_deref()
+    pub fn status(&self, now: Millis) -> StudyStatus {
+        let without_slots = self.hosts.values().filter(|host| host.slots() == 0);
+        let notes = without_slots.filter_map(|host| host.capacity.as_ref()?.note.clone());
+        StudyStatus {
+            now,
+            activity: self.phase.activity(),
+            completion: self.completion(),
+            live_attempts: self.live.len(),
+            best: self.best_score(),
+            time_limit_at: self.time_limit_at(),
+            waiting_for: notes.chain(self.waiting.clone()).collect(),
+        }
     }
 
     /// How many runs could start now if there were slots for them.
     pub fn backlog(&self) -> u64 {
-        if self.may_start() { self.agenda.backlog(self.study()) } else { 0 }
+        if self.may_start() { self.unqueued_backlog().saturating_add(self.queue.ready.len() as u64) } else { 0 }
+    }
+
+    fn unqueued_backlog(&self) -> u64 {
+        if self.phase.takes_new_work() { self.scheduler.backlog(self.study()) } else { 0 }
     }
 
     /// When `time_limit` ends the search.
-    pub fn time_limit_at(&self) -> Option<Millis> {
-        let limit = self.study().spec.time_limit.filter(|_| self.agenda.is_searching())?;
+    fn time_limit_at(&self) -> Option<Millis> {
+        let limit = self.study().spec.time_limit.filter(|_| self.phase.is_searching())?;
         Some(millis(limit).saturating_add(self.study().confirming_time))
     }
 
@@ -187,27 +199,54 @@ impl Engine {
     }
 
     fn may_start(&self) -> bool {
-        self.halt.is_none() && !self.breaker.holds(&self.live)
+        !self.phase.is_halting() && !self.breaker.holds(&self.live)
+    }
+
+    /// Whether the run is to go on, or to start, in the present phase.
+    fn wants(&self, run: RunId) -> bool {
+        let (study, run) = (self.study(), self.study().run(run));
+        match self.phase {
+            Phase::Searching(_) => run.purpose != Purpose::Confirm,
+            Phase::Draining(_) => study.own_runs(study.trial(run.trial)).any(|run| !run.attempts.is_empty()),
+            Phase::Confirming(_) => run.purpose == Purpose::Confirm,
+            Phase::SearchOver(..) | Phase::Halting { .. } => false,
+        }
+    }
+
+    /// Takes the runs that the new phase does not want out of the queue, and interrupts them for this cause.
+    fn enter(&mut self, phase: Phase, cause: &str) {
+        self.phase = phase;
+        let mut queue = std::mem::take(&mut self.queue);
+        queue.retain(|run| self.wants(run));
+        self.queue = queue;
+        let unwanted: Vec<RunId> = self.live.keys().copied().filter(|run| !self.wants(*run)).collect();
+        self.interrupt_attempts(cause, |live| unwanted.binary_search(&live.id.run).is_ok());
     }
 
     fn on_interrupt(&mut self) {
-        if self.halt == Some(Closing::Interrupted) {
-            self.give_up_at.get_or_insert(self.ledger.now + PATIENCE_AFTER_KILL);
-            self.live.values().for_each(|live| self.ledger.send(live.host, ToAgent::Kill(live.id)));
+        match &mut self.phase {
+            Phase::Halting { closing: Closing::Interrupted, give_up_at } => {
+                give_up_at.get_or_insert(self.recorder.now + PATIENCE_AFTER_KILL);
+                self.live.values().for_each(|live| self.recorder.send(live.host, ToAgent::Kill(live.id)));
+            }
+            Phase::Halting { closing, .. } => *closing = Closing::Interrupted,
+            _ => self.halt(Closing::Interrupted, "tune was interrupted"),
         }
-        self.halt = None;
-        self.halt(Closing::Interrupted, "tune was interrupted");
     }
 
     /// The first cause stands.
     fn halt(&mut self, closing: Closing, cause: &str) {
-        self.halt.get_or_insert(closing);
-        self.interrupt_attempts(cause, |_| true);
+        if !self.phase.is_halting() {
+            self.enter(Phase::Halting { closing, give_up_at: None }, cause);
+            if !self.live.is_empty() {
+                self.recorder.tell(ProgressEvent::Stopping(self.live.len()));
+            }
+        }
     }
 
     fn interrupt_attempts(&mut self, cause: &str, chosen: impl Fn(&LiveAttempt) -> bool) {
         for live in self.live.values_mut().filter(|live| chosen(live)) {
-            live.terminate(&mut self.ledger, Stop::Interrupted(cause.to_owned()));
+            live.terminate(&mut self.recorder, StopCause::Interrupted(cause.to_owned()));
         }
     }
 }

@@ -2,20 +2,30 @@
 
 use humantime::format_duration;
 
-use super::attempt::Stop;
+use super::attempt::StopCause;
 use crate::spec::{Mode, Spec};
 use crate::study::{Ending, Failure, Progress, Reason};
 use crate::wire::{Ended, Exit, ReportSource};
 
-/// For an attempt that was not pruned.
-pub fn ending(spec: &Spec, stop: Option<Stop>, ended: Ended, progress: Option<Progress>) -> Ending {
+/// For an attempt that was not pruned. `leaving` is why its host is going away, if it is.
+pub fn ending(
+    spec: &Spec,
+    stop: Option<StopCause>,
+    leaving: Option<String>,
+    ended: Ended,
+    progress: Option<Progress>,
+) -> Ending {
+    let stop = stop.or(leaving.map(StopCause::Interrupted)).filter(|stop| !came_too_late(stop, &ended));
     let (reason, detail) = match (stop, &ended.exit) {
-        (Some(Stop::Interrupted(cause)), _) => return Ending::Interrupted(cause),
-        (Some(Stop::Overdue(reason, limit)), _) => {
+        (Some(StopCause::Interrupted(cause)), _) => return Ending::Interrupted(cause),
+        (Some(StopCause::Overdue(reason, limit)), _) => {
             let what = if reason == Reason::Timeout { "still running after" } else { "no report for" };
             (reason, with_hint(format!("{what} {}", format_duration(limit)), &ended))
         }
-        (None, _) if ended.interrupted => return Ending::Interrupted("its host ended it".to_owned()),
+        (Some(StopCause::Unreadable(cause)), _) => (Reason::NoReport, cause),
+        (None, _) if ended.interrupted => {
+            return Ending::Interrupted(ended.card_fault.unwrap_or_else(|| "its host ended it".to_owned()));
+        }
         (None, Exit::NotStarted(cause)) => (Reason::NotStarted, cause.clone()),
         (None, Exit::Code(0)) => match progress {
             None if spec.mode == Mode::Search => (Reason::NoReport, with_hint(silence(spec), &ended)),
@@ -28,6 +38,16 @@ pub fn ending(spec: &Spec, stop: Option<Stop>, ended: Ended, progress: Option<Pr
         (None, Exit::Signal(name)) => (crash(Reason::Signal, &ended), format!("killed by {name}")),
     };
     Ending::Failed(Failure { reason, detail, tail: ended.tail })
+}
+
+/// A stop does not undo an exit that came before it. A crash just before an interruption is still not counted, since
+/// the signal that stops `tune` may have reached the run first.
+fn came_too_late(stop: &StopCause, ended: &Ended) -> bool {
+    match stop {
+        StopCause::Overdue(..) => ended.exited_unasked,
+        StopCause::Interrupted(_) => ended.exited_unasked && ended.exit == Exit::Code(0),
+        StopCause::Unreadable(_) => false,
+    }
 }
 
 fn crash(plain: Reason, ended: &Ended) -> Reason {

@@ -1,8 +1,8 @@
 //! The runs that a study would begin with, for `--dry-run`.
 
-use super::agenda::{GridOrder, Seeder, Visit};
-use super::ledger::Ledger;
-use super::{Proposal, Request};
+use super::StudyRequest;
+use super::recorder::Recorder;
+use super::scheduler::{GridOrder, PlannedRun, SeedAllocator};
 use crate::sampler::Sampler;
 use crate::spec::{Mode, RunFacts};
 use crate::study::{Event, Study, StudyError, TrialId, run_folder};
@@ -12,45 +12,50 @@ const TRIALS_OF_A_SEARCH: u64 = 10;
 
 /// Yields every run of a grid, in flat memory, or the first trials of a search.
 pub struct Preview {
-    ledger: Ledger,
-    source: Source,
+    recorder: Recorder,
+    order: PreviewOrder,
     next: u32,
 }
 
-enum Source {
+enum PreviewOrder {
     Grid(GridOrder),
     Search(Box<Sampler>),
 }
 
 impl Preview {
-    pub fn new(request: &Request) -> Result<Self, StudyError> {
-        let (ledger, _) = Ledger::open(None, request)?;
-        let study = &ledger.study;
-        let source = match study.spec.mode {
-            Mode::Grid => Source::Grid(GridOrder::new(&study.spec, study.seed)),
-            Mode::Search => Source::Search(Box::new(Sampler::new(study))),
+    pub fn new(request: &StudyRequest) -> Result<Self, StudyError> {
+        let (recorder, _) = Recorder::open(None, request)?;
+        let study = &recorder.study;
+        let order = match study.spec.mode {
+            Mode::Grid => PreviewOrder::Grid(GridOrder::new(study)),
+            Mode::Search => PreviewOrder::Search(Box::new(Sampler::new(study))),
         };
-        Ok(Self { ledger, source, next: 0 })
+        Ok(Self { recorder, order, next: 0 })
     }
 
     pub fn study(&self) -> &Study {
-        &self.ledger.study
+        &self.recorder.study
     }
 
-    fn visit(&mut self) -> Option<Visit> {
-        let spec = self.ledger.study.spec.clone();
-        match &mut self.source {
-            Source::Grid(order) => order.visit(self.next.into()),
-            Source::Search(_) if u64::from(self.next) >= TRIALS_OF_A_SEARCH.min(spec.trials.unwrap_or(u64::MAX)) => {
-                None
-            }
-            Source::Search(sampler) => {
-                let trial = TrialId(self.next);
-                let fixed = spec.starts.get(self.next as usize).cloned().unwrap_or_default();
-                let params = Proposal { trial, fixed, news: self.ledger.take_news() }.make(sampler);
-                self.ledger.record(Event::TrialCreated { trial, params: params.clone(), bracket: None });
+    fn next_run(&mut self) -> Option<PlannedRun> {
+        let spec = self.recorder.study.spec.clone();
+        match &mut self.order {
+            PreviewOrder::Grid(order) => order.run_at(self.next.into()),
+            PreviewOrder::Search(sampler) => {
+                let tasks: Vec<_> = self.recorder.study.task_names().map(|task| task.map(str::to_owned)).collect();
+                let (trial, task) = (self.next / tasks.len() as u32, self.next as usize % tasks.len());
+                if u64::from(trial) >= TRIALS_OF_A_SEARCH.min(spec.trials.unwrap_or(u64::MAX)) {
+                    return None;
+                }
+                if task == 0 {
+                    let fixed = spec.starts.get(trial as usize).cloned().unwrap_or_default();
+                    self.recorder.take_news().into_iter().for_each(|observation| sampler.observe(observation));
+                    let params = sampler.propose(TrialId(trial), &fixed);
+                    self.recorder.record(Event::TrialCreated { trial: TrialId(trial), params, bracket: None });
+                }
+                let params = self.recorder.study.trial(TrialId(trial)).params.clone();
                 let replicate = spec.seeds.values.iter().flatten().next().copied().unwrap_or(0);
-                Some(Visit { trial: self.next.into(), params, replicate })
+                Some(PlannedRun { trial: trial.into(), params, replicate, task: tasks[task].clone() })
             }
         }
     }
@@ -60,17 +65,17 @@ impl Iterator for Preview {
     type Item = Launch;
 
     fn next(&mut self) -> Option<Launch> {
-        let Visit { trial, params, replicate } = self.visit()?;
-        let (spec, run, trial) = (&self.ledger.study.spec, self.next, trial as u32);
-        let seed = Seeder::plain_seed(spec, run, replicate);
+        let PlannedRun { trial, params, replicate, task } = self.next_run()?;
+        let (spec, run, trial) = (&self.recorder.study.spec, self.next, trial as u32);
+        let seed = SeedAllocator::plain_seed(spec, run, replicate);
         self.next = self.next.checked_add(1)?;
-        let folder = run_folder(TrialId(trial), seed);
+        let folder = run_folder(TrialId(trial), seed, task.as_deref());
         Some(spec.launch(RunFacts {
             trial,
             run,
             seed,
             confirming: false,
-            task: None,
+            task: task.as_deref(),
             folder: &folder,
             params: &params,
         }))

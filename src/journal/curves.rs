@@ -1,6 +1,7 @@
 //! Every report of every run, in a file per run, so that opening a study does not read them.
 //!
-//! A line is `[step, reward]` or `[step, reward, metrics]`. An empty line separates attempts.
+//! A line is `[step, reward]` or `[step, reward, metrics]`. An empty line separates attempts, and an attempt may
+//! begin with a `CurveHeader`.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
@@ -8,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::JournalError;
-use crate::primitives::{Report, RunId};
+use crate::primitives::{CurveHeader, Repeats, Report, RunId};
 
 pub fn path(dir: &Path, run: RunId) -> PathBuf {
     dir.join(format!("curves/{}.jsonl", run.0))
@@ -26,22 +27,35 @@ pub fn read(dir: &Path, run: RunId) -> Result<Vec<Report>, JournalError> {
 /// Lines that a crash tore are skipped.
 pub fn parse(mut input: impl BufRead) -> std::io::Result<Vec<Report>> {
     let (mut curve, mut attempt, mut line) = (Vec::new(), Vec::new(), Vec::new());
+    let mut repeats = Repeats::First;
     while input.read_until(b'\n', &mut line)? > 0 {
         if line == b"\n" {
-            overlay(&mut curve, std::mem::take(&mut attempt));
+            overlay(&mut curve, std::mem::take(&mut attempt), std::mem::take(&mut repeats));
+        } else if let Some(header) = header(&line) {
+            repeats = header.repeats;
+            curve.retain(|_| !header.fresh);
         } else if let Ok(report) = serde_json::from_slice(&line) {
             attempt.push(report);
         }
         line.clear();
     }
-    overlay(&mut curve, attempt);
+    overlay(&mut curve, attempt, repeats);
     Ok(curve)
 }
 
-/// An attempt replaces the curve from its first step on. Within it, a repeated step keeps its first value.
-fn overlay(curve: &mut Vec<Report>, mut attempt: Vec<Report>) {
+fn header(line: &[u8]) -> Option<CurveHeader> {
+    line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten()
+}
+
+/// An attempt that resumed replaces the curve from its first step on.
+fn overlay(curve: &mut Vec<Report>, mut attempt: Vec<Report>, repeats: Repeats) {
+    if repeats == Repeats::Last {
+        attempt.reverse();
+    }
     attempt.sort_by_key(|report| report.0);
-    attempt.dedup_by_key(|report| report.0);
+    if repeats != Repeats::All {
+        attempt.dedup_by_key(|report| report.0);
+    }
     if let Some(first) = attempt.first() {
         curve.truncate(curve.partition_point(|report| report.0 < first.0));
     }
@@ -55,11 +69,13 @@ pub fn latest(dir: &Path, run: RunId) -> Option<Report> {
     let length = file.metadata().ok()?.len();
     let mut tail = vec![0; length.min(TAIL) as usize];
     file.read_exact_at(&mut tail, length.saturating_sub(TAIL)).ok()?;
-    tail.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
+    let mut own = tail.rsplit(|byte| *byte == b'\n').take_while(|line| header(line).is_none_or(|header| !header.fresh));
+    own.find_map(|line| serde_json::from_slice(line).ok())
 }
 
 /// Appends one attempt's reports.
 pub struct CurveWriter {
+    dir: PathBuf,
     path: PathBuf,
     file: Option<File>,
     pending: Vec<u8>,
@@ -68,13 +84,19 @@ pub struct CurveWriter {
 
 impl CurveWriter {
     pub fn new(dir: &Path, run: RunId) -> Self {
-        Self { path: path(dir, run), file: None, pending: Vec::new(), follows_another_attempt: true }
+        Self {
+            dir: dir.to_owned(),
+            path: path(dir, run),
+            file: None,
+            pending: Vec::new(),
+            follows_another_attempt: true,
+        }
     }
 
     /// Held in memory until `flush`. Returns the bytes that are held.
-    pub fn push(&mut self, reports: &[Report]) -> usize {
-        for report in reports {
-            serde_json::to_writer(&mut self.pending, report).expect("reports have only string keys");
+    pub fn push(&mut self, lines: &[impl serde::Serialize]) -> usize {
+        for line in lines {
+            serde_json::to_writer(&mut self.pending, line).expect("reports and headers have only string keys");
             self.pending.push(b'\n');
         }
         self.pending.len()
@@ -99,7 +121,7 @@ impl CurveWriter {
     fn append(&mut self) -> std::io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            closed => closed.insert(super::open_to_append(&self.path)?),
+            closed => closed.insert(super::open_to_append(&self.dir, &self.path)?),
         };
         if std::mem::take(&mut self.follows_another_attempt) && file.metadata()?.len() > 0 {
             // The first newline ends a line that a crash may have torn.

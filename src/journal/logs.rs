@@ -10,13 +10,15 @@ use crate::study::Run;
 
 /// Follows the agent's own layout: `output.log` in the run's folder, and earlier attempts moved aside.
 pub struct RemoteLog {
+    dir: PathBuf,
     folder: PathBuf,
     must_move_aside: bool,
 }
 
 impl RemoteLog {
-    pub fn new(dir: &Path, run: &Run, checkpoints: bool) -> Self {
-        Self { folder: dir.join(run.folder()), must_move_aside: !checkpoints && run.attempts.len() > 1 }
+    pub fn new(dir: &Path, run: &Run) -> Self {
+        let must_move_aside = matches!(&run.attempts[..], [_, .., latest] if latest.place.fresh);
+        Self { dir: dir.to_owned(), folder: dir.join(run.folder()), must_move_aside }
     }
 
     pub fn append(&mut self, base64: &str) -> Result<(), JournalError> {
@@ -29,6 +31,6 @@ impl RemoteLog {
         if std::mem::take(&mut self.must_move_aside) && self.folder.exists() {
             std::fs::rename(&self.folder, super::unused_name(&self.folder, "attempt"))?;
         }
-        super::open_to_append(path)?.write_all(bytes)
+        super::open_to_append(&self.dir, path)?.write_all(bytes)
     }
 }

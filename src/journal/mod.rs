@@ -15,7 +15,7 @@ pub use reader::{Follower, fold, read};
 pub use writer::{Journal, Opening};
 
 /// The version of the study directory's format, in the journal's first line.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 pub fn path(dir: &Path) -> PathBuf {
     dir.join("journal.jsonl")
@@ -31,11 +31,11 @@ pub fn unused_name(path: &Path, label: &str) -> PathBuf {
     name((1..).find(|number| name(*number).symlink_metadata().is_err()).unwrap_or_default())
 }
 
-/// Creates the file and its folder if need be.
-fn open_to_append(path: &Path) -> std::io::Result<File> {
+/// Creates the file and its folders if need be, but never the study directory `dir`, which must have been removed.
+fn open_to_append(dir: &Path, path: &Path) -> std::io::Result<File> {
     let open = || OpenOptions::new().append(true).create(true).open(path);
     match (open(), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == std::io::ErrorKind::NotFound => {
+        (Err(error), Some(folder)) if error.kind() == std::io::ErrorKind::NotFound && dir.exists() => {
             std::fs::create_dir_all(folder).and_then(|()| open())
         }
         (opened, _) => opened,
@@ -53,6 +53,11 @@ pub enum JournalError {
     Empty(PathBuf),
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: std::io::Error },
+    #[error(
+        "the study directory {} was moved or removed while the study ran\n  = hint: if it was moved, give its new \
+         path to go on", .0.display()
+    )]
+    Gone(PathBuf),
     #[error("{} is in use by {owner}\n  = hint: `tune status` and `tune export` work while it runs", dir.display())]
     InUse { dir: PathBuf, owner: Owner },
     #[error(

@@ -16,6 +16,8 @@ const LONGEST_LINE: u64 = 256 << 20;
 pub struct Fold {
     pub study: Option<Study>,
     pub bytes: u64,
+    /// The version that the first line names.
+    pub format: u32,
     lines: u64,
 }
 
@@ -36,6 +38,7 @@ impl Fold {
                 if format > FORMAT {
                     return Err(JournalError::TooNew { path: path.to_owned(), format });
                 }
+                self.format = format;
             } else {
                 parse(&line).and_then(|record| self.apply(record)).map_err(damaged)?;
             }

@@ -2,7 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{BufReader, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::reader::Fold;
@@ -12,6 +12,10 @@ use crate::study::{Record, Study};
 pub struct Journal {
     file: File,
     path: PathBuf,
+    /// The device and the inode of `file`.
+    identity: (u64, u64),
+    /// The first line still names an older format.
+    is_unmigrated: bool,
     pending: Vec<u8>,
     unsynced: bool,
 }
@@ -25,7 +29,7 @@ pub struct Opening {
 }
 
 impl Journal {
-    /// A new journal gets the permissions `mode`. With `repair`, a damaged one is cut before its first bad line.
+    /// The journal gets no wider permissions than `mode`. With `repair`, a damaged one is cut before its first bad line.
     pub fn open(dir: &Path, _owned: &Lock, mode: u32, repair: bool) -> Result<Opening, JournalError> {
         let path = super::path(dir);
         let file = OpenOptions::new().read(true).append(true).create(true).mode(mode).open(&path);
@@ -36,7 +40,13 @@ impl Journal {
             outcome => outcome.map(|()| None)?,
         };
         file.set_len(fold.bytes).map_err(JournalError::io("write", &path))?;
-        let mut journal = Self { file, path, pending: Vec::new(), unsynced: false };
+        let facts = file.metadata().map_err(JournalError::io("read", &path))?;
+        if facts.mode() & 0o777 & !mode != 0 {
+            // Only its owner can do this, and another user who may write to the study should still be able to go on.
+            let _ = file.set_permissions(std::fs::Permissions::from_mode(facts.mode() & mode));
+        }
+        let (identity, is_unmigrated) = ((facts.dev(), facts.ino()), fold.bytes > 0 && fold.format < FORMAT);
+        let mut journal = Self { file, path, identity, is_unmigrated, pending: Vec::new(), unsynced: false };
         if fold.bytes == 0 {
             journal.push_line(&Header { format: FORMAT });
         }
@@ -56,11 +66,36 @@ impl Journal {
     /// What was pushed now survives SIGKILL. After an error the last line may be torn, so write no more.
     pub fn flush(&mut self) -> Result<(), JournalError> {
         if !self.pending.is_empty() {
+            self.migrate().map_err(JournalError::io("write", &self.path))?;
             self.file.write_all(&self.pending).map_err(JournalError::io("write", &self.path))?;
             self.pending.clear();
             self.unsynced = true;
         }
         Ok(())
+    }
+
+    /// Every line of format 1 is a line of format 2, so only the header's digit changes. A release that knows only
+    /// format 1 then asks for an upgrade, where it would otherwise call the new events damage.
+    fn migrate(&mut self) -> std::io::Result<()> {
+        if std::mem::take(&mut self.is_unmigrated) {
+            // A file that is open for appending cannot be written anywhere else.
+            let (file, mut start) = (OpenOptions::new().read(true).write(true).open(&self.path)?, [0; 64]);
+            let length = file.read_at(&mut start, 0)?;
+            let digit = start[..length].iter().position(u8::is_ascii_digit).ok_or(std::io::ErrorKind::InvalidData)?;
+            file.write_all_at(FORMAT.to_string().as_bytes(), digit as u64)?;
+        }
+        Ok(())
+    }
+
+    /// An open file goes on taking writes after it is moved or removed, which would leave no study to read.
+    pub fn check_in_place(&self) -> Result<(), JournalError> {
+        match self.path.metadata() {
+            Ok(facts) if (facts.dev(), facts.ino()) == self.identity => Ok(()),
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                Err(JournalError::io("read", &self.path)(error))
+            }
+            _ => Err(JournalError::Gone(self.path.parent().unwrap_or(&self.path).to_owned())),
+        }
     }
 
     /// Work that makes what was flushed survive a power cut, if any is due. It can be slow, so any thread may do it.

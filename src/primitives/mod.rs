@@ -5,9 +5,10 @@
 mod code;
 mod report;
 mod reward;
+pub mod run_folder;
 mod step;
 
 pub use code::Code;
-pub use report::{Decision, Metrics, Repeats, Report, RunId};
+pub use report::{CurveHeader, Decision, Metrics, Repeats, Report, RunId};
 pub use reward::Reward;
 pub use step::Step;

@@ -32,3 +32,11 @@ pub enum Repeats {
     Last,
     All,
 }
+
+/// How one attempt's reports join a run's curve. An attempt without a header has the defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CurveHeader {
+    /// The attempt began anew, so the earlier attempts' reports are no part of the curve.
+    pub fresh: bool,
+    pub repeats: Repeats,
+}

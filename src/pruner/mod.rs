@@ -2,6 +2,7 @@
 
 mod layout;
 mod quota;
+pub mod tasks;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]

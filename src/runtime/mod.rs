@@ -1,6 +1,7 @@
 //! The loop that joins the engine to the clock, the study directory and the agents.
 
 mod clock;
+pub mod diagnostics;
 mod proposer;
 mod signals;
 mod store;
@@ -10,27 +11,22 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior};
 
+pub use signals::survive_harmless_signals;
 pub use store::Store;
 
 use self::clock::Clock;
 use self::proposer::Proposer;
 use self::signals::Signals;
-use crate::engine::{Engine, HostEvent, Input, Output};
+use crate::engine::{Engine, Input, Output};
 use crate::fleet::{Fleet, FleetConfig};
 use crate::journal::JournalError;
-use crate::study::Millis;
-use crate::wire::FromAgent;
+use crate::progress::{ProgressEvent, Reporter};
+use crate::wire::{FromAgent, HostEvent};
 
 /// How often curves are written, the journal is synced and the display is redrawn.
 const HEARTBEAT: Duration = Duration::from_millis(250);
 /// Agents wait when this many of their messages are unread.
 const UNREAD_MESSAGES: usize = 64;
-
-/// Whoever shows the study's progress. It must not block.
-pub trait Watcher {
-    fn on_outputs(&mut self, engine: &Engine, outputs: &[Output]);
-    fn on_heartbeat(&mut self, engine: &Engine, now: Millis);
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum RuntimeError {
@@ -45,14 +41,22 @@ pub fn run(
     engine: &mut Engine,
     store: Store,
     config: FleetConfig,
-    watcher: &mut dyn Watcher,
+    reporter: &mut dyn Reporter,
 ) -> Result<Option<i32>, RuntimeError> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut signals = Signals::listen()?;
         let proposer = Proposer::start(engine.study())?;
         let (sender, events) = mpsc::channel(UNREAD_MESSAGES);
         let clock = Clock::starting_at(engine.study().now, 2 * HEARTBEAT);
-        let mut runtime = Runtime { engine, store, fleet: Fleet::start(config, sender), proposer, clock, watcher };
+        let mut runtime = Runtime {
+            engine,
+            store,
+            fleet: Fleet::start(config, sender),
+            proposer,
+            clock,
+            reporter,
+            logged_reason: "",
+        };
         let outcome = runtime.drive(events, &mut signals).await;
         runtime.fleet.close().await;
         outcome.map(|()| signals.first).map_err(RuntimeError::from)
@@ -65,7 +69,9 @@ struct Runtime<'a> {
     fleet: Fleet,
     proposer: Proposer,
     clock: Clock,
-    watcher: &'a mut dyn Watcher,
+    reporter: &'a mut dyn Reporter,
+    /// What the diagnostic log last said of why nothing starts.
+    logged_reason: &'static str,
 }
 
 impl Runtime<'_> {
@@ -83,10 +89,7 @@ impl Runtime<'_> {
             tokio::select! {
                 biased;
                 () = signals.next() => self.handle(Input::Interrupt)?,
-                _ = heartbeat.tick() => {
-                    self.store.write_back()?;
-                    self.watcher.on_heartbeat(self.engine, self.clock.now());
-                }
+                _ = heartbeat.tick() => self.on_heartbeat()?,
                 input = self.proposer.next() => self.handle(input)?,
                 Some(event) = events.recv() => match event {
                     HostEvent::Message(_, FromAgent::Log(attempt, chunk)) => {
@@ -100,19 +103,32 @@ impl Runtime<'_> {
         self.store.close()
     }
 
+    fn on_heartbeat(&mut self) -> Result<(), JournalError> {
+        self.store.write_back()?;
+        let status = self.engine.status(self.clock.now());
+        let reason = self.engine.why_nothing_starts();
+        if std::mem::replace(&mut self.logged_reason, reason) != reason {
+            tracing::info!(live = status.live_attempts, backlog = self.engine.backlog(), "no run starts: {reason}");
+        }
+        self.reporter.report(self.engine.study(), ProgressEvent::Heartbeat(status));
+        Ok(())
+    }
+
     fn handle(&mut self, input: Input) -> Result<(), JournalError> {
+        diagnostics::log_input(&input);
         let outputs = self.engine.handle(self.clock.now(), input);
         // Nobody hears of a decision that a crash could still take back.
         self.store.write(&outputs)?;
-        self.watcher.on_outputs(self.engine, &outputs);
         let mut recalls = Vec::new();
         for output in outputs {
+            diagnostics::log_output(&output);
             match output {
                 Output::Send(host, message) => self.fleet.send(host, message),
                 Output::Dismiss(host, why) => self.fleet.dismiss(host, why),
                 Output::Propose(proposal) => self.proposer.submit(proposal),
                 Output::Recall(run) => recalls.push(Input::Recalled(run, self.store.curve(run)?)),
-                Output::Record(_) | Output::Store(..) | Output::Notice(_) => {}
+                Output::Progress(event) => self.reporter.report(self.engine.study(), event),
+                Output::Record(_) | Output::BeginCurve(..) | Output::Store(..) => {}
             }
         }
         self.fleet.set_backlog(self.engine.backlog());

@@ -2,15 +2,14 @@
 
 use tokio::sync::mpsc;
 
-use crate::engine::{Input, Proposal};
+use crate::engine::{Input, Proposal, Suggestion};
 use crate::sampler::Sampler;
-use crate::space::Params;
 use crate::study::Study;
 
 /// The engine asks for one proposal at a time, so neither queue grows.
 pub struct Proposer {
     requests: std::sync::mpsc::Sender<Proposal>,
-    answers: mpsc::UnboundedReceiver<Params>,
+    answers: mpsc::UnboundedReceiver<Suggestion>,
     has_failed: bool,
 }
 
@@ -31,7 +30,7 @@ impl Proposer {
 
     pub async fn next(&mut self) -> Input {
         match self.answers.recv().await {
-            Some(params) => Input::Proposed(params),
+            Some(suggestion) => Input::Proposed(suggestion),
             None if std::mem::replace(&mut self.has_failed, true) => std::future::pending().await,
             None => Input::Halt("the sampler crashed; `--set sampler.kind=random` goes on without it".to_owned()),
         }

@@ -1,4 +1,4 @@
-//! The signals that ask a study to stop.
+//! The signals that ask a study to stop, and those that must not end it.
 
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,7 @@ impl Signals {
                 _ = self.terminate.recv() => libc::SIGTERM,
                 Some(()) = hangup => libc::SIGHUP,
             };
+            tracing::info!(signal = number, "asked to stop");
             if self.last_request.is_none_or(|last| number == libc::SIGINT && last.elapsed() > ECHO) {
                 self.first.get_or_insert(number);
                 self.last_request = Some(Instant::now());
@@ -45,6 +46,14 @@ impl Signals {
     }
 }
 
+/// A scheduler may warn of a job's end with any of the first four, and a write past `ulimit -f` should fail with an
+/// error that names the file. They get a handler, since children would inherit their being ignored.
+pub fn survive_harmless_signals() -> std::io::Result<()> {
+    let register = |signal| signal_hook::flag::register(signal, std::sync::Arc::default()).map(drop);
+    [libc::SIGUSR1, libc::SIGUSR2, libc::SIGXCPU, libc::SIGALRM, libc::SIGXFSZ].into_iter().try_for_each(register)
+}
+
+/// Neither tokio nor signal-hook can tell what a signal's action was before they took it over.
 fn is_ignored(signal: libc::c_int) -> bool {
     // SAFETY: `sigaction` is plain data, and a null new action only reads the current one.
     unsafe {

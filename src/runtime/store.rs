@@ -36,9 +36,15 @@ impl Store {
         for output in outputs {
             match output {
                 Output::Store(run, reports) => {
-                    let curve = self.curves.entry(*run).or_insert_with(|| CurveWriter::new(&self.dir, *run));
+                    let curve = self.writer(*run);
                     if curve.push(reports) > HELD_PER_CURVE {
                         curve.flush()?;
+                    }
+                }
+                Output::BeginCurve(run, header) => {
+                    self.writer(*run).push(&[header]);
+                    if header.fresh {
+                        self.writer(*run).flush()?;
                     }
                 }
                 Output::Record(record) => self.push(record)?,
@@ -46,6 +52,10 @@ impl Store {
             }
         }
         self.journal.flush()
+    }
+
+    fn writer(&mut self, run: RunId) -> &mut CurveWriter {
+        self.curves.entry(run).or_insert_with(|| CurveWriter::new(&self.dir, run))
     }
 
     fn push(&mut self, record: &Record) -> Result<(), JournalError> {
@@ -56,6 +66,8 @@ impl Store {
                 self.curves.get_mut(run).map_or(Ok(()), flush)?;
             }
             Event::AttemptEnded { run, .. } => {
+                // A run that failed because its folder went away must not be blamed for it.
+                self.journal.check_in_place()?;
                 self.logs.remove(run);
                 self.curves.remove(run).as_mut().map_or(Ok(()), CurveWriter::flush)?;
             }
@@ -73,12 +85,13 @@ impl Store {
         let Some(run) = study.runs.get(attempt.run.0 as usize).filter(|run| run.live_attempt().is_some()) else {
             return Ok(());
         };
-        let log = self.logs.entry(run.id).or_insert_with(|| RemoteLog::new(&self.dir, run, study.spec.run.checkpoints));
+        let log = self.logs.entry(run.id).or_insert_with(|| RemoteLog::new(&self.dir, run));
         log.append(chunk)
     }
 
     /// Writes the reports that are held, and syncs the journal on another thread.
     pub(super) fn write_back(&mut self) -> Result<(), JournalError> {
+        self.journal.check_in_place()?;
         self.curves.values_mut().try_for_each(CurveWriter::flush)?;
         if self.syncing.as_ref().is_none_or(JoinHandle::is_finished) && self.last_sync.elapsed() >= BETWEEN_SYNCS {
             self.await_sync()?;
@@ -94,6 +107,7 @@ impl Store {
     }
 
     pub(super) fn close(&mut self) -> Result<(), JournalError> {
+        self.journal.check_in_place()?;
         self.await_sync()?;
         self.journal.sync_job().map_or(Ok(()), |job| job())
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Ladder, Millis, Placement, Progress, Purpose, RunId, TrialId, Verdict};
+use super::{Confirmation, Ending, Ladder, Millis, Placement, Progress, Purpose, RunId, TrialId, Verdict, Warning};
+use crate::primitives::Reward;
 use crate::space::Params;
 use crate::spec::Source;
 
@@ -39,6 +40,11 @@ pub enum Event {
         trial: TrialId,
         params: Params,
     },
+    /// A trial is so far behind on its first tasks that it does not start the others.
+    TrialDropped {
+        trial: TrialId,
+        reason: String,
+    },
     RunCreated {
         run: RunId,
         trial: TrialId,
@@ -61,6 +67,16 @@ pub enum Event {
         verdict: Verdict,
         progress: Progress,
     },
+    /// A run that keeps checkpoints has called `finish`.
+    Finished {
+        run: RunId,
+        score: Reward,
+    },
+    /// A lasting warning about the run's latest attempt.
+    Warned {
+        run: RunId,
+        warning: Warning,
+    },
     /// After a failure with `retry` the run is waiting again.
     AttemptEnded {
         run: RunId,
@@ -72,16 +88,32 @@ pub enum Event {
     Requeued {
         run: RunId,
     },
-    /// Each of these trials is owed a run on each of these seeds.
-    ConfirmationPlanned {
-        trials: Vec<TrialId>,
-        seeds: Vec<u64>,
+    /// A confirmation from before an edit no longer counts, since it is being run anew.
+    Superseded {
+        run: RunId,
     },
+    ConfirmationPlanned(Confirmation),
     /// Keeps the running time current while nothing else happens.
     Tick,
     Closed {
         closing: Closing,
     },
+}
+
+impl Event {
+    /// The existing run that the event changes.
+    pub fn run(&self) -> Option<RunId> {
+        match self {
+            Self::AttemptStarted { run, .. }
+            | Self::Judged { run, .. }
+            | Self::Finished { run, .. }
+            | Self::Warned { run, .. }
+            | Self::AttemptEnded { run, .. }
+            | Self::Requeued { run }
+            | Self::Superseded { run } => Some(*run),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

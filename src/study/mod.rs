@@ -1,22 +1,28 @@
 //! A study's durable state, and the events that alone change it.
 
+pub mod aggregate;
 mod estimate;
 mod event;
+mod index;
 mod ladder;
 mod model;
+mod provenance;
+mod ranking;
+mod runs;
 mod scorer;
+mod scores;
 pub mod stages;
-mod standing;
 mod state;
+mod versions;
+mod warnings;
 
-pub use estimate::ExpectedScore;
 pub use event::{Closing, Event, Record};
 pub use ladder::{Ladder, Pool, Spared};
 pub use model::{
-    Attempt, Ending, Failure, Millis, Placement, Progress, Purpose, Reason, Run, State, Trial, TrialId, Verdict,
-    millis, run_folder,
+    Attempt, Confirmation, Ending, ExpectedScore, Failure, Millis, Placement, Progress, Purpose, Reason, Run, State,
+    Trial, TrialId, Verdict, Warning, millis, run_folder,
 };
 pub use scorer::Scorer;
-pub use state::{Confirmation, Study, StudyError};
+pub use state::{Study, StudyError};
 
 pub use crate::primitives::RunId;

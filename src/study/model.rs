@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Spared;
 use crate::primitives::{Code, Decision, Reward, RunId, Step};
 use crate::space::Params;
+use crate::spec::{Spec, Task};
 
 /// A moment in the study's running time, which stands still while no `tune` runs it.
 pub type Millis = u64;
@@ -59,6 +60,8 @@ pub struct Trial {
     pub bracket: Option<u32>,
     /// In order of creation, confirmations included.
     pub runs: Vec<RunId>,
+    /// Why its remaining tasks were not started.
+    pub dropped: Option<String>,
 }
 
 /// One trial on one seed.
@@ -72,17 +75,58 @@ pub struct Run {
     pub purpose: Purpose,
     /// The name of one of `[tasks]`.
     pub task: Option<String>,
+    /// A further seed that a leader earned under `count = "auto"`.
+    pub extra: bool,
+    /// A confirmation from before an edit, in whose place another was planned.
+    pub superseded: bool,
     pub state: State,
     pub attempts: Vec<Attempt>,
     /// One per rung, lowest first.
     pub verdicts: Vec<Verdict>,
     /// As of the last verdict or ending; the curve's file has anything later.
     pub progress: Option<Progress>,
+    /// What it passed to `finish`, kept for an attempt that resumes with nothing left to do.
+    pub finished: Option<Reward>,
     /// Failures that have used up `retries` since the run was last queued afresh.
     pub failures: u32,
 }
 
 impl Run {
+    pub(super) fn new(id: RunId, trial: TrialId, seed: u64, replicate: u64, purpose: Purpose) -> Self {
+        Self {
+            id,
+            trial,
+            seed,
+            replicate,
+            purpose,
+            task: None,
+            extra: false,
+            superseded: false,
+            state: State::Waiting,
+            attempts: Vec::new(),
+            verdicts: Vec::new(),
+            progress: None,
+            finished: None,
+            failures: 0,
+        }
+    }
+
+    /// Whether it counts toward its trial's scores. It does not once it is superseded, or its task is taken out.
+    pub fn is_current(&self, spec: &Spec) -> bool {
+        !self.superseded && (self.task.is_none() && spec.tasks.is_none() || self.task_in(spec).is_some())
+    }
+
+    pub fn task_in<'a>(&self, spec: &'a Spec) -> Option<&'a Task> {
+        spec.tasks.as_ref()?.tasks.get(self.task.as_ref()?)
+    }
+
+    /// A trial's values together with those that this run's task adds.
+    pub fn with_task(&self, spec: &Spec, params: &Params) -> Params {
+        let mut params = params.clone();
+        params.extend(self.task_in(spec).map(|task| task.params.clone()).unwrap_or_default());
+        params
+    }
+
     /// Finite, and only for a run that completed or was pruned.
     pub fn score(&self) -> Option<f64> {
         self.progress.filter(|_| self.state.ended_well()).and_then(|progress| progress.score.finite())
@@ -102,12 +146,20 @@ impl Run {
 
     /// Relative to the study directory.
     pub fn folder(&self) -> String {
-        run_folder(self.trial, self.seed)
+        run_folder(self.trial, self.seed, self.task.as_deref())
     }
 }
 
-pub fn run_folder(trial: TrialId, seed: u64) -> String {
-    format!("runs/trial-{trial}-seed-{seed}")
+/// A task's name may hold anything, so where it had to be altered, a digest keeps two names apart.
+pub fn run_folder(trial: TrialId, seed: u64, task: Option<&str>) -> String {
+    const LONGEST_NAME: usize = 60;
+    let folder = format!("runs/trial-{trial}-seed-{seed}");
+    let Some(task) = task else { return folder };
+    let plain = |letter: char| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' };
+    match task.chars().take(LONGEST_NAME).map(plain).collect::<String>() {
+        name if name == task => format!("{folder}-{name}"),
+        name => format!("{folder}-{name}-{:08x}", crc32c::crc32c(task.as_bytes())),
+    }
 }
 
 /// One process tree of a run.
@@ -117,6 +169,22 @@ pub struct Attempt {
     pub place: Placement,
     pub started: Millis,
     pub ended: Option<(Millis, Ending)>,
+    pub warnings: Vec<Warning>,
+    /// Which version of the study file it ran under.
+    pub(super) version: usize,
+    /// It failed before any report, so it has no part in a later attempt's score.
+    pub(super) failed_silently: bool,
+}
+
+/// Something that may make an attempt's score wrong.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    /// Warnings with one topic are shown as one, with the first one's text.
+    pub topic: String,
+    /// The cause, an example and the key that settles it, in words that can follow "trial 3: ".
+    pub text: String,
+    /// The reports that did not count for this cause.
+    pub dropped: u64,
 }
 
 /// Where an attempt ran, and what it ran there.
@@ -129,6 +197,12 @@ pub struct Placement {
     pub workdir: String,
     /// The run's folder: absolute, on the attempt's host.
     pub dir: String,
+    /// `TUNE_DEVICE`, under `mask = false`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
+    /// The `CUDA_VISIBLE_DEVICES` that the attempt inherited, under `mask = false`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub visible_devices: Option<String>,
     /// The attempt began in an empty folder, so no earlier attempt's reports are its own. Format 1 did not say.
     #[serde(default)]
     pub fresh: bool,
@@ -200,4 +274,29 @@ pub struct Verdict {
     pub decision: Decision,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spared: Option<Spared>,
+}
+
+/// What a fresh seed of a trial is expected to score, in the reward's unit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct ExpectedScore {
+    pub mean: f64,
+    /// Holds the true mean over seeds 95 times in 100.
+    pub interval: [f64; 2],
+}
+
+/// Each of these trials is owed a run on each of these seeds, for every task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Confirmation {
+    /// The leaders of the search.
+    pub trials: Vec<TrialId>,
+    /// Baselines, and the trials of `tune confirm --trial`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<TrialId>,
+    pub seeds: Vec<u64>,
+}
+
+impl Confirmation {
+    pub fn all_trials(&self) -> impl Iterator<Item = TrialId> + Clone {
+        self.trials.iter().chain(&self.named).copied()
+    }
 }

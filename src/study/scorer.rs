@@ -4,8 +4,10 @@ mod means;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use super::{Ladder, Progress};
-use crate::primitives::{Reward, Step};
+use crate::primitives::{Repeats, Reward, Step};
 use crate::spec::{Direction, Metric, Score, Spec};
 use means::{Tail, Window};
 
@@ -17,6 +19,9 @@ pub struct Scorer {
     direction: Direction,
     score: Score,
     tail_share: Option<f64>,
+    repeats: Repeats,
+    /// Under `repeats = "last"`, the latest report, which is not added up until a later step makes it final.
+    held: Option<(Step, f64)>,
     reports: u64,
     /// The step and reward of the latest report.
     latest: Option<(Step, f64)>,
@@ -39,6 +44,8 @@ impl Scorer {
             direction,
             score: metric.score,
             tail_share,
+            repeats: repeats(metric),
+            held: None,
             reports: 0,
             latest: None,
             window: Window::new(metric.window.unwrap_or(1).max(1) as usize),
@@ -50,11 +57,35 @@ impl Scorer {
         }
     }
 
-    /// Takes a report. One whose step is not above all earlier ones is ignored, and gives `false`.
+    /// Takes a report. It gives `false` for one that is ignored: its step is below an earlier one, or repeats one
+    /// where only the first counts.
     pub fn push(&mut self, step: Step, reward: f64) -> bool {
-        if self.step().is_some_and(|latest| step <= latest) {
+        if self.step().is_some_and(|latest| step < latest || (step == latest && self.repeats == Repeats::First)) {
             return false;
         }
+        let is_final = |(earlier, _): &(Step, f64)| *earlier < step;
+        let counted = match self.repeats {
+            Repeats::Last => self.held.replace((step, reward)).filter(is_final),
+            Repeats::First | Repeats::All => Some((step, reward)),
+        };
+        counted.into_iter().for_each(|(step, reward)| self.add(step, reward));
+        true
+    }
+
+    pub fn repeats(&self) -> Repeats {
+        self.repeats
+    }
+
+    /// With the held report added.
+    fn settled(&self) -> Cow<'_, Self> {
+        let mut settled = Cow::Borrowed(self);
+        if let Some((step, reward)) = self.held {
+            settled.to_mut().add(step, reward);
+        }
+        settled
+    }
+
+    fn add(&mut self, step: Step, reward: f64) {
         self.reports += 1;
         self.latest = Some((step, reward));
         self.fingerprint =
@@ -68,7 +99,6 @@ impl Scorer {
                 self.best_full_window = Some(mean);
             }
         }
-        true
     }
 
     pub fn finish(&mut self, reward: f64) {
@@ -81,20 +111,29 @@ impl Scorer {
 
     /// The step of the latest report.
     pub fn step(&self) -> Option<Step> {
-        self.latest.map(|(step, _)| step)
+        self.latest_report().map(|(step, _)| step)
+    }
+
+    pub fn latest_report(&self) -> Option<(Step, f64)> {
+        self.held.or(self.latest)
     }
 
     pub fn has_finite_reward(&self) -> bool {
-        self.latest_mean.is_some()
+        self.latest_mean.is_some() || self.held.is_some_and(|(_, reward)| reward.is_finite())
     }
 
     /// What the latest report is worth at a rung; NaN before any report.
     pub fn rung_value(&self) -> f64 {
-        self.unless_diverged(self.tail_share.map_or(self.latest_mean, |share| self.tail.mean(share)))
+        let all = self.settled();
+        all.unless_diverged(all.tail_share.map_or(all.latest_mean, |share| all.tail.mean(share)))
     }
 
     /// `None` before any report or `finish`.
     pub fn progress(&self) -> Option<Progress> {
+        self.settled().progress_of_added()
+    }
+
+    fn progress_of_added(&self) -> Option<Progress> {
         if self.latest.is_none() && self.finished.is_none() {
             return None;
         }
@@ -123,6 +162,12 @@ impl Scorer {
         let latest = self.latest.map_or(f64::NAN, |(_, reward)| reward);
         mean.filter(|_| latest.is_finite()).unwrap_or(latest)
     }
+}
+
+/// A script that calls `report` twice at a step has most likely made a mistake, while the output of a vector
+/// environment lists several episodes at one step as a matter of course.
+fn repeats(metric: &Metric) -> Repeats {
+    metric.repeats.unwrap_or(if metric.source == Default::default() { Repeats::First } else { Repeats::All })
 }
 
 /// Every NaN hashes alike, since its sign and payload do not survive storage.

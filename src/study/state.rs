@@ -1,13 +1,15 @@
 //! The fold from events to state. A live study, a restart and every reader go through `Study::apply`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::index::RunIndex;
+use super::versions::Versions;
 use super::{
-    Attempt, Closing, Ending, Event, Ladder, Millis, Pool, Purpose, Record, Run, RunId, State, Trial, TrialId,
+    Attempt, Closing, Confirmation, Ending, Event, ExpectedScore, Ladder, Millis, Placement, Pool, Progress, Purpose,
+    Record, Run, RunId, State, Trial, TrialId, Verdict,
 };
 use crate::primitives::{Decision, Step};
-use crate::space::Domain;
 use crate::spec::{Source, Spec, SpecError};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +20,8 @@ pub struct Study {
     pub root: String,
     pub seed: u64,
     pub ladder: Option<Ladder>,
+    /// The rungs of the tasks that have their own `max_step`.
+    pub task_ladders: BTreeMap<String, Ladder>,
     pub trials: Vec<Trial>,
     pub runs: Vec<Run>,
     pub confirmation: Option<Confirmation>,
@@ -31,15 +35,28 @@ pub struct Study {
     pub closing: Option<Closing>,
     /// The names that any version of the study file has varied. The others are constants.
     pub varied: BTreeSet<String>,
+    /// The trial that each `[[start]]` table gave rise to.
+    pub(super) start_trials: Vec<Option<TrialId>>,
+    /// The trials that were ever chosen for confirmation because they led.
+    pub(super) finalists: BTreeSet<TrialId>,
+    pub(super) has_confirmed_a_run: bool,
+    pub(super) versions: Versions,
+    pub(super) index: RunIndex,
+    pub(super) task_pools: BTreeMap<String, Pool>,
+    pub(super) estimates: EstimateCache,
     live_confirmations: u32,
-    pools: BTreeMap<(u32, Step), Pool>,
+    /// By bracket and rung, then by task. The key for a study without tasks is the empty name.
+    pools: BTreeMap<(u32, Step), BTreeMap<String, Pool>>,
 }
 
-/// The latest plan for confirming the best trials.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Confirmation {
-    pub trials: Vec<TrialId>,
-    pub seeds: Vec<u64>,
+/// Filled when it is first read after an event. It is derived from the rest, so it has no say in equality.
+#[derive(Clone, Debug, Default)]
+pub(super) struct EstimateCache(pub OnceLock<BTreeMap<TrialId, ExpectedScore>>);
+
+impl PartialEq for EstimateCache {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,17 +74,16 @@ fn require(holds: bool, otherwise: &'static str) -> Result<(), StudyError> {
 impl Study {
     /// The state after a study's first record.
     pub fn begin(first: Record) -> Result<Self, StudyError> {
-        let Record(now, Event::Configured { source, root, seed, ladder, .. }) = first else {
+        let Record(now, Event::Configured { source, root, seed, ladder, task_ladders }) = first else {
             return Err(StudyError::Impossible("the first event does not configure the study"));
         };
-        let spec = Spec::parse(&source)?;
-        Ok(Self {
-            varied: varied_names(&spec).collect(),
-            spec: Arc::new(spec),
+        let mut study = Self {
+            spec: Arc::new(Spec::parse(&source)?),
             source: *source,
             root,
             seed,
             ladder,
+            task_ladders,
             trials: Vec::new(),
             runs: Vec::new(),
             confirmation: None,
@@ -75,28 +91,46 @@ impl Study {
             confirming_time: 0,
             created: None,
             closing: None,
+            varied: BTreeSet::new(),
+            start_trials: Vec::new(),
+            finalists: BTreeSet::new(),
+            has_confirmed_a_run: false,
+            versions: Versions::default(),
+            index: RunIndex::default(),
+            task_pools: BTreeMap::new(),
+            estimates: EstimateCache::default(),
             live_confirmations: 0,
             pools: BTreeMap::new(),
-        })
+        };
+        study.derive_from_spec();
+        Ok(study)
     }
 
     /// Refuses an event that cannot follow the ones before it, so every id in the state is valid.
     pub fn apply(&mut self, Record(at, event): Record) -> Result<(), StudyError> {
         let was_confirming = self.live_confirmations > 0;
+        let known = |run: RunId| self.runs.get(run.0 as usize).map(|run| (run.id, run.state));
+        let subject = event.run().map(|run| known(run).ok_or(StudyError::Impossible("an event names an unknown run")));
+        let subject = subject.transpose()?;
         self.change(at, event)?;
+        if let Some((run, former)) = subject {
+            self.index.recount(&self.spec, &self.runs[run.0 as usize], Some(former));
+        }
         if was_confirming {
             self.confirming_time += at.saturating_sub(self.now);
         }
         self.now = self.now.max(at);
+        self.estimates.0.take();
         Ok(())
     }
 
     fn change(&mut self, at: Millis, event: Event) -> Result<(), StudyError> {
         match event {
-            Event::Configured { source, root, seed, ladder, .. } => {
+            Event::Configured { source, root, seed, ladder, task_ladders } => {
                 self.spec = Arc::new(Spec::parse(&source)?);
-                self.varied.extend(varied_names(&self.spec));
-                (self.source, self.root, self.seed, self.ladder) = (*source, root, seed, ladder);
+                (self.source, self.root, self.seed) = (*source, root, seed);
+                (self.ladder, self.task_ladders) = (ladder, task_ladders);
+                self.derive_from_spec();
             }
             Event::Opened { unix_time } => {
                 self.created.get_or_insert(unix_time);
@@ -104,81 +138,138 @@ impl Study {
             }
             Event::TrialCreated { trial, params, bracket } => {
                 require(trial.0 as usize == self.trials.len(), "a trial is out of order")?;
-                self.trials.push(Trial { id: trial, params, bracket, runs: Vec::new() });
+                self.trials.push(Trial { id: trial, params, bracket, runs: Vec::new(), dropped: None });
+                self.match_start(trial.0 as usize);
             }
             Event::TrialRevised { trial, params } => {
-                let trial = self.trials.get_mut(trial.0 as usize);
-                trial.ok_or(StudyError::Impossible("an unknown trial is revised"))?.params = params;
+                let trial = known_trial(&mut self.trials, trial)?;
+                let former = std::mem::replace(&mut trial.params, params);
+                for run in &trial.runs {
+                    for attempt in &mut self.runs[run.0 as usize].attempts {
+                        attempt.place.params.get_or_insert_with(|| former.clone());
+                    }
+                }
             }
-            Event::RunCreated { run, trial, seed, replicate, purpose, task, .. } => {
+            Event::TrialDropped { trial, reason } => known_trial(&mut self.trials, trial)?.dropped = Some(reason),
+            Event::RunCreated { run, trial, seed, replicate, purpose, task, extra } => {
                 require(run.0 as usize == self.runs.len(), "a run is out of order")?;
-                let owner = self.trials.get_mut(trial.0 as usize);
-                owner.ok_or(StudyError::Impossible("a run names an unknown trial"))?.runs.push(run);
-                self.runs.push(Run {
-                    id: run,
-                    trial,
-                    seed,
-                    replicate,
-                    purpose,
-                    task,
-                    state: State::Waiting,
-                    attempts: Vec::new(),
-                    verdicts: Vec::new(),
-                    progress: None,
-                    failures: 0,
-                });
+                known_trial(&mut self.trials, trial)?.runs.push(run);
+                self.runs.push(Run { task, extra, ..Run::new(run, trial, seed, replicate, purpose) });
+                self.index.insert(&self.spec, &self.runs[run.0 as usize]);
             }
-            Event::AttemptStarted { run, host, place } => {
-                let run = known(&mut self.runs, run)?;
-                require(run.state == State::Waiting, "a run starts that is not waiting")?;
-                run.state = State::Running;
-                run.attempts.reserve_exact(1);
-                run.attempts.push(Attempt { host, place, started: at, ended: None });
-                self.live_confirmations += u32::from(run.purpose == Purpose::Confirm);
-            }
-            Event::Judged { run, verdict, progress } => {
-                let run = known(&mut self.runs, run)?;
-                require(run.state == State::Running, "a run is judged that is not running")?;
-                require(run.verdicts.last().is_none_or(|last| last.rung < verdict.rung), "a rung is judged twice")?;
-                if let Some(value) = verdict.value.finite() {
-                    let bracket = self.trials[run.trial.0 as usize].bracket.unwrap_or(0);
-                    self.pools.entry((bracket, verdict.rung)).or_default().insert(value);
-                }
-                if verdict.decision == Decision::Prune {
-                    run.state = State::Pruned;
-                }
-                run.verdicts.push(verdict);
-                run.progress = Some(progress);
+            Event::AttemptStarted { run, host, place } => self.start_attempt(at, run, host, place)?,
+            Event::Judged { run, verdict, progress } => self.judge(run, verdict, progress)?,
+            Event::Finished { run, score } => self.runs[run.0 as usize].finished = Some(score),
+            Event::Warned { run, warning } => {
+                let attempt = self.runs[run.0 as usize].attempts.last_mut();
+                attempt
+                    .ok_or(StudyError::Impossible("a warning is about a run that never started"))?
+                    .warnings
+                    .push(warning);
             }
             Event::AttemptEnded { run, ending, progress, retry } => {
-                let run = known(&mut self.runs, run)?;
-                require(run.live_attempt().is_some(), "an attempt ends that is not running")?;
-                require((run.state == State::Pruned) == (ending == Ending::Pruned), "an ending denies a verdict")?;
-                run.state = match ending {
-                    Ending::Completed => State::Completed,
-                    Ending::Pruned => State::Pruned,
-                    Ending::Failed(_) if !retry => State::Failed,
-                    Ending::Failed(_) | Ending::Interrupted(_) => State::Waiting,
-                };
-                run.failures += u32::from(matches!(ending, Ending::Failed(_)));
-                run.progress = progress.or(run.progress);
-                if let Some(attempt) = run.attempts.last_mut() {
-                    attempt.ended = Some((at, ending));
-                }
-                self.live_confirmations -= u32::from(run.purpose == Purpose::Confirm);
+                self.end_attempt(at, run, ending, progress, retry)?
             }
             Event::Requeued { run } => {
-                let run = known(&mut self.runs, run)?;
+                let run = &mut self.runs[run.0 as usize];
                 require(run.state == State::Failed, "a run is requeued that has not failed")?;
                 (run.state, run.failures) = (State::Waiting, 0);
             }
-            Event::ConfirmationPlanned { trials, seeds } => {
-                let all_known = trials.iter().all(|trial| (trial.0 as usize) < self.trials.len());
+            Event::Superseded { run } => {
+                let run = &mut self.runs[run.0 as usize];
+                require(run.purpose == Purpose::Confirm, "a run is superseded that is no confirmation")?;
+                run.superseded = true;
+            }
+            Event::ConfirmationPlanned(plan) => {
+                let all_known = plan.all_trials().all(|trial| (trial.0 as usize) < self.trials.len());
                 require(all_known, "a confirmation names an unknown trial")?;
-                self.confirmation = Some(Confirmation { trials, seeds });
+                self.finalists.extend(&plan.trials);
+                self.confirmation = Some(plan);
             }
             Event::Tick => {}
             Event::Closed { closing } => self.closing = Some(closing),
+        }
+        Ok(())
+    }
+
+    fn derive_from_spec(&mut self) {
+        self.varied.extend(self.spec.space.axes().flat_map(|axis| axis.names()).map(str::to_owned));
+        self.versions.push(&self.spec);
+        self.index = RunIndex::new(&self.spec, &self.runs);
+        self.start_trials = vec![None; self.spec.starts.len()];
+        (0..self.trials.len()).for_each(|trial| self.match_start(trial));
+    }
+
+    /// A trial stands for the first unused `[[start]]` table whose values it has.
+    fn match_start(&mut self, trial: usize) {
+        let Trial { id, params, .. } = &self.trials[trial];
+        let unused = self.spec.starts.iter().zip(&mut self.start_trials).filter(|(_, user)| user.is_none());
+        let has = |(name, value): (&String, _)| params.get(name).is_some_and(|own| own.same_as(value));
+        if let Some((_, user)) = unused.into_iter().find(|(start, _)| start.iter().all(has)) {
+            *user = Some(*id);
+        }
+    }
+
+    fn start_attempt(&mut self, at: Millis, run: RunId, host: String, place: Placement) -> Result<(), StudyError> {
+        let run = &mut self.runs[run.0 as usize];
+        require(run.state == State::Waiting, "a run starts that is not waiting")?;
+        run.state = State::Running;
+        if place.fresh {
+            (run.progress, run.finished) = (None, None);
+        }
+        place.code.iter().for_each(|code| self.versions.note_code(code));
+        let (version, warnings) = (self.versions.latest(), Vec::new());
+        run.attempts.reserve_exact(1);
+        run.attempts.push(Attempt { host, place, started: at, ended: None, warnings, version, failed_silently: false });
+        self.live_confirmations += u32::from(run.purpose == Purpose::Confirm);
+        Ok(())
+    }
+
+    fn judge(&mut self, run: RunId, verdict: Verdict, progress: Progress) -> Result<(), StudyError> {
+        let run = &mut self.runs[run.0 as usize];
+        require(run.state == State::Running, "a run is judged that is not running")?;
+        require(run.verdicts.last().is_none_or(|last| last.rung < verdict.rung), "a rung is judged twice")?;
+        if let Some(value) = verdict.value.finite() {
+            let bracket = self.trials[run.trial.0 as usize].bracket.unwrap_or(0);
+            let by_task = self.pools.entry((bracket, verdict.rung)).or_default();
+            by_task.entry(run.task.clone().unwrap_or_default()).or_default().insert(value);
+        }
+        if verdict.decision == Decision::Prune {
+            run.state = State::Pruned;
+        }
+        run.verdicts.push(verdict);
+        run.progress = Some(progress);
+        Ok(())
+    }
+
+    fn end_attempt(
+        &mut self,
+        at: Millis,
+        run: RunId,
+        ending: Ending,
+        progress: Option<Progress>,
+        retry: bool,
+    ) -> Result<(), StudyError> {
+        let run = &mut self.runs[run.0 as usize];
+        require(run.live_attempt().is_some(), "an attempt ends that is not running")?;
+        require((run.state == State::Pruned) == (ending == Ending::Pruned), "an ending denies a verdict")?;
+        run.state = match ending {
+            Ending::Completed => State::Completed,
+            Ending::Pruned => State::Pruned,
+            Ending::Failed(_) if !retry => State::Failed,
+            Ending::Failed(_) | Ending::Interrupted(_) => State::Waiting,
+        };
+        let has_failed = matches!(ending, Ending::Failed(_));
+        run.failures += u32::from(has_failed);
+        run.progress = progress.or(run.progress);
+        if let Some(attempt) = run.attempts.last_mut() {
+            (attempt.ended, attempt.failed_silently) = (Some((at, ending)), has_failed && progress.is_none());
+        }
+        if run.purpose == Purpose::Confirm {
+            self.live_confirmations -= 1;
+            self.has_confirmed_a_run |= run.state == State::Completed;
+        } else if let (State::Completed, Some(task), Some(score)) = (run.state, &run.task, run.score()) {
+            self.task_pools.entry(task.clone()).or_default().insert(score);
         }
         Ok(())
     }
@@ -206,8 +297,8 @@ impl Study {
     }
 
     /// The rungs that a run meets, which differ for a task with its own `max_step`.
-    pub fn ladder_of(&self, _run: &Run) -> Option<&Ladder> {
-        self.ladder.as_ref()
+    pub fn ladder_of(&self, run: &Run) -> Option<&Ladder> {
+        run.task.as_ref().and_then(|task| self.task_ladders.get(task)).or(self.ladder.as_ref())
     }
 
     /// The values that a run is compared with at a rung: those of its bracket and its task.
@@ -215,21 +306,14 @@ impl Study {
         self.pool(run.task.as_deref(), self.trial(run.trial).bracket.unwrap_or(0), rung)
     }
 
-    pub fn pool(&self, _task: Option<&str>, bracket: u32, rung: Step) -> &Pool {
-        self.pools.get(&(bracket, rung)).unwrap_or(Pool::EMPTY)
+    pub fn pool(&self, task: Option<&str>, bracket: u32, rung: Step) -> &Pool {
+        self.pools
+            .get(&(bracket, rung))
+            .and_then(|by_task| by_task.get(task.unwrap_or_default()))
+            .unwrap_or(Pool::EMPTY)
     }
 }
 
-fn varied_names(spec: &Spec) -> impl Iterator<Item = String> {
-    spec.space.axes().flat_map(|axis| {
-        let members = match &axis.domain {
-            Domain::Sets(sets) => sets.values().flat_map(|set| set.keys().cloned()).collect(),
-            _ => Vec::new(),
-        };
-        members.into_iter().chain([axis.name.clone()])
-    })
-}
-
-fn known(runs: &mut [Run], id: RunId) -> Result<&mut Run, StudyError> {
-    runs.get_mut(id.0 as usize).ok_or(StudyError::Impossible("an event names an unknown run"))
+fn known_trial(trials: &mut [Trial], id: TrialId) -> Result<&mut Trial, StudyError> {
+    trials.get_mut(id.0 as usize).ok_or(StudyError::Impossible("an event names an unknown trial"))
 }

@@ -127,6 +127,10 @@ pub struct Started {
     pub dir: String,
     /// The folder is as the attempt before this one left it.
     pub resumed: bool,
+    /// `TUNE_DEVICE`, under `mask = false`. With a mask it follows from `gpus`.
+    pub device: Option<String>,
+    /// The `CUDA_VISIBLE_DEVICES` that the attempt inherited, under `mask = false`.
+    pub visible_devices: Option<String>,
     pub code: Option<Code>,
 }
 

@@ -110,7 +110,12 @@ fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
         assert!(is_judged || run.verdicts.is_empty(), "{run:?} was judged");
     }
     if let Some(best) = study.ranking().first() {
-        assert!(study.trial(*best).runs.iter().all(|run| study.run(*run).state == State::Completed));
+        // Where every confirmation fails, the fault is the set-up's, and the search's best trial stays the best.
+        let any_confirmed =
+            study.runs.iter().any(|run| (run.purpose, run.state) == (Purpose::Confirm, State::Completed));
+        let confirmations = study.confirmation_runs(study.trial(*best)).filter(|_| any_confirmed);
+        assert!(study.own_runs(study.trial(*best)).chain(confirmations).all(|run| run.state == State::Completed));
+        assert!(any_confirmed || study.search_ranking()[0] == *best);
     }
 }
 

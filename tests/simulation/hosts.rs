@@ -2,8 +2,8 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tune::engine::Dismissal;
 use tune::study::{Closing, Ending, Millis, State};
+use tune::wire::Dismissal;
 
 use crate::world::{Script, Start, World};
 

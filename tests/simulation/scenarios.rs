@@ -1,6 +1,6 @@
 //! Budgets, deadlines, aborts, seeds and edits, one story each.
 
-use tune::engine::{Input, Request};
+use tune::engine::{Input, StudyRequest};
 use tune::space::Value;
 use tune::spec::Confirm;
 use tune::study::{Closing, Purpose, Reason, State, TrialId};
@@ -21,7 +21,7 @@ fn finished<'a>(text: &str, slots: u32, scripts: impl FnMut(Start) -> Script + '
     (world, closing)
 }
 
-fn again<'a>(world: World, request: &Request, scripts: impl FnMut(Start) -> Script + 'a) -> World<'a> {
+fn again<'a>(world: World, request: &StudyRequest, scripts: impl FnMut(Start) -> Script + 'a) -> World<'a> {
     let mut world = World::resume(world.journal, request, scripts);
     world.join(0, "local", 2).finish();
     world
@@ -126,7 +126,7 @@ fn confirmation_unseats_a_lucky_winner() {
     assert_eq!(world.study().ranking()[0], TrialId(1));
     let world = again(
         world,
-        &Request { confirm: Some(Confirm { top: 2, seeds: 3, ..Confirm::default() }), ..request(&text) },
+        &StudyRequest { confirm: Some(Confirm { top: 2, seeds: 3, ..Confirm::default() }), ..request(&text) },
         lucky,
     );
     let study = world.study();
@@ -157,10 +157,10 @@ fn an_edited_grid_runs_only_its_missing_cells() {
     let (world, _) = finished(&grid("[1, 2]", 2), 2, second_fails);
     let edited = request(&grid("[3, 2, 1]", 3));
     let world = again(world, &edited, rising);
-    assert_eq!((world.study().runs.len(), world.engine.tally().failed), (9, 1));
+    assert_eq!((world.study().runs.len(), world.engine.search_completion().failed), (9, 1));
     assert!(world.study().runs.iter().all(|run| run.attempts.len() == 1));
-    let world = again(world, &Request { retry_failed: true, ..edited }, rising);
-    assert_eq!((world.count(State::Completed), world.engine.tally().ended), (9, 9));
+    let world = again(world, &StudyRequest { retry_failed: true, ..edited }, rising);
+    assert_eq!((world.count(State::Completed), world.engine.search_completion().ended), (9, 9));
 }
 
 #[test]

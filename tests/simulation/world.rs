@@ -3,11 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use tune::engine::{Dismissal, Engine, HostEvent, HostId, Input, Notice, Output, Request};
+use tune::engine::{Engine, Input, Output, StudyRequest};
+use tune::progress::ProgressEvent;
 use tune::sampler::Sampler;
 use tune::spec::Source;
 use tune::study::{Closing, Event, Millis, Record, RunId, State, Study};
-use tune::wire::{AttemptId, Capacity, Decision, Ended, Exit, FromAgent, Report, Reward, Started, Step, ToAgent};
+use tune::wire::{
+    AttemptId, Capacity, Decision, Dismissal, Ended, Exit, FromAgent, HostEvent, HostId, Report, Reward, Started, Step,
+    ToAgent,
+};
 
 /// What one attempt does if nothing stops it.
 #[derive(Clone)]
@@ -67,7 +71,7 @@ pub struct World<'a> {
     pub engine: Engine,
     pub now: Millis,
     pub journal: Vec<Record>,
-    pub notices: Vec<Notice>,
+    pub notices: Vec<ProgressEvent>,
     pub dismissals: Vec<(String, Dismissal)>,
     /// How long a message or a proposal takes.
     pub latency: Millis,
@@ -83,9 +87,12 @@ pub struct World<'a> {
     ended: BTreeSet<RunId>,
 }
 
-pub fn request(text: &str) -> Request {
+pub fn request(text: &str) -> StudyRequest {
     let text = format!("command = \"train\"\n{text}");
-    Request { source: Source { name: "study.toml".to_owned(), text, ..Source::default() }, ..Request::default() }
+    StudyRequest {
+        source: Source { name: "study.toml".to_owned(), text, ..Source::default() },
+        ..StudyRequest::default()
+    }
 }
 
 pub fn journal_bytes(records: &[Record]) -> Vec<u8> {
@@ -105,7 +112,7 @@ impl<'a> World<'a> {
         Self::resume(Vec::new(), &request(text), scripts)
     }
 
-    pub fn resume(journal: Vec<Record>, request: &Request, scripts: impl FnMut(Start) -> Script + 'a) -> Self {
+    pub fn resume(journal: Vec<Record>, request: &StudyRequest, scripts: impl FnMut(Start) -> Script + 'a) -> Self {
         let engine = Engine::open(fold(&journal), request).unwrap();
         let mut world = Self {
             now: engine.study().now,
@@ -138,7 +145,7 @@ impl<'a> World<'a> {
     pub fn warnings(&self) -> Vec<&str> {
         let notices = self.notices.iter();
         notices
-            .filter_map(|notice| if let Notice::Warning(text) = notice { Some(text.as_str()) } else { None })
+            .filter_map(|notice| if let ProgressEvent::Warning(text) = notice { Some(text.as_str()) } else { None })
             .collect()
     }
 
@@ -272,8 +279,8 @@ impl<'a> World<'a> {
                     assert!(self.processes.values().all(|process| process.host != host), "a busy host was dismissed");
                     self.dismissals.extend(self.hosts.remove(&host).map(|(name, _)| (name, why)));
                 }
-                Output::Notice(notice) => self.notices.push(notice),
-                Output::Store(..) | Output::Recall(_) => {}
+                Output::Progress(notice) => self.notices.push(notice),
+                Output::BeginCurve(..) | Output::Store(..) | Output::Recall(_) => {}
             }
         }
     }

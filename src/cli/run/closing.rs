@@ -8,15 +8,15 @@ use anyhow::anyhow;
 use crate::cli::load::StudyFile;
 use crate::engine::Engine;
 use crate::spec::Mode;
-use crate::study::{Closing, State, Study};
-use crate::terminal::progress::{Line, Progress};
+use crate::study::{Closing, State, Study, TrialId};
+use crate::terminal::progress::{Line, ProgressDisplay};
 use crate::terminal::{summary, text};
 use crate::view::Tally;
 
 pub fn close(
     engine: &Engine,
     file: &StudyFile,
-    mut progress: Progress,
+    mut progress: ProgressDisplay,
     signal: Option<i32>,
     only_confirming: bool,
 ) -> anyhow::Result<ExitCode> {
@@ -47,9 +47,11 @@ pub fn close(
             return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
         }
         _ if only_confirming => {
-            study.ranking().first().is_some_and(|best| study.confirmed_score(study.trial(*best)).is_some())
+            let planned: Vec<_> = study.confirmation.iter().flat_map(|plan| plan.all_trials()).collect();
+            let is_confirmed = |id: &TrialId| study.confirmed_score(study.trial(*id)).is_some();
+            study.ranking().iter().any(|id| planned.contains(id) && is_confirmed(id))
         }
-        _ if study.spec.mode == Mode::Grid => tally.completed > 0 && engine.search_tally().failed == 0,
+        _ if study.spec.mode == Mode::Grid => tally.completed > 0 && engine.search_completion().failed == 0,
         _ => tally.completed > 0,
     };
     if !succeeded && study.runs.iter().any(|run| run.state == State::Failed) {

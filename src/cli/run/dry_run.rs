@@ -8,8 +8,8 @@ use std::process::ExitCode;
 use super::{Flags, opening};
 use crate::cli::load::StudyFile;
 use crate::engine::Preview;
+use crate::progress::HostSlots;
 use crate::spec::Hosts;
-
 use crate::terminal::command::{PORT, device, params_json};
 use crate::terminal::progress::{Line, plan};
 use crate::terminal::text;
@@ -50,7 +50,10 @@ fn tell(lines: impl IntoIterator<Item = Line>) {
 fn slots<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Line {
     match &file.spec.hosts {
         Hosts::Here => match survey() {
-            Ok((_, capacity)) => plan::slots("local", capacity),
+            Ok((_, capacity)) => {
+                let Capacity { slots, gpus, note } = capacity.clone();
+                plan::slots(&HostSlots { host: "local".to_owned(), slots, gpus, note })
+            }
             Err(cause) => Line::caution("Warning", &format!("no slots here: {cause}")),
         },
         Hosts::Ssh(ssh) => {

@@ -8,11 +8,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::load::{self, StudyFile};
-use crate::engine::{Engine, Request};
+use crate::engine::{Engine, StudyRequest};
 use crate::fleet::FleetConfig;
 use crate::runtime::{self, Store};
 use crate::spec::Confirm;
-use crate::terminal::progress::{Line, Progress, plan};
+use crate::study::TrialId;
+use crate::terminal::progress::{Line, ProgressDisplay, plan};
 use crate::terminal::text;
 
 #[derive(clap::Args)]
@@ -56,20 +57,27 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Runs a study whose `--set` overrides are already applied.
 pub fn start(file: StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
-    if flags.dry_run { dry_run::print(&file, flags) } else { conduct(&file, flags, None) }
+    if flags.dry_run { dry_run::print(&file, flags) } else { run_study(&file, flags, None) }
 }
 
-/// With `confirm`, only the confirmation is run.
-pub fn conduct(file: &StudyFile, flags: &Flags, confirm: Option<Confirm>) -> anyhow::Result<ExitCode> {
-    let opened = opening::open(file, flags)?;
+/// With `confirm`, only the confirmation is run, of the best trials and of the listed ones.
+pub fn run_study(
+    file: &StudyFile,
+    flags: &Flags,
+    confirm: Option<(Confirm, Vec<TrialId>)>,
+) -> anyhow::Result<ExitCode> {
+    let (confirm, confirm_trials) = confirm.map_or((None, Vec::new()), |(rules, trials)| (Some(rules), trials));
+    runtime::survive_harmless_signals()?;
+    let mut opened = opening::open(file, flags)?;
+    opened.notes.extend(runtime::diagnostics::start(&file.dir).err().map(|cause| Line::caution("Warning", &cause)));
     let is_new = opened.study.as_ref().is_none_or(|study| study.trials.is_empty());
-    let mut engine = Engine::open(opened.study, &Request { confirm, ..request(file, flags) })?;
+    let mut engine = Engine::open(opened.study, &StudyRequest { confirm, confirm_trials, ..request(file, flags) })?;
 
-    let mut progress = Progress::new(&engine, &file.argument);
+    let mut progress = ProgressDisplay::new(&file.argument);
     let mut lines = opened.notes;
     if confirm.is_none() {
         lines.extend(plan::lines(if is_new { "Starting" } else { "Continuing" }, &name(file), engine.study()));
-        let ended = engine.tally().ended;
+        let ended = engine.search_completion().ended;
         lines.extend((ended > 0).then(|| Line::plain("Keeping", &format!("the {ended} that have ended"))));
     }
     lines.into_iter().for_each(|line| progress.print(line));
@@ -85,16 +93,16 @@ pub fn conduct(file: &StudyFile, flags: &Flags, confirm: Option<Confirm>) -> any
     closing::close(&engine, file, progress, signal, confirm.is_some())
 }
 
-fn request(file: &StudyFile, flags: &Flags) -> Request {
+fn request(file: &StudyFile, flags: &Flags) -> StudyRequest {
     let root = pathdiff::diff_paths(&file.root, &file.dir).unwrap_or_else(|| file.root.clone());
-    Request {
+    StudyRequest {
         source: file.source.clone(),
         root: root.to_string_lossy().into_owned(),
         // Short enough to type into `study_seed`.
         drawn_seed: u64::from(getrandom::u32().unwrap_or_else(|_| std::process::id())) % 1_000_000,
         unix_time: std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs()),
         retry_failed: flags.retry_failed,
-        confirm: None,
+        ..StudyRequest::default()
     }
 }
 

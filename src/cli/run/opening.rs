@@ -1,6 +1,6 @@
 //! Takes a study directory, and checks that its results still fit the study file.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Context;
@@ -61,8 +61,12 @@ fn move_aside(file: &StudyFile) -> anyhow::Result<Line> {
 
 /// The journal holds the study file, `[env]` included, so it is no easier to read than that file.
 fn journal_mode(file: &StudyFile) -> u32 {
-    let facts = std::fs::metadata(file.root.join(&file.source.name)).ok().filter(|facts| facts.is_file());
-    facts.map_or(0o666, |facts| facts.permissions().mode() & 0o666 | 0o600)
+    let path = file.root.join(Path::new(&file.source.name).file_name().unwrap_or_default());
+    let Some(facts) = path.metadata().ok().filter(|facts| facts.is_file()) else { return 0o666 };
+    // What the study file allows its group, the journal must not allow another group.
+    let has_same_group = file.dir.metadata().is_ok_and(|dir| dir.gid() == facts.gid());
+    let others = facts.mode() & 0o006;
+    0o600 | others | if has_same_group { facts.mode() & 0o060 } else { facts.mode() & others << 3 }
 }
 
 /// The edits since the study last ran, or a refusal if they would mix scores that cannot be compared.

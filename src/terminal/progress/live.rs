@@ -1,59 +1,51 @@
 //! The live area: how far the study is, and what it waits for.
 
 use super::Line;
-use crate::engine::{Engine, Tally};
+use crate::progress::{Activity, Completion, StudyStatus};
 use crate::study::Millis;
-use crate::terminal::text;
+use crate::view::text;
 
 const BAR_WIDTH: usize = 16;
 const MOST_REASONS: usize = 3;
 
-pub struct Live {
-    /// When the present phase began in this process, and how much had ended by then.
-    since: (Millis, u64),
-    confirming: bool,
+#[derive(Default)]
+pub struct LiveArea {
+    /// What the study is doing, since when in this process, and how much had ended by then.
+    since: Option<(Activity, Millis, u64)>,
 }
 
-impl Live {
-    pub fn new(engine: &Engine) -> Self {
-        Self { since: (engine.study().now, engine.tally().ended), confirming: engine.is_confirming() }
-    }
-
-    pub fn lines(&mut self, engine: &Engine, now: Millis) -> Vec<Line> {
-        if engine.is_confirming() != self.confirming {
-            *self = Self::new(engine);
-        }
-        let Tally { ended, failed, total } = engine.tally();
+impl LiveArea {
+    pub fn lines(&mut self, status: &StudyStatus) -> Vec<Line> {
+        let StudyStatus { now, activity, completion: Completion { ended, failed, total }, .. } = *status;
+        self.since = self.since.filter(|since| since.0 == activity).or(Some((activity, now, ended)));
         let by_count = total.map(|total| ended as f64 / total.max(1) as f64);
-        let by_time = engine.time_limit_at().map(|limit| now as f64 / limit.max(1) as f64);
+        let by_time = status.time_limit_at.map(|limit| now as f64 / limit.max(1) as f64);
         let parts = [
             by_count.into_iter().chain(by_time).reduce(f64::max).map(bar),
             Some(total.map_or_else(|| format!("{ended} ended"), |total| format!("{ended}/{total}"))),
-            Some(format!("{} running", engine.live_attempts())),
+            Some(format!("{} running", status.live_attempts)),
             (failed > 0).then(|| format!("{failed} failed")),
-            engine.best().filter(|_| !self.confirming).map(|(_, score)| format!("best {}", text::reward(score))),
-            self.time_left(engine, now).map(|left| format!("about {} left", roughly(left))),
+            status.best.filter(|_| activity != Activity::Confirming).map(|best| format!("best {}", text::reward(best))),
+            self.time_left(status).map(|left| format!("about {} left", roughly(left))),
         ];
-        let word = match (engine.is_halting(), self.confirming) {
-            (true, _) => "Stopping",
-            (_, true) => "Confirming",
-            _ => "Running",
+        let word = match activity {
+            Activity::Searching => "Running",
+            Activity::Confirming => "Confirming",
+            Activity::Stopping => "Stopping",
         };
-        let status = Line::plain(word, &parts.into_iter().flatten().collect::<Vec<_>>().join("  ")).at(now);
-        let stalled_hosts = engine.hosts().values().filter(|host| host.slots() == 0);
-        let reasons =
-            stalled_hosts.filter_map(|host| host.capacity.as_ref()?.note.as_deref()).chain(engine.waiting_for());
-        reasons.take(MOST_REASONS).map(|reason| Line::caution("Waiting", reason)).chain([status]).collect()
+        let summary = Line::plain(word, &parts.into_iter().flatten().collect::<Vec<_>>().join("  ")).at(now);
+        let reasons = status.waiting_for.iter().take(MOST_REASONS);
+        reasons.map(|reason| Line::caution("Waiting", reason)).chain([summary]).collect()
     }
 
-    fn time_left(&self, engine: &Engine, now: Millis) -> Option<Millis> {
-        let (Tally { ended, total, .. }, (began, ended_before)) = (engine.tally(), self.since);
+    fn time_left(&self, status: &StudyStatus) -> Option<Millis> {
+        let (Completion { ended, total, .. }, (_, began, ended_before)) = (status.completion, self.since?);
         let done = ended.saturating_sub(ended_before);
         // Until the slots have turned over, only the quickest runs have ended.
-        let total = total.filter(|_| done >= (engine.live_attempts() as u64).max(2));
-        let by_count =
-            total.map(|total| ((now - began) as f64 * total.saturating_sub(ended) as f64 / done as f64) as Millis);
-        by_count.into_iter().chain(engine.time_limit_at().map(|limit| limit.saturating_sub(now))).min()
+        let total = total.filter(|_| done >= (status.live_attempts as u64).max(2));
+        let each = (status.now - began) as f64 / done as f64;
+        let by_count = total.map(|total| (each * total.saturating_sub(ended) as f64) as Millis);
+        by_count.into_iter().chain(status.time_limit_at.map(|limit| limit.saturating_sub(status.now))).min()
     }
 }
 

@@ -3,11 +3,11 @@
 use humantime::format_duration;
 
 use super::Line;
-use crate::engine::GridOrder;
+use crate::primitives::Step;
+use crate::progress::HostSlots;
 use crate::spec::{Mode, PrunerKind, SamplerKind};
 use crate::study::{Ladder, Study};
 use crate::terminal::text;
-use crate::wire::{Capacity, Step};
 
 pub fn lines(word: &'static str, name: &str, study: &Study) -> Vec<Line> {
     let spec = &study.spec;
@@ -21,24 +21,32 @@ pub fn lines(word: &'static str, name: &str, study: &Study) -> Vec<Line> {
     lines.extend(spec.confirm.map(|confirm| {
         let (trials, seeds) =
             (text::count(confirm.top as usize, "trial"), text::count(confirm.seeds as usize, "unseen seed"));
-        Line::plain("Then", &format!("the best {trials} again on {seeds}"))
+        let baselines = if confirm.baseline { "and the `[[start]]` trials " } else { "" };
+        Line::plain("Then", &format!("the best {trials} {baselines}again on {seeds}"))
     }));
     lines
 }
 
 fn budget(study: &Study) -> String {
-    let seeds = study.spec.seeds.values.as_ref().map(|values| text::count(values.len(), "seed"));
-    match study.spec.mode {
+    let spec = &study.spec;
+    let (seeds, tasks) = (spec.seeds.values.as_ref().map(Vec::len), spec.tasks.as_ref().map(|tasks| tasks.tasks.len()));
+    let factors = [(tasks, "task"), (seeds, "seed")].map(|(count, noun)| Some(text::count(count?, noun)));
+    let factors = factors.into_iter().flatten().collect::<Vec<_>>().join(" × ");
+    match spec.mode {
         Mode::Grid => {
-            let order = GridOrder::new(&study.spec, study.seed);
-            let runs = text::count(order.runs() as usize, "run");
-            let cells = text::count(order.cells() as usize, "cell");
-            seeds.map_or_else(|| format!("a grid of {runs}"), |seeds| format!("a grid of {runs} ({cells} × {seeds})"))
+            let cells = spec.space.grid().map_or(0, |grid| grid.cells()) as usize;
+            let runs = text::count(cells * seeds.unwrap_or(1) * tasks.unwrap_or(1), "run");
+            let parts = (!factors.is_empty()).then(|| format!(" ({} × {factors})", text::count(cells, "cell")));
+            format!("a grid of {runs}{}", parts.unwrap_or_default())
         }
         Mode::Search => {
             let trials =
-                study.spec.trials.map_or("unlimited trials".to_owned(), |trials| text::count(trials as usize, "trial"));
-            trials + &seeds.map(|seeds| format!(" of {seeds}")).unwrap_or_default()
+                spec.trials.map_or("unlimited trials".to_owned(), |trials| text::count(trials as usize, "trial"));
+            let of = if factors.is_empty() { "" } else { " of " };
+            format!(
+                "{trials}{of}{factors}{}",
+                if spec.seeds.auto { ", with further seeds for the leaders" } else { "" }
+            )
         }
     }
 }
@@ -81,10 +89,10 @@ fn rungs(ladder: &Ladder) -> Vec<Line> {
     std::iter::once(Line::plain("Pruning", &rule)).chain(brackets).collect()
 }
 
-pub fn slots(host: &str, capacity: &Capacity) -> Line {
+pub fn slots(HostSlots { host, slots, gpus, note }: &HostSlots) -> Line {
     let place = if host == "local" { String::new() } else { format!("{host}: ") };
-    let note = capacity.note.as_deref();
-    let slots = match (capacity.slots as usize, capacity.gpus as usize) {
+    let note = note.as_deref();
+    let slots = match (*slots as usize, *gpus as usize) {
         (0, _) => return Line::caution("Waiting", &format!("{place}{}", note.unwrap_or("no slot is free"))),
         (slots, 0) => text::count(slots, "CPU slot"),
         (slots, gpus) => format!("{} on {}", text::count(slots, "slot"), text::count(gpus, "GPU")),

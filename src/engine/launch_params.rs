@@ -1,17 +1,17 @@
-//! Brings a trial from before an edit in line with today's study file.
+//! The values that a trial from before an edit is launched with.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::engine::ledger::Ledger;
+use crate::engine::recorder::Recorder;
 use crate::space::{Domain, Params};
 use crate::spec::Mode;
 use crate::study::{Event, State, Study, Trial, TrialId};
 
 /// A trial with no result yet follows the edit, so that correcting a range or a name corrects the runs that failed on
 /// it. One with a result keeps its values, and takes only today's constants.
-pub fn params_for_launch(ledger: &mut Ledger, id: TrialId) -> Params {
-    let (study, trial) = (&ledger.study, ledger.study.trial(id));
+pub fn params_for_launch(recorder: &mut Recorder, id: TrialId) -> Params {
+    let (study, trial) = (&recorder.study, recorder.study.trial(id));
     let has_result = study.own_runs(trial).any(|run| run.state == State::Completed || !run.verdicts.is_empty());
     if has_result {
         return with_todays_constants(study, trial);
@@ -21,7 +21,7 @@ pub fn params_for_launch(ledger: &mut Ledger, id: TrialId) -> Params {
         Mode::Grid => with_todays_constants(study, trial),
     };
     if params != trial.params {
-        ledger.record(Event::TrialRevised { trial: id, params: params.clone() });
+        recorder.record(Event::TrialRevised { trial: id, params: params.clone() });
     }
     params
 }

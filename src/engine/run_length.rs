@@ -8,17 +8,17 @@ const REMEMBERED: usize = 21;
 
 /// The lengths of the latest attempts that completed.
 #[derive(Default)]
-pub struct Pace {
+pub struct RunLength {
     lengths: VecDeque<Millis>,
     pub expected: Option<Millis>,
 }
 
-impl Pace {
+impl RunLength {
     pub fn of(study: &Study) -> Self {
-        let mut pace = Self::default();
+        let mut lengths = Self::default();
         let recent = study.runs.len().saturating_sub(50 * REMEMBERED);
-        study.runs[recent..].iter().filter_map(|run| run.attempts.last()).for_each(|attempt| pace.note(attempt));
-        pace
+        study.runs[recent..].iter().filter_map(|run| run.attempts.last()).for_each(|attempt| lengths.note(attempt));
+        lengths
     }
 
     pub fn note(&mut self, attempt: &Attempt) {

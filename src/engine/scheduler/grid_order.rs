@@ -1,40 +1,40 @@
 //! The order of a grid's runs, computed on demand so that a grid of any size takes no memory.
 
 use crate::space::{Grid, Params};
-use crate::spec::Spec;
+use crate::study::Study;
 
 pub struct GridOrder {
     grid: Option<Grid>,
     replicates: Vec<u64>,
+    tasks: Vec<Option<String>>,
     shuffle: Option<u64>,
 }
 
-pub struct Visit {
+pub struct PlannedRun {
     /// The trial's number in a study that was never edited.
     pub trial: u64,
     pub params: Params,
     pub replicate: u64,
+    pub task: Option<String>,
 }
 
 impl GridOrder {
-    pub fn new(spec: &Spec, seed: u64) -> Self {
+    pub fn new(study: &Study) -> Self {
+        let (spec, tasks) = (&study.spec, study.task_names().map(|task| task.map(str::to_owned)).collect());
         let replicates = spec.seeds.values.clone().unwrap_or_else(|| vec![0]);
-        Self { grid: spec.space.grid(), replicates, shuffle: spec.shuffle.then_some(seed) }
-    }
-
-    pub fn cells(&self) -> u64 {
-        self.grid.as_ref().map_or(0, Grid::cells)
+        Self { grid: spec.space.grid(), replicates, tasks, shuffle: spec.shuffle.then_some(study.seed) }
     }
 
     pub fn runs(&self) -> u64 {
-        self.cells().saturating_mul(self.replicates.len() as u64)
+        self.grid.as_ref().map_or(0, Grid::cells).saturating_mul((self.replicates.len() * self.tasks.len()) as u64)
     }
 
     /// A shuffled grid goes round its cells once per seed, each time in another order, so a grid cut short has
-    /// covered them evenly.
-    pub fn visit(&self, position: u64) -> Option<Visit> {
+    /// covered them evenly. The tasks of a cell and a seed follow one another.
+    pub fn run_at(&self, position: u64) -> Option<PlannedRun> {
         let grid = self.grid.as_ref().filter(|_| position < self.runs())?;
         let (cells, seeds) = (grid.cells(), self.replicates.len() as u64);
+        let (position, task) = (position / self.tasks.len() as u64, position % self.tasks.len() as u64);
         let (trial, cell, seed) = match self.shuffle {
             None => (position / seeds, position / seeds, position % seeds),
             Some(key) => {
@@ -43,7 +43,8 @@ impl GridOrder {
                 (trial, permute(trial, cells, key), permute(round, seeds, mix(!key ^ trial)))
             }
         };
-        Some(Visit { trial, params: grid.cell(cell), replicate: self.replicates[seed as usize] })
+        let (replicate, task) = (self.replicates[seed as usize], self.tasks[task as usize].clone());
+        Some(PlannedRun { trial, params: grid.cell(cell), replicate, task })
     }
 }
 

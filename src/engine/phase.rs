@@ -1,0 +1,77 @@
+//! Where a study is on its way from its start to its close.
+
+use crate::progress::Activity;
+use crate::spec::Confirm;
+use crate::study::{Closing, Millis, TrialId};
+
+/// A study moves down this list and never up. It may skip any phase.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Phase {
+    /// The search or the grid runs.
+    Searching(ConfirmationRequest),
+    /// `target` was reached: the trials that have begun go on, and no others start.
+    Draining(ConfirmationRequest),
+    /// The search is over for this cause, and its last attempts are ending.
+    SearchOver(ConfirmationRequest, Closing),
+    /// The study closes for this cause once the confirmation is done.
+    Confirming(Closing),
+    /// Every attempt was told to stop, and the study closes when they have.
+    Halting {
+        closing: Closing,
+        /// Set once they were killed: their ends are waited for only until then.
+        give_up_at: Option<Millis>,
+    },
+}
+
+/// What to confirm when the search is over. With nothing asked for, the last plan is completed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ConfirmationRequest {
+    pub rules: Option<Confirm>,
+    pub named: Vec<TrialId>,
+}
+
+impl Phase {
+    pub fn is_searching(&self) -> bool {
+        matches!(self, Self::Searching(_) | Self::Draining(_))
+    }
+
+    pub fn is_halting(&self) -> bool {
+        matches!(self, Self::Halting { .. })
+    }
+
+    /// Whether the scheduler may add to the runs that are already queued.
+    pub fn takes_new_work(&self) -> bool {
+        matches!(self, Self::Searching(_) | Self::Confirming(_))
+    }
+
+    pub fn pending_confirmation(&self) -> Option<&ConfirmationRequest> {
+        match self {
+            Self::Searching(request) | Self::Draining(request) | Self::SearchOver(request, _) => Some(request),
+            Self::Confirming(_) | Self::Halting { .. } => None,
+        }
+    }
+
+    /// Why the study would close if nothing were left to do.
+    pub fn closing(&self) -> Closing {
+        match self {
+            Self::Searching(_) => Closing::Done,
+            Self::Draining(_) => Closing::TargetReached,
+            Self::SearchOver(_, closing) | Self::Confirming(closing) | Self::Halting { closing, .. } => closing.clone(),
+        }
+    }
+
+    pub fn give_up_at(&self) -> Option<Millis> {
+        match self {
+            Self::Halting { give_up_at, .. } => *give_up_at,
+            _ => None,
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        match self {
+            Self::Searching(_) | Self::Draining(_) | Self::SearchOver(..) => Activity::Searching,
+            Self::Confirming(_) => Activity::Confirming,
+            Self::Halting { .. } => Activity::Stopping,
+        }
+    }
+}

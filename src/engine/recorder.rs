@@ -1,0 +1,136 @@
+//! The study together with the outputs that are still to be carried out, so that no change goes unrecorded.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Output, StudyRequest};
+use crate::primitives::Step;
+use crate::progress::ProgressEvent;
+use crate::pruner;
+use crate::sampler::Observation;
+use crate::spec::Spec;
+use crate::study::{Event, Ladder, Millis, Record, RunId, Study, StudyError, TrialId, Warning};
+use crate::wire::{HostId, ToAgent};
+
+pub struct Recorder {
+    pub study: Study,
+    pub now: Millis,
+    pub outputs: Vec<Output>,
+    /// Trials that changed since the sampler last heard of them.
+    unobserved: BTreeSet<TrialId>,
+    /// The tasks' ranges as the sampler last heard of them. When one moves, so does every trial's score.
+    observed_ranges: Vec<Option<[f64; 2]>>,
+    /// The topics of the warnings that this process has displayed.
+    displayed_topics: BTreeSet<String>,
+}
+
+impl Recorder {
+    /// Also says whether the study file has changed what a run does.
+    pub fn open(stored: Option<Study>, request: &StudyRequest) -> Result<(Self, bool), StudyError> {
+        let spec = Spec::parse(&request.source)?;
+        let same_rungs =
+            |old: &&Study| (&old.spec.pruner, old.spec.metric.window) == (&spec.pruner, spec.metric.window);
+        let kept = stored.as_ref().filter(same_rungs);
+        let configured = Event::Configured {
+            source: Box::new(request.source.clone()),
+            root: request.root.clone(),
+            seed: spec.study_seed.or(stored.as_ref().map(|old| old.seed)).unwrap_or(request.drawn_seed),
+            ladder: kept.map_or_else(|| pruner::ladder(&spec), |old| old.ladder.clone()),
+            task_ladders: task_ladders(&spec, kept),
+        };
+
+        let Some(mut study) = stored else {
+            let first = Record(0, configured);
+            return Ok((Self::new(Study::begin(first.clone())?, vec![first]), false));
+        };
+        let edited =
+            study.spec.space != spec.space || spec.changes_from(&study.spec).iter().any(|change| change.breaking);
+        let abandoned = study.end_abandoned_attempts();
+        let mut recorder = Self::new(study, abandoned);
+        if (&recorder.study.source, &recorder.study.root) != (&request.source, &request.root) {
+            recorder.record(configured);
+        }
+        Ok((recorder, edited))
+    }
+
+    fn new(study: Study, records: Vec<Record>) -> Self {
+        Self {
+            now: study.now,
+            outputs: records.into_iter().map(Output::Record).collect(),
+            unobserved: study.trials.iter().map(|trial| trial.id).collect(),
+            observed_ranges: Vec::new(),
+            displayed_topics: BTreeSet::new(),
+            study,
+        }
+    }
+
+    pub fn record(&mut self, event: Event) {
+        self.unobserved.extend(match &event {
+            Event::TrialCreated { trial, .. }
+            | Event::TrialRevised { trial, .. }
+            | Event::TrialDropped { trial, .. }
+            | Event::RunCreated { trial, .. } => Some(*trial),
+            _ => event.run().map(|run| self.study.run(run).trial),
+        });
+        let record = Record(self.now, event);
+        self.study.apply(record.clone()).expect("the engine records only what can follow");
+        self.outputs.push(Output::Record(record));
+    }
+
+    /// Stores a lasting warning, and displays the first of each topic.
+    pub fn record_warning(&mut self, run: RunId, warning: Warning) {
+        if self.displayed_topics.insert(warning.topic.clone()) {
+            self.warn(format!("trial {}: {}", self.study.run(run).trial, warning.text));
+        }
+        self.record(Event::Warned { run, warning });
+    }
+
+    pub fn send(&mut self, host: HostId, message: ToAgent) {
+        self.outputs.push(Output::Send(host, message));
+    }
+
+    pub fn tell(&mut self, event: ProgressEvent) {
+        self.outputs.push(Output::Progress(event));
+    }
+
+    pub fn inform(&mut self, text: String) {
+        self.tell(ProgressEvent::Note(text));
+    }
+
+    /// For what concerns the study's progress and not its scores, so it is displayed but not stored.
+    pub fn warn(&mut self, text: String) {
+        self.tell(ProgressEvent::Warning(text));
+    }
+
+    pub fn warn_once(&mut self, topic: String, text: String) {
+        if self.displayed_topics.insert(topic) {
+            self.warn(text);
+        }
+    }
+
+    pub fn take_news(&mut self) -> Vec<Observation> {
+        let ranges: Vec<_> = self.study.task_names().flatten().map(|task| self.study.task_range(task)).collect();
+        if std::mem::replace(&mut self.observed_ranges, ranges) != self.observed_ranges {
+            self.unobserved.extend(self.study.trials.iter().map(|trial| trial.id));
+        }
+        let trials = std::mem::take(&mut self.unobserved);
+        trials.into_iter().map(|trial| Observation::of(&self.study, trial)).collect()
+    }
+}
+
+/// A task with its own `max_step` has its rungs at the same shares of its training as the other tasks do.
+fn task_ladders(spec: &Spec, kept: Option<&Study>) -> BTreeMap<String, Ladder> {
+    let ladder = |name: &String, max_step: Step| {
+        let stored = kept.and_then(|old| old.task_ladders.get(name)).filter(|ladder| ladder.max_step == max_step);
+        let mut own = spec.clone();
+        let rules = own.pruner.as_mut()?;
+        let scaled = |step: Step| {
+            let exact = step.as_f64() * max_step.as_f64() / rules.max_step.as_f64();
+            Step::rounded(if step.as_whole().and(max_step.as_whole()).is_some() { exact.ceil() } else { exact })
+        };
+        rules.min_step = rules.min_step.and_then(scaled).filter(|step| *step > Step::ZERO);
+        rules.max_step = max_step;
+        stored.cloned().or_else(|| pruner::ladder(&own))
+    };
+    let tasks = spec.tasks.iter().flat_map(|tasks| &tasks.tasks);
+    tasks.filter_map(|(name, task)| Some((name.clone(), ladder(name, task.max_step?)?))).collect()
+}

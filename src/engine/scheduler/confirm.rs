@@ -1,0 +1,110 @@
+//! Reruns of the best trials on seeds that the search never saw.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Scheduler;
+use super::ended::EndedSet;
+use crate::engine::phase::ConfirmationRequest;
+use crate::engine::queue::RunQueue;
+use crate::engine::recorder::Recorder;
+use crate::progress::Completion;
+use crate::study::{Confirmation, Event, Purpose, RunId, State, Study};
+
+/// Far from the seeds of a search, and within the 31 bits that every library accepts.
+const FIRST_SEED: u64 = 1_000_000;
+
+#[derive(Default)]
+pub struct ConfirmScheduler {
+    total: u64,
+    ended: EndedSet,
+}
+
+impl ConfirmScheduler {
+    /// Queues what is left of the requested plan, or else of the last one.
+    pub fn open(recorder: &mut Recorder, queue: &mut RunQueue, request: &ConfirmationRequest, retry: bool) -> Self {
+        let mut scheduler = Self::default();
+        let Some(plan) = make_plan(recorder, request) else { return scheduler };
+        let study = &recorder.study;
+        let runs = plan.all_trials().flat_map(|trial| &study.trial(trial).runs).map(|run| study.run(*run));
+        let existing: HashMap<_, _> = runs.map(|run| ((run.trial, run.seed, run.task.clone()), run.id)).collect();
+        let tasks: Vec<Option<String>> = study.task_names().map(|task| task.map(str::to_owned)).collect();
+        // Seed by seed, so that a confirmation cut short has still compared like with like.
+        for (seed, trial) in plan.seeds.iter().flat_map(|seed| plan.all_trials().map(move |trial| (*seed, trial))) {
+            for task in &tasks {
+                let next = RunId(recorder.study.runs.len() as u32);
+                let run = existing.get(&(trial, seed, task.clone())).copied().unwrap_or(next);
+                match recorder.study.runs.get(run.0 as usize) {
+                    None => {
+                        let (replicate, purpose, task) = (seed, Purpose::Confirm, task.clone());
+                        recorder.record(Event::RunCreated { run, trial, seed, replicate, purpose, task, extra: false });
+                    }
+                    Some(found) if found.purpose != Purpose::Confirm || found.superseded => continue,
+                    Some(found) if retry && found.state == State::Failed => recorder.record(Event::Requeued { run }),
+                    Some(_) => {}
+                }
+                let state = recorder.study.run(run).state;
+                queue.ready.extend((state == State::Waiting).then_some(run));
+                scheduler.ended.set(run.0, state);
+                scheduler.total += 1;
+            }
+        }
+        scheduler
+    }
+}
+
+impl Scheduler for ConfirmScheduler {
+    fn backlog(&self, _: &Study) -> u64 {
+        0
+    }
+
+    fn on_run_changed(&mut self, recorder: &mut Recorder, _: &mut RunQueue, run: RunId) {
+        self.ended.set(run.0, recorder.study.run(run).state);
+    }
+
+    fn completion(&self, _: &Study) -> Completion {
+        self.ended.completion(Some(self.total))
+    }
+}
+
+/// A trial whose confirmation failed keeps its place, so that starting again does not change the plan.
+fn make_plan(recorder: &mut Recorder, request: &ConfirmationRequest) -> Option<Confirmation> {
+    let study = &recorder.study;
+    let Some(rules) = request.rules else { return study.confirmation.clone() };
+    let trials: Vec<_> = study.search_ranking().into_iter().take(rules.top as usize).collect();
+    let mut named = request.named.clone();
+    named.extend(study.baselines().into_iter().filter(|_| !trials.is_empty()));
+    named.sort_unstable();
+    named.dedup();
+    named.retain(|trial| !trials.contains(trial));
+    if trials.is_empty() && named.is_empty() {
+        return study.confirmation.clone();
+    }
+    supersede_incomparable_runs(recorder);
+    let plan = Confirmation { trials, named, seeds: unseen_seeds(&recorder.study, rules.seeds) };
+    if recorder.study.confirmation.as_ref() != Some(&plan) {
+        recorder.record(Event::ConfirmationPlanned(plan.clone()));
+    }
+    Some(plan)
+}
+
+/// Confirmations from before an edit would otherwise be averaged with the new ones. A failed one has no score, and
+/// is left for `--retry-failed`.
+fn supersede_incomparable_runs(recorder: &mut Recorder) {
+    let study = &recorder.study;
+    let scored = study.runs.iter().filter(|run| run.purpose == Purpose::Confirm && run.state == State::Completed);
+    let seeds: HashSet<u64> =
+        scored.filter(|run| !run.superseded && study.is_incomparable(run)).map(|run| run.seed).collect();
+    // All runs on such a seed go, since the seed is not used again and every trial is to have the same ones.
+    let runs = study.runs.iter().filter(|run| run.purpose == Purpose::Confirm && !run.superseded);
+    let runs: Vec<RunId> = runs.filter(|run| seeds.contains(&run.seed)).map(|run| run.id).collect();
+    if !runs.is_empty() {
+        recorder.inform(format!("{} confirmation runs are from before an edit, and no longer count", runs.len()));
+    }
+    runs.into_iter().for_each(|run| recorder.record(Event::Superseded { run }));
+}
+
+fn unseen_seeds(study: &Study, count: u32) -> Vec<u64> {
+    let seen = study.runs.iter().filter(|run| run.purpose != Purpose::Confirm || run.superseded);
+    let seen: HashSet<u64> = seen.map(|run| run.seed).collect();
+    (FIRST_SEED..).filter(|seed| !seen.contains(seed)).take(count as usize).collect()
+}

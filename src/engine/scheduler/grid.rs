@@ -1,0 +1,122 @@
+//! Walks a grid, passing over the runs that the study already has.
+
+use std::collections::HashMap;
+
+use super::ended::EndedSet;
+use super::seeds::NewRun;
+use super::{GridOrder, PlannedRun, Scheduler, SeedAllocator};
+use crate::engine::queue::RunQueue;
+use crate::engine::recorder::Recorder;
+use crate::progress::Completion;
+use crate::study::{Event, Run, RunId, State, Study, TrialId};
+
+pub struct GridScheduler {
+    order: GridOrder,
+    /// The position of the next run that is owed.
+    next: u64,
+    trials: HashMap<String, TrialId>,
+    /// Runs from before this start that the walk has not come to.
+    earlier: Vec<bool>,
+    retry_failed: bool,
+    /// Positions that repeat an earlier one, as when a set overrides an axis.
+    duplicates: u64,
+    seeds: SeedAllocator,
+    ended: EndedSet,
+}
+
+impl GridScheduler {
+    pub fn open(study: &Study, retry_failed: bool) -> Self {
+        let mut walk = Self {
+            order: GridOrder::new(study),
+            next: 0,
+            trials: study.trials.iter().map(|trial| (study.cell_key(&trial.params), trial.id)).collect(),
+            earlier: vec![true; study.runs.len()],
+            retry_failed,
+            duplicates: 0,
+            seeds: SeedAllocator::new(study),
+            ended: EndedSet::default(),
+        };
+        walk.count_ahead(study);
+        walk.pass_what_is_done(study);
+        walk
+    }
+
+    /// Counts the finished runs beyond the first one that is owed, so that progress is right from the start, where that is quick.
+    fn count_ahead(&mut self, study: &Study) {
+        const QUICK: u64 = 50_000;
+        if !study.runs.is_empty() && self.order.runs() <= QUICK {
+            for position in 0..self.order.runs() {
+                let run = self.order.run_at(position).and_then(|planned| self.existing(study, &planned));
+                if let Some(run) = run.filter(|run| !self.is_owed(run)) {
+                    self.count(run);
+                }
+            }
+        }
+    }
+
+    fn pass_what_is_done(&mut self, study: &Study) {
+        while let Some(run) = self.order.run_at(self.next).and_then(|planned| self.existing(study, &planned)) {
+            if self.is_owed(run) {
+                return;
+            }
+            match self.earlier.get_mut(run.id.0 as usize).map(std::mem::take) {
+                Some(true) => self.count(run),
+                _ => self.duplicates += 1,
+            }
+            self.next += 1;
+        }
+    }
+
+    fn existing<'a>(&self, study: &'a Study, planned: &PlannedRun) -> Option<&'a Run> {
+        let trial = self.trials.get(&study.cell_key(&planned.params))?;
+        study.find_run(*trial, planned.replicate, planned.task.as_deref())
+    }
+
+    fn is_owed(&self, run: &Run) -> bool {
+        let unfinished = run.state == State::Waiting || (self.retry_failed && run.state == State::Failed);
+        unfinished && self.earlier.get(run.id.0 as usize) == Some(&true)
+    }
+
+    fn count(&mut self, run: &Run) {
+        self.ended.set(run.id.0, run.state);
+    }
+}
+
+impl Scheduler for GridScheduler {
+    fn backlog(&self, _: &Study) -> u64 {
+        self.order.runs() - self.next
+    }
+
+    fn on_free_slot(&mut self, recorder: &mut Recorder, queue: &mut RunQueue) {
+        let Some(planned) = self.order.run_at(self.next) else { return };
+        let run = match self.existing(&recorder.study, &planned).map(|run| (run.id, run.state)) {
+            Some((run, state)) => {
+                if state == State::Failed {
+                    recorder.record(Event::Requeued { run });
+                }
+                self.earlier[run.0 as usize] = false;
+                run
+            }
+            None => {
+                let PlannedRun { params, replicate, task, .. } = planned;
+                let trial = *self.trials.entry(recorder.study.cell_key(&params)).or_insert_with(|| {
+                    let trial = TrialId(recorder.study.trials.len() as u32);
+                    recorder.record(Event::TrialCreated { trial, params, bracket: None });
+                    trial
+                });
+                self.seeds.create_run(recorder, NewRun { trial, replicate: Some(replicate), task, extra: false })
+            }
+        };
+        queue.ready.push_back(run);
+        self.next += 1;
+        self.pass_what_is_done(&recorder.study);
+    }
+
+    fn on_run_changed(&mut self, recorder: &mut Recorder, _: &mut RunQueue, run: RunId) {
+        self.count(recorder.study.run(run));
+    }
+
+    fn completion(&self, _: &Study) -> Completion {
+        self.ended.completion(Some(self.order.runs() - self.duplicates))
+    }
+}

@@ -1,0 +1,26 @@
+//! The names inside and beside a run's folder, which the agent, the journal and `tune logs` must agree on.
+
+use std::path::{Path, PathBuf};
+
+pub const LOG: &str = "output.log";
+pub const PARAMS: &str = "params.json";
+
+/// Where the folder that `attempt` left is kept once a later attempt needs its place. Attempt 0 stands for another
+/// study.
+pub fn kept_as(folder: &Path, attempt: u32) -> PathBuf {
+    suffixed(folder, &format!(".attempt-{attempt}"))
+}
+
+/// `kept_as`, or a numbered form of it if that is taken. An attempt that was cut off before the journal knew of it
+/// leaves a folder under a number that is used again.
+pub fn free_name(folder: &Path, attempt: u32, is_taken: impl Fn(&Path) -> bool) -> PathBuf {
+    let first = kept_as(folder, attempt);
+    let copies = (2..u32::MAX).map(|copy| suffixed(&first, &format!(".{copy}")));
+    std::iter::once(first.clone()).chain(copies).find(|name| !is_taken(name)).unwrap_or(first)
+}
+
+fn suffixed(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
