@@ -88,6 +88,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(status) = crate::launch::askpass() {
+        return status;
+    }
     // These two roles start often and are typed by no user, so they skip the parser.
     match std::env::args_os().nth(1).as_deref().and_then(|word| word.to_str()) {
         Some("__agent") => return crate::agent::main(),

@@ -26,7 +26,7 @@ use std::collections::BTreeMap;
 pub use io::{Input, Output, Proposal, StudyRequest, Suggestion};
 pub use preview::Preview;
 
-pub use crate::wire::{Dismissal, HostEvent, HostId};
+pub use crate::wire::{HostEvent, HostId};
 pub use io::StudyRequest as Request;
 
 use self::attempt::{LiveAttempt, StopCause};

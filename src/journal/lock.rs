@@ -160,7 +160,7 @@ impl HeldLock {
     }
 
     fn in_use_by(&self, note: LockNote) -> JournalError {
-        JournalError::InUse { dir: self.dir.clone(), owner: note.owner }
+        JournalError::InUse { dir: self.dir.clone(), owner: note.owner.to_string() }
     }
 }
 

@@ -6,12 +6,13 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::reader::Fold;
-use super::{FORMAT, Header, JournalError, Lock};
+use super::{FORMAT, Fence, Header, JournalError, Lock};
 use crate::study::{Record, Study};
 
 pub struct Journal {
     file: File,
     path: PathBuf,
+    fence: Fence,
     /// The device and the inode of `file`.
     identity: (u64, u64),
     /// The first line still names an older format.
@@ -30,7 +31,7 @@ pub struct Opening {
 
 impl Journal {
     /// The journal gets no wider permissions than `mode`. With `repair`, a damaged one is cut before its first bad line.
-    pub fn open(dir: &Path, _owned: &Lock, mode: u32, repair: bool) -> Result<Opening, JournalError> {
+    pub fn open(dir: &Path, lock: &Lock, mode: u32, repair: bool) -> Result<Opening, JournalError> {
         let path = super::path(dir);
         let file = OpenOptions::new().read(true).append(true).create(true).mode(mode).open(&path);
         let file = file.map_err(JournalError::io("open", &path))?;
@@ -46,7 +47,8 @@ impl Journal {
             let _ = file.set_permissions(std::fs::Permissions::from_mode(facts.mode() & mode));
         }
         let (identity, is_unmigrated) = ((facts.dev(), facts.ino()), fold.bytes > 0 && fold.format < FORMAT);
-        let mut journal = Self { file, path, identity, is_unmigrated, pending: Vec::new(), unsynced: false };
+        let mut journal =
+            Self { file, path, fence: lock.fence(), identity, is_unmigrated, pending: Vec::new(), unsynced: false };
         if fold.bytes == 0 {
             journal.push_line(&Header { format: FORMAT });
         }
@@ -66,6 +68,7 @@ impl Journal {
     /// What was pushed now survives SIGKILL. After an error the last line may be torn, so write no more.
     pub fn flush(&mut self) -> Result<(), JournalError> {
         if !self.pending.is_empty() {
+            self.fence.check()?;
             self.migrate().map_err(JournalError::io("write", &self.path))?;
             self.file.write_all(&self.pending).map_err(JournalError::io("write", &self.path))?;
             self.pending.clear();
@@ -89,6 +92,7 @@ impl Journal {
 
     /// An open file goes on taking writes after it is moved or removed, which would leave no study to read.
     pub fn check_in_place(&self) -> Result<(), JournalError> {
+        self.fence.check()?;
         match self.path.metadata() {
             Ok(facts) if (facts.dev(), facts.ino()) == self.identity => Ok(()),
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {

@@ -43,7 +43,6 @@ pub(super) fn log_input(input: &Input) {
         HostEvent::Up { host, name, time_left, .. } => info!(host = host.0, name, ?time_left, "a host is up"),
         HostEvent::Down { host, linger, .. } => info!(host = host.0, ?linger, "a host is down"),
         HostEvent::Message(host, FromAgent::Capacity(capacity)) => info!(host = host.0, ?capacity),
-        HostEvent::Message(host, FromAgent::Trace(text)) => info!(host = host.0, "agent: {text:?}"),
         HostEvent::Message(host, FromAgent::Leaving(cause)) => info!(host = host.0, cause, "an agent is leaving"),
         HostEvent::Message(_, FromAgent::Declined(attempt)) => debug!(?attempt, "declined"),
         HostEvent::Message(_, FromAgent::Reports { attempt, reports, asks, .. }) => {

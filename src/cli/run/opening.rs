@@ -30,7 +30,7 @@ pub fn open(file: &StudyFile, flags: &Flags) -> anyhow::Result<Opened> {
     if !lock.enforced {
         notes.push(Line::caution(
             "Warning",
-            "this file system has no locks, so nothing keeps a second tune off this study",
+            "this file system has no locks, so only the owner's heartbeat keeps a second tune off this study",
         ));
     }
     let opening = Journal::open(&file.dir, &lock, journal_mode(file), flags.repair)?;

@@ -50,7 +50,7 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
         let runs = trial.runs.iter().map(|id| study.run(*id));
         seeds.extend(runs.map(|run| SeedResult { run: Some(run), purpose: run.purpose, ..on_seed(run.seed) }));
         if !view::is_left_over(study, trial) {
-            seeds.extend(study.missing_replicates(trial).map(on_seed));
+            seeds.extend(study.missing_runs(trial).map(|(replicate, _)| on_seed(replicate)));
         }
     }
     let replicates = study.spec.seeds.values.as_deref().unwrap_or(&[0]);
