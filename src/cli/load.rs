@@ -130,7 +130,7 @@ fn usual_dir(file: &Path) -> PathBuf {
     name.into()
 }
 
-/// Absolute, with `~` expanded, and without links or `..` as far as it exists.
+/// Makes a path absolute, with `~` expanded, and without links or `..` as far as it exists.
 fn resolve(root: &Path, path: &Path) -> PathBuf {
     let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let mut resolved = PathBuf::new();
@@ -145,7 +145,7 @@ fn resolve(root: &Path, path: &Path) -> PathBuf {
     resolved
 }
 
-/// Relative to the current folder if it lies below it.
+/// The path as a user would type it: relative to the current folder if it lies below it.
 fn as_typed(path: &Path) -> String {
     let below = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
     let is_plain = |below: &&Path| below.to_str().is_some_and(|text| !text.is_empty() && !text.starts_with('-'));

@@ -179,7 +179,7 @@ fn tidy_point(low: f64, high: f64, log: bool, position: f64) -> f64 {
     format!("{point:.11e}").parse().unwrap_or(point).clamp(low, high)
 }
 
-/// As a study file would write it, near enough for a message.
+/// Describes the domain for a message, in nearly the words of a study file.
 impl std::fmt::Display for Domain {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let prefix = |log: &bool| if *log { "log_" } else { "" };

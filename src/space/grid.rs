@@ -77,7 +77,7 @@ impl Grid {
         self.cells
     }
 
-    /// The index is below `cells`.
+    /// The values of the cell with this index, which must be below `cells`.
     pub fn cell(&self, index: u64) -> Params {
         let block = &self.blocks[self.blocks.partition_point(|block| block.first_cell <= index) - 1];
         let mut indices = digits(index - block.first_cell, &self.counts_in(block));

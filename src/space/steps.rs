@@ -32,7 +32,7 @@ impl DecimalSteps {
         gaps.saturating_add(1)
     }
 
-    /// The index is below `count`.
+    /// The value with this index, which must be below `count`.
     pub(super) fn nth(&self, index: u64) -> f64 {
         match *self {
             Self::Exact { low, step, exponent, .. } => {

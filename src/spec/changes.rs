@@ -23,7 +23,7 @@ pub struct Change {
 
 impl Spec {
     pub fn changes_from(&self, old: &Self) -> Vec<Change> {
-        let (before, after) = (Settings::of(old).0, Settings::of(self).0);
+        let (before, after) = (FlatSettings::of(old).0, FlatSettings::of(self).0);
         let change = |(key, (_, rule)): (&String, &(String, EditRule))| {
             let [old_text, new_text] = [&before, &after].map(|settings| settings.get(key).map(|(text, _)| text));
             (old_text != new_text).then(|| Change {
@@ -82,9 +82,9 @@ fn excerpt(text: &str, shared: usize) -> String {
 
 /// Every key's value as text, with defaults filled in so that two spellings of one study are equal, and its rule.
 #[derive(Default)]
-struct Settings(IndexMap<String, (String, EditRule)>);
+struct FlatSettings(IndexMap<String, (String, EditRule)>);
 
-impl Settings {
+impl FlatSettings {
     fn of(spec: &Spec) -> Self {
         let mut settings = Self::default();
         settings.add_invocation(spec);

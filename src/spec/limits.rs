@@ -2,7 +2,7 @@
 //! they can only grow.
 
 pub const FILE_BYTES: usize = 1 << 20;
-/// Tables and lists inside one another.
+/// The depth of tables and lists inside one another.
 pub const NESTING: usize = 16;
 /// Names in `[space]`, with the members of sets.
 pub const PARAMETERS: usize = 1000;
@@ -10,14 +10,14 @@ pub const PARAMETERS: usize = 1000;
 pub const VALUES: u64 = 1_000_000;
 pub const SEEDS: u64 = 100_000;
 pub const GRID_CELLS: u64 = 10_000_000;
-/// Cells times seeds times tasks.
+/// The runs of a grid: its cells times its seeds times its tasks.
 pub const GRID_RUNS: u64 = 100_000_000;
 pub const TRIALS: u64 = 1_000_000_000;
 /// Placeholders behind one string constant, through the other constants that it mentions.
 pub const PLACEHOLDERS: usize = 256;
 /// One run's command, environment and parameters, with their placeholders filled.
 pub const FILLED_BYTES: usize = 16 << 20;
-/// A hundred years.
+/// Any duration, in seconds. This is a hundred years.
 pub const SECONDS: u64 = 3_155_760_000;
 /// Any count of slots, jobs, reports or attempts.
 pub const COUNT: u32 = 1_000_000;

@@ -37,7 +37,7 @@ impl Source {
         })
     }
 
-    /// The key `dir`, whatever is wrong with the others.
+    /// Reads the key `dir` even if other keys have errors, so that results can be read while the file is being edited.
     pub fn dir(&self) -> Result<Option<String>, SpecError> {
         Document::new(self).dir()
     }

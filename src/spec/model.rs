@@ -15,17 +15,17 @@ use crate::wire::{ReportSource, Resources};
 pub struct Spec {
     pub mode: Mode,
     pub direction: Direction,
-    /// `None` is unlimited.
+    /// `None` means that there is no limit.
     pub trials: Option<u64>,
     pub time_limit: Option<Duration>,
     pub target: Option<f64>,
     pub study_seed: Option<u64>,
     pub dir: Option<String>,
     pub space: Space,
-    /// Each may leave parameters out, which are then sampled.
+    /// The `[[start]]` trials. Each may leave parameters out, which are then sampled.
     pub starts: Vec<Params>,
     pub sampler: SamplerKind,
-    /// `None` also for `kind = "none"`.
+    /// `None` if there is no `[pruner]`, or if its kind is "none".
     pub pruner: Option<Pruner>,
     /// `[pruner] max_step`, which `kind = "none"` may give too.
     pub max_step: Option<Step>,
@@ -43,7 +43,7 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// `None` also for a task that an edit has removed.
+    /// The task with this name. It is `None` for a run without a task, and for a task that an edit has removed.
     pub fn task(&self, name: Option<&str>) -> Option<&Task> {
         self.tasks.as_ref()?.tasks.get(name?)
     }
@@ -69,9 +69,9 @@ impl Spec {
 pub struct Pruner {
     pub kind: PrunerKind,
     pub max_step: Step,
-    /// Above 0 and at most `max_step`.
+    /// It is above 0 and at most `max_step`.
     pub min_step: Option<Step>,
-    /// At least 2.
+    /// It is at least 2.
     pub reduction_factor: Option<u64>,
 }
 
@@ -80,15 +80,15 @@ pub struct Metric {
     pub score: Score,
     pub window: Option<u32>,
     pub source: ReportSource,
-    /// As written in the file. The default depends on where a report comes from.
+    /// `None` if the file does not say, as the default depends on where a report comes from.
     pub repeats: Option<Repeats>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Seeds {
-    /// From `count` or `values`: never empty, and without repeats.
+    /// The seeds that `count` or `values` gives. The list is never empty, and has no repeats.
     pub values: Option<Vec<u64>>,
-    /// As written in the file.
+    /// What the file says. A search without `values` gives every run its own seed even if this is false.
     pub distinct: bool,
     /// `count = "auto"`, with which `values` is `None`.
     pub auto: bool,
@@ -128,10 +128,10 @@ pub struct Ssh {
     pub program: Option<String>,
 }
 
-/// With the defaults from `[ssh]` and `[resources]` filled in.
+/// One host, with the defaults from `[ssh]` and `[resources]` filled in.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SshHost {
-    /// `local` is this machine.
+    /// The name `local` means this machine.
     pub name: String,
     pub workdir: Option<String>,
     pub setup: Option<String>,

@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use crate::spec::source::{Source, SpecError};
 
-pub type Read<T> = Result<T, Fault>;
+pub type Parsed<T> = Result<T, Fault>;
 
 #[derive(Clone, Debug)]
 pub enum Place {
@@ -62,7 +62,7 @@ impl Fault {
     }
 }
 
-/// Of a longer line only the number is shown.
+/// An error in a line with more bytes than this shows the line's number and not its text.
 const LONGEST_LINE: usize = 400;
 
 /// The user's text, cut to fit into a message.

@@ -7,8 +7,8 @@ mod scalars;
 mod syntax;
 mod text;
 
-pub use fault::{Fault, Read, short};
-pub use node::{Kind, Node};
+pub use fault::{Fault, Parsed, short};
+pub use node::{Node, NodeKind};
 pub use text::decode;
 
 use super::limits;
@@ -18,7 +18,7 @@ use toml::de::DeTable;
 
 pub struct Document<'a> {
     source: &'a Source,
-    /// Tidied, with every line where it was.
+    /// The text after `tidy`, which keeps every line where it was so that errors can name it.
     text: String,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Document<'a> {
         Self { source, text: text::tidy(&source.text) }
     }
 
-    pub fn read<T>(&self, reader: impl FnOnce(&Node) -> Read<T>) -> Result<T, SpecError> {
+    pub fn read<T>(&self, reader: impl FnOnce(&Node) -> Parsed<T>) -> Result<T, SpecError> {
         self.tree().and_then(|root| reader(&root)).map_err(|fault| fault.render(self.source, &self.text))
     }
 
@@ -45,7 +45,7 @@ impl<'a> Document<'a> {
         Node::root(&table).and_then(|root| reader(&root)).map_err(|fault| fault.render(self.source, &self.text))
     }
 
-    fn tree(&self) -> Read<Node> {
+    fn tree(&self) -> Parsed<Node> {
         if self.source.text.len() > limits::FILE_BYTES {
             return Err(text::too_large(&self.source.name));
         }

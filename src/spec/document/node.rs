@@ -5,20 +5,20 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use toml::de::{DeTable, DeValue};
 
-use super::fault::{Fault, Place, Read, short};
+use super::fault::{Fault, Parsed, Place, short};
 use super::syntax::too_deep;
 use crate::space::Value;
 use crate::spec::limits;
 
 #[derive(Clone, Debug)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub(super) location: Location,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
-    /// Never a list. A whole number written with an exponent is an integer.
+pub enum NodeKind {
+    /// The value is never a list. A whole number written with an exponent is an integer.
     Scalar(Value),
     List(Vec<Node>),
     Table(IndexMap<String, Node>),
@@ -46,32 +46,32 @@ impl Location {
 }
 
 impl Node {
-    pub(super) fn root(table: &DeTable) -> Read<Self> {
+    pub(super) fn root(table: &DeTable) -> Parsed<Self> {
         let location = Self::empty_table().location;
         Ok(Self { kind: table_kind(table, &location)?, location })
     }
 
     pub fn empty_table() -> Self {
         let location = Location { name: "".into(), key: Place::WholeFile, value: Place::WholeFile, depth: 0 };
-        Self { kind: Kind::Table(IndexMap::new()), location }
+        Self { kind: NodeKind::Table(IndexMap::new()), location }
     }
 
-    pub(super) fn new(value: &DeValue, location: Location) -> Read<Self> {
+    pub(super) fn new(value: &DeValue, location: Location) -> Parsed<Self> {
         if location.depth > limits::NESTING {
             return Err(too_deep(location.value));
         }
         let fault = |cause: &str| Fault::new(location.value.clone(), format!("`{}` {cause}", location.name));
         let kind = match value {
             DeValue::String(text) if text.contains('\0') => return Err(fault("holds a NUL character")),
-            DeValue::String(text) => Kind::Scalar(Value::Text(text.to_string())),
-            DeValue::Boolean(flag) => Kind::Scalar(Value::Bool(*flag)),
-            DeValue::Datetime(date) => Kind::Scalar(Value::Text(date.to_string())),
+            DeValue::String(text) => NodeKind::Scalar(Value::Text(text.to_string())),
+            DeValue::Boolean(flag) => NodeKind::Scalar(Value::Bool(*flag)),
+            DeValue::Datetime(date) => NodeKind::Scalar(Value::Text(date.to_string())),
             DeValue::Integer(digits) => match i64::from_str_radix(digits.as_str(), digits.radix()) {
-                Ok(number) => Kind::Scalar(Value::Int(number)),
+                Ok(number) => NodeKind::Scalar(Value::Int(number)),
                 Err(_) => return Err(fault("does not fit in 64 bits").hint("in quotes it is passed as text")),
             },
             DeValue::Float(digits) => match float(digits.as_str()) {
-                Some(number) => Kind::Scalar(number),
+                Some(number) => NodeKind::Scalar(number),
                 None => return Err(fault("must be a finite number").hint("in quotes, \"inf\" is passed as text")),
             },
             DeValue::Array(items) => {
@@ -85,7 +85,7 @@ impl Node {
                     };
                     Self::new(item.get_ref(), own)
                 };
-                Kind::List(items.iter().map(item).collect::<Read<_>>()?)
+                NodeKind::List(items.iter().map(item).collect::<Parsed<_>>()?)
             }
             DeValue::Table(table) => table_kind(table, &location)?,
         };
@@ -106,20 +106,20 @@ impl Node {
         Fault::new(self.location.key.clone(), cause)
     }
 
-    /// "`name` must be …, not …".
+    /// A fault of the form "`name` must be …, not …".
     pub fn must_be(&self, wanted: &str) -> Fault {
         let found = match &self.kind {
-            Kind::Scalar(Value::Text(text)) => format!("\"{}\"", short(text)),
-            Kind::Scalar(value) => short(&value.to_string()),
-            Kind::List(items) => format!("a list of {}", items.len()),
-            Kind::Table(_) => "a table".to_owned(),
+            NodeKind::Scalar(Value::Text(text)) => format!("\"{}\"", short(text)),
+            NodeKind::Scalar(value) => short(&value.to_string()),
+            NodeKind::List(items) => format!("a list of {}", items.len()),
+            NodeKind::Table(_) => "a table".to_owned(),
         };
         self.fault(format!("`{}` must be {wanted}, not {found}", self.name()))
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
         match &self.kind {
-            Kind::Table(entries) => entries.get(key),
+            NodeKind::Table(entries) => entries.get(key),
             _ => None,
         }
     }
@@ -129,33 +129,33 @@ impl Node {
         path.split('.').try_fold(self, |node, key| node.get(key).ok_or(node)).unwrap_or_else(|nearest| nearest)
     }
 
-    pub fn refuse_both(&self, one: &str, other: &str) -> Read<()> {
+    pub fn refuse_both(&self, one: &str, other: &str) -> Parsed<()> {
         let Some((one, other)) = self.get(one).zip(self.get(other)) else { return Ok(()) };
         Err(other.key_fault(format!("give `{}` or `{}`, not both", one.name(), other.name())))
     }
 
     /// The entries of a table whose keys the user chooses.
-    pub fn named_entries(&self) -> Read<Vec<(&str, &Self)>> {
+    pub fn named_entries(&self) -> Parsed<Vec<(&str, &Self)>> {
         if self.is_table() { Ok(self.entries().collect()) } else { Err(self.must_be("a table")) }
     }
 
-    /// There are none unless this is a table.
+    /// The keys and values of a table. Any other node has none.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let entries = if let Kind::Table(entries) = &self.kind { Some(entries) } else { None };
+        let entries = if let NodeKind::Table(entries) = &self.kind { Some(entries) } else { None };
         entries.into_iter().flatten().map(|(key, node)| (key.as_str(), node))
     }
 
     pub fn is_table(&self) -> bool {
-        matches!(self.kind, Kind::Table(_))
+        matches!(self.kind, NodeKind::Table(_))
     }
 
     /// A list's items, or else this one value.
     pub fn one_or_many(&self) -> &[Self] {
-        if let Kind::List(items) = &self.kind { items } else { std::slice::from_ref(self) }
+        if let NodeKind::List(items) = &self.kind { items } else { std::slice::from_ref(self) }
     }
 }
 
-fn table_kind(table: &DeTable, location: &Location) -> Read<Kind> {
+fn table_kind(table: &DeTable, location: &Location) -> Parsed<NodeKind> {
     // The parser lists a table under a header where it ends, and order matters in `[space]`.
     let mut written: Vec<_> = table.iter().collect();
     written.sort_by_key(|(key, _)| key.span().start);
@@ -167,7 +167,7 @@ fn table_kind(table: &DeTable, location: &Location) -> Read<Kind> {
         };
         entries.insert(key.get_ref().to_string(), Node::new(value.get_ref(), own)?);
     }
-    Ok(Kind::Table(entries))
+    Ok(NodeKind::Table(entries))
 }
 
 /// A finite float, or an integer if it is whole and has an exponent, as `1e6` has.

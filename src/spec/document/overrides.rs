@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use toml::de::DeValue;
 
-use super::fault::{Fault, Place, Read};
-use super::node::{Kind, Node};
+use super::fault::{Fault, Parsed, Place};
+use super::node::{Node, NodeKind};
 use super::syntax::too_deep;
 use crate::spec::limits;
 
-pub fn apply(root: &mut Node, setting: &str, place: Place) -> Read<()> {
+pub fn apply(root: &mut Node, setting: &str, place: Place) -> Parsed<()> {
     let fault = |cause: String| Fault::new(place.clone(), cause);
     let Some((path, text)) = split(setting) else {
         return Err(fault("`--set` takes KEY=VALUE".into()).hint("for example, --set pruner.kind=asha"));
@@ -26,7 +26,7 @@ pub fn apply(root: &mut Node, setting: &str, place: Place) -> Read<()> {
     };
     let (mut node, mut path) = (root, &path[..]);
     loop {
-        let Kind::Table(entries) = &mut node.kind else {
+        let NodeKind::Table(entries) = &mut node.kind else {
             return Err(fault(format!("`{}` is not a table, so it has no keys to set", node.location.name)));
         };
         // `space.optim.lr` finds an existing "optim.lr", whose quotes a shell would have eaten.
@@ -38,7 +38,7 @@ pub fn apply(root: &mut Node, setting: &str, place: Place) -> Read<()> {
             entries.insert(key, Node::new(&value, location)?);
             return Ok(());
         }
-        node = entries.entry(key).or_insert(Node { kind: Kind::Table(IndexMap::new()), location });
+        node = entries.entry(key).or_insert(Node { kind: NodeKind::Table(IndexMap::new()), location });
     }
 }
 

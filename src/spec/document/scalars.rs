@@ -3,41 +3,41 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::fault::{Place, Read};
-use super::node::{Kind, Node, float};
+use super::fault::{Parsed, Place};
+use super::node::{Node, NodeKind, float};
 use crate::space::Value;
 use crate::spec::{limits, suggestions};
 
 impl Node {
     pub fn as_str(&self) -> Option<&str> {
-        if let Kind::Scalar(Value::Text(text)) = &self.kind { Some(text) } else { None }
+        if let NodeKind::Scalar(Value::Text(text)) = &self.kind { Some(text) } else { None }
     }
 
-    /// Also one in quotes.
+    /// The number that this node holds, also if it is written in quotes.
     pub fn as_number(&self) -> Option<Value> {
         match &self.kind {
-            Kind::Scalar(Value::Text(text)) => {
+            NodeKind::Scalar(Value::Text(text)) => {
                 let digits = text.trim().replace('_', "").replace('−', "-");
                 digits.parse().ok().map(Value::Int).or_else(|| float(&digits))
             }
-            Kind::Scalar(number @ (Value::Int(_) | Value::Float(_))) => Some(number.clone()),
+            NodeKind::Scalar(number @ (Value::Int(_) | Value::Float(_))) => Some(number.clone()),
             _ => None,
         }
     }
 
-    /// As a parameter holds it.
-    pub fn value(&self) -> Read<Value> {
+    /// The node as the value of a parameter.
+    pub fn value(&self) -> Parsed<Value> {
         match &self.kind {
-            Kind::Scalar(value) => Ok(value.clone()),
-            Kind::List(items) => items.iter().map(Self::value).collect::<Read<_>>().map(Value::List),
-            Kind::Table(_) => Err(self.must_be("a number, a string, a boolean or a list")),
+            NodeKind::Scalar(value) => Ok(value.clone()),
+            NodeKind::List(items) => items.iter().map(Self::value).collect::<Parsed<_>>().map(Value::List),
+            NodeKind::Table(_) => Err(self.must_be("a number, a string, a boolean or a list")),
         }
     }
 
-    pub fn text(&self) -> Read<String> {
+    pub fn text(&self) -> Parsed<String> {
         match (&self.kind, &self.location.value) {
-            // `--set dir=2024` needs no quotes.
-            (Kind::Scalar(value @ Value::Text(_)), _) | (Kind::Scalar(value), Place::Override(_)) => {
+            // A shell strips quotes, so any scalar of an override can be text, as in `--set dir=2024`.
+            (NodeKind::Scalar(value @ Value::Text(_)), _) | (NodeKind::Scalar(value), Place::Override(_)) => {
                 Ok(value.to_string())
             }
             _ => Err(self.must_be("a string")),
@@ -45,29 +45,29 @@ impl Node {
     }
 
     /// Text that is not blank.
-    pub fn filled_text(&self) -> Read<String> {
+    pub fn filled_text(&self) -> Parsed<String> {
         let text = self.text()?;
         if text.trim().is_empty() { Err(self.fault(format!("`{}` is empty", self.name()))) } else { Ok(text) }
     }
 
     /// Text, or a number or a boolean as text.
-    pub fn word(&self) -> Read<String> {
+    pub fn word(&self) -> Parsed<String> {
         match &self.kind {
-            Kind::Scalar(value) => Ok(value.to_string()),
+            NodeKind::Scalar(value) => Ok(value.to_string()),
             _ => Err(self.must_be("a string, a number or a boolean")),
         }
     }
 
-    pub fn boolean(&self) -> Read<bool> {
+    pub fn boolean(&self) -> Parsed<bool> {
         let word = self.word().unwrap_or_default();
         word.trim().to_lowercase().parse().map_err(|_| self.must_be("true or false"))
     }
 
-    pub fn number(&self) -> Read<f64> {
+    pub fn number(&self) -> Parsed<f64> {
         self.as_number().and_then(|number| number.as_f64()).ok_or_else(|| self.must_be("a number"))
     }
 
-    pub fn integer<T>(&self, range: RangeInclusive<T>) -> Read<T>
+    pub fn integer<T>(&self, range: RangeInclusive<T>) -> Parsed<T>
     where
         T: TryFrom<i64> + Into<i128> + Copy,
     {
@@ -85,7 +85,7 @@ impl Node {
         fitting.ok_or_else(|| self.must_be(&format!("within the limit of {}", high.min(i64::MAX.into()))))
     }
 
-    pub fn duration(&self) -> Read<Duration> {
+    pub fn duration(&self) -> Parsed<Duration> {
         let seconds = self.as_number().and_then(|number| number.as_f64());
         let duration = match (seconds, self.as_str()) {
             (Some(seconds), _) => Duration::try_from_secs_f64(seconds).ok(),
@@ -104,8 +104,8 @@ impl Node {
         }
     }
 
-    /// One of these words, in any case.
-    pub fn keyword<T: Copy>(&self, meanings: &[(&'static str, T)]) -> Read<T> {
+    /// The meaning of one of these words, which may be written in any case.
+    pub fn keyword<T: Copy>(&self, meanings: &[(&'static str, T)]) -> Parsed<T> {
         let word = self.as_str().unwrap_or_default().trim().to_lowercase().replace('_', "-");
         if let Some((_, meaning)) = meanings.iter().find(|(known, _)| *known == word) {
             return Ok(*meaning);
@@ -118,12 +118,12 @@ impl Node {
         })
     }
 
-    pub fn list(&self) -> Read<&[Self]> {
-        if let Kind::List(items) = &self.kind { Ok(items) } else { Err(self.must_be("a list")) }
+    pub fn list(&self) -> Parsed<&[Self]> {
+        if let NodeKind::List(items) = &self.kind { Ok(items) } else { Err(self.must_be("a list")) }
     }
 
-    /// A list with something in it.
-    pub fn filled_list(&self) -> Read<&[Self]> {
+    /// The items of a list that is not empty.
+    pub fn filled_list(&self) -> Parsed<&[Self]> {
         let items = self.list()?;
         if items.is_empty() { Err(self.fault(format!("`{}` is an empty list", self.name()))) } else { Ok(items) }
     }

@@ -1,9 +1,9 @@
 //! Says in plain words why text is not TOML.
 
-use super::fault::{Fault, Place, Read};
+use super::fault::{Fault, Parsed, Place};
 use crate::spec::limits;
 
-pub fn check_encoding(text: &str) -> Read<()> {
+pub fn check_encoding(text: &str) -> Parsed<()> {
     let Some(at) = text.find(char::REPLACEMENT_CHARACTER) else { return Ok(()) };
     Err(Fault::new(Place::File(at..at + 1), "this line is not UTF-8 text")
         .hint("save the file with the encoding UTF-8"))

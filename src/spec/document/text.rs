@@ -46,7 +46,7 @@ pub fn tidy(text: &str) -> String {
                 taken = rest.find('\n').unwrap_or(rest.len());
                 tidied.push_str(&rest[..taken].replace(char::REPLACEMENT_CHARACTER, "?"));
             }
-            // The fence of a Markdown block, copied along with it.
+            // A study that was copied from a Markdown page often brings the fence of its code block along.
             '`' if rest.starts_with("```") => taken = rest.find('\n').unwrap_or(rest.len()),
             '"' | '\'' => {
                 taken = string_length(rest, first);

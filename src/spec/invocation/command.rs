@@ -1,29 +1,29 @@
 //! Reads `command` and `prepare`: words to run as they are, or a script for `sh`.
 
-use super::script::{Quoting, Script, Segment};
+use super::script::{Quoting, Segment, ShellScript};
 use super::template::{Placeholder, Template};
 use super::vocabulary::Vocabulary;
-use crate::spec::document::{Fault, Node, Read, short};
+use crate::spec::document::{Fault, Node, Parsed, short};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Command {
+pub enum CommandTemplate {
     Words(Vec<Template>),
-    Script(Script),
+    Script(ShellScript),
 }
 
 const ARGS: &str = "tune.args";
 
-impl Command {
-    /// A list is always words. The `extra` placeholders are allowed.
-    pub fn read(node: &Node, shell: bool, vocabulary: &Vocabulary, extra: &[&str]) -> Read<Self> {
+impl CommandTemplate {
+    /// A list is read as words even with `shell`. The `extra` placeholders are allowed beside the usual ones.
+    pub fn read(node: &Node, shell: bool, vocabulary: &Vocabulary, extra: &[&str]) -> Parsed<Self> {
         let words = match node.list() {
             Ok(items) => listed_words(items)?,
             Err(_) => {
                 let text = node.filled_text().map_err(|fault| fault.hint("give a command line, or a list of words"))?;
-                let script = Script::scan(&vocabulary.parse(text.trim()));
+                let script = ShellScript::scan(&vocabulary.parse(text.trim()));
                 check_typing(node, &script)?;
                 if shell {
-                    return check_slots(node, &script, vocabulary, extra).map(|()| Self::Script(script));
+                    return check_placeholders(node, &script, vocabulary, extra).map(|()| Self::Script(script));
                 }
                 if let Some(syntax) = &script.shell_syntax {
                     return Err(needs_shell(node, syntax));
@@ -32,7 +32,7 @@ impl Command {
             }
         };
         check_program(node, &words)?;
-        let words = words.iter().map(|word| vocabulary.template(word, node, extra)).collect::<Read<Vec<_>>>()?;
+        let words = words.iter().map(|word| vocabulary.template(word, node, extra)).collect::<Parsed<Vec<_>>>()?;
         if words.iter().any(|word| word.mentions(ARGS) && word.0.len() > 1) {
             let fault = node.fault("`{tune.args}` stands for several words, so it must be a word of its own");
             return Err(fault.hint("to use it in a script, make `command` that script and set `shell = true`"));
@@ -48,7 +48,7 @@ impl Command {
         match self {
             Self::Words(words) => words.iter().filter_map(|word| Some(word.passed()?.1)).collect(),
             Self::Script(script) => {
-                script.slots().filter(|slot| slot.key.is_some()).map(|slot| &slot.placeholder).collect()
+                script.placeholder_uses().filter(|used| used.key.is_some()).map(|used| &used.placeholder).collect()
             }
         }
     }
@@ -56,7 +56,7 @@ impl Command {
     pub fn places_arguments(&self) -> bool {
         match self {
             Self::Words(words) => words.iter().any(|word| word.mentions(ARGS)),
-            Self::Script(script) => script.slots().any(|slot| slot.placeholder == Placeholder::Args),
+            Self::Script(script) => script.placeholder_uses().any(|used| used.placeholder == Placeholder::Args),
         }
     }
 
@@ -77,7 +77,7 @@ impl Command {
     }
 }
 
-impl std::fmt::Display for Command {
+impl std::fmt::Display for CommandTemplate {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Words(words) => {
@@ -89,13 +89,13 @@ impl std::fmt::Display for Command {
             }
             Self::Script(script) => script.segments.iter().try_for_each(|segment| match segment {
                 Segment::Raw(text) => formatter.write_str(text),
-                Segment::Slot(slot) => write!(formatter, "{{{}}}", slot.placeholder.name()),
+                Segment::Placeholder(used) => write!(formatter, "{{{}}}", used.placeholder.name()),
             }),
         }
     }
 }
 
-pub fn split(node: &Node, text: &str) -> Read<Vec<String>> {
+pub fn split(node: &Node, text: &str) -> Parsed<Vec<String>> {
     shlex::split(text).ok_or_else(|| open_quote(node))
 }
 
@@ -108,7 +108,7 @@ fn needs_shell(node: &Node, syntax: &str) -> Fault {
     fault.hint("set `shell = true` to run the string with `sh -c`")
 }
 
-fn listed_words(items: &[Node]) -> Read<Vec<String>> {
+fn listed_words(items: &[Node]) -> Parsed<Vec<String>> {
     let word = |item: &Node| match item.word()? {
         word if ["&&", "||", "|", ">", ">>", "2>&1"].contains(&word.as_str()) => Err(needs_shell(item, &word)),
         word => Ok(word),
@@ -116,7 +116,7 @@ fn listed_words(items: &[Node]) -> Read<Vec<String>> {
     items.iter().map(word).collect()
 }
 
-fn check_typing(node: &Node, script: &Script) -> Read<()> {
+fn check_typing(node: &Node, script: &ShellScript) -> Parsed<()> {
     if let Some(character) = script.typography {
         let (kind, plain) = match character {
             '–' | '—' => ("long dash", "-"),
@@ -130,14 +130,14 @@ fn check_typing(node: &Node, script: &Script) -> Read<()> {
     if script.has_open_quote { Err(open_quote(node)) } else { Ok(()) }
 }
 
-fn check_slots(node: &Node, script: &Script, vocabulary: &Vocabulary, extra: &[&str]) -> Read<()> {
-    for slot in script.slots() {
-        let name = slot.placeholder.name();
+fn check_placeholders(node: &Node, script: &ShellScript, vocabulary: &Vocabulary, extra: &[&str]) -> Parsed<()> {
+    for used in script.placeholder_uses() {
+        let name = used.placeholder.name();
         if !extra.contains(&name) {
-            vocabulary.check(&slot.placeholder, node, extra)?;
+            vocabulary.check(&used.placeholder, node, extra)?;
         }
-        if let Quoting::Unsafe(place) = slot.quoting
-            && !vocabulary.is_number(&slot.placeholder)
+        if let Quoting::Unsafe(place) = used.quoting
+            && !vocabulary.is_number(&used.placeholder)
         {
             let fault = node.fault(format!("`{{{}}}` cannot be quoted safely {place}", short(name)));
             return Err(fault.hint("put it in a variable under `[env]`, and use that variable here"));
@@ -146,7 +146,7 @@ fn check_slots(node: &Node, script: &Script, vocabulary: &Vocabulary, extra: &[&
     Ok(())
 }
 
-fn check_program(node: &Node, words: &[String]) -> Read<()> {
+fn check_program(node: &Node, words: &[String]) -> Parsed<()> {
     let program = words.first().filter(|word| !word.is_empty());
     let program = program.ok_or_else(|| node.fault(format!("`{}` names no program", node.name())))?;
     let is_variable =

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::template::Template;
 use super::vocabulary::Vocabulary;
 use crate::space::{Domain, Space};
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::limits;
 
 /// Returns each text that is filled, with the name that it is a value of.
@@ -13,7 +13,7 @@ pub fn read<'a>(
     space: &Space,
     entries: &[(&'a str, &'a Node)],
     vocabulary: &Vocabulary,
-) -> Read<Vec<(&'a str, Template)>> {
+) -> Parsed<Vec<(&'a str, Template)>> {
     let mut written: Vec<(&str, &Node)> = Vec::new();
     for (parameter, &(name, node)) in space.parameters.iter().zip(entries) {
         if matches!(parameter.domain, Domain::Constant(_)) {

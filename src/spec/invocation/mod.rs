@@ -13,11 +13,11 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::document::{Node, Read, short};
+use super::document::{Node, Parsed, short};
 use super::keys::{DEFAULT_SEED_NAME, MAX_STEP, ResourcesKeys, StudyKeys};
 use crate::space::Space;
 use crate::wire::Gpus;
-pub use command::Command;
+pub use command::CommandTemplate;
 use size::FilledSizes;
 use spelling::Spelling;
 use template::{Placeholder, Template};
@@ -25,14 +25,14 @@ use vocabulary::{KnownName, Vocabulary};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Invocation {
-    pub command: Command,
-    pub prepare: Option<Command>,
+    pub command: CommandTemplate,
+    pub prepare: Option<CommandTemplate>,
     pub workdir: Option<Template>,
     pub env: IndexMap<String, Template>,
     pub is_hydra: bool,
     pub shared_spelling: Spelling,
     pub own_spellings: IndexMap<String, Spelling>,
-    /// Empty if the script reads `TUNE_SEED`.
+    /// The parameter that carries the seed. It is empty if the script reads `TUNE_SEED`.
     pub seed_name: String,
     /// If this is false, only confirmation runs are passed the seed.
     pub always_passes_seed: bool,
@@ -58,7 +58,7 @@ impl Invocation {
         space: &Space,
         entries: &[(&str, &Node)],
         every_run_has_max_step: bool,
-    ) -> Read<Self> {
+    ) -> Parsed<Self> {
         let StudyKeys { command: command_node, run, .. } = keys;
         let mut vocabulary = Vocabulary {
             names: Vocabulary::names_in(space),
@@ -82,7 +82,7 @@ impl Invocation {
         if shell && command_node.list().is_ok() {
             return Err(command_node.must_be("one string when `shell = true`"));
         }
-        let command = Command::read(command_node, shell, &vocabulary, &["tune.args"])?;
+        let command = CommandTemplate::read(command_node, shell, &vocabulary, &["tune.args"])?;
         let passed_name = |placeholder: &Placeholder| match placeholder {
             Placeholder::Parameter(name) => Some(name.clone()),
             Placeholder::Seed if !space.parameters.iter().any(|each| each.name == seed_name) => Some(seed_name.clone()),
@@ -96,7 +96,11 @@ impl Invocation {
         let folder = |node: &Node| vocabulary.template(&node.filled_text()?, node, &[]);
         let constants = constants::read(space, entries, &vocabulary)?;
         let mut invocation = Self {
-            prepare: run.prepare.as_ref().map(|node| Command::read(node, shell, &vocabulary, &[])).transpose()?,
+            prepare: run
+                .prepare
+                .as_ref()
+                .map(|node| CommandTemplate::read(node, shell, &vocabulary, &[]))
+                .transpose()?,
             workdir: run.workdir.as_ref().map(folder).transpose()?,
             env: keys.env.as_ref().map_or(Ok(IndexMap::new()), |env| environment(env, &vocabulary, &keys.resources))?,
             is_hydra,
@@ -140,7 +144,7 @@ impl Invocation {
     }
 
     /// Returns whether any parameter is passed as an argument.
-    fn check_spellings(&self, entries: &[(&str, &Node)], vocabulary: &Vocabulary, command: &Node) -> Read<bool> {
+    fn check_spellings(&self, entries: &[(&str, &Node)], vocabulary: &Vocabulary, command: &Node) -> Parsed<bool> {
         let mut has_arguments = false;
         for (name, known) in vocabulary.names.iter().filter(|(name, _)| !self.labels.contains(**name)) {
             let (spelling, node) = (self.spelling(name), written_at(entries, name).unwrap_or(command));
@@ -168,7 +172,7 @@ fn own_spellings(
     entries: &[(&str, &Node)],
     shared: &Spelling,
     vocabulary: &Vocabulary,
-) -> Read<IndexMap<String, Spelling>> {
+) -> Parsed<IndexMap<String, Spelling>> {
     let mut spellings = IndexMap::new();
     for (parameter, (_, node)) in space.parameters.iter().zip(entries) {
         if let Some(own) = shared.own(node, vocabulary)? {
@@ -181,7 +185,7 @@ fn own_spellings(
     Ok(spellings)
 }
 
-fn environment(table: &Node, vocabulary: &Vocabulary, resources: &ResourcesKeys) -> Read<IndexMap<String, Template>> {
+fn environment(table: &Node, vocabulary: &Vocabulary, resources: &ResourcesKeys) -> Parsed<IndexMap<String, Template>> {
     const OURS: &[&str] =
         &["TUNE_SOCKET", "TUNE_DIR", "TUNE_PARAMS", "TUNE_TRIAL", "TUNE_SEED", "TUNE_ATTEMPT", "TUNE_DEVICE"];
     let variable = |(name, node): (&str, &Node)| match name {

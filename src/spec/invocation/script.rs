@@ -3,7 +3,7 @@
 use super::template::{Part, Placeholder, Template};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Script {
+pub struct ShellScript {
     pub segments: Vec<Segment>,
     /// The words of the last simple command, without their quotes.
     pub last_command: Vec<Template>,
@@ -19,14 +19,14 @@ pub struct Script {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Segment {
     Raw(String),
-    Slot(Slot),
+    Placeholder(PlaceholderUse),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Slot {
+pub struct PlaceholderUse {
     pub placeholder: Placeholder,
     pub quoting: Quoting,
-    /// Set if it is a whole word or a whole value: the `--key=` before it.
+    /// The `--key=` before a placeholder that is a whole value. It is empty for a whole word, and otherwise `None`.
     pub key: Option<String>,
 }
 
@@ -46,13 +46,13 @@ enum Frame {
     /// `$(…)`: a script of its own, and all of it part of one word.
     Substitution,
     Comment,
-    /// Ends at this character.
+    /// A construct in which no quoting is safe: the character that ends it, and its description for an error.
     Opaque(char, &'static str),
 }
 
 #[derive(Default)]
 struct Scanner {
-    script: Script,
+    script: ShellScript,
     frames: Vec<Frame>,
     word: Option<Template>,
     is_escaped: bool,
@@ -61,7 +61,7 @@ struct Scanner {
     lost_in: Option<&'static str>,
 }
 
-impl Script {
+impl ShellScript {
     pub fn scan(template: &Template) -> Self {
         let mut scanner = Scanner::default();
         for part in &template.0 {
@@ -81,8 +81,10 @@ impl Script {
         script
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
-        self.segments.iter().filter_map(|segment| if let Segment::Slot(slot) = segment { Some(slot) } else { None })
+    pub fn placeholder_uses(&self) -> impl Iterator<Item = &PlaceholderUse> {
+        self.segments
+            .iter()
+            .filter_map(|segment| if let Segment::Placeholder(used) = segment { Some(used) } else { None })
     }
 }
 
@@ -105,7 +107,11 @@ impl Scanner {
             self.raw("\"\"");
         }
         self.word.get_or_insert_default().0.push(Part::Placeholder(placeholder.clone()));
-        self.script.segments.push(Segment::Slot(Slot { placeholder: placeholder.clone(), quoting, key: None }));
+        self.script.segments.push(Segment::Placeholder(PlaceholderUse {
+            placeholder: placeholder.clone(),
+            quoting,
+            key: None,
+        }));
     }
 
     fn literal(&mut self, text: &str) {
@@ -234,12 +240,12 @@ impl Scanner {
             return self.add(' ');
         }
         let Some(word) = self.word.take() else { return };
-        let last_slot = self.script.segments.iter_mut().rev().find_map(|segment| match segment {
-            Segment::Slot(slot) => Some(slot),
+        let last_use = self.script.segments.iter_mut().rev().find_map(|segment| match segment {
+            Segment::Placeholder(used) => Some(used),
             Segment::Raw(_) => None,
         });
-        if let (Some((key, _)), Some(slot)) = (word.passed(), last_slot) {
-            slot.key = Some(key.to_owned());
+        if let (Some((key, _)), Some(used)) = (word.passed(), last_use) {
+            used.key = Some(key.to_owned());
         }
         self.script.last_command.push(word);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::command::Command;
+use super::command::CommandTemplate;
 use super::spelling::Spelling;
 use super::template::{Part, Placeholder, Template};
 use super::vocabulary::Vocabulary;
@@ -52,12 +52,14 @@ impl<'a> FilledSizes<'a> {
     /// The parameters, the arguments, and these commands and other texts.
     pub fn total<'b>(
         &self,
-        commands: impl Iterator<Item = &'b Command>,
+        commands: impl Iterator<Item = &'b CommandTemplate>,
         texts: impl Iterator<Item = &'b Template>,
     ) -> usize {
-        let of_command = |command: &Command| match command {
-            Command::Words(words) => sum(words.iter().map(|word| self.of_template(word))),
-            Command::Script(script) => sum(script.slots().map(|slot| self.of_placeholder(&slot.placeholder))),
+        let of_command = |command: &CommandTemplate| match command {
+            CommandTemplate::Words(words) => sum(words.iter().map(|word| self.of_template(word))),
+            CommandTemplate::Script(script) => {
+                sum(script.placeholder_uses().map(|used| self.of_placeholder(&used.placeholder)))
+            }
         };
         let filled = commands.map(of_command).chain(texts.map(|text| self.of_template(text)));
         sum(filled.chain(self.longest.values().copied()).chain([self.arguments]))

@@ -6,7 +6,7 @@ use super::command::split;
 use super::template::{Part, Template};
 use super::vocabulary::Vocabulary;
 use crate::space::Value;
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::keys::{ArgsKeys, DEFAULT_STYLE, Keys, OwnSpellingKeys, SpellingKeys};
 use crate::spec::keywords::{BOOLS, Bools, LISTS, Lists, word_for};
 
@@ -16,13 +16,13 @@ pub struct Spelling {
     pub words: Arc<[Template]>,
     pub bools: Option<Bools>,
     pub lists: Option<Lists>,
-    /// Whether text is quoted by Hydra's grammar, in that style.
+    /// Whether text is quoted by Hydra's grammar. It matters only if the style is Hydra's.
     pub quote: bool,
 }
 
 impl Spelling {
     /// The spelling of `[args]`, and whether its style is Hydra's.
-    pub fn shared(keys: &ArgsKeys, vocabulary: &Vocabulary) -> Read<(Self, bool)> {
+    pub fn shared(keys: &ArgsKeys, vocabulary: &Vocabulary) -> Parsed<(Self, bool)> {
         let style = keys.style.as_ref().map(Node::text).transpose()?.unwrap_or_default().trim().to_lowercase();
         let is_named = style == "hydra" || style == "none";
         let words = match &keys.style {
@@ -40,12 +40,12 @@ impl Spelling {
     }
 
     /// The spelling of an entry of `[space]`; `None` if it has none of its own.
-    pub fn own(&self, entry: &Node, vocabulary: &Vocabulary) -> Read<Option<Self>> {
+    pub fn own(&self, entry: &Node, vocabulary: &Vocabulary) -> Parsed<Option<Self>> {
         let keys = OwnSpellingKeys::read(entry)?;
         let mut own = self.clone();
         if let Some(node) = &keys.arg {
             own.words = words(node, vocabulary)?.into();
-            // `arg = "--fast"` can only be a flag.
+            // An `arg` without `{value}`, such as "--fast", can only be a flag.
             if !own.shows_value() && own.bools != Some(Bools::NoFlag) {
                 own.bools = Some(Bools::Flag);
             }
@@ -91,7 +91,7 @@ impl Spelling {
     }
 
     /// Checks that each of these values can be passed as an argument. Those of a range need not be listed.
-    pub fn check(&self, name: &str, values: &[&Value], node: &Node) -> Read<()> {
+    pub fn check(&self, name: &str, values: &[&Value], node: &Node) -> Parsed<()> {
         let name = short(name);
         let is_boolean = |value: &&Value| matches!(value, Value::Bool(_));
         if !self.shows_value()
@@ -114,7 +114,7 @@ impl Spelling {
         }
     }
 
-    pub fn check_lists(&self, name: &str, values: &[&Value], node: &Node) -> Read<()> {
+    pub fn check_lists(&self, name: &str, values: &[&Value], node: &Node) -> Parsed<()> {
         let mut lists =
             values.iter().filter_map(|value| if let Value::List(items) = value { Some(items) } else { None });
         match self.lists {
@@ -147,6 +147,6 @@ impl std::fmt::Display for Spelling {
     }
 }
 
-fn words(node: &Node, vocabulary: &Vocabulary) -> Read<Vec<Template>> {
+fn words(node: &Node, vocabulary: &Vocabulary) -> Parsed<Vec<Template>> {
     split(node, &node.text()?)?.iter().map(|word| vocabulary.template(word, node, &["name", "value"])).collect()
 }

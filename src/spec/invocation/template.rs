@@ -13,7 +13,7 @@ pub enum Part {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Placeholder {
-    /// Also `{name}` and `{value}` in the template of an argument.
+    /// A parameter's name. It also stands for `{name}` and `{value}` in the template of an argument.
     Parameter(String),
     Trial,
     Run,

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::template::{BUILT_IN, Placeholder, Template};
 use crate::space::{Domain, Space, Value};
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::suggestions;
 use crate::wire::Hole;
 
@@ -21,9 +21,9 @@ pub struct Vocabulary<'a> {
 
 #[derive(Default)]
 pub struct KnownName<'a> {
-    /// No `when` and no set can leave it out.
+    /// Every run has it, since no `when` and no set can leave it out.
     pub is_always_present: bool,
-    /// Every value that it can have, but for those of ranges.
+    /// Every value that it can have. The values of a range are not listed.
     pub values: Vec<&'a Value>,
     pub is_set_name: bool,
 }
@@ -58,7 +58,7 @@ impl<'a> Vocabulary<'a> {
     }
 
     /// The `extra` placeholders are allowed here too.
-    pub fn template(&self, text: &str, node: &Node, extra: &[&str]) -> Read<Template> {
+    pub fn template(&self, text: &str, node: &Node, extra: &[&str]) -> Parsed<Template> {
         let template = self.parse(text);
         let mut usual = template.placeholders().filter(|placeholder| !extra.contains(&placeholder.name()));
         usual.try_for_each(|placeholder| self.check(placeholder, node, extra))?;
@@ -66,7 +66,7 @@ impl<'a> Vocabulary<'a> {
         Ok(template)
     }
 
-    pub fn check(&self, placeholder: &Placeholder, node: &Node, extra: &[&str]) -> Read<()> {
+    pub fn check(&self, placeholder: &Placeholder, node: &Node, extra: &[&str]) -> Parsed<()> {
         self.met_max_step.update(|met| met || *placeholder == Placeholder::MaxStep);
         let name = short(placeholder.name());
         let (cause, hint) = match (placeholder, self.names.get(placeholder.name())) {

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use crate::spec::document::{Node, Read};
+use crate::spec::document::{Node, Parsed};
 use crate::spec::suggestions::listed;
 
 /// What editing a key means for a study that has results. The rule of a table also holds for its keys.
@@ -37,7 +37,7 @@ pub struct Declaration {
     pub required: Option<&'static str>,
 }
 
-type Reader<T> = Box<dyn Fn(&Node) -> Read<T>>;
+type Reader<T> = Box<dyn Fn(&Node) -> Parsed<T>>;
 
 /// A key whose value becomes a `T`.
 pub struct Key<T> {
@@ -49,7 +49,11 @@ pub struct Key<T> {
 }
 
 impl<T: 'static> Key<T> {
-    pub fn new(schema: Json, read: impl Fn(&Node) -> Read<T> + 'static, write: impl Fn(&T) -> Json + 'static) -> Self {
+    pub fn new(
+        schema: Json,
+        read: impl Fn(&Node) -> Parsed<T> + 'static,
+        write: impl Fn(&T) -> Json + 'static,
+    ) -> Self {
         let declaration = Declaration { schema, ..Declaration::default() };
         Self { declaration, reader: Box::new(read), writer: Box::new(write), default: None }
     }
@@ -87,7 +91,7 @@ impl<T: 'static> Key<T> {
         Declaration { name, description: doc.trim_start(), ..self.declaration }
     }
 
-    pub fn read(self, table: &Node, name: &str) -> Read<T> {
+    pub fn read(self, table: &Node, name: &str) -> Parsed<T> {
         self.declaration.excludes.iter().try_for_each(|other| table.refuse_both(other, name))?;
         match (table.get(name), self.default) {
             (Some(node), _) => (self.reader)(node),
@@ -109,7 +113,7 @@ pub trait Keys: Sized + 'static {
     fn declared() -> &'static [Declaration];
 
     /// Unknown keys are passed over here, since their hints need the whole study: see `unknown`.
-    fn read(table: &Node) -> Read<Self>;
+    fn read(table: &Node) -> Parsed<Self>;
 
     fn write(&self) -> Map<String, Json>;
 
@@ -156,7 +160,7 @@ macro_rules! keys {
                 &DECLARED
             }
 
-            fn read(table: &Node) -> Read<Self> {
+            fn read(table: &Node) -> Parsed<Self> {
                 Ok(Self { $($name: $key.read(table, stringify!($name))?,)* $($part: Keys::read(table)?,)* })
             }
 

@@ -8,7 +8,7 @@ use super::key::EditRule::{Breaking, Secret, Unlisted};
 use super::key::{Declaration, Keys, keys, table};
 use super::types::*;
 use crate::primitives::{Repeats, Step};
-use crate::spec::document::{Node, Read};
+use crate::spec::document::{Node, Parsed};
 use crate::spec::keywords::*;
 use crate::spec::limits;
 use crate::wire::{Gpus, Idle, Resources};

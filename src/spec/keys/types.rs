@@ -9,12 +9,12 @@ use serde_json::{Value as Json, json};
 
 use super::key::Key;
 use crate::primitives::Step;
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::keywords::{DIRECTIONS, Direction, Words, word_for};
 use crate::spec::limits;
 use crate::wire::Gpus;
 
-fn plain<T: Serialize + 'static>(schema: Json, read: impl Fn(&Node) -> Read<T> + 'static) -> Key<T> {
+fn plain<T: Serialize + 'static>(schema: Json, read: impl Fn(&Node) -> Parsed<T> + 'static) -> Key<T> {
     Key::new(schema, read, |value| json!(value))
 }
 
@@ -51,7 +51,7 @@ pub fn step() -> Key<Step> {
     plain(json!({"type": "number", "exclusiveMinimum": 0}), read_step)
 }
 
-pub fn read_step(node: &Node) -> Read<Step> {
+pub fn read_step(node: &Node) -> Parsed<Step> {
     match node.number()? {
         number if number <= 0.0 => Err(node.must_be("above zero")),
         // A float would round a whole step above 2^53.
@@ -105,7 +105,7 @@ pub fn time_limit() -> Key<Duration> {
     })
 }
 
-fn duration_read_by(read: fn(&Node) -> Read<Duration>) -> Key<Duration> {
+fn duration_read_by(read: fn(&Node) -> Parsed<Duration>) -> Key<Duration> {
     let schema = json!({"type": ["string", "number"], "minimum": 0, "examples": ["90s", "1h 30m", "10d"]});
     Key::new(schema, read, |duration| humantime::format_duration(*duration).to_string().into())
 }
@@ -182,7 +182,7 @@ pub fn gpus() -> Key<Gpus> {
     })
 }
 
-fn read_gpus(node: &Node) -> Read<Gpus> {
+fn read_gpus(node: &Node) -> Parsed<Gpus> {
     let cards: Vec<String> = match node.as_str().map(|text| text.trim().to_lowercase()).as_deref() {
         Some("auto") => return Ok(Gpus::Auto),
         Some("all") => return Ok(Gpus::All),
@@ -190,7 +190,7 @@ fn read_gpus(node: &Node) -> Read<Gpus> {
         Some(text) if text.contains(',') => node.text()?.split(',').map(|card| card.trim().to_owned()).collect(),
         _ if node.list().is_ok() => {
             let items = node.filled_list().map_err(|fault| fault.hint("for CPU slots, write gpus = \"none\""))?;
-            items.iter().map(Node::word).collect::<Read<_>>()?
+            items.iter().map(Node::word).collect::<Parsed<_>>()?
         }
         _ => {
             let hint = "a number could be a count or an index: write [0, 1] for the first two cards";
@@ -216,7 +216,7 @@ pub fn host_name() -> Key<String> {
     plain(json!({"type": "string", "pattern": "^[^-]"}), read_host_name)
 }
 
-pub fn read_host_name(node: &Node) -> Read<String> {
+pub fn read_host_name(node: &Node) -> Parsed<String> {
     let name = node.filled_text()?.trim().to_owned();
     if name.starts_with('-') {
         let fault = node.fault(format!("the host name `{}` starts with `-`, as an option does", short(&name)));
@@ -232,7 +232,7 @@ pub fn read_host_name(node: &Node) -> Read<String> {
 /// Shell lines, in one string or a list.
 pub fn lines() -> Key<String> {
     plain(json!({"type": ["string", "array"], "items": {"type": "string"}}), |node| {
-        Ok(node.one_or_many().iter().map(Node::text).collect::<Read<Vec<_>>>()?.join("\n"))
+        Ok(node.one_or_many().iter().map(Node::text).collect::<Parsed<Vec<_>>>()?.join("\n"))
     })
 }
 

@@ -2,11 +2,11 @@
 
 use super::key::{Declaration, Keys};
 use super::study::StudyKeys;
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::suggestions::{listed, nearest};
 
 /// Checks this table and all declared tables inside it.
-pub fn check_nested_names(table: &Node, declared: &[Declaration]) -> Read<()> {
+pub fn check_nested_names(table: &Node, declared: &[Declaration]) -> Parsed<()> {
     check_names(table, declared)?;
     for key in declared.iter().filter(|key| !key.keys.is_empty()) {
         let inner_tables = table.get(key.name).map_or(&[][..], Node::one_or_many);
@@ -15,7 +15,7 @@ pub fn check_nested_names(table: &Node, declared: &[Declaration]) -> Read<()> {
     Ok(())
 }
 
-pub fn check_names(table: &Node, declared: &[Declaration]) -> Read<()> {
+pub fn check_names(table: &Node, declared: &[Declaration]) -> Parsed<()> {
     let known = || declared.iter().map(|key| key.name);
     let Some((key, node)) = table.entries().find(|(key, _)| !known().any(|name| name == *key)) else { return Ok(()) };
     let home = StudyKeys::declared().iter().find(|other| other.keys.iter().any(|inner| inner.name == key));

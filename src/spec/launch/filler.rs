@@ -1,4 +1,4 @@
-//! Fills placeholders for one run, but for the holes that its agent fills.
+//! Fills placeholders for one run, and leaves holes for what only its agent knows.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -76,7 +76,8 @@ impl<'a> Filler<'a> {
         self.parameter_within(name, &Cell::new(limits::PLACEHOLDERS))
     }
 
-    /// The budget ends a circle among the constants of a trial that an earlier version of the file made.
+    /// A trial from an earlier version of the file can have constants that mention each other in a circle. The budget
+    /// of placeholders ends that recursion.
     fn text_within(&self, template: &Template, budget: &Cell<usize>) -> Text {
         let mut text = Text::default();
         for part in &template.0 {
@@ -151,7 +152,7 @@ impl<'a> Filler<'a> {
         Filling::Text(Text::literal(text))
     }
 
-    /// As part of a longer text.
+    /// The filling as it is written inside a longer text.
     pub fn inline(&self, name: &str, filling: Filling) -> Text {
         match (filling, self.invocation.spelling(name).lists) {
             (Filling::Text(text) | Filling::Number(text), _) => text,

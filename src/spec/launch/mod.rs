@@ -6,8 +6,8 @@ mod filler;
 pub use filler::RunFacts;
 use filler::{Filler, Filling};
 
-use super::invocation::Command;
-use super::invocation::script::{Quoting, Script, Segment, Slot};
+use super::invocation::CommandTemplate;
+use super::invocation::script::{PlaceholderUse, Quoting, Segment, ShellScript};
 use super::invocation::template::{Placeholder, Template};
 use super::model::Spec;
 use crate::space::{Params, Value};
@@ -56,15 +56,17 @@ impl Filler<'_> {
         }
     }
 
-    fn argv(&self, command: &Command, appended: Vec<Text>) -> Vec<Text> {
+    fn argv(&self, command: &CommandTemplate, appended: Vec<Text>) -> Vec<Text> {
         match command {
-            Command::Words(words) => {
+            CommandTemplate::Words(words) => {
                 let mut argv: Vec<Text> = words.iter().flat_map(|word| self.words(word)).chain(appended).collect();
-                // The program can be a list parameter, and that list empty.
+                // The program can be a list parameter that is empty, but an agent needs at least one word.
                 argv.resize_with(argv.len().max(1), Text::default);
                 argv
             }
-            Command::Script(script) => vec![Text::literal("sh"), Text::literal("-c"), self.script(script, appended)],
+            CommandTemplate::Script(script) => {
+                vec![Text::literal("sh"), Text::literal("-c"), self.script(script, appended)]
+            }
         }
     }
 
@@ -73,12 +75,12 @@ impl Filler<'_> {
             .map_or_else(|| vec![self.text(word)], |(key, placeholder)| self.passed_in_command(key, placeholder))
     }
 
-    fn script(&self, script: &Script, appended: Vec<Text>) -> Text {
+    fn script(&self, script: &ShellScript, appended: Vec<Text>) -> Text {
         let mut text = Text::default();
         for segment in &script.segments {
             text.append(match segment {
                 Segment::Raw(raw) => Text::literal(raw),
-                Segment::Slot(slot) => self.slot(slot),
+                Segment::Placeholder(used) => self.placeholder_in_script(used),
             });
         }
         if !appended.is_empty() {
@@ -88,7 +90,7 @@ impl Filler<'_> {
         text
     }
 
-    fn slot(&self, Slot { placeholder, quoting, key }: &Slot) -> Text {
+    fn placeholder_in_script(&self, PlaceholderUse { placeholder, quoting, key }: &PlaceholderUse) -> Text {
         let name = placeholder.name();
         let words = match (key.as_deref(), quoting) {
             (Some(""), Quoting::Bare) => self.passed_in_command("", placeholder),

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::hints::{unknown_parameter, values_hint};
 use crate::space::{Domain, Parameter, Space, Value};
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 
 /// For each name, the positions of the entries that can give it a value.
 type Givers<'a> = HashMap<&'a str, Vec<usize>>;
 
-pub fn read(space: &mut Space, entries: &[(&str, &Node)]) -> Read<()> {
+pub fn read(space: &mut Space, entries: &[(&str, &Node)]) -> Parsed<()> {
     let mut givers = Givers::new();
     for (position, parameter) in space.parameters.iter().enumerate() {
         for name in parameter.names() {
@@ -22,7 +22,7 @@ pub fn read(space: &mut Space, entries: &[(&str, &Node)]) -> Read<()> {
     for (_, entry) in entries {
         let named = entry.get("when").map(Node::named_entries).transpose()?.unwrap_or_default();
         let condition = |(name, node): (&str, &Node)| Ok((name.to_owned(), wanted(space, &givers, name, node)?));
-        conditions.push(named.into_iter().map(condition).collect::<Read<Vec<_>>>()?);
+        conditions.push(named.into_iter().map(condition).collect::<Parsed<Vec<_>>>()?);
     }
     check_order(entries, &givers)?;
     for (parameter, when) in space.parameters.iter_mut().zip(conditions) {
@@ -31,7 +31,7 @@ pub fn read(space: &mut Space, entries: &[(&str, &Node)]) -> Read<()> {
     Ok(())
 }
 
-fn wanted(space: &Space, givers: &Givers, name: &str, node: &Node) -> Read<Vec<Value>> {
+fn wanted(space: &Space, givers: &Givers, name: &str, node: &Node) -> Parsed<Vec<Value>> {
     let positions = givers.get(name).ok_or_else(|| unknown_parameter(space, name, node))?;
     let givers = || positions.iter().map(|position| &space.parameters[*position]);
     if givers().any(|giver| giver.domain.count().is_none()) {
@@ -65,7 +65,7 @@ fn can_give(giver: &Parameter, name: &str, value: &Value) -> bool {
 }
 
 /// Conditions may come in any order, but none may rest on itself.
-fn check_order(entries: &[(&str, &Node)], givers: &Givers) -> Read<()> {
+fn check_order(entries: &[(&str, &Node)], givers: &Givers) -> Parsed<()> {
     let mut is_settled = vec![false; entries.len()];
     let mut open: Vec<usize> = (0..entries.len()).collect();
     while let Some(&first) = open.first() {

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::keys::{HOSTS_HINT, HostKeys, IdleKeys, Keys, ResourcesKeys, SshKeys, StudyKeys, read_host_name};
 use crate::spec::model::{Hosts, Ssh, SshHost};
 use crate::wire::{Gpus, Idle, Resources};
 
-pub fn resources(root: &Node, keys: &ResourcesKeys) -> Read<Resources> {
+pub fn resources(root: &Node, keys: &ResourcesKeys) -> Parsed<Resources> {
     let ResourcesKeys { runs_per_gpu, gpus_per_run, parallel, mask, .. } = *keys;
     let IdleKeys { utilization, memory, processes } = keys.idle;
     let idle = Idle { utilization, memory, processes };
@@ -15,7 +15,7 @@ pub fn resources(root: &Node, keys: &ResourcesKeys) -> Read<Resources> {
     with_enough_gpus(resources, root.at("resources.gpus"))
 }
 
-fn with_enough_gpus(resources: Resources, node: &Node) -> Read<Resources> {
+fn with_enough_gpus(resources: Resources, node: &Node) -> Parsed<Resources> {
     match (&resources.gpus, resources.gpus_per_run) {
         (Gpus::Listed(cards), needed) if cards.len() < needed as usize => {
             Err(node.fault(format!("`gpus_per_run` is {needed}, but `gpus` lists only {}", cards.len())))
@@ -24,7 +24,7 @@ fn with_enough_gpus(resources: Resources, node: &Node) -> Read<Resources> {
     }
 }
 
-pub fn hosts(keys: &StudyKeys, resources: &Resources) -> Read<Hosts> {
+pub fn hosts(keys: &StudyKeys, resources: &Resources) -> Parsed<Hosts> {
     match (&keys.ssh, &keys.slurm) {
         (Some(keys), _) => ssh(keys, resources).map(Hosts::Ssh),
         (_, Some(slurm)) => Ok(Hosts::Slurm(slurm.clone())),
@@ -32,7 +32,7 @@ pub fn hosts(keys: &StudyKeys, resources: &Resources) -> Read<Hosts> {
     }
 }
 
-fn ssh(keys: &SshKeys, shared: &Resources) -> Read<Ssh> {
+fn ssh(keys: &SshKeys, shared: &Resources) -> Parsed<Ssh> {
     let (mut hosts, mut seen) = (Vec::new(), HashSet::new());
     for node in keys.hosts.one_or_many() {
         let own = match node.is_table() {

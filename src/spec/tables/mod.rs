@@ -12,7 +12,7 @@ mod tasks;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::document::{Fault, Node, Read};
+use super::document::{Fault, Node, Parsed};
 use super::invocation::Invocation;
 use super::keys::{COMMAND_HINT, Keys, MetricKeys, StudyKeys, check_names, check_nested_names};
 use super::keywords::{Mode, PrunerKind};
@@ -21,7 +21,7 @@ use super::model::Spec;
 use crate::primitives::Repeats;
 use crate::space::Parameter;
 
-pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Read<Spec> {
+pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec> {
     if root.get("command").is_none() {
         check_names(root, StudyKeys::declared())?;
         return Err(missing(root, "command", "the study has no `command`", COMMAND_HINT));
@@ -105,7 +105,7 @@ fn missing(root: &Node, key: &str, cause: &str, hint: &str) -> Fault {
     }
 }
 
-fn check_mode(root: &Node, keys: &StudyKeys) -> Read<()> {
+fn check_mode(root: &Node, keys: &StudyKeys) -> Parsed<()> {
     let refuse =
         |key, cause: &str, hint: &str| root.get(key).map_or(Ok(()), |node| Err(node.key_fault(cause).hint(hint)));
     if keys.mode == Mode::Search {
@@ -126,7 +126,7 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Read<()> {
     Ok(())
 }
 
-pub fn check_filled_size(root: &Node, spec: &Spec) -> Read<()> {
+pub fn check_filled_size(root: &Node, spec: &Spec) -> Parsed<()> {
     if spec.invocation.filled_size <= limits::FILLED_BYTES {
         return Ok(());
     }
@@ -137,7 +137,7 @@ pub fn check_filled_size(root: &Node, spec: &Spec) -> Read<()> {
     Err(root.at("space").key_fault(cause).hint("put long text in a file, and pass its path"))
 }
 
-fn check_grid_size(node: &Node, spec: &Spec) -> Read<()> {
+fn check_grid_size(node: &Node, spec: &Spec) -> Parsed<()> {
     let space = &spec.space;
     let cells = space.grid().map_or(0, |grid| grid.cells());
     let seeds = spec.seeds.values.as_ref().map_or(1, Vec::len) as u64;

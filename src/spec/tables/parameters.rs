@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::hints::quoting_hint;
 use super::{conditions, ranges};
 use crate::space::{Domain, Parameter, Params, Space, Value};
-use crate::spec::document::{Fault, Kind, Node, Read, short};
+use crate::spec::document::{Fault, Node, NodeKind, Parsed, short};
 use crate::spec::keys::{EntryKeys, FormKeys, Keys, check_names};
 use crate::spec::keywords::Mode;
 use crate::spec::limits;
@@ -15,7 +15,7 @@ use crate::spec::suggestions::{listed, nearest};
 
 type Globs = BTreeMap<String, Vec<String>>;
 
-pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs) -> Read<Space> {
+pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs) -> Parsed<Space> {
     let (mut space, mut names, mut value_count) = (Space::default(), HashSet::new(), 0);
     for &(name, node) in entries {
         check_name(name, node)?;
@@ -40,14 +40,14 @@ pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs) -> Read<Space
     Ok(space)
 }
 
-pub fn check_count<Name>(names: &HashSet<Name>, node: &Node) -> Read<()> {
+pub fn check_count<Name>(names: &HashSet<Name>, node: &Node) -> Parsed<()> {
     if names.len() > limits::PARAMETERS {
         return Err(node.key_fault(format!("there are too many parameters: the limit is {}", limits::PARAMETERS)));
     }
     Ok(())
 }
 
-pub fn check_name(name: &str, node: &Node) -> Read<()> {
+pub fn check_name(name: &str, node: &Node) -> Parsed<()> {
     let cause = match name {
         _ if name.trim().is_empty() => "a parameter needs a name",
         _ if name.starts_with("tune.") => "names that start with `tune.` are kept for placeholders",
@@ -60,7 +60,7 @@ pub fn check_name(name: &str, node: &Node) -> Read<()> {
 }
 
 /// A trial has one value for each name, so a member cannot share its name with a choice of sets.
-pub fn check_set_names(entries: &[(&str, &Node)]) -> Read<()> {
+pub fn check_set_names(entries: &[(&str, &Node)]) -> Parsed<()> {
     let choices = || entries.iter().filter_map(|(name, node)| Some((*name, node.get("sets")?)));
     let taken: HashSet<&str> = choices().map(|(name, _)| name).collect();
     let mut members = choices().flat_map(|(_, sets)| sets.entries()).flat_map(|(_, set)| set.entries());
@@ -72,10 +72,10 @@ pub fn check_set_names(entries: &[(&str, &Node)]) -> Read<()> {
     }
 }
 
-fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs) -> Read<Domain> {
+fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs) -> Parsed<Domain> {
     match &node.kind {
-        Kind::Scalar(value) => Ok(Domain::Constant(value.clone())),
-        Kind::List(items) => match &items[..] {
+        NodeKind::Scalar(value) => Ok(Domain::Constant(value.clone())),
+        NodeKind::List(items) => match &items[..] {
             [one, other] if mode == Mode::Search && one.as_number().is_some() && other.as_number().is_some() => {
                 let pair = format!("[{}, {}]", one.word()?, other.word()?);
                 let hint = format!("write {{ choice = {pair} }}, {{ uniform = {pair} }} or another range form");
@@ -83,11 +83,11 @@ fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs) -> Read<Domain> {
             }
             _ => choice(node),
         },
-        Kind::Table(_) => form(name, node, globs),
+        NodeKind::Table(_) => form(name, node, globs),
     }
 }
 
-fn form(name: &str, node: &Node, globs: &Globs) -> Read<Domain> {
+fn form(name: &str, node: &Node, globs: &Globs) -> Parsed<Domain> {
     let mut forms = node.entries().filter(|(key, _)| FormKeys::names().any(|form| form == *key));
     let (form, content) = forms.next().ok_or_else(|| formless(name, node))?;
     check_names(node, EntryKeys::declared())?;
@@ -124,18 +124,18 @@ fn formless(name: &str, node: &Node) -> Fault {
     inner.key_fault(format!("{cause} `{}`", node.name())).hint(hint)
 }
 
-fn choice(node: &Node) -> Read<Domain> {
+fn choice(node: &Node) -> Parsed<Domain> {
     let items = node.filled_list()?;
     if let Some(table) = items.iter().find(|item| item.is_table()) {
         let hint = "values that go together are `sets`: { sets = { small = { width = 64 }, big = { width = 512 } } }";
         return Err(table.fault("a choice cannot hold tables").hint(hint));
     }
-    let (mut values, mut seen) = (items.iter().map(Node::value).collect::<Read<Vec<_>>>()?, HashSet::new());
+    let (mut values, mut seen) = (items.iter().map(Node::value).collect::<Parsed<Vec<_>>>()?, HashSet::new());
     values.retain(|value| seen.insert(value.identity()));
     Ok(Domain::Choice(values.into()))
 }
 
-fn glob(node: &Node, globs: &Globs) -> Read<Domain> {
+fn glob(node: &Node, globs: &Globs) -> Parsed<Domain> {
     let pattern = node.filled_text()?;
     if let Err(error) = glob::Pattern::new(&pattern) {
         return Err(node.fault(format!("`{}` is not a valid glob: {}", short(&pattern), error.msg)));
@@ -147,19 +147,19 @@ fn glob(node: &Node, globs: &Globs) -> Read<Domain> {
     Ok(Domain::Choice(Vec::from_iter(paths.iter().cloned().map(Value::Text)).into()))
 }
 
-pub fn sets(node: &Node) -> Read<IndexMap<String, Params>> {
+pub fn sets(node: &Node) -> Parsed<IndexMap<String, Params>> {
     let entries = node.named_entries()?;
     if entries.is_empty() {
         return Err(node.fault(format!("`{}` has no set", node.name())));
     }
     let set = |(name, set): (&str, &Node)| {
         let members = set.named_entries()?.into_iter().map(|(name, node)| Ok((name.to_owned(), member(name, node)?)));
-        Ok((name.to_owned(), members.collect::<Read<Params>>()?))
+        Ok((name.to_owned(), members.collect::<Parsed<Params>>()?))
     };
     entries.into_iter().map(set).collect()
 }
 
-fn member(name: &str, node: &Node) -> Read<Value> {
+fn member(name: &str, node: &Node) -> Parsed<Value> {
     check_name(name, node)?;
     let plain = node.get("value").filter(|_| node.entries().count() == 1).unwrap_or(node);
     plain.value().map_err(|fault| fault.hint(format!("a member is one plain value, and {}", quoting_hint(name, node))))

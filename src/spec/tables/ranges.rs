@@ -1,13 +1,13 @@
 //! Reads the four range forms of `[space]`, with `step` and `points`.
 
 use crate::space::Domain;
-use crate::spec::document::{Node, Read};
+use crate::spec::document::{Node, Parsed};
 use crate::spec::keys::EntryKeys;
 
 /// Past this many steps, neighbouring floats are further apart than a step.
 const MOST_STEPS: u64 = 1 << 52;
 
-pub fn range(name: &str, form: &str, bounds: &Node, entry: &EntryKeys) -> Read<Domain> {
+pub fn range(name: &str, form: &str, bounds: &Node, entry: &EntryKeys) -> Parsed<Domain> {
     let Ok([low, high]) = bounds.list() else {
         let fault = bounds.must_be("two bounds, [low, high]");
         return Err(fault.hint("`step = 5` goes beside the range, and `choice` takes a list of values"));
@@ -49,7 +49,7 @@ pub fn range(name: &str, form: &str, bounds: &Node, entry: &EntryKeys) -> Read<D
 
 const FLOATS: &str = "`uniform` and `log_uniform` take floats";
 
-fn stepped(low: f64, high: f64, node: &Node) -> Read<Domain> {
+fn stepped(low: f64, high: f64, node: &Node) -> Parsed<Domain> {
     let step = node.number()?;
     if step <= 0.0 {
         return Err(node.must_be("above zero"));

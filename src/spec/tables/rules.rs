@@ -1,11 +1,11 @@
 //! Says how trials are judged, scored and seeded, from `[pruner]`, `[metric]`, `[seeds]` and `[confirm]`.
 
-use crate::spec::document::{Node, Read};
+use crate::spec::document::{Node, Parsed};
 use crate::spec::keys::{MetricKeys, PrunerKeys, SeedsKeys};
 use crate::spec::model::{Metric, Pruner, Seeds, Spec};
 use crate::wire::ReportSource;
 
-pub fn pruner(table: &Node, keys: &PrunerKeys) -> Read<Option<Pruner>> {
+pub fn pruner(table: &Node, keys: &PrunerKeys) -> Parsed<Option<Pruner>> {
     let PrunerKeys { kind, max_step, min_step, reduction_factor } = *keys;
     if let Some((min_step, max_step)) = min_step.zip(max_step).filter(|(min_step, max_step)| min_step > max_step) {
         return Err(table
@@ -21,7 +21,7 @@ pub fn pruner(table: &Node, keys: &PrunerKeys) -> Read<Option<Pruner>> {
     }
 }
 
-pub fn metric(table: &Node, keys: &MetricKeys) -> Read<Metric> {
+pub fn metric(table: &Node, keys: &MetricKeys) -> Parsed<Metric> {
     for (key, needed, hint) in [
         ("step_pattern", "pattern", "it gives the step of each reward that `pattern` finds"),
         ("file", "reward", "name the column that holds the reward, such as: reward = \"val_loss\""),
@@ -47,7 +47,7 @@ pub fn seeds(keys: &SeedsKeys) -> Seeds {
 }
 
 /// A key of `[confirm]` that has nothing to act on would mislead whoever reads the result.
-pub fn check_confirm(table: &Node, spec: &Spec) -> Read<()> {
+pub fn check_confirm(table: &Node, spec: &Spec) -> Parsed<()> {
     let Some(confirm) = spec.confirm else { return Ok(()) };
     if confirm.baseline && spec.starts.is_empty() {
         let fault = table.at("baseline").key_fault("`confirm.baseline` needs a `[[start]]` to compare with");

@@ -2,13 +2,13 @@
 
 use super::hints::{unknown_parameter, values_hint};
 use crate::space::{Domain, Parameter, Params, Space, Value};
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 
-pub fn read(tables: Option<&Node>, space: &Space) -> Read<Vec<Params>> {
+pub fn read(tables: Option<&Node>, space: &Space) -> Parsed<Vec<Params>> {
     tables.map_or(&[][..], Node::one_or_many).iter().map(|table| start(table, space)).collect()
 }
 
-fn start(table: &Node, space: &Space) -> Read<Params> {
+fn start(table: &Node, space: &Space) -> Parsed<Params> {
     let entries = table.named_entries()?;
     let mut start = Params::new();
     for &(name, node) in &entries {
@@ -45,7 +45,7 @@ fn start(table: &Node, space: &Space) -> Read<Params> {
     Ok(start)
 }
 
-fn value(parameter: &Parameter, node: &Node) -> Read<Value> {
+fn value(parameter: &Parameter, node: &Node) -> Parsed<Value> {
     let written = node.value()?;
     let found =
         [Some(written.clone()), node.as_number()].iter().flatten().find_map(|each| within(&parameter.domain, each));

@@ -6,13 +6,13 @@ use indexmap::IndexMap;
 
 use super::parameters;
 use crate::space::{Domain, Parameter, Params, Space, Value};
-use crate::spec::document::{Node, Read, short};
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::keys::{MAX_STEP, TasksKeys, read_step};
 use crate::spec::model::{Task, Tasks};
 use crate::spec::suggestions::{listed, nearest};
 
 /// Also returns the task as a parameter, since a run is given it in the same way.
-pub fn read(table: &Node, keys: &TasksKeys, space: &Space) -> Read<(Tasks, Parameter)> {
+pub fn read(table: &Node, keys: &TasksKeys, space: &Space) -> Parsed<(Tasks, Parameter)> {
     let name = &keys.name;
     parameters::check_name(name, table.at("name"))?;
     if space.parameters.iter().flat_map(Parameter::names).any(|other| other == name) {
@@ -44,7 +44,7 @@ pub fn read(table: &Node, keys: &TasksKeys, space: &Space) -> Read<(Tasks, Param
     Ok((Tasks { name: name.clone(), tasks, aggregate: keys.aggregate }, parameter))
 }
 
-fn from_values(name: &str, list: &Node) -> Read<(IndexMap<String, Task>, Domain)> {
+fn from_values(name: &str, list: &Node) -> Parsed<(IndexMap<String, Task>, Domain)> {
     let (mut tasks, mut values, mut seen) = (IndexMap::new(), Vec::new(), HashSet::new());
     for item in list.filled_list()? {
         let task = item.word().map_err(|fault| fault.hint("a task with several values is one of `sets`"))?;
@@ -59,7 +59,7 @@ fn from_values(name: &str, list: &Node) -> Read<(IndexMap<String, Task>, Domain)
     Ok((tasks, Domain::Choice(values.into())))
 }
 
-fn from_sets(name: &str, table: &Node) -> Read<(IndexMap<String, Task>, Domain)> {
+fn from_sets(name: &str, table: &Node) -> Parsed<(IndexMap<String, Task>, Domain)> {
     let (sets, mut tasks) = (parameters::sets(table)?, IndexMap::new());
     for ((task, members), (_, node)) in sets.iter().zip(table.entries()) {
         check_task_name(task, node)?;
@@ -71,11 +71,11 @@ fn from_sets(name: &str, table: &Node) -> Read<(IndexMap<String, Task>, Domain)>
     Ok((tasks, Domain::Sets(sets)))
 }
 
-fn check_task_name(task: &str, node: &Node) -> Read<()> {
+fn check_task_name(task: &str, node: &Node) -> Parsed<()> {
     if task.trim().is_empty() { Err(node.key_fault("a task needs a name")) } else { Ok(()) }
 }
 
-fn range(node: &Node) -> Read<[f64; 2]> {
+fn range(node: &Node) -> Parsed<[f64; 2]> {
     let Ok([low, high]) = node.list() else { return Err(node.must_be("two scores, [low, high]")) };
     let (low, high) = (low.number()?, high.number()?);
     if low >= high {
