@@ -96,10 +96,11 @@ impl<T: 'static> Key<T> {
         match (table.get(name), self.default) {
             (Some(node), _) => (self.reader)(node),
             (None, Some(default)) => Ok(default),
-            (None, None) => {
-                let fault = table.key_fault(format!("`[{}]` needs `{name}`", table.name()));
-                Err(fault.hint(self.declaration.required.unwrap_or_default()))
-            }
+            (None, None) => match self.declaration.required {
+                Some(hint) => Err(table.key_fault(format!("`[{}]` needs `{name}`", table.name())).hint(hint)),
+                // Only a table is neither required nor given a default: its own keys have the defaults.
+                None => (self.reader)(&Node::empty_table()),
+            },
         }
     }
 
@@ -131,8 +132,7 @@ pub fn table<T: Keys>() -> Key<T> {
             Err(node.must_be("a table").hint(hint))
         }
     };
-    let key = Key::new(json!({"type": "object"}), read, |table| table.write().into()).with_keys(T::declared());
-    Key { default: T::read(&Node::empty_table()).ok(), ..key }
+    Key::new(json!({"type": "object"}), read, |table| table.write().into()).with_keys(T::declared())
 }
 
 /// Declares tables as structs. Each field is a key: its doc comment is the key's description in the schema, and the

@@ -18,15 +18,24 @@ pub fn check_nested_names(table: &Node, declared: &[Declaration]) -> Parsed<()> 
 pub fn check_names(table: &Node, declared: &[Declaration]) -> Parsed<()> {
     let known = || declared.iter().map(|key| key.name);
     let Some((key, node)) = table.entries().find(|(key, _)| !known().any(|name| name == *key)) else { return Ok(()) };
-    let home = StudyKeys::declared().iter().find(|other| other.keys.iter().any(|inner| inner.name == key));
     let nearest = nearest(key, known());
     let is_typo = nearest.is_some_and(|nearest| strsim::damerau_levenshtein(key, nearest) <= 1);
-    let hint = match (nearest, home) {
-        _ if StudyKeys::names().any(|name| name == key) && !is_typo => format!("`{key}` belongs above the first table"),
-        (_, Some(home)) if !is_typo => format!("`{key}` belongs in `[{}]`", home.name),
-        (Some(nearest), _) => format!("did you mean `{nearest}`?"),
-        (None, _) => format!("expected {}", listed(known())),
+    let hint = match (nearest, home_of(key).filter(|_| !is_typo)) {
+        (Some(nearest), Some(home)) => format!("`{key}` belongs {home}; or did you mean `{nearest}`?"),
+        (None, Some(home)) => format!("`{key}` belongs {home}"),
+        (Some(nearest), None) => format!("did you mean `{nearest}`?"),
+        (None, None) => format!("expected {}", listed(known())),
     };
     let within = if table.name().is_empty() { String::new() } else { format!(" in `{}`", table.name()) };
     Err(node.key_fault(format!("unknown key `{}`{within}", short(key))).hint(hint))
+}
+
+/// Where a key with this name can stand, in words that follow "belongs".
+fn home_of(key: &str) -> Option<String> {
+    if StudyKeys::names().any(|name| name == key) {
+        return Some("above the first table".to_owned());
+    }
+    let homes = StudyKeys::declared().iter().filter(|table| table.keys.iter().any(|inner| inner.name == key));
+    let headers: Vec<_> = homes.map(|table| format!("[{}]", table.name)).collect();
+    (!headers.is_empty()).then(|| format!("in {}", listed(headers.iter().map(String::as_str))))
 }

@@ -27,6 +27,8 @@ fn mistakes_in_tables() {
         ("trails = 3", "did you mean `trials`?"),
         ("timeout = 3", "belongs in `[run]`"),
         ("[run]\ntarget = 3", "above the first table"),
+        ("kind = 'asha'", "belongs in `[sampler]` or `[pruner]`"),
+        ("[pruner]\nstep = 3", "did you mean `max_step`?"),
         ("[prunner]", "did you mean `pruner`?"),
         ("[resources]\nruns-per-gpu = 2", "did you mean `runs_per_gpu`?"),
         ("[resources]\ngpus = 2", "a count or an index"),
