@@ -105,6 +105,18 @@ def test_init_writes_a_study_that_plans_and_never_overwrites(project):
     assert study.read_text() == "mine"
 
 
+def test_constants_that_multiply_a_long_text_are_refused_in_little_memory(project):
+    more = "".join(f"c{number} = '{{b}}'\n" for number in range(100))
+    space = f"[space]\na = '{'x' * 500_000}'\nb = '{'{a}' * 250}'\n{more}"
+    project.write("study.toml", f"command = 'true'\nmode = 'grid'\n{space}")
+    script = f"ulimit -d 100000; {TUNE} study.toml"
+    done = subprocess.run(script, shell=True, cwd=project.root, env=project.environment(), capture_output=True)
+    assert done.returncode == 2
+    assert b"the limit is 16 MiB" in done.stderr
+    assert len(done.stderr) < 500
+    assert not (project.root / "study.tune").exists()
+
+
 def test_a_million_cells_start_printing_before_they_are_all_made(project):
     axes = "".join(f"p{axis} = {{ int = [0, 9] }}\n" for axis in range(6))
     project.write("study.toml", f"command = 'echo'\nmode = 'grid'\n[space]\n{axes}")

@@ -101,7 +101,7 @@ impl FileFinder<'_> {
                 "tune_client" => self.module(word.split(':').next().unwrap_or_default()),
                 _ if is_python(before) && word.starts_with("-m") => self.module(&word[2..]),
                 _ if position == 0 && word.contains('/') && !word.contains('=') => self.program(word),
-                _ if follows_interpreter && !word.starts_with('-') => self.program(word),
+                _ if follows_interpreter && !word.starts_with('-') && !is_file_name(word) => self.program(word),
                 _ => match word.split_once('=') {
                     Some((option, value)) => self.argument(option, value),
                     None => {
@@ -135,7 +135,7 @@ impl FileFinder<'_> {
         let name = value.rsplit_once('.').map_or(value, |(name, _)| name);
         let stem = &name.rsplit('/').take(2).collect::<Vec<_>>().join("/");
         // A flag such as `--log` or `-O` may stand before a script without taking it as its value.
-        let is_input = is(SCRIPT_EXTENSIONS)
+        let is_input = (is(SCRIPT_EXTENSIONS) && !["-o", "--out", "--output"].contains(&option))
             || (!mentions(option, OUTPUT_WORDS)
                 && (mentions(option, CONFIG_WORDS)
                     || (!mentions(stem, OUTPUT_WORDS) && (is(CONFIG_EXTENSIONS) || mentions(stem, CONFIG_WORDS)))));

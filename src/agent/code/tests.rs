@@ -68,7 +68,7 @@ async fn scripts_modules_and_configs_are_found() {
 #[tokio::test]
 async fn what_runs_write_and_what_is_installed_is_left_out() {
     let project =
-        Project::new("train.py x.yaml x.json results.yaml config.json a.tune/runs/0/c.yaml .venv/bin/torchrun");
+        Project::new("train.py made.py x.yaml x.json results.yaml config.json a.tune/runs/0/c.yaml .venv/bin/torchrun");
     for line in [
         "python train.py --out x.yaml --save-config=config.json",
         "python train.py -o x.yaml results.yaml x.json",
@@ -78,6 +78,7 @@ async fn what_runs_write_and_what_is_installed_is_left_out() {
         ".venv/bin/torchrun train.py",
         "/bin/sh -c 'python train.py'",
         "python train.py later.yaml",
+        "python train.py --language python x.json --out made.py",
     ] {
         assert_eq!(project.named(line).await, "train.py", "{line}");
     }
