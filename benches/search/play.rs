@@ -103,7 +103,7 @@ impl<'a> Game<'a> {
                         let training =
                             self.task.train(&study.trial(study.run(attempt.run).trial).params, &mut self.rng);
                         self.schedule(attempt, 1, training);
-                        inputs.push_back(from_agent(FromAgent::Started(attempt, Started::default())));
+                        inputs.push_back(from_agent(FromAgent::Started(attempt, Box::<Started>::default())));
                     }
                     Output::Send(_, ToAgent::Answer { decision, .. }) => answer = decision,
                     _ => {}

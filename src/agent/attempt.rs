@@ -146,7 +146,7 @@ impl AttemptTask {
             workdir: plan::text(&plan.command.workdir),
             dir: plan::text(&plan.folder.path),
         };
-        self.host.outbox.send(&FromAgent::Started(self.id, started));
+        self.host.outbox.send(&FromAgent::Started(self.id, Box::new(started)));
         if let Some(text) = &plan.mask_warning {
             self.doubt("launcher overrides the mask", text.clone());
         }

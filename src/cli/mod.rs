@@ -21,19 +21,16 @@ mod status;
 mod table;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::usage::Usage;
 use crate::spec::SpecError;
-use crate::terminal::text;
-
-/// An error in what the user typed or wrote, which exits with 2. So does a `SpecError`; any other exits with 1.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Usage(pub String);
+use crate::view::text;
 
 /// Tunes hyperparameters and launches sweeps, on this machine's GPUs, over ssh or on Slurm
 #[derive(Parser)]

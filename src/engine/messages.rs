@@ -47,7 +47,7 @@ impl Engine {
             }
             FromAgent::Started(id, started) => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, false)) {
-                    live.on_started(&mut self.recorder, self.hosts[&host].name.clone(), started);
+                    live.on_started(&mut self.recorder, self.hosts[&host].name.clone(), *started);
                 }
             }
             FromAgent::Reports { attempt: id, reports, asks, by_socket } => {

@@ -32,6 +32,7 @@ pub(super) fn open_to_append(dir: &Path, path: &Path) -> std::io::Result<File> {
 }
 
 #[derive(serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Header {
     pub format: u32,
 }

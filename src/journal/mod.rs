@@ -6,6 +6,8 @@ mod files;
 mod lock;
 mod logs;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use error::JournalError;

@@ -6,6 +6,8 @@ mod code;
 mod report;
 mod reward;
 pub mod run_folder;
+#[cfg(test)]
+mod schema;
 mod step;
 
 pub use code::Code;

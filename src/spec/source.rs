@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// All that a `Spec` is read from. The journal stores this, since study files stay readable for good.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Source {
     /// The file's name, for messages.
     pub name: String,

@@ -10,9 +10,11 @@ use crate::space::Params;
 use crate::spec::Source;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record(pub Millis, pub Event);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     /// The first event of a study, and again after each edit.
@@ -32,12 +34,14 @@ pub enum Event {
     },
     TrialCreated {
         trial: TrialId,
+        #[cfg_attr(test, schemars(with = "serde_json::Map<String, serde_json::Value>"))]
         params: Params,
         bracket: Option<u32>,
     },
     /// An edit changed a trial that had no result yet.
     TrialRevised {
         trial: TrialId,
+        #[cfg_attr(test, schemars(with = "serde_json::Map<String, serde_json::Value>"))]
         params: Params,
     },
     /// A trial is so far behind on its first tasks that it does not start the others.
@@ -117,6 +121,7 @@ impl Event {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Closing {
     /// Every run that was owed has ended.

@@ -7,6 +7,7 @@ use crate::spec::Direction;
 
 /// Stored, so that a release with other defaults does not move a study's rungs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Ladder {
     pub max_step: Step,
     /// A rung lets about one in this many go on.
@@ -23,6 +24,7 @@ pub struct Ladder {
 
 /// Why a run went on from a rung whatever its rank there.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Spared {
     /// The study's results do not show that this rung predicts the end, so it lets everyone pass.

@@ -15,6 +15,7 @@ pub fn millis(duration: std::time::Duration) -> Millis {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TrialId(pub u32);
 
 impl std::fmt::Display for TrialId {
@@ -44,6 +45,7 @@ impl State {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Search,
@@ -178,6 +180,7 @@ pub struct Attempt {
 
 /// Something that may make an attempt's score wrong.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Warning {
     /// Warnings with one topic are shown as one, with the first one's text.
     pub topic: String,
@@ -189,6 +192,7 @@ pub struct Warning {
 
 /// Where an attempt ran, and what it ran there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Placement {
     pub slot: u32,
     pub gpus: Vec<String>,
@@ -210,10 +214,12 @@ pub struct Placement {
     pub code: Option<Code>,
     /// The values that the attempt was given, where an edit has made them differ from its trial's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, serde_json::Value>>"))]
     pub params: Option<Params>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Completed,
@@ -224,6 +230,7 @@ pub enum Ending {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Failure {
     pub reason: Reason,
     /// One line, such as `exit code 1` or `killed by SIGSEGV`.
@@ -233,6 +240,7 @@ pub struct Failure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     ExitCode,
@@ -247,6 +255,7 @@ pub enum Reason {
 
 /// What a run's reports add up to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Progress {
     pub reports: u64,
     /// The highest step reported; 0 for a run that only called `finish`.
@@ -260,6 +269,7 @@ pub struct Progress {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Verdict {
     pub rung: Step,
     /// The step of the report that was judged.
@@ -286,6 +296,7 @@ pub struct ExpectedScore {
 
 /// Each of these trials is owed a run on each of these seeds, for every task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Confirmation {
     /// The leaders of the search.
     pub trials: Vec<TrialId>,

@@ -60,7 +60,7 @@ pub enum FromAgent {
     },
     /// Nothing was started, as when another study took the card first. Any new `Capacity` has been sent before it.
     Declined(AttemptId),
-    Started(AttemptId, Started),
+    Started(AttemptId, Box<Started>),
     /// `asks` is set when the last report is at or past `next_check`; the attempt's later reports wait for the answer.
     Reports {
         attempt: AttemptId,

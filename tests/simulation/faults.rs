@@ -34,6 +34,12 @@ fn draw_plan(random: &mut ChaCha8Rng) -> Plan {
     if random.random_bool(0.4) {
         text += &format!("[seeds]\ncount = {}\ndistinct = {}\n", random.random_range(1..4), random.random_bool(0.3));
     }
+    if !text.starts_with("mode") && !text.contains("[seeds]") && random.random_bool(0.1) {
+        text += "[seeds]\ncount = \"auto\"\n";
+    }
+    if random.random_bool(0.15) {
+        text += "[tasks]\nvalues = [\"a\", \"b\"]\n";
+    }
     if !text.starts_with("mode") && random.random_bool(0.4) {
         text += "[confirm]\ntop = 2\nseeds = 2\n";
     }
@@ -95,7 +101,7 @@ fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
     assert_eq!(study.trials.len(), plan.trials);
     for trial in &study.trials {
         assert!(study.trial_state(trial).has_ended(), "{trial:?} has not ended");
-        let mut seeds: Vec<u64> = trial.runs.iter().map(|run| study.run(*run).seed).collect();
+        let mut seeds: Vec<_> = trial.runs.iter().map(|run| (study.run(*run).seed, &study.run(*run).task)).collect();
         seeds.sort_unstable();
         assert!(seeds.windows(2).all(|pair| pair[0] != pair[1]), "{trial:?} ran a seed twice");
     }
@@ -106,7 +112,8 @@ fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
             run.attempts.iter().filter(|attempt| matches!(attempt.ended, Some((_, Ending::Failed(_))))).count();
         assert!(failures <= (plan.retries + 1) * (requeues + 1), "{run:?} was retried too often");
         assert!(run.state != State::Failed || failures > plan.retries, "{run:?} was not retried");
-        let is_judged = run.purpose == Purpose::Search && study.trial(run.trial).runs[0] == run.id;
+        let is_judged =
+            run.purpose == Purpose::Search && study.run(study.trial(run.trial).runs[0]).replicate == run.replicate;
         assert!(is_judged || run.verdicts.is_empty(), "{run:?} was judged");
     }
     if let Some(best) = study.ranking().first() {

@@ -1,6 +1,11 @@
 //! The engine in virtual time, among hosts and runs that misbehave.
 
+mod disk;
 mod faults;
 mod hosts;
+mod provenance;
 mod scenarios;
+mod script;
+mod seeds;
+mod tasks;
 mod world;

@@ -8,21 +8,22 @@ use tune::wire::Exit;
 
 use crate::world::{Script, Start, World, request};
 
-const SPACE: &str = "[space]\nx = { uniform = [0, 1] }\n[sampler]\nkind = \"random\"\n";
-const ASHA: &str = "[pruner]\nkind = \"asha\"\nmin_step = 2\nmax_step = 10\nreduction_factor = 2\n";
+pub const SPACE: &str = "[space]\nx = { uniform = [0, 1] }\n[sampler]\nkind = \"random\"\n";
+pub const ASHA: &str = "[pruner]\nkind = \"asha\"\nmin_step = 2\nmax_step = 10\nreduction_factor = 2\n";
 
 fn rising(start: Start) -> Script {
     Script::flat(start.trial.into())
 }
 
-fn finished<'a>(text: &str, slots: u32, scripts: impl FnMut(Start) -> Script + 'a) -> (World<'a>, Closing) {
+pub fn finished<'a>(text: &str, slots: u32, scripts: impl FnMut(Start) -> Script + 'a) -> (World<'a>, Closing) {
     let mut world = World::new(text, scripts);
     let closing = world.join(0, "local", slots).finish();
     (world, closing)
 }
 
-fn again<'a>(world: World, request: &StudyRequest, scripts: impl FnMut(Start) -> Script + 'a) -> World<'a> {
-    let mut world = World::resume(world.journal, request, scripts);
+pub fn again<'a>(world: World, request: &StudyRequest, scripts: impl FnMut(Start) -> Script + 'a) -> World<'a> {
+    let (disk, mut world) = (world.disk, World::resume(world.journal, request, scripts));
+    world.disk = disk;
     world.join(0, "local", 2).finish();
     world
 }

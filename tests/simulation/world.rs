@@ -9,37 +9,19 @@ use tune::sampler::Sampler;
 use tune::spec::Source;
 use tune::study::{Closing, Event, Millis, Record, RunId, State, Study};
 use tune::wire::{
-    AttemptId, Capacity, Decision, Dismissal, Ended, Exit, FromAgent, HostEvent, HostId, Report, Reward, Started, Step,
-    ToAgent,
+    AttemptId, Capacity, Decision, Dismissal, Ended, Exit, FromAgent, HostEvent, HostId, Launch, Report, Reward,
+    Started, Step, ToAgent,
 };
 
-/// What one attempt does if nothing stops it.
-#[derive(Clone)]
-pub struct Script {
-    pub reports: Vec<(u64, f64)>,
-    pub between_reports: Millis,
-    /// `None` hangs.
-    pub exit: Option<Exit>,
-    pub declined: bool,
-}
-
-impl Script {
-    /// Ten reports of one reward, a second apart.
-    pub fn flat(reward: f64) -> Self {
-        let reports = (1..=10).map(|step| (step, reward)).collect();
-        Self { reports, between_reports: 1000, exit: Some(Exit::Code(0)), declined: false }
-    }
-
-    pub fn crash() -> Self {
-        Self { reports: Vec::new(), between_reports: 10, exit: Some(Exit::Code(1)), declined: false }
-    }
-}
+use crate::disk::Disk;
+pub use crate::script::Script;
 
 pub struct Start<'a> {
     pub study: &'a Study,
     pub attempt: AttemptId,
     pub host: &'a str,
     pub trial: u32,
+    pub launch: &'a Launch,
 }
 
 struct Process {
@@ -49,6 +31,7 @@ struct Process {
     reported: usize,
     next_check: Option<Step>,
     stopping: bool,
+    may_resume: bool,
 }
 
 enum Happening {
@@ -71,6 +54,7 @@ pub struct World<'a> {
     pub engine: Engine,
     pub now: Millis,
     pub journal: Vec<Record>,
+    pub disk: Disk,
     pub notices: Vec<ProgressEvent>,
     pub dismissals: Vec<(String, Dismissal)>,
     /// How long a message or a proposal takes.
@@ -119,6 +103,7 @@ impl<'a> World<'a> {
             sampler: Sampler::new(engine.study()),
             engine,
             journal,
+            disk: Disk::default(),
             notices: Vec::new(),
             dismissals: Vec::new(),
             latency: 1,
@@ -233,10 +218,14 @@ impl<'a> World<'a> {
         if process.script.declined {
             self.end(attempt, Exit::Code(0));
         } else if !std::mem::replace(&mut process.started, true) {
+            let folder = self.disk.enter(&self.hosts[&host].0, attempt, process.may_resume, &mut process.script);
+            process.reported = folder.saved;
+            let started = Started { resumed: folder.begun_by != attempt.number, ..Started::default() };
             self.after(wait, Happening::Step(attempt));
-            self.say(host, FromAgent::Started(attempt, Started::default()));
+            self.say(host, FromAgent::Started(attempt, Box::new(started)));
         } else if let Some(&(step, reward)) = process.script.reports.get(process.reported) {
             process.reported += 1;
+            self.disk.folder(attempt.run).saved = process.reported;
             let asks = process.next_check.is_some_and(|due| Step::whole(step) >= due);
             let is_last = process.reported == process.script.reports.len();
             self.after(if is_last { 1 } else { wait }, Happening::Step(attempt));
@@ -249,6 +238,10 @@ impl<'a> World<'a> {
                     by_socket: true,
                 },
             );
+        } else if let Some(score) = process.script.finish.take() {
+            self.disk.folder(attempt.run).has_finished = true;
+            self.after(wait, Happening::Step(attempt));
+            self.say(host, FromAgent::Finish(attempt, Reward(score)));
         } else if let Some(exit) = process.script.exit.clone() {
             self.end(attempt, exit);
         }
@@ -267,6 +260,7 @@ impl<'a> World<'a> {
     }
 
     fn handle(&mut self, input: Input) {
+        let mut recalls = Vec::new();
         for output in self.engine.handle(self.now, input) {
             match output {
                 Output::Record(record) => self.write(record),
@@ -280,15 +274,19 @@ impl<'a> World<'a> {
                     self.dismissals.extend(self.hosts.remove(&host).map(|(name, _)| (name, why)));
                 }
                 Output::Progress(notice) => self.notices.push(notice),
-                Output::BeginCurve(..) | Output::Store(..) | Output::Recall(_) => {}
+                Output::BeginCurve(run, header) => self.disk.append(run, &[header]),
+                Output::Store(run, reports) => self.disk.append(run, &reports),
+                Output::Recall(run) => recalls.push(Input::Recalled(run, self.disk.curve(run))),
             }
         }
+        recalls.into_iter().for_each(|recall| self.handle(recall));
     }
 
     fn write(&mut self, record: Record) {
         match &record.1 {
             Event::AttemptEnded { run, ending, retry, .. } => {
                 let is_final = !retry && !matches!(ending, tune::study::Ending::Interrupted(_));
+                self.disk.end_attempt(*run);
                 assert!(!is_final || self.ended.insert(*run), "{run:?} ended twice");
             }
             Event::Requeued { run } => _ = self.ended.remove(run),
@@ -299,7 +297,7 @@ impl<'a> World<'a> {
 
     fn deliver(&mut self, host: HostId, message: ToAgent) {
         match message {
-            ToAgent::Start { attempt, launch, next_check, .. } => {
+            ToAgent::Start { attempt, launch, next_check, resume, .. } => {
                 let (name, slots) = &self.hosts[&host];
                 let booked = self.processes.values().filter(|process| process.host == host).count();
                 assert!(booked < *slots as usize, "a slot of {name} was booked twice");
@@ -308,11 +306,24 @@ impl<'a> World<'a> {
                     self.ghosts.get(&attempt.run).is_none_or(|until| *until <= self.now),
                     "{attempt:?} has a ghost"
                 );
-                let script =
-                    (self.scripts)(Start { study: self.engine.study(), attempt, host: name, trial: launch.trial });
+                let script = (self.scripts)(Start {
+                    study: self.engine.study(),
+                    attempt,
+                    host: name,
+                    trial: launch.trial,
+                    launch: &launch,
+                });
                 self.processes.insert(
                     attempt,
-                    Process { host, script, started: false, reported: 0, next_check, stopping: false },
+                    Process {
+                        host,
+                        script,
+                        started: false,
+                        reported: 0,
+                        next_check,
+                        stopping: false,
+                        may_resume: resume,
+                    },
                 );
                 self.after(self.latency, Happening::Step(attempt));
             }

@@ -10,8 +10,8 @@ use crate::engine::Engine;
 use crate::spec::Mode;
 use crate::study::{Closing, State, Study, TrialId};
 use crate::terminal::progress::{Line, ProgressDisplay};
-use crate::terminal::{summary, text};
-use crate::view::Tally;
+use crate::terminal::summary;
+use crate::view::{Tally, text};
 
 pub fn close(
     engine: &Engine,

@@ -5,28 +5,27 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{Flags, opening};
+use super::{Flags, flags, opening};
 use crate::cli::load::StudyFile;
 use crate::engine::Preview;
 use crate::progress::HostSlots;
 use crate::spec::Hosts;
-use crate::terminal::command::{PORT, device, params_json};
 use crate::terminal::progress::{Line, plan};
-use crate::terminal::text;
-use crate::wire::{Capacity, GpuStatus, Gpus, Hole, Launch, Param};
+use crate::view::text;
+use crate::wire::{Capacity, GpuStatus, Gpus, Hole, HoleValues, Launch, Param, device_name};
 use crate::{agent, journal};
 
 type Survey = Result<(Vec<GpuStatus>, Capacity), String>;
 
 pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
-    let mut request = super::request(file, flags);
+    let mut request = flags::request(file, flags);
     if let Some(stored) = journal::read(&file.dir).ok().filter(|_| !flags.fresh) {
         request.drawn_seed = stored.seed;
         let refusal = |refusal| vec![Line::caution("Warning", &format!("{refusal}").replace('\n', ""))];
         tell(opening::changes(file, &stored, flags).unwrap_or_else(refusal));
     }
     let preview = Preview::new(&request)?;
-    tell(plan::lines("Planning", &super::name(file), preview.study()));
+    tell(plan::lines("Planning", &file.argument, preview.study()));
 
     // Looking at GPUs takes a second, which the commands wait for only if they name one.
     let survey = LazyCell::new(|| agent::survey(&file.spec.resources));
@@ -84,38 +83,33 @@ fn sample_gpus<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Vec<Str
 }
 
 fn pasteable(file: &StudyFile, launch: &Launch, here: &Path, gpus: &dyn Fn() -> Vec<String>) -> String {
-    let path = |path: &Path| path.to_string_lossy().into_owned();
-    let filling = |hole| match hole {
-        Hole::Dir => path(&file.dir.join(&launch.folder)),
-        Hole::Params => path(&file.dir.join(&launch.folder).join("params.json")),
-        Hole::Root => path(&file.root),
-        Hole::Device => device(&gpus(), file.spec.resources.mask),
-        Hole::Gpu => Some(gpus().join(",")).filter(|ids| !ids.is_empty()).unwrap_or("-1".to_owned()),
-        Hole::Host => "local".to_owned(),
-        Hole::Port => PORT.to_owned(),
-    };
-    let workdir = launch.workdir.as_ref().map_or_else(|| file.root.clone(), |text| file.root.join(text.fill(&filling)));
+    let mut values = HoleValues::new(file.root.clone(), file.dir.join(&launch.folder));
+    if launch.mentions(Hole::Device) || launch.mentions(Hole::Gpu) {
+        values.gpus = gpus();
+        let as_seen = |id: &String| id.parse().ok().filter(|_| !file.spec.resources.mask).unwrap_or(0);
+        values.device = device_name(&values.gpus.iter().map(as_seen).collect::<Vec<_>>());
+    }
+    let workdir = launch.filled_workdir(&values);
     let mut line = String::new();
     if workdir != here {
-        let folder = text::shell_word(&path(&workdir));
-        if workdir.starts_with(file.dir.join(&launch.folder)) {
+        let folder = text::shell_word(&workdir.to_string_lossy());
+        if workdir.starts_with(&values.dir) {
             line += &format!("mkdir -p {folder} && ");
         }
         line += &format!("cd {folder} && ");
     }
     for (name, value) in &launch.env {
-        line += &format!("{}={} ", text::shell_word(name), text::shell_word(&value.fill(&filling)));
+        line += &format!("{}={} ", text::shell_word(name), text::shell_word(&values.fill(value)));
     }
-    let argv: Vec<String> = launch.argv.iter().map(|word| word.fill(&filling)).collect();
-    line += &text::shell_words(&argv);
+    line += &text::shell_words(&values.fill_all(&launch.argv));
     // Otherwise a script that reads `params.json` would have the same line for every run.
     let shows = |(name, param): (&String, &Param)| match param {
         _ if line.contains(name) => true,
-        Param::Json(value) => line.contains(value.to_string().trim_matches('"')),
-        Param::Text(text) => line.contains(&text.fill(&filling)),
+        Param::Json(_) => line.contains(param.to_json(&values).trim_matches('"')),
+        Param::Text(text) => line.contains(&values.fill(text)),
     };
     if !launch.params.is_empty() && !launch.params.iter().any(shows) {
-        line += &format!("  # {}", text::printable(&params_json(launch, &filling)));
+        line += &format!("  # {}", text::printable(&launch.params_line(&values)));
     }
     line
 }

@@ -2,11 +2,14 @@
 
 mod closing;
 mod dry_run;
+mod flags;
 mod opening;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+pub use self::flags::Flags;
+use self::flags::request;
 use super::load::{self, StudyFile};
 use crate::engine::{Engine, StudyRequest};
 use crate::fleet::FleetConfig;
@@ -14,7 +17,6 @@ use crate::runtime::{self, Store};
 use crate::spec::Confirm;
 use crate::study::TrialId;
 use crate::terminal::progress::{Line, ProgressDisplay, plan};
-use crate::terminal::text;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -26,29 +28,6 @@ pub struct Args {
     study: PathBuf,
     #[command(flatten)]
     flags: Flags,
-}
-
-/// The flags of every command that starts runs.
-#[derive(clap::Args, Default)]
-pub struct Flags {
-    /// Override a key of the study file, such as pruner.kind=asha
-    #[arg(long = "set", value_name = "KEY=VALUE")]
-    pub overrides: Vec<String>,
-    /// Print the commands and the plan, and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Move the study's directory aside and start again
-    #[arg(long, conflicts_with_all = ["accept_changes", "repair"])]
-    pub fresh: bool,
-    /// Keep the results although an edit makes new scores incomparable with them
-    #[arg(long)]
-    pub accept_changes: bool,
-    /// Run the failed runs again
-    #[arg(long)]
-    pub retry_failed: bool,
-    /// Go on from the good part of a damaged journal, keeping a copy of the whole
-    #[arg(long)]
-    pub repair: bool,
 }
 
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
@@ -76,7 +55,7 @@ pub fn run_study(
     let mut progress = ProgressDisplay::new(&file.argument);
     let mut lines = opened.notes;
     if confirm.is_none() {
-        lines.extend(plan::lines(if is_new { "Starting" } else { "Continuing" }, &name(file), engine.study()));
+        lines.extend(plan::lines(if is_new { "Starting" } else { "Continuing" }, &file.argument, engine.study()));
         let ended = engine.search_completion().ended;
         lines.extend((ended > 0).then(|| Line::plain("Keeping", &format!("the {ended} that have ended"))));
     }
@@ -91,21 +70,4 @@ pub fn run_study(
     let signal = runtime::run(&mut engine, Store::new(&file.dir, opened.journal), config, &mut progress)?;
     drop(opened.lock);
     closing::close(&engine, file, progress, signal, confirm.is_some())
-}
-
-fn request(file: &StudyFile, flags: &Flags) -> StudyRequest {
-    let root = pathdiff::diff_paths(&file.root, &file.dir).unwrap_or_else(|| file.root.clone());
-    StudyRequest {
-        source: file.source.clone(),
-        root: root.to_string_lossy().into_owned(),
-        // Short enough to type into `study_seed`.
-        drawn_seed: u64::from(getrandom::u32().unwrap_or_else(|_| std::process::id())) % 1_000_000,
-        unix_time: std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs()),
-        retry_failed: flags.retry_failed,
-        ..StudyRequest::default()
-    }
-}
-
-fn name(file: &StudyFile) -> String {
-    text::printable(&file.argument)
 }

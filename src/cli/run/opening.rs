@@ -10,8 +10,8 @@ use crate::cli::Usage;
 use crate::cli::load::StudyFile;
 use crate::journal::{self, Journal, Lock};
 use crate::study::Study;
+use crate::terminal;
 use crate::terminal::progress::Line;
-use crate::terminal::text;
 
 pub struct Opened {
     pub lock: Lock,
@@ -35,7 +35,10 @@ pub fn open(file: &StudyFile, flags: &Flags) -> anyhow::Result<Opened> {
     }
     let opening = Journal::open(&file.dir, &lock, journal_mode(file), flags.repair)?;
     notes.extend(opening.damaged_copy.map(|copy| {
-        Line::caution("Repaired", &format!("the journal ends before its damage; the whole is in {}", text::path(&copy)))
+        Line::caution(
+            "Repaired",
+            &format!("the journal ends before its damage; the whole is in {}", terminal::path(&copy)),
+        )
     }));
     if let Some(study) = &opening.study {
         notes.extend(changes(file, study, flags)?);
@@ -56,7 +59,7 @@ fn move_aside(file: &StudyFile) -> anyhow::Result<Line> {
     }
     let old = journal::unused_name(&file.dir, "old");
     std::fs::rename(&file.dir, &old).with_context(|| format!("cannot move {} aside", file.dir.display()))?;
-    Ok(Line::plain("Moved", &format!("the earlier results to {}", text::path(&old))))
+    Ok(Line::plain("Moved", &format!("the earlier results to {}", terminal::path(&old))))
 }
 
 /// The journal holds the study file, `[env]` included, so it is no easier to read than that file.
@@ -78,7 +81,7 @@ pub fn changes(file: &StudyFile, study: &Study, flags: &Flags) -> Result<Vec<Lin
         return Err(Usage(format!(
             "the study has changed so that new scores cannot be compared with those in {}:{breaking}\n  = hint: \
              `--fresh` moves the old results aside and starts again; `--accept-changes` keeps them and goes on",
-            text::path(&file.dir)
+            terminal::path(&file.dir)
         )));
     }
     Ok(changes.iter().map(|change| Line::plain("Changed", &change.description)).collect())

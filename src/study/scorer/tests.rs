@@ -96,3 +96,17 @@ proptest! {
         prop_assert_eq!(score(Score::Best, window as u32, &rewards).0, means.iter().copied().fold(f64::MIN, f64::max));
     }
 }
+
+#[test]
+fn repeats_choose_which_reports_at_one_step_count() {
+    let scored = |repeats| {
+        let metric = Metric { window: Some(4), repeats: Some(repeats), ..Metric::default() };
+        let mut scorer = Scorer::with_rules(Direction::Maximize, &metric, None);
+        for (step, reward) in [(8, 10.0), (8, 20.0), (16, 30.0), (16, 70.0), (3, 999.0)] {
+            scorer.push(Step::whole(step), reward);
+        }
+        assert_eq!(scorer.rung_value(), scorer.progress().unwrap().score.0);
+        scorer.progress().map(|progress| (progress.reports, progress.score.0)).unwrap()
+    };
+    assert_eq!([Repeats::First, Repeats::Last, Repeats::All].map(scored), [(2, 20.0), (2, 45.0), (4, 32.5)]);
+}

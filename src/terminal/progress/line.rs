@@ -3,7 +3,7 @@
 use console::Style;
 
 use crate::study::Millis;
-use crate::terminal::text;
+use crate::view::text;
 
 #[derive(Clone, PartialEq)]
 pub struct Line {

@@ -7,7 +7,7 @@ use crate::primitives::Step;
 use crate::progress::HostSlots;
 use crate::spec::{Mode, PrunerKind, SamplerKind};
 use crate::study::{Ladder, Study};
-use crate::terminal::text;
+use crate::view::text;
 
 pub fn lines(word: &'static str, name: &str, study: &Study) -> Vec<Line> {
     let spec = &study.spec;

@@ -1,0 +1,102 @@
+//! Trials that run on several tasks.
+
+use tune::study::{State, Study, TrialId};
+
+use crate::scenarios::{ASHA, SPACE, again, finished};
+use crate::world::{Script, Start, request};
+
+const TASKS: &str = "[tasks]\nvalues = [\"a\", \"b\", \"c\", \"d\"]\n";
+
+/// A script whose reward depends on its trial's number, its `x` and its task.
+fn scoring(reward: impl Fn(u32, f64, &str) -> f64) -> impl FnMut(Start) -> Script {
+    move |start| {
+        let x = start.study.trial(TrialId(start.trial)).params["x"].as_f64().unwrap();
+        Script::flat(reward(start.trial, x, start.study.run(start.attempt.run).task.as_deref().unwrap()))
+    }
+}
+
+fn highest_x(study: &Study) -> TrialId {
+    let x = |trial: &&tune::study::Trial| trial.params["x"].as_f64().unwrap();
+    study.trials.iter().max_by(|a, b| x(a).total_cmp(&x(b))).unwrap().id
+}
+
+#[test]
+fn a_task_with_large_rewards_has_no_extra_say() {
+    let reward = |_, x: f64, task: &str| if task == "a" { -1e6 * x } else { x };
+    let (world, _) = finished(&format!("trials = 8\n{SPACE}{TASKS}"), 3, scoring(reward));
+    let (study, best) = (world.study(), highest_x(world.study()));
+    assert_eq!((world.count(State::Completed), study.ranking()[0]), (32, best));
+    assert_eq!(study.trial_score(study.trial(best)), Some(0.75));
+}
+
+#[test]
+fn each_aggregate_takes_the_normalised_scores() {
+    let ranges = "range = { a = [0, 10], b = [0, 10], c = [0, 10], d = [-10, 0], e = [0, 1000] }";
+    let reward = |_, _, task: &str| [0.0, 1.25, 2.5, -2.5, 1000.0][usize::from(task.as_bytes()[0] - b'a')];
+    let score = |direction: &str, aggregate: &str| {
+        let tasks =
+            format!("[tasks]\nvalues = [\"a\", \"b\", \"c\", \"d\", \"e\"]\naggregate = \"{aggregate}\"\n{ranges}\n");
+        let (world, _) =
+            finished(&format!("trials = 1\ndirection = \"{direction}\"\n{SPACE}{tasks}"), 5, scoring(reward));
+        world.study().trial_score(&world.study().trials[0]).unwrap()
+    };
+    assert_eq!(
+        ["mean", "iqm", "median", "worst"].map(|aggregate| score("maximize", aggregate)),
+        [0.425, 0.375, 0.25, 0.0]
+    );
+    assert_eq!(score("minimize", "worst"), 1.0);
+}
+
+#[test]
+fn trials_that_are_behind_do_not_start_their_other_tasks() {
+    for (direction, sign) in [("maximize", 1.0), ("minimize", -1.0)] {
+        let reward = |_, x: f64, task: &str| sign * if task == "b" { 1000.0 * x } else { x };
+        let text = format!("trials = 40\ndirection = \"{direction}\"\n{SPACE}{ASHA}{TASKS}");
+        let (world, _) = finished(&text, 2, scoring(reward));
+        let study = world.study();
+        assert_eq!(study.ranking()[0], highest_x(study));
+        assert!(study.runs.len() < 100, "{} of 160 runs", study.runs.len());
+        let of_b = study.runs.iter().filter(|run| run.task.as_deref() == Some("b")).flat_map(|run| &run.verdicts);
+        assert!(of_b.filter_map(|verdict| verdict.cutoff).all(|cutoff| cutoff.abs() > 1.0));
+    }
+}
+
+#[test]
+fn one_weak_task_does_not_end_a_trial_that_leads_on_the_others() {
+    for weak in ["a", "b", "d"] {
+        let reward = |trial, x: f64, task: &str| match trial {
+            20 if task == weak => -0.1,
+            20 => 1.0,
+            _ if task < "c" => x,
+            _ => 1.0 - x,
+        };
+        let (world, _) = finished(&format!("trials = 21\n{SPACE}{ASHA}{TASKS}"), 1, scoring(reward));
+        assert_eq!(world.study().ranking()[0], TrialId(20), "weak on {weak}");
+    }
+}
+
+#[test]
+fn adding_a_task_runs_only_what_is_missing_and_removing_one_runs_nothing() {
+    for study in ["mode = \"grid\"\n[space]\nx = [0.25, 0.5, 1.0]\n", &format!("trials = 3\n{SPACE}")] {
+        let text = |tasks: &str| format!("{study}[seeds]\ncount = 2\n[tasks]\nvalues = {tasks}\n");
+        let scripts = || scoring(|_, x, task| if task == "c" { -x } else { x });
+        let (world, _) = finished(&text("[\"a\", \"b\"]"), 2, scripts());
+        let world = again(world, &request(&text("[\"c\", \"a\", \"b\"]")), scripts());
+        assert_eq!((world.study().runs.len(), world.count(State::Completed)), (18, 18));
+        assert_eq!(world.study().ranking()[0], highest_x(world.study()));
+        let world = again(world, &request(&text("[\"c\"]")), scripts());
+        assert_eq!((world.study().runs.len(), world.study().warnings().len()), (18, 0));
+        assert_eq!(world.study().ranking()[2], highest_x(world.study()));
+    }
+}
+
+#[test]
+fn a_task_with_its_own_length_has_its_own_rungs_and_confirmation_covers_every_task() {
+    let tasks =
+        "[tasks]\nsets = { short = { size = 1 }, long = { size = 2, max_step = 20 } }\n[confirm]\ntop = 1\nseeds = 2\n";
+    let (world, _) = finished(&format!("trials = 1\n{SPACE}{ASHA}{tasks}"), 2, |_| Script::flat(1.0));
+    let study = world.study();
+    let rungs = |run: usize| study.runs[run].verdicts.iter().map(|verdict| verdict.rung).collect::<Vec<_>>();
+    assert!(rungs(0) == [2, 4, 8] && rungs(1) == [4, 8]);
+    assert_eq!((study.runs.len(), study.confirmed_by_seed(&study.trials[0]).len()), (6, 2));
+}
