@@ -35,7 +35,13 @@ def test_each_released_format_opens_whole_and_goes_on(project, fixture):
     assert_within(expected, project.export())
     assert "training" in project.tune("logs", "study.toml", expected["best"]).stdout
 
+    journal = project.root / "study.tune/journal.jsonl"
+    before = journal.read_text().splitlines()
+    assert json.loads(before[0]) == {"format": int(fixture.name)}, "reading must change nothing"
+
     project.tune("study.toml", "--set", "trials=14")
+    after = journal.read_text().splitlines()
+    assert (json.loads(after[0]), after[1 : len(before)]) == ({"format": int(FIXTURES[-1].name)}, before[1:])
     trials = project.export()["trials"]
     assert len(trials) == 14
     assert all(trial["state"] in ("completed", "pruned", "failed") for trial in trials)
@@ -46,7 +52,8 @@ def test_the_latest_fixture_has_every_event_and_new_lines_follow_the_schema(proj
     schema = json.loads((REPOSITORY / "proto/journal.schema.json").read_text())
     stored = [json.loads(line) for line in (FIXTURES[-1] / "stored/journal.jsonl").read_text().splitlines()]
     events = {event if isinstance(event, str) else next(iter(event)) for _, event in stored[1:]}
-    assert events == {"tick", *schema["$defs"]["event"]["properties"]}
+    forms = schema["$defs"]["Event"]["oneOf"]
+    assert events == {form["const"] if "const" in form else form["required"][0] for form in forms}
 
     lay_out(project, FIXTURES[-1])
     project.tune("study.toml", "--set", "trials=14")
