@@ -12,7 +12,9 @@ use crate::study::{Event, State, Study, Trial, TrialId};
 /// it. One with a result keeps its values, and takes only today's constants.
 pub fn params_for_launch(recorder: &mut Recorder, id: TrialId) -> Params {
     let (study, trial) = (&recorder.study, recorder.study.trial(id));
-    let has_result = study.own_runs(trial).any(|run| run.state == State::Completed || !run.verdicts.is_empty());
+    // The runs of a task that was taken out count too, since it may be put back.
+    let mut runs = trial.runs.iter().map(|run| study.run(*run));
+    let has_result = runs.any(|run| run.state == State::Completed || !run.verdicts.is_empty());
     if has_result {
         return with_todays_constants(study, trial);
     }

@@ -49,6 +49,12 @@ impl Pool {
         self.ascending.insert(position, value);
     }
 
+    pub fn remove(&mut self, value: f64) {
+        if let Some(position) = self.ascending.iter().position(|other| *other == value) {
+            self.ascending.remove(position);
+        }
+    }
+
     pub fn ascending(&self) -> &[f64] {
         &self.ascending
     }

@@ -1,6 +1,6 @@
 //! Which trials can be the best, and their order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ExpectedScore, State, Study, Trial, TrialId};
 
@@ -14,8 +14,8 @@ impl Study {
     /// with no failed run.
     pub fn eligible_score(&self, trial: &Trial) -> Option<f64> {
         // Where no confirmation at all has worked, the fault lies with the set-up and says nothing about the trials.
-        let has_failed =
-            self.has_confirmed_a_run && self.confirmation_runs(trial).any(|run| run.state == State::Failed);
+        let has_failed = self.confirmation_runs(trial).any(|run| run.state == State::Failed)
+            && self.is_any_confirmed(&self.confirmed_trials);
         let has_finished = match self.trial_state(trial) {
             State::Completed => true,
             State::Pruned => self.confirmed_score(trial).is_some(),
@@ -27,13 +27,20 @@ impl Study {
     /// The trials that can be the best, best first: confirmed ones by their confirmed mean, then the rest.
     ///
     /// While only trials that the user named are confirmed, being confirmed says nothing about being good, so their
-    /// confirmed means compete with the others' scores.
+    /// confirmed means compete with the others' scores. Means of longer runs cannot even do that, and are left out.
     pub fn ranking(&self) -> Vec<TrialId> {
-        let has_finalists = self.finalists.iter().any(|id| self.confirmed_score(self.trial(*id)).is_some());
+        let has_finalists = self.is_any_confirmed(&self.finalists);
+        if !has_finalists && self.spec.confirm.is_some_and(|confirm| confirm.max_step.is_some()) {
+            return self.search_ranking();
+        }
         self.rank_by(|trial| {
             let score = self.or_estimate(trial, self.eligible_score(trial)?);
             Some(self.confirmed_score(trial).map_or((false, score), |confirmed| (has_finalists, confirmed)))
         })
+    }
+
+    fn is_any_confirmed(&self, trials: &BTreeSet<TrialId>) -> bool {
+        trials.iter().any(|id| self.confirmed_score(self.trial(*id)).is_some())
     }
 
     /// The completed trials as the search orders them, whatever their confirmations say.

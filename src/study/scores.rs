@@ -2,15 +2,16 @@
 
 use indexmap::IndexMap;
 
-use super::aggregate::{mean, normalised, over_tasks};
-use super::{Pool, Run, State, Study, Trial};
+use super::aggregate::{extremes_without_outliers, mean, normalised, over_tasks};
+use super::{Pool, Purpose, Run, State, Study, Trial};
 
 impl Study {
     /// The mean score of the trial's own runs that have one. With `[tasks]` it is the aggregate over the seeds that
-    /// have completed every task, or over the runs so far if no seed has.
+    /// have completed every task, or over the runs so far of a trial that has not completed.
     pub fn trial_score(&self, trial: &Trial) -> Option<f64> {
         let runs = self.own_runs(trial);
-        self.score_of_whole_seeds(runs.clone()).or_else(|| self.score_of(runs))
+        let so_far = || (self.trial_state(trial) != State::Completed).then(|| self.score_of(runs.clone())).flatten();
+        self.score_of_whole_seeds(runs.clone()).or_else(so_far)
     }
 
     /// The same over the trial's confirmations.
@@ -65,9 +66,17 @@ impl Study {
 
     /// The scores that count as 0 and 1 on a task: its `range`, or else the extremes of its completed runs.
     pub fn task_range(&self, name: &str) -> Option<[f64; 2]> {
-        let scores = self.task_pool(name).ascending();
         let declared = self.spec.tasks.as_ref().and_then(|tasks| tasks.tasks.get(name)?.range);
-        declared.or_else(|| Some([*scores.first()?, *scores.last()?]))
+        declared.or_else(|| extremes_without_outliers(self.task_pool(name).ascending(), self.spec.direction))
+    }
+
+    /// Confirmations may lie far outside the search's scores, which may even all tie, so they widen their own scale.
+    fn range_for(&self, run: &Run) -> Option<[f64; 2]> {
+        let (name, declared) = (run.task.as_ref()?, run.task_in(&self.spec)?.range);
+        let widens = run.purpose == Purpose::Confirm && declared.is_none();
+        let own = self.confirmation_pools.get(name).filter(|_| widens);
+        let own = own.and_then(|pool| extremes_without_outliers(pool.ascending(), self.spec.direction));
+        self.task_range(name).into_iter().chain(own).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
     }
 
     /// The scores of the runs that completed a task, confirmations aside.
@@ -102,7 +111,7 @@ impl Study {
 
     fn score_of<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Option<f64> {
         let Some(tasks) = &self.spec.tasks else { return mean(&runs.filter_map(Run::score).collect::<Vec<_>>()) };
-        let score = |run: &Run| Some(normalised(run.score()?, self.task_range(run.task.as_ref()?)?));
+        let score = |run: &Run| Some(normalised(run.score()?, self.range_for(run)?));
         over_tasks(tasks.aggregate, self.spec.direction, &self.by_task(runs, score))
     }
 

@@ -39,10 +39,12 @@ pub struct Study {
     pub(super) start_trials: Vec<Option<TrialId>>,
     /// The trials that were ever chosen for confirmation because they led.
     pub(super) finalists: BTreeSet<TrialId>,
-    pub(super) has_confirmed_a_run: bool,
+    /// Those, and the trials that were confirmed because they were named.
+    pub(super) confirmed_trials: BTreeSet<TrialId>,
     pub(super) versions: Versions,
     pub(super) index: RunIndex,
     pub(super) task_pools: BTreeMap<String, Pool>,
+    pub(super) confirmation_pools: BTreeMap<String, Pool>,
     pub(super) estimates: EstimateCache,
     live_confirmations: u32,
     /// By bracket and rung, then by task. The key for a study without tasks is the empty name.
@@ -94,10 +96,11 @@ impl Study {
             varied: BTreeSet::new(),
             start_trials: Vec::new(),
             finalists: BTreeSet::new(),
-            has_confirmed_a_run: false,
+            confirmed_trials: BTreeSet::new(),
             versions: Versions::default(),
             index: RunIndex::default(),
             task_pools: BTreeMap::new(),
+            confirmation_pools: BTreeMap::new(),
             estimates: EstimateCache::default(),
             live_confirmations: 0,
             pools: BTreeMap::new(),
@@ -127,7 +130,16 @@ impl Study {
     fn change(&mut self, at: Millis, event: Event) -> Result<(), StudyError> {
         match event {
             Event::Configured { source, root, seed, ladder, task_ladders } => {
-                self.spec = Arc::new(Spec::parse(&source)?);
+                let former = std::mem::replace(&mut self.spec, Arc::new(Spec::parse(&source)?));
+                // A trial may have been dropped for the very task that is now gone.
+                if former
+                    .tasks
+                    .iter()
+                    .flat_map(|tasks| tasks.tasks.keys())
+                    .any(|name| self.spec.task(Some(name)).is_none())
+                {
+                    self.trials.iter_mut().for_each(|trial| trial.dropped = None);
+                }
                 (self.source, self.root, self.seed) = (*source, root, seed);
                 (self.ladder, self.task_ladders) = (ladder, task_ladders);
                 self.derive_from_spec();
@@ -154,6 +166,7 @@ impl Study {
             Event::RunCreated { run, trial, seed, replicate, purpose, task, extra } => {
                 require(run.0 as usize == self.runs.len(), "a run is out of order")?;
                 known_trial(&mut self.trials, trial)?.runs.push(run);
+                self.confirmed_trials.extend((purpose == Purpose::Confirm).then_some(trial));
                 self.runs.push(Run { task, extra, ..Run::new(run, trial, seed, replicate, purpose) });
                 self.index.insert(&self.spec, &self.runs[run.0 as usize]);
             }
@@ -179,6 +192,9 @@ impl Study {
                 let run = &mut self.runs[run.0 as usize];
                 require(run.purpose == Purpose::Confirm, "a run is superseded that is no confirmation")?;
                 run.superseded = true;
+                if let Some((task, score)) = run.task.as_ref().zip(run.score()) {
+                    self.confirmation_pools.entry(task.clone()).or_default().remove(score);
+                }
             }
             Event::ConfirmationPlanned(plan) => {
                 let all_known = plan.all_trials().all(|trial| (trial.0 as usize) < self.trials.len());
@@ -265,11 +281,11 @@ impl Study {
         if let Some(attempt) = run.attempts.last_mut() {
             (attempt.ended, attempt.failed_silently) = (Some((at, ending)), has_failed && progress.is_none());
         }
-        if run.purpose == Purpose::Confirm {
-            self.live_confirmations -= 1;
-            self.has_confirmed_a_run |= run.state == State::Completed;
-        } else if let (State::Completed, Some(task), Some(score)) = (run.state, &run.task, run.score()) {
-            self.task_pools.entry(task.clone()).or_default().insert(score);
+        let is_confirmation = run.purpose == Purpose::Confirm;
+        self.live_confirmations -= u32::from(is_confirmation);
+        if let (State::Completed, Some(task), Some(score)) = (run.state, &run.task, run.score()) {
+            let pools = if is_confirmation { &mut self.confirmation_pools } else { &mut self.task_pools };
+            pools.entry(task.clone()).or_default().insert(score);
         }
         Ok(())
     }

@@ -118,8 +118,7 @@ fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
     }
     if let Some(best) = study.ranking().first() {
         // Where every confirmation fails, the fault is the set-up's, and the search's best trial stays the best.
-        let any_confirmed =
-            study.runs.iter().any(|run| (run.purpose, run.state) == (Purpose::Confirm, State::Completed));
+        let any_confirmed = study.trials.iter().any(|trial| study.confirmed_score(trial).is_some());
         let confirmations = study.confirmation_runs(study.trial(*best)).filter(|_| any_confirmed);
         assert!(study.own_runs(study.trial(*best)).chain(confirmations).all(|run| run.state == State::Completed));
         assert!(any_confirmed || study.search_ranking()[0] == *best);

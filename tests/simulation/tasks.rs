@@ -100,3 +100,19 @@ fn a_task_with_its_own_length_has_its_own_rungs_and_confirmation_covers_every_ta
     assert!(rungs(0) == [2, 4, 8] && rungs(1) == [4, 8]);
     assert_eq!((study.runs.len(), study.confirmed_by_seed(&study.trials[0]).len()), (6, 2));
 }
+
+#[test]
+fn one_run_that_blows_up_does_not_silence_its_task() {
+    let reward = |trial, x: f64, task: &str| match task {
+        "a" if trial == 0 => -1e9,
+        "a" | "b" => x,
+        _ => -x,
+    };
+    let tasks = "[tasks]\nvalues = [\"a\", \"b\", \"c\"]\n";
+    let (world, _) = finished(&format!("trials = 12\n{SPACE}{tasks}"), 2, scoring(reward));
+    let study = world.study();
+    assert!(study.task_range("a").unwrap()[0] >= 0.0);
+    let x = |trial: &TrialId| study.trial(*trial).params["x"].as_f64().unwrap();
+    assert!(study.ranking()[..11].iter().map(x).is_sorted_by(|a, b| a >= b));
+    assert_eq!(study.ranking()[11], TrialId(0));
+}
