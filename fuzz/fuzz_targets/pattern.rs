@@ -3,16 +3,26 @@
 
 use std::sync::LazyLock;
 
-use tune::agent::follow::{Matcher, Pattern};
+use tune::agent::follow::{Findings, Matcher, Pattern};
 
-static PATTERN: LazyLock<Pattern> =
-    LazyLock::new(|| Pattern::new(r"(step (?<step>\S+) )?reward (?<reward>\S+)").unwrap());
+static PATTERNS: LazyLock<[Pattern; 4]> = LazyLock::new(|| {
+    [
+        (r"(step (?<step>\S+) )?reward (?<reward>\S+)", None),
+        (r"step (?<step>\d+).*?(?<reward>[\d.]+)( kl (?<kl>.+))?", None),
+        (r"reward (?<reward>.*)", Some(r"step (?<step>\S+)")),
+        (r"(?s)reward (?<reward>\S+).*step (?<step>\d+)", None),
+    ]
+    .map(|(pattern, step_pattern)| Pattern::new(pattern, step_pattern).unwrap())
+});
 
 libfuzzer_sys::fuzz_target!(|output: &[u8]| {
-    let reports = |piece_bytes| {
-        let (mut matcher, mut found) = (Matcher::new(&PATTERN), Vec::new());
-        output.chunks(piece_bytes).for_each(|piece| matcher.feed(piece, &mut found));
-        found
-    };
-    assert_eq!(reports(7), reports(usize::MAX));
+    for pattern in PATTERNS.iter() {
+        let findings = |piece_bytes| {
+            let (mut matcher, mut found) = (Matcher::new(pattern), Findings::default());
+            output.chunks(piece_bytes).for_each(|piece| matcher.feed(piece, &mut found));
+            matcher.finish(&mut found);
+            found
+        };
+        assert_eq!(findings(7), findings(usize::MAX));
+    }
 });

@@ -140,3 +140,39 @@ def test_a_whole_study_prunes_a_script_that_only_prints(project):
         ("pruned", [1, -1.0]),
         ("pruned", [1, -2.0]),
     ]
+
+
+LOG_FILE = {"file": {"glob": "log.csv", "reward": "r", "step": "step"}}
+
+
+def test_a_log_file_that_is_rewritten_gives_each_row_once_and_can_be_pruned(project):
+    agent = Agent(project).setup(reports=LOG_FILE)
+    agent.start(0, ["sleep", "9999"], next_check=1)
+    agent.started(0)
+    log = agent.folder(0) / "log.csv"
+    versions = [
+        "step,r\n1,0.5\n",
+        "a,r,step\n,0.5,1\n7,0.25,2\n",
+        "a,r,step\n,0.5,1\n7,0.25,2\n8,0.125,3\n9,0.1",
+        "a,r,step\n9,0.1875,4\n",
+    ]
+    for step, text in enumerate(versions, 1):
+        log.write_text(text)
+        agent.asked(0, step)
+        agent.answer(0, "continue" if step < 4 else "prune", step + 1)
+    assert agent.ended(0)["exit"] == {"signal": "SIGTERM"}
+    assert [report[:2] for report in agent.reports(0)] == [[1, 0.5], [2, 0.25], [3, 0.125], [4, 0.1875]]
+    assert not agent.all("doubt") and not any(batch["by_socket"] for batch in agent.all("reports"))
+
+
+def test_a_resumed_attempt_gives_only_the_rows_that_it_wrote(project):
+    agent = Agent(project).setup(reports=LOG_FILE, checkpoints=True)
+    attempts = [
+        (r"printf 'step,r\n1,1\n2,2\n' > $0", [[1, 1], [2, 2]]),
+        ("true", []),
+        ("echo 2,3 >> $0", [[2, 3]]),
+        (r"printf 'step,r\n3,4\n' > $0", [[3, 4]]),
+    ]
+    for number, (command, reports) in enumerate(attempts, 1):
+        agent.run(0, [*shell(command), str(agent.folder(0) / "log.csv")], number)
+        assert agent.reports(0, number) == reports

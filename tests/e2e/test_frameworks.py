@@ -96,6 +96,8 @@ LIGHTNING = """
             return self.layer(batch).square().mean()
         def validation_step(self, batch):
             self.log("score", 1000.0 if self.trainer.sanity_checking else float(params()["level"]))
+        def on_train_epoch_end(self):
+            self.log("epoch_score", 10.0 * params()["level"] + self.current_epoch)
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.1)
 
@@ -123,6 +125,17 @@ def test_lightning_under_its_other_name_reports_epochs_with_no_validation(projec
     script = LIGHTNING.format(package="pytorch_lightning", options=options, data="data")
     falling_study(project, script, rung=2, max_step=6, extra=PATIENT)
     assert [steps(run) for run in finished_runs(project)] == [[1, 2, 3, 4, 5, 6], [1, 2]]
+    assert "rank 0 returned at 8" in log_of(project, 1)
+
+
+@pytest.mark.parametrize(("data", "more"), [("data", ""), ("data, data", "check_val_every_n_epoch=2")])
+def test_lightning_reports_what_the_module_logs_at_the_end_of_an_epoch_for_that_epoch(project, data, more):
+    options = f'callbacks=[TuneCallback("epoch_score", unit="epoch")], {more}'
+    script = LIGHTNING.format(package="lightning", options=options, data=data)
+    falling_study(project, script, rung=2, max_step=6, extra=PATIENT)
+    winner, loser = finished_runs(project)
+    assert winner["reports"] == [[epoch + 1, 20 + epoch] for epoch in range(6)]
+    assert loser["reports"] == [[1, 10], [2, 11]]
     assert "rank 0 returned at 8" in log_of(project, 1)
 
 
