@@ -27,7 +27,7 @@ pub struct Findings {
 
 /// One match of a pattern, or one row of a log file.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct LogEntry {
     /// An entry with a value and no step is numbered by its place.
     pub step: Option<Step>,
     /// `None` for an entry that is dropped.
@@ -35,7 +35,7 @@ pub struct Entry {
     pub doubt: Option<Doubt>,
 }
 
-impl Entry {
+impl LogEntry {
     pub fn new(step: Option<Step>, reward: f64, metrics: impl Iterator<Item = (String, f64)>) -> Self {
         let metrics: Metrics = Box::new(metrics.map(|(name, value)| (name, Reward(value))).collect());
         Self { step, value: Some((Reward(reward), (!metrics.is_empty()).then_some(metrics))), doubt: None }
@@ -48,7 +48,7 @@ impl Entry {
 
 impl Findings {
     /// `count` is the number of entries with a value that the source has had.
-    pub fn add(&mut self, entry: Entry, count: &mut u64) {
+    pub fn add(&mut self, entry: LogEntry, count: &mut u64) {
         if let Some((reward, metrics)) = entry.value {
             *count += 1;
             self.reports.push(Report(entry.step.unwrap_or(Step::whole(*count)), reward, metrics));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::files::FilePrefix;
-use super::findings::{Entry, Findings, TURN_BYTES};
+use super::findings::{Findings, LogEntry, TURN_BYTES};
 use super::merge::FileFormat;
 use super::rows::{LogColumns, RowParser};
 use crate::agent::logs::Growing;
@@ -50,7 +50,7 @@ impl LogFile<'_> {
         Some(bytes)
     }
 
-    fn pass_on(&mut self, entries: Vec<Entry>, found: &mut Findings) {
+    fn pass_on(&mut self, entries: Vec<LogEntry>, found: &mut Findings) {
         let mut unwanted = Findings::default();
         let found = if self.parsed.length <= self.old.length { &mut unwanted } else { found };
         for entry in entries {
@@ -67,7 +67,7 @@ impl LogFile<'_> {
 }
 
 /// New columns do not make an entry new, so its metrics are left out.
-fn hash(entry: &Entry) -> u64 {
+fn hash(entry: &LogEntry) -> u64 {
     let mut hasher = DefaultHasher::new();
     (entry.step, entry.value.as_ref().map(|(reward, _)| reward.0.to_bits())).hash(&mut hasher);
     hasher.finish()

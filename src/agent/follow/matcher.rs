@@ -1,7 +1,7 @@
 //! Applies a pattern to one attempt's output, with the same result however that is cut into pieces.
 
 use super::drawings::{Drawing, Drawings, LONGEST_DRAWING};
-use super::findings::{Entry, Findings};
+use super::findings::{Findings, LogEntry};
 use super::pattern::{LatestStep, Pattern};
 use super::redraws::Redraws;
 use crate::agent::protocol::quoted;
@@ -119,11 +119,11 @@ impl TextSearch<'_> {
     }
 }
 
-fn too_long(matched: &str) -> Entry {
+fn too_long(matched: &str) -> LogEntry {
     let text = format!(
         "`metric.pattern` matched {} in more than {} KiB of text, which is not read; print shorter lines",
         quoted(matched),
         LONGEST_DRAWING / 1024
     );
-    Entry::dropped("line-too-long", text)
+    LogEntry::dropped("line-too-long", text)
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex::{Captures, Regex, RegexBuilder};
 
-use super::findings::Entry;
+use super::findings::LogEntry;
 use super::numbers;
 use crate::agent::protocol::quoted;
 use crate::wire::{Doubt, Step};
@@ -86,7 +86,7 @@ impl Pattern {
     }
 
     /// The entries from `start` on, and where the last match ends. `latest` is the step from before `text`.
-    pub fn entries(&self, text: &str, start: usize, latest: &LatestStep) -> (Vec<Entry>, usize) {
+    pub fn entries(&self, text: &str, start: usize, latest: &LatestStep) -> (Vec<LogEntry>, usize) {
         let searched = &text[start..];
         let is_exact = self.regex.is_match(searched);
         let (mut entries, mut end) = (Vec::new(), start);
@@ -107,13 +107,13 @@ impl Pattern {
                      any spelling",
                     quoted(whole.as_str())
                 );
-                entries.push(Entry { step: entry.step, ..Entry::dropped("pattern-too-narrow", text) });
+                entries.push(LogEntry { step: entry.step, ..LogEntry::dropped("pattern-too-narrow", text) });
             }
         }
         (entries, end)
     }
 
-    fn entry(&self, text: &str, captures: &Captures, reward: Range<usize>, latest: &LatestStep) -> Entry {
+    fn entry(&self, text: &str, captures: &Captures, reward: Range<usize>, latest: &LatestStep) -> LogEntry {
         let example = || quoted(around(text, reward.clone()));
         let step = match (step_in(text, captures), &self.step_regex, latest) {
             (Some(step), ..) => step.map(Some).map_err(|written| ("pattern", written)),
@@ -121,14 +121,14 @@ impl Pattern {
             (None, Some(_), Some(step)) => step.clone().map(Some).map_err(|written| ("step_pattern", written)),
             (None, Some(_), None) => {
                 let text = format!("the reward in {} came before any match of `metric.step_pattern`", example());
-                return Entry::dropped("reward-before-step", text);
+                return LogEntry::dropped("reward-before-step", text);
             }
         };
         let step = match step {
             Ok(step) => step,
             Err((key, written)) => {
                 let text = format!("the `step` group of `metric.{key}` held {written}, which is no number from 0 up");
-                return Entry::dropped("step-not-a-number", text);
+                return LogEntry::dropped("step-not-a-number", text);
             }
         };
         let number = |group: Range<usize>| numbers::parse::<f64>(numbers::at(text, group));
@@ -136,7 +136,7 @@ impl Pattern {
             let (held, example) = (quoted(&text[reward.clone()]), example());
             let text =
                 format!("the `reward` group of `metric.pattern` held {held}, which is not one number, in {example}");
-            return Entry { step, ..Entry::dropped("reward-not-a-number", text) };
+            return LogEntry { step, ..LogEntry::dropped("reward-not-a-number", text) };
         };
         let others = self.regex.capture_names().flatten().filter(|name| !matches!(*name, "reward" | "step"));
         let metrics = others.filter_map(|name| Some((name.to_owned(), number(captures.name(name)?.range())?)));
@@ -150,7 +150,7 @@ impl Pattern {
             ),
             dropped: 0,
         });
-        Entry { doubt, ..Entry::new(step, value, metrics) }
+        LogEntry { doubt, ..LogEntry::new(step, value, metrics) }
     }
 }
 

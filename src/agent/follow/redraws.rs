@@ -1,6 +1,6 @@
 //! Holds back what a progress bar shows until it is known to be the last drawing for its step.
 
-use super::findings::{Entry, Findings};
+use super::findings::{Findings, LogEntry};
 use crate::wire::Step;
 
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub struct Redraws {
 }
 
 struct HeldDrawing {
-    entries: Vec<Entry>,
+    entries: Vec<LogEntry>,
     row: i64,
     /// It has replaced a drawing, or has been drawn over. So it is a bar, which goes on in a new row when other output
     /// comes between. Otherwise it may be a message that was printed above a bar, and stays.
@@ -23,7 +23,7 @@ struct HeldDrawing {
 
 impl Redraws {
     /// Takes the entries of text that will not be drawn over.
-    pub fn add_final(&mut self, entries: Vec<Entry>, found: &mut Findings) {
+    pub fn add_final(&mut self, entries: Vec<LogEntry>, found: &mut Findings) {
         if !entries.is_empty() {
             self.pass_on(found);
             self.held = None;
@@ -32,7 +32,7 @@ impl Redraws {
     }
 
     /// Takes the entries of a drawing, of which there may be none.
-    pub fn add_drawing(&mut self, entries: Vec<Entry>, row: i64, found: &mut Findings) {
+    pub fn add_drawing(&mut self, entries: Vec<LogEntry>, row: i64, found: &mut Findings) {
         if let Some(held) = self.held.as_mut().filter(|held| held.row == row) {
             held.is_bar = true;
         }

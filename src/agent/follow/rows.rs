@@ -6,7 +6,7 @@ use encoding_rs::{Decoder, UTF_8};
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
-use super::findings::Entry;
+use super::findings::LogEntry;
 use super::numbers;
 use crate::agent::protocol::{listed, python_json, quoted};
 use crate::wire::Doubt;
@@ -59,7 +59,7 @@ impl<'a> RowParser<'a> {
     }
 
     /// Gives the entries of the rows that these bytes complete.
-    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Entry> {
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<LogEntry> {
         let mut text = std::mem::take(&mut self.unfinished);
         text.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let _ = self.decoder.decode_to_string(bytes, &mut text, false);
@@ -72,14 +72,14 @@ impl<'a> RowParser<'a> {
     }
 
     /// Ends the file, so that a last row counts without its newline.
-    pub fn finish(&mut self) -> Vec<Entry> {
+    pub fn finish(&mut self) -> Vec<LogEntry> {
         let text = std::mem::take(&mut self.unfinished) + "\n";
         let mut entries = self.read(&text, true);
         if !self.unfinished.trim().is_empty() {
             entries.push(self.broken(&self.unfinished, "has a quote that is never closed"));
         }
         if matches!(self.format, RowFormat::Unknown) && self.names.contains(&self.columns.reward) {
-            entries.push(Entry::dropped("file-without-step", self.hint()));
+            entries.push(LogEntry::dropped("file-without-step", self.hint()));
         }
         entries
     }
@@ -96,7 +96,7 @@ impl<'a> RowParser<'a> {
         format!("`metric.{key}` is `{missing}`, but the file's columns are {}", listed(&self.names))
     }
 
-    fn read(&mut self, mut text: &str, is_end: bool) -> Vec<Entry> {
+    fn read(&mut self, mut text: &str, is_end: bool) -> Vec<LogEntry> {
         let mut entries = Vec::new();
         while (self.skips_to_newline || !matches!(self.format, RowFormat::Csv { .. }))
             && let Some((line, rest)) = text.split_once(['\n', '\r'])
@@ -116,7 +116,7 @@ impl<'a> RowParser<'a> {
     }
 
     /// Reads a line that comes before a CSV's first row, or a line of JSON.
-    fn line(&mut self, line: &str) -> Option<Entry> {
+    fn line(&mut self, line: &str) -> Option<LogEntry> {
         if line.trim_start().starts_with('{') || matches!(self.format, RowFormat::Json) {
             let Ok(Value::Object(fields)) = python_json(line.trim_end_matches(',').as_bytes()) else {
                 return line.contains(&self.columns.reward).then(|| self.broken(line, "is not one JSON object"));
@@ -149,19 +149,19 @@ impl<'a> RowParser<'a> {
         names.contains(&self.columns.reward) && self.columns.step.iter().all(|step| names.contains(step))
     }
 
-    fn adopt(&mut self, separator: u8, header: Vec<String>) -> Option<Entry> {
+    fn adopt(&mut self, separator: u8, header: Vec<String>) -> Option<LogEntry> {
         let reward = &self.columns.reward;
         let is_ambiguous = header.iter().filter(|name| *name == reward).count() > 1;
         self.format = RowFormat::Csv { separator, header };
         is_ambiguous.then(|| {
             let text = format!("several columns are named `{reward}`, as `metric.reward` is, and the first was read");
             let doubt = Doubt { topic: "column-twice".into(), text, dropped: 0 };
-            Entry { step: None, value: None, doubt: Some(doubt) }
+            LogEntry { step: None, value: None, doubt: Some(doubt) }
         })
     }
 
     /// Reads the whole records of a CSV, and returns how many bytes they took.
-    fn records(&mut self, text: &str, separator: u8, is_end: bool, entries: &mut Vec<Entry>) -> usize {
+    fn records(&mut self, text: &str, separator: u8, is_end: bool, entries: &mut Vec<LogEntry>) -> usize {
         // Only a record that is not whole takes in the added byte.
         let mut reader = csv_reader(std::io::Read::chain(text.as_bytes(), &b"?"[..]), separator);
         let (mut record, mut used) = (csv::StringRecord::new(), 0);
@@ -173,7 +173,7 @@ impl<'a> RowParser<'a> {
         used
     }
 
-    fn record(&mut self, record: &csv::StringRecord, row: &str, is_end: bool) -> Option<Entry> {
+    fn record(&mut self, record: &csv::StringRecord, row: &str, is_end: bool) -> Option<LogEntry> {
         let RowFormat::Csv { separator, header } = &mut self.format else { return None };
         let (separator, header) = (*separator, std::mem::take(header));
         // A logger that appends to an old file may write its header again, with other columns.
@@ -194,7 +194,7 @@ impl<'a> RowParser<'a> {
         entry
     }
 
-    fn entry(&mut self, cells: Vec<(&str, &str)>, row: &str) -> Option<Entry> {
+    fn entry(&mut self, cells: Vec<(&str, &str)>, row: &str) -> Option<LogEntry> {
         let LogColumns { reward: reward_name, step: step_name } = self.columns;
         let cell = |wanted: &str| cells.iter().find(|(name, _)| *name == wanted).map_or("", |(_, cell)| *cell);
         let reward = Some(cell(reward_name)).filter(|cell| !BLANKS.contains(cell))?;
@@ -202,7 +202,7 @@ impl<'a> RowParser<'a> {
         let wrong = |key: &str, name: &str, fault: &str| {
             let (held, row) = (quoted(cell(name)), quoted(row));
             let text = format!("the column `{name}` of `metric.{key}` held {held}, which {fault}, in the row {row}");
-            Some(Entry::dropped(&format!("{key}-cell"), text))
+            Some(LogEntry::dropped(&format!("{key}-cell"), text))
         };
         let number = |cell| self.spelling(cell).and_then(|written| numbers::parse::<f64>(&written));
         let Some(value) = number(reward) else {
@@ -219,7 +219,7 @@ impl<'a> RowParser<'a> {
         }
         let is_other = |name: &str| !name.is_empty() && name != reward_name && Some(name) != step_name.as_deref();
         let others = cells.iter().filter(|(name, _)| is_other(name));
-        Some(Entry::new(step, value, others.filter_map(|(name, cell)| Some((name.to_string(), number(cell)?)))))
+        Some(LogEntry::new(step, value, others.filter_map(|(name, cell)| Some((name.to_string(), number(cell)?)))))
     }
 
     /// A cell's number with a point as its decimal mark. `None` for `1,234` where nothing tells what the comma is.
@@ -241,8 +241,8 @@ impl<'a> RowParser<'a> {
         }
     }
 
-    fn broken(&self, row: &str, fault: &str) -> Entry {
-        Entry::dropped("row-broken", format!("the row {} in `metric.file` {fault}", quoted(row)))
+    fn broken(&self, row: &str, fault: &str) -> LogEntry {
+        LogEntry::dropped("row-broken", format!("the row {} in `metric.file` {fault}", quoted(row)))
     }
 }
 
