@@ -45,7 +45,7 @@ fn deep_nesting_is_an_error() {
 }
 
 proptest! {
-    #![proptest_config(crate::agent::property_config())]
+    #![proptest_config(crate::agent::testing::property_config())]
 
     #[test]
     fn lines_do_not_depend_on_where_the_stream_is_cut(stream in "[ab\n]{0,40}", longest in 0..6usize, piece in 1..9usize) {

@@ -86,7 +86,7 @@ fn damage_in_a_file_with_the_tag_is_a_doubt() {
 }
 
 proptest! {
-    #![proptest_config(crate::agent::property_config())]
+    #![proptest_config(crate::agent::testing::property_config())]
 
     #[test]
     fn a_damaged_record_gives_no_value(value: f32, place: prop::sample::Index, flip in 1..=255u8) {

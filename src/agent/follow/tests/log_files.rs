@@ -79,7 +79,7 @@ fn a_missing_column_lists_those_that_are_there() {
 }
 
 proptest! {
-    #![proptest_config(proptest::test_runner::Config { cases: 64, ..crate::agent::property_config() })]
+    #![proptest_config(proptest::test_runner::Config { cases: 64, ..crate::agent::testing::property_config() })]
 
     #[test]
     fn rows_do_not_depend_on_where_the_file_is_cut(

@@ -162,7 +162,7 @@ fn other_named_groups_that_hold_numbers_become_metrics() {
 }
 
 proptest! {
-    #![proptest_config(crate::agent::property_config())]
+    #![proptest_config(crate::agent::testing::property_config())]
 
     #[test]
     fn matches_do_not_depend_on_where_the_output_is_cut(
