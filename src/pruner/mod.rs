@@ -1,7 +1,9 @@
 //! Lays out the rungs, and judges reports at them. `docs/pruning.md` has the rules.
 
-mod layout;
-mod quota;
+mod asha;
+mod auto;
+mod discordance;
+mod hyperband;
 pub mod tasks;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -9,16 +11,26 @@ pub(crate) mod testing;
 mod tests;
 
 use crate::primitives::{Decision, Reward, Step};
-use crate::spec::Direction;
-use crate::study::{Ladder, Pool, Run, Scorer, State, Study, Verdict};
+use crate::spec::{Direction, PrunerKind, Spec};
+use crate::study::{Ladder, Pool, Run, Scorer, Spared, State, Study, Verdict};
 
-pub use layout::{bracket, ladder};
+pub use hyperband::bracket;
+
+pub fn ladder(spec: &Spec) -> Option<Ladder> {
+    let pruner = spec.pruner.as_ref()?;
+    Some(match pruner.kind {
+        PrunerKind::Auto => auto::ladder(pruner, spec.metric.window.is_some()),
+        PrunerKind::Asha => asha::ladder(pruner),
+        PrunerKind::Hyperband => hyperband::ladder(pruner),
+    })
+}
 
 /// The least step at which a verdict can be due; `None` for a run that is never judged again.
 pub fn next_check(study: &Study, run: &Run, scorer: &Scorer) -> Option<Step> {
     let rung = *Ahead::of(study, run, scorer)?.rungs.first()?;
     // A rung that is behind and not judged waits for a finite reward, which any report may bring.
-    Some(scorer.step().map_or(rung, |step| rung.max(step.next_whole())))
+    let next_step = |step: Step| if step.as_whole().and(rung.as_whole()).is_some() { step.next_whole() } else { step };
+    Some(scorer.step().filter(|step| *step >= rung).map_or(rung, next_step))
 }
 
 /// The lowest verdict that the latest report makes due. The caller records it, and asks again unless it is a prune.
@@ -32,19 +44,24 @@ pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
     let value = Reward(scorer.rung_value());
     let (pool, direction) = (study.pool_of(run, rung), study.spec.direction);
     let others = pool.ascending().len();
-    let kept = quota::going_on(study, ladder, rung, others + 1);
+    let kept = quota(study, run, ladder, rung, others + 1);
     let better = value.finite().map(|value| pool.strictly_better_than(value, direction));
-    let goes_on = step >= ladder.max_step || better.is_some_and(|better| better < kept);
+    let goes_on = step >= ladder.max_step || better.is_some_and(|better| kept.is_none_or(|kept| better < kept));
     Some(Verdict {
         rung,
         step,
         value,
         rank: better.unwrap_or(others) as u32 + 1,
         of: others as u32 + 1,
-        cutoff: nth_best(pool, kept, direction),
+        cutoff: kept.and_then(|kept| nth_best(pool, kept, direction)),
         decision: if goes_on { Decision::Continue } else { Decision::Prune },
-        spared: None,
+        spared: (kept.is_none() && better.is_some()).then_some(Spared::UnprovenRung),
     })
+}
+
+/// How many of the trials that are present at a rung go on; `None` lets everyone pass.
+fn quota(study: &Study, run: &Run, ladder: &Ladder, rung: Step, present: usize) -> Option<usize> {
+    if ladder.adaptive { auto::quota(study, run, ladder, rung, present) } else { Some(asha::quota(ladder, present)) }
 }
 
 /// The rungs at which a run has yet to be judged.
@@ -67,7 +84,7 @@ impl<'a> Ahead<'a> {
     }
 }
 
-/// Counts from 1.
+/// The best value is in place 1.
 fn nth_best(pool: &Pool, place: usize, direction: Direction) -> Option<f64> {
     let mut values = pool.ascending().iter().copied();
     match direction {

@@ -1,10 +1,11 @@
 //! Trains curves through the real scorer and pruner, for the tests of pruners and samplers.
 
+use crate::primitives::{Decision, Step};
 use crate::space::Params;
 use crate::spec::{Source, Spec};
-use crate::study::Placement;
-use crate::study::{Ending, Event, Failure, Purpose, Reason, Record, RunId, Scorer, Study, TrialId, Verdict};
-use crate::wire::Decision;
+use crate::study::{
+    Ending, Event, Failure, Placement, Purpose, Reason, Record, RunId, Scorer, Study, TrialId, Verdict,
+};
 
 pub struct TestStudy {
     pub study: Study,
@@ -36,18 +37,17 @@ impl TestStudy {
     }
 
     pub fn start(&mut self, params: Params) -> TestRun {
-        let (trial, run) = (TrialId(self.study.trials.len() as u32), RunId(self.study.runs.len() as u32));
+        let trial = TrialId(self.study.trials.len() as u32);
         let bracket = self.study.ladder.as_ref().map(|ladder| super::bracket(ladder, trial));
         self.apply(Event::TrialCreated { trial, params, bracket });
-        self.apply(Event::RunCreated {
-            run,
-            trial,
-            seed: 0,
-            replicate: 0,
-            purpose: Purpose::Search,
-            task: None,
-            extra: false,
-        });
+        self.start_seed(trial)
+    }
+
+    /// Every seed after a trial's first is a repeat.
+    pub fn start_seed(&mut self, trial: TrialId) -> TestRun {
+        let (run, extra) = (RunId(self.study.runs.len() as u32), !self.study.trial(trial).runs.is_empty());
+        let (seed, purpose) = (run.0.into(), Purpose::Search);
+        self.apply(Event::RunCreated { run, trial, seed, replicate: seed, purpose, task: None, extra });
         self.attempt(run)
     }
 
@@ -56,14 +56,18 @@ impl TestStudy {
         TestRun { run, scorer: Scorer::new(&self.study.spec, self.study.ladder.as_ref()) }
     }
 
-    pub fn next_check(&self, training: &TestRun) -> Option<crate::primitives::Step> {
+    pub fn next_check(&self, training: &TestRun) -> Option<Step> {
         super::next_check(&self.study, self.study.run(training.run), &training.scorer)
     }
 
     /// Returns the verdicts that the report brought. Like the engine, it asks for none before `next_check`.
     pub fn report(&mut self, training: &mut TestRun, step: u64, reward: f64) -> Vec<Verdict> {
-        let is_due = self.next_check(training).is_some_and(|check| check <= step.into());
-        training.scorer.push(step.into(), reward);
+        self.report_at(training, step.into(), reward)
+    }
+
+    pub fn report_at(&mut self, training: &mut TestRun, step: Step, reward: f64) -> Vec<Verdict> {
+        let is_due = self.next_check(training).is_some_and(|check| check <= step);
+        training.scorer.push(step, reward);
         let (run, mut verdicts) = (training.run, Vec::new());
         while let Some(verdict) = super::judge(&self.study, self.study.run(run), &training.scorer) {
             assert!(is_due, "a verdict came before `next_check`");

@@ -58,9 +58,9 @@ fn extreme_ladders_hold() {
 #[test]
 fn auto_chooses_only_what_it_is_not_told() {
     let rungs = |pruner: &str| laid_out(pruner).brackets.concat();
-    assert_eq!(rungs("max_step = 1000"), [50, 100, 200, 400]);
+    assert_eq!(rungs("max_step = 1000"), [100, 200, 400]);
     assert_eq!(rungs("max_step = 1000\nmin_step = 600"), [600]);
-    assert_eq!(rungs("max_step = 1000\nreduction_factor = 3"), [50, 150, 450]);
+    assert_eq!(rungs("max_step = 1000\nreduction_factor = 3"), [100, 300]);
     assert_eq!(rungs("max_step = 1000\nmin_step = 100\nreduction_factor = 2"), [100, 200, 400, 800]);
     assert_eq!([rungs("max_step = 1"), rungs("max_step = 2"), rungs("max_step = 5")], [&[][..], &[1], &[1, 2]]);
     let told = laid_out("max_step = 1000\nreduction_factor = 4\n[metric]\nwindow = 5");
@@ -127,30 +127,92 @@ fn a_trial_whose_bracket_is_gone_trains_on() {
     assert_eq!(tuning.report(&mut trainings[1], 40, 0.0), []);
 }
 
-#[test]
-fn auto_keeps_more_where_a_rung_foretells_nothing() {
-    let completed = |is_telling: bool| {
-        let (mut tuning, mut rng) = (with_pruner("max_step = 2"), rand_chacha::ChaCha8Rng::seed_from_u64(0));
-        let mut completes = || {
-            let [early, other]: [f64; 2] = rng.random();
-            let training = tuning.start(Params::new());
-            tuning.train(training, &[early, if is_telling { early } else { other }]) == Ending::Completed
-        };
-        (0..300).filter(|_| completes()).count()
+/// A study whose `auto` ladder is as format 1 stored it.
+fn from_format_1(max_step: u64, rungs: &str) -> TestStudy {
+    let stored = format!(
+        r#"{{"max_step": {max_step}, "reduction_factor": 3, "brackets": [{rungs}], "shares": [1], "tail_share": 0.3,
+            "adaptive": true}}"#
+    );
+    let mut tuning = with_pruner(&format!("max_step = {max_step}"));
+    tuning.study.ladder = Some(serde_json::from_str(&stored).unwrap());
+    tuning
+}
+
+/// Trains trials one after another, each on the curve that three uniform numbers give. Returns how many completed.
+fn completions(tuning: &mut TestStudy, trials: usize, curve: impl Fn([f64; 3]) -> Vec<f64>) -> usize {
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    let mut completes = || {
+        let training = tuning.start(Params::new());
+        tuning.train(training, &curve(rng.random())) == Ending::Completed
     };
-    let (telling, blind) = (completed(true), completed(false));
-    assert!((15..60).contains(&telling) && (120..190).contains(&blind), "{telling} and {blind} of 300");
+    (0..trials).filter(|_| completes()).count()
+}
+
+fn quotas_of_60(mut tuning: TestStudy) -> Vec<Option<usize>> {
+    let run = tuning.start(Params::new()).run;
+    let (study, ladder) = (&tuning.study, tuning.study.ladder.as_ref().unwrap());
+    ladder.brackets[0].iter().map(|rung| quota(study, study.run(run), ladder, *rung, 60)).collect()
 }
 
 #[test]
-fn auto_keeps_more_at_its_first_rung_unless_told_how_many() {
-    let kept = |pruner: &str| {
-        let study = with_pruner(pruner).study;
-        let ladder = study.ladder.as_ref().unwrap();
-        [0, 1, 2].map(|index| quota::going_on(&study, ladder, ladder.brackets[0][index], 60))
+fn a_ladder_of_format_1_keeps_its_rule() {
+    let telling = completions(&mut from_format_1(2, "[1]"), 300, |[early, ..]| vec![early, early]);
+    let blind = completions(&mut from_format_1(2, "[1]"), 300, |[early, other, _]| vec![early, other]);
+    assert!((15..60).contains(&telling) && (120..190).contains(&blind), "{telling} and {blind} of 300");
+    assert_eq!(quotas_of_60(from_format_1(100, "[5, 10, 20]")), [30, 20, 20].map(Some));
+}
+
+#[test]
+fn auto_prunes_nobody_without_evidence_unless_told_how_many() {
+    assert_eq!(quotas_of_60(with_pruner("max_step = 100")), [None; 3]);
+    assert_eq!(quotas_of_60(with_pruner("max_step = 100\nreduction_factor = 3")), [Some(20); 2]);
+}
+
+#[test]
+fn auto_is_bold_where_rungs_predict_the_end() {
+    let completed = completions(&mut with_pruner("max_step = 10"), 100, |[level, ..]| vec![level; 10]);
+    assert!(completed <= 15, "{completed} of 100");
+}
+
+#[test]
+fn auto_lets_everyone_pass_where_rungs_predict_nothing_and_says_so() {
+    let mut tuning = with_pruner("max_step = 2");
+    let completed = completions(&mut tuning, 300, |[early, other, _]| vec![early, other]);
+    assert!(completed >= 285, "{completed} of 300");
+    let mut training = tuning.start(Params::new());
+    let [verdict] = tuning.report(&mut training, 1, -1.0)[..] else { panic!("one rung was passed") };
+    assert_eq!((verdict.rank, verdict.decision), (301, Decision::Continue));
+    assert_eq!((verdict.spared, verdict.cutoff), (Some(Spared::UnprovenRung), None));
+    assert_eq!(fate(&mut tuning, &[(0, 1.0), (1, NAN)]), [(1, false)], "a diverged run is still pruned");
+}
+
+#[test]
+fn auto_is_not_fooled_by_rungs_that_agree_only_with_each_other() {
+    let late_bloomer = |[early, ..]: [f64; 3]| [vec![early; 5], vec![-early; 5]].concat();
+    assert_eq!(completions(&mut with_pruner("max_step = 10"), 60, late_bloomer), 60);
+}
+
+#[test]
+fn auto_prunes_at_the_later_rung_that_predicts_and_not_before() {
+    let mut tuning = with_pruner("max_step = 10");
+    completions(&mut tuning, 200, |[one, other, level]| [vec![one, other], vec![level; 8]].concat());
+    let pruned_at = |rung: u64| {
+        let lasts = tuning.study.runs.iter().filter_map(|run| run.verdicts.last());
+        lasts.filter(|last| last.decision == Decision::Prune && last.rung == rung).count()
     };
-    assert_eq!(kept("max_step = 100"), [30, 20, 20]);
-    assert_eq!(kept("max_step = 100\nreduction_factor = 3"), [20, 20, 20]);
+    assert!(pruned_at(1).max(pruned_at(2)) < 25 && pruned_at(4) > 120, "{:?}", [1, 2, 4].map(pruned_at));
+}
+
+#[test]
+fn fractional_settings_give_fractional_rungs_that_are_judged_on_time() {
+    let step = |value| Step::from_f64(value).unwrap();
+    assert_eq!(laid_out("max_step = 1.5").brackets, [[0.15, 0.3, 0.6].map(step)]);
+    let mut tuning = with_pruner("kind = 'asha'\nmin_step = 0.1\nmax_step = 1");
+    let mut training = tuning.start(Params::new());
+    let reports = [(0.05, NAN), (0.1, NAN), (0.2, 1.0), (0.3, 1.0), (0.5, 1.0), (0.9, 1.0)];
+    let verdicts = reports.iter().flat_map(|(at, reward)| tuning.report_at(&mut training, step(*at), *reward));
+    let judged: Vec<_> = verdicts.map(|verdict| [verdict.rung, verdict.step]).collect();
+    assert_eq!(judged, [[0.1, 0.2], [0.3, 0.3], [0.9, 0.9]].map(|pair| pair.map(step)));
 }
 
 proptest! {

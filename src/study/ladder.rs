@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::primitives::Step;
 use crate::spec::Direction;
 
-/// Stored, so that a release with other defaults does not move a study's rungs.
+/// It is stored, so that a release with other defaults does not move a study's rungs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Ladder {
@@ -18,8 +18,11 @@ pub struct Ladder {
     pub shares: Vec<u64>,
     /// A rung's value is the mean of this last part of the reports so far, in place of `[metric] window`.
     pub tail_share: Option<f64>,
-    /// More trials go on from a rung that has foretold later results badly, and fewer from one that has done it well.
+    /// More trials go on from a rung that has predicted later results badly, and fewer from one that has done it well.
     pub adaptive: bool,
+    /// With `adaptive`, a rung that predicts badly may let everyone pass. Ladders of format 1 never did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_pass_all: bool,
 }
 
 /// Why a run went on from a rung whatever its rank there.
