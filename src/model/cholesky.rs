@@ -1,12 +1,15 @@
 //! The Cholesky factor of a covariance matrix, grown a row at a time.
+//!
+//! It is written here because pending trials add rows to a finished factor, and because a linear algebra crate picks
+//! its order of summation by processor, while every reader of a journal must get the same estimates.
 
-/// Lower triangular: row `i` has `i + 1` entries.
+/// The factor is lower triangular, so row `i` has `i + 1` entries.
 #[derive(Default)]
 pub struct Cholesky {
     rows: Vec<Vec<f64>>,
 }
 
-/// Keeps the factor real where rounding would not.
+/// Rounding can make a pivot negative, and then it would have no square root.
 const LEAST_PIVOT: f64 = 1e-12;
 
 impl Cholesky {
@@ -28,8 +31,24 @@ impl Cholesky {
     /// The lower triangle of `w·wᵀ − K⁻¹`, where `K·w` is the values that were whitened. A change in `K` changes
     /// their log likelihood by half of its inner product with this.
     pub fn likelihood_slope(&self, whitened: &[f64]) -> Vec<Vec<f64>> {
-        let size = whitened.len();
-        // Column `first` of the factor's inverse, from the diagonal down.
+        let columns = self.inverse_columns(whitened.len());
+        let weights: Vec<f64> = (0..columns.len()).map(|index| dot(&columns[index], &whitened[index..])).collect();
+        let entry = |i: usize, j: usize| weights[i] * weights[j] - dot(&columns[i], &columns[j][i - j..]);
+        (0..columns.len()).map(|i| (0..=i).map(|j| entry(i, j)).collect()).collect()
+    }
+
+    /// Each entry of that `w`, with the entry on the diagonal of `K⁻¹`.
+    pub fn weights_and_precisions(&self, whitened: &[f64]) -> Vec<(f64, f64)> {
+        let columns = self.inverse_columns(whitened.len());
+        columns
+            .iter()
+            .enumerate()
+            .map(|(index, column)| (dot(column, &whitened[index..]), dot(column, column)))
+            .collect()
+    }
+
+    /// The columns of the inverse of the factor's first `size` rows, each from the diagonal down.
+    fn inverse_columns(&self, size: usize) -> Vec<Vec<f64>> {
         let column = |first: usize| {
             let mut column = Vec::with_capacity(size - first);
             for (index, row) in self.rows.iter().enumerate().take(size).skip(first) {
@@ -37,15 +56,12 @@ impl Cholesky {
             }
             column
         };
-        let columns: Vec<Vec<f64>> = (0..size).map(column).collect();
-        let weights: Vec<f64> = (0..size).map(|index| dot(&columns[index], &whitened[index..])).collect();
-        let entry = |i: usize, j: usize| weights[i] * weights[j] - dot(&columns[i], &columns[j][i - j..]);
-        (0..size).map(|i| (0..=i).map(|j| entry(i, j)).collect()).collect()
+        (0..size).map(column).collect()
     }
 }
 
-/// Of the entries that both have. Four running sums let the processor overlap the additions, and slice patterns,
-/// unlike iterators, are quick in unoptimised test builds too.
+/// The inner product of the entries that both have. Four running sums let the processor overlap the
+/// additions, and slice patterns, unlike iterators, are quick in unoptimised test builds too.
 pub fn dot(mut one: &[f64], mut other: &[f64]) -> f64 {
     let mut sums = [0.0; 4];
     while let ([a0, a1, a2, a3, a @ ..], [b0, b1, b2, b3, b @ ..]) = (one, other) {

@@ -1,54 +1,96 @@
-//! A Gaussian process, as in Rasmussen and Williams, "Gaussian Processes for Machine Learning" (2006), chapters 2
-//! and 5.
+//! Gaussian process regression, as in Rasmussen and Williams, "Gaussian Processes for Machine Learning" (2006),
+//! chapters 2 and 5.
 
 use super::cholesky::{Cholesky, dot};
-use super::kernel::{self, Kernel};
-use super::unit_cube::{Dimension, Features};
+use super::kernel::{Kernel, LogNormalPrior, NOISE, VariancePriors};
+use super::unit_cube::{Dimension, Features, centre_preference};
 
 const LEARNING_RATE: f64 = 0.4;
-/// How much of its size a setting's slope is remembered for, from one step to the next.
+/// The share of a slope's mean square that is carried from one step to the next, as in RMSProp.
 const SLOPE_MEMORY: f64 = 0.8;
 
+/// One trial's result, on a scale where results have a mean near 0 and a variance near 1.
+#[derive(Clone)]
+pub struct Sample {
+    pub input: Features,
+    /// The mean over its seeds.
+    pub value: f64,
+    pub seeds: usize,
+}
+
+/// How results vary among the seeds of one trial, summed over trials.
+#[derive(Clone, Copy, Default)]
+pub struct Scatter {
+    /// The sum of the squared deviations from each trial's own mean.
+    pub squares: f64,
+    /// The number of seeds beyond each trial's first.
+    pub degrees_of_freedom: usize,
+}
+
+/// What is believed of the smooth surface at one point, so without the noise and the nugget.
+#[derive(Clone, Copy, Debug)]
+pub struct Prediction {
+    pub mean: f64,
+    pub variance: f64,
+}
+
 pub struct GaussianProcess<'a> {
-    kernel: Kernel<'a>,
-    /// Those with a value, then the pending ones.
+    axes: &'a [Dimension],
+    pub kernel: Kernel<'a>,
+    /// The inputs of the samples, and then those of the pending trials.
     inputs: Vec<Features>,
     factor: Cholesky,
     whitened_values: Vec<f64>,
 }
 
 impl<'a> GaussianProcess<'a> {
-    pub fn through(kernel: Kernel<'a>, inputs: &[Features], values: &[f64]) -> Self {
-        let mut process = Self { kernel, inputs: Vec::new(), factor: Cholesky::default(), whitened_values: Vec::new() };
-        inputs.iter().for_each(|input| process.expect(input.clone()));
-        process.whitened_values = process.factor.whiten(values.to_vec());
+    fn new(axes: &'a [Dimension], log_settings: &[f64], samples: &[Sample]) -> Self {
+        let (kernel, factor) = (Kernel::new(axes, log_settings), Cholesky::default());
+        let mut process = Self { axes, kernel, inputs: Vec::new(), factor, whitened_values: Vec::new() };
+        samples.iter().for_each(|sample| process.push(sample.input.clone(), sample.seeds));
+        let residuals = samples.iter().map(|sample| sample.value - centre_preference(axes, &sample.input));
+        process.whitened_values = process.factor.whiten(residuals.collect());
         process
     }
 
     /// A result to come lowers the uncertainty around its input, and leaves the mean as it is.
-    pub fn expect(&mut self, input: Features) {
-        self.factor.push(self.covariances(&input), self.kernel.covariance(&input, &input) + self.kernel.noise());
+    pub fn add_pending(&mut self, input: Features) {
+        self.push(input, 1);
+    }
+
+    pub fn predict(&self, input: &[f64]) -> Prediction {
+        let whitened = self.factor.whiten(self.covariances(input));
+        Prediction {
+            mean: centre_preference(self.axes, input) + dot(&whitened, &self.whitened_values),
+            variance: (self.kernel.covariance(input, input) - dot(&whitened, &whitened)).max(0.0),
+        }
+    }
+
+    /// For each of the samples that were fitted, what the others predict at its input.
+    pub fn leave_one_out(&self, samples: &[Sample]) -> Vec<Prediction> {
+        let predict = |(sample, (weight, precision)): (&Sample, (f64, f64))| Prediction {
+            mean: sample.value - weight / precision,
+            variance: (1.0 / precision - self.unexplained(sample.seeds)).max(0.0),
+        };
+        samples.iter().zip(self.factor.weights_and_precisions(&self.whitened_values)).map(predict).collect()
+    }
+
+    /// The variance of a mean over this many seeds around the smooth surface.
+    pub fn unexplained(&self, seeds: usize) -> f64 {
+        self.kernel.nugget() + self.kernel.noise() / seeds as f64
+    }
+
+    fn push(&mut self, input: Features, seeds: usize) {
+        self.factor.push(self.covariances(&input), self.kernel.covariance(&input, &input) + self.unexplained(seeds));
         self.inputs.push(input);
     }
 
-    /// The mean and the standard deviation, without the noise.
-    pub fn predict(&self, input: &Features) -> (f64, f64) {
-        let whitened = self.factor.whiten(self.covariances(input));
-        let variance = self.kernel.covariance(input, input) - dot(&whitened, &whitened);
-        (dot(&whitened, &self.whitened_values), variance.max(0.0).sqrt())
-    }
-
-    /// The variance of the values that the inputs do not explain.
-    pub fn noise(&self) -> f64 {
-        self.kernel.noise()
-    }
-
-    fn covariances(&self, input: &Features) -> Vec<f64> {
+    fn covariances(&self, input: &[f64]) -> Vec<f64> {
         self.inputs.iter().map(|other| self.kernel.covariance(input, other)).collect()
     }
 
-    /// The derivative of the values' log likelihood by each setting's logarithm.
-    fn slope(&self, settings: usize) -> Vec<f64> {
+    /// The derivative of the samples' log likelihood by the logarithm of each of this many hyperparameters.
+    fn slope(&self, samples: &[Sample], settings: usize) -> Vec<f64> {
         let mut slope = vec![0.0; settings];
         for (index, row) in self.factor.likelihood_slope(&self.whitened_values).iter().enumerate() {
             let input = &self.inputs[index];
@@ -56,32 +98,50 @@ impl<'a> GaussianProcess<'a> {
                 self.kernel.add_slope(input, other, *weight, &mut slope);
             }
             self.kernel.add_slope(input, input, row[index] / 2.0, &mut slope);
-            self.kernel.add_noise_slope(row[index] / 2.0, &mut slope);
+            self.kernel.add_diagonal_slope(samples[index].seeds, row[index] / 2.0, &mut slope);
         }
         slope
     }
 }
 
-/// The kernel's settings. They climb their posterior a step with each proposal, so no proposal pays for a whole fit.
+/// The kernel's settings. They climb their posterior step by step, so a later fit can go on from an earlier one.
 pub struct Hyperparameters {
+    priors: Vec<LogNormalPrior>,
     logs: Vec<f64>,
     squared_slopes: Vec<f64>,
 }
 
 impl Hyperparameters {
-    pub fn from_priors(axes: usize) -> Self {
-        let logs: Vec<f64> = kernel::priors(axes).iter().map(|prior| prior.mean).collect();
-        Self { squared_slopes: vec![1.0; logs.len()], logs }
+    pub fn new(priors: VariancePriors, axes: usize) -> Self {
+        let priors = priors.for_each_hyperparameter(axes);
+        Self { logs: priors.iter().map(|prior| prior.mean).collect(), squared_slopes: vec![1.0; priors.len()], priors }
     }
 
     pub fn kernel<'a>(&self, axes: &'a [Dimension]) -> Kernel<'a> {
         Kernel::new(axes, &self.logs)
     }
 
-    pub fn learn_from(&mut self, process: &GaussianProcess, axes: usize) {
-        let slopes = process.slope(self.logs.len());
-        for (index, prior) in kernel::priors(axes).iter().enumerate() {
-            let slope = slopes[index] - (self.logs[index] - prior.mean) / prior.deviation.powi(2);
+    /// Takes this many steps, and at least one. The process that it returns is the one that guided the last step.
+    pub fn fit<'a>(
+        &mut self,
+        axes: &'a [Dimension],
+        samples: &[Sample],
+        scatter: Scatter,
+        steps: usize,
+    ) -> GaussianProcess<'a> {
+        let mut step = || {
+            let process = GaussianProcess::new(axes, &self.logs, samples);
+            let mut slopes = process.slope(samples, self.logs.len());
+            slopes[NOISE] += (scatter.squares / process.kernel.noise() - scatter.degrees_of_freedom as f64) / 2.0;
+            self.climb(&slopes);
+            process
+        };
+        (1..steps).fold(step(), |_, _| step())
+    }
+
+    fn climb(&mut self, likelihood_slopes: &[f64]) {
+        for (index, prior) in self.priors.iter().enumerate() {
+            let slope = likelihood_slopes[index] - (self.logs[index] - prior.mean) / prior.deviation.powi(2);
             let squared = &mut self.squared_slopes[index];
             *squared = SLOPE_MEMORY * *squared + (1.0 - SLOPE_MEMORY) * slope * slope;
             self.logs[index] += LEARNING_RATE * slope / (*squared + 0.5).sqrt();
@@ -96,9 +156,18 @@ mod tests {
     const AXES: [Dimension; 2] =
         [Dimension { ordered: true, spacing: 0.0 }, Dimension { ordered: false, spacing: 0.5 }];
 
-    fn fitted(logs: &[f64]) -> GaussianProcess<'static> {
+    fn logs() -> Vec<f64> {
+        Hyperparameters::new(VariancePriors { noise: 0.15, nugget: 0.02, signal: 1.0, signal_deviation: 1.0 }, 2).logs
+    }
+
+    fn samples() -> Vec<Sample> {
         let inputs = [[0.1, 0.25], [0.3, 0.75], [0.5, 0.25], [0.6, 0.75], [0.8, 0.25], [0.9, 0.25]].map(Vec::from);
-        GaussianProcess::through(Kernel::new(&AXES, logs), &inputs, &[-1.0, 0.2, 1.5, 0.9, -0.3, -1.2])
+        let results = [(-1.0, 1), (0.2, 1), (1.5, 4), (0.9, 2), (-0.3, 1), (-1.2, 1)];
+        inputs.into_iter().zip(results).map(|(input, (value, seeds))| Sample { input, value, seeds }).collect()
+    }
+
+    fn fitted(logs: &[f64]) -> GaussianProcess<'static> {
+        GaussianProcess::new(&AXES, logs, &samples())
     }
 
     #[test]
@@ -109,8 +178,8 @@ mod tests {
             let log_inverse_pivot = |row: usize| factor.whiten([vec![0.0; row], vec![1.0]].concat())[row].ln();
             (0..6).map(log_inverse_pivot).sum::<f64>() - dot(&whitened_values, &whitened_values) / 2.0
         };
-        let logs = Hyperparameters::from_priors(2).logs;
-        for (index, slope) in fitted(&logs).slope(logs.len()).into_iter().enumerate() {
+        let logs = logs();
+        for (index, slope) in fitted(&logs).slope(&samples(), logs.len()).into_iter().enumerate() {
             let mut nudged = logs.clone();
             nudged[index] += 1e-6;
             let measured = (likelihood(&nudged) - likelihood(&logs)) / 1e-6;
@@ -120,10 +189,24 @@ mod tests {
 
     #[test]
     fn a_pending_trial_lowers_only_the_uncertainty() {
-        let (mut process, input) = (fitted(&Hyperparameters::from_priors(2).logs), vec![0.95, 0.75]);
+        let (mut process, input) = (fitted(&logs()), vec![0.95, 0.75]);
         let before = process.predict(&input);
-        process.expect(input.clone());
+        process.add_pending(input.clone());
         let after = process.predict(&input);
-        assert!((after.0 - before.0).abs() < 1e-12 && after.1 < 0.7 * before.1, "{before:?} to {after:?}");
+        assert!((after.mean - before.mean).abs() < 1e-12, "{before:?} to {after:?}");
+        assert!(after.variance.sqrt() < 0.7 * before.variance.sqrt(), "{before:?} to {after:?}");
+    }
+
+    #[test]
+    fn leaving_one_out_equals_a_fit_without_it() {
+        for (index, quick) in fitted(&logs()).leave_one_out(&samples()).into_iter().enumerate() {
+            let mut others = samples();
+            let left_out = others.remove(index);
+            let slow = GaussianProcess::new(&AXES, &logs(), &others).predict(&left_out.input);
+            assert!(
+                (quick.mean - slow.mean).abs() + (quick.variance - slow.variance).abs() < 1e-9,
+                "{quick:?} {slow:?}"
+            );
+        }
     }
 }

@@ -1,35 +1,58 @@
-//! How alike the merits of two points are expected to be, and the settings of that belief.
+//! The covariance between the results at two points, and the priors of its hyperparameters.
 
 use super::unit_cube::Dimension;
 
-/// How quickly the effect of one axis alone varies along it.
+/// How quickly the effect of one parameter alone varies along its range.
 const MAIN_EFFECT_SHARPNESS: f64 = 4.0;
-/// The variance of the level that all merits share.
+/// The variance of the level that all results share.
 const LEVEL: f64 = 0.1;
-/// Keeps the covariance well conditioned, also when a trial is repeated.
-const LEAST_NOISE: f64 = 0.003;
+/// A floor under the nugget keeps the covariance matrix well conditioned when two trials coincide.
+const LEAST_NUGGET: f64 = 0.003;
+/// The relevances of all parameters add up to about this before there are results.
+const TOTAL_RELEVANCE: f64 = 9.0;
 
-/// The settings come in this order, followed by a relevance for each axis.
-const NOISE: usize = 0;
-const JOINT: usize = 1;
-const MAIN_EFFECTS: usize = 2;
-const RELEVANCES: usize = 3;
+/// The hyperparameters come in this order, followed by a relevance for each parameter.
+pub const NOISE: usize = 0;
+const NUGGET: usize = 1;
+const JOINT: usize = 2;
+const MAIN_EFFECTS: usize = 3;
+const RELEVANCES: usize = 4;
 
-/// A normal prior on the logarithm of a setting.
-pub struct Prior {
+/// A normal prior on the logarithm of a hyperparameter.
+pub struct LogNormalPrior {
     pub mean: f64,
     pub deviation: f64,
 }
 
-pub fn priors(axes: usize) -> Vec<Prior> {
-    let prior = |typical: f64, deviation| Prior { mean: typical.ln(), deviation };
-    // Wide, since a few axes usually matter far more than the rest.
-    let relevances = (0..axes).map(|_| prior(9.0 / axes as f64, 1.5));
-    [prior(0.15, 1.0), prior(1.0, 0.4), prior(0.5, 0.4)].into_iter().chain(relevances).collect()
+/// Where the variance of standardised results is expected to come from, before any are seen.
+#[derive(Clone, Copy)]
+pub struct VariancePriors {
+    /// From the seed, so that further seeds average it away.
+    pub noise: f64,
+    /// From the trial's own values, without any likeness to its neighbours.
+    pub nugget: f64,
+    /// From the smooth effect of all parameters together. Their separate effects are expected to add half as much again.
+    pub signal: f64,
+    /// The standard deviation of the logarithm of `signal`.
+    pub signal_deviation: f64,
 }
 
-/// One rational quadratic kernel over all axes together, plus one for each axis alone. The second kind lets a few
-/// trials show what a learning rate does, whatever the other parameters were.
+impl VariancePriors {
+    pub fn for_each_hyperparameter(self, axes: usize) -> Vec<LogNormalPrior> {
+        let prior = |typical: f64, deviation| LogNormalPrior { mean: typical.ln(), deviation };
+        let variances = [
+            prior(self.noise, 1.0),
+            prior(self.nugget, 1.0),
+            prior(self.signal, self.signal_deviation),
+            prior(1.5 * self.signal / TOTAL_RELEVANCE, self.signal_deviation),
+        ];
+        // These priors are wide, since a few parameters usually matter far more than the rest.
+        variances.into_iter().chain((0..axes).map(|_| prior(TOTAL_RELEVANCE / axes as f64, 1.5))).collect()
+    }
+}
+
+/// One rational quadratic kernel over all parameters together, plus one for each alone, as in Duvenaud et al., "Additive
+/// Gaussian Processes" (2011). The second kind lets a few trials show what a learning rate does, whatever the rest were.
 pub struct Kernel<'a> {
     axes: &'a [Dimension],
     settings: Vec<f64>,
@@ -40,8 +63,14 @@ impl<'a> Kernel<'a> {
         Self { axes, settings: log_settings.iter().map(|log| log.exp()).collect() }
     }
 
+    /// The variance of one seed's result around its trial's mean.
     pub fn noise(&self) -> f64 {
-        self.settings[NOISE] + LEAST_NOISE
+        self.settings[NOISE]
+    }
+
+    /// The variance of a trial's mean around the smooth surface.
+    pub fn nugget(&self) -> f64 {
+        self.settings[NUGGET] + LEAST_NUGGET
     }
 
     pub fn covariance(&self, one: &[f64], other: &[f64]) -> f64 {
@@ -49,7 +78,7 @@ impl<'a> Kernel<'a> {
         LEVEL + self.settings[JOINT] * rational_quadratic(distance) + self.settings[MAIN_EFFECTS] * main_effects
     }
 
-    /// Squared, with each axis weighed by its relevance.
+    /// The squared distance, with each axis weighed by its relevance.
     pub fn distance(&self, one: &[f64], other: &[f64]) -> f64 {
         let gaps = self.axes.iter().zip(one).zip(other).map(|((axis, one), other)| axis.squared_gap(*one, *other));
         gaps.zip(&self.settings[RELEVANCES..]).map(|(gap, relevance)| gap * relevance).sum()
@@ -71,11 +100,13 @@ impl<'a> Kernel<'a> {
         }
     }
 
-    /// Likewise for the noise, which only a trial's covariance with itself has.
-    pub fn add_noise_slope(&self, weight: f64, slope: &mut [f64]) {
-        slope[NOISE] += weight * self.settings[NOISE];
+    /// The same for the noise and the nugget, which only a trial's covariance with itself has.
+    pub fn add_diagonal_slope(&self, seeds: usize, weight: f64, slope: &mut [f64]) {
+        slope[NOISE] += weight * self.settings[NOISE] / seeds as f64;
+        slope[NUGGET] += weight * self.settings[NUGGET];
     }
 
+    /// The squared distance, and the sum of the kernels of the single axes.
     fn compare(&self, one: &[f64], other: &[f64]) -> (f64, f64) {
         let (mut distance, mut main_effects) = (0.0, 0.0);
         let relevances = &self.settings[RELEVANCES..];

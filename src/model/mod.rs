@@ -3,8 +3,12 @@
 mod cholesky;
 mod gaussian_process;
 mod kernel;
+mod score_scale;
+mod seed_means;
 mod unit_cube;
 
-pub use gaussian_process::{GaussianProcess, Hyperparameters};
-pub use kernel::{Kernel, rational_quadratic};
-pub use unit_cube::{Dimension, Features, UnitPoint, centre_preference, features, locate};
+pub use gaussian_process::{GaussianProcess, Hyperparameters, Sample, Scatter};
+pub use kernel::{Kernel, VariancePriors, rational_quadratic};
+pub use score_scale::{ScoreScale, mean};
+pub use seed_means::{CompletedTrial, Posterior, SeedMeans, SeedResult, is_noiseless};
+pub use unit_cube::{Dimension, Features, UnitPoint, features, locate};

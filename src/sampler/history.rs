@@ -25,9 +25,11 @@ pub struct TrialHistory {
 
 pub struct Rated<'a> {
     pub point: &'a UnitPoint,
-    /// Roughly standard normal over all trials; higher is better.
+    /// Merits are roughly standard normal over all trials, and higher is better.
     pub merit: f64,
     pub failed: bool,
+    /// How many seeds the merit rests on.
+    pub seeds: usize,
 }
 
 /// Both lists are in the order of creation.
@@ -61,10 +63,12 @@ impl TrialHistory {
     }
 
     fn forget(&mut self) {
-        let merits = self.merits().into_iter().map(|merit| merit.unwrap_or(f64::MIN));
+        // A trial's number of seeds comes first, since a leader's mean is often below the luckiest single scores.
+        let seeds = self.trials.values().map(|(_, results)| results.seeds.len());
+        let merits = seeds.zip(self.merits().into_iter().map(|merit| merit.unwrap_or(f64::MIN)));
         let trials = self.trials.keys().copied().zip(merits);
         let mut middle: Vec<_> = trials.take(self.trials.len() - KEPT_LATEST).skip(KEPT_EARLIEST).collect();
-        middle.sort_by(|a, b| b.1.total_cmp(&a.1));
+        middle.sort_by(|a, b| b.1.0.cmp(&a.1.0).then(b.1.1.total_cmp(&a.1.1)));
         for (trial, _) in &middle[KEPT_BEST..] {
             self.trials.remove(trial);
         }
@@ -75,21 +79,24 @@ impl TrialHistory {
         let worst = merits.iter().flatten().copied().fold(FAILURE_MERIT, f64::min);
         let mut evidence = RatedTrials::default();
         for ((point, results), merit) in self.trials.values().zip(merits) {
-            let failed = matches!(results, TrialResults::Failed);
+            let (failed, seeds) = (results.failed, results.seeds.len().max(1));
             match merit.or(failed.then_some(worst)) {
-                Some(merit) => evidence.rated.push(Rated { point, merit, failed }),
+                Some(merit) => evidence.rated.push(Rated { point, merit, failed, seeds }),
                 None => evidence.pending.push(point),
             }
         }
         evidence
     }
 
+    /// The trials that have completed a seed and failed on none.
+    pub fn completed(&self) -> impl Iterator<Item = (TrialId, &UnitPoint, &TrialResults)> {
+        let all = self.trials.iter().map(|(trial, (point, results))| (*trial, point, results));
+        all.filter(|(.., results)| !results.seeds.is_empty())
+    }
+
     /// Ranks across stages, as normal scores.
     fn merits(&self) -> Vec<Option<f64>> {
-        let values = self.trials.values().map(|(_, results)| match results {
-            TrialResults::Values(values) => &values[..],
-            TrialResults::Failed => &[],
-        });
+        let values = self.trials.values().map(|(_, results)| &results.stages[..]);
         stages::ranks(values, |quantile| Normal::standard().inverse_cdf(quantile))
     }
 }

@@ -1,9 +1,10 @@
-//! Proposes the values of new trials. `docs/search.md` explains the methods.
+//! Proposes the values of new trials, and which trials to repeat. `docs/search.md` explains the methods.
 
 mod auto;
 mod cube;
 mod history;
 mod observation;
+mod repeat;
 #[cfg(test)]
 mod tests;
 mod tpe;
@@ -43,11 +44,14 @@ impl Sampler {
 
     /// Replaces what was known of that trial.
     pub fn observe(&mut self, observation: Observation) {
-        if self.spec.sampler == SamplerKind::Random {
+        if self.spec.sampler == SamplerKind::Random && !self.spec.seeds.auto {
             return;
         }
         if let Some(point) = model::locate(&self.spec.space, &observation.params) {
-            self.tried.insert(&point);
+            // Random draws depend on nothing but the study's seed.
+            if self.spec.sampler != SamplerKind::Random {
+                self.tried.insert(&point);
+            }
             self.history.record(observation.trial, point, observation.results);
         }
     }
@@ -55,7 +59,7 @@ impl Sampler {
     /// The completed trial that most deserves another seed now, if any does. The engine asks only under
     /// `count = "auto"`, and only while the budget for repeats allows one more.
     pub fn repeat(&mut self) -> Option<TrialId> {
-        None
+        repeat::choose(&model::Dimension::all_of(&self.spec.space), &self.history)
     }
 
     /// Values in `fixed`, from a `[[start]]` table, are kept as they are.

@@ -1,8 +1,11 @@
 //! What a sampler needs to know of one trial.
 
+use std::collections::BTreeSet;
+
+use crate::model::{self, SeedResult};
 use crate::space::Params;
 use crate::study::stages::{Stage, StageValues};
-use crate::study::{Run, State, Study, Trial, TrialId};
+use crate::study::{State, Study, Trial, TrialId};
 
 /// It owns its data, so that the sampler can work on another thread.
 #[derive(Clone, Debug)]
@@ -12,12 +15,16 @@ pub struct Observation {
     pub(super) results: TrialResults,
 }
 
-#[derive(Clone, Debug)]
-pub enum TrialResults {
-    /// Finite, higher is better, and by ascending stage. A trial that has just started has none.
-    Values(StageValues),
-    /// It crashed or diverged.
-    Failed,
+#[derive(Clone, Debug, Default)]
+pub struct TrialResults {
+    /// Whether a run crashed or diverged. The other fields are then empty.
+    pub failed: bool,
+    /// They are finite. A trial that has just started has none.
+    pub stages: StageValues,
+    /// One for each seed that has completed.
+    pub seeds: Vec<SeedResult>,
+    /// The number of seeds that are waiting or running.
+    pub pending_seeds: usize,
 }
 
 impl Observation {
@@ -28,19 +35,22 @@ impl Observation {
 }
 
 fn results(study: &Study, trial: &Trial) -> TrialResults {
-    let verdicts = study.own_runs(trial).next().map_or(&[][..], |first| &first.verdicts);
-    let diverged = verdicts.last().is_some_and(|last| last.value.finite().is_none());
-    if study.own_runs(trial).any(|run| run.state == State::Failed || (run.state == State::Pruned && diverged)) {
-        return TrialResults::Failed;
+    let runs = study.own_runs(trial);
+    let diverged = runs.clone().filter(|run| run.state == State::Pruned).filter_map(|run| run.verdicts.last());
+    if runs.clone().any(|run| run.state == State::Failed) || diverged.into_iter().any(|last| !last.value.0.is_finite())
+    {
+        return TrialResults { failed: true, ..TrialResults::default() };
     }
-    let scores: Vec<f64> = study.own_runs(trial).filter_map(steadied_score).collect();
-    let end = (!scores.is_empty()).then(|| (Stage::End, scores.iter().map(|score| score / scores.len() as f64).sum()));
-    let rungs = verdicts.iter().filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
-    TrialResults::Values(rungs.chain(end).map(|(stage, value)| (stage, study.spec.direction.upward(value))).collect())
-}
+    let verdicts = runs.clone().next().map_or(&[][..], |first| &first.verdicts);
+    let at_rungs = verdicts.iter().filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
+    let partial_scores = (1..study.task_names().count()).map(Stage::Tasks).zip(study.partial_scores(trial));
+    let mut stages: StageValues =
+        at_rungs.chain(partial_scores).map(|(stage, value)| (stage, study.spec.direction.upward(value))).collect();
 
-/// The score is what counts, and the smoothed score is less noisy, so this lies halfway between them.
-fn steadied_score(run: &Run) -> Option<f64> {
-    let score = run.score().filter(|_| run.state == State::Completed)?;
-    Some(run.progress?.smoothed.finite().map_or(score, |smoothed| score.midpoint(smoothed)))
+    // The score is what counts and the smoothed score is less noisy, so the value at the end lies between them.
+    let seeds = study.seed_results(trial);
+    let ends: Vec<f64> = seeds.iter().map(|seed| seed.score.midpoint(seed.smoothed)).collect();
+    stages.extend((!ends.is_empty()).then(|| (Stage::End, model::mean(&ends))));
+    let pending: BTreeSet<u64> = runs.filter(|run| !run.state.has_ended()).map(|run| run.replicate).collect();
+    TrialResults { failed: false, stages, seeds, pending_seeds: pending.len() }
 }

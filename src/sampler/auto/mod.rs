@@ -1,6 +1,9 @@
 //! The `auto` sampler: model every trial's merit with a Gaussian process, and draw a point that may well be better.
+//!
+//! The acquisition is the upper confidence bound of Srinivas et al., "Gaussian Process Optimization in the Bandit
+//! Setting" (2010). Drawing by it in place of maximising it follows Garcia-Barcos and Martinez-Cantin, "Fully
+//! Distributed Bayesian Optimization with Stochastic Policies" (2019).
 
-mod crowding;
 mod subset;
 
 use rand::RngExt;
@@ -8,25 +11,20 @@ use rand_distr::{Exp1, StandardNormal};
 
 use super::cube::{Candidate, Cube, Rng};
 use super::history::RatedTrials;
-use crate::model::{Dimension, Features, GaussianProcess, Hyperparameters, centre_preference, features};
-use crowding::Crowding;
+use crate::model::{Dimension, GaussianProcess, Hyperparameters, Scatter, VariancePriors, features};
 
+const PRIORS: VariancePriors = VariancePriors { noise: 0.3, nugget: 0.001, signal: 0.5, signal_deviation: 0.4 };
 const RESULTS_BEFORE_MODEL: usize = 8;
-/// Steps that the settings take at once when there are none yet, as after a restart.
+/// The hyperparameters take one step with each proposal, but this many in their first fit, as after a restart.
 const FIRST_FIT_STEPS: usize = 8;
+/// Each pending trial adds a row to the model, so only the latest are counted.
 const MOST_PENDING: usize = 64;
 
 /// A point's acquisition is its expected merit plus this many standard deviations.
-const OPTIMISM: f64 = 2.0;
-/// Divided by the root of the number of results. A point with this much less acquisition is e times less likely.
+const OPTIMISM: f64 = 1.5;
+/// A point whose acquisition is lower by the temperature is e times less likely to be drawn. The temperature is this
+/// divided by the root of the number of results.
 const TEMPERATURE: f64 = 0.7;
-
-/// The share of proposals that keep their distance from other trials. The rest are free to refine the best.
-const PENALISED_SHARE: f64 = 2.0 / 3.0;
-/// The acquisition that such a proposal gives up for each unit of crowding.
-const CROWDING_PENALTY: f64 = 3.0;
-/// A model that leaves less of the merits' variance unexplained is trusted more: penalty falls in proportion.
-const FULL_PENALTY_NOISE: f64 = 0.25;
 
 const SPREAD_CANDIDATES: usize = 10;
 const FIRST_CANDIDATES: usize = 24;
@@ -44,17 +42,13 @@ impl AutoSampler {
             return spread_out(cube, evidence, rng);
         }
         let process = self.fit(&cube.axes, evidence);
-        let crowd = rng.random_bool(PENALISED_SHARE).then(|| Crowding::new(&cube.axes, evidence));
-        let penalty = CROWDING_PENALTY * (process.noise() / FULL_PENALTY_NOISE).min(1.0);
         let acquisition = |candidate: &Candidate| {
             let point = cube.settle(candidate);
             if !cube.is_welcome(&point) {
                 return f64::MIN;
             }
-            let input = features(&point);
-            let (mean, deviation) = process.predict(&input);
-            let crowding = crowd.as_ref().map_or(0.0, |crowd| crowd.around(&input));
-            centre_preference(&cube.axes, &input) + mean + OPTIMISM * deviation - penalty * crowding
+            let prediction = process.predict(&features(&point));
+            prediction.mean + OPTIMISM * prediction.variance.sqrt()
         };
         let temperature = TEMPERATURE / (evidence.rated.len() as f64).sqrt();
         let mut candidates: Vec<Candidate> = (0..FIRST_CANDIDATES).map(|_| cube.uniform(rng)).collect();
@@ -68,17 +62,10 @@ impl AutoSampler {
 
     fn fit<'a>(&mut self, axes: &'a [Dimension], evidence: &RatedTrials) -> GaussianProcess<'a> {
         let steps = if self.settings.is_some() { 1 } else { FIRST_FIT_STEPS };
-        let settings = self.settings.get_or_insert_with(|| Hyperparameters::from_priors(axes.len()));
-        let surprise = |(input, merit): (Features, f64)| (merit - centre_preference(axes, &input), input);
-        let selected = subset::select(evidence, &settings.kernel(axes));
-        let (values, inputs): (Vec<f64>, Vec<Features>) = selected.into_iter().map(surprise).unzip();
-        let mut step = || {
-            let process = GaussianProcess::through(settings.kernel(axes), &inputs, &values);
-            settings.learn_from(&process, axes.len());
-            process
-        };
-        let mut process = (1..steps).fold(step(), |_, _| step());
-        evidence.pending.iter().rev().take(MOST_PENDING).for_each(|point| process.expect(features(point)));
+        let settings = self.settings.get_or_insert_with(|| Hyperparameters::new(PRIORS, axes.len()));
+        let samples = subset::select(evidence, &settings.kernel(axes));
+        let mut process = settings.fit(axes, &samples, Scatter::default(), steps);
+        evidence.pending.iter().rev().take(MOST_PENDING).for_each(|point| process.add_pending(features(point)));
         process
     }
 }
@@ -108,7 +95,7 @@ fn draw_by(
     shaken.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate).unwrap_or_default()
 }
 
-/// Changes one axis and a few more: each is drawn anew, or nudged.
+/// Changes one axis and perhaps a few more. Each is drawn anew, or nudged and reflected back into the cube.
 fn vary(candidate: &Candidate, axes: &[Dimension], rng: &mut Rng) -> Candidate {
     let certain = rng.random_range(0..axes.len());
     let position = |(index, axis): (usize, &Dimension)| {

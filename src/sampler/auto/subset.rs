@@ -1,16 +1,17 @@
 //! Which results a fit sees. Its cost is cubic in their number, so a long study shows it only some.
 
-use crate::model::{Features, Kernel, features};
-use crate::sampler::history::RatedTrials;
+use crate::model::{Kernel, Sample, features};
+use crate::sampler::history::{Rated, RatedTrials};
 
 const BEST: usize = 28;
 const LATEST: usize = 24;
 const MOST: usize = 88;
 
 /// The best results, the latest, and then whichever lies furthest from all those taken, so that a region that is
-/// known to be bad stays known. Each comes with its merit.
-pub fn select(evidence: &RatedTrials, kernel: &Kernel) -> Vec<(Features, f64)> {
-    let all: Vec<(Features, f64)> = evidence.rated.iter().map(|trial| (features(trial.point), trial.merit)).collect();
+/// known to be bad stays known.
+pub fn select(evidence: &RatedTrials, kernel: &Kernel) -> Vec<Sample> {
+    let sample = |trial: &Rated| Sample { input: features(trial.point), value: trial.merit, seeds: trial.seeds };
+    let all: Vec<Sample> = evidence.rated.iter().map(sample).collect();
     if all.len() <= MOST {
         return all;
     }
@@ -24,7 +25,7 @@ pub fn select(evidence: &RatedTrials, kernel: &Kernel) -> Vec<(Features, f64)> {
         let Some(place) = next_wanted.or_else(furthest) else { break };
         let chosen = &all[left.swap_remove(place).0];
         for (index, distance) in &mut left {
-            *distance = distance.min(kernel.distance(&chosen.0, &all[*index].0));
+            *distance = distance.min(kernel.distance(&chosen.input, &all[*index].input));
         }
         taken.push(chosen.clone());
     }
