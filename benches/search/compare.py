@@ -8,11 +8,12 @@ import zlib
 from pathlib import Path
 from typing import TypedDict
 
+import live
 import numpy as np
 import tasks
 import tuners
 
-# In full trainings.
+# A budget counts full trainings, repeated seeds included.
 BUDGETS = [6, 8, 10, 12, 14, 16, 20, 24, 28, 34, 40]
 SHOWN_BUDGETS = [10, 20, 40]
 
@@ -24,25 +25,25 @@ class Result(TypedDict):
     error: float
 
 
-def play(task: tasks.Task, tuner: tuners.Tuner, seed: int) -> list[float]:
+def play(task: tasks.Task, tuner: tuners.Tuner, seed: int, budgets: list[int]) -> list[float]:
     """One study in virtual time. Returns the regret of the tuner's recommendation at each budget."""
     rng = np.random.default_rng([seed, 1])
     runs: list[tasks.Training] = []
     due: list[tuple[float, int, int]] = []
     regrets: list[float] = []
     now = 0.0
-    while len(regrets) < len(BUDGETS):
+    while len(regrets) < len(budgets):
         while len(due) < tuners.WORKERS:
             runs.append(task.train(tuner.start(), rng))
             heapq.heappush(due, (now + runs[-1][1], len(runs) - 1, 1))
-        if due[0][0] > BUDGETS[len(regrets)] * task.steps / tuners.WORKERS + 1e-9:
+        if due[0][0] > budgets[len(regrets)] * task.steps / tuners.WORKERS + 1e-9:
             best = tuner.best()
             regrets.append(1.0 if best is None else task.regret(best))
             continue
-        now, trial, step = heapq.heappop(due)
-        curve, cost = runs[trial]
-        if tuner.report(trial, step, curve[step - 1]) and step < task.steps:
-            heapq.heappush(due, (now + cost, trial, step + 1))
+        now, run, step = heapq.heappop(due)
+        curve, cost = runs[run]
+        if tuner.report(run, step, curve[step - 1]) and step < task.steps:
+            heapq.heappush(due, (now + cost, run, step + 1))
     return regrets
 
 
@@ -52,7 +53,7 @@ def measure(task: tasks.Task, make: tuners.Maker, repeats: int) -> Result:
         seed = zlib.crc32(f"{task.name}{repeat}".encode()) >> 1
         tuner = make(task, seed)
         try:
-            rows.append(play(task, tuner, seed))
+            rows.append(play(task, tuner, seed, BUDGETS))
         finally:
             tuner.close()
     error = float(np.std([row[-1] for row in rows])) / max(repeats - 1, 1) ** 0.5
@@ -81,16 +82,18 @@ def print_group(group: str, names: list[str], results: dict[str, dict[str, Resul
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of a tune binary")
-    default = ["tune", "optuna_tpe_hyperband", "optuna_tpe_asha"]
+    default = ["tune_auto_seeds", "tune", "optuna_tpe_hyperband"]
     parser.add_argument("--tuners", nargs="+", default=default, choices=list(tuners.makers("", [])))
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to tune")
-    parser.add_argument("--repeats", type=int, default=30)
+    parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--curves", type=Path, help="a folder of recorded curves, to use beside the landscapes")
+    parser.add_argument("--groups", nargs="+", help="only these groups of tasks, such as live_rl")
     parser.add_argument("--family", default="smooth", help="another name draws other landscapes")
     parser.add_argument("--results", type=Path, help="a JSON file that keeps results; those in it are not remeasured")
     arguments = parser.parse_args()
 
-    problems = tasks.load(arguments.curves, arguments.family)
+    problems = [*live.load(), *tasks.load(arguments.curves, arguments.family)]
+    problems = [task for task in problems if not arguments.groups or task.group in arguments.groups]
     makers = tuners.makers(arguments.program, arguments.set)
     stored = arguments.results
     results: dict[str, dict[str, Result]] = json.loads(stored.read_text()) if stored and stored.exists() else {}

@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-use tune::engine::{Engine, HostEvent, HostId, Input, Output, Request};
+use tune::engine::{Engine, Input, Output, StudyRequest};
 use tune::sampler::Sampler;
 use tune::spec::Source;
 use tune::study::Millis;
-use tune::wire::{AttemptId, Capacity, Decision, Ended, Exit, FromAgent, Report, Reward, Started, ToAgent};
+use tune::wire::{
+    AttemptId, Capacity, Decision, Ended, Exit, FromAgent, HostEvent, HostId, Report, Reward, Started, ToAgent,
+};
 
 use crate::{Task, Training};
 
@@ -38,7 +40,7 @@ impl<'a> Game<'a> {
             task.steps()
         );
         let source = Source { name: "study.toml".into(), text, overrides: overrides.to_vec(), ..Source::default() };
-        let engine = Engine::open(None, &Request { source, ..Request::default() })?;
+        let engine = Engine::open(None, &StudyRequest { source, ..StudyRequest::default() })?;
         let (sampler, rng) = (Sampler::new(engine.study()), ChaCha8Rng::seed_from_u64(!seed));
         let mut game =
             Self { task, workers, engine, sampler, rng, now: 0, due: BTreeMap::new(), proposal_times: vec![] };

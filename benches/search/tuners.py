@@ -1,4 +1,4 @@
-"""Tuners behind one interface: `start` a trial, `report` its steps, ask for the `best` parameters so far."""
+"""Tuners behind one interface: `start` a run, `report` its steps, ask for the `best` parameters so far."""
 
 import atexit
 import functools
@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import optuna
 from tasks import Axis, Params, Task
@@ -22,8 +22,8 @@ FORMS = {"uniform": "uniform", "loguniform": "log_uniform", "int": "int", "login
 class Tuner(Protocol):
     def start(self) -> Params: ...
 
-    def report(self, trial: int, step: int, reward: float) -> bool:
-        """Whether the trial goes on."""
+    def report(self, run: int, step: int, reward: float) -> bool:
+        """Whether the run goes on."""
 
     def best(self) -> Params | None: ...
 
@@ -90,17 +90,20 @@ class Tune:
         self.runs.append((link.makefile("rb"), link, life))
         return dict(json.loads(Path(path).read_text()))
 
-    def report(self, trial: int, step: int, reward: float) -> bool:
-        replies, link, _ = self.runs[trial]
+    def report(self, run: int, step: int, reward: float) -> bool:
+        replies, link, _ = self.runs[run]
         link.sendall(json.dumps({"type": "report", "reward": reward, "step": step}).encode() + b"\n")
         goes_on: bool = json.loads(replies.readline())["decision"] == "continue"
         if not goes_on or step == self.steps:
-            for end in self.runs[trial]:
+            for end in self.runs[run]:
                 end.close()
         return goes_on
 
+    def export(self) -> dict[str, Any]:
+        return dict(json.loads(subprocess.check_output([self.program, "export", self.study, "--format", "json"])))
+
     def best(self) -> Params | None:
-        study = json.loads(subprocess.check_output([self.program, "export", self.study, "--format", "json"]))
+        study = self.export()
         return next((trial["params"] for trial in study["trials"] if trial["id"] == study["best"]), None)
 
     def close(self) -> None:
@@ -142,12 +145,12 @@ class Optuna:
         self.trials.append(self.study.ask(self.space))
         return self.trials[-1].params
 
-    def report(self, trial: int, step: int, reward: float) -> bool:
-        self.trials[trial].report(reward, step)
+    def report(self, run: int, step: int, reward: float) -> bool:
+        self.trials[run].report(reward, step)
         if step == self.steps:
-            self.study.tell(trial, reward)
-        elif self.trials[trial].should_prune():
-            self.study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+            self.study.tell(run, reward)
+        elif self.trials[run].should_prune():
+            self.study.tell(run, state=optuna.trial.TrialState.PRUNED)
             return False
         return True
 
@@ -163,6 +166,7 @@ def makers(program: str, settings: list[str]) -> dict[str, Maker]:
     tune = functools.partial(Tune, program=program, settings=settings)
     return {
         "tune": functools.partial(tune, pruner="auto"),
+        "tune_auto_seeds": functools.partial(tune, pruner="auto", settings=["seeds.count=auto", *settings]),
         "tune_tpe_hyperband": functools.partial(tune, pruner="hyperband"),
         "tune_tpe_asha": functools.partial(tune, pruner="asha"),
         "optuna_tpe_hyperband": functools.partial(Optuna, pruner="hyperband"),
