@@ -83,13 +83,18 @@ impl<'a> Dataset<'a> {
         Self { studies, seeds, factors, warnings }
     }
 
+    /// The parameter that carries the task, in the first study that has `[tasks]`.
+    pub(super) fn task_parameter(&self) -> Option<&String> {
+        self.studies.iter().find_map(|named| Some(&named.study.spec.tasks.as_ref()?.name))
+    }
+
     /// The place of a built-in factor.
     pub(super) fn built_in(&self, kind: BuiltIn) -> usize {
         self.factors.len() - BuiltIn::ALL.len() + kind as usize
     }
 }
 
-/// The values that a study file lists for a parameter or for a member of its sets, in the file's order.
+/// The values that a study file lists for a parameter, a task or a member of their sets, in the file's order.
 fn choices(study: &Study, name: &str) -> Vec<Value> {
     let listed = |parameter: &crate::space::Parameter| match &parameter.domain {
         Domain::Choice(values) if parameter.name == name => values.to_vec(),
@@ -98,5 +103,7 @@ fn choices(study: &Study, name: &str) -> Vec<Value> {
         Domain::Sets(sets) => sets.values().filter_map(|set| set.get(name).cloned()).collect(),
         _ => Vec::new(),
     };
-    study.spec.space.parameters.iter().flat_map(listed).collect()
+    let tasks = study.spec.tasks.iter().flat_map(|tasks| tasks.tasks.values());
+    let of_tasks = tasks.filter_map(|task| task.params.get(name).cloned());
+    study.spec.space.parameters.iter().flat_map(listed).chain(of_tasks).collect()
 }

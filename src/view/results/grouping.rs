@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::bootstrap::Statistic;
 use super::dataset::{BuiltIn, Dataset};
 use super::factor::{Factor, Level};
-use crate::study::Purpose;
+use crate::study::{Purpose, Run, State};
 use crate::view::text;
 
 /// An error lists at most this many choices.
@@ -16,7 +16,7 @@ const MOST_LISTED: usize = 40;
 pub struct ResultsQuery {
     /// The names that tell the rows of a table apart, or the lines of a figure.
     pub compared: Vec<String>,
-    /// The name that tells the columns of a table apart, or the panels of a figure.
+    /// The name that tells the columns of a table apart, or the panels of a figure. By default it is the task.
     pub split: Option<String>,
     /// Names with a value that runs must have. Of several values for one name, any will do.
     pub conditions: Vec<(String, String)>,
@@ -63,9 +63,11 @@ impl Groups {
         if dataset.seeds.is_empty() {
             return Err(GroupingError("nothing has run yet".to_owned()));
         }
+        let is_free = |name: &&String| !query.compared.contains(name) && !query.pooled.contains(name);
+        let split = query.split.as_ref().or(dataset.task_parameter().filter(is_free)).cloned();
         let find_all = |names: &[String]| names.iter().map(|name| find(dataset, name)).collect::<Result<Vec<_>, _>>();
         let (compared, split, pooled) =
-            (find_all(&query.compared)?, find_all(query.split.as_slice())?, find_all(&query.pooled)?);
+            (find_all(&query.compared)?, find_all(split.as_slice())?, find_all(&query.pooled)?);
         let mut named = BTreeSet::new();
         if let Some(twice) = compared.iter().chain(&split).find(|factor| !named.insert(**factor)) {
             return Err(GroupingError(format!("`{}` is named twice", dataset.factors[*twice].name)));
@@ -94,9 +96,8 @@ impl Groups {
         if outdated > 0 {
             let (runs, name) =
                 (text::count(outdated, "run"), &dataset.factors[dataset.built_in(BuiltIn::Outdated)].name);
-            warnings.push(format!(
-                "Outdated: {runs} from before an edit of the study file. `--where {name}=false` leaves such runs out."
-            ));
+            warnings
+                .push(format!("Outdated: {runs} from before an edit. `--where {name}=false` leaves such runs out."));
         }
         Ok(Self { compared, split, members, warnings })
     }
@@ -164,13 +165,16 @@ fn refuse_mixtures(
         // Some grids list their seeds as an ordinary parameter.
         is_no_setting || pooled.contains(&place) || dataset.factors[place].name == "seed"
     };
-    let mixed_levels = |factor: &Factor| {
-        let started = |seed: &&usize| dataset.seeds[**seed].run.is_some();
+    let mixed_levels = |place: usize, factor: &Factor| {
+        // A failed run has no result that could be outdated, so it fits in with runs from any time.
+        let is_timeless = |run: &Run| run.state == State::Failed && place == dataset.built_in(BuiltIn::Outdated);
+        let started =
+            |seed: &&usize| dataset.seeds[**seed].run.is_some_and(|run| !run.attempts.is_empty() && !is_timeless(run));
         let levels = |group: &Vec<usize>| group.iter().filter(started).map(|seed| factor.of_seed[*seed]).collect();
         members.values().map(levels).find(|levels: &BTreeSet<usize>| levels.len() > 1)
     };
     let factors = dataset.factors.iter().enumerate().filter(|(place, _)| !may_differ(*place));
-    let mixed: Vec<_> = factors.filter_map(|(_, factor)| Some((factor, mixed_levels(factor)?))).collect();
+    let mixed: Vec<_> = factors.filter_map(|(place, factor)| Some((factor, mixed_levels(place, factor)?))).collect();
     let Some((first, levels)) = mixed.first() else { return Ok(()) };
     let labels =
         |factor: &Factor, levels: &BTreeSet<usize>| list(levels.iter().map(|level| &factor.levels[*level].label), 4);

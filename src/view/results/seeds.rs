@@ -1,14 +1,12 @@
 //! Every seed that a study has run or still owes, and how each ended.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::space::{self, Params};
+use crate::space::Params;
 use crate::spec::Mode;
 use crate::study::{Purpose, Run, State, Study, TrialId};
-use crate::view;
 
 /// The cells of a grid that have not started are listed only up to this many runs, since a grid may hold billions.
 const LARGEST_LISTED_GRID: u64 = 200_000;
@@ -18,7 +16,7 @@ const LARGEST_LISTED_GRID: u64 = 200_000;
 pub struct SeedResult<'a> {
     /// The place of its study among those that were named.
     pub study: usize,
-    pub params: Cow<'a, Params>,
+    pub params: Params,
     /// `None` for a cell of a grid that has not started.
     pub trial: Option<TrialId>,
     /// `None` for a seed that the study still owes.
@@ -42,21 +40,30 @@ impl SeedResult<'_> {
 /// The seeds of a study, and whether they include every one that it owes.
 pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
     let purpose = if study.spec.mode == Mode::Grid { Purpose::Grid } else { Purpose::Search };
-    let owed =
-        |params, trial, seed| SeedResult { study: place, params, trial, run: None, seed, purpose, is_outdated: false };
+    let owed = |params: &Params, trial, (seed, task): (u64, Option<&str>)| {
+        let mut params = params.clone();
+        params.extend(study.spec.task(task).map(|task| task.params.clone()).unwrap_or_default());
+        SeedResult { study: place, params, trial, run: None, seed, purpose, is_outdated: false }
+    };
     let mut seeds = Vec::new();
     for trial in &study.trials {
-        let on_seed = |seed| owed(Cow::Borrowed(&trial.params), Some(trial.id), seed);
-        let runs = trial.runs.iter().map(|id| study.run(*id));
-        seeds.extend(runs.map(|run| SeedResult { run: Some(run), purpose: run.purpose, ..on_seed(run.seed) }));
-        if !view::is_left_over(study, trial) {
-            seeds.extend(study.missing_runs(trial).map(|(replicate, _)| on_seed(replicate)));
+        seeds.extend(trial.runs.iter().map(|id| study.run(*id)).map(|run| SeedResult {
+            study: place,
+            params: study.run_params(run),
+            trial: Some(trial.id),
+            run: Some(run),
+            seed: run.seed,
+            purpose: run.purpose,
+            is_outdated: study.is_outdated(run),
+        }));
+        if !study.is_left_over(trial) {
+            seeds.extend(study.missing_runs(trial).map(|missing| owed(&trial.params, Some(trial.id), missing)));
         }
     }
     let replicates = study.spec.seeds.values.as_deref().unwrap_or(&[0]);
-    let cells = unstarted_cells(study, replicates.len() as u64);
-    for cell in cells.iter().flatten() {
-        seeds.extend(replicates.iter().map(|seed| owed(Cow::Owned(cell.clone()), None, *seed)));
+    let cells = unstarted_cells(study, (replicates.len() * study.task_names().count()) as u64);
+    for (cell, seed) in cells.iter().flatten().flat_map(|cell| replicates.iter().map(move |seed| (cell, *seed))) {
+        seeds.extend(study.task_names().map(|task| owed(cell, None, (seed, task))));
     }
     (seeds, cells.is_some())
 }
@@ -69,12 +76,8 @@ fn unstarted_cells(study: &Study, runs_per_cell: u64) -> Option<Vec<Params>> {
     if grid.cells().saturating_mul(runs_per_cell) > LARGEST_LISTED_GRID {
         return None;
     }
-    let key = |params: &Params| {
-        let varied = params.iter().filter(|(name, _)| study.varied.contains(*name));
-        space::identity(&varied.map(|(name, value)| (name.clone(), value.clone())).collect())
-    };
-    let mut known: HashSet<String> = study.trials.iter().map(|trial| key(&trial.params)).collect();
-    Some((0..grid.cells()).map(|index| grid.cell(index)).filter(|cell| known.insert(key(cell))).collect())
+    let mut known: HashSet<String> = study.trials.iter().map(|trial| study.cell_key(&trial.params)).collect();
+    Some((0..grid.cells()).map(|index| grid.cell(index)).filter(|cell| known.insert(study.cell_key(cell))).collect())
 }
 
 /// How the seeds of a group ended.
@@ -86,7 +89,7 @@ pub struct SeedCounts {
     pub pruned: usize,
     /// Those that have not run, have not ended, or completed without a score.
     pub missing: usize,
-    /// Those of all the above that ran before an edit of the study file.
+    /// Those of all the above that ran before an edit of the study file or of the code.
     pub outdated: usize,
 }
 

@@ -1,12 +1,15 @@
 //! The numbers of a results table: a summary in each cell, an aggregate for each row, and the best of each column.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::bootstrap::{Statistic, Summary};
-use super::dataset::Dataset;
+use super::dataset::{Dataset, NamedStudy};
 use super::grouping::{GroupingError, Groups, Headings, ResultsQuery};
 use super::seeds::{SeedCounts, SeedResult};
-use crate::spec::Direction;
+use crate::spec::{Direction, Task};
+use crate::study::aggregate;
 use crate::view::text;
 
 /// With this many, the end of an interval moves by about 1% of the interval's width from one random seed to another.
@@ -68,11 +71,15 @@ impl ResultsTable {
             members.get(&(row, column)).into_iter().flatten().map(|seed| &dataset.seeds[*seed])
         };
         let scores = |row, column| seeds(row, column).filter_map(SeedResult::score);
-        let mut ranges: Vec<_> =
-            (0..width).map(|column| span((0..height).flat_map(|row| scores(row, column)))).collect();
-        for (name, range) in given_ranges {
-            ranges[find_column(&split, name)?] = Some(*range);
-        }
+        let given = given_ranges.iter().map(|(name, range)| Ok((find_column(&split, name)?, *range)));
+        let given: BTreeMap<usize, [f64; 2]> = given.collect::<Result<_, GroupingError>>()?;
+        let range =
+            |column: usize| match given.get(&column) {
+                Some(range) => Ok(Some(*range)),
+                None => Ok(task_range(dataset, &split, column)?
+                    .or_else(|| span((0..height).flat_map(|row| scores(row, column))))),
+            };
+        let ranges = (0..width).map(range).collect::<Result<Vec<_>, GroupingError>>()?;
         let summarise = |tasks: &[Vec<f64>], seeds| TableCell {
             summary: Summary::of(tasks, query.statistic, RESAMPLES),
             seeds,
@@ -82,7 +89,7 @@ impl ResultsTable {
             let cell = |column| summarise(&[scores(row, column).collect()], SeedCounts::of(seeds(row, column)));
             let cells: Vec<TableCell> = (0..width).map(cell).collect();
             let normalised = |column: usize| {
-                scores(row, column).filter_map(|score| Some(normalise(score, ranges[column]?))).collect()
+                scores(row, column).filter_map(|score| Some(aggregate::normalised(score, ranges[column]?))).collect()
             };
             let aggregate = match cells.as_slice() {
                 [only] if split.names.is_empty() => only.clone(),
@@ -134,15 +141,32 @@ fn find_column(columns: &Headings, name: &str) -> Result<usize, GroupingError> {
     })
 }
 
+/// The range that the study files declare for a column that is a task. A single study also lends the range that it
+/// works out itself, so that a row's aggregate agrees with its trial's score.
+fn task_range(dataset: &Dataset, columns: &Headings, column: usize) -> Result<Option<[f64; 2]>, GroupingError> {
+    let ([name], [level]) = (columns.names.as_slice(), columns.keys[column].as_slice()) else { return Ok(None) };
+    let range_in = |named: &NamedStudy| {
+        let tasks = named.study.spec.tasks.as_ref()?;
+        let is_meant = |task: &Task| task.params.get(name).zip(level.value.as_ref()).is_some_and(|(a, b)| a.same_as(b));
+        let mut meant = tasks.tasks.iter().filter(|(_, task)| is_meant(task));
+        let (task_name, task) = meant.next().filter(|_| meant.next().is_none())?;
+        if dataset.studies.len() == 1 { named.study.task_range(task_name) } else { task.range }
+    };
+    let mut ranges: Vec<[f64; 2]> =
+        dataset.studies.iter().filter_map(range_in).filter(|[low, high]| low < high).collect();
+    ranges.dedup();
+    match ranges.as_slice() {
+        [_, _, ..] => Err(GroupingError(format!(
+            "the studies give `{0}` different ranges\n  = hint: choose one with `--range {0}=LOW,HIGH`",
+            level.label
+        ))),
+        _ => Ok(ranges.pop()),
+    }
+}
+
 /// The lowest and the highest score.
 fn span(scores: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
     scores.map(|score| [score; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
-}
-
-fn normalise(score: f64, [zero, one]: [f64; 2]) -> f64 {
-    // Halves keep the difference of huge scores finite. A column of equal scores puts every row in the middle.
-    let share = (score / 2.0 - zero / 2.0) / (one / 2.0 - zero / 2.0);
-    if share.is_nan() { 0.5 } else { share.clamp(f64::MIN, f64::MAX) }
 }
 
 /// A column with a single result has nothing to compare, and gets no marks.

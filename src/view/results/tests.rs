@@ -182,3 +182,19 @@ fn a_seed_that_reports_often_has_no_more_say() {
     let points = line(&[often, vec![(1_000_000, 2.0), (1_005_000, 2.0)]], 10);
     assert_eq!(points.iter().map(|point| point.value).collect::<Vec<_>>(), [1.0; 10]);
 }
+
+#[test]
+fn runs_from_before_an_edit_are_marked_and_not_pooled_with_later_ones() {
+    let mut builder = grid(GRID, &[("ppo", "a", &[100.0, 102.0])]);
+    builder.edit(&GRID.replace("train.py", "train.py --short"));
+    builder.complete(builder.study.trials[0].id, Purpose::Grid, 2, &[0.0]);
+    let error = table(&builder.study, &query("algo", Some("env"), &[])).unwrap_err();
+    assert!(error.0.contains("differ in `outdated`"), "{error}");
+    let cell = |outdated| {
+        let table =
+            table(&builder.study, &query("algo", None, &[("algo", "ppo"), ("env", "a"), ("outdated", outdated)]));
+        let cell = &table.unwrap().rows[0].cells[0];
+        (value(cell), cell.seeds.exceptions())
+    };
+    assert_eq!([cell("true"), cell("false")], [(Some(101.0), vec!["2 outdated".to_owned()]), (Some(0.0), vec![])]);
+}
