@@ -64,11 +64,12 @@ pub struct PruningSaving {
 
 /// `None` for a study with no rungs, or with no run that has ended.
 pub fn saving(study: &Study) -> Option<PruningSaving> {
-    let max_step = study.ladder.as_ref()?.max_step;
+    let usual = study.ladder.as_ref()?;
+    let max_step = |run: &Run| study.ladder_of(run).unwrap_or(usual).max_step;
     let ended = |state| study.runs.iter().filter(move |run| run.purpose == Purpose::Search && run.state == state);
-    let taken = |run: &Run| run.progress.map_or(0.0, |progress| progress.step.min(max_step).as_f64());
+    let taken = |run: &Run| run.progress.map_or(0.0, |progress| progress.step.min(max_step(run)).as_f64());
     let time = |run: &Run| seconds(view::running_time(study, run));
-    let steps = ended(State::Pruned).fold(0.0, |sum, run| sum + (max_step.as_f64() - taken(run)));
+    let steps = ended(State::Pruned).fold(0.0, |sum, run| sum + (max_step(run).as_f64() - taken(run)));
     let used: f64 = [State::Pruned, State::Completed, State::Failed].into_iter().flat_map(ended).map(taken).sum();
     let full = Sample::of(ended(State::Completed).map(time));
     let seconds = full.map(|full| ended(State::Pruned).map(|run| full.mean - time(run)).sum::<f64>().max(0.0));

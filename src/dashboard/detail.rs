@@ -39,6 +39,8 @@ pub fn of(
         let verdict = |verdict: &Verdict| json!({"text": text::verdict(verdict), "rung": verdict.rung, "value": verdict.value.finite()});
         json!({
             "seed": run.seed.to_string(),
+            "task": run.task.as_deref().map(text::printable),
+            "edits": study.edits_since(run).iter().map(|edit| text::printable(edit)).collect::<Vec<_>>(),
             "purpose": run.purpose,
             "state": run.state,
             "score": run.score(),
@@ -53,6 +55,7 @@ pub fn of(
     json!({
         "id": trial.id,
         "state": study.trial_state(trial),
+        "dropped": trial.dropped.as_deref().map(text::printable),
         "params": params.collect::<Vec<_>>(),
         "runs": trial.runs.iter().map(|id| study.run(*id)).zip(curves).map(run).collect::<Vec<_>>(),
     })

@@ -218,3 +218,42 @@ def test_a_study_with_no_reports_or_no_trials_says_so(page, project):
     open_file(page, project)
     expect(page.locator("#leaderboard")).to_contain_text("No trial has started")
     assert not re.search("NaN|undefined|null|Infinity", page.locator("body").inner_text())
+
+
+def test_each_task_has_its_score_and_its_own_chart(page, project):
+    script = 'for step in 1 2; do echo "r=$((x * step * scale))"; done'
+    tables = """
+        mode = "grid"
+        metric.pattern = 'r=(?P<reward>\\S+)'
+        space.x = [1, 2]
+        tasks.sets = { small = { scale = 1 }, large = { scale = 1000 } }
+    """
+    shell_study(project, script, tables)
+    open_file(page, project)
+    assert (column(page, "small"), column(page, "large")) == (["4.000", "2.000"], ["4000", "2000"])
+    expect(page.locator("#curves h3")).to_have_text(["small", "large"])
+    expect(page.locator("#curves .plot").first).to_have_attribute("aria-label", re.compile(r"to 4\.\d+$"))
+    page.locator("#leaderboard").get_by_text("#1").click()
+    expect(page.locator("#trial")).to_contain_text(re.compile("small 4 on 1 seed.*large, seed 0"))
+
+
+def test_estimates_warnings_and_results_from_before_an_edit_are_shown(page, project):
+    tables = """
+        trials = {}
+        metric.pattern = 'r=(?P<reward>\\S+)'
+        seeds.count = "auto"
+        space = {{ x = {{ int = [0, 100] }}, bonus = {} }}
+    """
+    script = 'echo "r=$((x + bonus + seed % 3))"'
+    shell_study(project, script, tables.format(7, 1000))
+    write_shell_study(project, script, tables.format(8, 0))
+    project.tune("study.toml", "--accept-changes")
+    open_file(page, project)
+    expect(page.locator("#warnings")).to_contain_text("bonus")
+    sort_by(page, "trial")
+    assert column(page, "state") == ["completed outdated"] * 7 + ["completed"]
+    shown = [float(text.split(" ± ")[0]) for text in column(page, "estimate") if text]
+    exported = [trial["estimate"]["mean"] for trial in project.export()["trials"] if trial["estimate"]]
+    assert shown and shown == pytest.approx(exported, abs=0.5)
+    page.locator("#leaderboard").get_by_text("#0").click()
+    expect(page.locator("#trial")).to_contain_text(re.compile("before an edit of .*bonus"))

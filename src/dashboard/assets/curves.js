@@ -1,7 +1,7 @@
-// Learning curves: each run of a search, or each cell of a grid as a mean and a band.
+// Learning curves: each run of a search, or each cell of a grid as a mean and a band. Each task has its own chart.
 
 const showCurves = (() => {
-  const plot = new Plot(find('#curves .plot'));
+  const grid = new PlotGrid(find('#curves .multiples'));
   const eachRun = toggle('Each run', show);
   const smooth = toggle('Smooth', show, true);
   const [logStep, logReward] = [toggle('Log step', show), toggle('Log reward', show)];
@@ -19,8 +19,8 @@ const showCurves = (() => {
 
   const isStopped = ({ kind }) => kind === 'pruned' || kind === 'failed';
 
-  function runMarks() {
-    const alpha = alphaFor(study.curves.length);
+  function runMarks(curves) {
+    const alpha = alphaFor(curves.length);
     const mark = (curve) => {
       const { trial, seed, kind } = curve;
       const line = (isOn(smooth) && curve.smooth) || curve.raw;
@@ -29,15 +29,15 @@ const showCurves = (() => {
       if (trial === study.best && kind === 'completed') return { ...base, colour: colour('best'), width: 2.25 };
       return { ...base, colour: colour(kind), alpha: kind === 'running' ? 0.9 : alpha };
     };
-    const marks = worstFirst(study.curves).map(mark);
+    const marks = worstFirst(curves).map(mark);
     // Stopped runs are short, and would be lost under the others.
     const layer = ({ width, end }) => (width ? 2 : end ? 1 : 0);
     return marks.sort((a, b) => layer(a) - layer(b));
   }
 
-  function cellMarks() {
-    const alpha = alphaFor(study.bands.length);
-    const cells = worstFirst(study.bands).map(({ trial, band }) => ({ trial, band, own: cellColour(trial) }));
+  function cellMarks(bands) {
+    const alpha = alphaFor(bands.length);
+    const cells = worstFirst(bands).map(({ trial, band }) => ({ trial, band, own: cellColour(trial) }));
     // Overlapping bands add up, and would hide the lines in grey.
     const tint = Math.min(0.15, 0.4 / cells.filter(({ own }) => own).length);
     const area = ({ band, own }) => ({ kind: 'band', ...band, colour: own ?? colour('pruned'), alpha: own ? tint : tint * alpha });
@@ -64,16 +64,21 @@ const showCurves = (() => {
     smooth.hidden = hasBands || !study.curves.some((curve) => curve.smooth);
     logStep.hidden = !study.curves.length;
     logReward.hidden = logStep.hidden || study.curves.some(({ raw }) => raw.y.some((reward) => reward <= 0));
-    const marks = hasBands ? cellMarks() : runMarks();
     const reach = ({ y, spread }) => (spread ? y.flatMap((mean, index) => [mean - spread[index], mean + spread[index]]) : y);
-    plot.show({
-      title: 'Learning curves',
-      x: stepScale(marks, isOn(logStep)),
-      y: rewardScale(marks.map(reach), { log: isOn(logReward), title: 'reward' }),
-      marks: marks.length ? [...marks, ...rungMarks(study.rungs)] : [],
-      empty: 'No run has reported a reward.',
-    });
-    fill(find('#curves .legend'), marks.length > 0 && legend(hasBands));
+    const picture = ({ name, rungs }) => {
+      const isHere = ({ task }) => task === name;
+      const marks = hasBands ? cellMarks(study.bands.filter(isHere)) : runMarks(study.curves.filter(isHere));
+      return {
+        title: name ? `Learning curves on ${name}` : 'Learning curves',
+        x: stepScale(marks, isOn(logStep)),
+        y: rewardScale(marks.map(reach), { log: isOn(logReward), title: 'reward' }),
+        marks: marks.length ? [...marks, ...rungMarks(rungs)] : [],
+        empty: 'No run has reported a reward.',
+      };
+    };
+    const panels = study.tasks.length ? study.tasks : [{ name: null, rungs: study.rungs }];
+    grid.show(panels.map((panel) => [panel.name, picture(panel)]));
+    fill(find('#curves .legend'), study.curves.length > 0 && legend(hasBands));
   }
 
   return show;

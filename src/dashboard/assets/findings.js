@@ -1,4 +1,4 @@
-// What the study has shown: how sure the winner is, which parameters matter, what to change, and what crashed.
+// What the study has shown: its warnings, how sure the winner is, which parameters matter, what to change, and what crashed.
 
 function showFindings() {
   const note = (tone, ...content) => element('p', { className: `note ${tone}` }, content);
@@ -6,6 +6,8 @@ function showFindings() {
   const confidence = study.confidence.map(({ text, good, warning }) => note(good ? 'good' : warning ? 'warning' : '', prose(text)));
   const failure = ({ cause, runs, trials }) =>
     note('failed', `${counted(runs, 'run')}: ${cause}`, trials.slice(0, 5).map((id) => [' ', trialLink(id)]), trials.length > 5 && ' …');
+  find('#warnings').hidden = !study.warnings.length;
+  fill(find('#warnings'), part('Warnings', study.warnings.map((text) => note('warning', prose(text)))));
   fill(
     find('#findings'),
     part('How sure is the winner?', [study.why_no_best && note('', study.why_no_best), confidence]),

@@ -21,10 +21,15 @@ const showLeaderboard = (() => {
     const mean = (key) => ({
       key,
       by: (trial) => trial[key]?.mean,
-      cell: (trial) => trial[key] && estimate(trial[key]),
+      cell: (trial) => trial[key] && withInterval(trial[key]),
       startsReversed: study.sign > 0,
       isWanted: study.trials.some((trial) => trial[key]),
     });
+    const task = ({ name }, place) => {
+      const typical = study.trials.find((trial) => trial.tasks[place])?.tasks[place].mean;
+      const by = (trial) => trial.tasks[place]?.mean;
+      return { key: `task ${name}`, title: name, by, cell: (trial) => trial.tasks[place] && alignedWith(typical, by(trial)), startsReversed: study.sign > 0 };
+    };
     const parameter = (axis) => ({
       key: `parameter ${axis.name}`,
       title: axis.name,
@@ -34,9 +39,11 @@ const showLeaderboard = (() => {
     return [
       { key: 'rank', by: (trial) => trial.order, cell: (trial) => trial.rank },
       { key: 'trial', by: (trial) => trial.id, cell: (trial) => trialLink(trial.id) },
-      { key: 'state', by: (trial) => trial.state, cell: (trial) => pill(trial.state), className: 'words' },
+      { key: 'state', by: (trial) => trial.state, cell: statePills, className: 'words' },
       mean('confirmed'),
+      mean('estimate'),
       mean('score'),
+      ...study.tasks.map(task),
       { key: 'seeds', by: (trial) => trial.score?.n, cell: (trial) => trial.score?.n, isWanted: study.scored.some(({ score }) => score.n > 1) },
       ...study.axes.map(parameter),
       { key: 'step', by: (trial) => trial.step, cell: (trial) => trial.step !== null && short(trial.step), isWanted: study.reported > 0 },
@@ -70,8 +77,14 @@ const showLeaderboard = (() => {
   function caption() {
     if (!study.trials.length) return 'No trial has started.';
     const hasInterval = study.scored.some((trial) => (trial.confirmed ?? trial.score).n > 1);
-    const isConfirmed = study.trials.some((trial) => trial.confirmed);
-    return [isConfirmed && 'Confirmed scores come from unseen seeds, and rank first. ', hasInterval && '± is the 95% interval of a mean.'];
+    const any = (key) => study.trials.some((trial) => trial[key]);
+    return [
+      any('confirmed') && 'Confirmed scores come from unseen seeds, and rank first. ',
+      any('estimate') && 'An estimate is what a fresh seed should score, judging by this trial and those like it. ',
+      study.tasks.length > 0 && 'A score is the aggregate of normalised scores, and each task has its raw mean. ',
+      any('outdated') && 'An outdated trial has results from before an edit. ',
+      (hasInterval || any('estimate')) && '± is the 95% interval of a mean.',
+    ];
   }
 
   function show() {

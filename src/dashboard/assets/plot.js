@@ -167,6 +167,34 @@ class Plot {
   }
 }
 
+/** A chart for each of some titles. A chart keeps its zoom for as long as its title stays. */
+class PlotGrid {
+  constructor(holder) {
+    this.holder = holder;
+    this.byTitle = new Map();
+  }
+
+  /** `pictures` holds pairs of a title and what `Plot.show` takes. */
+  show(pictures) {
+    const titles = new Set(pictures.map(([title]) => title));
+    for (const [title, { node, plot }] of this.byTitle) {
+      if (titles.has(title)) continue;
+      node.remove();
+      plot.remove();
+      this.byTitle.delete(title);
+    }
+    pictures.forEach(([title, picture], place) => {
+      if (!this.byTitle.has(title)) {
+        const holder = element('div', { className: 'plot' });
+        this.byTitle.set(title, { node: element('div', {}, element('h3', {}, title), holder), plot: new Plot(holder) });
+      }
+      const { node, plot } = this.byTitle.get(title);
+      if (this.holder.children[place] !== node) this.holder.insertBefore(node, this.holder.children[place]);
+      plot.show(picture);
+    });
+  }
+}
+
 /** What a chart covers, for those who cannot see it. */
 function spans(picture, ranges) {
   const span = (side) => `${picture[side].title ?? side} from ${ranges[side].map((end) => number(end)).join(' to ')}`;

@@ -24,18 +24,21 @@ const settings = (id) =>
   study.axes.filter((axis) => axis.values[id] !== null).map((axis) => `${axis.name}=${valueText(axis, id)}`);
 
 /** A mean, with its 95% interval if it has one. */
-function estimate({ mean, margin }) {
+function withInterval({ mean, margin }) {
   const typical = study.scored[0]?.score.mean ?? mean;
   return [alignedWith(typical, mean), margin !== null && faint(` ± ${alignedWith(typical, margin)}`)];
 }
 
+const statePills = (trial) => [pill(trial.state), trial.outdated && [' ', pill('outdated')]];
+
 function describeTrial(id, further) {
   const trial = study.byId[id];
   const lines = [
-    [element('strong', {}, `Trial ${id} `), pill(trial.state)],
+    [element('strong', {}, `Trial ${id} `), statePills(trial)],
     further,
-    trial.score && ['score ', estimate(trial.score)],
-    trial.confirmed && ['confirmed ', estimate(trial.confirmed)],
+    trial.score && ['score ', withInterval(trial.score)],
+    trial.estimate && ['estimate ', withInterval(trial.estimate)],
+    trial.confirmed && ['confirmed ', withInterval(trial.confirmed)],
     ...settings(id).slice(0, 12).map((setting) => faint(setting)),
   ];
   return lines.filter(Boolean).map((line) => element('div', {}, line));

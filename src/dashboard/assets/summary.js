@@ -20,7 +20,7 @@ function bestTile() {
   const { mean, margin, n } = best.confirmed ?? best.score;
   const figure = [number(mean), margin !== null && small(` ± ${number(margin, 3)}`)];
   const seeds = counted(n, best.confirmed ? 'unseen seed' : 'seed');
-  return tile(best.confirmed ? 'Best confirmed score' : 'Best score', figure, trialLink(best.id, `trial ${best.id}`), ` on ${seeds}`);
+  return tile(best.confirmed ? 'Best confirmed score' : 'Best score', figure, trialLink(best.id, `trial ${best.id}`), ` on ${seeds}`, best.outdated && [' ', pill('outdated')]);
 }
 
 function countTile() {

@@ -27,14 +27,17 @@ const showTrial = (() => {
 
   function showFacts() {
     const row = ([name, value]) => element('tr', {}, element('td', {}, name), element('td', {}, element('code', {}, value)));
-    const sample = (title, found, seed) => found && element('p', {}, `${title} `, element('strong', {}, estimate(found)), faint(` on ${counted(found.n, seed)}`));
+    const sample = (title, found, seed) => found && element('p', {}, `${title} `, element('strong', {}, withInterval(found)), faint(` on ${counted(found.n, seed)}`));
     const trial = study.byId[detail.id];
     fill(find('#trial h2'), `Trial ${detail.id}`);
     Object.assign(find('#trial .pill'), { textContent: detail.state, className: `pill ${detail.state}` });
     fill(
       find('#trial .facts'),
       sample('Confirmed', trial?.confirmed, 'unseen seed'),
+      trial?.estimate && element('p', {}, 'Estimate ', element('strong', {}, withInterval(trial.estimate)), faint(' for a fresh seed')),
       sample('Score', trial?.score, 'seed'),
+      trial?.tasks.map((found, place) => found && element('p', {}, `${study.tasks[place].name} ${number(found.mean, 6)}`, faint(` on ${counted(found.n, 'seed')}`))),
+      detail.dropped && element('p', { className: 'note' }, `Its other tasks were not started: ${detail.dropped}`),
       element('table', {}, detail.params.map(row)),
     );
   }
@@ -43,7 +46,7 @@ const showTrial = (() => {
     const { raw, smooth } = run.curve;
     const paint = colour(run.state === 'failed' ? 'failed' : 'completed');
     const lines = [
-      ...detail.runs.filter((other) => other !== run).map(({ curve }) => ({ ...(curve.smooth ?? curve.raw), colour: colour('pruned'), alpha: 0.6 })),
+      ...detail.runs.filter((other) => other !== run && other.task === run.task).map(({ curve }) => ({ ...(curve.smooth ?? curve.raw), colour: colour('pruned'), alpha: 0.6 })),
       smooth && { ...raw, colour: paint, alpha: 0.3 },
       { ...(smooth ?? raw), colour: paint, width: 2 },
     ].filter((line) => line?.x.length);
@@ -63,6 +66,8 @@ const showTrial = (() => {
     faint(` · ${duration(seconds)} on ${host}${gpus.length ? `, GPU ${gpus}` : ''}`),
   ];
 
+  const runName = ({ task, seed }) => (task === null ? `seed ${seed}` : `${task}, seed ${seed}`);
+
   function showRun() {
     const run = detail.runs[chosen] ?? detail.runs[0];
     find('#trial .runs').hidden = plot.holder.hidden = !run;
@@ -73,13 +78,14 @@ const showTrial = (() => {
         showRun();
       };
       const remark = other.state === 'failed' ? ' (failed)' : other.purpose === 'confirm' ? ' (unseen)' : '';
-      return element('button', { ariaPressed: String(other === run), onclick }, `seed ${other.seed}${remark}`);
+      return element('button', { ariaPressed: String(other === run), onclick }, `${runName(other)}${remark}`);
     };
     const list = (title, items) => items.length > 0 && [element('h3', {}, title), element('ol', {}, items.map((item) => element('li', {}, item)))];
     const { reports, not_finite: notFinite } = run.curve;
-    const facts = [`seed ${run.seed}`, run.score !== null && `score ${number(run.score, 6)}`, counted(reports, 'report'), notFinite > 0 && `${whole(notFinite)} not finite`];
+    const facts = [runName(run), run.score !== null && `score ${number(run.score, 6)}`, counted(reports, 'report'), notFinite > 0 && `${whole(notFinite)} not finite`];
     fill(seeds, detail.runs.length > 1 && detail.runs.map(tab));
-    fill(events, element('p', {}, pill(run.state), ' ', present(facts).join(', ')), list('Verdicts', run.verdicts.map(verdictLine)), list('Attempts', run.attempts.map(attemptLine)));
+    const edits = run.edits.length > 0 && element('p', { className: 'note warning' }, prose(`It ran before an edit of ${run.edits.join(', ')}.`));
+    fill(events, element('p', {}, pill(run.state), ' ', present(facts).join(', ')), edits, list('Verdicts', run.verdicts.map(verdictLine)), list('Attempts', run.attempts.map(attemptLine)));
     fill(command, run.command);
     const followsEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
     fill(log, run.log.join('\n') || faint('Nothing was printed.'));
