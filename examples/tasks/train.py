@@ -28,7 +28,7 @@ class World(NamedTuple):
 # The rewards have very different scales, as those of real environments do.
 WORLDS = {
     "Cliff": World(["..........", "..........", "..........", "SXXXXXXXXG"], -1, -100, 0, 0.02),
-    "Lake": World(["S....", ".X..X", "...X.", "X....", "...XG"], 0, 0, 1, 0.1),
+    "Lake": World(["S...", ".X.X", "...X", "X..G"], 0, 0, 1, 0.1),
     "Maze": World([".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."], -5, 0, 1000, 0.1),
 }
 MOVES = [(-1, 0), (0, 1), (1, 0), (0, -1)]
