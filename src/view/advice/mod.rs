@@ -7,7 +7,6 @@ mod fanova;
 mod note;
 mod ranks;
 mod rungs;
-mod standing;
 #[cfg(test)]
 mod tests;
 mod training_set;

@@ -20,20 +20,24 @@ const LEAST_SPREAD: f64 = 0.15;
 /// The same runs' values at a rung and at a later point.
 type EarlyAndLate = (Vec<f64>, Vec<f64>);
 
+/// Tasks differ in scale, so each is looked at alone.
+type TaskName<'a> = Option<&'a str>;
+
 /// About the last rung that predicts badly, since `min_step` has to move past it.
 pub fn note(study: &Study) -> Option<Note> {
-    let mut judged: BTreeMap<Step, Vec<f64>> = BTreeMap::new();
-    let mut pairs: BTreeMap<(Step, Option<Step>), EarlyAndLate> = BTreeMap::new();
+    let mut judged: BTreeMap<(Step, TaskName), Vec<f64>> = BTreeMap::new();
+    let mut pairs: BTreeMap<(Step, Option<Step>, TaskName), EarlyAndLate> = BTreeMap::new();
     for run in &study.runs {
+        let task = run.task.as_deref();
         let end = run.score().filter(|_| run.state == State::Completed);
         for (index, verdict) in run.verdicts.iter().enumerate() {
             let Some(value) = verdict.value.finite() else { continue };
-            judged.entry(verdict.rung).or_default().push(value);
+            judged.entry((verdict.rung, task)).or_default().push(value);
             // A report that passes two rungs would only predict itself.
             let next = run.verdicts.get(index + 1).filter(|next| next.step > verdict.step);
             let at_next = next.and_then(|next| Some((Some(next.rung), next.value.finite()?)));
             for (later, later_value) in at_next.into_iter().chain(end.map(|score| (None, score))) {
-                let (early, late) = pairs.entry((verdict.rung, later)).or_default();
+                let (early, late) = pairs.entry((verdict.rung, later, task)).or_default();
                 if early.len() < MOST_PAIRS {
                     early.push(value);
                     late.push(later_value);
@@ -41,15 +45,16 @@ pub fn note(study: &Study) -> Option<Note> {
             }
         }
     }
-    pairs.iter().rev().find_map(|(&(rung, later), (early, late))| {
+    pairs.iter().rev().find_map(|(&(rung, later, task), (early, late))| {
         let runs = early.len();
         let correlation =
             ranks::correlation(&ranks::quantiles(early), &ranks::quantiles(late)).filter(|_| runs >= FEWEST_PAIRS)?;
-        let matters = spread(late) > LEAST_SPREAD * spread(&judged[&rung]);
+        let matters = spread(late) > LEAST_SPREAD * spread(&judged[&(rung, task)]);
         (matters && ranks::shifted(correlation, runs, CERTAINTY) < WEAK).then(|| {
             let target = later.map_or("final scores".to_owned(), |later| format!("those at step {later}"));
+            let on_task = task.map(|task| format!(" on {task}")).unwrap_or_default();
             let text = format!(
-                "Rewards at step {rung} predict {target} badly (rank correlation {correlation:.2} over {runs} runs), \
+                "Rewards{on_task} at step {rung} predict {target} badly (rank correlation {correlation:.2} over {runs} runs), \
                  so pruning there may stop good trials. In the next study, raise `min_step` above {rung}."
             );
             Note { finding: Finding::Rung { rung, later, correlation, runs }, text }

@@ -131,16 +131,6 @@ fn pruned_trials_count_though_their_rewards_have_another_scale() {
 }
 
 #[test]
-fn passing_a_rung_for_lack_of_rivals_earns_no_standing() {
-    use super::standing::{self, END};
-    let lucky = vec![(1.into(), 0.0), (END, 50.0)];
-    let (pruned, good) = (vec![(1.into(), 2.0)], vec![(1.into(), 3.0), (END, 90.0)]);
-    assert_eq!(standing::of(&[lucky, pruned.clone(), good.clone()]), [1.0 / 6.0, 0.5, 5.0 / 6.0]);
-    let late_bloomer = vec![(1.into(), 0.0), (END, 99.0)];
-    assert_eq!(standing::of(&[late_bloomer, pruned, good]), [5.0 / 6.0, 0.5, 1.0 / 6.0]);
-}
-
-#[test]
 fn a_choice_and_not_its_idle_child_gets_the_credit() {
     let space = "[space]\noptimizer = ['adam', 'sgd', 'lion']\nactivation = ['relu', 'tanh']\n\
                  momentum = { uniform = [0, 1], when = { optimizer = 'sgd' } }";

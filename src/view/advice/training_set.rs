@@ -3,9 +3,9 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::standing::{self, END, History};
 use crate::space::Domain;
 use crate::spec::Mode;
+use crate::study::stages::{self, Stage, StageValues};
 use crate::study::{Reason, Run, State, Study, Trial};
 
 /// An axis is cut into at most this many levels, so that a set of them is one word.
@@ -46,8 +46,11 @@ impl TrainingSet {
                 all_histories.push(history);
             }
         }
-        let rows = points.into_iter().zip(standing::of(&all_histories));
-        Self { axes, rows: rows.map(|(levels, quantile)| TrainingRow { levels, quantile }).collect() }
+        let rows = points.into_iter().zip(stages::ranks(all_histories.iter().map(Vec::as_slice), |quantile| quantile));
+        Self {
+            axes,
+            rows: rows.filter_map(|(levels, quantile)| Some(TrainingRow { levels, quantile: quantile? })).collect(),
+        }
     }
 }
 
@@ -75,21 +78,33 @@ fn positions(study: &Study, trial: &Trial) -> Option<Vec<Option<f64>>> {
     Some(positions)
 }
 
-/// One for a trial of a search, and one per seed for a cell of a grid, which has few cells to learn from.
-fn histories(study: &Study, trial: &Trial) -> Vec<History> {
+/// A trial of a search gives one row. A cell of a grid gives one for each seed, since a grid has few cells to learn from.
+fn histories(study: &Study, trial: &Trial) -> Vec<StageValues> {
     let upward = |value: Option<f64>| value.map_or(f64::NEG_INFINITY, |value| study.spec.direction.upward(value));
-    let history = |run: &Run| {
-        let score = if study.spec.mode == Mode::Grid { run.score() } else { study.trial_score(trial) };
-        let end = match run.state {
-            State::Completed => Some(upward(Some(score?))),
-            State::Pruned => None,
-            _ if run.failure()?.reason == Reason::Diverged => Some(upward(None)),
-            // Any other failure may be the host's fault, and says nothing about the reward.
-            _ => return None,
-        };
-        let at_rungs = run.verdicts.iter().map(|verdict| (verdict.rung, upward(verdict.value.finite())));
-        Some(at_rungs.chain(end.map(|end| (END, end))).collect())
+    // Any other failure may be the host's fault, and says nothing about the reward.
+    let has_diverged = |run: &&Run| run.failure().is_some_and(|failure| failure.reason == Reason::Diverged);
+    if study.spec.mode == Mode::Grid {
+        let diverged = study.own_runs(trial).filter(has_diverged).map(|_| None);
+        let scores = study.seed_scores(trial).into_iter().map(Some).chain(diverged);
+        return scores.map(|score| vec![(Stage::End, upward(score))]).collect();
+    }
+    let runs: Vec<&Run> = study.first_runs(trial).collect();
+    let completed = runs.iter().take_while(|run| run.state == State::Completed).count();
+    let end = match runs.get(completed) {
+        Some(run) if has_diverged(run) => Some(None),
+        Some(run) if run.state == State::Pruned => None,
+        None if trial.dropped.is_some() => None,
+        None if completed == study.task_names().count() && study.trial_score(trial).is_some() => {
+            Some(study.trial_score(trial))
+        }
+        _ => return Vec::new(),
     };
-    let most = if study.spec.mode == Mode::Grid { usize::MAX } else { 1 };
-    study.own_runs(trial).take(most).filter_map(history).collect()
+    // Tasks differ in scale, so only the first one's rungs are stages. The later tasks count by their aggregate.
+    let verdicts = runs.first().into_iter().flat_map(|run| &run.verdicts);
+    let mut values: StageValues =
+        verdicts.map(|verdict| (Stage::Rung(verdict.rung), upward(verdict.value.finite()))).collect();
+    let partial = (1..study.task_names().count()).zip(study.partial_scores(trial));
+    values.extend(partial.map(|(tasks, score)| (Stage::Tasks(tasks), upward(Some(score)))));
+    values.extend(end.map(|score| (Stage::End, upward(score))));
+    vec![values]
 }
