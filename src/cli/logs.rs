@@ -11,9 +11,11 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 
 use super::Usage;
-use super::reading::{self, NamedTrial};
+use super::reading::{self, NamedTrial, WantedRun, note};
 use crate::journal::Follower;
+use crate::primitives::run_folder;
 use crate::study::{Run, State};
+use crate::view::text;
 
 const PAUSE: Duration = Duration::from_millis(200);
 
@@ -24,9 +26,8 @@ const PAUSE: Duration = Duration::from_millis(200);
 pub struct Args {
     #[command(flatten)]
     named: NamedTrial,
-    /// The run on this seed [default: the first that failed or is running, or else the first]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    run: WantedRun,
     /// An earlier attempt, counted from 1 [default: the latest]
     #[arg(long, value_name = "N", conflicts_with = "follow")]
     attempt: Option<usize>,
@@ -39,9 +40,13 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let opened = args.named.study.open()?;
     let trial = opened.trial(args.named.trial)?;
     let preferred = if args.follow { [State::Running, State::Waiting] } else { [State::Failed, State::Running] };
-    let Some(run) = opened.run(trial, args.seed, &preferred)? else { bail!("trial {} has not started", trial.id) };
-    if args.seed.is_none() && trial.runs.len() > 1 {
+    let Some(run) = opened.run(trial, &args.run, &preferred)? else { bail!("trial {} has not started", trial.id) };
+    let others = || trial.runs.iter().map(|id| opened.study.run(*id));
+    if args.run.seed.is_none() && others().any(|other| other.seed != run.seed && other.task == run.task) {
         note(&format!("This is seed {}; `--seed` picks among {}", run.seed, opened.seeds(trial)));
+    }
+    if let Some(task) = run.task.as_ref().filter(|_| args.run.task.is_none()) {
+        note(&format!("This is {}; `--task` picks among {}", text::printable(task), opened.tasks(trial)));
     }
     let logs = Logs { latest: opened.stored().log(run), folder: opened.dir.join(run.folder()) };
     if args.follow {
@@ -72,9 +77,7 @@ struct Logs {
 
 impl Logs {
     fn set_aside(&self, attempt: usize) -> PathBuf {
-        let mut folder = self.folder.clone().into_os_string();
-        folder.push(format!(".attempt-{attempt}"));
-        Path::new(&folder).join(self.latest.file_name().unwrap_or_default())
+        run_folder::kept_as(&self.folder, attempt as u32).join(run_folder::LOG)
     }
 
     /// The oldest log from attempt `first` to attempt `last` that is not in `seen`. A log is known by its inode,
@@ -123,8 +126,4 @@ fn pass_on(log: &mut File) -> std::io::Result<()> {
     let mut output = reading::stdout();
     std::io::copy(log, &mut output)?;
     output.flush()
-}
-
-fn note(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::reading::{self, NamedTrial};
+use super::reading::{self, NamedTrial, WantedRun};
 use crate::export::json;
 use crate::journal::curves;
 use crate::study::State;
@@ -14,9 +14,8 @@ use crate::view::Entry;
 pub struct Args {
     #[command(flatten)]
     named: NamedTrial,
-    /// Show this run's curve and command [default: the first failed run, or else the first]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    run: WantedRun,
     /// Print the trial as `tune export` has it
     #[arg(long)]
     json: bool,
@@ -25,7 +24,7 @@ pub struct Args {
 pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     let opened = args.named.study.open()?;
     let chosen = opened.trial(args.named.trial)?;
-    let run = opened.run(chosen, args.seed, &[State::Failed])?;
+    let run = opened.run(chosen, &args.run, &[State::Failed])?;
     if args.json {
         let rank = opened.study.ranking().iter().position(|id| *id == chosen.id).map(|position| position + 1);
         let entry = Entry { rank, ..Entry::of(&opened.study, chosen) };

@@ -1,11 +1,13 @@
 //! A line to paste into a shell, which repeats a run outside `tune` and leaves the stored one alone.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use crate::spec::{Hosts, RunFacts};
-use crate::study::{Attempt, Purpose, Run, Study};
-use crate::view::text::{shell_word, shell_words};
-use crate::wire::{Hole, Launch, Param, Text};
+use crate::space::Params;
+use crate::spec::Hosts;
+use crate::study::{Attempt, Run, Study};
+pub use crate::view::device;
+use crate::view::{self, StoredStudy, normalized};
+use crate::wire::{Hole, HoleValues, Launch, Param, Text, shell_word, shell_words};
 
 /// PyTorch's usual port stands in for one that an agent would find.
 pub const PORT: &str = "29500";
@@ -16,6 +18,8 @@ pub struct Pasteable {
     /// The values of `[env]`, which only a terminal may show.
     env: Vec<String>,
     command: String,
+    /// The command passes the trial's values itself, and does not leave them all to `params.json` or `[env]`.
+    holds_values: bool,
     remote: Option<Remote>,
 }
 
@@ -26,15 +30,23 @@ struct Remote {
 }
 
 impl Pasteable {
-    /// By today's study file, which is the one to use after a fix. `dir` is the study directory.
+    /// It follows today's study file, which is the one to use after a fix. `dir` is the study directory.
     pub fn new(study: &Study, dir: &Path, run: &Run) -> Self {
         let remote = run.attempts.last().and_then(|attempt| Remote::of(study, attempt));
-        let rerun = Rerun::new(study, dir, run, remote.is_some());
-        let argv: Vec<String> = rerun.launch.argv.iter().map(|word| rerun.fill(word)).collect();
+        let rerun = Rerun::new(StoredStudy { study, dir, argument: "" }, run, remote.is_some());
+        let argv = rerun.holes.fill_all(&rerun.launch.argv);
         let mut variables = rerun.variables();
+        variables.extend(card_numbering(study, run));
         variables.extend(argv.first().filter(|_| remote.is_none()).and_then(|program| path_to_tune(program)));
         let setup = format!("{} && {}", rerun.steps().join(" && "), variables.join(" "));
-        Self { setup, env: rerun.env(), command: shell_words(&argv), remote }
+        let without_values = view::launch(study, run, &rerun.launch.folder, &Params::new());
+        let holds_values = without_values.argv != rerun.launch.argv;
+        Self { setup, env: rerun.env(), command: shell_words(&argv), holds_values, remote }
+    }
+
+    /// The script's own command, unless that alone would train with other values than the trial's.
+    pub fn short(&self) -> Option<&str> {
+        self.holds_values.then_some(&self.command)
     }
 
     /// For a page or a file that others may see.
@@ -71,70 +83,32 @@ impl Remote {
 struct Rerun<'a> {
     run: &'a Run,
     launch: Launch,
-    is_masked: bool,
-    root: PathBuf,
+    holes: HoleValues,
     study_dir: PathBuf,
+    /// The stored `params.json` will not do if it names the stored folder, or was never written.
+    needs_own_params: bool,
 }
 
 impl<'a> Rerun<'a> {
-    fn new(study: &Study, dir: &Path, run: &'a Run, is_remote: bool) -> Self {
-        let launch = study.spec.launch(RunFacts {
-            trial: run.trial.0,
-            run: run.id.0,
-            seed: run.seed,
-            confirming: run.purpose == Purpose::Confirm,
-            task: run.task.as_deref(),
-            folder: &format!("reruns/trial-{}-seed-{}", run.trial, run.seed),
-            params: &study.trial(run.trial).params,
-        });
-        // Here the study may have moved since; of another host only what the attempt recorded is known.
-        let (root, study_dir) = match run.attempts.last().filter(|_| is_remote) {
-            None => (normalized(&dir.join(&study.root)), dir.to_owned()),
-            Some(Attempt { place, .. }) => {
-                let remote_dir = normalized(&Path::new(&place.dir).join("../.."));
-                let root =
-                    launch.workdir.as_ref().map_or(place.workdir.clone().into(), |_| remote_dir.join(&study.root));
-                (normalized(&root), remote_dir)
-            }
+    fn new(stored: StoredStudy, run: &'a Run, is_remote: bool) -> Self {
+        let (study, folder) = (stored.study, run.folder().replacen("runs", "reruns", 1));
+        let launch = view::launch(study, run, &folder, &study.trial(run.trial).params);
+        let recorded = view::recorded_holes(stored, run);
+        // On this machine the study may have moved since. Of another host only what the attempt recorded is known.
+        let (root, study_dir) = match is_remote {
+            false => (normalized(&stored.dir.join(&study.root)), stored.dir.to_owned()),
+            true => (recorded.root.clone(), normalized(&recorded.dir.join("../.."))),
         };
-        Self { run, launch, is_masked: study.spec.resources.mask, root, study_dir }
-    }
-
-    fn output(&self) -> PathBuf {
-        self.study_dir.join(&self.launch.folder)
+        let names_folder = |param: &Param| matches!(param, Param::Text(text) if text.mentions(Hole::Dir));
+        let needs_own_params = launch.params.values().any(names_folder) || run.attempts.is_empty();
+        let dir = study_dir.join(folder);
+        let params_dir = if needs_own_params { dir.clone() } else { study_dir.join(run.folder()) };
+        let holes = HoleValues { dir, params: params_dir.join(HoleValues::PARAMS_FILE), root, ..recorded };
+        Self { run, launch, holes, study_dir, needs_own_params }
     }
 
     fn workdir(&self) -> PathBuf {
-        normalized(&self.root.join(self.launch.workdir.as_ref().map(|text| self.fill(text)).unwrap_or_default()))
-    }
-
-    /// The stored `params.json` will not do if it names the stored folder, or was never written.
-    fn needs_own_params(&self) -> bool {
-        let names_folder = |param: &Param| matches!(param, Param::Text(text) if text.mentions(Hole::Dir));
-        self.launch.params.values().any(names_folder) || self.run.attempts.is_empty()
-    }
-
-    fn params_file(&self) -> PathBuf {
-        let folder = if self.needs_own_params() { self.output() } else { self.study_dir.join(self.run.folder()) };
-        folder.join("params.json")
-    }
-
-    fn fill(&self, text: &Text) -> String {
-        text.fill(&|hole| self.filling(hole))
-    }
-
-    fn filling(&self, hole: Hole) -> String {
-        let attempt = self.run.attempts.last();
-        match (hole, attempt.map_or(&[][..], |attempt| &attempt.place.gpus)) {
-            (Hole::Dir, _) => self.output().display().to_string(),
-            (Hole::Params, _) => self.params_file().display().to_string(),
-            (Hole::Root, _) => self.root.display().to_string(),
-            (Hole::Device, gpus) => device(gpus, self.is_masked),
-            (Hole::Gpu, []) => "-1".to_owned(),
-            (Hole::Gpu, gpus) => gpus.join(","),
-            (Hole::Host, _) => attempt.map_or("local", |attempt| &attempt.host).to_owned(),
-            (Hole::Port, _) => PORT.to_owned(),
-        }
+        normalized(&self.launch.filled_workdir(&self.holes))
     }
 
     /// An absolute path as a shell word, shortened with `$PWD` where it can be.
@@ -146,26 +120,26 @@ impl<'a> Rerun<'a> {
     }
 
     fn steps(&self) -> Vec<String> {
-        let (output, workdir) = (self.output(), self.workdir());
+        let (output, workdir) = (&self.holes.dir, self.workdir());
         let at = |command: &str, path: &Path| format!("{command} {}", shell_word(&path.to_string_lossy()));
         let mut steps = match output.strip_prefix(&workdir) {
-            _ if workdir.starts_with(&output) => vec![at("mkdir -p", &workdir), at("cd", &workdir)],
-            inside => vec![at("cd", &workdir), at("mkdir -p", inside.unwrap_or(&output))],
+            _ if workdir.starts_with(output) => vec![at("mkdir -p", &workdir), at("cd", &workdir)],
+            inside => vec![at("cd", &workdir), at("mkdir -p", inside.unwrap_or(output))],
         };
-        if self.needs_own_params() {
-            let json = params_json(&self.launch, &|hole| self.filling(hole));
-            steps.push(format!("printf %s {} > {}", shell_word(&json), self.word(&self.params_file())));
+        if self.needs_own_params {
+            let json = self.launch.params_line(&self.holes);
+            steps.push(format!("printf %s {} > {}", shell_word(&json), self.word(&self.holes.params)));
         }
         steps
     }
 
-    /// All that a run is promised but its socket, so reporting does nothing.
+    /// Every variable that a run is promised but `TUNE_SOCKET`, without which reporting does nothing.
     fn variables(&self) -> Vec<String> {
         let mut variables = vec![
-            format!("TUNE_DIR={}", self.word(&self.output())),
-            format!("TUNE_PARAMS={}", self.word(&self.params_file())),
+            format!("TUNE_DIR={}", self.word(&self.holes.dir)),
+            format!("TUNE_PARAMS={}", self.word(&self.holes.params)),
             format!("TUNE_TRIAL={} TUNE_SEED={} TUNE_ATTEMPT=1", self.run.trial, self.run.seed),
-            format!("TUNE_DEVICE={}", self.filling(Hole::Device)),
+            format!("TUNE_DEVICE={}", self.holes.device),
         ];
         if !self.launch.env.contains_key("PYTHONPATH") {
             variables.push(format!("PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{}", self.client()));
@@ -180,7 +154,7 @@ impl<'a> Rerun<'a> {
     fn env(&self) -> Vec<String> {
         let assignment = |(name, value): (&String, &Text)| {
             let client = if name == "PYTHONPATH" { format!(":{}", self.client()) } else { String::new() };
-            format!("{}={}{client}", shell_word(name), shell_word(&self.fill(value)))
+            format!("{}={}{client}", shell_word(name), shell_word(&self.holes.fill(value)))
         };
         let is_shell_name = |name: &String| {
             name.starts_with(|first: char| !first.is_ascii_digit())
@@ -188,15 +162,6 @@ impl<'a> Rerun<'a> {
         };
         let program = (!self.launch.env.keys().all(is_shell_name)).then(|| "env".to_owned());
         program.into_iter().chain(self.launch.env.iter().map(assignment)).collect()
-    }
-}
-
-/// `{tune.device}` for a run that was given these cards.
-pub fn device(gpus: &[String], is_masked: bool) -> String {
-    match gpus {
-        [] => "cpu".to_owned(),
-        [only] => format!("cuda:{}", only.parse::<u32>().ok().filter(|_| !is_masked).unwrap_or(0)),
-        _ => "cuda".to_owned(),
     }
 }
 
@@ -208,22 +173,23 @@ pub fn params_json(launch: &Launch, filling: &dyn Fn(Hole) -> String) -> String 
     serde_json::Value::Object(launch.params.iter().map(filled).collect()).to_string()
 }
 
+/// With `mask = false` a device's number means the run's card only among the cards that the run saw, in their order.
+/// A Slurm job's cards are left alone, since the line may be pasted into another job that was given others.
+fn card_numbering(study: &Study, run: &Run) -> Option<String> {
+    let place = &run.attempts.last()?.place;
+    if study.spec.resources.mask || place.gpus.is_empty() || matches!(study.spec.hosts, Hosts::Slurm(_)) {
+        return None;
+    }
+    Some(match &place.visible_devices {
+        Some(mask) => format!("CUDA_VISIBLE_DEVICES={}", shell_word(mask)),
+        None => "CUDA_DEVICE_ORDER=PCI_BUS_ID".to_owned(),
+    })
+}
+
 /// A script that is not Python may call `tune report`, which the user's `PATH` need not have.
 fn path_to_tune(program: &str) -> Option<String> {
     let is_on_path = std::env::split_paths(&std::env::var_os("PATH")?).any(|folder| folder.join("tune").is_file());
     let is_python = Path::new(program).file_name()?.to_string_lossy().starts_with("python");
     let binary = std::env::current_exe().ok().filter(|_| !is_on_path && !is_python)?;
     Some(format!("PATH=\"$PATH\":{}", shell_word(&binary.parent()?.to_string_lossy())))
-}
-
-/// Without `.` and `..`.
-fn normalized(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }

@@ -15,10 +15,12 @@ const IDENTITY: [&str; 5] = ["trial", "run", "seed", "purpose", "state"];
 const OUTCOME: [&str; 11] =
     ["reason", "detail", "score", "step", "reports", "bracket", "attempts", "seconds", "host", "gpus", "dir"];
 const REPORT: [&str; 2] = ["step", "reward"];
+/// These come after the parameters and give way to their names, so that no released column is moved or renamed.
+const PROVENANCE: [&str; 6] = ["host_dir", "outdated", "commit", "dirty", "files", "estimate"];
 
 pub struct Sheet<'a, W: Write> {
     stored: StoredStudy<'a>,
-    parameters: Vec<&'a str>,
+    parameters: Vec<String>,
     writer: csv::Writer<W>,
     /// Control characters are escaped on a terminal, which would obey them. A file keeps them as they are.
     is_terminal: bool,
@@ -26,19 +28,18 @@ pub struct Sheet<'a, W: Write> {
 
 impl<'a, W: Write> Sheet<'a, W> {
     pub fn new(stored: StoredStudy<'a>, output: W, is_terminal: bool) -> Self {
-        Self {
-            stored,
-            parameters: view::parameter_names(stored.study),
-            writer: csv::Writer::from_writer(output),
-            is_terminal,
-        }
+        let study = stored.study;
+        let mut names: IndexSet<String> = view::parameter_names(study).into_iter().map(str::to_owned).collect();
+        names.extend(study.runs.iter().flat_map(|run| study.run_params(run).into_keys()));
+        Self { stored, parameters: names.into_iter().collect(), writer: csv::Writer::from_writer(output), is_terminal }
     }
 
     pub fn write_runs(mut self) -> anyhow::Result<()> {
-        self.write_header(&OUTCOME, &[])?;
+        self.write_header(&OUTCOME, "run.", &PROVENANCE)?;
         for run in self.runs() {
             let (identity, outcome, parameters) = (identity(run), self.outcome(run), self.values(run));
-            self.write_row(identity.iter().chain(&outcome).chain(&parameters))?;
+            let provenance = self.provenance(run);
+            self.write_row(identity.iter().chain(&outcome).chain(&parameters).chain(&provenance))?;
         }
         Ok(self.writer.flush()?)
     }
@@ -50,7 +51,7 @@ impl<'a, W: Write> Sheet<'a, W> {
             let curve = curves::read(self.stored.dir, run.id)?;
             metrics.extend(curve.into_iter().filter_map(|report| report.2).flat_map(|further| further.into_keys()));
         }
-        self.write_header(&REPORT, &metrics.iter().map(String::as_str).collect::<Vec<_>>())?;
+        self.write_header(&REPORT, "metric.", &metrics.iter().map(String::as_str).collect::<Vec<_>>())?;
         for run in self.runs() {
             let (identity, parameters) = (identity(run), self.values(run));
             for Report(step, reward, further) in curves::read(self.stored.dir, run.id)? {
@@ -70,12 +71,14 @@ impl<'a, W: Write> Sheet<'a, W> {
         study.trials.iter().flat_map(|trial| &trial.runs).map(|id| study.run(*id))
     }
 
-    /// A parameter has one name in both layouts, so that they can be joined.
-    fn write_header(&mut self, fixed: &[&str], metrics: &[&str]) -> std::io::Result<()> {
+    /// A parameter has one name in both layouts, so that they can be joined. The `last` columns follow the
+    /// parameters, and get `prefix` where their name is taken.
+    fn write_header(&mut self, fixed: &[&str], prefix: &str, last: &[&str]) -> std::io::Result<()> {
         let mut taken: HashSet<String> =
             IDENTITY.iter().chain(&OUTCOME).chain(&REPORT).map(|name| (*name).to_owned()).collect();
         let mut header: Vec<String> = IDENTITY.iter().chain(fixed).map(|name| (*name).to_owned()).collect();
-        for (prefix, names) in [("param.", self.parameters.as_slice()), ("metric.", metrics)] {
+        let parameters: Vec<&str> = self.parameters.iter().map(String::as_str).collect();
+        for (prefix, names) in [("param.", parameters.as_slice()), (prefix, last)] {
             for name in names {
                 let mut column = self.text(name);
                 while !taken.insert(column.clone()) {
@@ -111,6 +114,19 @@ impl<'a, W: Write> Sheet<'a, W> {
         ]
     }
 
+    fn provenance(&self, run: &Run) -> [String; PROVENANCE.len()] {
+        let (study, place) = (self.stored.study, run.attempts.last().map(|attempt| &attempt.place));
+        let code = place.and_then(|place| place.code.as_ref());
+        [
+            or_empty(place.map(|place| self.text(&place.dir))),
+            study.is_outdated(run).to_string(),
+            or_empty(code.and_then(|code| code.commit.as_ref()).map(|commit| self.text(commit))),
+            or_empty(code.and_then(|code| code.dirty)),
+            or_empty(code.map(|code| self.text(&serde_json::json!(code.files).to_string()))),
+            or_empty(study.estimates().get(&run.trial).map(|estimate| number(estimate.mean))),
+        ]
+    }
+
     fn values(&self, run: &Run) -> Vec<String> {
         let cell = |value: &Value| match value {
             Value::Text(text) => self.text(text),
@@ -118,8 +134,8 @@ impl<'a, W: Write> Sheet<'a, W> {
             Value::Float(value) => number(*value),
             Value::Bool(_) | Value::Int(_) => value.to_string(),
         };
-        let params = &self.stored.study.trial(run.trial).params;
-        self.parameters.iter().map(|name| or_empty(params.get(*name).map(cell))).collect()
+        let params = view::given_params(self.stored, run);
+        self.parameters.iter().map(|name| or_empty(params.get(name).map(cell))).collect()
     }
 
     fn text(&self, text: &str) -> String {

@@ -3,9 +3,7 @@
 use super::page::{Page, Tone};
 use super::table::{self, Column};
 use super::{board, details};
-use crate::study::Study;
 use crate::view::advice::{self, Advice};
-pub use crate::view::why_no_best;
 use crate::view::{self, Entry, RemarkKind, StoredStudy, text};
 
 const MOST_IMPORTANT: usize = 10;
@@ -15,16 +13,22 @@ const BAR_WIDTH: f64 = 12.0;
 /// `tune best`: the winner, a table of the `top` best, and commands for the first `commands` of them.
 pub fn write(page: &mut Page, stored: StoredStudy, top: usize, commands: usize) {
     let mut entries = view::leaderboard(stored.study);
-    entries.retain(|entry| entry.rank.is_some_and(|rank| rank <= top));
+    entries.retain(|entry| entry.rank.is_some());
     let Some(winner) = entries.first() else {
-        return page.say(0, Tone::Strong, &why_no_best(stored.study));
+        page.say(0, Tone::Strong, &view::why_no_best(stored.study));
+        return details::write_warnings(page, stored.study);
     };
-    write_winner(page, stored.study, winner);
-    if entries.len() > 1 {
-        page.heading(&format!("The best {} trials", entries.len()));
-        board::write(page, stored.study, &entries);
+    write_winner(page, stored, winner, entries.get(1));
+    let listed = &entries[..top.min(entries.len())];
+    if listed.len() > 1 {
+        page.heading(&format!("The best {} trials", listed.len()));
+        board::write(page, stored.study, listed);
     }
     write_confidence(page, stored, Some(winner));
+    if let Some(note) = view::noise_note(stored.study) {
+        page.gap();
+        page.say(0, Tone::Plain, &note);
+    }
     write_advice(page, &advice::of(stored.study));
     for entry in entries.iter().take(commands) {
         write_command(page, stored, entry);
@@ -49,38 +53,37 @@ fn write_advice(page: &mut Page, advice: &Advice) {
     }
 }
 
-pub fn write_winner(page: &mut Page, study: &Study, winner: &Entry) {
-    let kind = if winner.confirmed.is_some() { "confirmed score" } else { "score" };
-    let score = winner.confirmed.or(winner.score).map(|sample| text::score(sample.mean)).unwrap_or_default();
-    page.heading(&format!("Best: trial {}, {kind} {score}", winner.trial.id));
-    details::write_samples(page, study, winner);
-    details::write_params(page, winner.trial);
+/// The winner's score gets the digits that tell it from the `runner_up`'s.
+pub fn write_winner(page: &mut Page, stored: StoredStudy, winner: &Entry, runner_up: Option<&Entry>) {
+    let rival = runner_up.and_then(Entry::deciding_score).map(|(_, score)| score);
+    let score = winner.deciding_score().map(|(kind, score)| format!(", {kind} {}", text::score(score, rival)));
+    page.heading(&format!("Best: trial {}{}", winner.trial.id, score.unwrap_or_default()));
+    details::write_scores(page, stored.study, winner);
+    details::write_params(page, stored, winner.trial);
+    details::write_tasks(page, stored.study, winner);
 }
 
 pub fn write_command(page: &mut Page, stored: StoredStudy, entry: &Entry) {
     if let Some(run) = stored.study.own_runs(entry.trial).next() {
-        page.heading(&format!("Run trial {} again with:", entry.trial.id));
+        let task = run.task.as_ref().map(|task| format!(" on {}", text::printable(task))).unwrap_or_default();
+        page.heading(&format!("Run trial {}{task} again with:", entry.trial.id));
         details::write_command(page, 2, stored, run);
     }
 }
 
+/// Ends with the lasting warnings, which a study without a winner gets too.
 pub fn write_confidence(page: &mut Page, stored: StoredStudy, winner: Option<&Entry>) {
-    let notes = confidence_notes(stored, winner);
+    let notes = view::confidence_notes(stored, winner);
     if !notes.is_empty() {
         page.gap();
     }
-    for (tone, note) in notes {
-        page.say(0, tone, &note);
+    for note in notes {
+        let tone = match note.kind {
+            RemarkKind::Neutral => Tone::Plain,
+            RemarkKind::Good => Tone::Good,
+            RemarkKind::Doubt => Tone::Warning,
+        };
+        page.say(0, tone, &note.text);
     }
-}
-
-pub fn confidence_notes(stored: StoredStudy, winner: Option<&Entry>) -> Vec<(Tone, String)> {
-    let tone = |kind| match kind {
-        RemarkKind::Neutral => Tone::Plain,
-        RemarkKind::Good => Tone::Good,
-        RemarkKind::Doubt => Tone::Warning,
-    };
-    let notes = view::confidence_notes(stored, winner).into_iter().map(|note| (tone(note.kind), note.text));
-    let warnings = view::warnings(stored.study).into_iter().map(|text| (Tone::Warning, format!("warning: {text}")));
-    notes.chain(warnings).collect()
+    details::write_warnings(page, stored.study);
 }

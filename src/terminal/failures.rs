@@ -32,7 +32,7 @@ pub fn write(page: &mut Page, stored: StoredStudy, explain: bool) {
         page.say(2, Tone::Bad, &headline(group));
         if let Some(run) = group.runs.first().filter(|_| explain) {
             write_evidence(page, stored, run, group.failure);
-            page.say(4, Tone::Plain, &format!("Rerun trial {} on seed {} with:", run.trial, run.seed));
+            page.say(4, Tone::Plain, &format!("Rerun trial {} on {} with:", run.trial, text::seed_and_task(run)));
             details::write_command(page, 4, stored, run);
         }
     }

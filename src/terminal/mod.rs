@@ -14,8 +14,7 @@ pub mod table;
 mod tests;
 pub mod trial;
 
-pub use crate::export::{command, csv, json};
-pub use crate::view::StoredStudy as Subject;
+pub use crate::export::{command, json};
 pub use details::path;
 
 pub mod text {

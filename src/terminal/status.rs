@@ -6,7 +6,6 @@ use super::{board, details, failures};
 use crate::journal::Owner;
 use crate::spec::Mode;
 use crate::study::{Purpose, State};
-pub use crate::view::text::study_state as state;
 use crate::view::{BusySlot, Overview, StoredStudy, Tally, text};
 
 /// `owner` is the `tune` that runs the study now.
@@ -58,6 +57,7 @@ fn write_slots(page: &mut Page, overview: &Overview) {
     page.heading(&format!("{} in use", text::count(overview.slots.len(), "slot")));
     let columns = vec![
         Column::numbers("trial", cells(&|slot| Some(slot.run.trial.to_string()))),
+        Column::text("task", cells(&|slot| slot.run.task.clone())),
         Column::numbers("step", cells(&|slot| Some(text::step(slot.latest.as_ref()?.0)))),
         Column::numbers("reward", text::aligned_rewards(&rewards)),
         Column::numbers("time", cells(&|slot| Some(text::clock(overview.now.saturating_sub(slot.attempt.started))))),

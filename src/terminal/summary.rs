@@ -25,13 +25,14 @@ pub fn write(page: &mut Page, stored: StoredStudy) {
     failures::write(page, stored, true);
     if study.spec.mode == Mode::Grid {
         if entries.iter().all(|entry| entry.score.is_none()) {
-            return write_silent_grid(page, stored);
+            write_silent_grid(page, stored);
+            return details::write_warnings(page, study);
         }
         write_cells(page, stored, &entries);
     }
     write_confirmation(page, study, &entries);
     match winner {
-        Some(winner) => best::write_winner(page, study, winner),
+        Some(winner) => best::write_winner(page, stored, winner, entries.get(1)),
         None => page.heading(&view::why_no_best(study)),
     }
     best::write_confidence(page, stored, winner);
@@ -53,7 +54,7 @@ fn write_silent_grid(page: &mut Page, stored: StoredStudy) {
 }
 
 fn write_cells(page: &mut Page, stored: StoredStudy, entries: &[Entry]) {
-    // Confirmations have a table of their own.
+    // Confirmed means are left out here, since they have a table of their own.
     let cells: Vec<Entry> = entries.iter().map(|entry| Entry { confirmed: None, ..entry.clone() }).collect();
     page.heading(&format!("{}, best first", text::count(cells.len(), "cell")));
     board::write(page, stored.study, &cells[..cells.len().min(MOST_ROWS)]);

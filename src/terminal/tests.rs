@@ -6,8 +6,8 @@ use serde_json::json;
 use super::page::Page;
 use super::{best, status, summary, trial};
 use crate::export::command::Pasteable;
-use crate::primitives::{Report, Reward};
-use crate::study::{Ending, Purpose, Reason, TrialId};
+use crate::primitives::{Decision, Report, Reward};
+use crate::study::{Ending, Purpose, Reason, Spared, TrialId};
 use crate::view::testing::{SEARCH, StudyBuilder};
 use crate::view::{Overview, StoredStudy, text};
 
@@ -19,7 +19,11 @@ fn stored(built: &StudyBuilder) -> StoredStudy<'_> {
 fn shown(width: usize, write: impl FnOnce(&mut Page)) -> String {
     let mut page = Page::new(width, false);
     write(&mut page);
-    page.finish().lines().filter(|line| !line.contains("/lab")).map(|line| format!("{line}\n")).collect()
+    page.finish()
+        .lines()
+        .filter(|line| !line.contains("/lab") && !line.contains("python"))
+        .map(|line| format!("{line}\n"))
+        .collect()
 }
 
 fn grid(names: [&str; 3]) -> StudyBuilder {
@@ -97,6 +101,18 @@ fn a_pruned_trial_is_explained_and_is_never_the_best() {
     let featured = Some((built.study.run(run), curve.as_slice()));
     insta::assert_snapshot!(shown(72, |page| trial::write(page, stored(&built), built.study.trial(id), featured)));
     assert!(shown(80, |page| best::write(page, stored(&built), 5, 1)).starts_with("No trial completed"));
+}
+
+#[test]
+fn a_rung_that_lets_everyone_pass_says_why() {
+    let mut built = StudyBuilder::new(SEARCH);
+    let id = built.trial(json!({"lr": 0.01, "optimizer": "sgd"}));
+    let run = built.start(id, 0, Purpose::Search);
+    built.prune(run, 100, 1.0);
+    let verdict = &mut built.study.runs[0].verdicts[0];
+    (verdict.decision, verdict.cutoff, verdict.spared) = (Decision::Continue, None, Some(Spared::UnprovenRung));
+    let page = shown(200, |page| trial::write(page, stored(&built), built.study.trial(id), None));
+    assert!(page.contains("continued at step 100: rank 7 of 9 (value 1)\n    everyone passes this rung: "), "{page}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! One trial in full: its parameters, a curve, and what happened to each run and attempt.
 
+use std::collections::HashSet;
+
 use super::page::{Page, Tone};
 use super::{board, chart, details, failures};
 use crate::primitives::{Decision, Report};
@@ -11,14 +13,19 @@ pub fn write(page: &mut Page, stored: StoredStudy, trial: &Trial, featured: Opti
     let study = stored.study;
     let (entry, ranking) = (Entry::of(study, trial), study.ranking());
     let mut heading = format!("Trial {}: {}", trial.id, text::state(entry.state));
-    heading.extend(entry.score.map(|score| format!(", score {}", text::score(score.mean))));
+    heading.extend(entry.score.map(|score| format!(", score {}", text::score(score.mean, None))));
     let rank = ranking.iter().position(|id| *id == trial.id);
     heading.extend(rank.map(|rank| format!(", rank {} of {}", rank + 1, ranking.len())));
     let has_brackets = study.ladder.as_ref().is_some_and(|ladder| ladder.brackets.len() > 1);
     heading.extend(trial.bracket.filter(|_| has_brackets).map(|bracket| format!(", bracket {bracket}")));
+    heading.extend(study.baselines().contains(&trial.id).then_some(", a baseline"));
     page.heading(&heading);
-    details::write_samples(page, study, &entry);
-    details::write_params(page, trial);
+    if let Some(reason) = &trial.dropped {
+        page.say(0, Tone::Warning, &format!("Its other tasks were not started: {}", text::printable(reason)));
+    }
+    details::write_scores(page, study, &entry);
+    details::write_params(page, stored, trial);
+    details::write_tasks(page, study, &entry);
     if let Some((run, curve)) = featured {
         write_curve(page, run, curve);
     }
@@ -26,14 +33,14 @@ pub fn write(page: &mut Page, stored: StoredStudy, trial: &Trial, featured: Opti
         write_run(page, stored, run);
     }
     if let Some((run, _)) = featured {
-        page.heading(&format!("Run it again on seed {} with:", run.seed));
+        page.heading(&format!("Run it again on {} with:", text::seed_and_task(run)));
         details::write_command(page, 2, stored, run);
     }
 }
 
 fn write_curve(page: &mut Page, run: &Run, curve: &[Report]) {
     let Some(Report(step, reward, _)) = curve.last() else { return };
-    let mut heading = format!("Curve of seed {}: {}", run.seed, text::count(curve.len(), "report"));
+    let mut heading = format!("Curve of {}: {}", text::seed_and_task(run), text::count(curve.len(), "report"));
     let not_finite = curve.iter().filter(|report| report.1.finite().is_none()).count();
     heading.extend((not_finite > 0).then(|| format!(" ({not_finite} not finite)")));
     page.heading(&format!("{heading}, the last {} at step {step}", text::reward(reward.0)));
@@ -41,17 +48,28 @@ fn write_curve(page: &mut Page, run: &Run, curve: &[Report]) {
 }
 
 fn write_run(page: &mut Page, stored: StoredStudy, run: &Run) {
-    let mut heading = format!("Seed {} ({}): {}", run.seed, text::purpose(run.purpose), text::state(run.state));
-    heading.extend(run.score().map(|score| format!(", score {}", text::score(score))));
+    let (study, name) = (stored.study, text::seed_and_task(run).replacen('s', "S", 1));
+    let mut heading = format!("{name} ({}): {}", text::purpose(run.purpose), text::state(run.state));
+    heading.extend(run.score().map(|score| format!(", score {}", text::score(score, None))));
+    heading.extend(study.is_outdated(run).then_some(", from before an edit"));
+    heading.extend((!run.is_current(&study.spec)).then_some(", no longer counted"));
     page.heading(&heading);
     for verdict in &run.verdicts {
         let tone = if verdict.decision == Decision::Prune { board::tone(run.state) } else { Tone::Plain };
         page.say(2, tone, &explained(verdict));
+        if let Some(spared) = verdict.spared {
+            page.say(4, Tone::Plain, text::spared(spared));
+        }
     }
     for (index, attempt) in run.attempts.iter().enumerate() {
         let has_failed = matches!(attempt.ended, Some((_, Ending::Failed(_))));
         let tone = if has_failed { Tone::Bad } else { Tone::Plain };
         page.say(2, tone, &format!("attempt {} on {}: {}", index + 1, place(attempt), outcome(attempt)));
+    }
+    let warnings = study.scoring_attempts(run).flat_map(|attempt| &attempt.warnings);
+    let mut topics = HashSet::new();
+    for warning in warnings.filter(|warning| topics.insert(&warning.topic)) {
+        page.say(2, Tone::Warning, &format!("warning: {}", text::printable(&warning.text)));
     }
     if let Some(failure) = run.failure() {
         failures::write_evidence(page, stored, run, failure);
@@ -60,7 +78,7 @@ fn write_run(page: &mut Page, stored: StoredStudy, run: &Run) {
 
 /// The rung is named only where it is not the step itself.
 fn explained(verdict: &Verdict) -> String {
-    let value = verdict.value.finite().map(|value| format!("value {}", text::reward(value)));
+    let value = verdict.value.finite().map(|value| format!("value {}", text::beside(value, verdict.cutoff)));
     let rung = (verdict.rung != verdict.step).then(|| format!("rung {}", verdict.rung));
     match value.into_iter().chain(rung).collect::<Vec<_>>().join(", ") {
         facts if facts.is_empty() => text::verdict(verdict),

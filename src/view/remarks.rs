@@ -1,11 +1,11 @@
 //! The sentences that say why a study has no winner, or how sure its winner is.
 
 use super::board::Entry;
-use super::confidence::{Basis, Comparison, compare_leaders};
+use super::confidence::{BaselineLead, Basis, Comparison, Gap, compare_baselines, compare_leaders, misleading_noise};
 use super::stored::StoredStudy;
 use super::tally::Tally;
 use super::text;
-use crate::study::{State, Study, TrialId};
+use crate::study::{State, Study, Trial, TrialId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remark {
@@ -19,6 +19,12 @@ pub enum RemarkKind {
     Neutral,
     Good,
     Doubt,
+}
+
+impl Remark {
+    fn neutral(text: String) -> Self {
+        Self { kind: RemarkKind::Neutral, text }
+    }
 }
 
 pub fn why_no_best(study: &Study) -> String {
@@ -38,45 +44,107 @@ pub fn why_no_best(study: &Study) -> String {
 /// Says how sure the winner is. A study without a winner gets no remark.
 pub fn confidence_notes(stored: StoredStudy, winner: Option<&Entry>) -> Vec<Remark> {
     let (study, Some(winner)) = (stored.study, winner) else { return Vec::new() };
-    let neutral = |text| Remark { kind: RemarkKind::Neutral, text };
-    let mut notes: Vec<Remark> = upset(study, winner).map(neutral).into_iter().collect();
+    let mut notes: Vec<Remark> = upset(study, winner).map(Remark::neutral).into_iter().collect();
+    let is_one_seed = winner.confirmed.or(winner.score).is_some_and(|sample| sample.n == 1);
     match compare_leaders(study) {
         Some(comparison) => notes.push(conclusion(stored, &comparison)),
-        None if winner.confirmed.or(winner.score).is_some_and(|sample| sample.n == 1) => {
+        None if is_one_seed => {
             let confirm = stored.suggest("confirm", "");
             let note = format!("That is 1 seed, which can be lucky: {confirm} reruns the best trials on unseen seeds.");
-            notes.push(neutral(note));
+            notes.push(Remark::neutral(note));
         }
         None => {}
     }
+    if study.baselines().contains(&winner.trial.id) {
+        notes.push(Remark::neutral(format!("Trial {} is a baseline: no trial has beaten it.", winner.trial.id)));
+    }
+    notes.extend(compare_baselines(study, winner.trial).iter().map(|lead| over_baseline(winner.trial.id, lead)));
     notes
 }
 
-/// Says so when confirmation unseated the search's winner.
+/// Points to `count = "auto"` where a search would have gained by it.
+pub fn noise_note(study: &Study) -> Option<String> {
+    let noise = text::significant(misleading_noise(study)?, 2);
+    Some(format!(
+        "The scores look noisy: the seed alone moves one by about {noise}, so a search may pick a lucky seed over good \
+         values. With `[seeds] count = \"auto\"` it aims for the best mean over seeds."
+    ))
+}
+
+/// Says so when the winner is not the trial that led the search, or not the one with the top score.
 fn upset(study: &Study, winner: &Entry) -> Option<String> {
+    if winner.confirmed.is_none() && winner.estimate.is_some() {
+        return outscored(study, winner);
+    }
     let former = Entry::of(study, study.trial(*study.search_ranking().first()?));
-    let led = format!("Trial {} led with {}", former.trial.id, text::reward(former.score?.mean));
+    let lead = match former.estimate {
+        Some(estimate) => format!("an estimate of {}", text::reward(estimate.mean)),
+        None => text::reward(former.score?.mean),
+    };
+    let led = format!("Trial {} led with {lead}", former.trial.id);
     (former.trial.id != winner.trial.id).then(|| match former.confirmed {
+        _ if former.failed > 0 => format!("{led}, but {} failed.", text::count(former.failed, "confirmation run")),
         Some(confirmed) => format!("{led}, but scored {} on unseen seeds.", text::reward(confirmed.mean)),
         None => format!("{led}, but has not been confirmed."),
     })
 }
 
+fn outscored(study: &Study, winner: &Entry) -> Option<String> {
+    let upward = |trial: &Trial| Some(study.spec.direction.upward(study.eligible_score(trial)?));
+    let scored = study.trials.iter().filter_map(|trial| Some((upward(trial)?, trial)));
+    let (highest, trial) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let top = (highest > upward(winner.trial)?).then(|| Entry::of(study, trial))?;
+    let (score, estimate) = (top.score?, top.estimate?);
+    Some(format!(
+        "Trial {} has the top score, {} on {}, but a fresh seed of it is expected to score {}.",
+        trial.id,
+        text::reward(score.mean),
+        text::count(score.n, "seed"),
+        text::reward(estimate.mean)
+    ))
+}
+
+/// `95% interval 1.2 to 3.4, paired by seed`.
+fn uncertainty(gap: &Gap) -> String {
+    format!("95% interval {}{}", text::interval(gap.lead), if gap.paired { ", paired by seed" } else { "" })
+}
+
 fn conclusion(stored: StoredStudy, comparison: &Comparison) -> Remark {
     let close: Vec<_> = comparison.gaps.iter().filter(|gap| !gap.is_clear()).collect();
     let (best, nearest) = (comparison.best, close.first().copied().unwrap_or(&comparison.gaps[0]));
-    let method = if nearest.paired { ", paired by seed" } else { "" };
-    let (lead, interval) = (text::reward(nearest.lead.value), text::interval(nearest.lead));
-    let evidence = format!("its lead over trial {} is {lead} (95% interval {interval}{method})", nearest.trial);
+    let kind = if comparison.basis == Basis::Estimate { "estimated lead" } else { "lead" };
+    let lead = text::reward(nearest.lead.value);
+    let evidence = format!("its {kind} over trial {} is {lead} ({})", nearest.trial, uncertainty(nearest));
     if close.is_empty() {
         return Remark { kind: RemarkKind::Good, text: format!("Trial {best} is clearly ahead: {evidence}.") };
     }
     let close: Vec<TrialId> = close.iter().map(|gap| gap.trial).collect();
     let more = match comparison.basis {
-        Basis::Confirmation => 2 * stored.study.confirmation_runs(stored.study.trial(best)).count(),
-        Basis::Seeds => 10,
+        Basis::Confirmation => 2 * stored.study.confirmed_by_seed(stored.study.trial(best)).len(),
+        Basis::Seeds | Basis::Estimate => 10,
     };
     let confirm = stored.suggest("confirm", &format!("--seeds {more}"));
     let verdict = format!("Trial {best} cannot be told apart from {}", text::trials(&close));
     Remark { kind: RemarkKind::Doubt, text: format!("{verdict}: {evidence}. More seeds may settle it: {confirm}.") }
+}
+
+fn over_baseline(best: TrialId, baseline: &BaselineLead) -> Remark {
+    let other = format!("the baseline, trial {}", baseline.trial);
+    let Some(lead) = baseline.lead else {
+        return Remark { kind: RemarkKind::Doubt, text: format!("There is no score of {other}, to compare with.") };
+    };
+    let verb = if lead < 0.0 { "trails" } else { "beats" };
+    let basis = match baseline.basis {
+        Basis::Confirmation => "on unseen seeds",
+        Basis::Seeds => "in the search",
+        Basis::Estimate => "in their estimates",
+    };
+    let claim = format!("Trial {best} {verb} {other}, by {} {basis}", text::reward(lead.abs()));
+    let (kind, text) = match &baseline.gap {
+        _ if lead == 0.0 => (RemarkKind::Doubt, format!("Trial {best} ties with {other}, {basis}.")),
+        Some(gap) if gap.is_clear() => (RemarkKind::Good, format!("{claim} ({}).", uncertainty(gap))),
+        Some(gap) => (RemarkKind::Doubt, format!("{claim}, which may be noise ({}).", uncertainty(gap))),
+        None => (RemarkKind::Neutral, format!("{claim}, on too few seeds for an interval.")),
+    };
+    Remark { kind, text }
 }

@@ -11,6 +11,13 @@ pub struct Sample {
     pub n: usize,
 }
 
+/// A trial's raw scores on one task.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct TaskScore {
+    pub mean: f64,
+    pub n: usize,
+}
+
 /// A value, and how far its 95% confidence interval reaches to each side.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interval {
@@ -31,11 +38,6 @@ impl Sample {
         let mean: f64 = values.iter().map(|value| value / n as f64).sum();
         let std = values.iter().map(|value| (value - mean) / ((n - 1) as f64).sqrt()).fold(0.0, f64::hypot);
         Some(Self { mean, std: Some(std), n })
-    }
-
-    /// The earlier name of `interval`.
-    pub fn estimate(&self) -> Option<Interval> {
-        self.interval()
     }
 
     /// The mean with its confidence interval, which one value does not give.

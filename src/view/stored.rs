@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::text;
+use crate::primitives::run_folder;
 use crate::study::{Run, Study};
 
 /// A study, where it is stored, and what the user calls it.
@@ -23,6 +24,6 @@ impl StoredStudy<'_> {
 
     /// The output of a run's latest attempt.
     pub fn log(&self, run: &Run) -> PathBuf {
-        self.dir.join(run.folder()).join("output.log")
+        self.dir.join(run.folder()).join(run_folder::LOG)
     }
 }

@@ -25,13 +25,16 @@ impl Tally {
             Mode::Search => study.spec.trials,
             Mode::Grid => study.spec.space.grid().map(|grid| grid.cells()),
         };
-        let current = study.trials.iter().filter(|trial| !is_left_over(study, trial));
+        let current = study.trials.iter().filter(|trial| !study.is_left_over(trial));
         Self { planned, ..Self::of(current.map(|trial| study.trial_state(trial))) }
     }
 
+    /// Leaves out the runs that no longer count toward any score.
     pub fn of_runs(study: &Study) -> Self {
-        let current = study.trials.iter().filter(|trial| !is_left_over(study, trial));
-        Self::of(current.flat_map(|trial| &trial.runs).map(|id| study.run(*id).state))
+        let current = study.trials.iter().filter(|trial| !study.is_left_over(trial));
+        Self::of(
+            current.flat_map(|trial| study.own_runs(trial).chain(study.confirmation_runs(trial))).map(|run| run.state),
+        )
     }
 
     fn of(states: impl Iterator<Item = State>) -> Self {
@@ -53,15 +56,8 @@ impl Tally {
     }
 }
 
-/// Whether a trial is a cell that an edit took out of the grid.
 pub fn is_left_over(study: &Study, trial: &Trial) -> bool {
-    let space = &study.spec.space;
-    if study.spec.mode != Mode::Grid {
-        return false;
-    }
-    // A cell of today's grid comes back from its own position.
-    let point: Vec<f64> = space.encode(&trial.params).into_iter().map(Option::unwrap_or_default).collect();
-    space.decode(&point, &Default::default()) != trial.params
+    study.is_left_over(trial)
 }
 
 /// By host and slot. A pruned run holds its slot until its processes are gone.

@@ -1,10 +1,11 @@
 //! Studies written event by event, for the tests of what displays them.
 
+use crate::primitives::{Decision, Reward};
 use crate::space::Params;
 use crate::spec::Source;
-use crate::study::Placement;
-use crate::study::{Ending, Event, Failure, Progress, Purpose, Reason, Record, RunId, Study, TrialId, Verdict};
-use crate::wire::{Decision, Reward};
+use crate::study::{
+    Ending, Event, Failure, Placement, Progress, Purpose, Reason, Record, RunId, Study, TrialId, Verdict,
+};
 
 pub const SEARCH: &str = r#"
 command = "python train.py"
@@ -86,9 +87,13 @@ impl StudyBuilder {
     }
 
     pub fn prune(&mut self, run: RunId, step: u64, value: f64) {
+        self.prune_past(run, step, step, value);
+    }
+
+    pub fn prune_past(&mut self, run: RunId, rung: u64, step: u64, value: f64) {
         let (cutoff, decision) = (Some(41.2), Decision::Prune);
         let verdict = Verdict {
-            rung: step.into(),
+            rung: rung.into(),
             step: step.into(),
             value: Reward(value),
             rank: 7,

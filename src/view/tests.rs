@@ -126,3 +126,54 @@ fn cells_that_an_edit_removed_are_not_counted() {
     assert_eq!((tally.planned, tally.completed, tally.waiting), (Some(4), 1, 1));
     assert_eq!(varying_names(&built.study), ["width"]);
 }
+
+#[test]
+fn pruned_trials_go_by_their_rung_and_not_by_the_step_that_crossed_it() {
+    let mut built = StudyBuilder::new(SEARCH);
+    for (rung, step, value) in [(10, 12, 1.0), (10, 10, 5.0), (30, 30, 0.5)] {
+        let trial = built.trial(json!({"lr": 0.1, "optimizer": "sgd"}));
+        let run = built.start(trial, 0, Purpose::Search);
+        built.prune_past(run, rung, step, value);
+    }
+    assert_eq!(order(&built), [2, 1, 0]);
+}
+
+#[test]
+fn close_scores_get_the_digits_that_tell_them_apart() {
+    let column = |values: &[f64]| text::aligned_rewards(&values.iter().copied().map(Some).collect::<Vec<_>>());
+    assert_eq!(column(&[0.912341, 0.912338, 0.5]), ["0.912341", "0.912338", "0.500000"]);
+    assert_eq!(column(&[1.00001e-9, 1.00002e-9]), ["1.00001e-9", "1.00002e-9"]);
+    assert_eq!(column(&[3e9 + 1.0, 3e9]), ["3.000000001e9", "3e9"]);
+    assert_eq!(column(&[0.1 + 0.2, 0.3, 0.3, 0.0, -0.0]), ["0.3000", "0.3000", "0.3000", "0.0000", "0.0000"]);
+    assert_eq!(
+        [Some(250.00001), Some(250.00004), None].map(|rival| text::score(250.00004, rival)),
+        ["250.00004", "250", "250"]
+    );
+    assert_eq!(text::beside(41.2, Some(41.199)), "41.2");
+    assert_eq!(text::beside(41.199, Some(41.2)), "41.199");
+}
+
+#[test]
+fn only_a_spread_that_could_change_the_winner_is_called_noise() {
+    let noise = |spread: f64| {
+        let confirmations = [100.0 - spread, 100.0, 100.0 + spread];
+        misleading_noise(&StudyBuilder::confirmed(SEARCH, &[(100.0, &confirmations), (50.0, &[]), (0.0, &[])]).study)
+    };
+    assert_eq!((noise(0.0), noise(1.0)), (None, None));
+    assert_close(noise(20.0).unwrap(), 20.0);
+}
+
+#[test]
+fn a_lead_over_the_baseline_is_positive_when_minimizing_and_admits_noise() {
+    let start = "[[start]]\nlr = 0.00123456789\noptimizer = 'adam'\n[confirm]\nbaseline = true";
+    let text = format!("direction = 'minimize'\n{SEARCH}{start}");
+    let remark = |baseline: &[f64]| {
+        let built = StudyBuilder::confirmed(&text, &[(9.0, baseline), (2.0, &[1.0, 2.0])]);
+        let stored = StoredStudy { study: &built.study, dir: "/lab".as_ref(), argument: "study.toml" };
+        confidence_notes(stored, leaderboard(&built.study).first()).pop().unwrap().text
+    };
+    let beats = "Trial 1 beats the baseline, trial 0, by";
+    assert_eq!(remark(&[5.0, 6.0]), format!("{beats} 4 on unseen seeds (95% interval 4 to 4, paired by seed)."));
+    assert!(remark(&[8.0, 3.0]).starts_with(&format!("{beats} 4 on unseen seeds, which may be noise")));
+    assert_eq!(remark(&[]), format!("{beats} 7 in the search, on too few seeds for an interval."));
+}

@@ -1,32 +1,68 @@
 //! The lasting warnings, which every display of a study shows.
 
+use std::collections::HashMap;
+
 use super::text;
-use crate::study::{Run, State, Study, Trial, TrialId};
+use crate::study::{Purpose, Run, State, Study, Trial, TrialId};
 
+/// Every lasting warning, as one printable line each.
 pub fn warnings(study: &Study) -> Vec<String> {
+    let all = study.warnings().into_iter().chain(ignored_seed(study)).chain(failed_confirmations(study));
+    all.map(|warning| text::printable(&warning)).collect()
+}
+
+fn ignored_seed(study: &Study) -> Option<String> {
     let identical = identical_curves(study);
-    let warning = || {
-        let trials = text::trials(&identical);
+    (!identical.is_empty()).then(|| {
         format!(
-            "different seeds gave identical curves in {trials}, so the script may ignore its seed, and a spread of 0 \
-             then means nothing. Check that it reads its seed argument or TUNE_SEED."
+            "different seeds gave identical curves in {}, so the script may ignore its seed, and a spread of 0 then \
+             means nothing. Check that it reads its seed argument or TUNE_SEED.",
+            text::trials(&identical)
         )
-    };
-    (!identical.is_empty()).then(warning).into_iter().collect()
+    })
 }
 
-/// The trials whose seeds all gave one curve. Two equal curves among different ones are taken for chance.
+/// A confirmation differs from a search run mainly by its seed argument, so that is the likely cause when all fail.
+fn failed_confirmations(study: &Study) -> Option<String> {
+    let counts = |run: &&Run| run.purpose == Purpose::Confirm && run.is_current(&study.spec) && run.state.has_ended();
+    let ended: Vec<&Run> = study.runs.iter().filter(counts).collect();
+    let example = ended.first().filter(|_| ended.iter().all(|run| run.state == State::Failed))?;
+    let advice = match study.spec.seed_name() {
+        "" => "Each was given its seed only in TUNE_SEED, since `[seeds] name` is empty.".to_owned(),
+        name => format!(
+            "Each was given its seed as the argument `{name}`. If the script has another name for that, set `[seeds] \
+             name`; `name = \"\"` passes no argument, and leaves the seed in TUNE_SEED."
+        ),
+    };
+    Some(format!(
+        "every confirmation run failed, such as trial {}'s with {}, so the trials are ranked unconfirmed. {advice}",
+        example.trial,
+        text::failure(example.failure()?)
+    ))
+}
+
+/// The trials whose seeds all gave one curve. Two equal curves among a trial's different ones are taken for chance.
 pub(super) fn identical_curves(study: &Study) -> Vec<TrialId> {
-    let is_repetitive = |trial: &&Trial| {
-        let all = trial.runs.iter().map(|id| study.run(*id));
-        is_one_curve(all) || is_one_curve(study.own_runs(trial)) || is_one_curve(study.confirmation_runs(trial))
+    let agreements = |trial: &Trial| {
+        let (own, confirming) = (study.own_runs(trial), study.confirmation_runs(trial));
+        [seeds_agree(own.clone().chain(confirming.clone())), seeds_agree(own), seeds_agree(confirming)]
     };
-    study.trials.iter().filter(is_repetitive).map(|trial| trial.id).collect()
+    // Under `count = "auto"` many trials have just two seeds, which agree by chance when both reach the top reward.
+    if study.spec.seeds.auto && study.trials.iter().any(|trial| agreements(trial).contains(&Some(false))) {
+        return Vec::new();
+    }
+    study.trials.iter().filter(|trial| agreements(trial).contains(&Some(true))).map(|trial| trial.id).collect()
 }
 
-fn is_one_curve<'a>(runs: impl Iterator<Item = &'a Run>) -> bool {
-    let completed = runs.filter(|run| run.state == State::Completed);
-    let mut curves = completed.filter_map(|run| run.progress).map(|progress| (progress.fingerprint, progress.score));
-    let (first, second) = (curves.next(), curves.next());
-    first.is_some() && first == second && curves.all(|curve| Some(curve) == first)
+/// Whether the completed runs of each task have one curve. There is no answer unless some task has two such runs.
+fn seeds_agree<'a>(runs: impl Iterator<Item = &'a Run> + Clone) -> Option<bool> {
+    runs.clone().nth(1)?;
+    let (mut latest_curves, mut agree) = (HashMap::new(), None);
+    for run in runs.filter(|run| run.state == State::Completed) {
+        let Some(curve) = run.progress.map(|progress| (progress.fingerprint, progress.score)) else { continue };
+        if let Some(earlier) = latest_curves.insert(&run.task, curve) {
+            agree = Some(agree.unwrap_or(true) && earlier == curve);
+        }
+    }
+    agree
 }

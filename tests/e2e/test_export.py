@@ -80,3 +80,12 @@ def test_pandas_reads_a_row_per_report(grid):
 def test_text_never_becomes_a_formula(grid):
     cells = [row["'=text"] for row in csv.DictReader(sheet(grid))]
     assert cells == ["'=1+1", "'-x", "' @SUM(A1)", *TEXTS[3:]]
+
+
+def test_later_columns_follow_the_parameters_and_give_way_to_their_names(project):
+    project.write("study.toml", 'command = "true"\nmode = "grid"\nspace = { task = ["a"], commit = "mine" }')
+    project.tune("study.toml")
+    (row,) = csv.DictReader(sheet(project))
+    first = "trial run seed purpose state reason detail score step reports bracket attempts seconds host gpus dir"
+    assert " ".join(row) == f"{first} task commit host_dir outdated run.commit dirty files estimate"
+    assert (row["commit"], row["host_dir"]) == ("mine", project.runs()[0]["history"][0]["dir"])

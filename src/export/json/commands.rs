@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::trial::{TrialForm, trial};
 use super::writer::Streamed;
 use crate::journal::Owner;
-use crate::study::Study;
-use crate::view::{self, BusySlot, Entry, Gap, Overview, StoredStudy, Tally, text};
+use crate::study::{Run, Study};
+use crate::view::{self, BaselineLead, BusySlot, Entry, Gap, Overview, StoredStudy, Tally, text};
 
 /// `tune export`. It holds one curve in memory at a time.
 pub fn export(stored: StoredStudy) -> impl Serialize {
@@ -41,7 +41,7 @@ pub fn export(stored: StoredStudy) -> impl Serialize {
 pub fn best(stored: StoredStudy, top: usize) -> Value {
     let study = stored.study;
     let ranked = |entry: &Entry| {
-        let mut trial = json!(TrialForm::new(entry));
+        let mut trial = json!(TrialForm::new(study, entry));
         let first = study.own_runs(entry.trial).next().and_then(|run| run.attempts.last());
         trial["command"] = json!(first.map(|attempt| &attempt.place.command));
         trial["workdir"] = json!(first.map(|attempt| &attempt.place.workdir));
@@ -56,12 +56,21 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
         json!({"basis": basis, "clear": gaps.iter().all(Gap::is_clear), "gaps": gaps.iter().map(gap).collect::<Vec<_>>()})
     });
     let entries = view::leaderboard(study);
+    let winner = entries.first().filter(|entry| entry.rank.is_some()).map(|entry| entry.trial);
+    let baseline = |BaselineLead { trial, basis, lead, gap }| {
+        let (interval, paired) = (gap.map(|gap| gap.lead.bounds()), gap.is_some_and(|gap| gap.paired));
+        let clear = gap.is_some_and(|gap| gap.is_clear());
+        json!({"trial": trial, "basis": basis, "lead": lead, "interval": interval, "paired": paired, "clear": clear})
+    };
+    let baselines = winner.into_iter().flat_map(|winner| view::compare_baselines(study, winner));
     json!({
         "direction": study.spec.direction,
-        "best": study.ranking().first(),
+        "best": winner.map(|winner| winner.id),
         "trials": entries.iter().filter(|entry| entry.rank.is_some()).take(top).map(ranked).collect::<Vec<_>>(),
         "comparison": comparison,
         "advice": view::advice::of(study),
+        "baselines": baselines.map(baseline).collect::<Vec<_>>(),
+        "noise": view::misleading_noise(study),
         "warnings": view::warnings(study),
     })
 }
@@ -72,13 +81,17 @@ pub fn status(study: &Study, overview: &Overview, owner: Option<&Owner>) -> Valu
     let slot = |BusySlot { run, attempt, latest }: &BusySlot| {
         json!({
             "host": attempt.host, "slot": attempt.place.slot, "gpus": attempt.place.gpus,
-            "trial": run.trial, "seed": run.seed, "purpose": run.purpose, "state": run.state,
+            "trial": run.trial, "seed": run.seed, "task": run.task, "purpose": run.purpose, "state": run.state,
             "attempt": run.attempts.len(), "seconds": view::seconds(overview.now.saturating_sub(attempt.started)),
             "step": latest.as_ref().map(|report| report.0), "reward": latest.as_ref().map(|report| report.1),
         })
     };
     let failure = |group: view::FailureGroup| {
-        let runs: Vec<Value> = group.runs.iter().map(|run| json!({"trial": run.trial, "seed": run.seed})).collect();
+        let run = |run: &&Run| match &run.task {
+            None => json!({"trial": run.trial, "seed": run.seed}),
+            Some(task) => json!({"trial": run.trial, "seed": run.seed, "task": task}),
+        };
+        let runs: Vec<Value> = group.runs.iter().map(run).collect();
         json!({"reason": group.failure.reason, "detail": group.failure.detail, "runs": runs})
     };
     json!({
@@ -92,7 +105,7 @@ pub fn status(study: &Study, overview: &Overview, owner: Option<&Owner>) -> Valu
         "counts": tally,
         "run_counts": Tally::of_runs(study),
         "best": study.ranking().first(),
-        "leaderboard": overview.leaders.iter().map(TrialForm::new).collect::<Vec<_>>(),
+        "leaderboard": overview.leaders.iter().map(|entry| TrialForm::new(study, entry)).collect::<Vec<_>>(),
         "slots": overview.slots.iter().map(slot).collect::<Vec<_>>(),
         "failures": view::failures(study).into_iter().map(failure).collect::<Vec<_>>(),
         "warnings": view::warnings(study),

@@ -6,6 +6,4 @@ mod writer;
 
 pub use commands::{best, export, status};
 pub use trial::trial;
-pub use writer::write;
-
-pub use crate::view::seconds;
+pub use writer::{write, write_for_yaml_readers};

@@ -6,10 +6,10 @@ use serde::{Serialize, Serializer};
 
 use super::writer::Streamed;
 use crate::journal::curves;
-use crate::primitives::{Report, Reward, Step};
+use crate::primitives::{Code, Report, Reward, Step};
 use crate::space::Params;
-use crate::study::{Attempt, Ending, Purpose, Reason, Run, RunId, State, TrialId, Verdict};
-use crate::view::{self, Entry, Sample, StoredStudy, seconds};
+use crate::study::{Attempt, Ending, ExpectedScore, Purpose, Reason, Run, RunId, State, Study, TrialId, Verdict};
+use crate::view::{self, Entry, Sample, StoredStudy, TaskScore, seconds};
 
 /// A trial with all its runs and their curves.
 pub fn trial<'a>(stored: StoredStudy<'a>, entry: &Entry<'a>) -> impl Serialize + use<'a> {
@@ -20,7 +20,7 @@ pub fn trial<'a>(stored: StoredStudy<'a>, entry: &Entry<'a>) -> impl Serialize +
         runs: R,
     }
     let runs = entry.trial.runs.iter().map(move |id| RunForm::new(stored, stored.study.run(*id)));
-    WithRuns { summary: TrialForm::new(entry), runs: Streamed(runs) }
+    WithRuns { summary: TrialForm::new(stored.study, entry), runs: Streamed(runs) }
 }
 
 /// A trial without its runs.
@@ -35,25 +35,40 @@ pub struct TrialForm<'a> {
     failed: usize,
     rank: Option<usize>,
     bracket: Option<u32>,
-    confirmed: Option<ConfirmedForm>,
+    confirmed: Option<ConfirmedForm<'a>>,
+    estimate: Option<EstimateForm>,
+    tasks: Option<IndexMap<&'a str, TaskScore>>,
+    baseline: bool,
+    outdated: bool,
 }
 
 #[derive(Serialize)]
-struct ConfirmedForm {
+struct EstimateForm {
+    mean: Reward,
+    interval: [Reward; 2],
+}
+
+#[derive(Serialize)]
+struct ConfirmedForm<'a> {
     mean: f64,
     std: Option<Reward>,
     n: usize,
     interval: Option<[Reward; 2]>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    tasks: IndexMap<&'a str, TaskScore>,
 }
 
 impl<'a> TrialForm<'a> {
-    pub fn new(entry: &Entry<'a>) -> Self {
+    pub fn new(study: &Study, entry: &Entry<'a>) -> Self {
         let confirmed = |sample: Sample| ConfirmedForm {
             mean: sample.mean,
             std: sample.std.map(Reward),
             n: sample.n,
             interval: sample.interval().map(|interval| interval.bounds().map(Reward)),
+            tasks: entry.confirmed_tasks.clone(),
         };
+        let estimate =
+            |ExpectedScore { mean, interval }| EstimateForm { mean: Reward(mean), interval: interval.map(Reward) };
         Self {
             id: entry.trial.id,
             params: &entry.trial.params,
@@ -65,6 +80,10 @@ impl<'a> TrialForm<'a> {
             rank: entry.rank,
             bracket: entry.trial.bracket,
             confirmed: entry.confirmed.map(confirmed),
+            estimate: entry.estimate.map(estimate),
+            tasks: study.spec.tasks.as_ref().map(|_| entry.tasks.clone()),
+            baseline: study.baselines().contains(&entry.trial.id),
+            outdated: entry.is_outdated,
         }
     }
 }
@@ -87,6 +106,11 @@ struct RunForm<'a> {
     seconds: f64,
     history: Vec<AttemptForm<'a>>,
     verdicts: &'a [Verdict],
+    task: Option<&'a str>,
+    params: Params,
+    code: Option<&'a Code>,
+    outdated: bool,
+    superseded: bool,
     #[serde(flatten)]
     curve: CurveForm<'a>,
 }
@@ -110,6 +134,11 @@ impl<'a> RunForm<'a> {
             seconds: seconds(view::running_time(stored.study, run)),
             history: run.attempts.iter().map(AttemptForm::new).collect(),
             verdicts: &run.verdicts,
+            task: run.task.as_deref(),
+            params: view::given_params(stored, run),
+            code: last.and_then(|attempt| attempt.place.code.as_ref()),
+            outdated: stored.study.is_outdated(run),
+            superseded: run.superseded,
             curve: CurveForm(stored, run.id),
         }
     }
@@ -126,6 +155,7 @@ struct AttemptForm<'a> {
     outcome: &'static str,
     reason: Option<Reason>,
     detail: Option<&'a str>,
+    code: Option<&'a Code>,
 }
 
 impl<'a> AttemptForm<'a> {
@@ -139,7 +169,19 @@ impl<'a> AttemptForm<'a> {
         };
         let (started, ended) = (seconds(attempt.started), attempt.ended.as_ref().map(|(at, _)| seconds(*at)));
         let Attempt { host, place, .. } = attempt;
-        Self { host, slot: place.slot, gpus: &place.gpus, dir: &place.dir, started, ended, outcome, reason, detail }
+        let code = place.code.as_ref();
+        Self {
+            host,
+            slot: place.slot,
+            gpus: &place.gpus,
+            dir: &place.dir,
+            started,
+            ended,
+            outcome,
+            reason,
+            detail,
+            code,
+        }
     }
 }
 

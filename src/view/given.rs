@@ -1,0 +1,73 @@
+//! What a run was given: its values, with placeholders such as `run-{lr}` filled as they were for it.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::stored::StoredStudy;
+use crate::space::Params;
+use crate::spec::RunFacts;
+use crate::study::{Attempt, Purpose, Run, Study, Trial};
+use crate::wire::{Hole, HoleValues, Launch, device_name};
+
+/// What the run's latest attempt got, its task's values included. For a run that has not started, what it will get.
+pub fn given_params(stored: StoredStudy, run: &Run) -> Params {
+    filled(stored, run, &stored.study.run_params(run))
+}
+
+/// A trial's own values, filled as they were for its first run.
+pub fn trial_params(stored: StoredStudy, trial: &Trial) -> Params {
+    let first = stored.study.own_runs(trial).next();
+    first.map_or_else(|| trial.params.clone(), |run| filled(stored, run, &trial.params))
+}
+
+fn filled(stored: StoredStudy, run: &Run, params: &Params) -> Params {
+    let filling = |hole| match hole {
+        // The port that a run had is not recorded, and any number here would pass for it.
+        Hole::Port => "{tune.port}".to_owned(),
+        _ => recorded_holes(stored, run).get(hole),
+    };
+    stored.study.spec_of(run).filled_params(facts(run, &run.folder(), params), &filling)
+}
+
+/// How today's study file would start this run with these values, in this folder.
+pub fn launch(study: &Study, run: &Run, folder: &str, params: &Params) -> Launch {
+    study.spec.launch(facts(run, folder, params))
+}
+
+fn facts<'a>(run: &'a Run, folder: &'a str, params: &'a Params) -> RunFacts<'a> {
+    let (confirming, task) = (run.purpose == Purpose::Confirm, run.task.as_deref());
+    RunFacts { trial: run.trial.0, run: run.id.0, seed: run.seed, confirming, task, folder, params }
+}
+
+/// The paths and cards of the run's latest attempt, on its host. A run that has not started gets this machine's paths.
+pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
+    let study = stored.study;
+    let Some(Attempt { host, place, .. }) = run.attempts.last() else {
+        return HoleValues::new(normalized(&stored.dir.join(&study.root)), stored.dir.join(run.folder()));
+    };
+    let root = match launch(study, run, "", &study.trial(run.trial).params).workdir {
+        None => PathBuf::from(&place.workdir),
+        Some(_) => normalized(&Path::new(&place.dir).join("../..").join(&study.root)),
+    };
+    let is_masked = study.spec.resources.mask;
+    let device = place.device.clone().filter(|_| !is_masked).unwrap_or_else(|| device(&place.gpus, is_masked));
+    let gpus = place.gpus.clone();
+    HoleValues { device, gpus, host: host.clone(), ..HoleValues::new(root, place.dir.clone().into()) }
+}
+
+/// `{tune.device}` for a run that is given these cards, and inherits no mask.
+pub fn device(gpus: &[String], is_masked: bool) -> String {
+    let index = |gpu: &String| gpu.parse().ok().filter(|_| !is_masked).unwrap_or(0);
+    device_name(&gpus.iter().map(index).collect::<Vec<_>>())
+}
+
+/// The path without `.` and `..`. It may be on another host, so the file system cannot be asked.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+    }
+    plain
+}
