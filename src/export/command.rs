@@ -5,12 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::space::Params;
 use crate::spec::Hosts;
 use crate::study::{Attempt, Run, Study};
-pub use crate::view::device;
 use crate::view::{self, StoredStudy, normalized};
 use crate::wire::{Hole, HoleValues, Launch, Param, Text, shell_word, shell_words};
-
-/// PyTorch's usual port stands in for one that an agent would find.
-pub const PORT: &str = "29500";
 
 pub struct Pasteable {
     /// Enters the right folder and sets what a run finds in its environment.
@@ -163,14 +159,6 @@ impl<'a> Rerun<'a> {
         let program = (!self.launch.env.keys().all(is_shell_name)).then(|| "env".to_owned());
         program.into_iter().chain(self.launch.env.iter().map(assignment)).collect()
     }
-}
-
-pub fn params_json(launch: &Launch, filling: &dyn Fn(Hole) -> String) -> String {
-    let filled = |(name, param): (&String, &Param)| match param {
-        Param::Json(value) => (name.clone(), value.clone()),
-        Param::Text(text) => (name.clone(), text.fill(filling).into()),
-    };
-    serde_json::Value::Object(launch.params.iter().map(filled).collect()).to_string()
 }
 
 /// With `mask = false` a device's number means the run's card only among the cards that the run saw, in their order.

@@ -14,10 +14,9 @@ pub mod table;
 mod tests;
 pub mod trial;
 
-pub use crate::export::{command, json};
+pub use crate::export::json;
 pub use details::path;
 
 pub mod text {
-    pub use super::details::path;
     pub use crate::view::text::*;
 }

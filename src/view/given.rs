@@ -55,7 +55,7 @@ pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
 }
 
 /// `{tune.device}` for a run that is given these cards, and inherits no mask.
-pub fn device(gpus: &[String], is_masked: bool) -> String {
+fn device(gpus: &[String], is_masked: bool) -> String {
     let index = |gpu: &String| gpu.parse().ok().filter(|_| !is_masked).unwrap_or(0);
     device_name(&gpus.iter().map(index).collect::<Vec<_>>())
 }
