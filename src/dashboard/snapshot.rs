@@ -62,11 +62,8 @@ fn entries(study: &Study) -> Vec<Entry<'_>> {
 
 fn row(study: &Study, entry: &Entry) -> Value {
     let sample = |sample: Sample| json!({"mean": sample.mean, "n": sample.n, "margin": sample.interval().map(|interval| interval.margin)});
-    let estimate = |ExpectedScore { mean, interval }: &ExpectedScore| json!({"mean": mean, "margin": interval[1] / 2.0 - interval[0] / 2.0});
-    let task_scores = study.task_scores(entry.trial);
-    let on_task = |name: &str| {
-        task_scores.iter().find(|(task, ..)| *task == name).map(|(_, mean, n)| json!({"mean": mean, "n": n}))
-    };
+    let estimate =
+        |ExpectedScore { mean, interval }| json!({"mean": mean, "margin": interval[1] / 2.0 - interval[0] / 2.0});
     let time: f64 = study.own_runs(entry.trial).map(|run| seconds(view::running_time(study, run))).sum();
     json!({
         "id": entry.trial.id,
@@ -74,9 +71,9 @@ fn row(study: &Study, entry: &Entry) -> Value {
         "rank": entry.rank,
         "score": entry.score.map(sample),
         "confirmed": entry.confirmed.map(sample),
-        "estimate": study.estimates().get(&entry.trial.id).map(estimate),
-        "tasks": study.task_names().flatten().map(on_task).collect::<Vec<_>>(),
-        "outdated": study.trial_is_outdated(entry.trial),
+        "estimate": entry.estimate.map(estimate),
+        "tasks": study.task_names().flatten().map(|name| entry.tasks.get(name)).collect::<Vec<_>>(),
+        "outdated": entry.is_outdated,
         "step": entry.step,
         "seconds": rounded(time),
     })

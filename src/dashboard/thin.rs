@@ -83,7 +83,9 @@ fn means(points: &[(f64, f64)], stretches: usize) -> Polyline {
         let up_to_reach = &points[..points.partition_point(|point| point.0 <= middle + reach)];
         let near = &up_to_reach[up_to_reach.partition_point(|point| point.0 < middle - reach)..];
         let mean = near.iter().map(|point| point.1 / near.len() as f64).sum();
-        (!near.is_empty()).then_some((middle.round(), mean))
+        // Whole steps take fewer bytes, but steps may also be fractions of an epoch.
+        let step = if is_end || stride < 1.0 { middle } else { middle.round() };
+        (!near.is_empty()).then_some((step, mean))
     };
     (0..stretches).filter_map(around).collect()
 }

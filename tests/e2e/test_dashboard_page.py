@@ -234,7 +234,7 @@ def test_each_task_has_its_score_and_its_own_chart(page, project):
     expect(page.locator("#curves h3")).to_have_text(["small", "large"])
     expect(page.locator("#curves .plot").first).to_have_attribute("aria-label", re.compile(r"to 4\.\d+$"))
     page.locator("#leaderboard").get_by_text("#1").click()
-    expect(page.locator("#trial")).to_contain_text(re.compile("small 4 on 1 seed.*large, seed 0"))
+    expect(page.locator("#trial")).to_contain_text(re.compile("small 4 on 1 seed.*large, seed 0", re.DOTALL))
 
 
 def test_estimates_warnings_and_results_from_before_an_edit_are_shown(page, project):
