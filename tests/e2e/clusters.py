@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE, REPOSITORY, require, unshare, wait_until
+from harness import PATIENCE, REPOSITORY, TUNE, require, unshare, wait_until
 
 CLONE_NEWNET = 0x40000000
 HOLD = 'env | grep -E "^(SSH_DIR|SSH_CONFIG_FILE|SLURM_DIR|SLURM_CONF)="; echo ready; cat'
@@ -72,6 +72,32 @@ def cluster(script, settings):
                 yield Cluster(variables, Path(f"/proc/{child}/ns/pid_for_children").readlink())
             finally:
                 enter_network(outside)
+
+
+class SshHosts:
+    def __init__(self, running):
+        self.run = running.run
+        self.leftovers = running.leftovers
+        self.config = Path(running.variables["SSH_CONFIG_FILE"])
+
+    def home(self, host):
+        return self.config.parent / host
+
+    def on(self, host, line):
+        return self.run("ssh", "-F", self.config, host, line)
+
+    def alias(self, name, *settings):
+        self.config.write_text("\n".join([f"Host {name}", *settings, self.config.read_text()]))
+
+    def table(self, hosts, more="", upload=False):
+        program = "" if upload else f"program = '{TUNE}'\n"
+        return f"[ssh]\nhosts = {hosts}\noptions = ['-F', '{self.config}']\n{program}{more}\n"
+
+
+@contextlib.contextmanager
+def ssh_hosts(*sshd_settings):
+    with cluster("with-sshd.sh", {"SSHD_EXTRA": "\n".join(sshd_settings)}) as running:
+        yield SshHosts(running)
 
 
 class GatedStudy:

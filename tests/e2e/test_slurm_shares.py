@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 from clusters import cluster
@@ -33,10 +34,10 @@ def slurm(project, site):
     site.run("scancel", "--me")
 
 
-def run_study(project, slurm, *, sbatch=None, table="", runs=1):
+def run_study(project, slurm, *, sbatch=None, table="", runs=1, then=""):
     """Returns the variables that each run saw, with its number of cores as `CORES`, and what `tune` printed."""
     script = f'CORES=$(nproc) env >"$TUNE_TRIAL.env"; until [ $(ls *.env | wc -l) -ge {runs} ]; do sleep 0.1; done'
-    project.write("train.sh", script)
+    project.write("train.sh", f"{script}\n{then}")
     project.write("study.toml", f"mode = 'grid'\ncommand = 'sh train.sh'\n[space]\nx = {list(range(runs))}\n{table}")
     if sbatch:
         log = project.root / "job.log"
@@ -98,3 +99,58 @@ def test_a_whole_node_that_runs_cannot_use_is_named_with_the_remedy(project, slu
     assert seen["CORES"] == "1" and "`--cpus-per-task=2`" in output
     (host,) = json.loads(project.tune("gpus", "study.toml", "--json").stdout)["hosts"]
     assert "`--cpus-per-task=2`" in host["note"]
+
+
+def test_runs_see_the_cards_of_a_job_that_has_only_amds_mask(project, slurm):
+    seen, _ = run_study(project, slurm, table="[slurm]\ngpus_per_job = 2\noptions = ['-wn2']", runs=2)
+    assert sorted(run["ROCR_VISIBLE_DEVICES"] for run in seen) == ["0", "1"]
+    assert all(run["TUNE_DEVICE"] == "cuda:0" and run.get("CUDA_VISIBLE_DEVICES", "0") == "0" for run in seen)
+
+
+TWO_SLOTS = "[resources]\nparallel = 2\n"
+EACH_WAY = pytest.mark.parametrize(
+    "how",
+    [{"table": f"{TWO_SLOTS}[slurm]\ngpus_per_job = 0\noptions = ['-c2']"}, {"sbatch": "-n1 -c2", "table": TWO_SLOTS}],
+    ids=["a job of our own", "sbatch"],
+)
+
+
+@EACH_WAY
+def test_a_run_is_in_the_job_but_is_no_task_of_it(project, slurm, how):
+    (seen,), _ = run_study(project, slurm, **how)
+    assert "SLURM_JOB_ID" in seen and seen["SLURM_CPUS_PER_TASK"] == "2"
+    assert not {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"} & seen.keys()
+
+
+LIGHTNING = """
+    import os, pathlib
+    import lightning, torch
+    from tune_client.lightning import TuneCallback
+
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(1, 1)
+        def training_step(self, batch):
+            self.log("ranks", self.all_gather(torch.ones(())).sum(), on_step=False, on_epoch=True)
+            return self.layer(batch).square().mean()
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), lr=0.1)
+        def on_fit_start(self):
+            pathlib.Path(f"{os.environ['TUNE_TRIAL']}.port").write_text(os.environ["MASTER_PORT"])
+
+    trainer = lightning.Trainer(
+        max_epochs=2, accelerator="cpu", devices=2, strategy="ddp", logger=False, enable_checkpointing=False,
+        callbacks=[TuneCallback("ranks", unit="epoch")],
+    )
+    trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(4, 1)))
+"""
+
+
+@pytest.mark.frameworks
+@EACH_WAY
+def test_lightning_trains_on_two_ranks_in_each_of_two_runs_on_a_node(project, slurm, how):
+    project.write("train.py", LIGHTNING)
+    run_study(project, slurm, runs=2, then=f"OMP_NUM_THREADS=1 exec {sys.executable} train.py", **how)
+    assert [run["reports"] for run in project.runs()] == [[[1, 2], [2, 2]]] * 2
+    assert len({path.read_text() for path in project.root.glob("*.port")}) == 2

@@ -6,40 +6,20 @@ import signal
 from pathlib import Path
 
 import pytest
-from clusters import GatedStudy, cluster
-from harness import PATIENCE, TUNE, require, wait_until
+from clusters import GatedStudy, ssh_hosts
+from harness import PATIENCE, require, wait_until
 
 pytestmark = pytest.mark.remote
 
 ONE_SLOT = "[resources]\ngpus = 'none'\nparallel = 1\n"
 
 
-class Hosts:
-    def __init__(self, running):
-        self.run = running.run
-        self.leftovers = running.leftovers
-        self.config = Path(running.variables["SSH_CONFIG_FILE"])
-
-    def home(self, host):
-        return self.config.parent / host
-
-    def on(self, host, line):
-        return self.run("ssh", "-F", self.config, host, line)
-
-    def alias(self, name, *settings):
-        self.config.write_text("\n".join([f"Host {name}", *settings, self.config.read_text()]))
-
-    def table(self, hosts, more="", upload=False):
-        program = "" if upload else f"program = '{TUNE}'\n"
-        return f"[ssh]\nhosts = {hosts}\noptions = ['-F', '{self.config}']\n{program}{more}\n"
-
-
 @pytest.fixture
 def hosts(tmp_path):
     banner = tmp_path / "banner"
     banner.write_text("Authorised use only\n")
-    with cluster("with-sshd.sh", {"SSHD_EXTRA": f"Banner {banner}\nPasswordAuthentication yes"}) as running:
-        yield Hosts(running)
+    with ssh_hosts(f"Banner {banner}", "PasswordAuthentication yes") as running:
+        yield running
 
 
 def test_a_host_that_shares_nothing_gets_the_binary_and_sends_logs_and_curves(project, hosts):
