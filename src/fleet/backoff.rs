@@ -8,18 +8,14 @@ pub const HEALTHY_LIFE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Backoff {
-    failures: u32,
+    /// Failures in a row.
+    pub failures: u32,
 }
 
 impl Backoff {
     /// Counts the end of a try whose agent served for `life`.
     pub fn fail(&mut self, life: Duration) {
         self.failures = if life >= HEALTHY_LIFE { 1 } else { self.failures.saturating_add(1) };
-    }
-
-    /// Failures in a row.
-    pub fn failures(&self) -> u32 {
-        self.failures
     }
 
     pub fn delay(&self, longest: Duration) -> Duration {

@@ -1,4 +1,9 @@
-//! One connection to one host, from starting its transport to the end of its agent.
+//! The open connections, each a task that lasts from starting its transport to the end of its agent.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
 
 use super::context::FleetContext;
 use super::events::{ConnectionEnd, ConnectionEvent};
@@ -9,22 +14,41 @@ use super::slurm::queue::JobQueue;
 use super::slurm::tools::InstalledTools;
 use crate::launch::slurm::clusters;
 
-/// Until the agent says hello, the connection is given up when `withdrawal` is ready.
-pub async fn connect(
-    context: &FleetContext,
-    host: HostPlan,
-    withdrawal: impl Future,
-    report: impl Fn(ConnectionEvent),
-) {
-    let end = run(context, host, withdrawal, &report).await;
-    report(ConnectionEvent::Ended(end));
+/// Each connection goes by a key that its state machine has chosen.
+pub struct Connections {
+    sender: mpsc::UnboundedSender<(usize, ConnectionEvent)>,
+    pub events: mpsc::UnboundedReceiver<(usize, ConnectionEvent)>,
+    /// Dropping one of these withdraws its connection, unless that one's agent has said hello.
+    pub wanted: HashMap<usize, oneshot::Sender<()>>,
 }
 
-async fn run(
+impl Connections {
+    pub fn new() -> Self {
+        let (sender, events) = mpsc::unbounded_channel();
+        Self { sender, events, wanted: HashMap::new() }
+    }
+
+    pub fn open(&mut self, context: &Arc<FleetContext>, key: usize, host: HostPlan) {
+        let (want, withdrawal) = oneshot::channel();
+        self.wanted.retain(|_, want| !want.is_closed());
+        self.wanted.insert(key, want);
+        let (context, sender) = (Arc::clone(context), self.sender.clone());
+        let report = move |event| drop(sender.send((key, event)));
+        tokio::spawn(async move { report(ConnectionEvent::Ended(connect(&context, host, withdrawal, &report).await)) });
+    }
+
+    /// Withdraws those that are still connecting, and waits until every task has ended and dropped its sender.
+    pub async fn close(mut self) {
+        drop((self.wanted, self.sender));
+        while self.events.recv().await.is_some() {}
+    }
+}
+
+async fn connect(
     context: &FleetContext,
     mut host: HostPlan,
     withdrawal: impl Future,
-    report: &impl Fn(ConnectionEvent),
+    report: impl Fn(ConnectionEvent),
 ) -> ConnectionEnd {
     let on_reached = |host: &HostPlan| report(ConnectionEvent::Reached(host.name.clone()));
     let (transport, root) = match Handshake::new(&mut host, &context.binary).run(withdrawal, on_reached).await {

@@ -75,12 +75,10 @@ impl FleetContext {
     pub fn register(&self) -> (HostId, mpsc::UnboundedReceiver<SessionCommand>) {
         let host = HostId(self.next_host.fetch_add(1, Ordering::Relaxed));
         let (sender, receiver) = mpsc::unbounded_channel();
-        lock(&self.sessions).insert(host, sender);
+        let mut sessions = lock(&self.sessions);
+        sessions.retain(|_, session| !session.is_closed());
+        sessions.insert(host, sender);
         (host, receiver)
-    }
-
-    pub fn unregister(&self, host: HostId) {
-        lock(&self.sessions).remove(&host);
     }
 
     pub fn command(&self, host: HostId, command: SessionCommand) {

@@ -1,12 +1,8 @@
 //! Runs the state machines for real: gives them the time and the events, and does what they decide.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinSet;
-
-use super::connection::connect;
+use super::connection::Connections;
 use super::context::{FleetConfig, FleetContext};
 use super::host::HostPlan;
 use super::reconnect::{ReconnectAction, Reconnector};
@@ -33,28 +29,22 @@ async fn run_known_hosts(context: &Arc<FleetContext>) {
         context.tell(HostEvent::Notice(notice)).await;
     }
     let mut reconnector = Reconnector::new(context.now(), &hosts);
-    let (sender, mut events) = mpsc::unbounded_channel();
-    let mut connections = JoinSet::new();
+    let mut connections = Connections::new();
     loop {
         let event = tokio::select! {
             biased;
             () = context.closed() => break,
-            event = events.recv() => event,
-            Some(_) = connections.join_next() => continue,
+            event = connections.events.recv() => event,
             () = context.sleep_until(reconnector.next_deadline()) => None,
         };
         for action in reconnector.handle(context.now(), event) {
             match action {
                 ReconnectAction::Tell(event) => context.tell(event).await,
-                ReconnectAction::Connect(index) => {
-                    let (context, host, sender) = (Arc::clone(context), hosts[index].clone(), sender.clone());
-                    let report = move |event| drop(sender.send((index, event)));
-                    connections.spawn(async move { connect(&context, host, context.closed(), report).await });
-                }
+                ReconnectAction::Connect(index) => connections.open(context, index, hosts[index].clone()),
             }
         }
     }
-    connections.join_all().await;
+    connections.close().await;
 }
 
 async fn run_jobs(context: &Arc<FleetContext>, request: &Slurm) {
@@ -66,10 +56,7 @@ async fn run_jobs(context: &Arc<FleetContext>, request: &Slurm) {
         context.tell(HostEvent::Notice(format!("cancelled Slurm jobs left from before: {}", ids.join(", ")))).await;
     }
     let mut allocator = Allocator::new(request, &spec.resources);
-    let (sender, mut events) = mpsc::unbounded_channel();
-    let mut connections = JoinSet::new();
-    // Dropping one of these withdraws its request, unless that job's agent has said hello.
-    let mut wanted = HashMap::new();
+    let mut connections = Connections::new();
     let mut backlog = context.backlog.subscribe();
     backlog.mark_changed();
     let mut listing = None;
@@ -79,8 +66,7 @@ async fn run_jobs(context: &Arc<FleetContext>, request: &Slurm) {
             () = context.closed() => break None,
             Some(listing) = async { listing.take() } => AllocatorInput::Listing(listing),
             Ok(()) = backlog.changed() => AllocatorInput::Backlog(*backlog.borrow()),
-            Some(input) = events.recv() => input,
-            Some(_) = connections.join_next() => continue,
+            Some((ticket, event)) = connections.events.recv() => AllocatorInput::Job(ticket, event),
             () = context.sleep_until(allocator.next_deadline()) => AllocatorInput::Deadline,
         };
         for action in allocator.handle(context.now(), input) {
@@ -88,21 +74,15 @@ async fn run_jobs(context: &Arc<FleetContext>, request: &Slurm) {
                 AllocatorAction::GiveUp(cause) => break 'study Some(cause),
                 AllocatorAction::Tell(event) => context.tell(event).await,
                 AllocatorAction::List => listing = context.unless_closed(queue.list()).await,
-                AllocatorAction::Withdraw(ticket) => drop(wanted.remove(&ticket)),
+                AllocatorAction::Withdraw(ticket) => drop(connections.wanted.remove(&ticket)),
                 AllocatorAction::Submit { ticket, excluded } => {
                     let host = HostPlan::job(request, &queue.tag, &excluded, &spec.resources, root);
-                    let (want, withdrawal) = oneshot::channel::<()>();
-                    wanted.retain(|_, want: &mut oneshot::Sender<()>| !want.is_closed());
-                    wanted.insert(ticket, want);
-                    let (context, sender) = (Arc::clone(context), sender.clone());
-                    let report = move |event| drop(sender.send(AllocatorInput::Job(ticket, event)));
-                    connections.spawn(async move { connect(&context, host, withdrawal, report).await });
+                    connections.open(context, ticket, host);
                 }
             }
         }
     };
-    drop(wanted);
-    connections.join_all().await;
+    connections.close().await;
     if allocator.has_submitted() {
         // If Slurm cannot be reached, a job that is left ends as soon as it starts, for want of input.
         let _ = queue.clear().await;

@@ -120,14 +120,8 @@ impl HostPlan {
             Some(path) if host.name == LOCAL => format!("{}/{path}", self.workdir),
             Some(path) => format!("~/{path}"),
         };
-        Self {
-            name: host.name.clone(),
-            route,
-            resources: host.resources.clone(),
-            workdir,
-            setup: host.setup.clone(),
-            ..self.clone()
-        }
+        let SshHost { name, resources, setup, .. } = host.clone();
+        Self { name, route, resources, workdir, setup, ..self.clone() }
     }
 
     /// Slurm has chosen the cards, so `auto` has nothing to wait for. A job with none gets no mask either, and the idle

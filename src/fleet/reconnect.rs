@@ -34,7 +34,7 @@ enum Availability {
 }
 
 #[derive(Default)]
-struct HostState {
+struct KnownHost {
     name: String,
     is_ssh: bool,
     availability: Availability,
@@ -47,7 +47,7 @@ struct HostState {
 }
 
 pub struct Reconnector {
-    hosts: Vec<HostState>,
+    hosts: Vec<KnownHost>,
     is_only_local: bool,
     is_waiting: bool,
     is_exhausted: bool,
@@ -55,12 +55,12 @@ pub struct Reconnector {
 
 impl Reconnector {
     pub fn new(now: Duration, hosts: &[HostPlan]) -> Self {
-        let state = |host: &HostPlan| HostState {
+        let state = |host: &HostPlan| KnownHost {
             name: host.name.clone(),
             is_ssh: matches!(host.route, Route::Ssh { .. }),
             connect_at: Some(now),
             slow_at: (!host.is_local()).then_some(now + SLOW_LOGIN),
-            ..HostState::default()
+            ..KnownHost::default()
         };
         let is_only_local = matches!(hosts, [only] if only.is_local());
         Self { hosts: hosts.iter().map(state).collect(), is_only_local, is_waiting: false, is_exhausted: false }
@@ -101,7 +101,7 @@ impl Reconnector {
 
     /// Each host's cause, if none can be used.
     fn exhaustion(&self) -> Option<String> {
-        let cause = |host: &HostState| match &host.availability {
+        let cause = |host: &KnownHost| match &host.availability {
             Availability::Unusable(cause) if self.is_only_local => Some(cause.clone()),
             Availability::Unusable(cause) => Some(format!("\n  {}: {cause}", host.name)),
             Availability::Awaited | Availability::Up => None,
@@ -120,7 +120,7 @@ impl Reconnector {
     }
 }
 
-impl HostState {
+impl KnownHost {
     /// Returns a notice for the user, if there is something new to say.
     fn on_event(&mut self, now: Duration, event: ConnectionEvent) -> Option<String> {
         self.slow_at = None;
@@ -135,7 +135,7 @@ impl HostState {
     fn on_end(&mut self, now: Duration, ConnectionEnd { reason, cause, life }: ConnectionEnd) -> Option<String> {
         self.has_worked |= life.is_some();
         self.backoff.fail(life.unwrap_or_default());
-        let failures = self.backoff.failures();
+        let failures = self.backoff.failures;
         let is_dismissed = matches!(reason, EndReason::Dismissed(_));
         let needs_mending = matches!(reason, EndReason::Refused | EndReason::Broken | EndReason::Fatal);
         let is_given_up = is_dismissed || (!self.is_ssh && (needs_mending || failures >= MOST_FAILURES));

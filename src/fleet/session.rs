@@ -74,7 +74,6 @@ pub async fn serve(
         // This comes last, so that a flood of reports cannot starve the heartbeat.
         disconnect = session.read(&mut transport.output, on_slots) => disconnect,
     };
-    context.unregister(host);
     session.wake_agent();
     let life = lock(&session.lease).has_joined.then(|| context.now() - began);
     let timeout = if disconnect == Disconnect::Silent { Duration::ZERO } else { setup.orphan_grace + EXIT_TIMEOUT };

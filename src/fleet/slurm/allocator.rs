@@ -22,7 +22,7 @@ const IDLE_BEFORE_WITHDRAWAL: Duration = Duration::from_secs(30);
 const MOST_FAILURES: u32 = 3;
 
 /// Our own number for a request, which has no job id at first.
-pub type Ticket = u64;
+pub type Ticket = usize;
 
 pub enum AllocatorInput {
     Deadline,
