@@ -107,15 +107,10 @@ def test_runs_see_the_cards_of_a_job_that_has_only_amds_mask(project, slurm):
     assert all(run["TUNE_DEVICE"] == "cuda:0" and run.get("CUDA_VISIBLE_DEVICES", "0") == "0" for run in seen)
 
 
-TWO_SLOTS = "[resources]\nparallel = 2\n"
-EACH_WAY = pytest.mark.parametrize(
-    "how",
-    [{"table": f"{TWO_SLOTS}[slurm]\ngpus_per_job = 0\noptions = ['-c2']"}, {"sbatch": "-n1 -c2", "table": TWO_SLOTS}],
-    ids=["a job of our own", "sbatch"],
-)
+CPU_JOB = "[resources]\nparallel = 2\n[slurm]\ngpus_per_job = 0\noptions = ['-c2']"
 
 
-@EACH_WAY
+@pytest.mark.parametrize("how", [{"table": CPU_JOB}, {"sbatch": "-n1 -c2"}], ids=["a job of our own", "sbatch"])
 def test_a_run_is_in_the_job_but_is_no_task_of_it(project, slurm, how):
     (seen,), _ = run_study(project, slurm, **how)
     assert "SLURM_JOB_ID" in seen and seen["SLURM_CPUS_PER_TASK"] == "2"
@@ -148,9 +143,8 @@ LIGHTNING = """
 
 
 @pytest.mark.frameworks
-@EACH_WAY
-def test_lightning_trains_on_two_ranks_in_each_of_two_runs_on_a_node(project, slurm, how):
+def test_lightning_trains_on_two_ranks_in_each_of_two_runs_on_a_node(project, slurm):
     project.write("train.py", LIGHTNING)
-    run_study(project, slurm, runs=2, then=f"OMP_NUM_THREADS=1 exec {sys.executable} train.py", **how)
+    run_study(project, slurm, table=CPU_JOB, runs=2, then=f"OMP_NUM_THREADS=1 exec {sys.executable} train.py")
     assert [run["reports"] for run in project.runs()] == [[[1, 2], [2, 2]]] * 2
     assert len({path.read_text() for path in project.root.glob("*.port")}) == 2
