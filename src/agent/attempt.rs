@@ -6,14 +6,15 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 
 use super::context::AgentContext;
+use super::follow::Baseline;
 use super::logs::{self, Growing, Notes, Pace};
-use super::plan::{self, AttemptPlan, StartRequest};
+use super::plan::{AttemptPlan, StartRequest};
 use super::pool::SupervisorHandle;
 use super::reports::{Hears, Reports};
 use super::runner::{CommandRunner, NoStart};
 use super::slots::Booking;
 use super::socket::Socket;
-use super::supervisor::{Beginning, CommandOutcome, StopRequest};
+use super::supervisor::{CommandOutcome, StopRequest};
 use crate::wire::{AttemptId, Decision, Doubt, Ended, Exit, FromAgent, Started, Step};
 
 /// What the session keeps of an attempt, to answer and stop it.
@@ -89,7 +90,7 @@ impl AttemptTask {
         let socket = self.runner.obtain(&format!("make the socket {}", plan.socket.display()), bind).await?;
         let mut supervisor = self.runner.obtain("start its supervisor", async || host.pool.take().await).await?;
         let ended = match self.runner.start(plan, &mut supervisor).await {
-            Ok(beginning) => Ok(self.attend(plan, &mut supervisor, &socket, beginning).await),
+            Ok(baseline) => Ok(self.attend(plan, &mut supervisor, &socket, baseline).await),
             Err(cause) => Err(cause),
         };
         if self.runner.holds_folder {
@@ -106,7 +107,7 @@ impl AttemptTask {
         plan: &AttemptPlan,
         supervisor: &mut SupervisorHandle,
         socket: &Socket,
-        beginning: Beginning,
+        baseline: Baseline,
     ) -> Ended {
         self.announce(plan);
         let (host, reports) = (self.host.clone(), self.reports.clone());
@@ -117,7 +118,7 @@ impl AttemptTask {
             noting.send_replace(true);
         };
         let follow = async {
-            host.source.as_ref()?.follow(&plan.folder.path, beginning, &reports, Pace::new(over.clone())).await
+            host.follower.as_ref()?.follow(&plan.folder.path, baseline, &reports, Pace::new(over.clone())).await
         };
         let send_log = self.send_log(plan, Pace::new(noted));
         let wait = async {
@@ -137,14 +138,14 @@ impl AttemptTask {
     fn announce(&self, plan: &AttemptPlan) {
         let started = Started {
             resumed: self.runner.resumed,
-            code: None,
+            code: self.runner.code.clone(),
             device: None,
             visible_devices: None,
             slot: self.booking.slot,
             gpus: self.booking.gpus.clone(),
             command: plan.command.argv.clone(),
-            workdir: plan::text(&plan.command.workdir),
-            dir: plan::text(&plan.folder.path),
+            workdir: plan.command.workdir.display().to_string(),
+            dir: plan.folder.path.display().to_string(),
         };
         self.host.outbox.send(&FromAgent::Started(self.id, Box::new(started)));
         if let Some(text) = &plan.mask_warning {

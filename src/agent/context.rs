@@ -8,14 +8,15 @@ use std::time::Instant;
 
 use tokio::sync::Mutex;
 
-use super::follow::Source;
+use super::code::CodeIdentifier;
+use super::follow::ReportFollower;
 use super::outbox::Outbox;
 use super::pool::SupervisorPool;
 use super::scratch::Scratch;
 use super::slots::{self, Booking, Slots};
 use super::supervisor::SupervisorSettings;
 use super::{client, platform};
-use crate::wire::{FromAgent, ReportSource, Setup};
+use crate::wire::{FromAgent, Setup};
 
 /// An attempt has its supervisor's socket, its own, a connection, and now and then a port or a file.
 const FILES_PER_ATTEMPT: u64 = 4;
@@ -28,7 +29,8 @@ pub struct AgentContext {
     /// The coordinator cannot see this host's files.
     pub sends_logs: bool,
     pub outbox: Rc<Outbox>,
-    pub source: Option<Source>,
+    pub follower: Option<ReportFollower>,
+    pub code: CodeIdentifier,
     slots: RefCell<Slots>,
     pub pool: SupervisorPool,
     pub scratch: Scratch,
@@ -58,13 +60,14 @@ impl AgentContext {
             file_limit,
             grace: setup.grace,
             orphan_grace: setup.orphan_grace,
-            reads_event_files: matches!(setup.reports, ReportSource::Tensorboard(_)),
+            reports: setup.reports.clone(),
             in_slurm_job: std::env::var_os("SLURM_JOB_ID").is_some(),
         });
         Ok(Self {
             sends_logs: setup.owner_token.as_ref().is_some_and(|token| !holds_token(&study_dir, token)),
             pool: pool.map_err(|error| format!("cannot start a supervisor: {error}"))?,
-            source: Source::new(&setup.reports)?,
+            follower: ReportFollower::new(&setup.reports)?,
+            code: CodeIdentifier::new(&root, &study_dir),
             slots: RefCell::default(),
             prepared: RefCell::default(),
             preparing: Mutex::default(),

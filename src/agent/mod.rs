@@ -38,7 +38,6 @@ use std::process::ExitCode;
 
 use crate::wire::{Capacity, GpuStatus, Resources};
 
-use plan as job;
 pub use supervisor::main as supervisor_main;
 #[cfg(test)]
 use testing::property_config;

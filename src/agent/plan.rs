@@ -1,17 +1,13 @@
 //! A launch with its holes filled: exactly what one attempt runs on this host.
 
-use std::path::{Path, PathBuf};
-
-use serde_json::{Map, Value};
+use std::path::PathBuf;
 
 use super::context::AgentContext;
 use super::launchers;
 use super::ports::Port;
 use super::slots::Booking;
 use super::supervisor::{CommandSpec, FolderRequest, FolderStamp};
-use crate::wire::{AttemptId, Hole, Launch, Param, Text};
-
-pub const PARAMS: &str = "params.json";
+use crate::wire::{AttemptId, Hole, HoleValues, Launch};
 
 pub struct AttemptPlan {
     pub folder: FolderRequest,
@@ -37,73 +33,44 @@ impl AttemptPlan {
         let StartRequest { attempt, ref launch, study, resume } = request;
         let dir = host.study_dir.join(&launch.folder);
         let socket = host.scratch.path().join(format!("{}-{}", attempt.run.0, attempt.number));
-        let wants_port = texts(launch).any(|text| text.mentions(Hole::Port));
+        let wants_port = launch.mentions(Hole::Port);
         let port = wants_port.then(Port::find).flatten();
-        let filling = |hole| match hole {
-            Hole::Dir => text(&dir),
-            Hole::Params => text(&dir.join(PARAMS)),
-            Hole::Root => text(&host.root),
-            Hole::Device => booking.device.clone(),
-            Hole::Gpu if booking.gpus.is_empty() => "-1".to_owned(),
-            Hole::Gpu => booking.gpus.join(","),
-            Hole::Host => host.setup.host.clone(),
-            Hole::Port => port.as_ref().map_or(0, |port| port.number).to_string(),
+        let holes = HoleValues {
+            device: booking.device.clone(),
+            gpus: booking.gpus.clone(),
+            host: host.setup.host.clone(),
+            port: port.as_ref().map_or(0, |port| port.number),
+            ..HoleValues::new(host.root.clone(), dir.clone())
         };
-        let fill_all = |words: &[Text]| words.iter().map(|word| word.fill(&filling)).collect();
 
         // Later entries win: the study may override the first few, but not the mask or what the protocol needs.
         let mut env = vec![("PYTHONUNBUFFERED".to_owned(), "1".to_owned())];
-        env.extend(launch.env.iter().map(|(name, value)| (name.clone(), value.fill(&filling))));
+        env.extend(launch.env.iter().map(|(name, value)| (name.clone(), holes.fill(value))));
         env.extend(booking.env.iter().cloned());
         let variables = [
-            ("TUNE_DIR", filling(Hole::Dir)),
-            ("TUNE_PARAMS", filling(Hole::Params)),
+            ("TUNE_DIR", holes.get(Hole::Dir)),
+            ("TUNE_PARAMS", holes.get(Hole::Params)),
             ("TUNE_TRIAL", launch.trial.to_string()),
             ("TUNE_SEED", launch.seed.to_string()),
             ("TUNE_ATTEMPT", attempt.number.to_string()),
-            ("TUNE_DEVICE", filling(Hole::Device)),
+            ("TUNE_DEVICE", holes.get(Hole::Device)),
         ];
         env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
 
-        let workdir = launch.workdir.as_ref().map(|workdir| host.root.join(workdir.fill(&filling)));
-        let workdir: PathBuf = workdir.as_ref().unwrap_or(&host.root).components().collect();
+        let workdir = launch.filled_workdir(&holes);
         let prepare = launch.prepare.as_ref().map(|argv| CommandSpec {
-            argv: fill_all(argv),
+            argv: holes.fill_all(argv),
             env: env.clone(),
             workdir: workdir.clone(),
-            // Making the run's `workdir` may be what it is for.
+            // `prepare` may be what creates the run's `workdir`.
             other_workdir: Some(host.root.clone()),
         });
-        env.push(("TUNE_SOCKET".to_owned(), text(&socket)));
-        let command = CommandSpec { argv: fill_all(&launch.argv), env, workdir, other_workdir: None };
+        env.push(("TUNE_SOCKET".to_owned(), socket.display().to_string()));
+        let command = CommandSpec { argv: holes.fill_all(&launch.argv), env, workdir, other_workdir: None };
 
-        let value = |param: &Param| match param {
-            Param::Json(value) => value.clone(),
-            Param::Text(text) => text.fill(&filling).into(),
-        };
-        let params: Map<_, _> = launch.params.iter().map(|(name, param)| (name.clone(), value(param))).collect();
         let stamp = FolderStamp { study, attempt: attempt.number };
-        let folder =
-            FolderRequest { path: dir.clone(), stamp, resume, params: format!("{:#}\n", Value::Object(params)) };
+        let folder = FolderRequest { path: dir, stamp, resume, params: launch.params_file(&holes) };
         let mask_warning = launchers::mask_warning(&launch.argv);
         Self { folder, prepare, command, socket, port, wants_port, mask_warning }
     }
-}
-
-fn texts(launch: &Launch) -> impl Iterator<Item = &Text> {
-    let params = launch.params.values().filter_map(|param| match param {
-        Param::Text(text) => Some(text),
-        Param::Json(_) => None,
-    });
-    launch
-        .argv
-        .iter()
-        .chain(launch.env.values())
-        .chain(&launch.workdir)
-        .chain(launch.prepare.iter().flatten())
-        .chain(params)
-}
-
-pub fn text(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
 }

@@ -9,11 +9,12 @@ use tokio::time::{sleep, sleep_until};
 
 use super::context::AgentContext;
 use super::deadline;
+use super::follow::Baseline;
 use super::plan::AttemptPlan;
 use super::platform::{is_out_of_files, spare_files};
 use super::pool::SupervisorHandle;
-use super::supervisor::{Beginning, CommandOutcome, CommandSpec, FromSupervisor, StopRequest, ToSupervisor};
-use crate::wire::{AttemptId, Exit, FromAgent};
+use super::supervisor::{CommandOutcome, CommandSpec, FromSupervisor, StopRequest, ToSupervisor};
+use crate::wire::{AttemptId, Code, Exit, FromAgent};
 
 pub struct CommandRunner {
     /// The supervisor has been told of the folder, and holds it until the run's command has ended.
@@ -22,6 +23,8 @@ pub struct CommandRunner {
     pub resumed: bool,
     /// Where this attempt's part of the log begins.
     pub log_start: Option<u64>,
+    /// The code as it was just before the run's command started.
+    pub code: Option<Code>,
     host: Rc<AgentContext>,
     id: AttemptId,
     stops: mpsc::UnboundedReceiver<StopRequest>,
@@ -37,7 +40,7 @@ pub enum NoStart {
 
 impl CommandRunner {
     pub fn new(host: Rc<AgentContext>, id: AttemptId, stops: mpsc::UnboundedReceiver<StopRequest>) -> Self {
-        Self { holds_folder: false, resumed: false, log_start: None, host, id, stops, stopped: false }
+        Self { holds_folder: false, resumed: false, log_start: None, code: None, host, id, stops, stopped: false }
     }
 
     fn trace(&self, line: &str) {
@@ -78,7 +81,7 @@ impl CommandRunner {
         }
     }
 
-    pub async fn start(&mut self, plan: &AttemptPlan, supervisor: &mut SupervisorHandle) -> Result<Beginning, NoStart> {
+    pub async fn start(&mut self, plan: &AttemptPlan, supervisor: &mut SupervisorHandle) -> Result<Baseline, NoStart> {
         let host = self.host.clone();
         if let Some(prepare) = &plan.prepare {
             self.prepare(plan, prepare, supervisor).await?;
@@ -88,9 +91,9 @@ impl CommandRunner {
         }
         let mut next_start = self.unless_stopped(host.next_start.lock()).await?;
         self.unless_stopped(sleep_until((*next_start).into())).await?;
-        let beginning = self.spawn(plan, &plan.command, true, supervisor).await?;
+        let baseline = self.spawn(plan, &plan.command, true, supervisor).await?;
         *next_start = deadline::after(host.setup.stagger);
-        Ok(beginning)
+        Ok(baseline)
     }
 
     /// A failure is not remembered: the next run that needs the command tries it again.
@@ -135,7 +138,10 @@ impl CommandRunner {
         command: &CommandSpec,
         last: bool,
         supervisor: &mut SupervisorHandle,
-    ) -> Result<Beginning, NoStart> {
+    ) -> Result<Baseline, NoStart> {
+        if last {
+            self.code = Some(self.host.code.identify(&command.argv, &command.env, &command.workdir).await);
+        }
         self.unless_stopped(async {}).await?;
         let folder = (!self.holds_folder).then(|| plan.folder.clone());
         self.holds_folder = true;
@@ -148,9 +154,9 @@ impl CommandRunner {
                 ))),
                 Some(FromSupervisor::Resumed) => self.resumed = true,
                 Some(FromSupervisor::Trace(line)) => self.trace(&line),
-                Some(FromSupervisor::Spawned(beginning)) => {
-                    self.log_start.get_or_insert(beginning.log_offset);
-                    return Ok(beginning);
+                Some(FromSupervisor::Spawned(baseline)) => {
+                    self.log_start.get_or_insert(baseline.log_offset);
+                    return Ok(baseline);
                 }
                 Some(FromSupervisor::Ended(outcome)) => return Err(NoStart::Failed(outcome)),
                 Some(FromSupervisor::Withdrawn) => return Err(NoStart::Declined),

@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::messages::{FolderRequest, FolderStamp, encode};
-use crate::agent::{logs, plan};
+use crate::agent::logs;
+use crate::wire::HoleValues;
 
 /// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
 const LOCK: &str = ".tune-lock";
@@ -44,7 +45,7 @@ impl HeldFolder {
             }
         }
         fs::write(path.join(STAMP), encode(&request.stamp))?;
-        fs::write(path.join(plan::PARAMS), &request.params)?;
+        fs::write(path.join(HoleValues::PARAMS_FILE), &request.params)?;
         let log = OpenOptions::new().read(true).append(true).create(true).open(path.join(logs::NAME))?;
         Ok(Some(Self { resumed: !is_new, path: path.clone(), stamp: request.stamp.clone(), log, _lock: lock }))
     }
@@ -104,7 +105,7 @@ fn may_resume(request: &FolderRequest, found: Option<&FolderStamp>) -> bool {
     let is_latest =
         |found: &FolderStamp| found.study == *study && matches!(attempt.checked_sub(found.attempt), Some(0 | 1));
     // The folders of a format 1 study have no stamp.
-    request.resume && found.map_or_else(|| request.path.join(plan::PARAMS).exists(), is_latest)
+    request.resume && found.map_or_else(|| request.path.join(HoleValues::PARAMS_FILE).exists(), is_latest)
 }
 
 /// Keeps the folder under the number of the attempt that left it, which is 0 for another study's.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::follow::OldFile;
-use crate::wire::Exit;
+use crate::agent::follow::{Baseline, OldFile};
+use crate::wire::{Exit, ReportSource};
 
 /// The first line that a supervisor reads.
 #[derive(Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct SupervisorSettings {
     pub file_limit: u64,
     pub grace: Duration,
     pub orphan_grace: Duration,
-    pub reads_event_files: bool,
+    pub reports: ReportSource,
     /// Slurm may signal every process of the job at any time.
     pub in_slurm_job: bool,
 }
@@ -83,7 +83,7 @@ pub enum FromSupervisor {
     Resumed,
     /// A line for the diagnostic log.
     Trace(String),
-    Spawned(Beginning),
+    Spawned(Baseline),
     /// It was told to stop before the command had started.
     Withdrawn,
     Ended(CommandOutcome),

@@ -19,9 +19,10 @@ pub use messages::{
     SupervisorSettings, ToSupervisor, encode,
 };
 
+use super::follow::Baseline;
 use super::platform::{self, MemoryKills};
 use super::scratch::Scratch;
-use super::{deadline, follow, signals};
+use super::{deadline, signals};
 use crate::wire::Exit;
 use folder::HeldFolder;
 use inputs::{SupervisorInput, SupervisorInputs};
@@ -121,7 +122,7 @@ impl Supervisor {
             let _ = std::fs::create_dir_all(&command.workdir);
         }
         let log_offset = folder.log_length();
-        let event_files = if self.settings.reads_event_files { follow::old_files(folder.path()) } else { Vec::new() };
+        let baseline = Baseline::record(folder.path(), log_offset, &self.settings.reports);
         let kills_before = self.memory_kills.count();
         let leader = match program::spawn(command, &self.search_paths, folder.log()) {
             Ok(leader) => leader,
@@ -130,7 +131,7 @@ impl Supervisor {
                 return CommandOutcome::not_started(cause);
             }
         };
-        self.inputs.send(&FromSupervisor::Spawned(Beginning { log_offset, event_files }));
+        self.inputs.send(&FromSupervisor::Spawned(baseline));
         let CommandEnd { exit, was_stopped, interrupted, warning } =
             waiting::await_end(leader, &mut self.inputs, &self.settings);
         folder.restore_stamp();
