@@ -68,7 +68,7 @@ impl AttemptTask {
         let host = self.host.clone();
         let plan = AttemptPlan::new(&host, request, &self.booking);
         let last = match self.supervise(&plan).await {
-            Ok(ended) => FromAgent::Ended(self.id, ended),
+            Ok(ended) => FromAgent::Ended(self.id, self.with_card_fault(ended).await),
             Err(NoStart::Declined) => FromAgent::Declined(self.id),
             Err(NoStart::Failed(outcome)) => {
                 self.announce(&plan);
@@ -133,6 +133,16 @@ impl AttemptTask {
         reports.flush();
         self.runner.holds_folder = ended.interrupted;
         Ended { hint, ..ended }
+    }
+
+    async fn with_card_fault(&self, ended: Ended) -> Ended {
+        if !ended.exited_unasked || ended.exit == Exit::Code(0) {
+            return ended;
+        }
+        match self.host.find_card_fault(&self.booking, self.id.run, &ended).await {
+            None => ended,
+            card_fault => Ended { card_fault, interrupted: true, exited_unasked: false, ..ended },
+        }
     }
 
     fn announce(&self, plan: &AttemptPlan) {

@@ -16,7 +16,7 @@ use super::scratch::Scratch;
 use super::slots::{self, Booking, Slots};
 use super::supervisor::SupervisorSettings;
 use super::{client, platform};
-use crate::wire::{FromAgent, Setup};
+use crate::wire::{Ended, FromAgent, RunId, Setup};
 
 /// An attempt has its supervisor's socket, its own, a connection, and now and then a port or a file.
 const FILES_PER_ATTEMPT: u64 = 4;
@@ -85,10 +85,24 @@ impl AgentContext {
     pub async fn watch_slots(&self) -> String {
         let most = platform::file_limit().saturating_sub(FILES_FOR_THE_AGENT) / FILES_PER_ATTEMPT;
         let most = most.clamp(1, u32::MAX.into()) as u32;
-        match slots::watch(&self.slots, &self.setup.resources, most, || self.tell_capacity()).await {
+        match slots::watch(&self.slots, &self.setup.resources, most, self.holder(), || self.tell_capacity()).await {
             Ok(()) => std::future::pending().await,
             Err(cause) => cause,
         }
+    }
+
+    /// Names this study to others that want its cards. Only a local agent's parent is the `tune` that the user started.
+    fn holder(&self) -> String {
+        let coordinator = rustix::process::getppid().filter(|_| self.setup.owner_token.is_none());
+        let pid = coordinator.unwrap_or_else(rustix::process::getpid);
+        let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+        let project = self.study_dir.parent().and_then(Path::parent).unwrap_or(Path::new(""));
+        format!("pid {pid}, user {user}, {}", self.study_dir.strip_prefix(project).unwrap_or(&self.study_dir).display())
+    }
+
+    /// Why a card, and not the run, caused this failure.
+    pub async fn find_card_fault(&self, booking: &Booking, run: RunId, ended: &Ended) -> Option<String> {
+        slots::find_card_fault(&self.slots, booking, run, ended).await
     }
 
     pub fn book(&self) -> Option<Booking> {
@@ -103,7 +117,7 @@ impl AgentContext {
     }
 
     fn tell_capacity(&self) {
-        if let Some(capacity) = self.slots.borrow_mut().news() {
+        if let Some(capacity) = self.slots.borrow_mut().changed_capacity() {
             self.outbox.send(&FromAgent::Capacity(capacity));
         }
     }

@@ -5,6 +5,7 @@
 //! `socket` and from the files that `follow` reads.
 
 mod attempt;
+mod claim;
 mod client;
 mod code;
 mod context;

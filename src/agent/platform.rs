@@ -1,10 +1,9 @@
-//! What the agent asks of the kernel beyond the standard library: process trees, claims and limits.
+//! What the agent asks of the kernel beyond the standard library: process trees and limits.
 
 use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixDatagram;
 use std::path::PathBuf;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal};
@@ -101,37 +100,6 @@ pub fn is_out_of_files(error: &io::Error) -> bool {
 pub fn spare_files() -> io::Result<[OwnedFd; 2]> {
     let spare = || io::stdin().as_fd().try_clone_to_owned();
     Ok([spare()?, spare()?])
-}
-
-/// A name that one process on the machine holds, whatever its user. The kernel frees it when the holder dies.
-pub struct Claim {
-    _socket: Option<UnixDatagram>,
-}
-
-impl Claim {
-    /// `None` when another holds the name. Where the kernel has no such names, every claim succeeds.
-    pub fn take(name: &str) -> Option<Self> {
-        match claim_address(name).and_then(|address| UnixDatagram::bind_addr(&address)) {
-            Err(error) if error.kind() == io::ErrorKind::AddrInUse => None,
-            bound => Some(Self { _socket: bound.ok() }),
-        }
-    }
-
-    /// Asking takes nothing, so it cannot get in another's way.
-    pub fn is_held(name: &str) -> bool {
-        claim_address(name).and_then(|address| UnixDatagram::unbound()?.connect_addr(&address)).is_ok()
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn claim_address(name: &str) -> io::Result<std::os::unix::net::SocketAddr> {
-    use std::os::linux::net::SocketAddrExt;
-    std::os::unix::net::SocketAddr::from_abstract_name(format!("tune/{name}"))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn claim_address(_name: &str) -> io::Result<std::os::unix::net::SocketAddr> {
-    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// Counts the processes that the kernel has killed for want of memory.

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
 
-use super::platform::Claim;
+use super::claim::Claim;
 
 /// Below the ports that Linux gives to outgoing connections, one of which could take ours before the run binds it, and
 /// below 29400 and 29500, which `torchrun` uses unasked.

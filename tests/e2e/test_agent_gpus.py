@@ -1,16 +1,18 @@
-"""Which cards runs get: the real NVML wrapper over a stand-in for the library."""
+"""Which cards runs get: the real NVML wrapper over a stand-in for the library, and a stand-in for AMD's sysfs."""
+
+import os
 
 import pytest
 from coordinator import Agent, attempt, resources, shell
-from fake_gpus import change_gpus, install_gpus
+from fake_gpus import change_gpus, install_amd_gpus, install_gpus, with_devices
 from harness import wait_until
 
 IDLE, BUSY = "util=0", "util=95,used=30000,procs=4242:29000"
 SHOW = "echo ${CUDA_VISIBLE_DEVICES-unset}/${CUDA_DEVICE_ORDER-unset}/$TUNE_DEVICE/$0; exec sleep 9999"
 
 
-def agent_with(project, env=None, **given):
-    agent = Agent(project, env).setup(resources=resources(**given))
+def agent_with(project, env=None, wrapper=(), **given):
+    agent = Agent(project, env, wrapper).setup(resources=resources(**given))
     return agent, agent.wait("capacity")
 
 
@@ -29,8 +31,8 @@ def latest(agent):
     return agent.all("capacity")[-1]
 
 
-def survey(project, env=None, **given):
-    agent = Agent(project, env)
+def survey(project, env=None, wrapper=(), **given):
+    agent = Agent(project, env, wrapper)
     agent.send({"survey": resources(**given)})
     return agent.wait("gpus")
 
@@ -58,13 +60,15 @@ def test_a_study_waits_for_a_card_and_keeps_it_when_its_own_runs_make_it_busy(pr
 
 def test_two_studies_never_share_a_card_and_a_killed_ones_claim_vanishes(project):
     install_gpus(project, f"{IDLE};{IDLE}")
-    first, second = (Agent(project).setup(resources=resources()) for _ in range(2))
+    first, second = (Agent(project, {"USER": "ann"}).setup(resources=resources()) for _ in range(2))
     assert first.wait("capacity")["slots"] == second.wait("capacity")["slots"] == 2
     assert masks(first, 0) + masks(second, 1) == ["0", "1"]
     first.start(2, ["true"])
     assert first.wait("declined") == attempt(2)
     assert latest(first)["slots"] == 1 and "GPU 1: claimed by another study" in latest(first)["note"]
-    assert [card["reason"] for card in survey(project)["gpus"]] == ["claimed by another study"] * 2
+    claimed = f"claimed by another study (pid {os.getpid()}, user ann, project/study.tune)"
+    assert [card["reason"] for card in survey(project)["gpus"]] == [claimed] * 2
+    assert f"is not usable: {claimed}" in " ".join(project.tune("gpus").stdout.split())
     second.process.kill()
     wait_until(lambda: latest(first)["slots"] == 2)
     assert masks(first, 3) == ["1"]
@@ -174,6 +178,90 @@ def test_a_survey_gives_each_card_a_reason(project, flags):
     ]
     assert (found["gpus"][0]["name"], found["gpus"][0]["memory_used_mib"]) == ("Big", 100)
     assert found["capacity"]["slots"] == 1
+
+
+def test_a_mask_is_enough_where_there_is_a_driver_but_no_library(project):
+    project.env["CUDA_VISIBLE_DEVICES"] = None
+    machine = with_devices(project, "nvidiactl")
+    assert "cannot be loaded" in Agent(project, wrapper=machine).setup().wait("fatal")
+    for run, gpus in [(0, "all"), (2, "auto")]:
+        cards = [f"GPU-{project.mark}-{run}", f"GPU-{project.mark}-{run + 1}"]
+        agent, capacity = agent_with(project, {"CUDA_VISIBLE_DEVICES": ",".join(cards)}, machine, gpus=gpus)
+        assert capacity["slots"] == 2 and masks(agent, run, run + 1) == cards
+
+
+def test_an_exclusive_card_takes_one_run_unless_mps_shares_it(project):
+    install_gpus(project, f"mode=3;{IDLE};mode=2;mode=3,procs=9:100")
+    mps = {"CUDA_MPS_PIPE_DIRECTORY": str(project.root / "mps")}
+    agent, capacity = agent_with(project, mps, runs_per_gpu=2)
+    assert capacity["slots"] == 3 and masks(agent, 0, 1, 2) == ["0", "1", "1"]
+    for part in ["one run at a time on GPU 0,", "GPU 2: its compute mode prohibits", "exclusive-process mode)"]:
+        assert part in capacity["note"]
+    project.write("mps/control", "")
+    agent.wait("capacity", lambda capacity: capacity["slots"] == 6)
+
+
+def test_once_a_card_is_forbidden_masks_hold_uuids(project):
+    uuids = [f"GPU-{project.mark}-{index}" for index in (1, 2)]
+    install_gpus(project, f"err=4;uuid={uuids[0]};uuid={uuids[1]}")
+    # A scheduler's mask counts the permitted cards from 0.
+    for run, env in [(0, {}), (2, {"CUDA_VISIBLE_DEVICES": "0,1"})]:
+        agent, _ = agent_with(project, env, gpus="all")
+        assert [(seen[0], seen[3]) for seen in seen_by(agent, run, run + 1)] == [(uuids[0], "1"), (uuids[1], "2")]
+    agent, _ = agent_with(project, gpus={"listed": ["2"]}, mask=False)
+    assert seen_by(agent, 4)[0][2] == "cuda:1"
+
+
+def test_used_memory_does_not_count_on_a_card_that_is_a_numa_node(project):
+    install_gpus(project, "numa=1,used=30000;numa=2,procs=9:100;numa=3,util=90;used=30000")
+    assert [card["usable"] for card in survey(project)["gpus"]] == [True, False, False, False]
+
+
+def amd_masks(agent, *runs):
+    for run in runs:
+        agent.start(run, shell("echo ${ROCR_VISIBLE_DEVICES-unset}/${CUDA_VISIBLE_DEVICES-unset}; exec sleep 9999"))
+    return [wait_until(lambda run=run: agent.log(run)).strip() for run in runs]
+
+
+def test_idle_amd_cards_are_found_and_numbered_as_rocm_does(project):
+    busy = {"util": 95, "used": 30000, "procs": {7: 29000}}
+    machine = install_amd_gpus(project, [{"forbidden": True}, {"procs": {7: 0}}, busy, {}, {"total": 512}])
+    cards = survey(project, wrapper=machine)["gpus"]
+    assert [(card["id"], card["usable"], card["processes"]) for card in cards] == [
+        ("0", True, 0),
+        ("1", False, 1),
+        ("2", True, 0),
+        ("3", False, 0),
+    ]
+    assert (cards[0]["name"], cards[0]["uuid"]) == ("Fake Instinct", f"GPU-00{project.mark[:12]}01")
+    assert "30000 of 65536 MiB" in cards[1]["reason"] and "part of the CPU" in cards[3]["reason"]
+    agent, capacity = agent_with(project, wrapper=machine)
+    assert capacity["slots"] == 2 and amd_masks(agent, 0, 1) == ["0/unset", "2/unset"]
+
+
+def test_a_laptops_amd_graphics_leave_it_its_cpu_slots(project):
+    _, capacity = agent_with(project, wrapper=install_amd_gpus(project, [{"total": 512, "used": 400}]), parallel=3)
+    assert capacity == {"slots": 3, "gpus": 0, "note": None}
+
+
+def test_amds_two_layers_of_masks_are_heeded(project):
+    machine = install_amd_gpus(project, [{}] * 4)
+    cases = [
+        ({"CUDA_VISIBLE_DEVICES": "3"}, "all", "3/0"),
+        ({"ROCR_VISIBLE_DEVICES": "1,2", "HIP_VISIBLE_DEVICES": "1"}, "all", "2/unset"),
+        ({"ROCR_VISIBLE_DEVICES": "2", "CUDA_VISIBLE_DEVICES": "2"}, "all", "2/0"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "auto", "unset/"),
+        ({}, "none", "/"),
+    ]
+    for run, (env, gpus, seen) in enumerate(cases):
+        agent, capacity = agent_with(project, env, machine, gpus=gpus)
+        assert capacity["gpus"] == (gpus == "all") and amd_masks(agent, run) == [seen]
+
+
+def test_a_schedulers_amd_mask_is_enough_with_no_driver_to_ask(project):
+    env = {"CUDA_VISIBLE_DEVICES": None, "ROCR_VISIBLE_DEVICES": "102,105"}
+    agent, capacity = agent_with(project, env, with_devices(project), gpus="all")
+    assert capacity["slots"] == 2 and amd_masks(agent, 0, 1) == ["102/unset", "105/unset"]
 
 
 def test_a_whole_study_waits_for_a_card_and_runs_on_it(project):

@@ -2,22 +2,28 @@
 
 use std::time::{Duration, Instant};
 
-use super::driver::Reading;
+use super::driver::GpuReading;
 use super::selection::Candidate;
-use crate::agent::platform::Claim;
-use crate::wire::{GpuStatus, Idle};
+use crate::agent::claim::Claim;
+use crate::wire::{GpuStatus, Idle, RunId};
 
-/// A card must stay under the limits for this long: a busy one dips between batches.
+/// A card must stay under the limits for this long, since a busy one dips between batches.
 const IDLE_TIME: Duration = Duration::from_secs(1);
 /// A claim outlasts its last attempt by this long, so that the card is still ours for the next.
 const KEPT_TIME: Duration = Duration::from_secs(5);
 
 pub struct Gpu {
     pub candidate: Candidate,
+    /// The attempts that have booked the card.
     pub load: u32,
+    /// Those of them whose processes have ended, and whose failure is being looked into.
+    pub failed: u32,
+    pub reading: GpuReading,
+    pub quarantine: Option<Quarantine>,
+    /// The card was once blamed for memory that may have been our own runs', and that has not proved right.
+    pub was_blamed_in_doubt: bool,
     /// `None` for a card that the study asked for outright, which is used however busy or claimed it is.
     limits: Option<Idle>,
-    reading: Reading,
     claim: Option<Claim>,
     claimed_by_another: bool,
     unused_since: Instant,
@@ -26,14 +32,31 @@ pub struct Gpu {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum State {
+pub enum GpuState {
     Usable,
     /// It looks idle, but has not for long enough.
     Settling,
     Busy,
     Claimed,
+    Quarantined,
     Faulty,
     Excluded,
+}
+
+/// A card that made a run fail gets no other until the obstacle has gone.
+pub struct Quarantine {
+    pub obstacle: Obstacle,
+    pub run: RunId,
+    pub reason: String,
+    pub last_obstructed: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Obstacle {
+    /// Other programs hold at least this percentage of the card's memory.
+    Filled(f64),
+    /// The card's mode allows one process, and it has one.
+    Occupied,
 }
 
 impl Gpu {
@@ -41,8 +64,11 @@ impl Gpu {
         Self {
             candidate,
             load: 0,
+            failed: 0,
+            reading: GpuReading::default(),
+            quarantine: None,
+            was_blamed_in_doubt: false,
             limits,
-            reading: Reading::default(),
             claim: None,
             claimed_by_another: false,
             unused_since: Instant::now(),
@@ -51,16 +77,17 @@ impl Gpu {
         }
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> GpuState {
         match () {
-            _ if self.candidate.excluded.is_some() => State::Excluded,
-            _ if self.reading.fault.is_some() => State::Faulty,
-            // Our own runs make a card look busy.
-            _ if self.limits.is_none() || self.is_ours() => State::Usable,
-            _ if self.claimed_by_another => State::Claimed,
-            _ if self.is_idle => State::Usable,
-            _ if self.quiet_since.is_some() => State::Settling,
-            _ => State::Busy,
+            _ if self.candidate.excluded.is_some() => GpuState::Excluded,
+            _ if self.reading.fault.is_some() => GpuState::Faulty,
+            _ if self.quarantine.is_some() => GpuState::Quarantined,
+            // The readings of a card that we have claimed are ignored, since our own runs make it look busy.
+            _ if self.limits.is_none() || self.is_ours() => GpuState::Usable,
+            _ if self.claimed_by_another => GpuState::Claimed,
+            _ if self.is_idle => GpuState::Usable,
+            _ if self.quiet_since.is_some() => GpuState::Settling,
+            _ => GpuState::Busy,
         }
     }
 
@@ -68,12 +95,17 @@ impl Gpu {
         self.claim.is_some()
     }
 
-    /// Whether anything depends on how busy it is.
-    pub fn needs_full_reading(&self) -> bool {
-        self.limits.is_some() && self.load == 0
+    /// How many more attempts fit on the card.
+    pub fn room(&self, runs_per_gpu: u32) -> u32 {
+        if self.reading.is_exclusive { 1 } else { runs_per_gpu }.saturating_sub(self.load)
     }
 
-    pub fn observe(&mut self, reading: Reading, is_full: bool, now: Instant) {
+    /// Whether anything depends on the card's memory and processes.
+    pub fn needs_full_reading(&self) -> bool {
+        self.quarantine.is_some() || self.failed > 0 || (self.limits.is_some() && self.load == 0)
+    }
+
+    pub fn observe(&mut self, reading: GpuReading, is_full: bool, now: Instant) {
         self.reading = reading;
         let is_quiet =
             is_full && self.reading.fault.is_none() && self.limits.as_ref().is_some_and(|limits| self.is_under(limits));
@@ -83,19 +115,63 @@ impl Gpu {
             self.claim = None;
         }
         self.claimed_by_another = !self.is_ours() && Claim::is_held(&self.claim_name());
-        if self.load > 0 {
-            self.claim();
+        if is_full {
+            self.review_quarantine(now);
         }
+    }
+
+    fn review_quarantine(&mut self, now: Instant) {
+        let Some(mut quarantine) = self.quarantine.take() else { return };
+        if self.has(quarantine.obstacle) {
+            quarantine.last_obstructed = now;
+            self.was_blamed_in_doubt &= self.is_in_doubt();
+        }
+        self.quarantine = Some(quarantine).filter(|kept| now - kept.last_obstructed < 2 * IDLE_TIME);
     }
 
     fn is_under(&self, limits: &Idle) -> bool {
         let under = |percent: f64, limit: f64| percent < limit || percent == 0.0 || limit >= 100.0;
-        let Reading { utilization, memory, processes, .. } = self.reading;
-        // With no reading of memory, only its process shows a job that holds the card and is between batches.
-        let most_processes = limits.processes.or((memory.is_none() && limits.memory < 100.0).then_some(0));
-        utilization.is_none_or(|percent| under(percent.into(), limits.utilization))
+        let memory = self.reading.memory.filter(|_| !self.candidate.card.is_numa_node);
+        // With no memory reading to go by, only its process shows a job that holds the card and is between batches.
+        let has_only_processes = memory.is_none() && limits.memory < 100.0;
+        let most_processes =
+            if self.reading.is_exclusive { Some(0) } else { limits.processes.or(has_only_processes.then_some(0)) };
+        self.reading.utilization.is_none_or(|percent| under(percent.into(), limits.utilization))
             && memory.is_none_or(|(used, total)| under(100.0 * used as f64 / total as f64, limits.memory))
-            && processes.zip(most_processes).is_none_or(|(count, most)| count <= most)
+            && self.reading.process_count().zip(most_processes).is_none_or(|(count, most)| count <= most)
+    }
+
+    pub fn has(&self, obstacle: Obstacle) -> bool {
+        match obstacle {
+            Obstacle::Filled(limit) => self.foreign_percent().is_some_and(|percent| percent >= limit),
+            Obstacle::Occupied => {
+                self.reading.is_exclusive && (self.load > self.failed || self.reading.process_count() > Some(0))
+            }
+        }
+    }
+
+    /// The bytes in use that are not known to be our attempts', and the bytes in all.
+    pub fn foreign_memory(&self) -> Option<(u64, u64)> {
+        let (used, total) = self.reading.memory?;
+        let held_by = |ours: bool| {
+            let processes = self.reading.processes.iter().flatten().filter(|process| process.is_ours == ours);
+            processes.filter_map(|process| process.bytes).fold(0, u64::saturating_add)
+        };
+        Some((
+            if self.candidate.card.is_numa_node { held_by(false) } else { used.saturating_sub(held_by(true)) },
+            total,
+        ))
+    }
+
+    pub fn foreign_percent(&self) -> Option<f64> {
+        self.foreign_memory().map(|(bytes, total)| 100.0 * bytes as f64 / total as f64)
+    }
+
+    /// Whether memory of our live attempts may be counted as foreign. In a container the driver lists processes by the
+    /// host's pids, and under WSL it does not give their memory.
+    pub fn is_in_doubt(&self) -> bool {
+        let ours = self.reading.processes.iter().flatten().filter(|process| process.is_ours && process.bytes.is_some());
+        self.load > self.failed && ours.count() == 0
     }
 
     fn claim_name(&self) -> String {
@@ -103,12 +179,12 @@ impl Gpu {
     }
 
     /// Returns whether the card may be used. One that was asked for outright is claimed only to keep others off it.
-    pub fn claim(&mut self) -> bool {
+    pub fn claim(&mut self, holder: &str) -> bool {
         if !self.is_ours() {
-            self.claim = Claim::take(&self.claim_name());
+            self.claim = Claim::take(&self.claim_name()).map(|claim| claim.signed(holder));
             self.claimed_by_another = !self.is_ours();
         }
-        self.state() == State::Usable
+        self.state() == GpuState::Usable
     }
 
     pub fn unclaim(&mut self) {
@@ -126,20 +202,23 @@ impl Gpu {
 
     fn reason(&self) -> String {
         match self.state() {
-            State::Excluded => self.candidate.excluded.clone().unwrap_or_default(),
-            State::Faulty => self.reading.fault.clone().unwrap_or_default(),
-            State::Claimed => "claimed by another study".into(),
-            State::Usable if self.limits.is_none() => "asked for by `resources.gpus`, busy or not".into(),
-            State::Usable => "idle".into(),
-            State::Settling => "idle for less than a second".into(),
-            State::Busy => {
-                let Reading { utilization, memory, processes, .. } = self.reading;
+            GpuState::Excluded => self.candidate.excluded.clone().unwrap_or_default(),
+            GpuState::Faulty => self.reading.fault.clone().unwrap_or_default(),
+            GpuState::Quarantined => self.quarantine.as_ref().map(|kept| kept.reason.clone()).unwrap_or_default(),
+            GpuState::Claimed => match Claim::holder(&self.claim_name()) {
+                Some(holder) => format!("claimed by another study ({holder})"),
+                None => "claimed by another study".into(),
+            },
+            GpuState::Usable if self.limits.is_none() => "asked for by `resources.gpus`, busy or not".into(),
+            GpuState::Usable => "idle".into(),
+            GpuState::Settling => "idle for less than a second".into(),
+            GpuState::Busy => {
+                let processes = self.reading.process_count().filter(|count| *count > 0);
                 let readings = [
-                    utilization.map(|percent| format!("{percent}% utilization")),
-                    memory.map(|(used, total)| format!("{} of {} MiB used", used >> 20, total >> 20)),
-                    processes
-                        .filter(|count| *count > 0)
-                        .map(|count| format!("{count} process{}", if count > 1 { "es" } else { "" })),
+                    self.reading.utilization.map(|percent| format!("{percent}% utilization")),
+                    self.reading.memory.map(|(used, total)| format!("{} of {} MiB used", used >> 20, total >> 20)),
+                    processes.map(|count| format!("{count} process{}", if count > 1 { "es" } else { "" })),
+                    self.reading.is_exclusive.then(|| "exclusive-process mode".to_owned()),
                 ];
                 format!("busy ({})", readings.into_iter().flatten().collect::<Vec<_>>().join(", "))
             }
@@ -154,8 +233,8 @@ impl Gpu {
             utilization: self.reading.utilization,
             memory_used_mib: self.reading.memory.map(|(used, _)| used >> 20),
             memory_total_mib: self.reading.memory.map(|(_, total)| total >> 20),
-            processes: self.reading.processes,
-            usable: self.state() == State::Usable,
+            processes: self.reading.process_count(),
+            usable: self.state() == GpuState::Usable,
             reason: self.reason(),
         }
     }

@@ -1,14 +1,17 @@
 use proptest::prelude::*;
 
 use super::driver::Card;
-use super::*;
+use super::mask::Mask;
+use super::vendor::Inventory;
+use super::{Slots, selection};
+use crate::wire::{Gpus, Resources};
 
 fn cards(count: u32) -> Vec<Card> {
     (0..count).map(|index| Card { index, gpu_uuid: Some(format!("GPU-ab{index}c-00")), ..Card::default() }).collect()
 }
 
 fn visible(mask: &str) -> Vec<(u32, String)> {
-    let candidates = selection::select(&cards(4), Some(mask), &Resources::default()).unwrap();
+    let candidates = selection::select(&cards(4), Some(&Mask::new("MASK", mask)), &Resources::default()).unwrap();
     let mut open: Vec<_> = candidates.into_iter().filter(|candidate| candidate.excluded.is_none()).collect();
     open.sort_by_key(|candidate| candidate.ordinal);
     open.into_iter().map(|candidate| (candidate.card.index, candidate.entry)).collect()
@@ -55,8 +58,7 @@ proptest! {
         releases in prop::collection::vec(prop::collection::vec(any::<prop::sample::Index>(), 0..4), 1..8),
     ) {
         let resources = Resources { gpus: Gpus::All, runs_per_gpu, gpus_per_run, ..Resources::default() };
-        let candidates = selection::select(&cards(count), None, &resources).unwrap();
-        let mut slots = Slots::new(resources, None, candidates);
+        let mut slots = Slots::new(resources, Inventory { cards: cards(count), ..Inventory::default() }).unwrap();
         let mut live = Vec::new();
         for round in releases {
             let counted = slots.count() as usize;

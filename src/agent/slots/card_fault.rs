@@ -1,0 +1,113 @@
+//! Decides whether an attempt failed because of its card rather than its own values, and quarantines such a card.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use super::gpu::{Gpu, GpuState, Obstacle, Quarantine};
+use super::table::{Booking, Slots};
+use super::watch::poll;
+use crate::wire::{Ended, RunId};
+
+/// After this many, a run's failure is its own, so that no run is started again for ever.
+const MOST_EXCUSES: u32 = 3;
+/// The driver may take a moment to free an ended run's memory, so an obstacle must still be there after this long.
+const CONFIRM_AFTER: Duration = Duration::from_secs(1);
+const DRIVER_TIMEOUT: Duration = Duration::from_secs(5);
+/// A card counts as filled when others hold this many more percentage points of it than the study accepts.
+const MARGIN: f64 = 10.0;
+/// Leaving the last card halts the study, so that takes stronger evidence.
+const MARGIN_FOR_THE_LAST_CARD: f64 = 40.0;
+/// From this percentage on, a card is filled whatever the study accepts.
+const FULL: f64 = 90.0;
+
+/// What the output of a failed attempt shows.
+#[derive(Clone, Copy, PartialEq)]
+enum Symptom {
+    OutOfMemory,
+    /// An error of a GPU library. cuDNN and cuBLAS report a full card as a failure to initialise.
+    GpuError,
+    Other,
+}
+
+impl Symptom {
+    fn of(ended: &Ended) -> Self {
+        let tail = ended.tail.to_lowercase().replace('_', " ");
+        let phrases = ["cuda error", "cudnn status", "cublas status", "hip error", "hipblas status"];
+        match () {
+            _ if ended.out_of_memory => Self::OutOfMemory,
+            _ if phrases.iter().any(|phrase| tail.contains(phrase)) => Self::GpuError,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Call it once a failed attempt's processes are gone, and before its booking is released. Returns what the card did.
+pub async fn find_card_fault(slots: &RefCell<Slots>, booking: &Booking, run: RunId, ended: &Ended) -> Option<String> {
+    let (places, symptom) = (&booking.places, Symptom::of(ended));
+    if places.is_empty() || slots.borrow().excuses.get(&run) >= Some(&MOST_EXCUSES) {
+        return None;
+    }
+    let look = async || {
+        let reading = poll(slots, |place, _| places.contains(&place).then_some(true));
+        tokio::time::timeout(DRIVER_TIMEOUT, reading).await.ok()?;
+        let slots = slots.borrow();
+        let suspects = places.iter().filter_map(|place| Some((*place, suspect(&slots, *place, symptom)?)));
+        Some(suspects.collect::<Vec<_>>()).filter(|suspects| !suspects.is_empty())
+    };
+    places.iter().for_each(|place| slots.borrow_mut().gpus[*place].failed += 1);
+    let mut suspects = look().await;
+    if suspects.is_some() {
+        tokio::time::sleep(CONFIRM_AFTER).await;
+        suspects = look().await;
+    }
+    let slots = &mut *slots.borrow_mut();
+    let causes: Vec<_> = suspects
+        .into_iter()
+        .flatten()
+        .map(|(place, suspicion)| blame(&mut slots.gpus[place], suspicion, run))
+        .collect();
+    places.iter().for_each(|place| slots.gpus[*place].failed -= 1);
+    if causes.is_empty() {
+        // The run has now failed on a sound card, so its earlier failure was no evidence against another.
+        slots.gpus.iter_mut().for_each(|gpu| drop(gpu.quarantine.take_if(|quarantine| quarantine.run == run)));
+        return None;
+    }
+    *slots.excuses.entry(run).or_default() += 1;
+    Some(causes.join("; "))
+}
+
+enum Suspicion {
+    /// The driver says so, and that alone keeps runs off the card.
+    Faulty,
+    Obstructed(Obstacle),
+}
+
+fn suspect(slots: &Slots, place: usize, symptom: Symptom) -> Option<Suspicion> {
+    let gpu = &slots.gpus[place];
+    if gpu.state() == GpuState::Faulty {
+        return Some(Suspicion::Faulty);
+    }
+    let others = slots.usable().filter(|(other, _)| *other != place).count();
+    let margin = if others >= slots.resources.gpus_per_run as usize { MARGIN } else { MARGIN_FOR_THE_LAST_CARD };
+    let filled = match symptom {
+        _ if gpu.was_blamed_in_doubt && gpu.is_in_doubt() && gpu.quarantine.is_none() => None,
+        Symptom::OutOfMemory => Some(Obstacle::Filled((slots.accepted_memory + margin).min(FULL))),
+        Symptom::GpuError => Some(Obstacle::Filled(FULL)),
+        Symptom::Other => None,
+    };
+    [Obstacle::Occupied].into_iter().chain(filled).find(|obstacle| gpu.has(*obstacle)).map(Suspicion::Obstructed)
+}
+
+fn blame(gpu: &mut Gpu, suspicion: Suspicion, run: RunId) -> String {
+    if let Suspicion::Obstructed(obstacle) = suspicion {
+        let (bytes, total) = gpu.foreign_memory().unwrap_or_default();
+        let who = if gpu.is_in_doubt() { "other processes hold" } else { "another program holds" };
+        let reason = match obstacle {
+            Obstacle::Filled(_) => format!("{who} {} of its {} MiB, so a run failed there", bytes >> 20, total >> 20),
+            Obstacle::Occupied => "its exclusive-process compute mode allows one process, and another has it".into(),
+        };
+        gpu.was_blamed_in_doubt |= gpu.is_in_doubt();
+        gpu.quarantine = Some(Quarantine { obstacle, run, reason, last_obstructed: Instant::now() });
+    }
+    gpu.note()
+}

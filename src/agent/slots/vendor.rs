@@ -1,0 +1,91 @@
+//! The table of GPU vendors, and the choice of the one whose cards this host's runs use.
+
+use super::driver::{Card, Detection, GpuDriver, NoReadings, TO_USE_CPUS};
+use super::mask::Mask;
+use super::{amd, nvidia};
+use crate::wire::Gpus;
+
+pub struct Vendor {
+    /// The variable that gives a run its cards.
+    pub mask: &'static str,
+    /// Masks that a layer above reads, whose indices count among the cards of `mask`. The first that is set wins.
+    pub inner_masks: &'static [&'static str],
+    /// The variable and value that make a run number the cards as the driver does.
+    pub order: Option<(&'static str, &'static str)>,
+    detect: fn() -> Detection,
+}
+
+/// A host with cards of several vendors uses those of the first.
+pub static VENDORS: [Vendor; 2] = [
+    Vendor {
+        mask: "CUDA_VISIBLE_DEVICES",
+        inner_masks: &[],
+        order: Some(("CUDA_DEVICE_ORDER", "PCI_BUS_ID")),
+        detect: nvidia::detect,
+    },
+    Vendor {
+        mask: "ROCR_VISIBLE_DEVICES",
+        inner_masks: &["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"],
+        order: None,
+        detect: amd::detect,
+    },
+];
+
+impl Vendor {
+    fn inherited_mask(&self) -> Option<Mask> {
+        let inner: Vec<_> = self.inner_masks.iter().filter_map(|variable| Mask::inherited(variable)).collect();
+        // HIP passes over a mask that is empty, but whoever sets only that one means to hide every card.
+        let filled = inner.iter().find(|mask| !mask.written.ends_with('='));
+        match (Mask::inherited(self.mask), filled) {
+            (Some(outer), Some(filled)) => Some(outer.narrowed(filled)),
+            (outer, _) => outer.or_else(|| filled.or(inner.first()).cloned()),
+        }
+    }
+}
+
+/// One vendor's cards on this host.
+pub struct Inventory {
+    pub vendor: &'static Vendor,
+    pub driver: &'static dyn GpuDriver,
+    pub mask: Option<Mask>,
+    pub cards: Vec<Card>,
+}
+
+impl Default for Inventory {
+    fn default() -> Self {
+        Self { vendor: &VENDORS[0], driver: &NoReadings, mask: None, cards: Vec::new() }
+    }
+}
+
+impl Inventory {
+    /// Unless `every_card` is wanted, a driver whose cards will not be used is left alone, so a broken one does no harm.
+    pub fn take(wanted: &Gpus, every_card: bool) -> Result<Self, String> {
+        let mut unseen = Vec::new();
+        for vendor in &VENDORS {
+            let mask = vendor.inherited_mask();
+            let is_moot = *wanted == Gpus::None || mask.as_ref().is_some_and(|mask| !mask.grants_cards());
+            if is_moot && !every_card {
+                continue;
+            }
+            match (vendor.detect)() {
+                Detection::Found(_, cards) if cards.is_empty() => {}
+                Detection::Found(driver, cards) => return Ok(Self { vendor, driver, mask, cards }),
+                _ if is_moot => {}
+                Detection::NoLibrary(_) if mask.is_some() => return Ok(Self::from_mask(vendor)),
+                Detection::NoLibrary(cause) | Detection::Broken(cause) => {
+                    return Err(format!("{cause}; {TO_USE_CPUS}"));
+                }
+                Detection::Absent => unseen.push(vendor),
+            }
+        }
+        // With no sign of a driver, a mask may be left over in a profile, so it counts only if GPUs were asked for.
+        let granted = unseen.into_iter().find(|vendor| *wanted != Gpus::Auto && Mask::inherited(vendor.mask).is_some());
+        let none = || Self { mask: VENDORS.iter().find_map(Vendor::inherited_mask), ..Self::default() };
+        Ok(granted.map_or_else(none, Self::from_mask))
+    }
+
+    fn from_mask(vendor: &'static Vendor) -> Self {
+        let mask = vendor.inherited_mask();
+        Self { vendor, driver: &NoReadings, cards: mask.iter().flat_map(Mask::cards).collect(), mask }
+    }
+}
