@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::context::AgentContext;
 use super::follow::Baseline;
-use super::logs::{self, Growing, Notes, Pace};
+use super::logs::{self, GrowingFile, LogNotes, PollInterval};
 use super::plan::{AttemptPlan, StartRequest};
 use super::pool::SupervisorHandle;
 use super::reports::{Hears, Reports};
@@ -15,6 +15,7 @@ use super::runner::{CommandRunner, NoStart};
 use super::slots::Booking;
 use super::socket::Socket;
 use super::supervisor::{CommandOutcome, StopRequest};
+use crate::primitives::run_folder::LOG;
 use crate::wire::{AttemptId, Decision, Doubt, Ended, Exit, FromAgent, Started, Step};
 
 /// What the session keeps of an attempt, to answer and stop it.
@@ -72,7 +73,7 @@ impl AttemptTask {
             Err(NoStart::Declined) => FromAgent::Declined(self.id),
             Err(NoStart::Failed(outcome)) => {
                 self.announce(&plan);
-                self.send_log(&plan, Pace::new(watch::channel(true).1)).await;
+                self.send_log(&plan, PollInterval::new(watch::channel(true).1)).await;
                 FromAgent::Ended(self.id, self.ended(outcome))
             }
         };
@@ -114,13 +115,13 @@ impl AttemptTask {
         let (ending, over) = watch::channel(false);
         let (noting, noted) = watch::channel(false);
         let serve = async {
-            socket.serve(reports.clone(), Notes::new(plan.folder.path.join(logs::NAME)), over.clone()).await;
+            socket.serve(reports.clone(), LogNotes::new(plan.folder.path.join(LOG)), over.clone()).await;
             noting.send_replace(true);
         };
         let follow = async {
-            host.follower.as_ref()?.follow(&plan.folder.path, baseline, &reports, Pace::new(over.clone())).await
+            host.follower.as_ref()?.follow(&plan.folder.path, baseline, &reports, PollInterval::new(over.clone())).await
         };
-        let send_log = self.send_log(plan, Pace::new(noted));
+        let send_log = self.send_log(plan, PollInterval::new(noted));
         let wait = async {
             let outcome = self.runner.await_end(supervisor).await;
             ending.send_replace(true);
@@ -146,11 +147,12 @@ impl AttemptTask {
     }
 
     fn announce(&self, plan: &AttemptPlan) {
+        let is_unmasked = !self.host.setup.resources.mask;
         let started = Started {
             resumed: self.runner.resumed,
             code: self.runner.code.clone(),
-            device: None,
-            visible_devices: None,
+            device: is_unmasked.then(|| self.booking.device.clone()),
+            visible_devices: std::env::var("CUDA_VISIBLE_DEVICES").ok().filter(|_| is_unmasked),
             slot: self.booking.slot,
             gpus: self.booking.gpus.clone(),
             command: plan.command.argv.clone(),
@@ -167,12 +169,12 @@ impl AttemptTask {
         self.host.outbox.send(&FromAgent::Doubt(self.id, Doubt { topic: topic.to_owned(), text, dropped: 0 }));
     }
 
-    fn send_log(&self, plan: &AttemptPlan, pace: Pace) -> impl Future<Output = ()> + use<> {
-        let (host, id, path) = (self.host.clone(), self.id, plan.folder.path.join(logs::NAME));
+    fn send_log(&self, plan: &AttemptPlan, pace: PollInterval) -> impl Future<Output = ()> + use<> {
+        let (host, id, path) = (self.host.clone(), self.id, plan.folder.path.join(LOG));
         let offset = self.runner.log_start.filter(|_| host.sends_logs);
         async move {
             if let Some(offset) = offset {
-                logs::send(id, Growing { path, offset }, &host.outbox, pace).await;
+                logs::send(id, GrowingFile { path, offset }, &host.outbox, pace).await;
             }
         }
     }

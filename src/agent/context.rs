@@ -1,4 +1,4 @@
-//! What all the attempts on a host share.
+//! The state that all of an agent's attempts share, and how it is built from the coordinator's setup.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -18,7 +18,7 @@ use super::supervisor::SupervisorSettings;
 use super::{client, platform};
 use crate::wire::{Ended, FromAgent, RunId, Setup};
 
-/// An attempt has its supervisor's socket, its own, a connection, and now and then a port or a file.
+/// An attempt needs descriptors for its supervisor, its socket and a connection, and at times one for a port or a file.
 const FILES_PER_ATTEMPT: u64 = 4;
 const FILES_FOR_THE_AGENT: u64 = 24;
 
@@ -26,7 +26,7 @@ pub struct AgentContext {
     pub setup: Setup,
     pub root: PathBuf,
     pub study_dir: PathBuf,
-    /// The coordinator cannot see this host's files.
+    /// Logs must be sent, because the coordinator cannot see this host's files.
     pub sends_logs: bool,
     pub outbox: Rc<Outbox>,
     pub follower: Option<ReportFollower>,
@@ -48,7 +48,7 @@ impl AgentContext {
         let root = find_root(&setup.root)?;
         let study_dir = root.join(&setup.study_dir);
         let scratch = Scratch::create()?;
-        // In the study directory it outlasts the study, so the commands that `tune` prints can be pasted.
+        // The study directory is preferred because it outlasts the agent, and the commands that `tune` prints need the client.
         let client = client::install(&study_dir).or_else(|_| client::install(scratch.path()));
         let client = client.map_err(|error| format!("cannot write {}: {error}", scratch.path().display()))?;
 
@@ -128,7 +128,7 @@ fn find_root(written: &str) -> Result<PathBuf, String> {
         Ok(rest) => std::env::home_dir().ok_or("there is no home folder for `~`")?.join(rest),
         Err(_) => PathBuf::from(written),
     };
-    // Paths reach commands as text.
+    // A name that is not UTF-8 is refused below, because paths reach commands and the journal as text.
     let root: PathBuf = std::path::absolute(&root).unwrap_or(root).components().collect();
     let problem = match root.metadata() {
         Ok(_) if root.to_str().is_none() => "has a name that is not UTF-8".to_owned(),

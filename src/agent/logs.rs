@@ -1,4 +1,4 @@
-//! The agent's dealings with a run's log: adding notes, reading it as it grows, and sending it to the coordinator.
+//! A run's log on the agent's side: adding notes to it, reading it as it grows, and sending it to the coordinator.
 
 use std::cell::Cell;
 use std::fs::{File, OpenOptions};
@@ -13,7 +13,11 @@ use tokio::sync::watch;
 use super::outbox::Outbox;
 use crate::wire::{AttemptId, FromAgent};
 
-pub const NAME: &str = "output.log";
+pub use crate::primitives::run_folder::LOG as NAME;
+pub type Growing = GrowingFile;
+pub type Notes = LogNotes;
+pub type Pace = PollInterval;
+
 const MOST_NOTES: u32 = 20;
 /// When sending falls this far behind, it skips to the last `KEPT_BYTES`, so that a slot is not held for its log.
 const MOST_BEHIND: u64 = 32 << 20;
@@ -21,13 +25,13 @@ const KEPT_BYTES: u64 = 1 << 20;
 /// An upper bound on the JSON around a piece of a log.
 const FRAME_BYTES: usize = 64;
 
-/// What the agent has to say to the author of a script.
-pub struct Notes {
+/// Adds lines about a script's mistakes to its log, up to `MOST_NOTES` of them.
+pub struct LogNotes {
     log: PathBuf,
     count: Cell<u32>,
 }
 
-impl Notes {
+impl LogNotes {
     pub fn new(log: PathBuf) -> Self {
         Self { log, count: Cell::new(0) }
     }
@@ -45,12 +49,12 @@ impl Notes {
 }
 
 /// A file that another process appends to. It is opened for each read, so a silent run holds no descriptor.
-pub struct Growing {
+pub struct GrowingFile {
     pub path: PathBuf,
     pub offset: u64,
 }
 
-impl Growing {
+impl GrowingFile {
     /// How many bytes are yet to be read. A file that has shrunk was written anew, and is read from its start.
     pub fn behind(&mut self) -> u64 {
         let Ok(length) = self.path.metadata().map(|found| found.len()) else { return 0 };
@@ -75,13 +79,13 @@ impl Growing {
     }
 }
 
-/// Spaces out looks at a file: close together while it grows, and far apart while the run is silent.
-pub struct Pace {
+/// The wait between two reads of a file, which is short while the file grows and longer while the run is silent.
+pub struct PollInterval {
     wait: Duration,
     over: watch::Receiver<bool>,
 }
 
-impl Pace {
+impl PollInterval {
     const SHORTEST: Duration = Duration::from_millis(10);
     const LONGEST: Duration = Duration::from_millis(250);
 
@@ -89,7 +93,7 @@ impl Pace {
         Self { wait: Self::SHORTEST, over }
     }
 
-    /// Whether the attempt is over. A look that begins after that is the last one needed.
+    /// Whether the attempt is over. A read that begins after that is the last one needed.
     pub fn is_over(&self) -> bool {
         *self.over.borrow()
     }
@@ -101,7 +105,7 @@ impl Pace {
 }
 
 /// Returns once the attempt is over and its log has been sent.
-pub async fn send(attempt: AttemptId, mut log: Growing, outbox: &Outbox, mut pace: Pace) {
+pub async fn send(attempt: AttemptId, mut log: GrowingFile, outbox: &Outbox, mut pace: PollInterval) {
     let piece_bytes = (outbox.message_bytes() - FRAME_BYTES) / 4 * 3;
     loop {
         let (is_last, mut found_more) = (pace.is_over(), false);

@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, MutexGuard, Notify};
 
 use crate::wire::FromAgent;
 
-/// Senders in bulk wait while this many bytes are queued.
+/// Senders of reports wait while this many bytes are queued, so that a slow link slows the runs and fills no memory.
 const FULL: usize = 64 * 1024;
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ impl Outbox {
     pub fn new() -> Self {
         // `srun` passes output on in pieces of 1 KiB, and holds a line that spans several back for tens of ms.
         let message_bytes = if std::env::var_os("SLURM_STEP_ID").is_some() { 1000 } else { 16 * 1024 };
-        // The login shell may have printed half a line.
+        // The login shell may have printed half a line, which would spoil the first message.
         Self { queue: RefCell::new(b"\n".to_vec()), message_bytes, ..Self::default() }
     }
 
@@ -56,7 +56,7 @@ impl Outbox {
         }
     }
 
-    /// Waits for a turn to send a piece of a log. All logs together get one piece into each write.
+    /// Waits for a turn to send a piece of a log. Each write carries one piece at most, so logs cannot delay a verdict.
     pub async fn room_for_log(&self) -> MutexGuard<'_, ()> {
         let turn = self.log_turn.lock().await;
         if !self.queue.borrow().is_empty() {

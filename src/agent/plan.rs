@@ -1,4 +1,4 @@
-//! A launch with its holes filled: exactly what one attempt runs on this host.
+//! Turns a launch and a booking into exactly what one attempt runs on this host.
 
 use std::path::PathBuf;
 

@@ -75,7 +75,7 @@ fn read_process(pid: i32) -> Option<ProcessEntry> {
 
 pub fn signal(pid: i32, signal: Signal) {
     if let Some(pid) = Pid::from_raw(pid) {
-        // It may have ended since it was seen.
+        // An error is ignored, because the process may have ended since it was listed.
         let _ = rustix::process::kill_process(pid, signal);
     }
 }
@@ -85,7 +85,7 @@ pub fn file_limit() -> u64 {
     rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
-/// Comes as near to `wanted` as the hard limit allows.
+/// Sets the limit on open files as near to `wanted` as the hard limit allows.
 pub fn set_file_limit(wanted: u64) {
     let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
     let current = Some(wanted.min(maximum.unwrap_or(u64::MAX)));

@@ -57,6 +57,7 @@ impl SupervisorHandle {
         }
     }
 
+    /// An idle supervisor sends nothing, so a channel that can be read has been closed.
     fn has_left(&mut self) -> bool {
         self.channel.get_mut().get_ref().try_read(&mut [0]).is_ok()
     }

@@ -193,7 +193,7 @@ impl CommandRunner {
 
     /// Cleans up after a supervisor that has died.
     async fn clean_up_after(&self, supervisor: &mut SupervisorHandle) -> CommandOutcome {
-        // An interrupted run is started again, which would never end if no supervisor can work here.
+        // This counts as a failure, since an interrupted run would start again for ever where no supervisor can work.
         if let Some(code) = self.host.pool.dismiss(supervisor).await.filter(|code| *code != 0) {
             return CommandOutcome::not_started(format!("its supervisor failed with exit code {code}"));
         }

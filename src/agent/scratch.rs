@@ -102,7 +102,7 @@ impl Drop for Scratch {
         let _ = folder.unlock();
         let _ = match folder.try_lock() {
             Ok(()) if self.is_in_place(&folder) => fs::remove_dir_all(&self.path),
-            // With no locks to go by, the supervisors leave it to their agent.
+            // Without locks nobody can tell who is last, so the agent that made the folder removes it.
             Err(TryLockError::Error(_)) if self.is_maker => fs::remove_dir_all(&self.path),
             _ => Ok(()),
         };
@@ -111,13 +111,13 @@ impl Drop for Scratch {
 
 fn lock(folder: &Path) -> io::Result<File> {
     let folder = File::open(folder)?;
-    // Where there are no locks the folder still works.
+    // A file system without locks refuses this, and then only the agent removes the folder.
     let _ = folder.lock_shared();
     Ok(folder)
 }
 
 fn parents() -> impl Iterator<Item = PathBuf> {
-    // A colon would split the path in `PATH`.
+    // The folder goes into `PATH`, where a colon would split its name.
     let fits = |path: &String| path.starts_with('/') && path.len() <= LONGEST_PARENT && !path.contains(':');
     let chosen = std::env::var("TMPDIR").ok().filter(fits).map(PathBuf::from);
     chosen.into_iter().chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from))

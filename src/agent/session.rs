@@ -1,4 +1,4 @@
-//! The agent's life: hello, setup, the coordinator's messages, and a way out that leaves nothing behind.
+//! The agent's main loop: the handshake, the coordinator's messages, and a shutdown that leaves no process behind.
 
 use std::collections::HashMap;
 use std::future::pending;
@@ -83,7 +83,7 @@ impl SessionInputs {
 pub async fn run() -> io::Result<ExitCode> {
     signals::reset_signals();
     signals::wake_when_orphaned();
-    // With a handler, a write past `ulimit -f` only fails.
+    // SIGXFSZ gets a handler so that a write past `ulimit -f` fails and does not kill the agent.
     let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
     let outbox = Rc::new(Outbox::new());
     for number in WARNING_SIGNALS {

@@ -32,6 +32,11 @@ pub static VENDORS: [Vendor; 2] = [
 ];
 
 impl Vendor {
+    /// Whether the study's wishes or the inherited mask rule out all of this vendor's cards.
+    fn is_ruled_out(&self, wanted: &Gpus) -> bool {
+        *wanted == Gpus::None || self.inherited_mask().is_some_and(|mask| !mask.grants_cards())
+    }
+
     fn inherited_mask(&self) -> Option<Mask> {
         let inner: Vec<_> = self.inner_masks.iter().filter_map(|variable| Mask::inherited(variable)).collect();
         // HIP passes over a mask that is empty, but whoever sets only that one means to hide every card.
@@ -58,19 +63,24 @@ impl Default for Inventory {
 }
 
 impl Inventory {
+    /// Whether `take` will call a driver, which can be slow.
+    pub fn needs_a_driver(wanted: &Gpus, every_card: bool) -> bool {
+        every_card || !VENDORS.iter().all(|vendor| vendor.is_ruled_out(wanted))
+    }
+
     /// Unless `every_card` is wanted, a driver whose cards will not be used is left alone, so a broken one does no harm.
     pub fn take(wanted: &Gpus, every_card: bool) -> Result<Self, String> {
         let mut unseen = Vec::new();
         for vendor in &VENDORS {
             let mask = vendor.inherited_mask();
-            let is_moot = *wanted == Gpus::None || mask.as_ref().is_some_and(|mask| !mask.grants_cards());
-            if is_moot && !every_card {
+            let is_ruled_out = vendor.is_ruled_out(wanted);
+            if is_ruled_out && !every_card {
                 continue;
             }
             match (vendor.detect)() {
                 Detection::Found(_, cards) if cards.is_empty() => {}
                 Detection::Found(driver, cards) => return Ok(Self { vendor, driver, mask, cards }),
-                _ if is_moot => {}
+                _ if is_ruled_out => {}
                 Detection::NoLibrary(_) if mask.is_some() => return Ok(Self::from_mask(vendor)),
                 Detection::NoLibrary(cause) | Detection::Broken(cause) => {
                     return Err(format!("{cause}; {TO_USE_CPUS}"));

@@ -60,7 +60,9 @@ pub async fn survey(resources: &Resources) -> Result<(Vec<GpuStatus>, Capacity),
 
 async fn discover(resources: &Resources, every_card: bool) -> Result<Slots, String> {
     let wanted = resources.gpus.clone();
-    Slots::new(resources.clone(), on_another_thread(move || Inventory::take(&wanted, every_card)).await?)
+    let take = move || Inventory::take(&wanted, every_card);
+    let is_slow = Inventory::needs_a_driver(&resources.gpus, every_card);
+    Slots::new(resources.clone(), if is_slow { on_another_thread(take).await? } else { take()? })
 }
 
 async fn poll_first(slots: Slots) -> Slots {

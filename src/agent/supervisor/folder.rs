@@ -6,8 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::messages::{FolderRequest, FolderStamp, encode};
-use crate::agent::logs;
-use crate::wire::HoleValues;
+use crate::primitives::run_folder::{LOG, PARAMS, free_name};
 
 /// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
 const LOCK: &str = ".tune-lock";
@@ -45,8 +44,8 @@ impl HeldFolder {
             }
         }
         fs::write(path.join(STAMP), encode(&request.stamp))?;
-        fs::write(path.join(HoleValues::PARAMS_FILE), &request.params)?;
-        let log = OpenOptions::new().read(true).append(true).create(true).open(path.join(logs::NAME))?;
+        fs::write(path.join(PARAMS), &request.params)?;
+        let log = OpenOptions::new().read(true).append(true).create(true).open(path.join(LOG))?;
         Ok(Some(Self { resumed: !is_new, path: path.clone(), stamp: request.stamp.clone(), log, _lock: lock }))
     }
 
@@ -105,7 +104,7 @@ fn may_resume(request: &FolderRequest, found: Option<&FolderStamp>) -> bool {
     let is_latest =
         |found: &FolderStamp| found.study == *study && matches!(attempt.checked_sub(found.attempt), Some(0 | 1));
     // The folders of a format 1 study have no stamp.
-    request.resume && found.map_or_else(|| request.path.join(HoleValues::PARAMS_FILE).exists(), is_latest)
+    request.resume && found.map_or_else(|| request.path.join(PARAMS).exists(), is_latest)
 }
 
 /// Keeps the folder under the number of the attempt that left it, which is 0 for another study's.
@@ -116,16 +115,5 @@ fn move_aside(request: &FolderRequest, found: Option<FolderStamp>) -> io::Result
         Some(_) => 0,
         None => previous,
     };
-    let mut first = request.path.as_os_str().to_owned();
-    first.push(format!(".attempt-{left_by}"));
-    // An attempt that was cut off before the journal knew of it leaves a folder under a number that is used again.
-    let mut aside = first.clone();
-    for copy in 2.. {
-        if fs::symlink_metadata(&aside).is_err() {
-            break;
-        }
-        aside.clone_from(&first);
-        aside.push(format!(".{copy}"));
-    }
-    fs::rename(&request.path, aside)
+    fs::rename(&request.path, free_name(&request.path, left_by, |name| name.symlink_metadata().is_ok()))
 }

@@ -60,7 +60,7 @@ pub struct CommandSpec {
     pub other_workdir: Option<PathBuf>,
 }
 
-/// SIGTERM after `wait`, and SIGKILL a `grace` after that. Of several, the earliest moments hold.
+/// Asks for SIGTERM after `wait`, and SIGKILL a `grace` after that. A later request can only bring them forward.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct StopRequest {
     pub wait: Duration,
@@ -84,7 +84,7 @@ pub enum FromSupervisor {
     /// A line for the diagnostic log.
     Trace(String),
     Spawned(Baseline),
-    /// It was told to stop before the command had started.
+    /// The supervisor was told to stop before the command had started.
     Withdrawn,
     Ended(CommandOutcome),
 }

@@ -15,8 +15,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 pub use messages::{
-    Beginning, CommandOutcome, CommandSpec, FolderRequest, FolderStamp, FromSupervisor, StopRequest,
-    SupervisorSettings, ToSupervisor, encode,
+    CommandOutcome, CommandSpec, FolderRequest, FolderStamp, FromSupervisor, StopRequest, SupervisorSettings,
+    ToSupervisor, encode,
 };
 
 use super::follow::Baseline;
@@ -26,6 +26,7 @@ use super::{deadline, signals};
 use crate::wire::Exit;
 use folder::HeldFolder;
 use inputs::{SupervisorInput, SupervisorInputs};
+pub use messages::Beginning;
 use program::SearchPaths;
 use waiting::CommandEnd;
 
@@ -60,7 +61,7 @@ impl Supervisor {
     fn new() -> std::io::Result<Self> {
         let (inputs, settings) = SupervisorInputs::open()?;
         let scratch = Scratch::join(settings.scratch.clone())?;
-        // A program that uses `select` breaks under a high limit.
+        // Runs get the original limit back, because a program that uses `select` breaks under the agent's higher one.
         platform::set_file_limit(settings.file_limit);
         let search_paths = SearchPaths { programs: scratch.programs(), client: settings.client.clone() };
         Ok(Self { settings, inputs, search_paths, memory_kills: MemoryKills::find(), _scratch: scratch })
@@ -118,7 +119,7 @@ impl Supervisor {
 
     fn run(&mut self, folder: &HeldFolder, command: &CommandSpec) -> CommandOutcome {
         if command.workdir.starts_with(folder.path()) && command.workdir != folder.path() {
-            // No one else could have made it. If this fails, the command says that it has no `workdir`.
+            // The user cannot make a `workdir` inside a new folder. If this fails, the spawn reports that it is missing.
             let _ = std::fs::create_dir_all(&command.workdir);
         }
         let log_offset = folder.log_length();

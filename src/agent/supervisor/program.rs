@@ -32,7 +32,8 @@ pub fn spawn(command: &CommandSpec, search_paths: &SearchPaths, log: &File) -> R
     let client = search_paths.client.as_os_str();
     let python_path = variable("PYTHONPATH").map_or(client.to_owned(), |theirs| joined(&theirs, client));
 
-    // Given a bare name and a new `PATH`, the standard library would take the slow way, `fork`.
+    // The program is looked up here because, given a bare name and a new `PATH`, the standard library would use `fork`,
+    // which is slower than `posix_spawn`.
     let program = find(name, &path, workdir).ok_or_else(|| not_found(name, &path, workdir))?;
     let start = || {
         std::process::Command::new(&program)

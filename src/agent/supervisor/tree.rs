@@ -125,7 +125,7 @@ impl ProcessTree {
 
     fn terminate(&mut self) {
         let processes = platform::descendants(|_| false);
-        // There are children, so an empty list means that they cannot be listed.
+        // There are children, so an empty list means that `/proc` cannot be used, and the group is all that is known.
         if processes.is_empty() && self.terminated.insert(self.leader.as_raw_pid()) {
             let _ = kill_process_group(self.leader, Signal::TERM);
         }
@@ -136,7 +136,7 @@ impl ProcessTree {
                 cleaning.insert(process.pid);
             } else if self.terminated.insert(process.pid) {
                 platform::signal(process.pid, Signal::TERM);
-                // A stopped process could not act on it.
+                // A suspended process could not act on the SIGTERM.
                 platform::signal(process.pid, Signal::CONT);
             }
         }
