@@ -48,7 +48,7 @@ impl AgentContext {
         let root = find_root(&setup.root)?;
         let study_dir = root.join(&setup.study_dir);
         let scratch = Scratch::create()?;
-        // The study directory is preferred because it outlasts the agent, and the commands that `tune` prints need the client.
+        // The study directory is preferred, because the commands that `tune` prints need the client after the study.
         let client = client::install(&study_dir).or_else(|_| client::install(scratch.path()));
         let client = client.map_err(|error| format!("cannot write {}: {error}", scratch.path().display()))?;
 

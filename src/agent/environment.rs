@@ -1,7 +1,7 @@
 //! The variables that the agent inherited and that its runs must not.
 //!
 //! A launcher tells each process that it starts which task of how many it is. Those values describe `tune` itself. A
-//! run that read them would start no ranks of its own, as Lightning does, or take itself for a rank that may not report.
+//! run that read them would start no ranks of its own, as Lightning does, or take itself for a silent rank.
 
 use std::ffi::OsString;
 

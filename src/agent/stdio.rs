@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 
-/// A pipe or a socket. Tokio's own stdio is not used, because it hands each line to another thread, which delays verdicts.
+/// A pipe or a socket. Tokio's own stdio would delay verdicts, because it hands each line to another thread.
 pub struct Stdio(AsyncFd<OwnedFd>);
 
 impl Stdio {

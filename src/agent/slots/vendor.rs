@@ -68,7 +68,7 @@ impl Inventory {
         every_card || !VENDORS.iter().all(|vendor| vendor.is_ruled_out(wanted))
     }
 
-    /// Unless `every_card` is wanted, a driver whose cards will not be used is left alone, so a broken one does no harm.
+    /// Unless `every_card` is wanted, a driver whose cards are ruled out is not called, in case it is broken.
     pub fn take(wanted: &Gpus, every_card: bool) -> Result<Self, String> {
         let mut unseen = Vec::new();
         for vendor in &VENDORS {

@@ -1,4 +1,4 @@
-//! `tune __supervisor`: the parent of one attempt's processes at a time, which sees to it that none outlives the attempt.
+//! `tune __supervisor`: the parent of one attempt's processes at a time, which makes sure that none outlives it.
 //!
 //! It is a process of its own so that it can adopt the attempt's orphans, and finish the job when the agent is killed.
 //! It also does the attempt's slow file work, which would hold up the agent's one thread.
@@ -119,7 +119,7 @@ impl Supervisor {
 
     fn run(&mut self, folder: &HeldFolder, command: &CommandSpec) -> CommandOutcome {
         if command.workdir.starts_with(folder.path()) && command.workdir != folder.path() {
-            // The user cannot make a `workdir` inside a new folder. If this fails, the spawn reports that it is missing.
+            // The user cannot make a `workdir` inside a new folder. If this fails, the spawn says so.
             let _ = std::fs::create_dir_all(&command.workdir);
         }
         let log_offset = folder.log_length();
