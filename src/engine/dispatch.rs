@@ -1,7 +1,7 @@
 //! What follows every input: meet the deadlines, fill the free slots, and close when nothing is left.
 
 use super::attempt::LiveAttempt;
-use super::hosts::{HostState, least_loaded};
+use super::hosts::{ConnectedHost, least_loaded};
 use super::launch_params::params_for_launch;
 use super::phase::Phase;
 use super::scheduler::ConfirmScheduler;
@@ -111,7 +111,7 @@ impl Engine {
         is_usable.then_some(name)
     }
 
-    fn has_time(&self, host: &HostState) -> bool {
+    fn has_time(&self, host: &ConnectedHost) -> bool {
         host.has_time_for(self.run_length.expected, self.recorder.now, self.study().spec.run.checkpoints)
     }
 
@@ -149,7 +149,7 @@ impl Engine {
     }
 
     fn dismiss_hosts(&mut self) {
-        let dismissal = |host: &HostState| match host.release_at() {
+        let dismissal = |host: &ConnectedHost| match host.release_at() {
             _ if host.booked > 0 => None,
             _ if self.health.is_set_aside(&host.name) => Some(Dismissal::SetAside),
             Some(at) if at <= self.recorder.now || !self.has_time(host) => Some(Dismissal::Release),

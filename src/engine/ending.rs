@@ -1,7 +1,7 @@
 //! What follows the end of an attempt.
 
 use super::attempt::LiveAttempt;
-use super::hosts::HostState;
+use super::hosts::ConnectedHost;
 use super::phase::Phase;
 use super::{Engine, outcome, warnings};
 use crate::progress::ProgressEvent;
@@ -171,7 +171,7 @@ impl Engine {
 
     /// Gives a suspect host's failed runs to a host that has succeeded, or to an idle one that has not failed.
     pub(super) fn retry_doubtful_failures(&mut self) {
-        let can_tell = |host: &HostState| {
+        let can_tell = |host: &ConnectedHost| {
             let untried = host.booked == 0 && !self.health.has_failed(&host.name);
             host.slots() > 0 && (self.health.has_succeeded(&host.name) || untried)
         };

@@ -7,7 +7,7 @@ use crate::wire::{Capacity, HostId};
 const IDLE_BEFORE_RELEASE: Millis = 5_000;
 
 #[derive(Clone, Debug)]
-pub struct HostState {
+pub struct ConnectedHost {
     pub name: String,
     /// `None` until the agent has said.
     pub capacity: Option<Capacity>,
@@ -21,7 +21,7 @@ pub struct HostState {
     pub(super) leaving: Option<String>,
 }
 
-impl HostState {
+impl ConnectedHost {
     pub fn slots(&self) -> u32 {
         self.capacity.as_ref().filter(|_| self.leaving.is_none()).map_or(0, |capacity| capacity.slots)
     }
@@ -41,8 +41,8 @@ impl HostState {
 }
 
 /// The host with a free slot whose slots are least full, so that runs spread out.
-pub(super) fn least_loaded<'a>(hosts: impl Iterator<Item = (&'a HostId, &'a HostState)>) -> Option<HostId> {
-    let load = |host: &HostState, other: &HostState| u64::from(host.booked) * u64::from(other.slots());
+pub(super) fn least_loaded<'a>(hosts: impl Iterator<Item = (&'a HostId, &'a ConnectedHost)>) -> Option<HostId> {
+    let load = |host: &ConnectedHost, other: &ConnectedHost| u64::from(host.booked) * u64::from(other.slots());
     let free = hosts.filter(|(_, host)| host.booked < host.slots());
     free.min_by(|(_, a), (_, b)| load(a, b).cmp(&load(b, a))).map(|(id, _)| *id)
 }

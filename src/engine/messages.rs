@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::attempt::{LiveAttempt, StopCause};
-use super::hosts::HostState;
+use super::hosts::ConnectedHost;
 use crate::progress::{HostSlots, ProgressEvent};
 use crate::study::{Closing, Warning, millis};
 use crate::wire::{AttemptId, Capacity, Doubt, FromAgent, HostEvent, HostId};
@@ -13,8 +13,15 @@ impl Engine {
         match event {
             HostEvent::Up { host, name, rented, time_left } => {
                 let allocation = time_left.map(|left| (now, now.saturating_add(millis(left))));
-                let joined =
-                    HostState { name, capacity: None, booked: 0, rented, allocation, idle_since: now, leaving: None };
+                let joined = ConnectedHost {
+                    name,
+                    capacity: None,
+                    booked: 0,
+                    rented,
+                    allocation,
+                    idle_since: now,
+                    leaving: None,
+                };
                 self.hosts.insert(host, joined);
             }
             HostEvent::Message(host, message) if self.hosts.contains_key(&host) => self.on_message(host, message),

@@ -32,7 +32,7 @@ pub use io::StudyRequest as Request;
 use self::attempt::{LiveAttempt, StopCause};
 use self::breaker::CircuitBreaker;
 use self::host_health::HostHealth;
-use self::hosts::HostState;
+use self::hosts::ConnectedHost;
 use self::phase::{ConfirmationRequest, Phase};
 use self::queue::RunQueue;
 use self::recorder::Recorder;
@@ -53,7 +53,7 @@ pub struct Engine {
     phase: Phase,
     scheduler: Box<dyn Scheduler>,
     queue: RunQueue,
-    hosts: BTreeMap<HostId, HostState>,
+    hosts: BTreeMap<HostId, ConnectedHost>,
     live: BTreeMap<RunId, LiveAttempt>,
     breaker: CircuitBreaker,
     health: HostHealth,
@@ -139,7 +139,7 @@ impl Engine {
         let study = self.study();
         let timed = study.spec.run.timeout.or(study.spec.run.stall_timeout).is_some();
         let attempts = self.live.values().take_while(|_| timed).filter_map(|live| Some(live.deadline(study)?.0));
-        let releases = self.hosts.values().filter_map(HostState::release_at);
+        let releases = self.hosts.values().filter_map(ConnectedHost::release_at);
         let others = [
             self.queue.next_deadline(self.recorder.now),
             self.time_limit_at(),

@@ -74,12 +74,14 @@ fn rungs(ladder: &Ladder) -> Vec<Line> {
         [] => "no rungs".to_owned(),
         _ => format!("rungs at {}", rungs.iter().map(|rung| text::step(*rung)).collect::<Vec<_>>().join(", ")),
     };
-    let rule = format!(
-        "the best 1 in {} goes on at each rung{}, up to step {}",
-        ladder.reduction_factor,
-        if ladder.adaptive { " (more at the first, or where one predicts badly)" } else { "" },
-        text::step(ladder.max_step)
-    );
+    let rule = match (ladder.may_pass_all, ladder.adaptive, ladder.reduction_factor) {
+        (true, ..) => "each rung prunes only as far as it has predicted later results".to_owned(),
+        (_, true, factor) => {
+            format!("the best 1 in {factor} goes on at each rung (more at the first, or where one predicts badly)")
+        }
+        (_, _, factor) => format!("the best 1 in {factor} goes on at each rung"),
+    };
+    let rule = format!("{rule}, up to step {}", text::step(ladder.max_step));
     let all_shares: u64 = ladder.shares.iter().sum();
     let bracket = |(number, (rungs, share)): (usize, (&Vec<Step>, &u64))| {
         let percent = 100.0 * *share as f64 / all_shares as f64;
