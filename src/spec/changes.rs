@@ -1,5 +1,6 @@
 //! The differences between two versions of a study file, and which of them make scores incomparable.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use indexmap::IndexMap;
@@ -23,7 +24,7 @@ pub struct Change {
 
 impl Spec {
     pub fn changes_from(&self, old: &Self) -> Vec<Change> {
-        let (before, after) = (FlatSettings::of(old).0, FlatSettings::of(self).0);
+        let (before, after) = (FlatSettings::of(old, self).0, FlatSettings::of(self, old).0);
         let change = |(key, (_, rule)): (&String, &(String, EditRule))| {
             let [old_text, new_text] = [&before, &after].map(|settings| settings.get(key).map(|(text, _)| text));
             (old_text != new_text).then(|| Change {
@@ -85,9 +86,10 @@ fn excerpt(text: &str, shared: usize) -> String {
 struct FlatSettings(IndexMap<String, (String, EditRule)>);
 
 impl FlatSettings {
-    fn of(spec: &Spec) -> Self {
+    /// `other` is the version that it is to be compared with.
+    fn of(spec: &Spec, other: &Spec) -> Self {
         let mut settings = Self::default();
-        settings.add_invocation(spec);
+        settings.add_invocation(spec, other);
         settings.add_space(spec);
         settings.add_table("", &spec.settings, StudyKeys::declared(), EditRule::Accepted);
         settings.add_tasks(spec);
@@ -114,12 +116,16 @@ impl FlatSettings {
         self.0.insert(label.into(), (value.to_string(), declared.map(|key| key.edit_rule).unwrap_or_default()));
     }
 
-    fn add_invocation(&mut self, spec: &Spec) {
+    fn add_invocation(&mut self, spec: &Spec, other: &Spec) {
         let invocation = &spec.invocation;
         self.add_deferred("command", "command", &invocation.command);
         let style = format!("{}{}", if invocation.is_hydra { "hydra, " } else { "" }, invocation.shared_spelling);
         self.add_deferred("args", "args", style);
-        for (name, spelling) in &invocation.own_spellings {
+        // The spelling of a name that only one version has changes nothing for the runs of the other.
+        let of_tasks = other.tasks.iter().flat_map(|tasks| tasks.tasks.values()).flat_map(|task| task.params.keys());
+        let shared: HashSet<&str> =
+            other.space.parameters.iter().flat_map(Parameter::names).chain(of_tasks.map(String::as_str)).collect();
+        for (name, spelling) in invocation.own_spellings.iter().filter(|(name, _)| shared.contains(name.as_str())) {
             self.add_deferred("args", format!("arg of {name}"), spelling);
         }
         for (name, value) in &invocation.env {

@@ -34,7 +34,8 @@ impl Spec {
     /// The trial's values as this run was given them: a constant such as `run-{lr}` has its placeholders filled.
     pub fn filled_params(&self, run: RunFacts, filling: &dyn Fn(Hole) -> String) -> Params {
         let filler = Filler::new(self, run);
-        let filled = |(name, value): (&String, &Value)| {
+        let filled = |name: &String| {
+            let value = &filler.params[name];
             let is_template = matches!(value, Value::Text(text) if text.contains('{'));
             let value = match is_template.then(|| filler.parameter(name)) {
                 Some(Filling::Text(text) | Filling::Number(text)) => Value::Text(text.fill(filling)),
@@ -43,7 +44,7 @@ impl Spec {
             };
             (name.clone(), value)
         };
-        run.params.iter().map(filled).collect()
+        run.params.keys().map(filled).collect()
     }
 }
 

@@ -42,7 +42,8 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
         parameters::check_count(&passed.parameters.iter().flat_map(Parameter::names).collect(), root.at("tasks"))?;
     }
     let max_step = keys.pruner.as_ref().and_then(|pruner| pruner.max_step);
-    let all_tasks_end = tasks.as_ref().is_some_and(|tasks| tasks.tasks.values().all(|task| task.max_step.is_some()));
+    let task_lengths = tasks.iter().flat_map(|tasks| tasks.tasks.values()).map(|task| task.max_step);
+    let longest_task = task_lengths.collect::<Option<Vec<_>>>().and_then(|lengths| lengths.into_iter().max());
     let resources = hosts::resources(root, &keys.resources)?;
     let spec = Spec {
         mode: keys.mode,
@@ -54,7 +55,10 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
         dir: keys.dir.clone(),
         starts: starts::read(keys.start.as_ref(), &space)?,
         sampler: keys.sampler.kind,
-        pruner: keys.pruner.as_ref().map_or(Ok(None), |pruner| rules::pruner(root.at("pruner"), pruner))?,
+        pruner: keys
+            .pruner
+            .as_ref()
+            .map_or(Ok(None), |pruner| rules::pruner(root.at("pruner"), pruner, longest_task))?,
         max_step,
         metric: rules::metric(root.at("metric"), &keys.metric)?,
         seeds: keys.seeds.as_ref().map(rules::seeds).unwrap_or_default(),
@@ -63,12 +67,13 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
         shuffle: keys.grid.shuffle,
         run: keys.run.rules.clone(),
         hosts: hosts::hosts(&keys, &resources)?,
-        invocation: Invocation::read(root, &keys, &passed, &entries, max_step.is_some() || all_tasks_end)?,
+        invocation: Invocation::read(root, &keys, &passed, &entries, max_step.or(longest_task).is_some())?,
         settings: without_ineffective_values(keys).write(),
         resources,
         space,
     };
     rules::check_confirm(root.at("confirm"), &spec)?;
+    rules::check_target(root.at("target"), &spec)?;
     match spec.mode {
         Mode::Grid => check_grid_size(root.at("space"), &spec)?,
         Mode::Search if root.get("trials").is_none() && spec.time_limit.is_none() => {

@@ -1,18 +1,21 @@
 //! Says how trials are judged, scored and seeded, from `[pruner]`, `[metric]`, `[seeds]` and `[confirm]`.
 
-use crate::spec::document::{Node, Parsed};
+use crate::primitives::Step;
+use crate::spec::document::{Node, Parsed, short};
 use crate::spec::keys::{MetricKeys, PrunerKeys, SeedsKeys};
 use crate::spec::model::{Metric, Pruner, Seeds, Spec};
 use crate::wire::ReportSource;
 
-pub fn pruner(table: &Node, keys: &PrunerKeys) -> Parsed<Option<Pruner>> {
+/// `longest_task` is the largest `max_step` of the tasks, if every task has its own.
+pub fn pruner(table: &Node, keys: &PrunerKeys, longest_task: Option<Step>) -> Parsed<Option<Pruner>> {
     let PrunerKeys { kind, max_step, min_step, reduction_factor } = *keys;
     if let Some((min_step, max_step)) = min_step.zip(max_step).filter(|(min_step, max_step)| min_step > max_step) {
         return Err(table
             .at("min_step")
             .fault(format!("`min_step` is {min_step}, which is above `max_step`, {max_step}")));
     }
-    match (kind, max_step) {
+    // A task's first rung is scaled from `min_step` and `max_step`, so with a `min_step` both must be written.
+    match (kind, max_step.or(longest_task.filter(|_| min_step.is_none()))) {
         (None, _) => Ok(None),
         (Some(kind), Some(max_step)) => Ok(Some(Pruner { kind, max_step, min_step, reduction_factor })),
         (Some(_), None) => Err(table
@@ -44,6 +47,15 @@ pub fn metric(table: &Node, keys: &MetricKeys) -> Parsed<Metric> {
 pub fn seeds(keys: &SeedsKeys) -> Seeds {
     let counted = keys.count.flatten().map(|count| (0..count).collect());
     Seeds { values: counted.or(keys.values.clone()), distinct: keys.distinct, auto: keys.count == Some(None) }
+}
+
+/// Without a range, whichever trial leads a task scores 1 on it, so any target would be met by the second trial or never.
+pub fn check_target(node: &Node, spec: &Spec) -> Parsed<()> {
+    let mut tasks = spec.tasks.iter().flat_map(|tasks| &tasks.tasks).filter(|_| spec.target.is_some());
+    let Some((name, _)) = tasks.find(|(_, task)| task.range.is_none()) else { return Ok(()) };
+    let fault =
+        node.key_fault(format!("`target` is a normalised score, but the task `{}` has no `range`", short(name)));
+    Err(fault.hint("give every task a `[tasks] range`, the scores that count as 0 and 1"))
 }
 
 /// A key of `[confirm]` that has nothing to act on would mislead whoever reads the result.

@@ -62,6 +62,7 @@ fn mistakes_in_tables() {
         ("[metric]\nrepeats = 'lats'", "did you mean \"last\"?"),
         ("[confirm]\nbaseline = true", "needs a `[[start]]`"),
         ("[confirm]\nmax_step = 9", "no run is given {tune.max_step}"),
+        ("target = 0.9\n[tasks]\nvalues = ['a', 'b']\nrange.a = [0, 1]", "`b` has no `range`"),
         ("[tasks]", "needs `values` or `sets`"),
         ("[tasks]\nvalues = []", "empty list"),
         ("[tasks]\nvalues = [1, '1']", "listed twice"),

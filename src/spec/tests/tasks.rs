@@ -41,6 +41,8 @@ fn max_step_is_that_of_the_confirmation_or_the_task_or_the_pruner() {
     assert_eq!(line(&search(&tables), "short", true), "--env=Hop --max_step=1000");
     let same_name = search(&format!("[space]\nmax_step = '{{tune.max_step}}'\n{tables}"));
     assert_eq!(line(&same_name, "short", false), "--max_step=10 --env=Hop");
+    let all_their_own = search("[pruner]\n[tasks.sets]\na.max_step = 5\nb.max_step = 50");
+    assert_eq!(all_their_own.pruner.map(|pruner| pruner.max_step), Some(50.into()));
     let grid = spec("command = 't {tune.max_step}'\nmode = 'grid'\ntasks.sets.a.max_step = 5");
     assert_eq!(line(&grid, "a", false), "5");
 }
@@ -66,6 +68,9 @@ fn tasks_may_come_and_go_but_not_change() {
         assert_eq!(breaks(&study, setting), Some(true), "{setting}");
     }
     assert_eq!(breaks(&study, "tasks.sets.long={ width = 9, env = 'Ant' }"), None);
+    let spelled = format!("{SEARCH}[tasks]\narg = '-{{name}} {{value}}'\n{SETS}");
+    let added = parse_with(&spelled, &["tasks.sets.new.depth=2"]).unwrap().changes_from(&spec(&spelled));
+    assert_eq!(added.iter().map(|change| change.key.as_str()).collect::<Vec<_>>(), ["task new"]);
     assert_eq!(breaks(SEARCH, "trials=5"), Some(true));
     assert!(spec(&study).changes_from(&spec(SEARCH)).iter().any(|change| change.breaking));
 }
