@@ -81,3 +81,27 @@ pub fn is_cut(text: &str, group: Range<usize>, ends_match: bool) -> bool {
     (goes_on && !before.ends_with(',') && caught.trim_start_matches('-').chars().all(is_digit))
         || (caught.starts_with(|first| is_digit(first) || first == '.') && NUMBER_BEGUN.is_match(before))
 }
+
+/// Whether the text is a whole number with one of `marks` between its thousands, as in `1.234`.
+pub fn is_grouped(text: &str, marks: &[char]) -> bool {
+    let mut groups = text.trim_start_matches(['-', '+']).split(marks);
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let leads = |group: &str| (1..=3).contains(&group.len()) && is_digits(group) && !group.starts_with('0');
+    groups.next().is_some_and(leads) && groups.all(|group| group.len() == 3 && is_digits(group))
+}
+
+/// Whether the text is a number such as `0,125` or `1.234,5`, whose comma cannot separate thousands.
+pub fn has_decimal_comma(text: &str) -> bool {
+    let Some((whole, fraction)) = text.split_once(',') else { return false };
+    let digits = without_group_spaces(whole).replace('.', "");
+    (!whole.contains('.') || is_grouped(whole, &['.']))
+        && format!("{digits}.{fraction}").parse::<f64>().is_ok()
+        && !is_grouped(text, &[','])
+}
+
+/// Spreadsheets write `1 234,5` in many languages, also with a space that does not break.
+pub fn without_group_spaces(text: &str) -> String {
+    const SPACES: [char; 3] = [' ', '\u{a0}', '\u{202f}'];
+    let whole = text.split([',', '.']).next().unwrap_or_default();
+    if is_grouped(whole, &SPACES) { text.replace(SPACES, "") } else { text.to_owned() }
+}

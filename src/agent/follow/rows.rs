@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use super::findings::LogEntry;
-use super::numbers;
+use super::numbers::{self, has_decimal_comma, is_grouped, without_group_spaces};
 use crate::agent::protocol::{listed, python_json, quoted};
 use crate::wire::Doubt;
 
@@ -117,9 +117,14 @@ impl<'a> RowParser<'a> {
 
     /// Reads a line that comes before a CSV's first row, or a line of JSON.
     fn line(&mut self, line: &str) -> Option<LogEntry> {
-        if line.trim_start().starts_with('{') || matches!(self.format, RowFormat::Json) {
+        if line.trim_start_matches(['[', '\t']).starts_with('{') || matches!(self.format, RowFormat::Json) {
             let Ok(Value::Object(fields)) = python_json(line.trim_end_matches(',').as_bytes()) else {
-                return line.contains(&self.columns.reward).then(|| self.broken(line, "is not one JSON object"));
+                // In indented JSON, which this begins, each line with the reward is then told of.
+                if line == "{" {
+                    self.format = RowFormat::Json;
+                }
+                let has_reward = line.contains(&self.columns.reward);
+                return has_reward.then(|| self.broken(line, "is not one JSON object on a line of its own"));
             };
             self.format = RowFormat::Json;
             let mut cells = Vec::new();
@@ -198,7 +203,9 @@ impl<'a> RowParser<'a> {
         let LogColumns { reward: reward_name, step: step_name } = self.columns;
         let cell = |wanted: &str| cells.iter().find(|(name, _)| *name == wanted).map_or("", |(_, cell)| *cell);
         let reward = Some(cell(reward_name)).filter(|cell| !BLANKS.contains(cell))?;
-        self.has_decimal_commas |= cells.iter().any(|(_, cell)| has_decimal_comma(cell));
+        // Other columns may hold lists such as `64,64`, so they are no evidence.
+        self.has_decimal_commas |=
+            has_decimal_comma(reward) || step_name.iter().any(|name| has_decimal_comma(cell(name)));
         let wrong = |key: &str, name: &str, fault: &str| {
             let (held, row) = (quoted(cell(name)), quoted(row));
             let text = format!("the column `{name}` of `metric.{key}` held {held}, which {fault}, in the row {row}");
@@ -223,14 +230,14 @@ impl<'a> RowParser<'a> {
     }
 
     /// A cell's number with a point as its decimal mark. `None` for `1,234` where nothing tells what the comma is.
-    fn spelling<'cell>(&self, cell: &'cell str) -> Option<Cow<'cell, str>> {
-        let cell = numbers::at(cell, 0..cell.len());
+    fn spelling(&self, cell: &str) -> Option<String> {
+        let cell = without_group_spaces(numbers::at(cell, 0..cell.len()));
         let is_one_comma = cell.matches(',').count() == 1 && !cell.contains('.');
-        if has_decimal_comma(cell) || (is_one_comma && self.has_decimal_commas) {
-            return Some(cell.replace('.', "").replace(',', ".").into());
+        if has_decimal_comma(&cell) || (self.has_decimal_commas && (is_one_comma || is_grouped(&cell, &['.']))) {
+            return Some(cell.replace('.', "").replace(',', "."));
         }
         let may_be_decimal = is_one_comma && matches!(self.format, RowFormat::Csv { separator: b';', .. });
-        (!may_be_decimal || numbers::parse::<f64>(cell).is_none()).then_some(cell.into())
+        (!may_be_decimal || numbers::parse::<f64>(&cell).is_none()).then_some(cell)
     }
 
     fn note_names<'name>(&mut self, names: impl Iterator<Item = &'name String>) {
@@ -258,16 +265,6 @@ fn csv_reader<Input: std::io::Read>(input: Input, separator: u8) -> csv::Reader<
 /// `numpy.savetxt` begins a header with `# `, and a quote after a space is no CSV quoting.
 fn header_names(record: &csv::StringRecord) -> Vec<String> {
     record.iter().map(|name| name.trim_start_matches("# ").trim_matches('"').to_owned()).collect()
-}
-
-/// Whether the cell is a number such as `0,125` or `1.234,5`, whose comma cannot separate thousands.
-fn has_decimal_comma(cell: &str) -> bool {
-    let Some((whole, fraction)) = cell.split_once(',') else { return false };
-    let (digits, decimals) =
-        (whole.trim_start_matches(['-', '+']), fraction.bytes().take_while(u8::is_ascii_digit).count());
-    let is_whole_part = digits.split('.').skip(1).all(|group| group.len() == 3);
-    let is_number = is_whole_part && format!("{}.{fraction}", whole.replace('.', "")).parse::<f64>().is_ok();
-    is_number && (decimals != 3 || digits == "0" || digits.len() > 3 || fraction.len() > decimals)
 }
 
 /// Gives each value as the text of a cell. A nested one is named by its path, as in `eval.loss`.

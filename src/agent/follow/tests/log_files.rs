@@ -47,6 +47,16 @@ fn a_log_gives_the_same_reports_however_it_was_saved() {
 }
 
 #[test]
+fn thousands_may_be_marked_as_spreadsheets_mark_them() {
+    for row in ["1.499;1.234,5", "1 499;1\u{a0}234,5", "1499;1,234.5", "1 499;1234.5"] {
+        let (found, _) = parse(&[format!("step;loss\n{row}\n").as_bytes()]);
+        assert_eq!(reports(&found), "[[1499,1234.5]]", "{row}");
+    }
+    let (found, _) = parse(&[b"step;loss;layers\n1.125;1.234;64,64\n2;0,5;\n3;1,234;\n"]);
+    assert!(reports(&found).starts_with("[[1.125,1.234,") && reports(&found).ends_with("[2,0.5],[3,1.234]]"));
+}
+
+#[test]
 fn json_may_be_nested_and_not_finite() {
     let (found, _) = parse(&[br#"{"step": 1, "loss": NaN, "eval": {"return": -Infinity}}"#]);
     assert_eq!(reports(&found), r#"[[1,"nan",{"eval.return":"-inf"}]]"#);
@@ -62,6 +72,7 @@ fn a_row_that_cannot_be_read_is_dropped_and_quoted() {
         ("step,loss,lr\n1,0.1", "was cut off"),
         ("step,loss\n1,\"0.5\n2,0.4\n", "never closed"),
         ("{\"step\": 1, \"loss\": 0.\n", "is not one JSON object"),
+        ("[\n  {\n    \"loss\": 0.5\n  }\n]\n", "on a line of its own"),
         ("epoch,loss\n1,0.5\n", "`metric.step` is `step`, but the file's columns are `epoch`, `loss`"),
     ];
     for (text, expected) in cases {
