@@ -11,7 +11,7 @@ const SLOPE_MEMORY: f64 = 0.8;
 
 /// One trial's result, on a scale where results have a mean near 0 and a variance near 1.
 #[derive(Clone)]
-pub struct Sample {
+pub struct TrainingPoint {
     pub input: Features,
     /// The mean over its seeds.
     pub value: f64,
@@ -44,7 +44,7 @@ pub struct GaussianProcess<'a> {
 }
 
 impl<'a> GaussianProcess<'a> {
-    fn new(axes: &'a [Dimension], log_settings: &[f64], samples: &[Sample]) -> Self {
+    fn new(axes: &'a [Dimension], log_settings: &[f64], samples: &[TrainingPoint]) -> Self {
         let (kernel, factor) = (Kernel::new(axes, log_settings), Cholesky::default());
         let mut process = Self { axes, kernel, inputs: Vec::new(), factor, whitened_values: Vec::new() };
         samples.iter().for_each(|sample| process.push(sample.input.clone(), sample.seeds));
@@ -67,8 +67,8 @@ impl<'a> GaussianProcess<'a> {
     }
 
     /// For each of the samples that were fitted, what the others predict at its input.
-    pub fn leave_one_out(&self, samples: &[Sample]) -> Vec<Prediction> {
-        let predict = |(sample, (weight, precision)): (&Sample, (f64, f64))| Prediction {
+    pub fn leave_one_out(&self, samples: &[TrainingPoint]) -> Vec<Prediction> {
+        let predict = |(sample, (weight, precision)): (&TrainingPoint, (f64, f64))| Prediction {
             mean: sample.value - weight / precision,
             variance: (1.0 / precision - self.unexplained(sample.seeds)).max(0.0),
         };
@@ -90,7 +90,7 @@ impl<'a> GaussianProcess<'a> {
     }
 
     /// The derivative of the samples' log likelihood by the logarithm of each of this many hyperparameters.
-    fn slope(&self, samples: &[Sample], settings: usize) -> Vec<f64> {
+    fn slope(&self, samples: &[TrainingPoint], settings: usize) -> Vec<f64> {
         let mut slope = vec![0.0; settings];
         for (index, row) in self.factor.likelihood_slope(&self.whitened_values).iter().enumerate() {
             let input = &self.inputs[index];
@@ -125,7 +125,7 @@ impl Hyperparameters {
     pub fn fit<'a>(
         &mut self,
         axes: &'a [Dimension],
-        samples: &[Sample],
+        samples: &[TrainingPoint],
         scatter: Scatter,
         steps: usize,
     ) -> GaussianProcess<'a> {
@@ -160,10 +160,10 @@ mod tests {
         Hyperparameters::new(VariancePriors { noise: 0.15, nugget: 0.02, signal: 1.0, signal_deviation: 1.0 }, 2).logs
     }
 
-    fn samples() -> Vec<Sample> {
+    fn samples() -> Vec<TrainingPoint> {
         let inputs = [[0.1, 0.25], [0.3, 0.75], [0.5, 0.25], [0.6, 0.75], [0.8, 0.25], [0.9, 0.25]].map(Vec::from);
         let results = [(-1.0, 1), (0.2, 1), (1.5, 4), (0.9, 2), (-0.3, 1), (-1.2, 1)];
-        inputs.into_iter().zip(results).map(|(input, (value, seeds))| Sample { input, value, seeds }).collect()
+        inputs.into_iter().zip(results).map(|(input, (value, seeds))| TrainingPoint { input, value, seeds }).collect()
     }
 
     fn fitted(logs: &[f64]) -> GaussianProcess<'static> {

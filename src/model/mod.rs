@@ -7,8 +7,8 @@ mod score_scale;
 mod seed_means;
 mod unit_cube;
 
-pub use gaussian_process::{GaussianProcess, Hyperparameters, Sample, Scatter};
+pub use gaussian_process::{GaussianProcess, Hyperparameters, Scatter, TrainingPoint};
 pub use kernel::{Kernel, VariancePriors, rational_quadratic};
 pub use score_scale::{ScoreScale, mean};
-pub use seed_means::{CompletedTrial, Posterior, SeedMeans, SeedResult, is_noiseless};
+pub use seed_means::{CompletedTrial, Posterior, SeedMeans, SeedOutcome, is_noiseless};
 pub use unit_cube::{Dimension, Features, UnitPoint, features, locate};

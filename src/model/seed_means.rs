@@ -6,7 +6,7 @@
 
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
-use super::gaussian_process::{Hyperparameters, Prediction, Sample, Scatter};
+use super::gaussian_process::{Hyperparameters, Prediction, Scatter, TrainingPoint};
 use super::kernel::VariancePriors;
 use super::score_scale::{ScoreScale, mean};
 use super::unit_cube::{Dimension, Features};
@@ -29,7 +29,7 @@ const TIES_THAT_RULE_OUT_NOISE: usize = 6;
 
 /// What one seed of a trial gave. Higher is better, and both values are finite.
 #[derive(Clone, Copy, Debug)]
-pub struct SeedResult {
+pub struct SeedOutcome {
     pub score: f64,
     /// The mean of the last part of its reports.
     pub smoothed: f64,
@@ -41,7 +41,7 @@ pub struct CompletedTrial<'a> {
     /// `None` for a trial that an edit has left outside the space.
     pub input: Option<Features>,
     /// It is not empty.
-    pub seeds: &'a [SeedResult],
+    pub seeds: &'a [SeedOutcome],
 }
 
 /// The belief about one trial's mean over seeds, in the unit of the scores.
@@ -117,7 +117,7 @@ fn steadied_scores(trials: &[CompletedTrial]) -> Vec<Vec<f64>> {
     let share = variance(scatter_within(trials.iter().map(gaps), f64::INFINITY))
         / variance(scatter_within([all_gaps], f64::INFINITY));
     let weight = if share > 0.0 && !is_noiseless(trials) { share.min(1.0) / 2.0 } else { 0.0 };
-    let steadied = |seed: &SeedResult| {
+    let steadied = |seed: &SeedOutcome| {
         let steadied = seed.score - weight * (seed.score - seed.smoothed - usual_gap);
         if steadied.is_finite() { steadied } else { seed.score }
     };
@@ -152,9 +152,9 @@ fn fit_surface(
     let fitted = fitted_subset(trials);
     let sample = |index: &usize| {
         let CompletedTrial { input, seeds } = &trials[*index];
-        Some(Sample { input: input.clone()?, value: scale.standardise(own_means[*index]), seeds: seeds.len() })
+        Some(TrainingPoint { input: input.clone()?, value: scale.standardise(own_means[*index]), seeds: seeds.len() })
     };
-    let samples: Vec<Sample> = fitted.iter().filter_map(sample).collect();
+    let samples: Vec<TrainingPoint> = fitted.iter().filter_map(sample).collect();
     let process = Hyperparameters::new(PRIORS, axes.len()).fit(axes, &samples, scatter, FIT_STEPS);
     let left_out = process.leave_one_out(&samples);
     let predict = |(index, trial): (usize, &CompletedTrial)| match (fitted.binary_search(&index), &trial.input) {

@@ -12,7 +12,7 @@ use crate::space::{Params, Space};
 pub type Rng = rand_chacha::ChaCha8Rng;
 
 /// Any position on each axis. Several candidates can stand for one `UnitPoint`.
-pub type Candidate = Vec<f64>;
+pub type CandidatePoint = Vec<f64>;
 
 /// After this many uniform draws that were all tried before, the space counts as used up.
 const DRAWS_FOR_UNTRIED: usize = 3000;
@@ -29,7 +29,7 @@ impl<'a> Cube<'a> {
         Self { axes: Dimension::all_of(space), space, fixed, tried }
     }
 
-    pub fn uniform(&self, rng: &mut Rng) -> Candidate {
+    pub fn uniform(&self, rng: &mut Rng) -> CandidatePoint {
         self.axes.iter().map(|_| rng.random()).collect()
     }
 
@@ -43,7 +43,7 @@ impl<'a> Cube<'a> {
         self.tried.repeats_allowed || !self.tried.hashes.contains(&hash(point))
     }
 
-    pub fn find_untried(&self, rng: &mut Rng) -> Option<Candidate> {
+    pub fn find_untried(&self, rng: &mut Rng) -> Option<CandidatePoint> {
         (0..DRAWS_FOR_UNTRIED).map(|_| self.uniform(rng)).find(|candidate| self.is_welcome(&self.settle(candidate)))
     }
 }

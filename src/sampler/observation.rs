@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{self, SeedResult};
+use crate::model::{self, SeedOutcome};
 use crate::space::Params;
 use crate::study::stages::{Stage, StageValues};
 use crate::study::{State, Study, Trial, TrialId};
@@ -22,7 +22,7 @@ pub struct TrialResults {
     /// They are finite. A trial that has just started has none.
     pub stages: StageValues,
     /// One for each seed that has completed.
-    pub seeds: Vec<SeedResult>,
+    pub seeds: Vec<SeedOutcome>,
     /// The number of seeds that are waiting or running.
     pub pending_seeds: usize,
 }
@@ -48,7 +48,7 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
         at_rungs.chain(partial_scores).map(|(stage, value)| (stage, study.spec.direction.upward(value))).collect();
 
     // The score is what counts and the smoothed score is less noisy, so the value at the end lies between them.
-    let seeds = study.seed_results(trial);
+    let seeds = study.seed_outcomes(trial);
     let ends: Vec<f64> = seeds.iter().map(|seed| seed.score.midpoint(seed.smoothed)).collect();
     stages.extend((!ends.is_empty()).then(|| (Stage::End, model::mean(&ends))));
     let pending: BTreeSet<u64> = runs.filter(|run| !run.state.has_ended()).map(|run| run.replicate).collect();

@@ -6,7 +6,7 @@
 use rand::RngExt;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::cube::{Candidate, Cube, Rng};
+use super::cube::{CandidatePoint, Cube, Rng};
 use super::history::RatedTrials;
 use crate::model::{Dimension, UnitPoint};
 
@@ -19,7 +19,7 @@ const NARROWEST: f64 = 0.01;
 /// The power to which a candidate's chance of not failing is raised.
 const CAUTION: f64 = 6.0;
 
-pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate {
+pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
     let rated = &evidence.rated;
     if rated.len() < RESULTS_BEFORE_MODEL {
         return cube.uniform(rng);
@@ -36,7 +36,7 @@ pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate 
         let odds = safety.as_ref().map_or(0.0, |[failed, sound]| (failed.log_at(point) - sound.log_at(point)).exp());
         good.log_at(point) - bad.log_at(point) - CAUTION * odds.ln_1p()
     };
-    let rate = |candidate: Candidate| {
+    let rate = |candidate: CandidatePoint| {
         let point = cube.settle(&candidate);
         (if cube.is_welcome(&point) { worth(&point) } else { f64::MIN }, candidate)
     };
@@ -70,7 +70,7 @@ impl Density {
         Self { components }
     }
 
-    fn draw(&self, rng: &mut Rng) -> Candidate {
+    fn draw(&self, rng: &mut Rng) -> CandidatePoint {
         self.components[rng.random_range(0..self.components.len())].iter().map(|kernel| kernel.draw(rng)).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{ExpectedScore, State, Study, Trial, TrialId};
-use crate::model::{self, CompletedTrial, Dimension, SeedMeans, SeedResult};
+use crate::model::{self, CompletedTrial, Dimension, SeedMeans, SeedOutcome};
 use crate::spec::Mode;
 
 /// An interval reaches this many posterior standard deviations to each side. A normal posterior would need 1.96, but
@@ -40,13 +40,13 @@ impl Study {
     }
 
     /// What each seed that the trial has completed gave, with higher being better.
-    pub fn seed_results(&self, trial: &Trial) -> Vec<SeedResult> {
+    pub fn seed_outcomes(&self, trial: &Trial) -> Vec<SeedOutcome> {
         let completed = self.own_runs(trial).filter(|run| run.state == State::Completed && run.score().is_some());
         let mut curves = completed.filter(|_| self.spec.tasks.is_none()).filter_map(|run| run.progress);
         let result = |score: f64| {
             // An aggregate over tasks has no curve of its own.
             let curve = curves.next();
-            SeedResult {
+            SeedOutcome {
                 score: self.spec.direction.upward(score),
                 smoothed: self.spec.direction.upward(curve.and_then(|curve| curve.smoothed.finite()).unwrap_or(score)),
                 fingerprint: curve.map_or(0, |curve| curve.fingerprint),
@@ -59,7 +59,7 @@ impl Study {
 fn fit(study: &Study) -> (Vec<TrialId>, SeedMeans) {
     let completed = study.trials.iter().filter(|trial| study.trial_state(trial) == State::Completed);
     let results: Vec<_> =
-        completed.map(|trial| (trial, study.seed_results(trial))).filter(|(_, seeds)| !seeds.is_empty()).collect();
+        completed.map(|trial| (trial, study.seed_outcomes(trial))).filter(|(_, seeds)| !seeds.is_empty()).collect();
     let input = |trial: &Trial| model::locate(&study.spec.space, &trial.params).map(|point| model::features(&point));
     let trials: Vec<_> = results.iter().map(|(trial, seeds)| CompletedTrial { input: input(trial), seeds }).collect();
     let ids = results.iter().map(|(trial, _)| trial.id).collect();

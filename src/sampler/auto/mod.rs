@@ -9,7 +9,7 @@ mod subset;
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
-use super::cube::{Candidate, Cube, Rng};
+use super::cube::{CandidatePoint, Cube, Rng};
 use super::history::RatedTrials;
 use crate::model::{Dimension, GaussianProcess, Hyperparameters, Scatter, VariancePriors, features};
 
@@ -37,12 +37,12 @@ pub struct AutoSampler {
 }
 
 impl AutoSampler {
-    pub fn propose(&mut self, cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate {
+    pub fn propose(&mut self, cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
         if evidence.rated.len() < RESULTS_BEFORE_MODEL {
             return spread_out(cube, evidence, rng);
         }
         let process = self.fit(&cube.axes, evidence);
-        let acquisition = |candidate: &Candidate| {
+        let acquisition = |candidate: &CandidatePoint| {
             let point = cube.settle(candidate);
             if !cube.is_welcome(&point) {
                 return f64::MIN;
@@ -51,7 +51,7 @@ impl AutoSampler {
             prediction.mean + OPTIMISM * prediction.variance.sqrt()
         };
         let temperature = TEMPERATURE / (evidence.rated.len() as f64).sqrt();
-        let mut candidates: Vec<Candidate> = (0..FIRST_CANDIDATES).map(|_| cube.uniform(rng)).collect();
+        let mut candidates: Vec<CandidatePoint> = (0..FIRST_CANDIDATES).map(|_| cube.uniform(rng)).collect();
         for _ in 0..ROUNDS {
             let chosen = draw_by(acquisition, temperature, candidates, rng);
             candidates = (0..VARIATIONS).map(|_| vary(&chosen, &cube.axes, rng)).collect();
@@ -71,8 +71,8 @@ impl AutoSampler {
 }
 
 /// The candidate whose values lie furthest from those tried, axis by axis.
-fn spread_out(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate {
-    let room = |candidate: &Candidate| {
+fn spread_out(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
+    let room = |candidate: &CandidatePoint| {
         let point = cube.settle(candidate);
         let gaps = evidence.tried().flat_map(|other| other.iter().zip(&point)).filter_map(|(a, b)| Some((*a)? - (*b)?));
         -gaps.map(|gap| 1.0 / (gap.abs() + 0.05)).sum::<f64>()
@@ -84,11 +84,11 @@ fn spread_out(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> Candidate {
 /// Draws in proportion to `exp(worth / temperature)`. Unlike the maximum, that leaves the axes that seem not to matter
 /// as varied as they were, and keeps workers apart.
 fn draw_by(
-    worth: impl Fn(&Candidate) -> f64,
+    worth: impl Fn(&CandidatePoint) -> f64,
     temperature: f64,
-    candidates: Vec<Candidate>,
+    candidates: Vec<CandidatePoint>,
     rng: &mut Rng,
-) -> Candidate {
+) -> CandidatePoint {
     let shaken = candidates
         .into_iter()
         .map(|candidate| (worth(&candidate) - temperature * rng.sample::<f64, _>(Exp1).ln(), candidate));
@@ -96,7 +96,7 @@ fn draw_by(
 }
 
 /// Changes one axis and perhaps a few more. Each is drawn anew, or nudged and reflected back into the cube.
-fn vary(candidate: &Candidate, axes: &[Dimension], rng: &mut Rng) -> Candidate {
+fn vary(candidate: &CandidatePoint, axes: &[Dimension], rng: &mut Rng) -> CandidatePoint {
     let certain = rng.random_range(0..axes.len());
     let position = |(index, axis): (usize, &Dimension)| {
         if index != certain && !rng.random_bool(0.15) {

@@ -1,6 +1,6 @@
 //! Which results a fit sees. Its cost is cubic in their number, so a long study shows it only some.
 
-use crate::model::{Kernel, Sample, features};
+use crate::model::{Kernel, TrainingPoint, features};
 use crate::sampler::history::{Rated, RatedTrials};
 
 const BEST: usize = 28;
@@ -9,9 +9,9 @@ const MOST: usize = 88;
 
 /// The best results, the latest, and then whichever lies furthest from all those taken, so that a region that is
 /// known to be bad stays known.
-pub fn select(evidence: &RatedTrials, kernel: &Kernel) -> Vec<Sample> {
-    let sample = |trial: &Rated| Sample { input: features(trial.point), value: trial.merit, seeds: trial.seeds };
-    let all: Vec<Sample> = evidence.rated.iter().map(sample).collect();
+pub fn select(evidence: &RatedTrials, kernel: &Kernel) -> Vec<TrainingPoint> {
+    let sample = |trial: &Rated| TrainingPoint { input: features(trial.point), value: trial.merit, seeds: trial.seeds };
+    let all: Vec<TrainingPoint> = evidence.rated.iter().map(sample).collect();
     if all.len() <= MOST {
         return all;
     }
