@@ -40,8 +40,6 @@ use std::process::ExitCode;
 use crate::wire::{Capacity, GpuStatus, Resources};
 
 pub use supervisor::main as supervisor_main;
-#[cfg(test)]
-use testing::property_config;
 
 /// `tune __agent`: speaks `wire` on stdin and stdout until its input ends.
 pub fn main() -> ExitCode {
