@@ -11,7 +11,7 @@ use super::secrets::{Secrets, SpecHistory};
 use super::thin::ThinnedCurve;
 use crate::export::command::Pasteable;
 use crate::study::{Attempt, Ending, Run, Study, Trial, Verdict};
-use crate::view::{StoredStudy, seconds, text};
+use crate::view::{self, StoredStudy, seconds, text};
 
 /// How much of a log's end is shown.
 #[derive(Clone, Copy)]
@@ -36,7 +36,10 @@ pub fn of(
     let study = stored.study;
     let run = |(run, curve): (&Run, &ThinnedCurve)| {
         let secrets = specs.secrets(study, run);
-        let verdict = |verdict: &Verdict| json!({"text": text::verdict(verdict), "rung": verdict.rung, "value": verdict.value.finite()});
+        let verdict = |verdict: &Verdict| {
+            let spared = verdict.spared.map(|spared| format!("; {}", text::spared(spared))).unwrap_or_default();
+            json!({"text": text::verdict(verdict) + &spared, "rung": verdict.rung, "value": verdict.value.finite()})
+        };
         json!({
             "seed": run.seed.to_string(),
             "task": run.task.as_deref().map(text::printable),
@@ -51,7 +54,8 @@ pub fn of(
             "curve": curve,
         })
     };
-    let params = trial.params.iter().map(|(name, value)| [text::printable(name), text::printable(&value.to_string())]);
+    let given = view::trial_params(stored, trial);
+    let params = given.iter().map(|(name, value)| [text::printable(name), text::printable(&value.to_string())]);
     json!({
         "id": trial.id,
         "state": study.trial_state(trial),

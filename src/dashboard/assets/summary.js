@@ -17,10 +17,11 @@ const small = (text) => element('small', {}, text);
 function bestTile() {
   const best = study.byId[study.best];
   if (!best) return tile('Best score', '–', 'none yet');
-  const { mean, margin, n } = best.confirmed ?? best.score;
+  const { mean, margin } = best.confirmed ?? best.estimate ?? best.score;
+  const title = best.confirmed ? 'Best confirmed score' : best.estimate ? 'Best estimated score' : 'Best score';
   const figure = [number(mean), margin !== null && small(` ± ${number(margin, 3)}`)];
-  const seeds = counted(n, best.confirmed ? 'unseen seed' : 'seed');
-  return tile(best.confirmed ? 'Best confirmed score' : 'Best score', figure, trialLink(best.id, `trial ${best.id}`), ` on ${seeds}`, best.outdated && [' ', pill('outdated')]);
+  const seeds = counted((best.confirmed ?? best.score).n, best.confirmed ? 'unseen seed' : 'seed');
+  return tile(title, figure, trialLink(best.id, `trial ${best.id}`), ` on ${seeds}`, best.outdated && [' ', pill('outdated')]);
 }
 
 function countTile() {

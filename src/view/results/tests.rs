@@ -44,7 +44,8 @@ fn grid(text: &str, cells: &[(&str, &str, &[f64])]) -> StudyBuilder {
 }
 
 fn value(cell: &TableCell) -> Option<f64> {
-    cell.summary.map(|summary| summary.value)
+    // Weights such as two thirds round the last digit.
+    cell.summary.map(|summary| (summary.value * 1e9).round() / 1e9)
 }
 
 proptest! {
