@@ -7,7 +7,7 @@ use crate::view::advice::{self, Advice};
 use crate::view::{self, Entry, RemarkKind, StoredStudy, text};
 
 const MOST_IMPORTANT: usize = 10;
-/// Narrow enough that a table never has to shorten a bar.
+/// The bar for a share of 100%. A table shortens only wider text, so no bar is ever cut.
 const BAR_WIDTH: f64 = 12.0;
 
 /// `tune best`: the winner, a table of the `top` best, and commands for the first `commands` of them.
@@ -65,7 +65,7 @@ pub fn write_winner(page: &mut Page, stored: StoredStudy, winner: &Entry, runner
 
 pub fn write_command(page: &mut Page, stored: StoredStudy, entry: &Entry) {
     if let Some(run) = stored.study.own_runs(entry.trial).next() {
-        let task = run.task.as_ref().map(|task| format!(" on {}", text::printable(task))).unwrap_or_default();
+        let task = run.task.as_ref().map(|task| format!(" on task {}", text::printable(task))).unwrap_or_default();
         page.heading(&format!("Run trial {}{task} again with:", entry.trial.id));
         details::write_command(page, 2, stored, run);
     }

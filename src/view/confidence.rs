@@ -129,12 +129,13 @@ pub fn compare_baselines(study: &Study, best: &Trial) -> Vec<BaselineLead> {
     study.baselines().into_iter().filter(|trial| *trial != best.id).map(compare).collect()
 }
 
-/// The standard deviation between seeds, if it is enough to mislead a search that lacks `count = "auto"`.
+/// The standard deviation between seeds, if it is enough to mislead a search that lacks `count = "auto"`. Repeated
+/// seeds measure it directly, so the model is asked only when no trial has any.
 pub fn misleading_noise(study: &Study) -> Option<f64> {
     if study.spec.mode != Mode::Search || study.spec.seeds.auto {
         return None;
     }
-    let noise = pooled_deviation(study)?;
+    let Some(noise) = pooled_deviation(study) else { return study.seed_noise() };
     let ranking = study.search_ranking();
     let score = |position: usize| study.trial_score(study.trial(*ranking.get(position)?));
     let lead = (score(0)? - score(ranking.len() / 2)?).abs();

@@ -115,9 +115,9 @@ pub fn spared(spared: Spared) -> &'static str {
     }
 }
 
-/// `seed 3`, or `seed 3 of Hopper-v4` for a run on a task.
+/// `seed 3`, or `seed 3 of task Hopper-v4` for a run on a task.
 pub fn seed_and_task(run: &Run) -> String {
-    let task = run.task.as_ref().map(|task| format!(" of {}", printable(task)));
+    let task = run.task.as_ref().map(|task| format!(" of task {}", printable(task)));
     format!("seed {}{}", run.seed, task.unwrap_or_default())
 }
 
