@@ -65,7 +65,7 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
     if entries.iter().any(|entry| entry.state != State::Completed) {
         let state = |entry: &Entry| (tone(entry.state), text::state(entry.state).to_owned());
         let states = Column::toned("state", entries.iter().map(state));
-        // In a grid the count of failed seeds says as much.
+        // A grid can spare this column on a narrow page, since its count of failed seeds tells the same.
         columns.push(if study.spec.mode == Mode::Grid { states.extra() } else { states });
     }
     if entries.iter().any(|entry| entry.state == State::Pruned) {
@@ -84,7 +84,7 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
             .map(Value::as_f64)
             .all(|number| number.is_some());
         let column = if is_numeric { Column::numbers(name, values) } else { Column::text(name, values) };
-        // A cell of a grid is known by its values.
+        // A cell of a grid is known only by its values, so a narrow page must keep them.
         columns.push(if study.spec.mode == Mode::Grid { column.vital() } else { column });
     }
     columns.append(&mut tasks);

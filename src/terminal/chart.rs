@@ -11,7 +11,7 @@ const DOTS: [[u32; 4]; 2] = [[0x01, 0x02, 0x04, 0x40], [0x08, 0x10, 0x20, 0x80]]
 
 /// Where a value lies in a range, on a scale of `0..size`.
 fn place(value: f64, (low, high): (f64, f64), size: usize) -> usize {
-    // Halving keeps the difference of huge values finite.
+    // The values are halved first, since the difference of two huge ones could overflow.
     let share = if high > low { (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0) } else { 0.5 };
     ((share * (size - 1) as f64).round() as usize).min(size - 1)
 }

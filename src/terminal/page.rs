@@ -2,7 +2,7 @@
 
 use console::{Style, measure_text_width};
 
-/// Longer lines of prose are hard to read.
+/// Prose is wrapped at this width even on a wider terminal, since longer lines are hard to read.
 const WIDEST_PROSE: usize = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Tone {
     Bad,
 }
 
-/// What is handed to a page must be printable already.
+/// The output of one command. It escapes nothing, so text from a study must go through `text::printable` first.
 #[derive(Clone, Debug)]
 pub struct Page {
     /// `usize::MAX` when nothing limits it, as in a pipe.
@@ -73,7 +73,7 @@ impl Page {
     /// Prose, wrapped on a terminal. A pipe gets one line, which `grep` can match.
     pub fn say(&mut self, indent: usize, tone: Tone, prose: &str) {
         let width = if self.width == usize::MAX { usize::MAX } else { self.width.min(WIDEST_PROSE) };
-        // Indented prose is an item of a list, whose further lines hang.
+        // Indented prose is an item of a list. Its further lines are indented more, so that the next item stands out.
         let hanging = if indent > 0 { indent + 2 } else { 0 };
         let lines = if measure_text_width(prose) <= width - indent {
             vec![prose.to_owned()]
@@ -90,7 +90,7 @@ impl Page {
     }
 }
 
-/// Breaks at spaces, inside backticks or a word only when that alone is too wide.
+/// Breaks lines at spaces. A command in backticks, or a word, is broken only if it is too wide for a line of its own.
 fn wrap(prose: &str, room: usize) -> Vec<String> {
     let mut is_quoted = false;
     let phrases = prose.split(|character| {

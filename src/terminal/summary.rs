@@ -17,7 +17,7 @@ pub fn render(study: &Study, argument: &str, dir: &Path) -> String {
     page.finish()
 }
 
-/// The winner comes last, where the eye lands.
+/// The winner comes last, so that it is still on the screen after a long summary.
 pub fn write(page: &mut Page, stored: StoredStudy) {
     let study = stored.study;
     let entries = view::leaderboard(study);
@@ -41,7 +41,7 @@ pub fn write(page: &mut Page, stored: StoredStudy) {
     }
 }
 
-/// A grid needs no reports, so their absence is no fault.
+/// A grid may be used only to launch runs, so one whose runs never reported is not shown as having failed.
 fn write_silent_grid(page: &mut Page, stored: StoredStudy) {
     let runs = Tally::of_runs(stored.study);
     match runs.completed {

@@ -15,9 +15,9 @@ const WIDEST_SHORTENED: usize = 80;
 /// What becomes of a column on a page too narrow for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Need {
-    /// It goes before any other.
+    /// It is left out before any other column, without a note.
     Extra,
-    /// It goes, and a note names it.
+    /// It is left out, and a note under the table names it.
     Usual,
     /// Its cells move to a line under their rows.
     Vital,
@@ -64,7 +64,7 @@ impl Column {
         self.cells.iter().map(|(_, cell)| measure_text_width(cell)).max().unwrap_or(0)
     }
 
-    /// Cells that differ must still differ when shortened.
+    /// The least width at which no number is cut, and cells that differ still look different.
     fn narrowest(&self) -> usize {
         let least = self.width.min(NARROWEST_TEXT).max(if self.is_numeric { self.widest_cell() } else { 0 });
         let cells: HashSet<&str> = self.cells.iter().map(|(_, cell)| cell.as_str()).collect();
@@ -119,7 +119,7 @@ fn write_row(page: &mut Page, columns: &[Column], cell: impl Fn(&Column) -> (Ton
     page.cut_line(INDENT, &cells.join(&" ".repeat(SPACING)));
 }
 
-/// Returns the columns that had to go.
+/// Removes and narrows columns until the rest fit in `room`, and returns those that it removed.
 fn fit(columns: &mut Vec<Column>, room: usize) -> Vec<Column> {
     let full = |columns: &[Column]| columns.iter().map(|column| column.width + SPACING).sum::<usize>();
     let mut hidden = Vec::new();

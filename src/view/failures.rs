@@ -6,7 +6,7 @@ use crate::study::{Failure, Reason, Run, Study};
 
 #[derive(Clone, Debug)]
 pub struct FailureGroup<'a> {
-    /// That of the first run.
+    /// The failure of the first run, which stands for the group.
     pub failure: &'a Failure,
     /// The type of the exception that ended its runs, such as `KeyError`.
     pub exception: Option<&'a str>,
@@ -28,7 +28,8 @@ pub fn failures(study: &Study) -> Vec<FailureGroup<'_>> {
     groups
 }
 
-/// Python exits with 1 for every exception, and names its type at the start of a line.
+/// Python exits with 1 for every exception, so the exit code cannot tell them apart. It names the type at the start of
+/// a line.
 fn exception(tail: &str) -> Option<&str> {
     let is_type = |word: &&str| {
         (word.ends_with("Error") || word.ends_with("Exception"))

@@ -34,7 +34,7 @@ impl Sample {
         if values.iter().all(|value| *value == first) {
             return Some(Self { mean: first, std: (n > 1).then_some(0.0), n });
         }
-        // Dividing first, and `hypot` for the squares, keep huge scores finite.
+        // Dividing before the sum, and adding the squares with `hypot`, keeps huge scores from overflowing.
         let mean: f64 = values.iter().map(|value| value / n as f64).sum();
         let std = values.iter().map(|value| (value - mean) / ((n - 1) as f64).sqrt()).fold(0.0, f64::hypot);
         Some(Self { mean, std: Some(std), n })

@@ -60,7 +60,7 @@ pub fn is_left_over(study: &Study, trial: &Trial) -> bool {
     study.is_left_over(trial)
 }
 
-/// By host and slot. A pruned run holds its slot until its processes are gone.
+/// In order of host and slot. A pruned run is among them until its processes are gone, since it still holds its slot.
 pub fn live_attempts(study: &Study) -> Vec<(&Run, &Attempt)> {
     let mut live: Vec<_> = study.runs.iter().filter_map(|run| Some((run, run.live_attempt()?))).collect();
     live.sort_by_key(|(_, attempt)| (&attempt.host, attempt.place.slot));

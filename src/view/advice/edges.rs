@@ -7,10 +7,10 @@ use crate::study::{Study, Trial};
 
 /// The part of a range that counts as its edge.
 const EDGE: f64 = 0.15;
-/// A sampler can drift to an edge of a parameter that does nothing.
+/// A parameter with less importance gets no advice, since a sampler can drift to the edge of one that does nothing.
 const LEAST_SHARE: f64 = 0.08;
 /// How far below its peak the marginal may be at the edge, as a part of its whole rise.
-const SAG: f64 = 0.03;
+const MOST_DROP_AT_EDGE: f64 = 0.03;
 
 /// The best tenth of the completed trials, within bounds, and any that tie with the last of them.
 pub fn best_trials(study: &Study) -> Vec<&Trial> {
@@ -52,10 +52,11 @@ pub fn note(axis: &Parameter, effect: &Effect, best: &[&Trial]) -> Option<Note> 
 fn peaks_at(marginal: &[f64], side: Side) -> bool {
     let (least, most) = marginal.iter().fold((f64::MAX, f64::MIN), |(least, most), at| (at.min(least), at.max(most)));
     let edge = if side == Side::Low { marginal.first() } else { marginal.last() };
-    edge.is_some_and(|edge| most - edge <= SAG * (most - least))
+    edge.is_some_and(|edge| most - edge <= MOST_DROP_AT_EDGE * (most - least))
 }
 
-/// The other end stays, so that every trial so far still counts. `None` when a count is already at its least.
+/// A range that reaches further on this side. The other end stays, so that every trial so far still counts. There is
+/// none for whole numbers that already start at their least sensible value.
 fn wider(domain: &Domain, ends: &[Value; 2], side: Side) -> Option<[Value; 2]> {
     let (low, high) = (ends[0].as_f64()?, ends[1].as_f64()?);
     let is_log = match domain {
@@ -83,7 +84,7 @@ fn wider(domain: &Domain, ends: &[Value; 2], side: Side) -> Option<[Value; 2]> {
     if new == bound || !new.is_finite() || (is_whole && side == Side::Low && low == 0.0) {
         return None;
     }
-    // Twelve digits drop the noise of binary fractions.
+    // Rounding to twelve digits turns a bound such as 0.30000000000000004 into the 0.3 that a person would write.
     let new = if is_whole { Value::Int(new as i64) } else { Value::Float(format!("{new:.11e}").parse().ok()?) };
     Some(if side == Side::Low { [new, ends[1].clone()] } else { [ends[0].clone(), new] })
 }

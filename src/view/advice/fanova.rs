@@ -12,12 +12,12 @@ use super::tree::{self, Levels, RegressionTree};
 
 const FEWEST_ROWS: usize = 12;
 const TREES: usize = 48;
-/// Bounds the work in a large study.
+/// Each tree learns from at most this many rows, so that advice on a large study stays quick.
 const MOST_ROWS_PER_TREE: usize = 1500;
 /// How many standard errors above zero the forest's skill on unseen rows must be.
-const CERTAINTY: f64 = 2.6;
-/// The square of the standard errors by which the two sides of a cut must differ.
-const CLIFF: f64 = 11.0;
+const LEAST_STANDARD_ERRORS: f64 = 2.6;
+/// A single cut counts as an effect when its two sides differ by the square root of this many standard errors.
+const LEAST_CUT_GAIN: f64 = 11.0;
 /// Below this part of the forest's variance, the parameters act only together and shares would mislead.
 const LEAST_EXPLAINED: f64 = 0.3;
 
@@ -34,7 +34,7 @@ pub fn main_effects(data: &TrainingSet) -> Vec<Effect> {
         return Vec::new();
     }
     let (forest, is_skilful) = grow_forest(data, &mut random);
-    if !is_skilful && !has_cliff(data) {
+    if !is_skilful && !has_significant_cut(data) {
         return Vec::new();
     }
     let marginals = marginals(&forest, &data.axes);
@@ -47,13 +47,13 @@ pub fn main_effects(data: &TrainingSet) -> Vec<Effect> {
 
 /// Whether one cut separates good rows from bad beyond chance. A sampler visits a bad region so seldom that the forest's
 /// skill over all rows can hide it.
-fn has_cliff(TrainingSet { axes, rows }: &TrainingSet) -> bool {
+fn has_significant_cut(TrainingSet { axes, rows }: &TrainingSet) -> bool {
     let variance = ranks::variance(&rows.iter().map(|row| row.quantile).collect::<Vec<_>>());
     let rows: Vec<&TrainingRow> = rows.iter().collect();
     axes.iter().enumerate().any(|(index, axis)| {
-        // Chance has more tries with more axes, and with more ways to group a choice's values.
+        // The bar rises with the number of axes and of a choice's values, since each gives chance another try.
         let tries = 2.0 * (axes.len() as f64).ln() + if axis.is_ordered { 0.0 } else { axis.levels as f64 };
-        tree::best_gain(axes, index, &rows) > (CLIFF + tries) * variance
+        tree::best_gain(axes, index, &rows) > (LEAST_CUT_GAIN + tries) * variance
     })
 }
 
@@ -79,7 +79,7 @@ fn grow_forest(TrainingSet { axes, rows }: &TrainingSet, random: &mut ChaCha8Rng
     let pair = |index: usize| (guesses[index].0 / f64::from(guesses[index].1), rows[index].quantile);
     let (guessed, actual): (Vec<f64>, Vec<f64>) = checked().filter(|index| guesses[*index].1 > 0).map(pair).unzip();
     let skill = ranks::correlation(&guessed, &actual);
-    (forest, skill.is_some_and(|skill| ranks::shifted(skill, actual.len(), -CERTAINTY) > 0.0))
+    (forest, skill.is_some_and(|skill| ranks::shifted(skill, actual.len(), -LEAST_STANDARD_ERRORS) > 0.0))
 }
 
 fn marginals(forest: &[RegressionTree], axes: &[BinnedAxis]) -> Vec<Vec<f64>> {
@@ -102,7 +102,7 @@ fn marginals(forest: &[RegressionTree], axes: &[BinnedAxis]) -> Vec<Vec<f64>> {
     marginals
 }
 
-/// Estimated at random points, since it only decides whether to speak.
+/// It is estimated at random points, which is exact enough to decide whether to show any shares.
 fn total_variance(forest: &[RegressionTree], axes: &[BinnedAxis], random: &mut ChaCha8Rng) -> f64 {
     let predict = |_| {
         let point: Vec<u8> = axes.iter().map(|axis| axis.level(random.random()) as u8).collect();

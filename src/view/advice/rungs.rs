@@ -11,9 +11,9 @@ const FEWEST_PAIRS: usize = 8;
 /// Only the first pairs count. Once a sampler has settled its trials differ by noise alone, which nothing predicts.
 const MOST_PAIRS: usize = 60;
 /// Only runs that passed a rung have a later value, which weakens even a good correlation: so the bar is low.
-const WEAK: f64 = 0.35;
+const WEAK_CORRELATION: f64 = 0.35;
 /// How many standard errors below the bar the correlation must be.
-const CERTAINTY: f64 = 2.0;
+const LEAST_STANDARD_ERRORS: f64 = 2.0;
 /// When later values spread less than this part of the rung's, those that passed all did about equally well.
 const LEAST_SPREAD: f64 = 0.15;
 
@@ -33,7 +33,7 @@ pub fn note(study: &Study) -> Option<Note> {
         for (index, verdict) in run.verdicts.iter().enumerate() {
             let Some(value) = verdict.value.finite() else { continue };
             judged.entry((verdict.rung, task)).or_default().push(value);
-            // A report that passes two rungs would only predict itself.
+            // One report may pass two rungs at once. That pair is left out, since the value would only predict itself.
             let next = run.verdicts.get(index + 1).filter(|next| next.step > verdict.step);
             let at_next = next.and_then(|next| Some((Some(next.rung), next.value.finite()?)));
             for (later, later_value) in at_next.into_iter().chain(end.map(|score| (None, score))) {
@@ -50,7 +50,7 @@ pub fn note(study: &Study) -> Option<Note> {
         let correlation =
             ranks::correlation(&ranks::quantiles(early), &ranks::quantiles(late)).filter(|_| runs >= FEWEST_PAIRS)?;
         let matters = spread(late) > LEAST_SPREAD * spread(&judged[&(rung, task)]);
-        (matters && ranks::shifted(correlation, runs, CERTAINTY) < WEAK).then(|| {
+        (matters && ranks::shifted(correlation, runs, LEAST_STANDARD_ERRORS) < WEAK_CORRELATION).then(|| {
             let target = later.map_or("final scores".to_owned(), |later| format!("those at step {later}"));
             let on_task = task.map(|task| format!(" on {task}")).unwrap_or_default();
             let text = format!(
@@ -62,7 +62,7 @@ pub fn note(study: &Study) -> Option<Note> {
     })
 }
 
-/// Between the first and the last sixth, which ignores outliers.
+/// The width of the middle two thirds of the values, which a few outliers do not change.
 fn spread(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);

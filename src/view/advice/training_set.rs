@@ -8,7 +8,7 @@ use crate::spec::Mode;
 use crate::study::stages::{self, Stage, StageValues};
 use crate::study::{Reason, Run, State, Study, Trial};
 
-/// An axis is cut into at most this many levels, so that a set of them is one word.
+/// An axis is cut into at most this many levels, so that a set of levels fits in the bits of a `u64`.
 pub const MOST_LEVELS: usize = u64::BITS as usize;
 
 #[derive(Clone, Copy)]
