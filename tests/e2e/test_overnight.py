@@ -84,6 +84,58 @@ def test_a_suspension_longer_than_every_timeout_loses_no_run(project):
     assert [(run["state"], run["attempts"]) for run in project.runs()] == [("completed", 1)] * 2
 
 
+def pids(project, part):
+    return [pid for pid, command in project.processes().items() if part in command]
+
+
+def outcomes(project):
+    return [(run["state"], run["attempts"]) for run in project.runs()]
+
+
+def test_runs_that_end_while_tune_is_suspended_stay_completed_when_it_wakes_to_a_sigterm(project):
+    write_study(project, 'touch "up-$TUNE_TRIAL"; until [ -e go ]; do sleep 0.05; done; tune report 1 1', trials=2)
+    tune = project.start("study.toml")
+    wait_until(lambda: touched(project, "up-*") == 2)
+    tune.send_signal(signal.SIGSTOP)
+    project.write("go", "")
+    wait_until(lambda: not pids(project, "train.sh"))
+    tune.send_signal(signal.SIGTERM)
+    tune.send_signal(signal.SIGCONT)
+    tune.wait(PATIENCE)
+    assert outcomes(project) == [("completed", 1)] * 2
+
+
+@pytest.mark.parametrize("limits", ["timeout = 4, stall_timeout = 4", None])
+def test_a_timeout_or_ctrl_c_while_a_leftover_is_being_ended_does_not_undo_a_completed_run(project, limits):
+    project.write("helper.sh", "trap 'touch warned' TERM; touch up; until [ -e go ]; do sleep 0.05; done")
+    script = "sh helper.sh & until [ -e up ]; do sleep 0.02; done; tune report 1 1"
+    write_study(project, script, trials=1, rest=f'run = {{ grace = "1h", {limits or "retries = 0"} }}')
+    tune = project.start("study.toml")
+    wait_until(lambda: touched(project, "warned"))
+    if limits:
+        time.sleep(4)
+    else:
+        tune.send_signal(signal.SIGINT)
+    time.sleep(0.3)
+    project.write("go", "")
+    tune.wait(PATIENCE)
+    assert outcomes(project) == [("completed", 1)]
+
+
+@pytest.mark.parametrize("role", ["__agent", "__supervisor"])
+def test_ctrl_c_ends_a_run_whose_agent_or_supervisor_is_suspended(project, role):
+    script = "trap 'touch warned' TERM; touch up; while :; do sleep 0.1; done"
+    write_study(project, script, trials=1, rest='run.grace = "1h"')
+    tune = project.start("study.toml")
+    for awaited in ("up", "warned"):
+        wait_until(lambda awaited=awaited: touched(project, awaited))
+        for pid in pids(project, role):
+            os.kill(pid, signal.SIGSTOP)
+        tune.send_signal(signal.SIGINT)
+    assert tune.wait(PATIENCE) == 130
+    assert project.processes() == {}
+
+
 def test_a_reader_that_goes_away_changes_nothing(project):
     write_study(project, 'tune report "$1" 1', trials=20)
     line = f'set -o pipefail; "{TUNE}" study.toml 2>&1 | head -n 1'
