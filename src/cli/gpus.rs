@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::{load, reading};
+use crate::export::json;
 use crate::fleet::{HostSurvey, survey};
 use crate::spec::Hosts;
 use crate::terminal::page::{Page, Tone};
-use crate::terminal::{json, text};
+use crate::view::text;
 use crate::wire::{Capacity, GpuStatus, Resources};
 
 #[derive(clap::Args)]
