@@ -85,7 +85,7 @@ impl FilePrefix {
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     pub log_offset: u64,
-    pub(super) files: Vec<(String, FilePrefix)>,
+    files: Vec<(String, FilePrefix)>,
 }
 
 impl Baseline {

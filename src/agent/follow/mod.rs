@@ -62,14 +62,7 @@ impl ReportFollower {
 
     /// Returns once the attempt is pruned or cannot be read, or is over and all that it wrote has been read. The value
     /// says why there was no report.
-    pub async fn follow(
-        &self,
-        folder: &Path,
-        baseline: impl Into<Baseline>,
-        reports: &Reports,
-        pace: Pace,
-    ) -> Option<String> {
-        let baseline = baseline.into();
+    pub async fn follow(&self, folder: &Path, baseline: Baseline, reports: &Reports, pace: Pace) -> Option<String> {
         let hint = match &self.0 {
             SourceKind::Pattern(pattern) => {
                 let log = Growing { path: folder.join(logs::NAME), offset: baseline.log_offset };
@@ -125,15 +118,4 @@ async fn follow(mut reader: impl ReportReader, reports: &Reports, mut pace: Pace
     }
 }
 
-pub type Source = ReportFollower;
 pub type OldFile = (String, files::FilePrefix);
-
-pub fn old_files(folder: &Path) -> Vec<OldFile> {
-    Baseline::record(folder, 0, &ReportSource::Tensorboard(String::new())).files
-}
-
-impl From<super::supervisor::Beginning> for Baseline {
-    fn from(beginning: super::supervisor::Beginning) -> Self {
-        Self { log_offset: beginning.log_offset, files: beginning.event_files }
-    }
-}
