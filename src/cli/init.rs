@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 
 use super::Usage;
-use crate::terminal::text;
+use crate::view::text;
 
 const STUDY: &str = include_str!("init.toml");
 
