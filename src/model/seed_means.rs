@@ -106,9 +106,9 @@ pub fn is_noiseless(trials: &[CompletedTrial]) -> bool {
     pairs().all(|(one, other)| one.score == other.score) && pairs().count() >= needed
 }
 
-/// A run's last reward jitters around its curve, and the gap between its score and its smoothed score shows by how much.
-/// Up to half of that gap is taken off, as a control variate. The gap also differs between trials for good reasons, such
-/// as a curve that still rises, so only the share of it counts that varies among the seeds of one trial.
+/// A run's last reward jitters around its curve, and the gap between its score and its smoothed score shows by how
+/// much. Up to half of that gap is taken off, as a control variate. The gap also differs between trials for good
+/// reasons, such as a curve that still rises, so only the share of it counts that varies among the seeds of one trial.
 fn steadied_scores(trials: &[CompletedTrial]) -> Vec<Vec<f64>> {
     let gaps = |trial: &CompletedTrial| trial.seeds.iter().map(|seed| seed.score - seed.smoothed).collect::<Vec<_>>();
     let all_gaps: Vec<f64> = trials.iter().flat_map(gaps).collect();
@@ -141,7 +141,8 @@ fn noise_bound(scatter: Scatter) -> f64 {
     distribution.map_or(f64::INFINITY, |distribution| scatter.squares / distribution.inverse_cdf(NOISE_BOUND_LEVEL))
 }
 
-/// What the other trials predict for each trial, then the variances of the noise and of the nugget. All are standardised.
+/// What the other trials predict for each trial, then the variances of the noise and of the nugget. All are
+/// standardised.
 fn fit_surface(
     axes: &[Dimension],
     trials: &[CompletedTrial],

@@ -15,7 +15,8 @@ const FEWEST_FOR_NOISE: usize = 12;
 /// Noise is worth a remark once its standard deviation is this share of the scores'.
 const NOTABLE_NOISE: f64 = 0.5;
 
-/// For the completed trials of a search with `count = "auto"`. `Study::estimates` keeps the result until the next event.
+/// For the completed trials of a search with `count = "auto"`. `Study::estimates` keeps the result until the next
+/// event.
 pub(super) fn estimates(study: &Study) -> BTreeMap<TrialId, ExpectedScore> {
     if !study.spec.seeds.auto || study.spec.mode != Mode::Search {
         return BTreeMap::new();
