@@ -64,7 +64,12 @@ impl Engine {
         self.phase = Phase::Confirming(self.phase.closing());
         if let Some(plan) = self.recorder.study.confirmation.as_ref().filter(|_| !self.queue.is_empty()) {
             let trials: Vec<_> = plan.all_trials().map(|trial| format!("#{trial}")).collect();
-            self.recorder.inform(format!("confirming {} on {} unseen seeds", trials.join(", "), plan.seeds.len()));
+            self.recorder.inform(format!(
+                "confirming {} on {} unseen seed{}",
+                trials.join(", "),
+                plan.seeds.len(),
+                if plan.seeds.len() == 1 { "" } else { "s" }
+            ));
         }
         self.search_completion = Some(self.completion());
         self.scheduler = Box::new(confirmation);
