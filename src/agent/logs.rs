@@ -13,11 +13,6 @@ use tokio::sync::watch;
 use super::outbox::Outbox;
 use crate::wire::{AttemptId, FromAgent};
 
-pub use crate::primitives::run_folder::LOG as NAME;
-pub type Growing = GrowingFile;
-pub type Notes = LogNotes;
-pub type Pace = PollInterval;
-
 const MOST_NOTES: u32 = 20;
 /// When sending falls this far behind, it skips to the last `KEPT_BYTES`, so that a slot is not held for its log.
 const MOST_BEHIND: u64 = 32 << 20;

@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::{sleep, timeout};
 
-use super::logs::Notes;
+use super::logs::LogNotes;
 use super::platform::{is_out_of_files, spare_files};
 use super::protocol::{self, LONGEST_LINE, LineSplitter, ParsedLine, RunRequest};
 use super::reports::{Hears, Reports};
@@ -37,7 +37,7 @@ pub struct Socket {
 /// What the connections of an attempt share.
 struct SocketState {
     reports: Rc<Reports>,
-    notes: Notes,
+    notes: LogNotes,
     unread: Cell<usize>,
     over: watch::Receiver<bool>,
 }
@@ -53,7 +53,7 @@ impl Socket {
     }
 
     /// Returns once the attempt is `over` and every line that it sent has been read.
-    pub async fn serve(&self, reports: Rc<Reports>, notes: Notes, mut over: watch::Receiver<bool>) {
+    pub async fn serve(&self, reports: Rc<Reports>, notes: LogNotes, mut over: watch::Receiver<bool>) {
         let shared = Rc::new(SocketState { reports, notes, unread: Cell::new(0), over: over.clone() });
         let mut connections = JoinSet::new();
         loop {

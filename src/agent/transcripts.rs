@@ -7,7 +7,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::net::UnixStream;
 use tokio::sync::watch;
 
-use super::logs::Notes;
+use super::logs::LogNotes;
 use super::outbox::Outbox;
 use super::reports::Reports;
 use super::socket::Socket;
@@ -85,7 +85,7 @@ async fn replay(transcript: &str) -> Value {
         ending.send_replace(true);
     };
     let agent = async {
-        socket.serve(reports.clone(), Notes::new(folder.path().join("log")), over).await;
+        socket.serve(reports.clone(), LogNotes::new(folder.path().join("log")), over).await;
         reports.flush();
         outbox.send(&FromAgent::Pong);
     };

@@ -15,7 +15,7 @@ const DEFAULT_TOP: usize = 5;
 #[command(after_help = "Examples:
   tune best study.toml --top 3
   tune best study.toml --format yaml > best.yaml")]
-pub struct Args {
+pub struct BestArgs {
     #[command(flatten)]
     study: Named,
     /// List this many trials, each with its command [default: 5, and the winner's command]
@@ -29,7 +29,7 @@ pub struct Args {
     format: Option<ConfigFormat>,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: BestArgs) -> anyhow::Result<ExitCode> {
     let opened = args.study.open()?;
     let (top, commands) = args.top.map_or((DEFAULT_TOP, 1), |top| (top as usize, top as usize));
     if let Some(format) = args.format {

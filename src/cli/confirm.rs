@@ -15,7 +15,7 @@ use crate::study::TrialId;
 #[command(
     after_help = "Example:\n  tune confirm study.toml --top 3 --seeds 10\n  tune confirm study.toml --trial 7 --trial 12"
 )]
-pub struct Args {
+pub struct ConfirmArgs {
     /// A study file or a study directory
     study: PathBuf,
     /// How many of the best trials to rerun [default: `[confirm] top`, or 3]
@@ -38,7 +38,7 @@ pub struct Args {
     retry_failed: bool,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study)?;
     let study = journal::read(&dir)?;
     if let Some(unknown) = args.trials.iter().find(|trial| **trial as usize >= study.trials.len()) {

@@ -13,7 +13,7 @@ use crate::dashboard::{DOCTYPE, DashboardServer, PageReader};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tune dashboard study.toml\n  tune dashboard study.toml --output report.html")]
-pub struct Args {
+pub struct DashboardArgs {
     #[command(flatten)]
     study: Named,
     /// Write one HTML file that works offline, and serve nothing
@@ -24,7 +24,7 @@ pub struct Args {
     port: Option<u16>,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: DashboardArgs) -> anyhow::Result<ExitCode> {
     let reader = {
         let opened = args.study.open()?;
         PageReader::open(&opened.dir, opened.stored().argument)?

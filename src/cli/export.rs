@@ -11,7 +11,7 @@ use crate::export::json;
 #[command(after_help = "Examples:
   tune export study.toml --format json > study.json
   tune export study.toml --format csv --curves > curves.csv")]
-pub struct Args {
+pub struct ExportArgs {
     #[command(flatten)]
     study: Named,
     /// JSON holds everything; CSV has a row per run
@@ -28,7 +28,7 @@ enum Format {
     Csv,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: ExportArgs) -> anyhow::Result<ExitCode> {
     let opened = args.study.open()?;
     let sheet = || Sheet::new(opened.stored(), reading::stdout(), std::io::stdout().is_terminal());
     match args.format {

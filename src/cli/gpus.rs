@@ -20,7 +20,7 @@ use crate::wire::{Capacity, GpuStatus, Resources};
 Examples:
   tune gpus
   tune gpus study.toml --json")]
-pub struct Args {
+pub struct GpusArgs {
     /// Check this study's hosts by its own rules [default: this machine, by the default rules]
     study: Option<PathBuf>,
     /// Print one JSON object
@@ -28,7 +28,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: GpusArgs) -> anyhow::Result<ExitCode> {
     let (hosts, resources, root) = match &args.study {
         Some(study) => {
             let file = load::study_file(study, &[])?;

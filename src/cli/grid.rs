@@ -20,7 +20,7 @@ Example:
 /// Run a command on every combination of some values, with no study file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Args {
+pub struct GridArgs {
     /// Run each combination on the seeds 0 to N-1, passed as --seed
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     seeds: Option<u32>,
@@ -37,7 +37,7 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: GridArgs) -> anyhow::Result<ExitCode> {
     let (text, overrides) = (study_text(&args)?, args.flags.overrides.clone());
     let source = Source { name: "tune grid".to_owned(), text, overrides, ..Source::default() };
     let root = std::env::current_dir().context("cannot open the current folder")?;
@@ -45,7 +45,7 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
     run::start(file, &args.flags)
 }
 
-fn study_text(args: &Args) -> anyhow::Result<String> {
+fn study_text(args: &GridArgs) -> anyhow::Result<String> {
     let command = match &args.command[..] {
         [line] if !Path::new(line).exists() => string(line),
         words => list(words.iter().map(|word| string(word))),

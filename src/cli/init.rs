@@ -14,13 +14,13 @@ const STUDY: &str = include_str!("init.toml");
 /// Write a commented study file to start from
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune init lunar.toml")]
-pub struct Args {
+pub struct InitArgs {
     /// The file to write, or the folder to write study.toml in. No file is ever overwritten
     #[arg(default_value = "study.toml")]
     file: PathBuf,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: InitArgs) -> anyhow::Result<ExitCode> {
     let path = if args.file.is_dir() { args.file.join("study.toml") } else { args.file };
     let name = path.to_string_lossy();
     let mut file = match std::fs::File::create_new(&path) {

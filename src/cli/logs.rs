@@ -23,7 +23,7 @@ const PAUSE: Duration = Duration::from_millis(200);
 #[command(after_help = "Examples:
   tune logs study.toml 12 --follow
   tune logs study.toml 12 --seed 3 --attempt 1")]
-pub struct Args {
+pub struct LogsArgs {
     #[command(flatten)]
     named: NamedTrial,
     #[command(flatten)]
@@ -36,7 +36,7 @@ pub struct Args {
     follow: bool,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: LogsArgs) -> anyhow::Result<ExitCode> {
     let opened = args.named.study.open()?;
     let trial = opened.trial(args.named.trial)?;
     let preferred = if args.follow { [State::Running, State::Waiting] } else { [State::Failed, State::Running] };

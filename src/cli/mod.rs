@@ -51,37 +51,37 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Start a study, or continue it
-    Run(run::Args),
+    Run(run::RunArgs),
     /// Run a grid with no study file
-    Grid(grid::Args),
+    Grid(grid::GridArgs),
     /// Write a commented study file
-    Init(init::Args),
+    Init(init::InitArgs),
     /// Show the leaderboard and the slots, also while the study runs
-    Status(status::Args),
+    Status(status::StatusArgs),
     /// Show the best trials, how sure they are, and a command to paste
-    Best(best::Args),
+    Best(best::BestArgs),
     /// Show a trial's parameters, curve, runs and verdicts
-    Show(show::Args),
+    Show(show::ShowArgs),
     /// Print a run's output
-    Logs(logs::Args),
+    Logs(logs::LogsArgs),
     /// Write everything as JSON or CSV
-    Export(export::Args),
+    Export(export::ExportArgs),
     /// Print a table of results with intervals, as text, Markdown, LaTeX, CSV or JSON
-    Table(table::Args),
+    Table(table::TableArgs),
     /// Draw learning curves with bands, as SVG, PDF or PNG
-    Plot(plot::Args),
+    Plot(plot::PlotArgs),
     /// Rerun the best trials on unseen seeds
-    Confirm(confirm::Args),
+    Confirm(confirm::ConfirmArgs),
     /// Show a study in a browser, or write it as one HTML file
-    Dashboard(dashboard::Args),
+    Dashboard(dashboard::DashboardArgs),
     /// List each host's GPUs, and why each is or is not usable
-    Gpus(gpus::Args),
+    Gpus(gpus::GpusArgs),
     /// Report a reward from inside a run: exit 0 to go on, 3 to stop
-    Report(report::Args),
+    Report(report::ReportArgs),
     /// Print the study file's JSON Schema, for editors
-    Schema(schema::Args),
+    Schema(schema::SchemaArgs),
     /// Print a completion script for a shell
-    Completions(completions::Args),
+    Completions(completions::CompletionsArgs),
 }
 
 pub fn main() -> ExitCode {

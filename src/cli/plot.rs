@@ -26,7 +26,7 @@ const LINE_INTERVAL: Duration = Duration::from_secs(2);
 Examples:
   tune plot study.toml --by algo --facet env --output curves.pdf
   tune plot ppo.toml sac.toml --by study --facet env --stat iqm --output curves.png")]
-pub struct Args {
+pub struct PlotArgs {
     /// The parameters that tell the lines apart
     #[arg(long, value_name = "P[,P]", value_delimiter = ',', required = true)]
     by: Vec<String>,
@@ -67,7 +67,7 @@ fn inches(word: &str) -> Result<f64, &'static str> {
     word.parse().ok().filter(|inches| (2.0..=40.0).contains(inches)).ok_or("a width is between 2 and 40 inches")
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
     let format = check_output(&args.output)?;
     let opened = args.selection.open()?;
     let (named, query) = (opened.named(), args.selection.query(args.by, args.facet));

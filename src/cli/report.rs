@@ -20,7 +20,7 @@ const OTHER_RANK_VARIABLES: [&str; 4] = ["LOCAL_RANK", "SLURM_PROCID", "OMPI_COM
 /// Outside a run it does nothing and exits 0, so the script also works by itself. So it does on every rank but 0.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune report \"$reward\" \"$step\" || exit")]
-pub struct Args {
+pub struct ReportArgs {
     /// A number, or nan, inf or -inf
     #[arg(allow_hyphen_values = true, value_parser = reward)]
     reward: f64,
@@ -43,7 +43,7 @@ fn is_rank_0() -> bool {
     rank("RANK").or_else(|| OTHER_RANK_VARIABLES.into_iter().filter_map(rank).max()).unwrap_or(0) == 0
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: ReportArgs) -> anyhow::Result<ExitCode> {
     let Some(socket) = std::env::var_os("TUNE_SOCKET").filter(|socket| !socket.is_empty() && is_rank_0()) else {
         return Ok(ExitCode::SUCCESS);
     };

@@ -14,9 +14,9 @@ Example:
 /// Print the JSON Schema of the study file, for editors
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Args {}
+pub struct SchemaArgs {}
 
-pub fn execute(_args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(_args: SchemaArgs) -> anyhow::Result<ExitCode> {
     std::io::stdout().write_all(spec::json_schema().as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ use crate::view::Entry;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune show study.toml 12")]
-pub struct Args {
+pub struct ShowArgs {
     #[command(flatten)]
     named: NamedTrial,
     #[command(flatten)]
@@ -21,7 +21,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: ShowArgs) -> anyhow::Result<ExitCode> {
     let opened = args.named.study.open()?;
     let chosen = opened.trial(args.named.trial)?;
     let run = opened.run(chosen, &args.run, &[State::Failed])?;

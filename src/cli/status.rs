@@ -17,7 +17,7 @@ const REFRESH: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune status study.toml --watch")]
-pub struct Args {
+pub struct StatusArgs {
     #[command(flatten)]
     study: Named,
     /// Refresh every second until the study stops
@@ -31,7 +31,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: StatusArgs) -> anyhow::Result<ExitCode> {
     let dir = args.study.dir()?;
     if args.watch {
         watch(&args, &dir)?;
@@ -43,7 +43,7 @@ pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// `owner` is from before the journal was read: a study that ends, or starts, meanwhile must not look killed.
-fn frame(args: &Args, opened: &OpenStudy, owner: Option<Owner>) -> std::io::Result<Vec<u8>> {
+fn frame(args: &StatusArgs, opened: &OpenStudy, owner: Option<Owner>) -> std::io::Result<Vec<u8>> {
     let owner = owner.or_else(|| journal::owner(&opened.dir));
     let now = opened.study.now.saturating_add(owner.as_ref().and_then(|_| since_last_event(&opened.dir)).unwrap_or(0));
     let overview = Overview::of(&opened.study, now, args.top, |run| curves::latest(&opened.dir, run));
@@ -61,7 +61,7 @@ fn since_last_event(dir: &Path) -> Option<Millis> {
     journal::path(dir).metadata().ok()?.modified().ok()?.elapsed().ok()?.as_millis().try_into().ok()
 }
 
-fn watch(args: &Args, dir: &Path) -> anyhow::Result<()> {
+fn watch(args: &StatusArgs, dir: &Path) -> anyhow::Result<()> {
     let mut follower = Follower::new(dir);
     let redraws = !args.json && std::io::stdout().is_terminal() && !console::is_dumb();
     let mut is_first = true;

@@ -18,7 +18,7 @@ use crate::view::results::{self, Dataset, NamedStudy, ResultsQuery, ResultsTable
 Examples:
   tune table study.toml --rows algo --columns env --stat iqm
   tune table ppo.toml sac.toml --rows study --columns env --where lr=3e-4 --format latex > results.tex")]
-pub struct Args {
+pub struct TableArgs {
     /// The parameters that tell the rows apart
     #[arg(long, value_name = "P[,P]", value_delimiter = ',', required = true)]
     rows: Vec<String>,
@@ -128,7 +128,7 @@ pub fn warn(warnings: &[String]) {
     }
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: TableArgs) -> anyhow::Result<ExitCode> {
     let opened = args.selection.open()?;
     let (named, query) = (opened.named(), args.selection.query(args.rows, args.columns));
     let results = ResultsTable::new(&Dataset::new(&named), &query, &args.range).map_err(|error| Usage(error.0))?;

@@ -26,9 +26,6 @@ use std::collections::BTreeMap;
 pub use io::{Input, Output, Proposal, StudyRequest, Suggestion};
 pub use preview::Preview;
 
-pub use crate::wire::{HostEvent, HostId};
-pub use io::StudyRequest as Request;
-
 use self::attempt::{LiveAttempt, StopCause};
 use self::breaker::CircuitBreaker;
 use self::host_health::HostHealth;
@@ -41,7 +38,7 @@ use self::scheduler::{ConfirmScheduler, GridScheduler, Scheduler, SearchSchedule
 use crate::progress::{Completion, ProgressEvent, StudyStatus};
 use crate::spec::{Hosts, Mode};
 use crate::study::{Closing, Event, Millis, Purpose, RunId, Study, StudyError, TrialId, millis};
-use crate::wire::ToAgent;
+use crate::wire::{HostId, ToAgent};
 
 /// How long a killed attempt's end is waited for, since its host may be out of reach.
 const PATIENCE_AFTER_KILL: Millis = 3_000;

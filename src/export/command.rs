@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::primitives::run_folder;
 use crate::space::Params;
 use crate::spec::Hosts;
 use crate::study::{Attempt, Run, Study};
@@ -99,7 +100,7 @@ impl<'a> Rerun<'a> {
         let needs_own_params = launch.params.values().any(names_folder) || run.attempts.is_empty();
         let dir = study_dir.join(folder);
         let params_dir = if needs_own_params { dir.clone() } else { study_dir.join(run.folder()) };
-        let holes = HoleValues { dir, params: params_dir.join(HoleValues::PARAMS_FILE), root, ..recorded };
+        let holes = HoleValues { dir, params: params_dir.join(run_folder::PARAMS), root, ..recorded };
         Self { run, launch, holes, study_dir, needs_own_params }
     }
 

@@ -14,9 +14,4 @@ pub mod table;
 mod tests;
 pub mod trial;
 
-pub use crate::export::json;
 pub use details::path;
-
-pub mod text {
-    pub use crate::view::text::*;
-}

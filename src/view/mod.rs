@@ -29,5 +29,5 @@ pub use parameters::{is_drawn_from_range, parameter_names, varying_names};
 pub use remarks::{Remark, RemarkKind, confidence_notes, noise_note, why_no_best};
 pub use stats::{Interval, Sample, TaskScore};
 pub use stored::StoredStudy;
-pub use tally::{Tally, is_left_over, live_attempts, running_time, seconds};
+pub use tally::{Tally, live_attempts, running_time, seconds};
 pub use warnings::warnings;

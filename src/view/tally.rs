@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::spec::Mode;
-use crate::study::{Attempt, Millis, Run, State, Study, Trial};
+use crate::study::{Attempt, Millis, Run, State, Study};
 
 /// How many trials, or runs, are in each state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -54,10 +54,6 @@ impl Tally {
     pub fn ended(&self) -> u64 {
         self.completed + self.pruned + self.failed
     }
-}
-
-pub fn is_left_over(study: &Study, trial: &Trial) -> bool {
-    study.is_left_over(trial)
 }
 
 /// In order of host and slot. A pruned run is among them until its processes are gone, since it still holds its slot.

@@ -11,7 +11,7 @@ use super::files::FilePrefix;
 use super::findings::{Findings, LogEntry, TURN_BYTES};
 use super::merge::FileFormat;
 use super::rows::{LogColumns, RowParser};
-use crate::agent::logs::Growing;
+use crate::agent::logs::GrowingFile;
 
 /// A file that is being rewritten in place is part new and part old. So while the run lives, bytes count only once
 /// they have read the same twice, this far apart.
@@ -95,7 +95,7 @@ impl<'a> FileFormat for LogFiles<'a> {
         let (mut bytes, offset) = (Vec::new(), file.parsed.length);
         // A piece is either all old or all new.
         let old_bytes = file.old.length.checked_sub(offset).filter(|left| *left > 0).unwrap_or(u64::MAX);
-        Growing { path: file.path.clone(), offset }.read(old_bytes.min(TURN_BYTES as u64) as usize, &mut bytes);
+        GrowingFile { path: file.path.clone(), offset }.read(old_bytes.min(TURN_BYTES as u64) as usize, &mut bytes);
         // These checks come after the read, so that they notice a rewrite that began during it.
         if !file.old.is_in(&file.path) {
             file.old = FilePrefix::default();

@@ -27,8 +27,9 @@ pub use rows::{LogColumns, RowParser};
 
 use std::path::Path;
 
-use super::logs::{self, Growing, Pace};
+use super::logs::{GrowingFile, PollInterval};
 use super::reports::Reports;
+use crate::primitives::run_folder;
 use crate::wire::{Decision, ReportSource};
 use files::FileSet;
 use findings::ReportReader;
@@ -62,18 +63,24 @@ impl ReportFollower {
 
     /// Returns once the attempt is pruned or cannot be read, or is over and all that it wrote has been read. The value
     /// says why there was no report.
-    pub async fn follow(&self, folder: &Path, baseline: Baseline, reports: &Reports, pace: Pace) -> Option<String> {
+    pub async fn follow(
+        &self,
+        folder: &Path,
+        baseline: Baseline,
+        reports: &Reports,
+        poll: PollInterval,
+    ) -> Option<String> {
         let hint = match &self.0 {
             SourceKind::Pattern(pattern) => {
-                let log = Growing { path: folder.join(logs::NAME), offset: baseline.log_offset };
-                follow(OutputReader::new(pattern, log), reports, pace).await
+                let log = GrowingFile { path: folder.join(run_folder::LOG), offset: baseline.log_offset };
+                follow(OutputReader::new(pattern, log), reports, poll).await
             }
             SourceKind::Tensorboard(tag) => {
-                follow(FolderReader::new(EventFiles::new(tag), &FileSet::EventFiles, folder, baseline), reports, pace)
+                follow(FolderReader::new(EventFiles::new(tag), &FileSet::EventFiles, folder, baseline), reports, poll)
                     .await
             }
             SourceKind::File { glob, files, columns } => {
-                follow(FolderReader::new(LogFiles { glob, columns }, files, folder, baseline), reports, pace).await
+                follow(FolderReader::new(LogFiles { glob, columns }, files, folder, baseline), reports, poll).await
             }
         };
         reports.flush_doubts();
@@ -81,9 +88,9 @@ impl ReportFollower {
     }
 }
 
-async fn follow(mut reader: impl ReportReader, reports: &Reports, mut pace: Pace) -> Option<String> {
+async fn follow(mut reader: impl ReportReader, reports: &Reports, mut poll: PollInterval) -> Option<String> {
     let mut first_doubt = None;
-    let (mut is_last, mut found_more) = (pace.is_over(), false);
+    let (mut is_last, mut found_more) = (poll.is_over(), false);
     loop {
         let mut found = Findings::default();
         let has_read = reader.read(is_last, &mut found);
@@ -112,10 +119,8 @@ async fn follow(mut reader: impl ReportReader, reports: &Reports, mut pace: Pace
         } else if is_last {
             return (!reports.any()).then(|| first_doubt.unwrap_or_else(|| reader.hint()));
         } else {
-            pace.rest(std::mem::take(&mut found_more)).await;
-            is_last = pace.is_over();
+            poll.rest(std::mem::take(&mut found_more)).await;
+            is_last = poll.is_over();
         }
     }
 }
-
-pub type OldFile = (String, files::FilePrefix);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::findings::{Findings, ReportReader, TURN_BYTES};
 use super::matcher::Matcher;
 use super::pattern::Pattern;
-use crate::agent::logs::Growing;
+use crate::agent::logs::GrowingFile;
 use crate::wire::Step;
 
 /// A bar's latest drawing has no line end until the next one. It counts as whole once it has stood this long.
@@ -20,7 +20,7 @@ const PAUSE_FACTOR: u32 = 4;
 pub struct OutputReader<'a> {
     pattern: &'a Pattern,
     matcher: Matcher<'a>,
-    log: Growing,
+    log: GrowingFile,
     last_output: Instant,
     /// The silence before the latest output.
     last_pause: Duration,
@@ -31,7 +31,7 @@ pub struct OutputReader<'a> {
 }
 
 impl<'a> OutputReader<'a> {
-    pub fn new(pattern: &'a Pattern, log: Growing) -> Self {
+    pub fn new(pattern: &'a Pattern, log: GrowingFile) -> Self {
         Self {
             pattern,
             matcher: Matcher::new(pattern),

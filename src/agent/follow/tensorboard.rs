@@ -7,7 +7,7 @@ use super::events::{Stopped, Tagged, read_records, tagged_values};
 use super::files::FilePrefix;
 use super::findings::{Findings, TURN_BYTES};
 use super::merge::FileFormat;
-use crate::agent::logs::Growing;
+use crate::agent::logs::GrowingFile;
 use crate::agent::protocol::{listed, quoted};
 use crate::wire::{Doubt, Report, Reward, Step};
 
@@ -24,7 +24,7 @@ pub struct EventFiles<'a> {
 }
 
 pub struct EventFile<'a> {
-    growing: Growing,
+    growing: GrowingFile,
     /// What the wanted tag is called in this file's folder. Tags hold slashes too, so there may be several.
     tags: Vec<&'a str>,
     /// What comes next, as far as is known.
@@ -106,7 +106,7 @@ impl<'a> FileFormat for EventFiles<'a> {
         let splits =
             self.wanted.match_indices('/').filter(|(place, _)| *place > 0 && series.ends_with(&self.wanted[..*place]));
         let tags = splits.map(|(place, _)| &self.wanted[place + 1..]).chain([self.wanted]).collect();
-        let growing = Growing { path: folder.join(path), offset: 0 };
+        let growing = GrowingFile { path: folder.join(path), offset: 0 };
         let old = (old.length > 0).then_some(old);
         EventFile { growing, tags, next: Stopped::Needs(0), old, has_tag: false, damaged_records: 0 }
     }

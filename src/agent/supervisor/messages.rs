@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::follow::{Baseline, OldFile};
+use crate::agent::follow::Baseline;
 use crate::wire::{Exit, ReportSource};
 
 /// The first line that a supervisor reads.
@@ -87,13 +87,6 @@ pub enum FromSupervisor {
     /// The supervisor was told to stop before the command had started.
     Withdrawn,
     Ended(CommandOutcome),
-}
-
-/// What was in the folder before the command, and so is not its output.
-#[derive(Serialize, Deserialize)]
-pub struct Beginning {
-    pub log_offset: u64,
-    pub event_files: Vec<OldFile>,
 }
 
 #[derive(Serialize, Deserialize)]

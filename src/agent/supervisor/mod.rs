@@ -26,7 +26,6 @@ use super::{deadline, signals};
 use crate::wire::Exit;
 use folder::HeldFolder;
 use inputs::{SupervisorInput, SupervisorInputs};
-pub use messages::Beginning;
 use program::SearchPaths;
 use waiting::CommandEnd;
 

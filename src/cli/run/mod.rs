@@ -23,14 +23,14 @@ use crate::terminal::progress::{Line, ProgressDisplay, plan};
   tune study.toml
   tune study.toml --set trials=200 --set pruner.kind=asha
   tune study.toml --dry-run")]
-pub struct Args {
+pub struct RunArgs {
     /// A study file or a study directory
     study: PathBuf,
     #[command(flatten)]
     flags: Flags,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<ExitCode> {
+pub fn execute(args: RunArgs) -> anyhow::Result<ExitCode> {
     start(load::study_file(&args.study, &args.flags.overrides)?, &args.flags)
 }
 

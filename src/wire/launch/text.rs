@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::quoting::{hydra_quoted, shell_quoted};
+use crate::primitives::run_folder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -105,12 +106,9 @@ pub struct HoleValues {
 }
 
 impl HoleValues {
-    /// The name of the parameters' file in a run's folder.
-    pub const PARAMS_FILE: &str = "params.json";
-
     /// The values for a run on this machine's CPU. PyTorch's usual port stands in for one that an agent would find.
     pub fn new(root: PathBuf, dir: PathBuf) -> Self {
-        let (params, device) = (dir.join(Self::PARAMS_FILE), device_name(&[]));
+        let (params, device) = (dir.join(run_folder::PARAMS), device_name(&[]));
         Self { dir, params, root, device, gpus: Vec::new(), host: "local".to_owned(), port: 29500 }
     }
 
