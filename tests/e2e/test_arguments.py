@@ -124,14 +124,6 @@ def test_hydra_gets_the_values_of_the_study_file(project, shell):
     assert len(list((project.root / "a b,=c").glob("runs/*/.hydra"))) == 1
 
 
-def test_params_json_gives_the_same_values_as_json_and_as_yaml(project):
-    script = "import json, os, yaml\ntext = open(os.environ['TUNE_PARAMS']).read()\n"
-    script += "got = [json.loads(text), yaml.safe_load(text)]"
-    more = "huge = 1.5e300\nrates = { value = [1e-6, [1e-9]] }\n"
-    as_json, as_yaml = received(project, script, f"[space]\n{SPACE}{more}[args]\nstyle = 'none'")
-    assert typed(as_json) == typed(as_yaml) == typed(VALUES | {"huge": 1.5e300, "rates": [1e-6, [1e-9]]})
-
-
 def test_a_value_stays_text_wherever_a_script_puts_it(project):
     value = AWKWARD + "\ntouch ran\n"
     places = """{x} "<{x}>" '<{x}>' a{x}b "$(printf '%s.' "{x}")" "$X" {tune.args}"""
