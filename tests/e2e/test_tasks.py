@@ -80,9 +80,9 @@ def test_a_set_gives_its_members_and_its_length_as_the_dry_run_says(project):
 
 def test_a_trial_that_is_far_behind_does_not_start_its_other_tasks(project):
     keys = "tasks.values = ['a', 'b']\nspace.x = { int = [0, 99] }\npruner.max_step = 1"
-    study(project, 'echo "1 $x"', starts(97, 98, 99, 0) + keys)
+    study(project, 'echo "1 $x"', starts(96, 97, 98, 99, 0) + keys)
     project.tune("study.toml")
-    last = project.export()["trials"][3]
+    last = project.export()["trials"][4]
     assert (last["state"], [run["task"] for run in last["runs"]]) == ("pruned", ["a"])
 
 
