@@ -11,6 +11,7 @@ use super::diagnosis::{check_system, check_version, explain_exit, explain_timeou
 use super::events::{ConnectionEnd, EndReason};
 use super::host::{HostPlan, Route};
 use super::transport::{Transport, read_line};
+use crate::launch::slurm::watchdog;
 use crate::launch::{AgentBinary, Mark, OwnBinary, StartScript};
 
 const LONGEST_LINE: u64 = 1 << 16;
@@ -45,6 +46,10 @@ impl<'a> Handshake<'a> {
         tracing::info!(host = self.host.name, program, arguments = ?Vec::from_iter(command.get_args()), "connecting");
         let cannot_run = |error| EndReason::Broken.because(format!("cannot run `{program}`: {error}"));
         let mut transport = Transport::spawn(command).map_err(|error| self.logged(cannot_run(error)))?;
+        let srun = transport.pid().filter(|_| matches!(self.host.route, Route::Node { .. } | Route::Job { .. }));
+        let watchdog = srun.map(|pid| tokio::process::Command::from(watchdog(pid.as_raw_nonzero().get())));
+        // It is killed when the handshake ends, since the job has then left the queue.
+        let _watchdog = watchdog.and_then(|mut command| command.kill_on_drop(true).spawn().ok());
         let heard = tokio::select! {
             heard = self.wait_for_hello(&mut transport, on_reached) => heard,
             _ = withdrawal => Err(EndReason::Withdrawn.because("no longer needed")),

@@ -1,8 +1,9 @@
 //! The `srun` command lines: for a job of our own, and for one node of the job that `tune` runs in.
 
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use sha2::{Digest, Sha256};
 
@@ -92,22 +93,20 @@ fn srun() -> Command {
     let mut command = Command::new("srun");
     remove_variables(&mut command, |name| STDIO_SETTINGS.contains(&name));
     command.args(["--export=ALL", "--mpi=none"]);
-    leave_queue_with_us(&mut command);
     command
 }
 
-/// If `tune` is killed, SIGALRM makes a queued `srun` withdraw its job. One that is running lets it pass, so its agent
-/// still gives the attempts their grace; after SIGINT, SIGTERM or SIGHUP they would be killed at once.
-#[cfg(target_os = "linux")]
-fn leave_queue_with_us(command: &mut Command) {
-    use rustix::process::{Signal, set_parent_process_death_signal};
-    use std::os::unix::process::CommandExt;
-    // SAFETY: it is one system call, which allocates nothing and takes no lock.
-    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::ALARM))?)) };
+/// A process that sends `srun` one SIGALRM when its input ends, as it does if `tune` is killed.
+///
+/// SIGALRM makes a queued `srun` withdraw its job. One that is running lets it pass, so its agent still gives the
+/// attempts their grace; after SIGINT, SIGTERM or SIGHUP they would be killed at once. The kernel's parent-death signal
+/// will not do: it can come once for each of our threads, and a second signal breaks off the withdrawal.
+pub fn watchdog(srun_pid: i32) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", r#"read -r line; kill -s ALRM "$0""#]).arg(srun_pid.to_string());
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    command
 }
-
-#[cfg(not(target_os = "linux"))]
-fn leave_queue_with_us(_command: &mut Command) {}
 
 fn remove_variables(command: &mut Command, unwanted: impl Fn(&str) -> bool) {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(&unwanted)) {

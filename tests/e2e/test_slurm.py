@@ -106,7 +106,7 @@ def test_a_job_that_is_taken_away_is_replaced_and_its_run_is_not_blamed(project,
     ids=["refused", "queued for good", "bad setup", "no good node"],
 )
 def test_an_impossible_request_is_an_error(project, slurm, table, words):
-    GatedStudy(project, 30, f"[slurm]\n{table}")
+    GatedStudy(project, 30, f"[slurm]\n{table}").release()
     assert words in project.tune("study.toml", status=1).stderr
     assert queue(slurm) == []
 
@@ -130,7 +130,7 @@ def test_the_next_start_clears_its_own_stale_jobs_and_no_others(project, slurm):
     study = GatedStudy(project, 1, "[slurm]\noptions = ['--hold', '--job-name=mine']")
     tune = project.start("study.toml")
     (tag,) = wait_until(lambda: queue(slurm, "%k"), "the job")
-    # Until `srun` has heard its job's id, it cannot withdraw it.
+    # By now `srun` has heard its job's id, without which it could not withdraw it.
     wait_until(lambda: "1 Slurm job queued" in tune.output(), "the reason")
     tune.kill()
     wait_until(lambda: not queue(slurm), "the job to be withdrawn")
