@@ -140,6 +140,7 @@ def test_what_cannot_be_had_is_an_error(project):
         ({"FAKE_NVML_INIT": "18"}, {}, "version mismatch"),
         ({"FAKE_NVML_INIT": "9"}, {"gpus": "all"}, "no NVIDIA driver"),
         ({"CUDA_VISIBLE_DEVICES": ""}, {"gpus": "all"}, "hides every card"),
+        ({"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": "0"}, {"gpus": "all"}, "hides every card"),
         ({}, {"gpus": {"listed": ["0", "7"]}}, "lists 7"),
         ({"CUDA_VISIBLE_DEVICES": "1"}, {"gpus": {"listed": ["0"]}}, "hidden by CUDA_VISIBLE_DEVICES=1"),
         ({}, {"gpus_per_run": 4}, "`gpus_per_run` is 4"),

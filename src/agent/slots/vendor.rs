@@ -88,8 +88,12 @@ impl Inventory {
                 Detection::Absent => unseen.push(vendor),
             }
         }
+        // Slurm sets every vendor's mask by default, so one that has been emptied outweighs the others.
+        let is_hidden =
+            VENDORS.iter().filter_map(|vendor| Mask::inherited(vendor.mask)).any(|mask| !mask.grants_cards());
         // With no sign of a driver, a mask may be left over in a profile, so it counts only if GPUs were asked for.
-        let granted = unseen.into_iter().find(|vendor| *wanted != Gpus::Auto && Mask::inherited(vendor.mask).is_some());
+        let counts = *wanted != Gpus::Auto && !is_hidden;
+        let granted = unseen.into_iter().find(|vendor| counts && Mask::inherited(vendor.mask).is_some());
         let none = || Self { mask: VENDORS.iter().find_map(Vendor::inherited_mask), ..Self::default() };
         Ok(granted.map_or_else(none, Self::from_mask))
     }
