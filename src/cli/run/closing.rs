@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use crate::cli::load::StudyFile;
 use crate::engine::Engine;
 use crate::spec::Mode;
-use crate::study::{Closing, State, Study, TrialId};
+use crate::study::{Closing, State, Study};
 use crate::terminal::progress::{Line, ProgressDisplay};
 use crate::terminal::summary;
 use crate::view::{Tally, text};
@@ -47,9 +47,11 @@ pub fn close(
             return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
         }
         _ if only_confirming => {
-            let planned: Vec<_> = study.confirmation.iter().flat_map(|plan| plan.all_trials()).collect();
-            let is_confirmed = |id: &TrialId| study.confirmed_score(study.trial(*id)).is_some();
-            study.ranking().iter().any(|id| planned.contains(id) && is_confirmed(id))
+            let mut planned = study.confirmation.iter().flat_map(|plan| plan.all_trials()).map(|id| study.trial(id));
+            planned.any(|trial| {
+                let has_failed = study.confirmation_runs(trial).any(|run| run.state == State::Failed);
+                study.confirmed_score(trial).is_some() && !has_failed
+            })
         }
         _ if study.spec.mode == Mode::Grid => tally.completed > 0 && engine.search_completion().failed == 0,
         _ => tally.completed > 0,
