@@ -13,7 +13,7 @@ from pathlib import Path
 
 REPORTS, DISTINCT_CURVES = 100_000, 20
 STUDY = """
-command = ["sh", "-c", "echo reward $((TUNE_RUN * 7919 % 1009))"]
+command = "sh train.sh"
 mode = "grid"
 metric.pattern = 'reward (?<reward>\\S+)'
 seeds.count = 20
@@ -25,6 +25,7 @@ env = { int = [1, 10] }
 
 def write_study(tune: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / "train.sh").write_text("echo reward $((TUNE_TRIAL + TUNE_SEED * 7919 % 101))")
     (folder / "grid.toml").write_text(STUDY)
     subprocess.run([tune, "grid.toml"], cwd=folder, check=True, capture_output=True)
     random.seed(0)

@@ -59,17 +59,12 @@ def sweep(tmp_path_factory):
     return project
 
 
-@pytest.fixture(scope="module")
-def rliable():
+def test_values_and_intervals_are_rliables(sweep):
     # rliable needs arch 7, which calls this private decorator as pandas 2 had it. It only renames old arguments.
     with mock.patch("pandas.util._decorators.deprecate_kwarg", lambda *_, **__: lambda function: function):
         import rliable.library
         import rliable.metrics
-    return rliable
 
-
-@pytest.mark.parametrize("stat", ["mean", "iqm", "median"])
-def test_values_and_intervals_are_rliables(sweep, rliable, stat):
     def check(cell, scores, statistic):
         np.random.seed(0)
         values, ends = rliable.library.get_interval_estimates(
@@ -81,28 +76,31 @@ def test_values_and_intervals_are_rliables(sweep, rliable, stat):
         assert cell["interval"] == pytest.approx([low, high], abs=0.07 * (high - low))
         assert (cell["n"], cell["failed"]) == (scores.size, 0)
 
-    rows = table(sweep, *BY_ALGO_AND_ENV, "--stat", stat)["rows"]
-    assert [(row["key"], list(row["cells"])) for row in rows] == [({"algo": algo}, ENVS) for algo in ALGOS]
-    scores = np.array([[sweep.scores[algo, env] for env in ENVS] for algo in ALGOS]).transpose(0, 2, 1)
-    worst, best = scores.min(axis=(0, 1)), scores.max(axis=(0, 1))
-    aggregate = getattr(rliable.metrics, f"aggregate_{stat}")
-    check(rows[1]["aggregate"], (scores[1] - worst) / (best - worst), aggregate)
-    # On a single task, rliable's median of the tasks' means would be a mean.
-    check(rows[0]["cells"]["Hopper"], scores[0][:, :1], np.median if stat == "median" else aggregate)
+    for stat in ("mean", "iqm", "median"):
+        rows = table(sweep, *BY_ALGO_AND_ENV, "--stat", stat)["rows"]
+        assert [(row["key"], list(row["cells"])) for row in rows] == [({"algo": algo}, ENVS) for algo in ALGOS]
+        scores = np.array([[sweep.scores[algo, env] for env in ENVS] for algo in ALGOS]).transpose(0, 2, 1)
+        worst, best = scores.min(axis=(0, 1)), scores.max(axis=(0, 1))
+        aggregate = getattr(rliable.metrics, f"aggregate_{stat}")
+        check(rows[1]["aggregate"], (scores[1] - worst) / (best - worst), aggregate)
+        # On a single task, rliable's median of the tasks' means would be a mean.
+        check(rows[0]["cells"]["Hopper"], scores[0][:, :1], np.median if stat == "median" else aggregate)
 
 
 def test_every_format_gives_the_same_table_each_time(sweep):
     @cache
     def written(kind):
-        return sweep.tune("table", "study.toml", *BY_ALGO_AND_ENV, "--where", "env=Hopper,Ant", "--format", kind).stdout
+        return sweep.tune(
+            "table", "study.toml", *BY_ALGO_AND_ENV, "--where=env=Hopper,Ant", "--where=seed=0,1,2", "--format", kind
+        ).stdout
 
     rows = json.loads(written("json"))["rows"]
     marks = [row["cells"]["Hopper"]["mark"] for row in rows]
     assert marks[0] is None and sorted(marks[1:]) == ["best", "tied"]
     best, tied = (f"{rows[marks.index(mark)]['cells']['Hopper']['value']:.0f}" for mark in ("best", "tied"))
-    assert all(part in written("text") for part in (f"{best}* [", f"{tied}~ [", "n=8", "aggregate"))
+    assert all(part in written("text") for part in (f"{best}* [", f"{tied}~ [", "n=3", "aggregate"))
     assert all(part in written("markdown") for part in (f" **{best}** [", f" *{tied}* [", "\n| ---"))
-    assert all(part in written("latex") for part in (rf"\textbf{{{best}}}", rf"\underline{{{tied}}}", "n=8"))
+    assert all(part in written("latex") for part in (rf"\textbf{{{best}}}", rf"\underline{{{tied}}}", "n=3"))
 
     sheet = pd.read_csv(io.StringIO(written("csv")))
     cells = [cell for row in rows for cell in [*row["cells"].values(), row["aggregate"]]]

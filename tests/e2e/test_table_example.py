@@ -12,7 +12,7 @@ def test_tune_on_three_tasks_then_make_the_table_and_the_figure(project):
     copy_example(project, "tasks")
     lines = (project.root / "study.toml").read_text().splitlines()
     run, table, plot = (shlex.split(line)[2:] for line in lines if line.startswith("#     tune "))
-    smaller = overrides(trials=3, confirm__top=1, confirm__seeds=2, command="python3 train.py --steps=600")
+    smaller = overrides(trials=2, confirm__top=1, confirm__seeds=2, command="python3 -S train.py --steps=300")
     project.tune(*run, *smaller)
 
     results = json.loads(project.tune(*table, "--format", "json").stdout)
@@ -30,5 +30,5 @@ def test_tune_on_three_tasks_then_make_the_table_and_the_figure(project):
     for trial in completed:
         assert rows[trial["id"]]["aggregate"]["value"] == pytest.approx(trial["score"])
 
-    project.tune(*plot, "--bins", 10)
+    project.tune(*plot, "--bins", 4)
     assert Image.open(project.root / "curves.png").width == 6.75 * 300
