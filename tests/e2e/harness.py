@@ -46,6 +46,7 @@ class Project:
         # The empty mask keeps tests off a developer's real GPUs. Set a variable to None to remove it.
         self.env = {"CUDA_VISIBLE_DEVICES": "", "PROJECT_MARK": self.mark}
         self.started = []
+        self.is_example = False
 
     def write(self, name, text):
         path = self.root / name

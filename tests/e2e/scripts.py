@@ -44,6 +44,7 @@ def copy_example(project, name):
     """Its `python` is the interpreter that runs the tests."""
     ignored = shutil.ignore_patterns("*.tune", "*.tune.*", "train")
     shutil.copytree(REPOSITORY / "examples" / name, project.root, dirs_exist_ok=True, ignore=ignored)
+    project.is_example = True
     project.env["PATH"] = f"{Path(sys.executable).parent}:{project.environment()['PATH']}"
 
 
