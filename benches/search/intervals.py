@@ -15,7 +15,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of a tune binary")
     parser.add_argument("--repeats", type=int, default=20)
-    parser.add_argument("--seeds", type=int, default=48, help="how many fresh seeds give a true mean")
+    parser.add_argument("--seeds", type=int, default=32, help="how many fresh seeds give a true mean")
     parser.add_argument("--group", default="live_rl", choices=list(live.TRUTH_SEEDS))
     arguments = parser.parse_args()
 

@@ -8,7 +8,7 @@ use crate::spec::Mode;
 
 /// An interval reaches this many posterior standard deviations to each side. A normal posterior would need 1.96, but
 /// the noise is itself estimated, differs between trials and has heavy tails. `docs/performance.md` has the coverage.
-const INTERVAL_DEVIATIONS: f64 = 2.7;
+const INTERVAL_DEVIATIONS: f64 = 3.0;
 
 /// With one seed for each trial, a fit to fewer trials than this mostly repeats its prior.
 const FEWEST_FOR_NOISE: usize = 12;

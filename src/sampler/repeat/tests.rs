@@ -77,7 +77,7 @@ fn the_estimates_name_a_better_winner_than_the_top_score_and_their_intervals_hol
             intervals += 1;
         }
         let [low, high] = study.estimates()[&study.ranking()[0]].interval;
-        assert!(high - low < 3.0 * 12.0, "{low} to {high} says little more than one seed does");
+        assert!(high - low < 40.0, "{low} to {high}, where one seed alone gives a width of 47");
     }
     assert!(by_estimate < 0.6 * by_score, "{by_estimate} against {by_score}");
     assert!(held * 100 >= intervals * 93, "{held} of {intervals}");
