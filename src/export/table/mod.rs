@@ -9,3 +9,4 @@ pub use data::{csv, json};
 pub(super) use data::{header, level_text};
 pub use latex::latex;
 pub use plain::{markdown, text};
+pub use wording::{WrittenCell, caption, columns};
