@@ -96,8 +96,8 @@ def test_the_folder_of_an_agent_that_was_killed_with_its_supervisors_is_swept_up
         for pid in victims:
             os.kill(pid, sent)
     wait_until(lambda: not project.processes())
-    assert Agent(project).setup().close() == 0
-    wait_until(lambda: not scratch.exists())
+    # A dying process loses its environment, by which it is found here, before it lets go of its lock on the folder.
+    wait_until(lambda: Agent(project).setup().close() == 0 and not scratch.exists())
 
 
 def test_a_restart_waits_for_the_dying_attempt(project):
