@@ -155,7 +155,7 @@ impl AttemptTask {
             visible_devices: std::env::var("CUDA_VISIBLE_DEVICES").ok().filter(|_| is_unmasked),
             slot: self.booking.slot,
             gpus: self.booking.gpus.clone(),
-            command: plan.command.argv.clone(),
+            command: plan.command.words(self.runner.resumed).to_vec(),
             workdir: plan.command.workdir.display().to_string(),
             dir: plan.folder.path.display().to_string(),
         };

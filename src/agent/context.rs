@@ -58,6 +58,7 @@ impl AgentContext {
             scratch: scratch.path().to_owned(),
             client,
             file_limit,
+            stop_signal: setup.stop_signal,
             grace: setup.grace,
             orphan_grace: setup.orphan_grace,
             reports: setup.reports.clone(),

@@ -40,6 +40,7 @@ impl AttemptPlan {
             gpus: booking.gpus.clone(),
             host: host.setup.host.clone(),
             port: port.as_ref().map_or(0, |port| port.number),
+            attempt: attempt.number,
             ..HoleValues::new(host.root.clone(), dir.clone())
         };
 
@@ -52,7 +53,7 @@ impl AttemptPlan {
             ("TUNE_PARAMS", holes.get(Hole::Params)),
             ("TUNE_TRIAL", launch.trial.to_string()),
             ("TUNE_SEED", launch.seed.to_string()),
-            ("TUNE_ATTEMPT", attempt.number.to_string()),
+            ("TUNE_ATTEMPT", holes.get(Hole::Attempt)),
             ("TUNE_DEVICE", holes.get(Hole::Device)),
         ];
         env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
@@ -60,13 +61,16 @@ impl AttemptPlan {
         let workdir = launch.filled_workdir(&holes);
         let prepare = launch.prepare.as_ref().map(|argv| CommandSpec {
             argv: holes.fill_all(argv),
+            resumed_argv: None,
             env: env.clone(),
             workdir: workdir.clone(),
             // `prepare` may be what creates the run's `workdir`.
             other_workdir: Some(host.root.clone()),
         });
         env.push(("TUNE_SOCKET".to_owned(), socket.display().to_string()));
-        let command = CommandSpec { argv: holes.fill_all(&launch.argv), env, workdir, other_workdir: None };
+        let resumed_argv = launch.resumed_argv.as_ref().map(|argv| holes.fill_all(argv));
+        let command =
+            CommandSpec { argv: holes.fill_all(&launch.argv), resumed_argv, env, workdir, other_workdir: None };
 
         let stamp = FolderStamp { study, attempt: attempt.number };
         let folder = FolderRequest { path: dir, stamp, resume, params: launch.params_file(&holes) };

@@ -145,7 +145,7 @@ impl CommandRunner {
         self.unless_stopped(async {}).await?;
         let folder = (!self.holds_folder).then(|| plan.folder.clone());
         self.holds_folder = true;
-        supervisor.send(&ToSupervisor::Run { folder, command: command.clone(), last }).await;
+        supervisor.send(&ToSupervisor::Run { folder, command: Box::new(command.clone()), last }).await;
         loop {
             match self.receive(supervisor).await {
                 Some(FromSupervisor::Waiting) => self.host.outbox.send(&FromAgent::Warning(format!(

@@ -173,6 +173,7 @@ impl HostPlan {
             owner_token: (!self.is_local()).then(|| owner_token.clone()),
             resources: self.resources.clone(),
             reports: spec.metric.source.clone(),
+            stop_signal: spec.run.stop_signal,
             grace: spec.run.grace,
             orphan_grace: spec.run.grace.min(longest_grace),
             stagger: spec.run.stagger,

@@ -144,7 +144,8 @@ fn a_host_name_is_never_an_option() {
 #[test]
 fn a_job_asks_for_what_the_study_says() {
     let options = vec!["-x".to_owned(), "n[1-3]".to_owned()];
-    let mut request = Slurm { jobs: 1, gpus_per_job: 2, time: Some(Duration::from_secs(90)), options, setup: None };
+    let mut request =
+        Slurm { jobs: 1, gpus_per_job: 2, time: Some(Duration::from_secs(90)), warn: None, options, setup: None };
     let line = words(&slurm::job_shell(&request, "tune-1", &["n9".into()]));
     assert!(line.contains("--time=2 -x n[1-3] --gres=gpu:2 --exclude=n[1-3],n9 -N1 -n1"), "{line}");
     request.gpus_per_job = 0;
@@ -163,7 +164,7 @@ fn the_gpus_join_the_users_own_gres_list() {
         ("--tres-per-task=cpu=4,gres/gpu=1", ""),
     ] {
         let listed = options.split(' ').map(str::to_owned).collect();
-        let request = Slurm { jobs: 1, gpus_per_job: 2, time: None, options: listed, setup: None };
+        let request = Slurm { jobs: 1, gpus_per_job: 2, time: None, warn: None, options: listed, setup: None };
         let line = words(&slurm::job_shell(&request, "tune-1", &[]));
         assert!(line.contains(&format!("{options} {added}-N1")), "{line}");
     }

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use indexmap::IndexMap;
 use serde_json::{Map, Value as Json};
 
+use super::invocation::CommandTemplate;
 use super::keys::{Declaration, EditRule, HostKeys, Keys, MAX_STEP, StudyKeys};
 use super::model::{Hosts, Spec, SshHost};
 use crate::space::{Domain, Parameter, Params, Value};
@@ -133,6 +134,12 @@ impl FlatSettings {
         }
         if let Some(prepare) = &invocation.prepare {
             self.add_deferred("run", "run.prepare", prepare);
+        }
+        if !invocation.resume_args.is_empty() {
+            self.add_deferred("run", "run.resume_args", CommandTemplate::Words(invocation.resume_args.clone()));
+        }
+        for (name, hook) in [("run_end", &invocation.hooks.run_end), ("study_end", &invocation.hooks.study_end)] {
+            self.0.extend(hook.as_ref().map(|hook| (format!("hooks.{name}"), (hook.to_string(), EditRule::Secret))));
         }
         if let Some(workdir) = &invocation.workdir {
             self.add_deferred("run", "run.workdir", workdir);

@@ -21,7 +21,7 @@ mod tests;
 pub use changes::Change;
 use document::Document;
 pub use document::decode;
-pub use keys::{Confirm, RunRules, Slurm, json_schema};
+pub use keys::{Confirm, RunRules, Slurm, Snapshot, json_schema};
 pub use keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
 pub use launch::RunFacts;
 pub use model::{Hosts, Metric, Pruner, Seeds, Spec, Ssh, SshHost, Task, Tasks};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::invocation::Invocation;
-use super::keys::{Confirm, RunRules, Slurm};
+use super::keys::{Confirm, RunRules, Slurm, Snapshot};
 use super::keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
 use crate::primitives::{Repeats, Step};
 use crate::space::{Params, Space};
@@ -37,6 +37,10 @@ pub struct Spec {
     pub resources: Resources,
     pub run: RunRules,
     pub hosts: Hosts,
+    /// `[slurm]` holds only `warn`, so a study that is started inside a job uses that job and asks for no other.
+    pub only_warns: bool,
+    pub snapshot: Snapshot,
+    pub hook_timeout: Duration,
     pub(super) invocation: Invocation,
     /// The keys that are not deferred, in one spelling, for `changes` to compare.
     pub(super) settings: serde_json::Map<String, serde_json::Value>,
@@ -52,6 +56,11 @@ impl Spec {
     pub fn max_step_of(&self, task: Option<&str>, confirming: bool) -> Option<Step> {
         let longer = self.confirm.filter(|_| confirming).and_then(|confirm| confirm.max_step);
         longer.or_else(|| self.task(task)?.max_step).or(self.max_step)
+    }
+
+    /// `[slurm] warn`.
+    pub fn job_warning(&self) -> Option<Duration> {
+        if let Hosts::Slurm(slurm) = &self.hosts { slurm.warn } else { None }
     }
 
     /// The parameter that carries the seed. It is empty if the script reads `TUNE_SEED`.

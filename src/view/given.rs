@@ -51,7 +51,13 @@ pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
     let is_masked = study.spec.resources.mask;
     let device = place.device.clone().filter(|_| !is_masked).unwrap_or_else(|| device(&place.gpus, is_masked));
     let gpus = place.gpus.clone();
-    HoleValues { device, gpus, host: host.clone(), ..HoleValues::new(root, place.dir.clone().into()) }
+    HoleValues {
+        device,
+        gpus,
+        host: host.clone(),
+        attempt: run.attempts.len() as u32,
+        ..HoleValues::new(root, place.dir.clone().into())
+    }
 }
 
 /// `{tune.device}` for a run that is given these cards, and inherits no mask.

@@ -17,6 +17,8 @@ pub struct Setup {
     pub owner_token: Option<String>,
     pub resources: Resources,
     pub reports: ReportSource,
+    #[serde(default)]
+    pub stop_signal: StopSignal,
     pub grace: Duration,
     /// The grace that attempts get once the coordinator is gone.
     pub orphan_grace: Duration,
@@ -24,6 +26,34 @@ pub struct Setup {
     pub checkpoints: bool,
     /// The agent ends its attempts and exits after this long without a message.
     pub lease: Option<Duration>,
+}
+
+/// The signal that asks a run to save and end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopSignal {
+    #[default]
+    Term,
+    Int,
+    Hup,
+    Quit,
+    Usr1,
+    Usr2,
+}
+
+impl StopSignal {
+    pub const ALL: [Self; 6] = [Self::Term, Self::Int, Self::Hup, Self::Quit, Self::Usr1, Self::Usr2];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Term => "SIGTERM",
+            Self::Int => "SIGINT",
+            Self::Hup => "SIGHUP",
+            Self::Quit => "SIGQUIT",
+            Self::Usr1 => "SIGUSR1",
+            Self::Usr2 => "SIGUSR2",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

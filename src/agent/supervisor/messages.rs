@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::follow::Baseline;
-use crate::wire::{Exit, ReportSource};
+use crate::wire::{Exit, ReportSource, StopSignal};
 
 /// The first line that a supervisor reads.
 #[derive(Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub struct SupervisorSettings {
     pub client: PathBuf,
     /// The limit on open files from before the agent raised its own.
     pub file_limit: u64,
+    pub stop_signal: StopSignal,
     pub grace: Duration,
     pub orphan_grace: Duration,
     pub reports: ReportSource,
@@ -28,7 +29,7 @@ pub enum ToSupervisor {
     /// An attempt's first command brings its folder, which is held until the `last` has ended.
     Run {
         folder: Option<FolderRequest>,
-        command: CommandSpec,
+        command: Box<CommandSpec>,
         last: bool,
     },
     Stop(StopRequest),
@@ -54,13 +55,21 @@ pub struct FolderStamp {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CommandSpec {
     pub argv: Vec<String>,
+    pub resumed_argv: Option<Vec<String>>,
     pub env: Vec<(String, String)>,
     pub workdir: PathBuf,
     /// Used if `workdir` does not exist.
     pub other_workdir: Option<PathBuf>,
 }
 
-/// Asks for SIGTERM after `wait`, and SIGKILL a `grace` after that. A later request can only bring them forward.
+impl CommandSpec {
+    /// Only the supervisor that takes the folder learns whether the attempt resumes it.
+    pub fn words(&self, resumed: bool) -> &[String] {
+        self.resumed_argv.as_ref().filter(|_| resumed).unwrap_or(&self.argv)
+    }
+}
+
+/// Asks for the stop signal after `wait`, and SIGKILL a `grace` after that. A later request can only bring them forward.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct StopRequest {
     pub wait: Duration,

@@ -124,7 +124,7 @@ impl Supervisor {
         let log_offset = folder.log_length();
         let baseline = Baseline::record(folder.path(), log_offset, &self.settings.reports);
         let kills_before = self.memory_kills.count();
-        let leader = match program::spawn(command, &self.search_paths, folder.log()) {
+        let leader = match program::spawn(command, folder.resumed, &self.search_paths, folder.log()) {
             Ok(leader) => leader,
             Err(cause) => {
                 folder.note(&cause);

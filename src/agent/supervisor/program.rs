@@ -18,8 +18,8 @@ pub struct SearchPaths {
     pub client: PathBuf,
 }
 
-pub fn spawn(command: &CommandSpec, search_paths: &SearchPaths, log: &File) -> Result<Pid, String> {
-    let (name, arguments) = command.argv.split_first().ok_or("the command is empty")?;
+pub fn spawn(command: &CommandSpec, resumed: bool, search_paths: &SearchPaths, log: &File) -> Result<Pid, String> {
+    let (name, arguments) = command.words(resumed).split_first().ok_or("the command is empty")?;
     let workdir = [&command.workdir].into_iter().chain(&command.other_workdir).find(|workdir| workdir.is_dir());
     let workdir = workdir.ok_or_else(|| format!("the `workdir` {} is not a folder", command.workdir.display()))?;
 

@@ -1,4 +1,4 @@
-//! A command's processes: reaping them, and ending them with SIGTERM and then SIGKILL.
+//! A command's processes: reaping them, and ending them with the stop signal and then SIGKILL.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use super::messages::StopRequest;
 use crate::agent::deadline::after;
 use crate::agent::platform;
 use crate::agent::signals::signal_name;
-use crate::wire::Exit;
+use crate::wire::{Exit, StopSignal};
 
 /// How soon to look again for processes that were forked as the others were signalled.
 const SWEEP: Duration = Duration::from_millis(100);
@@ -20,10 +20,11 @@ const SWEEPS_UNTIL_STUCK: u32 = 100;
 pub struct ProcessTree {
     /// The command's own process, which leads a process group.
     leader: Pid,
+    stop_signal: StopSignal,
     exit: Option<Exit>,
     terminate_at: Option<Instant>,
     kill_at: Option<Instant>,
-    /// The processes that have had their SIGTERM.
+    /// The processes that have been asked to end.
     terminated: HashSet<i32>,
     stopped: bool,
     is_empty: bool,
@@ -32,9 +33,10 @@ pub struct ProcessTree {
 }
 
 impl ProcessTree {
-    pub fn new(leader: Pid) -> Self {
+    pub fn new(leader: Pid, stop_signal: StopSignal) -> Self {
         Self {
             leader,
+            stop_signal,
             exit: None,
             terminate_at: None,
             kill_at: None,
@@ -61,7 +63,7 @@ impl ProcessTree {
         self.reap();
         self.stopped |= self.exit.is_none();
         let sooner = |moment: Option<Instant>, wait| moment.into_iter().chain([after(wait)]).min();
-        // A second SIGTERM would break into the clean-up that the first began.
+        // A second signal would break into the clean-up that the first began.
         if self.exit.is_some() || self.terminated.is_empty() {
             self.terminate_at = sooner(self.terminate_at, stop.wait);
         }
@@ -124,10 +126,20 @@ impl ProcessTree {
     }
 
     fn terminate(&mut self) {
+        let signal = match self.stop_signal {
+            // What the command has left behind is no run that could save, and may take the stop signal for an order.
+            _ if self.exit.is_some() => Signal::TERM,
+            StopSignal::Term => Signal::TERM,
+            StopSignal::Int => Signal::INT,
+            StopSignal::Hup => Signal::HUP,
+            StopSignal::Quit => Signal::QUIT,
+            StopSignal::Usr1 => Signal::USR1,
+            StopSignal::Usr2 => Signal::USR2,
+        };
         let processes = platform::descendants(|_| false);
         // There are children, so an empty list means that `/proc` cannot be used, and the group is all that is known.
         if processes.is_empty() && self.terminated.insert(self.leader.as_raw_pid()) {
-            let _ = kill_process_group(self.leader, Signal::TERM);
+            let _ = kill_process_group(self.leader, signal);
         }
         // What a process starts while it cleans up is spared until that process is gone.
         let mut cleaning = self.terminated.clone();
@@ -135,8 +147,8 @@ impl ProcessTree {
             if cleaning.contains(&process.parent) {
                 cleaning.insert(process.pid);
             } else if self.terminated.insert(process.pid) {
-                platform::signal(process.pid, Signal::TERM);
-                // A suspended process could not act on the SIGTERM.
+                platform::signal(process.pid, signal);
+                // A suspended process could not act on that signal.
                 platform::signal(process.pid, Signal::CONT);
             }
         }

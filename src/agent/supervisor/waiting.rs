@@ -37,7 +37,7 @@ struct Waiter<'a> {
 
 /// Returns once no process of the command is left.
 pub fn await_end(leader: Pid, inputs: &mut SupervisorInputs, settings: &SupervisorSettings) -> CommandEnd {
-    let (tree, began) = (ProcessTree::new(leader), Instant::now());
+    let (tree, began) = (ProcessTree::new(leader, settings.stop_signal), Instant::now());
     Waiter { tree, inputs, settings, began, host_signal: None, has_obeyed_signal: false }.wait()
 }
 

@@ -27,7 +27,7 @@ struct TestCluster {
 
 impl TestCluster {
     fn start(jobs: u32, backlog: u64) -> Self {
-        let request = Slurm { jobs, gpus_per_job: 2, time: None, options: Vec::new(), setup: None };
+        let request = Slurm { jobs, gpus_per_job: 2, time: None, warn: None, options: Vec::new(), setup: None };
         let allocator = Allocator::new(&request, &Resources::default());
         let mut cluster = Self { allocator, reason: Some("Priority"), ..Self::default() };
         cluster.handle(AllocatorInput::Backlog(backlog));

@@ -2,6 +2,8 @@
 
 mod command;
 mod constants;
+mod hooks;
+mod resume;
 pub mod script;
 mod size;
 mod spelling;
@@ -18,6 +20,7 @@ use super::keys::{DEFAULT_SEED_NAME, MAX_STEP, ResourcesKeys, StudyKeys};
 use crate::space::Space;
 use crate::wire::Gpus;
 pub use command::CommandTemplate;
+use hooks::Hooks;
 use size::FilledSizes;
 use spelling::Spelling;
 use template::{Placeholder, Template};
@@ -27,6 +30,8 @@ use vocabulary::{KnownName, Vocabulary};
 pub struct Invocation {
     pub command: CommandTemplate,
     pub prepare: Option<CommandTemplate>,
+    pub resume_args: Vec<Template>,
+    pub hooks: Hooks,
     pub workdir: Option<Template>,
     pub env: IndexMap<String, Template>,
     pub is_hydra: bool,
@@ -101,6 +106,8 @@ impl Invocation {
                 .as_ref()
                 .map(|node| CommandTemplate::read(node, shell, &vocabulary, &[]))
                 .transpose()?,
+            resume_args: run.resume_args.as_ref().map_or(Ok(Vec::new()), |node| resume::words(node, &vocabulary))?,
+            hooks: Hooks::default(),
             workdir: run.workdir.as_ref().map(folder).transpose()?,
             env: keys.env.as_ref().map_or(Ok(IndexMap::new()), |env| environment(env, &vocabulary, &keys.resources))?,
             is_hydra,
@@ -126,9 +133,11 @@ impl Invocation {
         if invocation.uses_max_step && is_only_in_tasks() {
             invocation.labels.insert(MAX_STEP.to_owned());
         }
+        // Hooks are read last, since a `{tune.max_step}` in one of them reaches no run.
+        invocation.hooks = Hooks::read(&keys.hooks, &vocabulary)?;
         invocation.filled_size = invocation.largest_filling(&vocabulary, &constants);
         let has_arguments = invocation.check_spellings(entries, &vocabulary, command_node)?;
-        swallowed.filter(|_| has_arguments || is_hydra).map_or(Ok(invocation), Err)
+        swallowed.filter(|_| has_arguments || is_hydra || run.resume_args.is_some()).map_or(Ok(invocation), Err)
     }
 
     pub fn spelling(&self, name: &str) -> &Spelling {
@@ -140,7 +149,8 @@ impl Invocation {
         for (name, known) in &vocabulary.names {
             sizes.add_argument(name, self.spelling(name), &known.values);
         }
-        sizes.total([&self.command].into_iter().chain(&self.prepare), self.env.values().chain(&self.workdir))
+        let commands = [&self.command].into_iter().chain(&self.prepare).chain(&self.hooks.run_end);
+        sizes.total(commands, self.env.values().chain(&self.workdir).chain(&self.resume_args))
     }
 
     /// Returns whether any parameter is passed as an argument.

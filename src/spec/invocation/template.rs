@@ -36,6 +36,7 @@ pub const BUILT_IN: &[(&str, Placeholder)] = &[
     ("tune.gpu", Placeholder::Hole(Hole::Gpu)),
     ("tune.host", Placeholder::Hole(Hole::Host)),
     ("tune.port", Placeholder::Hole(Hole::Port)),
+    ("tune.attempt", Placeholder::Hole(Hole::Attempt)),
 ];
 
 impl Placeholder {

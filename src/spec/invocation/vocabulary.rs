@@ -104,7 +104,7 @@ impl<'a> Vocabulary<'a> {
                 .names
                 .get(name.as_str())
                 .is_some_and(|known| !known.is_set_name && known.values.iter().all(|value| value.as_f64().is_some())),
-            Placeholder::Hole(hole) => *hole == Hole::Port,
+            Placeholder::Hole(hole) => matches!(hole, Hole::Port | Hole::Attempt),
             _ => *placeholder != Placeholder::Args,
         }
     }

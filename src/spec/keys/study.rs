@@ -11,7 +11,7 @@ use crate::primitives::{Repeats, Step};
 use crate::spec::document::{Node, Parsed};
 use crate::spec::keywords::*;
 use crate::spec::limits;
-use crate::wire::{Gpus, Idle, Resources};
+use crate::wire::{Gpus, Idle, Resources, StopSignal};
 
 keys! {
     pub struct StudyKeys {
@@ -63,6 +63,10 @@ keys! {
         /// Extra environment for runs. Its values never reach an export or the dashboard.
         env: Option<Node> =
             deferred(map_schema(json!({"type": ["string", "number", "boolean"]}))).optional().on_edit(Secret),
+        /// Which copy of the code runs start from.
+        code: CodeKeys = table::<CodeKeys>(),
+        /// Commands that are run when a run or the study ends.
+        hooks: HooksKeys = table::<HooksKeys>(),
         /// Run on these hosts, through ssh.
         ssh: Option<SshKeys> = table::<SshKeys>().optional(),
         /// Run in Slurm allocations.
@@ -202,6 +206,22 @@ keys! {
         prepare: Option<Node> = command().optional(),
         /// Where runs start. By default the study file's folder.
         workdir: Option<Node> = deferred(json!({"type": "string"})).optional(),
+        /// Words added to the arguments of an attempt that finds an earlier one's folder. It turns checkpoints on.
+        resume_args: Option<Node> = command().optional(),
+    }
+
+    pub struct CodeKeys {
+        /// Runs start from a copy of the code that is taken once: what git tracks or would track, or these globs.
+        snapshot: Snapshot = snapshot().or(Snapshot::Off),
+    }
+
+    pub struct HooksKeys {
+        /// Run when a run has ended, on that run's host. It gets TUNE_STATE, and the run as JSON on its input.
+        run_end: Option<Node> = command().optional(),
+        /// Run when the study has ended or stopped. It gets TUNE_STATE, and the result as JSON on its input.
+        study_end: Option<Node> = command().optional(),
+        /// A hook that takes longer is ended.
+        timeout: Duration = time_limit().or(Duration::from_secs(30)),
     }
 
     #[derive(Clone, Debug, PartialEq)]
@@ -210,8 +230,10 @@ keys! {
         timeout: Option<Duration> = time_limit().optional(),
         /// Longest time without a report.
         stall_timeout: Option<Duration> = time_limit().optional(),
-        /// Time to end after a verdict, and again between SIGTERM and SIGKILL.
+        /// Time to end after a verdict, and again between the stop signal and SIGKILL.
         grace: Duration = duration().or(Duration::from_secs(10)),
+        /// The signal that asks a run to save and end.
+        stop_signal: StopSignal = stop_signal().or(StopSignal::Term),
         /// Further attempts after a failure.
         retries: u32 = count_or_zero().or(0),
         /// Failures with no success that abort the study; 0 for never.
@@ -261,6 +283,8 @@ keys! {
         gpus_per_job: u32 = count_or_zero().or(1),
         /// Time that each allocation asks for.
         time: Option<Duration> = time_limit().optional(),
+        /// This long before a job ends, its runs get the stop signal.
+        warn: Option<Duration> = time_limit().optional(),
         /// Arguments that go to Slurm untouched.
         options: Vec<String> = options().or(Vec::new()),
         /// Shell lines that run on the node first, such as activating an environment.

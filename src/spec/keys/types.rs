@@ -12,7 +12,7 @@ use crate::primitives::Step;
 use crate::spec::document::{Node, Parsed, short};
 use crate::spec::keywords::{DIRECTIONS, Direction, Words, word_for};
 use crate::spec::limits;
-use crate::wire::Gpus;
+use crate::wire::{Gpus, StopSignal};
 
 fn plain<T: Serialize + 'static>(schema: Json, read: impl Fn(&Node) -> Parsed<T> + 'static) -> Key<T> {
     Key::new(schema, read, |value| json!(value))
@@ -210,6 +210,48 @@ fn read_gpus(node: &Node) -> Parsed<Gpus> {
         }
     }
     Ok(Gpus::Listed(cards))
+}
+
+pub fn stop_signal() -> Key<StopSignal> {
+    let read = |node: &Node| {
+        let written = node.as_str().unwrap_or_default().trim().to_uppercase();
+        let name = format!("SIG{}", written.trim_start_matches("SIG"));
+        let found = StopSignal::ALL.into_iter().find(|signal| signal.name() == name);
+        found.ok_or_else(|| node.must_be(&format!("one of {}", StopSignal::ALL.map(StopSignal::name).join(", "))))
+    };
+    let names = StopSignal::ALL.into_iter().flat_map(|signal| [signal.name(), &signal.name()["SIG".len()..]]);
+    Key::new(json!({"enum": names.collect::<Vec<_>>()}), read, |signal| signal.name().into())
+}
+
+/// Which files are copied for runs to start from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Snapshot {
+    Off,
+    /// What git tracks or would track.
+    Git,
+    /// Relative to the study file's folder. The list is never empty.
+    Globs(Vec<String>),
+}
+
+pub fn snapshot() -> Key<Snapshot> {
+    let read_glob = |node: &Node| {
+        let written = node.filled_text()?;
+        match glob::Pattern::new(&written) {
+            Err(error) => Err(node.fault(format!("`{}` is not a valid glob: {}", short(&written), error.msg))),
+            _ if written.starts_with(['/', '~']) => Err(node.must_be("relative to the study file's folder")),
+            _ => Ok(written),
+        }
+    };
+    let read = move |node: &Node| match node.boolean() {
+        Ok(is_on) => Ok(if is_on { Snapshot::Git } else { Snapshot::Off }),
+        Err(_) if node.list().is_err() => Err(node.must_be("true, false or a list of globs such as [\"**/*.py\"]")),
+        Err(_) => node.filled_list()?.iter().map(read_glob).collect::<Parsed<_>>().map(Snapshot::Globs),
+    };
+    let schema = json!({"type": ["boolean", "array"], "items": {"type": "string"}, "minItems": 1});
+    Key::new(schema, read, |snapshot| match snapshot {
+        Snapshot::Globs(globs) => json!(globs),
+        other => json!(*other == Snapshot::Git),
+    })
 }
 
 pub fn host_name() -> Key<String> {

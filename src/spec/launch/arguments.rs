@@ -26,7 +26,26 @@ impl Filler<'_> {
             let folder = Text(vec![Piece::Hole(Hole::Dir)]);
             words.push(Text(vec![Piece::Literal(format!("{HYDRA_FOLDER}=")), Piece::HydraQuoted(folder)]));
         }
+        words.extend(self.invocation.resume_args.iter().filter(|_| self.resumes).map(|word| self.resume_word(word)));
         words
+    }
+
+    /// In `ckpt_path={tune.dir}/last.ckpt`, all that follows the `=` is one value for Hydra.
+    fn resume_word(&self, word: &Template) -> Text {
+        let has_placeholder = word.placeholders().next().is_some();
+        let Some((key, start)) = word.start().split_once('=').filter(|_| has_placeholder) else {
+            return self.text(word);
+        };
+        let mut value = Template::default();
+        value.push_literal(start);
+        value.0.extend_from_slice(&word.0[1..]);
+        let filling = match value.passed() {
+            Some(("", only)) => self.placeholder(only),
+            _ => Filling::Text(self.text(&value)),
+        };
+        let mut text = Text::literal(format!("{key}="));
+        text.append(self.after_key(&format!("{key}="), key, filling));
+        text
     }
 
     fn argument(&self, name: &str) -> Vec<Text> {

@@ -32,6 +32,8 @@ pub struct Filler<'a> {
     pub run: RunFacts<'a>,
     /// The trial's values, and then those of the run's task.
     pub params: Cow<'a, Params>,
+    /// The arguments end in `resume_args`.
+    pub resumes: bool,
 }
 
 /// What a placeholder or a parameter stands for in this run.
@@ -56,7 +58,7 @@ impl<'a> Filler<'a> {
         } else if let Some((tasks, removed)) = spec.tasks.as_ref().zip(run.task) {
             params.to_mut().insert(tasks.name.clone(), Value::Text(removed.to_owned()));
         }
-        Self { spec, invocation: &spec.invocation, run, params }
+        Self { spec, invocation: &spec.invocation, run, params, resumes: false }
     }
 
     pub fn passes_seed(&self) -> bool {
@@ -107,7 +109,7 @@ impl<'a> Filler<'a> {
                 let step = self.spec.max_step_of(self.run.task, self.run.confirming);
                 Filling::Number(Text::literal(step.unwrap_or_default().to_string()))
             }
-            Placeholder::Hole(hole @ (Hole::Port | Hole::Gpu)) if self.is_one_number(*hole) => {
+            Placeholder::Hole(hole @ (Hole::Port | Hole::Attempt | Hole::Gpu)) if self.is_one_number(*hole) => {
                 Filling::Number(Text(vec![Piece::Hole(*hole)]))
             }
             Placeholder::Hole(hole) => Filling::Text(Text(vec![Piece::Hole(*hole)])),
@@ -115,7 +117,7 @@ impl<'a> Filler<'a> {
     }
 
     fn is_one_number(&self, hole: Hole) -> bool {
-        hole == Hole::Port || self.spec.resources.gpus_per_run == 1
+        hole != Hole::Gpu || self.spec.resources.gpus_per_run == 1
     }
 
     fn parameter_within(&self, name: &str, budget: &Cell<usize>) -> Filling {

@@ -18,17 +18,34 @@ impl Spec {
     pub fn launch(&self, run: RunFacts) -> Launch {
         let invocation = &self.invocation;
         let filler = Filler::new(self, run);
-        let appended = if invocation.appends_arguments { filler.arguments() } else { vec![] };
+        let resuming = || Filler { resumes: true, ..Filler::new(self, run) };
         Launch {
             trial: run.trial,
             seed: run.seed,
             folder: run.folder.to_owned(),
-            argv: filler.argv(&invocation.command, appended),
+            argv: filler.command(),
+            resumed_argv: (!invocation.resume_args.is_empty()).then(|| resuming().command()),
             env: invocation.env.iter().map(|(name, template)| (name.clone(), filler.text(template))).collect(),
             workdir: invocation.workdir.as_ref().map(|template| filler.text(template)),
             prepare: invocation.prepare.as_ref().map(|command| filler.argv(command, vec![])),
             params: filler.passed_names().into_iter().map(|name| (name.to_owned(), filler.param(name))).collect(),
         }
+    }
+
+    /// The words of `[hooks] run_end` for this run.
+    pub fn run_end_hook(&self, run: RunFacts) -> Option<Vec<Text>> {
+        Some(Filler::new(self, run).argv(self.invocation.hooks.run_end.as_ref()?, vec![]))
+    }
+
+    pub fn has_run_end_hook(&self) -> bool {
+        self.invocation.hooks.run_end.is_some()
+    }
+
+    /// The words of `[hooks] study_end`, which has no placeholder that belongs to a run.
+    pub fn study_end_hook(&self) -> Option<Vec<Text>> {
+        let params = &Params::new();
+        let no_run = RunFacts { trial: 0, run: 0, seed: 0, confirming: false, task: None, folder: "", params };
+        Some(Filler::new(self, no_run).argv(self.invocation.hooks.study_end.as_ref()?, vec![]))
     }
 
     /// The trial's values as this run was given them: a constant such as `run-{lr}` has its placeholders filled.
@@ -49,6 +66,11 @@ impl Spec {
 }
 
 impl Filler<'_> {
+    fn command(&self) -> Vec<Text> {
+        let appended = if self.invocation.appends_arguments { self.arguments() } else { vec![] };
+        self.argv(&self.invocation.command, appended)
+    }
+
     fn param(&self, name: &str) -> Param {
         match self.parameter(name) {
             _ if self.passes_seed() && name == self.invocation.seed_name => Param::Json(self.run.seed.into()),

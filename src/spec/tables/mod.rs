@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 use super::document::{Fault, Node, Parsed};
 use super::invocation::Invocation;
-use super::keys::{COMMAND_HINT, Keys, MetricKeys, StudyKeys, check_names, check_nested_names};
+use super::keys::{COMMAND_HINT, Keys, MetricKeys, RunKeys, RunRules, StudyKeys, check_names, check_nested_names};
 use super::keywords::{Mode, PrunerKind};
 use super::limits;
 use super::model::Spec;
@@ -65,8 +65,11 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
         tasks,
         confirm: keys.confirm,
         shuffle: keys.grid.shuffle,
-        run: keys.run.rules.clone(),
+        run: run_rules(root.at("run"), &keys.run)?,
         hosts: hosts::hosts(&keys, &resources)?,
+        only_warns: root.get("slurm").is_some_and(|slurm| slurm.entries().map(|(key, _)| key).eq(["warn"])),
+        snapshot: keys.code.snapshot.clone(),
+        hook_timeout: keys.hooks.timeout,
         invocation: Invocation::read(root, &keys, &passed, &entries, max_step.or(longest_task).is_some())?,
         settings: without_ineffective_values(keys).write(),
         resources,
@@ -83,6 +86,18 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
         Mode::Search => {}
     }
     Ok(spec)
+}
+
+fn run_rules(table: &Node, keys: &RunKeys) -> Parsed<RunRules> {
+    let resumes = keys.resume_args.is_some();
+    match table.get("checkpoints") {
+        Some(node) if resumes && !keys.rules.checkpoints => Err(node
+            .fault(
+                "with `checkpoints = false` no attempt finds an earlier one's folder, so `resume_args` is never used",
+            )
+            .hint("remove one of the two")),
+        _ => Ok(RunRules { checkpoints: keys.rules.checkpoints || resumes, ..keys.rules.clone() }),
+    }
 }
 
 /// Some defaults depend on other keys. Writing such a default out, or a key that has no effect, is not an edit.

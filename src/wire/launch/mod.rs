@@ -27,6 +27,8 @@ pub struct Launch {
     pub folder: String,
     /// Never empty. With `shell = true` it is `sh`, `-c` and the script.
     pub argv: Vec<Text>,
+    /// Stands in for `argv` if the attempt finds the folder that the attempt before it left.
+    pub resumed_argv: Option<Vec<Text>>,
     pub env: IndexMap<String, Text>,
     /// Relative to the root, which is also the default.
     pub workdir: Option<Text>,
@@ -41,7 +43,7 @@ impl Launch {
             Param::Text(text) => Some(text),
             Param::Json(_) => None,
         });
-        let commands = self.argv.iter().chain(self.prepare.iter().flatten());
+        let commands = self.argv.iter().chain(self.prepare.iter().chain(&self.resumed_argv).flatten());
         commands.chain(self.env.values()).chain(&self.workdir).chain(params).any(|text| text.mentions(hole))
     }
 

@@ -17,6 +17,7 @@ pub enum Hole {
     Gpu,
     Host,
     Port,
+    Attempt,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -103,13 +104,15 @@ pub struct HoleValues {
     pub gpus: Vec<String>,
     pub host: String,
     pub port: u16,
+    /// Counts from 1.
+    pub attempt: u32,
 }
 
 impl HoleValues {
     /// The values for a run on this machine's CPU. PyTorch's usual port stands in for one that an agent would find.
     pub fn new(root: PathBuf, dir: PathBuf) -> Self {
         let (params, device) = (dir.join(run_folder::PARAMS), device_name(&[]));
-        Self { dir, params, root, device, gpus: Vec::new(), host: "local".to_owned(), port: 29500 }
+        Self { dir, params, root, device, gpus: Vec::new(), host: "local".to_owned(), port: 29500, attempt: 1 }
     }
 
     pub fn get(&self, hole: Hole) -> String {
@@ -122,6 +125,7 @@ impl HoleValues {
             Hole::Gpu => self.gpus.join(","),
             Hole::Host => self.host.clone(),
             Hole::Port => self.port.to_string(),
+            Hole::Attempt => self.attempt.to_string(),
         }
     }
 
