@@ -50,13 +50,16 @@ fn write_config(stored: StoredStudy, format: ConfigFormat) -> anyhow::Result<()>
         reading::note(&view::why_no_best(study));
         return Ok(());
     };
-    let config = Config::of(stored, study.trial(best));
+    let config = Config::of(stored, study.trial(best), format);
     for name in &config.unnested {
         let name = text::printable(name);
         reading::note(&format!("warning: `{name}` is not nested, since the start of its name is a parameter too"));
     }
+    for name in &config.left_out {
+        reading::note(&format!("warning: `{}` is none and is left out, since TOML has no null", text::printable(name)));
+    }
     let mut file = Vec::new();
-    config.write(&mut file, format)?;
+    config.write(&mut file)?;
     if std::io::stdout().is_terminal() {
         file = String::from_utf8_lossy(&file)
             .lines()

@@ -99,7 +99,7 @@ fn split_values(text: &str) -> Vec<String> {
 /// A number or a boolean if that is passed exactly as it was typed, and otherwise text.
 fn literal(typed: &str) -> String {
     match serde_json::from_str(typed) {
-        Ok(Value::List(_) | Value::Text(_)) | Err(_) => string(typed),
+        Ok(Value::Null | Value::List(_) | Value::Text(_)) | Err(_) => string(typed),
         Ok(value) if value.to_string() == typed => typed.to_owned(),
         Ok(_) => string(typed),
     }

@@ -33,11 +33,22 @@ fn with_todays_constants(study: &Study, trial: &Trial) -> Params {
     today.retain(|name, _| !study.varied.contains(name) || trial.params.contains_key(name));
     let varied = trial.params.iter().filter(|(name, _)| study.varied.contains(*name));
     today.extend(varied.map(|(name, value)| (name.clone(), value.clone())));
+    // A value that is outside today's range is back now, and what is worked out from it must follow.
+    let space = &study.spec.space;
+    space.derive(&mut today, |name| !study.varied.contains(name) || !trial.params.contains_key(name));
     today
 }
 
+/// If the values that are left break one of today's constraints, all are drawn again.
 fn redrawn_where_invalid(study: &Study, trial: &Trial) -> Params {
-    study.spec.space.decode(&drawn_point(study, trial), &axis_values(study, trial))
+    let space = &study.spec.space;
+    let mended = space.decode(&drawn_point(study, trial), &axis_values(study, trial));
+    if space.allows(&mended) {
+        return mended;
+    }
+    let mut random = random_numbers(study, trial);
+    let point = space.draw_allowed(&mut || random.random(), &Params::new());
+    point.map_or(mended, |point| space.decode(&point, &Params::new()))
 }
 
 /// The trial's values that today's file still allows.
@@ -51,7 +62,12 @@ fn axis_values(study: &Study, trial: &Trial) -> Params {
 }
 
 fn drawn_point(study: &Study, trial: &Trial) -> Vec<f64> {
+    let mut random = random_numbers(study, trial);
+    study.spec.space.draw(&mut || random.random())
+}
+
+fn random_numbers(study: &Study, trial: &Trial) -> ChaCha8Rng {
     let mut random = ChaCha8Rng::seed_from_u64(!study.seed);
     random.set_stream(trial.id.0.into());
-    study.spec.space.axes().map(|_| random.random()).collect()
+    random
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 use serde_json::{Map, Value};
 
 use super::json;
+use crate::space;
 use crate::study::Trial;
 use crate::view::{self, StoredStudy};
 
@@ -22,14 +23,20 @@ pub struct Config {
     root: Map<String, Value>,
     /// The dotted names that stay whole, because a shorter name has a value where their table would go.
     pub unnested: Vec<String>,
+    /// The parameters that are none and are left out, because the format is TOML, which has no null.
+    pub left_out: Vec<String>,
+    format: ConfigFormat,
 }
 
 impl Config {
     /// Holds what the trial's script finds in `params.json`, without the seed and the task, which belong to a run.
-    pub fn of(stored: StoredStudy, trial: &Trial) -> Self {
+    pub fn of(stored: StoredStudy, trial: &Trial, format: ConfigFormat) -> Self {
         let mut params = view::trial_params(stored, trial);
         params.retain(|name, _| !stored.study.spec.is_label(name));
-        let mut config = Self { root: Map::new(), unnested: Vec::new() };
+        let has_no_spelling =
+            |_: &String, value: &mut space::Value| matches!(format, ConfigFormat::Toml) && value.holds_null();
+        let left_out = params.extract_if(.., has_no_spelling).map(|(name, _)| name).collect();
+        let mut config = Self { root: Map::new(), unnested: Vec::new(), left_out, format };
         for (name, value) in &params {
             let mut path: Vec<&str> = name.split('.').collect();
             if path.len() > DEEPEST || path.contains(&"") {
@@ -43,8 +50,8 @@ impl Config {
         config
     }
 
-    pub fn write(&self, output: &mut impl Write, format: ConfigFormat) -> anyhow::Result<()> {
-        match format {
+    pub fn write(&self, output: &mut impl Write) -> anyhow::Result<()> {
+        match self.format {
             ConfigFormat::Json => json::write_for_yaml_readers(output, &self.root)?,
             ConfigFormat::Yaml => {
                 let options = serde_saphyr::ser_options! { prefer_block_scalars: false };

@@ -129,6 +129,7 @@ impl<'a, W: Write> Sheet<'a, W> {
 
     fn values(&self, run: &Run) -> Vec<String> {
         let cell = |value: &Value| match value {
+            Value::Null => String::new(),
             Value::Text(text) => self.text(text),
             Value::List(_) => self.text(&serde_json::json!(value).to_string()),
             Value::Float(value) => number(*value),

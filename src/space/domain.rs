@@ -2,9 +2,14 @@
 
 use indexmap::IndexMap;
 
+use super::expression::Expression;
 use super::listed::ListedValues;
+use super::scale::{LogSteps, between, position_of};
 use super::steps::DecimalSteps;
 use super::value::{Params, Value};
+
+/// The least share of a nullable range that is none. One value among thousands would never be tried.
+const NULL_SHARE_OF_A_RANGE: f64 = 0.25;
 
 /// No domain is empty, no bounds are reversed, and those of a logarithmic range are above zero.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +23,7 @@ pub enum Domain {
         low: f64,
         high: f64,
         step: f64,
+        log: bool,
     },
     Int {
         low: i64,
@@ -33,6 +39,10 @@ pub enum Domain {
     Choice(ListedValues),
     Sets(IndexMap<String, Params>),
     Constant(Value),
+    /// A range or a choice, or else `Value::Null`, which has the lowest positions and the last index.
+    Nullable(Box<Domain>),
+    /// It has no position of its own: `Space` works out its value from those of the others.
+    Derived(Expression),
 }
 
 impl Domain {
@@ -40,19 +50,48 @@ impl Domain {
     pub fn count(&self) -> Option<u64> {
         Some(match self {
             Self::Float { .. } => return None,
-            Self::Stepped { low, high, step } => DecimalSteps::new(*low, *high, *step).count(),
+            Self::Stepped { low, high, step, .. } => DecimalSteps::new(*low, *high, *step).count(),
             Self::Int { low, high, step, .. } => (high.abs_diff(*low) / step.unsigned_abs()).saturating_add(1),
             Self::Points { values, .. } | Self::Choice(values) => values.len() as u64,
             Self::Sets(sets) => sets.len() as u64,
-            Self::Constant(_) => 1,
+            Self::Constant(_) | Self::Derived(_) => 1,
+            Self::Nullable(inner) => inner.count()?.saturating_add(1),
         })
+    }
+
+    /// The range or choice itself, if it is nullable.
+    pub fn without_null(&self) -> &Self {
+        if let Self::Nullable(inner) = self { inner } else { self }
+    }
+
+    /// The positions below this one are `Value::Null`.
+    pub fn null_share(&self) -> f64 {
+        let Self::Nullable(inner) = self else { return 0.0 };
+        let one_value = self.count().map_or(0.0, |count| 1.0 / count as f64);
+        match **inner {
+            Self::Choice(_) | Self::Points { .. } => one_value,
+            _ => one_value.max(NULL_SHARE_OF_A_RANGE),
+        }
+    }
+
+    pub fn is_log(&self) -> bool {
+        use Domain::{Float, Int, Points, Stepped};
+        matches!(
+            self.without_null(),
+            Float { log: true, .. } | Stepped { log: true, .. } | Int { log: true, .. } | Points { log: true, .. }
+        )
+    }
+
+    pub fn expression(&self) -> Option<&Expression> {
+        if let Self::Derived(expression) = self { Some(expression) } else { None }
     }
 
     /// Whether nearby positions mean similar values: true for ranges and for choices among numbers.
     pub fn is_ordered(&self) -> bool {
         match self {
             Self::Choice(values) => values.are_numbers(),
-            Self::Sets(_) | Self::Constant(_) => false,
+            Self::Sets(_) | Self::Constant(_) | Self::Derived(_) => false,
+            Self::Nullable(inner) => inner.is_ordered(),
             _ => true,
         }
     }
@@ -61,13 +100,15 @@ impl Domain {
     pub fn nth(&self, index: u64) -> Value {
         match self {
             Self::Float { low, .. } => Value::Float(*low),
-            Self::Stepped { low, high, step } => Value::Float(DecimalSteps::new(*low, *high, *step).nth(index)),
+            Self::Stepped { low, high, step, .. } => Value::Float(DecimalSteps::new(*low, *high, *step).nth(index)),
             Self::Int { low, step, .. } => Value::Int(low.wrapping_add((index as i64).wrapping_mul(*step))),
             Self::Points { values, .. } | Self::Choice(values) => values[index as usize].clone(),
             Self::Sets(sets) => {
                 Value::Text(sets.get_index(index as usize).map(|set| set.0.clone()).unwrap_or_default())
             }
             Self::Constant(value) => value.clone(),
+            Self::Nullable(inner) if inner.count().is_none_or(|count| index < count) => inner.nth(index),
+            Self::Nullable(_) | Self::Derived(_) => Value::Null,
         }
     }
 
@@ -80,10 +121,18 @@ impl Domain {
         };
         match *self {
             Self::Float { low, high, log } => Value::Float(between(low, high, log, position)),
-            Self::Int { low, high, log: true, .. } => {
+            Self::Int { low, high, step: 1, log: true } => {
                 let number = between(low as f64 - 0.5, high as f64 + 0.5, true, position);
                 Value::Int((number.round() as i64).clamp(low, high))
             }
+            Self::Int { low, step, log: true, .. } => {
+                self.nth(self.log_steps(low as f64, step as f64).index_at(position))
+            }
+            Self::Stepped { low, step, log: true, .. } => self.nth(self.log_steps(low, step).index_at(position)),
+            Self::Nullable(ref inner) => match self.null_share() {
+                null if position < null => Value::Null,
+                null => inner.decode((position - null) / (1.0 - null)),
+            },
             Self::Choice(ref values) => values.at_rank(share() as usize).clone(),
             _ => self.nth(share()),
         }
@@ -98,7 +147,7 @@ impl Domain {
             }
             Self::Int { low, high, step, log } => {
                 let number = value.as_i64().filter(|number| (low..=high).contains(number))?;
-                if log {
+                if log && step == 1 {
                     let edge =
                         |offset: f64| position_of(low as f64 - 0.5, high as f64 + 0.5, true, number as f64 + offset);
                     return Some(edge(-0.5).midpoint(edge(0.5)));
@@ -106,7 +155,7 @@ impl Domain {
                 let (distance, step) = (number.abs_diff(low), step.unsigned_abs());
                 distance.is_multiple_of(step).then_some(distance / step)?
             }
-            Self::Stepped { low, high, step } => {
+            Self::Stepped { low, high, step, .. } => {
                 let (steps, number) = (DecimalSteps::new(low, high, step), value.as_f64()?);
                 let nearest = (((number / 2.0 - low / 2.0) / step * 2.0).round() as u64).min(steps.count() - 1);
                 (steps.nth(nearest) == number).then_some(nearest)?
@@ -117,8 +166,25 @@ impl Domain {
                 _ => return None,
             },
             Self::Constant(ref constant) => constant.same_as(value).then_some(0)?,
+            Self::Nullable(ref inner) => {
+                let null = self.null_share();
+                return Some(if *value == Value::Null {
+                    null / 2.0
+                } else {
+                    null + inner.encode(value)? * (1.0 - null)
+                });
+            }
+            Self::Derived(_) => return None,
         };
-        Some((index as f64 + 0.5) / self.count()? as f64)
+        Some(match *self {
+            Self::Int { low, step, log: true, .. } => self.log_steps(low as f64, step as f64).position_of(index),
+            Self::Stepped { low, step, log: true, .. } => self.log_steps(low, step).position_of(index),
+            _ => (index as f64 + 0.5) / self.count()? as f64,
+        })
+    }
+
+    fn log_steps(&self, low: f64, step: f64) -> LogSteps {
+        LogSteps { low, step, count: self.count().unwrap_or(1) }
     }
 
     /// The members of the set that has this name.
@@ -151,22 +217,6 @@ impl Domain {
     }
 }
 
-/// The number at a position between two bounds. It is a weighted mean of them, since their difference can overflow.
-fn between(low: f64, high: f64, log: bool, position: f64) -> f64 {
-    let mix = |low: f64, high: f64| low * (1.0 - position) + high * position;
-    match position {
-        0.0 => low,
-        1.0 => high,
-        _ if log => mix(low.ln(), high.ln()).exp().clamp(low, high),
-        _ => mix(low, high).clamp(low, high),
-    }
-}
-
-fn position_of(low: f64, high: f64, log: bool, number: f64) -> f64 {
-    let [low, high, number] = [low, high, number].map(|each| if log { each.ln() } else { each / 2.0 });
-    if high > low { ((number - low) / (high - low)).clamp(0.0, 1.0) } else { 0.5 }
-}
-
 /// Rounded to twelve digits, so that a point is 0.001 and not 0.0010000000000000002.
 fn tidy_point(low: f64, high: f64, log: bool, position: f64) -> f64 {
     let point = between(low, high, log, position);
@@ -186,14 +236,18 @@ impl std::fmt::Display for Domain {
         let joined = |items: Vec<String>| items.join(", ");
         match self {
             Self::Float { low, high, log } => write!(formatter, "{}uniform [{low}, {high}]", prefix(log)),
-            Self::Stepped { low, high, step } => write!(formatter, "uniform [{low}, {high}] step {step}"),
+            Self::Stepped { low, high, step, log } => {
+                write!(formatter, "{}uniform [{low}, {high}] step {step}", prefix(log))
+            }
             Self::Int { low, high, step: 1, log } => write!(formatter, "{}int [{low}, {high}]", prefix(log)),
-            Self::Int { low, high, step, .. } => write!(formatter, "int [{low}, {high}] step {step}"),
+            Self::Int { low, high, step, log } => write!(formatter, "{}int [{low}, {high}] step {step}", prefix(log)),
             Self::Points { values, .. } | Self::Choice(values) => {
                 write!(formatter, "one of [{}]", joined(values.iter().map(Value::to_string).collect()))
             }
             Self::Sets(sets) => write!(formatter, "one of the sets {}", joined(sets.keys().cloned().collect())),
             Self::Constant(value) => write!(formatter, "{value}"),
+            Self::Nullable(inner) => write!(formatter, "{inner}, or none"),
+            Self::Derived(expression) => write!(formatter, "{expression}"),
         }
     }
 }

@@ -5,8 +5,8 @@
 //! axes that still matter form a plain product.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::domain::Domain;
 use super::parameters::{Parameter, Space};
 use super::value::{Params, identity};
 
@@ -24,6 +24,8 @@ pub struct Grid {
     plain: Vec<u64>,
     blocks: Vec<Block>,
     cells: u64,
+    /// The indices that the constraints leave, if there are any.
+    allowed: Option<Arc<[u64]>>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,8 +38,15 @@ struct Block {
 }
 
 impl Space {
-    /// The grid's distinct cells; `None` if an axis is continuous.
+    /// The grid's distinct cells that break no constraint; `None` if an axis is continuous.
     pub fn grid(&self) -> Option<Grid> {
+        let all = self.grid_without_constraints()?;
+        let find = || (0..all.cells).filter(|index| self.allows(&all.cell(*index))).collect();
+        let allowed = (!self.constraints.is_empty()).then(|| Arc::clone(self.allowed_cells.0.get_or_init(find)));
+        Some(Grid { allowed, ..all })
+    }
+
+    pub fn grid_without_constraints(&self) -> Option<Grid> {
         Grid::new(self)
     }
 }
@@ -49,8 +58,8 @@ impl Grid {
         let only = |wanted: bool| -> Vec<u64> {
             counts.iter().zip(&steers).map(|(count, steers)| if *steers == wanted { *count } else { 1 }).collect()
         };
-        let mut grid =
-            Self { space: space.clone(), steering: only(true), plain: only(false), blocks: vec![], cells: 0 };
+        let (steering, plain) = (only(true), only(false));
+        let mut grid = Self { space: space.clone(), steering, plain, blocks: vec![], cells: 0, allowed: None };
         let outcomes = product(&grid.steering);
         let names: HashSet<&str> = space.parameters.iter().flat_map(Parameter::names).collect();
         if outcomes.saturating_mul(names.len() as u64) > MOST_VALUES {
@@ -74,11 +83,12 @@ impl Grid {
 
     /// The number of cells, or `u64::MAX` if there are more.
     pub fn cells(&self) -> u64 {
-        self.cells
+        self.allowed.as_ref().map_or(self.cells, |allowed| allowed.len() as u64)
     }
 
     /// The values of the cell with this index, which must be below `cells`.
     pub fn cell(&self, index: u64) -> Params {
+        let index = self.allowed.as_ref().map_or(index, |allowed| allowed[index as usize]);
         let block = &self.blocks[self.blocks.partition_point(|block| block.first_cell <= index) - 1];
         let mut indices = digits(index - block.first_cell, &self.counts_in(block));
         for (own, steered) in indices.iter_mut().zip(digits(block.outcome, &self.steering)) {
@@ -104,7 +114,7 @@ fn steering_parameters(space: &Space) -> Vec<bool> {
     let mut steers = Vec::new();
     for parameter in parameters {
         steers.push(parameter.names().any(|name| conditions.contains(name) || earlier_axes.contains(name)));
-        if !matches!(parameter.domain, Domain::Constant(_)) {
+        if parameter.is_axis() {
             earlier_axes.insert(parameter.name.as_str());
         }
     }

@@ -52,6 +52,7 @@ fn compare(one: &Value, other: &Value) -> Ordering {
         Value::Int(_) | Value::Float(_) => 1,
         Value::Text(_) => 2,
         Value::List(_) => 3,
+        Value::Null => 4,
     };
     // Large integers can round to the same float, so the exact integer breaks a tie.
     let number = |value: &Value| (value.as_f64(), value.as_i64());

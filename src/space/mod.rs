@@ -1,15 +1,22 @@
-//! Parameters, their ranges and conditions, and their encoding in the unit cube.
+//! Parameters, their ranges, conditions and constraints, and their encoding in the unit cube.
 
+mod constraints;
 mod domain;
+mod expression;
 mod grid;
 mod listed;
 mod parameters;
+mod scale;
 mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
 mod value;
+mod weights;
 
+pub use constraints::{Exclusion, Undefined};
 pub use domain::Domain;
+pub use expression::{Expression, ExpressionError, NoValue, Slack, Types};
 pub use grid::Grid;
 pub use parameters::{Parameter, Space};
 pub use value::{Params, Value, identity};
+pub use weights::Weights;

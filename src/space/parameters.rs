@@ -1,11 +1,32 @@
 //! A space's parameters and conditions, and how one value for each of them becomes a trial.
 
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
 use super::domain::Domain;
+use super::expression::{Expression, ExpressionError, NoValue, Types};
 use super::value::{Params, Value};
+use super::weights::Weights;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Space {
     pub parameters: Vec<Parameter>,
+    pub constraints: Vec<Expression>,
+    /// The positions of the parameters with an `expr`, each after those that it names.
+    pub derivation_order: Vec<usize>,
+    pub(super) allowed_cells: AllowedCells,
+}
+
+/// The cells of the grid that break no constraint, by their index among all cells. Finding them takes a look at every
+/// cell, so it is done once, and `Space` must not change afterwards.
+#[derive(Clone, Debug, Default)]
+pub(super) struct AllowedCells(pub OnceLock<Arc<[u64]>>);
+
+/// It follows from the rest of a `Space`, so it never tells two apart.
+impl PartialEq for AllowedCells {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,9 +35,14 @@ pub struct Parameter {
     pub domain: Domain,
     /// Present only when each named choice has one of its listed values.
     pub when: Vec<(String, Vec<Value>)>,
+    pub weights: Option<Weights>,
 }
 
 impl Parameter {
+    pub fn new(name: impl Into<String>, domain: Domain) -> Self {
+        Self { name: name.into(), domain, when: Vec::new(), weights: None }
+    }
+
     /// Every name that this entry can give a value: its own, then its sets' members, with repeats.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let sets = match &self.domain {
@@ -33,19 +59,70 @@ impl Parameter {
         })
     }
 
-    fn is_axis(&self) -> bool {
-        !matches!(self.domain, Domain::Constant(_))
+    /// Whether this entry can give that value to that name, which is its own or a member's.
+    pub fn can_give(&self, name: &str, value: &Value) -> bool {
+        match &self.domain {
+            Domain::Sets(sets) if self.name != name => {
+                sets.values().any(|members| members.get(name).is_some_and(|member| member.same_as(value)))
+            }
+            domain => domain.encode(value).is_some(),
+        }
+    }
+
+    pub fn is_axis(&self) -> bool {
+        !matches!(self.domain, Domain::Constant(_) | Domain::Derived(_))
+    }
+
+    /// The position that a uniform number in `0.0..1.0` stands for once the `weights` are applied.
+    pub fn drawn_position(&self, uniform: f64) -> f64 {
+        self.weights.as_ref().map_or(uniform, |weights| weights.drawn_position(uniform))
+    }
+
+    /// How many times more likely `drawn_position` makes this position than a uniform draw does.
+    pub fn weight_at(&self, position: f64) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights.density_at(position))
     }
 }
 
 impl Space {
-    /// The parameters that are not constants: the axes of the unit cube.
+    /// The parameters that are neither constants nor worked out from others: the axes of the unit cube.
     pub fn axes(&self) -> impl Iterator<Item = &Parameter> {
         self.parameters.iter().filter(|parameter| parameter.is_axis())
     }
 
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// The types that each name can have, or the position of a parameter whose `expr` can never work.
+    pub fn types(&self) -> Result<HashMap<&str, Types>, (usize, ExpressionError)> {
+        let mut types: HashMap<&str, Types> = HashMap::new();
+        for Parameter { name, domain, .. } in &self.parameters {
+            let own = types.entry(name).or_default();
+            *own |= if domain.null_share() > 0.0 { Types::NULL } else { Types::default() };
+            match domain.without_null() {
+                Domain::Choice(values) => values.iter().for_each(|value| *own |= Types::of(value)),
+                Domain::Derived(_) => {}
+                other => *own |= Types::of(&other.nth(0)),
+            }
+            if let Domain::Sets(sets) = domain {
+                sets.values()
+                    .flatten()
+                    .for_each(|(member, value)| *types.entry(member).or_default() |= Types::of(value));
+            }
+        }
+        for &position in &self.derivation_order {
+            let Parameter { name, domain, .. } = &self.parameters[position];
+            let Some(expression) = domain.expression() else { continue };
+            let own = expression.types(&|name| types.get(name).copied().unwrap_or_default());
+            *types.entry(name).or_default() |= own.map_err(|error| (position, error))?;
+        }
+        Ok(types)
+    }
+
+    /// A random point that follows the `weights`. It takes one uniform number in `0.0..1.0` for each axis.
+    pub fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> Vec<f64> {
+        self.axes().map(|axis| axis.drawn_position(uniform())).collect()
     }
 
     /// The trial at a point with one position per axis. Values in `fixed` win over the point's.
@@ -80,7 +157,26 @@ impl Space {
                 break;
             }
         }
+        self.derive(&mut params, |_| true);
         params
+    }
+
+    /// Works out anew each parameter with an `expr` that this trial has and that is `wanted`. One that has no value is
+    /// removed.
+    pub fn derive(&self, params: &mut Params, wanted: impl Fn(&str) -> bool) {
+        if self.derivation_order.is_empty() {
+            return;
+        }
+        let in_effect = self.in_effect(params);
+        let derived = self.derivation_order.iter().filter(|position| in_effect[**position]);
+        for Parameter { name, domain, .. } in derived.map(|position| &self.parameters[*position]) {
+            let Some(expression) = domain.expression().filter(|_| wanted(name)) else { continue };
+            match expression.evaluate(&|name| params.get(name).cloned()) {
+                Ok(value) => params[name] = value,
+                Err(NoValue::Null) => params[name] = Value::Null,
+                Err(NoValue::Absent | NoValue::Undefined(_)) => _ = params.shift_remove(name),
+            }
+        }
     }
 
     /// For each parameter, whether it is present in this trial and no later set overrides it.

@@ -18,7 +18,11 @@ fn ints(values: &[i64]) -> Vec<Value> {
 }
 
 fn plain(name: &str, domain: Domain) -> Parameter {
-    Parameter { name: name.into(), domain, when: vec![] }
+    Parameter::new(name, domain)
+}
+
+fn space_of(parameters: Vec<Parameter>) -> Space {
+    Space { parameters, ..Space::default() }
 }
 
 fn params(json: &str) -> Params {
@@ -27,7 +31,7 @@ fn params(json: &str) -> Params {
 
 #[test]
 fn steps_are_exact_decimals() {
-    let stepped = |low, high, step| all(&Domain::Stepped { low, high, step });
+    let stepped = |low, high, step| all(&Domain::Stepped { low, high, step, log: false });
     assert_eq!(stepped(0.0, 0.3, 0.1), ["0.0", "0.1", "0.2", "0.3"]);
     assert_eq!(stepped(-0.3, 0.05, 0.15), ["-0.3", "-0.15", "0.0"]);
     assert_eq!(stepped(1e-5, 3e-5, 1e-5), ["0.00001", "0.00002", "0.00003"]);
@@ -55,6 +59,37 @@ fn numbers_in_a_choice_ascend_in_the_cube_and_keep_their_order_in_a_grid() {
     assert_eq!(choice.encode(&Value::Int(25)), None);
 }
 
+/// How often each value comes up in a thousand evenly spread draws.
+fn shares(parameter: &Parameter) -> Vec<(String, usize)> {
+    let drawn = |draw: u32| parameter.domain.decode(parameter.drawn_position((f64::from(draw) + 0.5) / 1000.0));
+    let values: Vec<Value> = (0..1000).map(drawn).collect();
+    values.chunk_by(|one, other| one == other).map(|run| (run[0].to_string(), run.len())).collect()
+}
+
+#[test]
+fn a_stepped_log_range_draws_on_a_log_scale_and_rounds_to_its_steps() {
+    // The shares run from 16 to 48, 80, 112 and 144, and ln(48/16) is half of ln(144/16).
+    let batch = plain("batch", Domain::Int { low: 32, high: 140, step: 32, log: true });
+    assert_eq!(
+        shares(&batch),
+        [("32", 500), ("64", 232), ("96", 154), ("128", 114)].map(|(value, n)| (value.into(), n))
+    );
+    let rate = Domain::Stepped { low: 0.1, high: 0.7, step: 0.3, log: true };
+    assert_eq!(all(&rate), ["0.1", "0.4", "0.7"]);
+    assert_eq!([0.0, 0.5, 0.6, 1.0].map(|position| rate.decode(position)), [0.1, 0.1, 0.4, 0.7].map(Value::Float));
+}
+
+#[test]
+fn weights_follow_their_values_and_none_has_a_share() {
+    let domain = Domain::Nullable(Domain::Choice(ints(&[30, 10, 20]).into()).into());
+    assert_eq!(all(&domain), ["30", "10", "20", "null"]);
+    let weighted = Parameter { weights: Some(Weights::new(&domain, &[0.0, 7.0, 2.0, 1.0])), ..plain("x", domain) };
+    assert_eq!(shares(&weighted), [("null", 100), ("10", 700), ("20", 200)].map(|(value, n)| (value.into(), n)));
+    assert_eq!(weighted.domain.decode(weighted.drawn_position(1.0)), Value::Int(20));
+    let wide = plain("x", Domain::Nullable(Domain::Float { low: 0.0, high: 1.0, log: false }.into()));
+    assert_eq!(shares(&wide)[0], ("null".into(), 250));
+}
+
 #[test]
 fn identity_ignores_order_and_the_type_of_a_number_only() {
     let of = |json| identity(&params(json));
@@ -68,7 +103,7 @@ fn a_set_overrides_an_earlier_axis_and_takes_it_out_of_the_cube() {
     let sets = [("wide".to_owned(), params(r#"{"width": 512}"#)), ("free".to_owned(), Params::new())];
     let parameters =
         vec![plain("width", Domain::Choice(ints(&[8, 16]).into())), plain("model", Domain::Sets(sets.into()))];
-    let space = Space { parameters };
+    let space = space_of(parameters);
     let wide = space.decode(&[0.0, 0.0], &Params::new());
     assert_eq!(wide, params(r#"{"width": 512, "model": "wide"}"#));
     assert_eq!(space.encode(&wide), [None, Some(0.25)]);
@@ -79,7 +114,7 @@ fn a_set_overrides_an_earlier_axis_and_takes_it_out_of_the_cube() {
 #[test]
 fn a_huge_grid_is_counted_and_indexed_without_being_listed() {
     let digit = |name: String| plain(&name, Domain::Int { low: 0, high: 9, step: 1, log: false });
-    let grid = |axes: u32| Space { parameters: (0..axes).map(|axis| digit(format!("p{axis}"))).collect() }.grid();
+    let grid = |axes: u32| space_of((0..axes).map(|axis| digit(format!("p{axis}"))).collect()).grid();
     assert_eq!(grid(12).unwrap().cells(), 1_000_000_000_000);
     let digits: String = grid(12).unwrap().cell(123_456_789_012).values().map(Value::to_string).collect();
     assert_eq!(digits, "123456789012");
@@ -95,9 +130,10 @@ fn countable_range() -> impl Strategy<Value = Domain> {
     prop_oneof![
         (any::<i64>(), 0..1_i64 << 40, 1..1000_i64).prop_map(move |(low, span, step)| int(low, span, step, false)),
         (1..1000_i64, 0..1_i64 << 30).prop_map(move |(low, span)| int(low, span, 1, true)),
-        (-999..999, 0..9999, 1..99).prop_map(|(low, span, step)| {
+        (1..1000_i64, 0..1_i64 << 30, 1..5000_i64).prop_map(move |(low, span, step)| int(low, span, step, true)),
+        (-999..999, 0..9999, 1..99, any::<bool>()).prop_map(|(low, span, step, log)| {
             let [low, high, step] = [low, low + span, step].map(|thousandths| f64::from(thousandths) / 1000.0);
-            Domain::Stepped { low, high, step }
+            Domain::Stepped { low, high, step, log: log && low > 0.0 }
         }),
     ]
 }
@@ -160,8 +196,10 @@ proptest! {
 
     #[test]
     fn a_countable_value_survives_its_encoding(domain in countable_range(), position in 0.0..=1.0) {
-        let value = domain.decode(position);
-        prop_assert_eq!(domain.decode(domain.encode(&value).unwrap()), value);
+        for domain in [domain.clone(), Domain::Nullable(domain.into())] {
+            let value = domain.decode(position);
+            prop_assert_eq!(domain.decode(domain.encode(&value).unwrap()), value);
+        }
     }
 
     #[test]
@@ -174,7 +212,7 @@ proptest! {
 
     #[test]
     fn a_grid_lists_each_trial_of_the_space_once(parameters in (0..5).map(tangled_entry).collect::<Vec<_>>()) {
-        let space = Space { parameters };
+        let space = space_of(parameters);
         let mut points = vec![vec![]];
         for axis in space.axes() {
             let count = axis.domain.count().unwrap();

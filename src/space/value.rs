@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
+    /// The "none" of a nullable parameter.
+    Null,
     Bool(bool),
     Int(i64),
     Float(f64),
@@ -33,6 +35,10 @@ impl Value {
             Self::Float(value) if value.fract() == 0.0 && (-BOUND..BOUND).contains(value) => Some(*value as i64),
             _ => None,
         }
+    }
+
+    pub fn holds_null(&self) -> bool {
+        matches!(self, Self::Null) || matches!(self, Self::List(items) if items.iter().any(Self::holds_null))
     }
 
     /// Equality for which `1` and `1.0` are alike.
@@ -73,6 +79,7 @@ impl Value {
 impl fmt::Display for Value {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Null => formatter.write_str("null"),
             Self::Bool(value) => write!(formatter, "{value}"),
             Self::Int(value) => write!(formatter, "{value}"),
             Self::Float(value) if value.fract() == 0.0 => write!(formatter, "{value}.0"),

@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use super::invocation::CommandTemplate;
 use super::keys::{Declaration, EditRule, HostKeys, Keys, MAX_STEP, StudyKeys};
+use super::keywords::{DIRECTIONS, word_for};
 use super::model::{Hosts, Spec, SshHost};
 use crate::space::{Domain, Parameter, Params, Value};
 use crate::wire::Resources;
@@ -43,9 +44,11 @@ impl Spec {
     }
 }
 
-/// Widening a constant into an axis, or narrowing an axis to one of its values, keeps the old trials in the space.
+/// Widening a constant into an axis, or narrowing an axis to one of its values, keeps the old trials in the space. An
+/// `expr` is like a constant, in that a run is given its value although no axis tells of it.
 fn changes_a_constant(old: Option<&Parameter>, new: Option<&Parameter>) -> bool {
     match (old.map(|old| &old.domain), new.map(|new| &new.domain)) {
+        (Some(Domain::Derived(_)), _) | (_, Some(Domain::Derived(_))) => old != new,
         (Some(Domain::Constant(before)), Some(Domain::Constant(after))) => {
             !before.same_as(after) || old.map(|old| &old.when) != new.map(|new| &new.when)
         }
@@ -93,6 +96,7 @@ impl FlatSettings {
         settings.add_invocation(spec, other);
         settings.add_space(spec);
         settings.add_table("", &spec.settings, StudyKeys::declared(), EditRule::Accepted);
+        settings.add_objectives(spec);
         settings.add_tasks(spec);
         settings.add_hosts(spec);
         settings
@@ -147,7 +151,7 @@ impl FlatSettings {
     }
 
     fn add_space(&mut self, spec: &Spec) {
-        for Parameter { name, domain, when } in &spec.space.parameters {
+        for Parameter { name, domain, when, weights } in &spec.space.parameters {
             let conditions =
                 when.iter().map(|(name, values)| format!(" when {name} in {}", Value::List(values.clone())));
             let values = match domain {
@@ -155,15 +159,32 @@ impl FlatSettings {
                 _ => domain.to_string(),
             };
             self.add_deferred("space", format!("space.{name}"), values + &conditions.collect::<String>());
+            if let Some(weights) = weights {
+                self.add_deferred("space", format!("weights of {name}"), format!("{:.4?}", weights.probabilities()));
+            }
             if let Domain::Sets(sets) = domain {
                 for (set, members) in sets {
                     self.add_deferred("space", format!("set {set} of {name}"), pairs(members));
                 }
             }
         }
+        self.add_accepted("constraints", &spec.space.constraints);
         for (position, start) in spec.starts.iter().enumerate() {
             self.add_deferred("start", format!("start {}", position + 1), pairs(start));
         }
+    }
+
+    /// They judge the metrics that runs have reported, and change nothing about a run, unlike the rest of `[metric]`.
+    fn add_objectives(&mut self, spec: &Spec) {
+        self.add_accepted("metric.require", &spec.metric.require);
+        let also =
+            spec.metric.also.iter().map(|(name, direction)| format!("{} {name}", word_for(DIRECTIONS, direction)));
+        self.add_accepted("metric.also", &also.collect::<Vec<_>>());
+    }
+
+    fn add_accepted(&mut self, key: &str, items: &[impl Display]) {
+        let listed = items.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+        self.0.extend((!items.is_empty()).then(|| (key.to_owned(), (listed, EditRule::Accepted))));
     }
 
     fn add_tasks(&mut self, spec: &Spec) {

@@ -86,9 +86,11 @@ pub enum Bools {
     Flag,
     NoFlag,
     Value,
+    Python,
 }
 
-pub const BOOLS: Words<Bools> = &[("flag", Bools::Flag), ("no-flag", Bools::NoFlag), ("value", Bools::Value)];
+pub const BOOLS: Words<Bools> =
+    &[("flag", Bools::Flag), ("no-flag", Bools::NoFlag), ("value", Bools::Value), ("python", Bools::Python)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lists {

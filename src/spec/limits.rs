@@ -12,6 +12,10 @@ pub const SEEDS: u64 = 100_000;
 pub const GRID_CELLS: u64 = 10_000_000;
 /// The runs of a grid: its cells times its seeds times its tasks.
 pub const GRID_RUNS: u64 = 100_000_000;
+/// The names, literals and operations of every `expr` and constraint together.
+pub const EXPRESSION_TERMS: usize = 10_000;
+/// Each cell of a grid with expressions is worked out. This bounds the cells times the parameters and terms.
+pub const GRID_WORK: u64 = 50_000_000;
 pub const TRIALS: u64 = 1_000_000_000;
 /// Placeholders behind one string constant, through the other constants that it mentions.
 pub const PLACEHOLDERS: usize = 256;

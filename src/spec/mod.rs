@@ -53,7 +53,7 @@ impl Spec {
     pub fn parse_to_run(source: &Source) -> Result<Self, SpecError> {
         Document::new(source).read(|root| {
             let spec = tables::study(root, &source.globs)?;
-            tables::check_filled_size(root, &spec).map(|()| spec)
+            tables::check_runnable(root, &spec).map(|()| spec)
         })
     }
 }

@@ -8,7 +8,7 @@ use super::invocation::Invocation;
 use super::keys::{Confirm, RunRules, Slurm, Snapshot};
 use super::keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
 use crate::primitives::{Repeats, Step};
-use crate::space::{Params, Space};
+use crate::space::{Expression, Params, Space};
 use crate::wire::{ReportSource, Resources};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,8 @@ pub struct Spec {
     pub space: Space,
     /// The `[[start]]` trials. Each may leave parameters out, which are then sampled.
     pub starts: Vec<Params>,
+    /// The paths of earlier studies, as they are written.
+    pub warm_start: Vec<String>,
     pub sampler: SamplerKind,
     /// `None` if there is no `[pruner]`, or if its kind is "none".
     pub pruner: Option<Pruner>,
@@ -91,6 +93,10 @@ pub struct Metric {
     pub source: ReportSource,
     /// `None` if the file does not say, as the default depends on where a report comes from.
     pub repeats: Option<Repeats>,
+    /// Conditions on a run's last metrics.
+    pub require: Vec<Expression>,
+    /// The metrics that are objectives beside the reward.
+    pub also: IndexMap<String, Direction>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

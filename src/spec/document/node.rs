@@ -101,6 +101,16 @@ impl Node {
         Fault::new(self.location.value.clone(), cause)
     }
 
+    /// A fault that points to these bytes of a string, or to all of it if escapes have moved them.
+    pub fn fault_within(&self, part: std::ops::Range<usize>, cause: impl Into<String>) -> Fault {
+        match (&self.location.value, &self.kind) {
+            (Place::File(span), NodeKind::Scalar(Value::Text(text))) if span.len() == text.len() + 2 => {
+                Fault::new(Place::File(span.start + 1 + part.start..span.start + 1 + part.end), cause)
+            }
+            _ => self.fault(cause),
+        }
+    }
+
     /// A fault that points to the key.
     pub fn key_fault(&self, cause: impl Into<String>) -> Fault {
         Fault::new(self.location.key.clone(), cause)

@@ -34,6 +34,11 @@ impl Node {
         }
     }
 
+    /// TOML has no null, so a word stands for the none of a nullable parameter.
+    pub fn says_none(&self) -> bool {
+        self.as_str().is_some_and(|text| ["none", "null"].iter().any(|word| text.trim().eq_ignore_ascii_case(word)))
+    }
+
     pub fn text(&self) -> Parsed<String> {
         match (&self.kind, &self.location.value) {
             // A shell strips quotes, so any scalar of an override can be text, as in `--set dir=2024`.

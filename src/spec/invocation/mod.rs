@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 
 use super::document::{Node, Parsed, short};
 use super::keys::{DEFAULT_SEED_NAME, MAX_STEP, ResourcesKeys, StudyKeys};
-use crate::space::Space;
+use crate::space::{Space, Value};
 use crate::wire::Gpus;
 pub use command::CommandTemplate;
 use hooks::Hooks;
@@ -159,6 +159,10 @@ impl Invocation {
         for (name, known) in vocabulary.names.iter().filter(|(name, _)| !self.labels.contains(**name)) {
             let (spelling, node) = (self.spelling(name), written_at(entries, name).unwrap_or(command));
             if self.in_command.contains(*name) {
+                if known.values.contains(&&Value::Null) && !self.is_hydra {
+                    let fault = node.fault(format!("`{}` can be none, so `command` cannot pass it", short(name)));
+                    return Err(fault.hint("leave it to be passed as an argument, which its own `arg` can shape"));
+                }
                 spelling.check_lists(&short(name), &known.values, node)?;
             } else if !spelling.words.is_empty() {
                 spelling.check(name, &known.values, node)?;

@@ -93,17 +93,24 @@ impl Spelling {
     /// Checks that each of these values can be passed as an argument. Those of a range need not be listed.
     pub fn check(&self, name: &str, values: &[&Value], node: &Node) -> Parsed<()> {
         let name = short(name);
+        if values.contains(&&Value::Null) && self.flag().is_empty() {
+            let fault =
+                node.fault(format!("`{name}` is passed as a bare value, so leaving it out would move the others"));
+            return Err(fault.hint("it can be none: give it an `arg` with a flag in it"));
+        }
         let is_boolean = |value: &&Value| matches!(value, Value::Bool(_));
         if !self.shows_value()
-            && (values.is_empty() || !values.iter().all(is_boolean) || self.bools == Some(Bools::Value))
+            && (values.is_empty()
+                || !values.iter().all(is_boolean)
+                || matches!(self.bools, Some(Bools::Value | Bools::Python)))
         {
             let fault = node.fault(format!("the `arg` of `{name}` has no {{value}}, so every value would look alike"));
             return Err(fault.hint("write it as \"--flag {value}\", or \"\" to pass nothing"));
         }
         match self.bools.filter(|_| values.iter().any(is_boolean)) {
             None if values.iter().any(is_boolean) => {
-                let hint = "set `bools` under `[args]`: \"flag\" (--x or nothing), \"no-flag\" (--x or --no-x) or \
-                            \"value\" (--x=true)";
+                let hint = "set `bools` under `[args]`: \"flag\" (--x or nothing), \"no-flag\" (--x or --no-x), \
+                            \"value\" (--x=true) or \"python\" (--x=True)";
                 Err(node.fault(format!("`{name}` can be a boolean, and parsers spell those differently")).hint(hint))
             }
             Some(Bools::Flag | Bools::NoFlag) if self.flag().is_empty() => {

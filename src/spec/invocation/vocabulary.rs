@@ -6,10 +6,14 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::template::{BUILT_IN, Placeholder, Template};
-use crate::space::{Domain, Space, Value};
+use crate::space::{Domain, Space, Types, Value};
 use crate::spec::document::{Node, Parsed, short};
 use crate::spec::suggestions;
 use crate::wire::Hole;
+
+/// One value of each type, to stand for those that an `expr` gives.
+static EXAMPLES: [Value; 5] =
+    [Value::Int(0), Value::Text(String::new()), Value::Bool(true), Value::List(Vec::new()), Value::Null];
 
 pub struct Vocabulary<'a> {
     pub names: IndexMap<&'a str, KnownName<'a>>,
@@ -23,7 +27,7 @@ pub struct Vocabulary<'a> {
 pub struct KnownName<'a> {
     /// Every run has it, since no `when` and no set can leave it out.
     pub is_always_present: bool,
-    /// Every value that it can have. The values of a range are not listed.
+    /// Every value that it can have. The values of a range are not listed, and examples stand for those of an `expr`.
     pub values: Vec<&'a Value>,
     pub is_set_name: bool,
 }
@@ -33,8 +37,9 @@ impl<'a> Vocabulary<'a> {
         let mut names: IndexMap<&str, KnownName> = IndexMap::new();
         for parameter in &space.parameters {
             let own = names.entry(&parameter.name).or_default();
-            own.is_always_present |= parameter.when.is_empty();
-            match &parameter.domain {
+            own.is_always_present |= parameter.when.is_empty() && parameter.domain.expression().is_none();
+            own.values.extend((parameter.domain.null_share() > 0.0).then_some(&Value::Null));
+            match parameter.domain.without_null() {
                 Domain::Choice(values) => own.values.extend(values.iter()),
                 Domain::Constant(value) => own.values.push(value),
                 Domain::Sets(sets) => {
@@ -49,6 +54,15 @@ impl<'a> Vocabulary<'a> {
                 }
                 _ => {}
             }
+        }
+        let types = if space.restricts() { space.types().unwrap_or_default() } else { Default::default() };
+        for parameter in space.derivation_order.iter().map(|position| &space.parameters[*position]) {
+            let mut inputs = parameter.domain.expression().into_iter().flat_map(|expression| expression.names());
+            let has_inputs = inputs.all(|input| names.get(input.as_str()).is_some_and(|known| known.is_always_present));
+            let (own, types) = (&mut names[parameter.name.as_str()], types.get(parameter.name.as_str()));
+            own.is_always_present |= has_inputs && parameter.when.is_empty();
+            own.values
+                .extend(EXAMPLES.iter().filter(|each| types.is_some_and(|all| all.includes_any(Types::of(each)))));
         }
         names
     }

@@ -36,6 +36,10 @@ keys! {
         /// The parameters, passed in this order. Quote a dotted name.
         space: Option<Node> =
             deferred(map_schema(json!({"anyOf": [value_schema(), {"$ref": "#/definitions/parameter"}]}))).optional(),
+        /// Conditions on the parameters, such as "batch <= rollout * envs". What breaks one is never run.
+        constraints: Option<Node> = conditions("batch <= rollout * envs"),
+        /// Earlier studies for the sampler to learn from. Their trials do not become this study's.
+        warm_start: Vec<String> = paths().or(Vec::new()),
         /// Parameter values to try first. What a table leaves out is sampled.
         start: Option<Node> = deferred(json!({
             "type": ["array", "object"], "items": map_schema(value_schema()), "additionalProperties": value_schema(),
@@ -84,6 +88,7 @@ keys! {
     /// The keys that `[args]` gives to all parameters, and that one parameter may override.
     pub struct SpellingKeys {
         /// How a boolean is passed. "flag": --x or nothing. "no-flag": --x or --no-x. "value": --x=true.
+        /// "python": --x=True.
         bools: Option<Bools> = keyword(BOOLS).optional(),
         /// How a list is passed. "words": --x 64 64. "commas": --x=64,64. "brackets": --x=[64,64].
         /// "repeat": --x=64 --x=64.
@@ -128,6 +133,10 @@ keys! {
         /// Which of several reports at one step count. By default all from output and files, and the first on the
         /// socket.
         repeats: Option<Repeats> = keyword(REPEATS).optional(),
+        /// Conditions on a run's last metrics, such as "latency < 20". A trial that breaks one cannot be the best.
+        require: Option<Node> = conditions("latency < 20"),
+        /// Further objectives: metrics, each with "maximize" or "minimize".
+        also: Option<Node> = deferred(map_schema(direction_schema())).optional(),
     }
 
     pub struct SeedsKeys {
@@ -295,10 +304,15 @@ keys! {
     pub struct EntryKeys {
         ..form: FormKeys,
         ..own_spelling: OwnSpellingKeys,
-        /// With uniform or int: only the lower bound and whole steps from it.
+        /// With a range: only the lower bound and whole steps from it.
         step: Option<Node> = deferred(json!({"type": "number", "exclusiveMinimum": 0})).optional(),
         /// With a range: this many evenly, or log-evenly, spaced values.
         points: Option<u64> = integer(2..=limits::VALUES).optional().excludes(&["step"]),
+        /// With choice or sets: how likely each value is before there are results.
+        weights: Option<Node> =
+            deferred(json!({"type": "array", "items": {"type": "number", "minimum": 0}, "minItems": 1})).optional(),
+        /// The value may also be none: no argument, and null for Hydra, in a config file and in params.json.
+        nullable: bool = boolean().or(false),
         /// Present only when each of these choices has this value, or one of a list.
         when: Option<Node> = deferred(map_schema(value_schema())).optional(),
     }
@@ -319,6 +333,8 @@ keys! {
         glob: Option<Node> = deferred(json!({"type": "string"})).optional(),
         /// A named choice whose members set several parameters together. A later entry overrides an earlier one.
         sets: Option<Node> = sets(),
+        /// Worked out from other parameters, such as "1 - gap".
+        expr: Option<Node> = deferred(json!({"type": "string", "minLength": 1})).optional(),
         /// A constant, passed to every run.
         value: Option<Node> = deferred(json!({"allOf": [value_schema()]})).optional(),
     }

@@ -130,13 +130,31 @@ pub fn count_or_word(most: u64, word: &'static str) -> Key<Option<u64>> {
 }
 
 pub fn direction() -> Key<Direction> {
-    let read = |node: &Node| match node.as_str().unwrap_or_default().trim().to_lowercase().as_str() {
+    Key::new(direction_schema(), read_direction, |direction| word_for(DIRECTIONS, direction).into())
+}
+
+pub fn read_direction(node: &Node) -> Parsed<Direction> {
+    match node.as_str().unwrap_or_default().trim().to_lowercase().as_str() {
         "max" | "maximise" | "maximum" => Ok(Direction::Maximize),
         "min" | "minimise" | "minimum" => Ok(Direction::Minimize),
         _ => node.keyword(DIRECTIONS),
-    };
-    let schema = json!({"enum": ["maximize", "minimize", "maximise", "minimise", "max", "min"]});
-    Key::new(schema, read, |direction| word_for(DIRECTIONS, direction).into())
+    }
+}
+
+pub fn direction_schema() -> Json {
+    json!({"enum": ["maximize", "minimize", "maximise", "minimise", "max", "min"]})
+}
+
+/// Expressions that are true or false, in a list or as one string.
+pub fn conditions(example: &str) -> Key<Option<Node>> {
+    deferred(json!({"type": ["array", "string"], "items": {"type": "string"}, "examples": [[example]]})).optional()
+}
+
+/// Paths, in a list or as one string.
+pub fn paths() -> Key<Vec<String>> {
+    plain(json!({"type": ["array", "string"], "items": {"type": "string"}}), |node| {
+        node.one_or_many().iter().map(Node::filled_text).collect()
+    })
 }
 
 /// A regex that has a group with this name.

@@ -56,13 +56,18 @@ impl Filler<'_> {
         let own = || self.parameter(name);
         match (own(), spelling.bools, spelling.lists) {
             _ if spelling.words.is_empty() => vec![],
+            (Filling::Value(Value::Null), ..)
+                if !self.invocation.is_hydra || spelling.words[0].start().starts_with('-') =>
+            {
+                vec![]
+            }
             (Filling::Value(Value::Bool(true)), Some(Bools::Flag | Bools::NoFlag), _) => {
                 spelled(&spelling.flag(), &own)
             }
             (Filling::Value(Value::Bool(false)), Some(Bools::Flag), _) => vec![],
             (Filling::Value(Value::Bool(false)), Some(Bools::NoFlag), _) => spelled(&spelling.negated_flag(), &own),
             (Filling::Value(Value::List(items)), _, Some(Lists::Words)) => {
-                spelled(&spelling.flag(), &own).into_iter().chain(as_words(&items)).collect()
+                spelled(&spelling.flag(), &own).into_iter().chain(as_words(&items, spelling.bools)).collect()
             }
             (Filling::Value(Value::List(items)), _, Some(Lists::Repeat)) => {
                 items.iter().flat_map(|each| spelled(&spelling.words, &|| Filling::Value(each.clone()))).collect()
@@ -97,9 +102,12 @@ impl Filler<'_> {
         };
         match (self.placeholder(placeholder), self.invocation.spelling(name).lists) {
             _ if *placeholder == Placeholder::Args => self.arguments(),
-            (Filling::Value(Value::List(items)), Some(Lists::Words)) => {
-                key.strip_suffix('=').map(Text::literal).into_iter().chain(as_words(&items)).collect()
-            }
+            (Filling::Value(Value::List(items)), Some(Lists::Words)) => key
+                .strip_suffix('=')
+                .map(Text::literal)
+                .into_iter()
+                .chain(as_words(&items, self.invocation.spelling(name).bools))
+                .collect(),
             (Filling::Value(Value::List(items)), Some(Lists::Repeat)) => {
                 items.into_iter().map(Filling::Value).map(keyed).collect()
             }
@@ -116,13 +124,14 @@ impl Filler<'_> {
         match filling {
             Filling::Number(text) => text,
             Filling::Value(value) if spelling.lists == Some(Lists::Brackets) || !matches!(value, Value::List(_)) => {
-                Text::literal(bracketed(&value, &|text| Text::literal(text).hydra_quoted().fill(&|_| String::new())))
+                let quote = |text: &str| Text::literal(text).hydra_quoted().fill(&|_| String::new());
+                Text::literal(bracketed(&value, spelling.bools, &quote))
             }
             other => self.inline(name, other).hydra_quoted(),
         }
     }
 }
 
-fn as_words(items: &[Value]) -> impl Iterator<Item = Text> {
-    items.iter().map(item).map(Text::literal)
+fn as_words(items: &[Value], bools: Option<Bools>) -> impl Iterator<Item = Text> {
+    items.iter().map(move |each| item(each, bools)).map(Text::literal)
 }

@@ -7,7 +7,7 @@ use crate::space::{Domain, Params, Value};
 use crate::spec::invocation::Invocation;
 use crate::spec::invocation::template::{Part, Placeholder, Template};
 use crate::spec::keys::MAX_STEP;
-use crate::spec::keywords::Lists;
+use crate::spec::keywords::{Bools, Lists};
 use crate::spec::limits;
 use crate::spec::model::Spec;
 use crate::wire::{Hole, Piece, Text};
@@ -41,7 +41,7 @@ pub enum Filling {
     Text(Text),
     /// Text that Hydra should read as the number that it is.
     Number(Text),
-    /// A boolean, a number or a list.
+    /// A boolean, a number, a list or none.
     Value(Value),
 }
 
@@ -132,7 +132,7 @@ impl<'a> Filler<'a> {
             Some(value) => return Filling::Value(value),
             None => return unfilled(name),
         };
-        let is_chosen = || match space.parameter(name).map(|parameter| &parameter.domain) {
+        let is_chosen = || match space.parameter(name).map(|parameter| parameter.domain.without_null()) {
             Some(choice @ Domain::Choice(_)) => choice.encode(&Value::Text(text.clone())).is_some(),
             _ => false,
         };
@@ -140,6 +140,7 @@ impl<'a> Filler<'a> {
             let template = Template::parse(&text, &|name| self.params.contains_key(name));
             return match &template.0[..] {
                 [Part::Placeholder(only)] => match self.placeholder_within(only, budget) {
+                    Filling::Value(Value::Null) => Filling::Value(Value::Null),
                     Filling::Value(value) => Filling::Number(self.inline(only.name(), Filling::Value(value))),
                     other => other,
                 },
@@ -156,13 +157,14 @@ impl<'a> Filler<'a> {
 
     /// The filling as it is written inside a longer text.
     pub fn inline(&self, name: &str, filling: Filling) -> Text {
-        match (filling, self.invocation.spelling(name).lists) {
+        let spelling = self.invocation.spelling(name);
+        match (filling, spelling.lists) {
             (Filling::Text(text) | Filling::Number(text), _) => text,
             (Filling::Value(Value::List(items)), Some(lists @ (Lists::Words | Lists::Commas))) => {
-                let items: Vec<_> = items.iter().map(item).collect();
+                let items: Vec<_> = items.iter().map(|each| item(each, spelling.bools)).collect();
                 Text::literal(items.join(if lists == Lists::Words { " " } else { "," }))
             }
-            (Filling::Value(value), _) => Text::literal(item(&value)),
+            (Filling::Value(value), _) => Text::literal(item(&value, spelling.bools)),
         }
     }
 }
@@ -172,18 +174,19 @@ fn unfilled(name: &str) -> Filling {
 }
 
 /// Text as it is, and a list as JSON, which YAML and Python read too.
-pub fn item(value: &Value) -> String {
+pub fn item(value: &Value, bools: Option<Bools>) -> String {
     match value {
-        Value::List(_) => bracketed(value, &|text| serde_json::Value::from(text).to_string()),
-        _ => value.to_string(),
+        Value::Text(text) => text.clone(),
+        _ => bracketed(value, bools, &|text| serde_json::Value::from(text).to_string()),
     }
 }
 
-pub fn bracketed(value: &Value, quote: &dyn Fn(&str) -> String) -> String {
+pub fn bracketed(value: &Value, bools: Option<Bools>, quote: &dyn Fn(&str) -> String) -> String {
     match value {
         Value::Text(text) => quote(text),
+        Value::Bool(truth) if bools == Some(Bools::Python) => if *truth { "True" } else { "False" }.to_owned(),
         Value::List(items) => {
-            format!("[{}]", items.iter().map(|item| bracketed(item, quote)).collect::<Vec<_>>().join(","))
+            format!("[{}]", items.iter().map(|item| bracketed(item, bools, quote)).collect::<Vec<_>>().join(","))
         }
         _ => value.to_string(),
     }

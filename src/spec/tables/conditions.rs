@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::hints::{unknown_parameter, values_hint};
-use crate::space::{Domain, Parameter, Space, Value};
+use crate::space::{Domain, Space, Value};
 use crate::spec::document::{Node, Parsed, short};
 
 /// For each name, the positions of the entries that can give it a value.
@@ -34,10 +34,14 @@ pub fn read(space: &mut Space, entries: &[(&str, &Node)]) -> Parsed<()> {
 fn wanted(space: &Space, givers: &Givers, name: &str, node: &Node) -> Parsed<Vec<Value>> {
     let positions = givers.get(name).ok_or_else(|| unknown_parameter(space, name, node))?;
     let givers = || positions.iter().map(|position| &space.parameters[*position]);
+    if givers().any(|giver| giver.domain.expression().is_some()) {
+        let fault = node.key_fault(format!("`when` needs a choice, and `{}` is an `expr`", short(name)));
+        return Err(fault.hint("an `expr` such as if(condition, x, none) passes nothing when the condition fails"));
+    }
     if givers().any(|giver| giver.domain.count().is_none()) {
         return Err(node.key_fault(format!("`when` needs a choice, and `{}` is a continuous range", short(name))));
     }
-    let can_be = |value: &Value| givers().any(|giver| can_give(giver, name, value));
+    let can_be = |value: &Value| givers().any(|giver| giver.can_give(name, value));
     // A constant may rule an entry out, as after `--set space.optimizer=adam`.
     let is_constant = givers().all(|giver| matches!(giver.domain, Domain::Constant(_)));
     let whole = node.value()?;
@@ -47,21 +51,13 @@ fn wanted(space: &Space, givers: &Givers, name: &str, node: &Node) -> Parsed<Vec
     let items = if node.list().is_ok() { node.filled_list()? } else { node.one_or_many() };
     let value = |item: &Node| match item.value()? {
         value if is_constant || can_be(&value) => Ok(value),
+        _ if item.says_none() && can_be(&Value::Null) => Ok(Value::Null),
         value => {
             let fault = item.fault(format!("`{}` is never {}", short(name), short(&value.to_string())));
             Err(fault.hint(values_hint(name, &space.parameters[positions[0]])))
         }
     };
     items.iter().map(value).collect()
-}
-
-fn can_give(giver: &Parameter, name: &str, value: &Value) -> bool {
-    match &giver.domain {
-        Domain::Sets(sets) if giver.name != name => {
-            sets.values().any(|members| members.get(name).is_some_and(|member| member.same_as(value)))
-        }
-        domain => domain.encode(value).is_some(),
-    }
 }
 
 /// Conditions may come in any order, but none may rest on itself.

@@ -1,8 +1,11 @@
 //! Builds a `Spec` from the keys of a study file, and checks the rules that span several keys.
 
 mod conditions;
+mod expressions;
+mod feasibility;
 mod hints;
 mod hosts;
+mod modifiers;
 mod parameters;
 mod ranges;
 mod rules;
@@ -10,7 +13,7 @@ mod starts;
 mod tasks;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::document::{Fault, Node, Parsed};
 use super::invocation::Invocation;
@@ -19,7 +22,7 @@ use super::keywords::{Mode, PrunerKind};
 use super::limits;
 use super::model::Spec;
 use crate::primitives::Repeats;
-use crate::space::Parameter;
+use crate::space::{Expression, Parameter, Space};
 
 pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec> {
     if root.get("command").is_none() {
@@ -30,7 +33,9 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
     let keys = StudyKeys::read(root)?;
     check_mode(root, &keys)?;
     let mut entries = keys.space.as_ref().map_or(Ok(Vec::new()), Node::named_entries)?;
-    let space = parameters::space(&entries, keys.mode, globs)?;
+    let scope = expressions::Scope::new(&entries, keys.tasks.as_ref());
+    let mut space = parameters::space(&entries, keys.mode, globs, &scope)?;
+    expressions::complete(&mut space, &entries, keys.constraints.as_ref().map_or(&[], Node::one_or_many), &scope)?;
     // A run is given its task as if that were one more entry of `[space]`.
     let (mut passed, mut tasks) = (Cow::Borrowed(&space), None);
     if let Some(tasks_keys) = &keys.tasks {
@@ -54,6 +59,7 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
         study_seed: keys.study_seed,
         dir: keys.dir.clone(),
         starts: starts::read(keys.start.as_ref(), &space)?,
+        warm_start: keys.warm_start.clone(),
         sampler: keys.sampler.kind,
         pruner: keys
             .pruner
@@ -134,6 +140,7 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Parsed<()> {
     let hint = "remove it, or set `mode = \"search\"`";
     refuse("pruner", "a grid runs every cell to its end, so it has no `[pruner]`", hint)?;
     refuse("sampler", "a grid runs every cell, so it has no `[sampler]`", hint)?;
+    refuse("warm_start", "a grid runs every cell, so it has no sampler for `warm_start`", hint)?;
     refuse("start", "a grid runs every cell, so it has no `[[start]]`", hint)?;
     if keys.seeds.as_ref().is_some_and(|seeds| seeds.count == Some(None)) {
         let fault =
@@ -146,7 +153,13 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Parsed<()> {
     Ok(())
 }
 
-pub fn check_filled_size(root: &Node, spec: &Spec) -> Parsed<()> {
+/// What a stored study is never held to, since that is read often and must always open.
+pub fn check_runnable(root: &Node, spec: &Spec) -> Parsed<()> {
+    check_filled_size(root, spec)?;
+    feasibility::check(root, spec)
+}
+
+fn check_filled_size(root: &Node, spec: &Spec) -> Parsed<()> {
     if spec.invocation.filled_size <= limits::FILLED_BYTES {
         return Ok(());
     }
@@ -157,9 +170,15 @@ pub fn check_filled_size(root: &Node, spec: &Spec) -> Parsed<()> {
     Err(root.at("space").key_fault(cause).hint("put long text in a file, and pass its path"))
 }
 
+fn work_per_cell(space: &Space) -> u64 {
+    let expressions = space.parameters.iter().filter_map(|each| each.domain.expression()).chain(&space.constraints);
+    let names = space.parameters.iter().flat_map(Parameter::names).collect::<HashSet<_>>().len();
+    (names + expressions.map(Expression::size).sum::<usize>()) as u64
+}
+
 fn check_grid_size(node: &Node, spec: &Spec) -> Parsed<()> {
     let space = &spec.space;
-    let cells = space.grid().map_or(0, |grid| grid.cells());
+    let cells = space.grid_without_constraints().map_or(0, |grid| grid.cells());
     let seeds = spec.seeds.values.as_ref().map_or(1, Vec::len) as u64;
     let tasks = spec.tasks.as_ref().map_or(1, |tasks| tasks.tasks.len()) as u64;
     let runs = cells.saturating_mul(seeds).saturating_mul(tasks);
@@ -167,6 +186,9 @@ fn check_grid_size(node: &Node, spec: &Spec) -> Parsed<()> {
         let digits: f64 = space.axes().map(|axis| (axis.domain.count().unwrap_or(1) as f64).log10()).sum();
         let size = if cells == u64::MAX { format!("about 1e{digits:.0}") } else { cells.to_string() };
         format!("the grid has {size} cells, and the limit is {}", limits::GRID_CELLS)
+    } else if space.restricts() && cells > limits::GRID_WORK / work_per_cell(space) {
+        let most = limits::GRID_WORK / work_per_cell(space);
+        format!("the grid has {cells} cells before any constraint, and with these expressions the limit is {most}")
     } else if runs > limits::GRID_RUNS {
         let and_tasks = if tasks > 1 { format!(" and {tasks} tasks") } else { String::new() };
         format!("{cells} cells on {seeds} seeds{and_tasks} are {runs} runs, and the limit is {}", limits::GRID_RUNS)

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 
+use super::expressions::Scope;
 use super::hints::quoting_hint;
-use super::{conditions, ranges};
+use super::{conditions, modifiers, ranges};
 use crate::space::{Domain, Parameter, Params, Space, Value};
 use crate::spec::document::{Fault, Node, NodeKind, Parsed, short};
 use crate::spec::keys::{EntryKeys, FormKeys, Keys, check_names};
@@ -15,18 +16,18 @@ use crate::spec::suggestions::{listed, nearest};
 
 type Globs = BTreeMap<String, Vec<String>>;
 
-pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs) -> Parsed<Space> {
+pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs, scope: &Scope) -> Parsed<Space> {
     let (mut space, mut names, mut value_count) = (Space::default(), HashSet::new(), 0);
     for &(name, node) in entries {
         check_name(name, node)?;
-        let parameter = Parameter { name: name.to_owned(), domain: domain(name, node, mode, globs)?, when: vec![] };
+        let parameter = modifiers::apply(Parameter::new(name, domain(name, node, mode, globs, scope)?), node, mode)?;
         if mode == Mode::Grid && parameter.domain.count().is_none() {
             let fault = node.fault(format!("`{}` is continuous, so a grid cannot list its values", short(name)));
             return Err(fault.hint("add `points = 5` or a `step`, or list the values"));
         }
         names.extend(parameter.names().map(str::to_owned));
         check_count(&names, node)?;
-        if let Domain::Choice(_) | Domain::Points { .. } | Domain::Sets(_) = parameter.domain {
+        if let Domain::Choice(_) | Domain::Points { .. } | Domain::Sets(_) = parameter.domain.without_null() {
             value_count += parameter.domain.count().unwrap_or(0);
         }
         if value_count > limits::VALUES {
@@ -72,7 +73,7 @@ pub fn check_set_names(entries: &[(&str, &Node)]) -> Parsed<()> {
     }
 }
 
-fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs) -> Parsed<Domain> {
+fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs, scope: &Scope) -> Parsed<Domain> {
     match &node.kind {
         NodeKind::Scalar(value) => Ok(Domain::Constant(value.clone())),
         NodeKind::List(items) => match &items[..] {
@@ -83,11 +84,11 @@ fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs) -> Parsed<Domain> 
             }
             _ => choice(node),
         },
-        NodeKind::Table(_) => form(name, node, globs),
+        NodeKind::Table(_) => form(name, node, globs, scope),
     }
 }
 
-fn form(name: &str, node: &Node, globs: &Globs) -> Parsed<Domain> {
+fn form(name: &str, node: &Node, globs: &Globs, scope: &Scope) -> Parsed<Domain> {
     let mut forms = node.entries().filter(|(key, _)| FormKeys::names().any(|form| form == *key));
     let (form, content) = forms.next().ok_or_else(|| formless(name, node))?;
     check_names(node, EntryKeys::declared())?;
@@ -98,6 +99,7 @@ fn form(name: &str, node: &Node, globs: &Globs) -> Parsed<Domain> {
         "choice" => choice(content)?,
         "glob" => glob(content, globs)?,
         "sets" => Domain::Sets(sets(content)?),
+        "expr" => Domain::Derived(scope.read(content)?),
         "value" => Domain::Constant(content.value()?),
         _ => return ranges::range(&short(name), form, content, &EntryKeys::read(node)?),
     };

@@ -27,10 +27,6 @@ pub fn range(name: &str, form: &str, bounds: &Node, entry: &EntryKeys) -> Parsed
         return Err(fault.hint(if is_int { "try 1, or use `int`" } else { "try 1e-6, or use `uniform`" }));
     }
     let step = entry.step.as_ref();
-    if let Some(step) = step.filter(|_| log) {
-        let fault = step.key_fault(format!("`{name}` is log-uniform, so it takes no `step`"));
-        return Err(fault.hint("`points = 5` gives five log-evenly spaced values"));
-    }
     let domain = match step {
         _ if is_int => {
             let bound = |node: &Node| node.integer(i64::MIN..=i64::MAX).map_err(|fault| fault.hint(FLOATS));
@@ -41,7 +37,7 @@ pub fn range(name: &str, form: &str, bounds: &Node, entry: &EntryKeys) -> Parsed
             }
             Domain::Int { low, high, step, log }
         }
-        Some(step) => stepped(lowest, highest, step)?,
+        Some(step) => stepped(lowest, highest, step, log)?,
         None => Domain::Float { low: lowest, high: highest, log },
     };
     Ok(entry.points.map_or_else(|| domain.clone(), |points| domain.points(points)))
@@ -49,7 +45,7 @@ pub fn range(name: &str, form: &str, bounds: &Node, entry: &EntryKeys) -> Parsed
 
 const FLOATS: &str = "`uniform` and `log_uniform` take floats";
 
-fn stepped(low: f64, high: f64, node: &Node) -> Parsed<Domain> {
+fn stepped(low: f64, high: f64, node: &Node, log: bool) -> Parsed<Domain> {
     let step = node.number()?;
     if step <= 0.0 {
         return Err(node.must_be("above zero"));
@@ -57,5 +53,5 @@ fn stepped(low: f64, high: f64, node: &Node) -> Parsed<Domain> {
     if low.abs().max(high.abs()) / step > MOST_STEPS as f64 {
         return Err(node.fault("this `step` is too small for floats of this size to tell its values apart"));
     }
-    Ok(Domain::Stepped { low, high, step })
+    Ok(Domain::Stepped { low, high, step, log })
 }

@@ -1,8 +1,9 @@
 //! Says how trials are judged, scored and seeded, from `[pruner]`, `[metric]`, `[seeds]` and `[confirm]`.
 
+use super::expressions;
 use crate::primitives::Step;
 use crate::spec::document::{Node, Parsed, short};
-use crate::spec::keys::{MetricKeys, PrunerKeys, SeedsKeys};
+use crate::spec::keys::{MetricKeys, PrunerKeys, SeedsKeys, read_direction};
 use crate::spec::model::{Metric, Pruner, Seeds, Spec};
 use crate::wire::ReportSource;
 
@@ -41,7 +42,16 @@ pub fn metric(table: &Node, keys: &MetricKeys) -> Parsed<Metric> {
         (.., Some((glob, reward))) => ReportSource::File { glob, reward, step: keys.step.clone() },
         _ => ReportSource::Socket,
     };
-    Ok(Metric { score: keys.score, window: keys.window, source, repeats: keys.repeats })
+    let require =
+        keys.require.iter().flat_map(Node::one_or_many).map(expressions::requirement).collect::<Parsed<_>>()?;
+    let objective = |(name, node): (&str, &Node)| match node.is_table() {
+        true => Err(node.must_be("\"maximize\" or \"minimize\"").hint("a name with a dot needs quotes")),
+        false => Ok((name.to_owned(), read_direction(node)?)),
+    };
+    let also = keys.also.as_ref().map_or(Ok(Vec::new()), Node::named_entries);
+    let also = also.map_err(|fault| fault.hint("for example: also = { latency = \"minimize\" }"))?;
+    let also = also.into_iter().map(objective).collect::<Parsed<_>>()?;
+    Ok(Metric { score: keys.score, window: keys.window, source, repeats: keys.repeats, require, also })
 }
 
 pub fn seeds(keys: &SeedsKeys) -> Seeds {

@@ -47,8 +47,12 @@ fn start(table: &Node, space: &Space) -> Parsed<Params> {
 
 fn value(parameter: &Parameter, node: &Node) -> Parsed<Value> {
     let written = node.value()?;
-    let found =
-        [Some(written.clone()), node.as_number()].iter().flatten().find_map(|each| within(&parameter.domain, each));
+    if parameter.domain.expression().is_some() {
+        let fault = node.key_fault(format!("`{}` is an `expr`, and cannot be chosen", short(&parameter.name)));
+        return Err(fault.hint(format!("give the values that it is worked out from: it is {}", parameter.domain)));
+    }
+    let readings = [Some(written.clone()), node.as_number(), node.says_none().then_some(Value::Null)];
+    let found = readings.iter().flatten().find_map(|each| within(&parameter.domain, each));
     found.ok_or_else(|| {
         let (name, written) = (short(&parameter.name), short(&written.to_string()));
         let hint = format!("{}: change this start, or widen the space", values_hint(&parameter.name, parameter));
@@ -59,7 +63,8 @@ fn value(parameter: &Parameter, node: &Node) -> Parsed<Value> {
 /// The value as the domain holds it, so that a float parameter gets `1.0` for `1`.
 fn within(domain: &Domain, value: &Value) -> Option<Value> {
     let position = domain.encode(value)?;
-    match domain {
+    match domain.without_null() {
+        _ if *value == Value::Null => Some(Value::Null),
         Domain::Float { .. } => value.as_f64().map(Value::Float),
         Domain::Int { .. } => value.as_i64().map(Value::Int),
         _ => Some(domain.decode(position)),

@@ -40,7 +40,7 @@ pub fn read(table: &Node, keys: &TasksKeys, space: &Space) -> Parsed<(Tasks, Par
         };
         known.range = Some(range(node)?);
     }
-    let parameter = Parameter { name: name.clone(), domain, when: Vec::new() };
+    let parameter = Parameter::new(name, domain);
     Ok((Tasks { name: name.clone(), tasks, aggregate: keys.aggregate }, parameter))
 }
 

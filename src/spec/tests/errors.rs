@@ -117,7 +117,6 @@ fn mistakes_in_the_space() {
         ("lr = { uniform = [0, 1], int = [0, 1] }", "not both"),
         ("lr = { uniform = [0, 1], step = 0 }", "above zero"),
         ("lr = { uniform = [0, 1], step = 1e-300 }", "too small"),
-        ("lr = { log_uniform = [1, 2], step = 1 }", "takes no `step`"),
         ("lr = { choice = [1], points = 2 }", "needs a range"),
         ("n = { int = [0.5, 2] }", "whole number"),
         ("n = []", "empty list"),

@@ -4,6 +4,7 @@ mod errors;
 mod properties;
 mod reading;
 mod schema;
+mod spaces;
 mod tasks;
 
 use super::*;

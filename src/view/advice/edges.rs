@@ -22,7 +22,7 @@ pub fn best_trials(study: &Study) -> Vec<&Trial> {
 }
 
 pub fn note(axis: &Parameter, effect: &Effect, best: &[&Trial]) -> Option<Note> {
-    let domain = &axis.domain;
+    let domain = axis.domain.without_null();
     if !domain.is_ordered() || domain.count().is_some_and(|count| count < 3) || effect.share < LEAST_SHARE {
         return None;
     }
@@ -60,9 +60,8 @@ fn peaks_at(marginal: &[f64], side: Side) -> bool {
 fn wider(domain: &Domain, ends: &[Value; 2], side: Side) -> Option<[Value; 2]> {
     let (low, high) = (ends[0].as_f64()?, ends[1].as_f64()?);
     let is_log = match domain {
-        Domain::Float { log, .. } | Domain::Int { log, .. } | Domain::Points { log, .. } => *log,
         Domain::Choice(_) => low > 0.0 && high / low >= 10.0,
-        _ => false,
+        _ => domain.is_log(),
     };
     let (bound, outward) = if side == Side::Low { (low, -1.0) } else { (high, 1.0) };
     let is_whole = ends.iter().all(|end| matches!(end, Value::Int(_)));

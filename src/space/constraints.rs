@@ -1,0 +1,100 @@
+//! Which trials a space allows.
+
+use std::fmt;
+
+use super::expression::{Expression, NoValue};
+use super::parameters::Space;
+use super::value::{Params, Value};
+
+/// Reading a study file makes sure that far fewer draws than this find an allowed trial.
+const MOST_DRAWS: usize = 100_000;
+
+/// Why a trial is not allowed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Exclusion<'a> {
+    /// It breaks the constraint with this index.
+    Broken(usize),
+    /// It breaks none, but an expression has no value for it.
+    Undefined(Undefined<'a>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Undefined<'a> {
+    pub expression: &'a Expression,
+    cause: &'static str,
+    /// Those of the names in the expression.
+    values: Params,
+}
+
+impl Space {
+    /// Whether it has constraints or an `expr`, without which every trial is allowed.
+    pub fn restricts(&self) -> bool {
+        !self.constraints.is_empty() || !self.derivation_order.is_empty()
+    }
+
+    pub fn allows(&self, params: &Params) -> bool {
+        !self.restricts() || self.exclusion(params).is_none()
+    }
+
+    /// A broken constraint comes first, so that `b != 0` excuses an `a / b` wherever that stands.
+    pub fn exclusion(&self, params: &Params) -> Option<Exclusion<'_>> {
+        let undefined = |expression, outcome| match outcome {
+            Err(NoValue::Undefined(cause)) => Some(Undefined::new(expression, cause, params)),
+            _ => None,
+        };
+        let mut first_undefined = None;
+        for (index, constraint) in self.constraints.iter().enumerate() {
+            match holds(constraint, params) {
+                Ok(false) => return Some(Exclusion::Broken(index)),
+                outcome => first_undefined = first_undefined.or_else(|| undefined(constraint, outcome.map(drop))),
+            }
+        }
+        let derived = self.derivation_order.iter().map(|position| &self.parameters[*position]);
+        let lacking = derived.filter(|parameter| !params.contains_key(&parameter.name) && parameter.applies_to(params));
+        let mut expressions = lacking.filter_map(|parameter| parameter.domain.expression());
+        let of_derived = expressions.find_map(|each| undefined(each, evaluate(each, params).map(drop)));
+        of_derived.or(first_undefined).map(Exclusion::Undefined)
+    }
+
+    /// The indices of all the constraints that this trial breaks.
+    pub fn broken_constraints(&self, params: &Params) -> impl Iterator<Item = usize> {
+        (0..self.constraints.len()).filter(|index| holds(&self.constraints[*index], params) == Ok(false))
+    }
+
+    /// A point drawn as by `draw`, among those whose trial is allowed.
+    pub fn draw_allowed(&self, uniform: &mut dyn FnMut() -> f64, fixed: &Params) -> Option<Vec<f64>> {
+        let mut points = (0..MOST_DRAWS).map(|_| self.draw(uniform));
+        points.find(|point| !self.restricts() || self.allows(&self.decode(point, fixed)))
+    }
+}
+
+fn evaluate(expression: &Expression, params: &Params) -> Result<Value, NoValue> {
+    expression.evaluate(&|name| params.get(name).cloned())
+}
+
+/// A constraint that needs a parameter which is absent or none does not apply, and so is never `Ok(false)`.
+fn holds(constraint: &Expression, params: &Params) -> Result<bool, NoValue> {
+    match evaluate(constraint, params)? {
+        Value::Bool(holds) => Ok(holds),
+        Value::Null => Err(NoValue::Null),
+        _ => Err(NoValue::Undefined("is neither true nor false")),
+    }
+}
+
+impl<'a> Undefined<'a> {
+    fn new(expression: &'a Expression, cause: &'static str, params: &Params) -> Self {
+        let values = expression.names().iter().filter_map(|name| Some((name.clone(), params.get(name)?.clone())));
+        Self { expression, cause, values: values.collect() }
+    }
+}
+
+/// The words that follow the expression in a message: "divides by zero when a = 1 and b = 0".
+impl fmt::Display for Undefined<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.cause)?;
+        for (position, (name, value)) in self.values.iter().enumerate() {
+            write!(formatter, " {} {name} = {value}", if position == 0 { "when" } else { "and" })?;
+        }
+        Ok(())
+    }
+}
