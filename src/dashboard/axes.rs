@@ -3,13 +3,20 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::space::{Domain, Value};
+use crate::space::{Domain, Parameter, Value};
 use crate::study::Study;
 use crate::view::{self, text};
+
+/// Some grids list their seeds as an ordinary parameter of this name.
+pub const SEED: &str = "seed";
+/// A choice with more values than this cannot have a panel for each, and shows only the values that were tried.
+const MOST_LEVELS: u64 = 30;
 
 #[derive(Serialize)]
 pub struct ParameterAxis {
     name: String,
+    /// The page can show a panel for each of its values.
+    is_facet: bool,
     log: bool,
     /// The range in today's study file.
     range: Option<[f64; 2]>,
@@ -21,6 +28,19 @@ pub struct ParameterAxis {
 
 pub fn of(study: &Study) -> Vec<ParameterAxis> {
     view::varying_names(study).into_iter().map(|name| axis(study, name)).collect()
+}
+
+/// The choices that are short enough for a panel, or a table's column, for each value.
+pub fn facet_names(study: &Study) -> Vec<&str> {
+    let is_facet = |axis: &&Parameter| axis.name != SEED && listed(&axis.domain).len() > 1;
+    study.spec.space.axes().filter(is_facet).map(|axis| axis.name.as_str()).collect()
+}
+
+/// The values of a short choice.
+fn listed(domain: &Domain) -> Vec<Value> {
+    let is_choice = matches!(domain, Domain::Choice(_) | Domain::Sets(_));
+    let count = domain.count().filter(|count| is_choice && *count <= MOST_LEVELS).unwrap_or(0);
+    (0..count).map(|index| domain.nth(index)).collect()
 }
 
 fn axis(study: &Study, name: &str) -> ParameterAxis {
@@ -38,6 +58,7 @@ fn axis(study: &Study, name: &str) -> ParameterAxis {
     );
     ParameterAxis {
         name: text::printable(name),
+        is_facet: false,
         log: is_log && values.iter().flatten().all(|value| *value > 0.0),
         range: range.decode(0.0).as_f64().zip(range.decode(1.0).as_f64()).map(Into::into),
         labels: None,
@@ -47,12 +68,16 @@ fn axis(study: &Study, name: &str) -> ParameterAxis {
 
 /// Numbers ascend. Anything else keeps the file's order, and values that an edit removed come last.
 fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&Value>]) -> ParameterAxis {
-    let mut met: IndexMap<String, &Value> = given.iter().flatten().map(|value| (value.identity(), *value)).collect();
+    // Values that no trial has yet get their places too, so that the axis stays as it is while a study runs.
+    let listed = domain.map(listed).unwrap_or_default();
+    let values = listed.iter().chain(given.iter().flatten().copied());
+    let mut met: IndexMap<String, &Value> = values.map(|value| (value.identity(), value)).collect();
     let are_numbers = met.values().all(|value| value.as_f64().is_some());
     let place = |value: &Value| if are_numbers { value.as_f64() } else { domain?.encode(value) };
     met.sort_by(|_, a, _, b| place(a).unwrap_or(f64::MAX).total_cmp(&place(b).unwrap_or(f64::MAX)));
     ParameterAxis {
         name: text::printable(name),
+        is_facet: facet_names(study).contains(&name),
         log: false,
         range: None,
         labels: Some(met.values().map(|value| text::value(study, name, value)).collect()),

@@ -1,24 +1,39 @@
-//! Keeps the thinned curve of every run, reads one again only when it can have changed, and chooses those to draw.
+//! Keeps the thinned curves of every run, and reads a run's file again only when it can have changed.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::path::Path;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Value, json};
 
 use super::thin::ThinnedCurve;
 use crate::journal::{self, JournalError};
-use crate::study::{Progress, Run, RunId, State, Study};
+use crate::primitives::{Report, Reward, Step};
+use crate::study::{Progress, Run, RunId, Study};
+use crate::view::text;
 
 /// The runs of a study share this many points, which bounds the size of the page.
 const ALL_POINTS: usize = 300_000;
 pub const MOST_POINTS: usize = 1024;
 const FEWEST_POINTS: usize = 32;
-/// More curves than this only darken a chart.
-const MOST_DRAWN: usize = 1000;
-const LEADERS: usize = 100;
+/// The page offers this many of the extra `metrics`, in the order first reported.
+const MOST_METRICS: usize = 50;
 
 #[derive(Default)]
 pub struct CurveCache {
     /// There is an entry for each run, at the run's number.
-    cached: Vec<(CacheKey, ThinnedCurve)>,
+    cached: Vec<CachedRun>,
+}
+
+#[derive(Default)]
+pub struct CachedRun {
+    key: CacheKey,
+    pub reward: ThinnedCurve,
+    pub latest: Option<(Step, Reward)>,
+    /// The last value of each extra metric.
+    pub last_metrics: IndexMap<String, Reward>,
+    /// Only those that a page has asked for, since a log may have many columns.
+    metrics: HashMap<String, ThinnedCurve>,
 }
 
 #[derive(Default, PartialEq)]
@@ -30,6 +45,20 @@ struct CacheKey {
     live_bytes: Option<u64>,
 }
 
+impl CachedRun {
+    fn new(key: CacheKey, reports: &[Report]) -> Self {
+        let mut last_metrics: IndexMap<&String, Reward> = IndexMap::new();
+        last_metrics.extend(reports.iter().filter_map(|report| report.2.as_deref()).flatten().map(|(n, v)| (n, *v)));
+        Self {
+            reward: ThinnedCurve::of_reward(reports, key.points),
+            latest: reports.last().map(|report| (report.0, report.1)),
+            last_metrics: last_metrics.into_iter().take(MOST_METRICS).map(|(n, v)| (n.clone(), v)).collect(),
+            metrics: HashMap::new(),
+            key,
+        }
+    }
+}
+
 impl CurveCache {
     pub fn refresh(&mut self, study: &Study, dir: &Path) -> Result<(), JournalError> {
         // A change in the points per curve has every curve read again, so their number moves only in powers of four.
@@ -39,42 +68,46 @@ impl CurveCache {
         for (run, cached) in study.runs.iter().zip(&mut self.cached) {
             let live_bytes = run.live_attempt().map(|_| bytes(dir, run.id));
             let key = CacheKey { points, attempts: run.attempts.len(), progress: run.progress, live_bytes };
-            if cached.0 != key {
-                *cached = (key, ThinnedCurve::of(&journal::curves::read(dir, run.id)?, points));
+            if cached.key != key {
+                *cached = CachedRun::new(key, &journal::curves::read(dir, run.id)?);
             }
         }
         Ok(())
     }
 
-    pub fn of(&self, run: RunId) -> &ThinnedCurve {
-        &self.cached[run.0 as usize].1
+    pub fn of(&self, run: RunId) -> &CachedRun {
+        &self.cached[run.0 as usize]
     }
 
-    /// The runs that have a point to draw.
-    pub fn reported<'a>(&self, study: &'a Study) -> impl Iterator<Item = &'a Run> {
-        study.runs.iter().filter(|run| !self.of(run.id).raw.x.is_empty())
+    pub fn metric_names(&self) -> Vec<&str> {
+        let names: IndexSet<&String> = self.cached.iter().flat_map(|run| run.last_metrics.keys()).collect();
+        names.into_iter().take(MOST_METRICS).map(String::as_str).collect()
     }
 
-    /// The leaders, the live runs, those with the lowest and the highest report, and an even sample of the rest.
-    pub fn drawn(&self, study: &Study) -> BTreeSet<RunId> {
-        let reported: Vec<&Run> = self.reported(study).collect();
-        // The stride changes only when the study doubles, so the sample stays put while it grows. It is odd, so that it
-        // does not keep meeting the same seed or bracket.
-        let stride = match reported.len().div_ceil(MOST_DRAWN) {
-            ..=1 => 1,
-            needed => needed.next_power_of_two() + 1,
+    /// The curve of an extra metric, by the name that the page shows. It is `None` if the run never reported that.
+    pub fn metric(&mut self, dir: &Path, run: RunId, shown: &str) -> Result<Option<&ThinnedCurve>, JournalError> {
+        let cached = &mut self.cached[run.0 as usize];
+        let Some(name) = cached.last_metrics.keys().find(|name| text::printable(name) == shown) else {
+            return Ok(None);
         };
-        let ranking = study.ranking();
-        let leaders: BTreeSet<_> = ranking.iter().take(LEADERS).collect();
-        let is_wanted = |run: &&&Run| {
-            (run.id.0 as usize).is_multiple_of(stride) || run.state == State::Running || leaders.contains(&run.trial)
-        };
-        let peak = |sign: f64| {
-            let reach = |run: &Run| self.of(run.id).raw.y.iter().map(|y| sign * y).fold(f64::MIN, f64::max);
-            reported.iter().map(|run| (reach(run), run)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, run)| run)
-        };
-        reported.iter().filter(is_wanted).chain(peak(1.0)).chain(peak(-1.0)).map(|run| run.id).collect()
+        if !cached.metrics.contains_key(name) {
+            let curve = ThinnedCurve::of_metric(&journal::curves::read(dir, run)?, name, cached.key.points);
+            cached.metrics.insert(name.clone(), curve);
+        }
+        Ok(cached.metrics.get(name))
     }
+}
+
+/// What a chart needs of a run. A trial's detail holds the same, so that a file need not have it twice.
+pub fn drawn_run(study: &Study, run: &Run, curve: Option<&ThinnedCurve>) -> Value {
+    json!({
+        "seed": run.seed.to_string(),
+        "task": run.task.as_deref().map(text::printable),
+        "purpose": run.purpose,
+        "state": run.state,
+        "current": run.is_current(&study.spec),
+        "curve": curve,
+    })
 }
 
 pub fn bytes(dir: &Path, run: RunId) -> u64 {

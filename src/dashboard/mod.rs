@@ -1,18 +1,21 @@
 //! Shows a study in a browser: one page, served live or written as a file.
 //!
-//! The page in `assets` draws two kinds of JSON: a `snapshot` of the whole study, and the `detail` of one trial.
-//! Unlike an export, they may change with any build, since the page always comes from the same binary.
+//! The page in `assets` draws four kinds of JSON: a `snapshot` of the whole study, the `curves` of some trials, the
+//! `detail` of one trial, and a grid's results `table`. Unlike an export, they may change with any build, since the
+//! page always comes from the same binary.
 
 mod axes;
-mod band;
 mod compute;
 mod curves;
 mod detail;
+mod log;
+mod metric;
 mod page;
 mod reader;
 mod secrets;
 mod server;
 mod snapshot;
+mod table;
 #[cfg(test)]
 mod tests;
 mod thin;

@@ -10,7 +10,8 @@ macro_rules! assets {
     ($($name:literal),+) => { concat!($(include_str!(concat!("assets/", $name)), "\n"),+) };
 }
 
-const STYLES: &str = assets!("uplot/uPlot.min.css", "theme.css", "layout.css", "parts.css", "trial.css");
+const STYLES: &str =
+    assets!("uplot/uPlot.min.css", "theme.css", "layout.css", "parts.css", "tables.css", "charts.css", "trial.css");
 const BODY: &str = assets!("body.html");
 /// The scripts are joined into one scope. While it loads, each may use only those before it.
 const SCRIPT: &str = concat!(
@@ -19,9 +20,11 @@ const SCRIPT: &str = concat!(
     "*/\n",
     assets!("uplot/uPlot.iife.min.js"),
     "(() => {\n'use strict';\n",
-    assets!("dom.js", "format.js", "theme.js", "source.js", "study.js", "scales.js", "marks.js", "plot.js"),
-    assets!("summary.js", "findings.js", "curves.js", "leaderboard.js", "scatter.js", "parallel.js"),
-    assets!("compute.js", "trial.js", "main.js"),
+    assets!("format.js", "labels.js", "dom.js", "theme.js", "source.js", "address.js", "study.js", "dimensions.js"),
+    assets!("filters.js", "series.js", "colours.js", "scales.js", "marks.js", "gestures.js", "plot.js", "band.js"),
+    assets!("surface.js", "toolbar.js", "summary.js", "findings.js", "running.js", "curves.js", "results.js"),
+    assets!("parallel.js", "leaderboard.js", "compare.js", "scatter.js", "contour.js", "compute.js", "trial.js"),
+    assets!("main.js"),
     "})();\n",
 );
 

@@ -2,21 +2,27 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Context;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::curves::{self, CurveCache, MOST_POINTS};
-use super::detail::{self, LogExcerpt};
+use super::detail::{self, RunCurves};
 use super::secrets::SpecHistory;
+use super::table::{self, TableCache};
 use super::thin::ThinnedCurve;
 use super::{page, snapshot};
 use crate::journal::{self, Follower, Owner};
-use crate::study::{Study, Trial};
-use crate::view::{self, StoredStudy};
+use crate::study::{RunId, Study, Trial, millis};
+use crate::view::{self, StoredStudy, text};
 
-/// A file has the long excerpt and the fine curve for this many leaders, and as many trials that failed.
+/// A file has the long excerpt and the fine curves for this many leaders, and as many trials that failed.
 const TRIALS_IN_FULL: usize = 200;
+/// The points of each extra metric in a trial's detail, which are few because a log may have many columns.
+const METRIC_POINTS: usize = 64;
+/// The times on the page of a running study move on this often, even if nothing reports.
+const CLOCK_SECONDS: u64 = 3;
 
 pub struct PageReader {
     dir: PathBuf,
@@ -25,6 +31,7 @@ pub struct PageReader {
     study: Study,
     specs: SpecHistory,
     curves: CurveCache,
+    tables: TableCache,
     /// `None` until a refresh has succeeded.
     seen: Option<ChangeMarkers>,
     /// Counts the refreshes that found a change.
@@ -35,8 +42,10 @@ pub struct PageReader {
 #[derive(PartialEq)]
 struct ChangeMarkers {
     owner: Option<Owner>,
-    journal: Option<(u64, Option<std::time::SystemTime>)>,
+    journal: Option<(u64, Option<SystemTime>)>,
     live_curves: Vec<u64>,
+    /// The time since the last event of a running study, in units of `CLOCK_SECONDS`.
+    quiet_periods: u64,
 }
 
 impl PageReader {
@@ -44,29 +53,52 @@ impl PageReader {
     pub fn open(dir: &Path, argument: &str) -> anyhow::Result<Self> {
         let mut follower = Follower::new(dir);
         let study = follower.study()?;
-        let (dir, argument, specs) = (dir.to_owned(), argument.to_owned(), specs(dir)?);
-        Ok(Self { dir, argument, follower, study, specs, curves: CurveCache::default(), seen: None, revision: 0 })
+        Ok(Self {
+            dir: dir.to_owned(),
+            argument: argument.to_owned(),
+            follower,
+            study,
+            specs: specs(dir)?,
+            curves: CurveCache::default(),
+            tables: TableCache::default(),
+            seen: None,
+            revision: 0,
+        })
     }
 
     /// Returns a number that changes when the snapshot does.
     pub(super) fn refresh(&mut self) -> anyhow::Result<u64> {
         let live = view::live_attempts(&self.study);
+        let owner = journal::owner(&self.dir);
+        let journal = journal::path(&self.dir).metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        // The study's clock goes on between events.
+        let quiet = owner.as_ref().and_then(|_| journal?.1?.elapsed().ok()).unwrap_or_default();
         let markers = ChangeMarkers {
-            owner: journal::owner(&self.dir),
-            journal: journal::path(&self.dir).metadata().ok().map(|file| (file.len(), file.modified().ok())),
+            owner,
+            journal,
             live_curves: live.iter().map(|(run, _)| curves::bytes(&self.dir, run.id)).collect(),
+            quiet_periods: quiet.as_secs() / CLOCK_SECONDS,
         };
         if self.seen.as_ref() != Some(&markers) {
-            let study = self.follower.study()?;
+            let mut study = self.follower.study()?;
+            study.now = study.now.saturating_add(millis(quiet));
             // An edit that was undone again leaves the same text, but it takes a restart and so a new owner.
             if self.seen.as_ref().is_some_and(|seen| seen.owner != markers.owner) || study.source != self.study.source {
-                self.specs = specs(&self.dir)?;
+                (self.specs, self.tables) = (specs(&self.dir)?, TableCache::default());
             }
             (self.study, self.seen) = (study, None);
             self.curves.refresh(&self.study, &self.dir)?;
             (self.seen, self.revision) = (Some(markers), self.revision + 1);
         }
         Ok(self.revision)
+    }
+
+    /// Until a refresh has succeeded, the cache lacks some of the study's runs.
+    fn read_once(&mut self) -> anyhow::Result<()> {
+        if self.seen.is_none() {
+            self.refresh()?;
+        }
+        Ok(())
     }
 
     fn stored(&self) -> StoredStudy<'_> {
@@ -80,14 +112,46 @@ impl PageReader {
     }
 
     /// `None` if there is no such trial.
-    pub(super) fn detail(&self, trial: usize) -> anyhow::Result<Option<Value>> {
+    pub(super) fn detail(&mut self, trial: usize) -> anyhow::Result<Option<Value>> {
+        self.read_once()?;
         self.study.trials.get(trial).map(|trial| self.full_detail(trial)).transpose()
     }
 
     fn full_detail(&self, trial: &Trial) -> anyhow::Result<Value> {
-        let read = |run| Ok(ThinnedCurve::of(&journal::curves::read(&self.dir, run)?, MOST_POINTS));
+        let read = |run: RunId| {
+            let reports = journal::curves::read(&self.dir, run)?;
+            let names = self.curves.of(run).last_metrics.keys();
+            let metric =
+                |name: &String| (text::printable(name), ThinnedCurve::of_metric(&reports, name, METRIC_POINTS));
+            Ok(RunCurves {
+                reward: ThinnedCurve::of_reward(&reports, MOST_POINTS),
+                metrics: names.map(metric).collect(),
+            })
+        };
         let curves = trial.runs.iter().copied().map(read).collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(detail::of(self.stored(), &self.specs, trial, &curves, LogExcerpt::LONG))
+        Ok(detail::of(self.stored(), &self.specs, trial, &curves, true))
+    }
+
+    /// The runs of each of these trials that exists, by its number, with their curves of the reward or of `metric`.
+    pub(super) fn curves(&mut self, trials: &BTreeSet<usize>, metric: Option<&str>) -> anyhow::Result<Value> {
+        self.read_once()?;
+        let mut by_trial = Map::new();
+        for trial in trials.iter().filter_map(|id| self.study.trials.get(*id)) {
+            let drawn = |id: &RunId| {
+                let curve = match metric {
+                    Some(name) => self.curves.metric(&self.dir, *id, name)?,
+                    None => Some(&self.curves.of(*id).reward),
+                };
+                Ok(curves::drawn_run(&self.study, self.study.run(*id), curve))
+            };
+            by_trial.insert(trial.id.to_string(), trial.runs.iter().map(drawn).collect::<anyhow::Result<_>>()?);
+        }
+        Ok(by_trial.into())
+    }
+
+    /// `None` if this parameter gives no table.
+    pub(super) fn table(&mut self, columns: &str) -> Option<Value> {
+        self.tables.of(StoredStudy { study: &self.study, dir: &self.dir, argument: &self.argument }, columns)
     }
 
     /// The page with all its data in it.
@@ -102,13 +166,18 @@ impl PageReader {
             let detail = if in_full.contains(&trial.id) || self.study.trials.len() <= TRIALS_IN_FULL {
                 self.full_detail(trial)?
             } else {
-                let curves: Vec<ThinnedCurve> = trial.runs.iter().map(|run| self.curves.of(*run).clone()).collect();
-                detail::of(self.stored(), &self.specs, trial, &curves, LogExcerpt::SHORT)
+                let cached =
+                    |run: &RunId| RunCurves { reward: self.curves.of(*run).reward.clone(), metrics: [].into() };
+                detail::of(self.stored(), &self.specs, trial, &trial.runs.iter().map(cached).collect::<Vec<_>>(), false)
             };
             details += &serde_json::to_string(&detail)?;
             details.push('\n');
         }
-        Ok(page::file(&serde_json::to_string(&self.snapshot())?, &details))
+        let mut snapshot = self.snapshot();
+        let names: Vec<String> = table::column_names(&self.study).into_iter().map(text::printable).collect();
+        snapshot["tables"] = names.into_iter().map(|name| json!([name, self.table(&name)])).collect();
+        snapshot["saved"] = json!(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+        Ok(page::file(&serde_json::to_string(&snapshot)?, &details))
     }
 }
 

@@ -72,6 +72,14 @@ impl Secrets {
             Some((before, after)) => format!("{before}{name}{}", after.replacen(value, STAND_IN, 1)),
             None => line,
         };
-        self.0.iter().fold(line.to_owned(), hide_one).replace(STAND_IN, MASK)
+        self.hide_cut_value(self.0.iter().fold(line.to_owned(), hide_one)).replace(STAND_IN, MASK)
+    }
+
+    /// The journal has a failure's last lines cut to a length, which may leave the start of a value before the `…`.
+    fn hide_cut_value(&self, line: String) -> String {
+        let Some(cut) = line.strip_suffix('…') else { return line };
+        let starts = self.0.iter().flat_map(|(_, value)| value.char_indices().map(|(length, _)| &value[..length]));
+        let rests = starts.filter(|start| start.len() >= SHORTEST_ANYWHERE).filter_map(|start| cut.strip_suffix(start));
+        rests.min_by_key(|rest| rest.len()).map_or_else(|| line.clone(), |rest| format!("{rest}{MASK}…"))
     }
 }

@@ -1,5 +1,6 @@
 //! Serves the page on loopback, read-only, to whoever has its token.
 
+use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -35,6 +36,19 @@ struct QueryString {
     have: Option<u64>,
 }
 
+#[derive(Deserialize)]
+struct CurvesQuery {
+    /// Numbers with commas between them.
+    trials: String,
+    /// One of the extra `metrics`, in place of the reward.
+    metric: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct TableQuery {
+    columns: String,
+}
+
 impl DashboardServer {
     /// Port 0 stands for any free port.
     pub fn bind(port: u16) -> std::io::Result<Self> {
@@ -56,6 +70,8 @@ impl DashboardServer {
         let routes = Router::new()
             .route("/", get(async || Html(page::live())))
             .route("/snapshot", get(snapshot))
+            .route("/curves", get(curves))
+            .route("/table", get(table))
             .route("/trial/{id}", get(detail))
             .layer(middleware::from_fn_with_state(Arc::clone(&shared), guard))
             .with_state(shared);
@@ -102,6 +118,17 @@ async fn snapshot(State(shared): State<Arc<ServerState>>, Query(query): Query<Qu
         }))
     })
     .await
+}
+
+async fn curves(State(shared): State<Arc<ServerState>>, Query(query): Query<CurvesQuery>) -> Response {
+    let Ok(trials) = query.trials.split(',').map(str::parse).collect::<Result<BTreeSet<usize>, _>>() else {
+        return (StatusCode::BAD_REQUEST, "`trials` takes numbers with commas between them.\n").into_response();
+    };
+    answer(shared, StatusCode::NOT_FOUND, move |reader| reader.curves(&trials, query.metric.as_deref()).map(Some)).await
+}
+
+async fn table(State(shared): State<Arc<ServerState>>, Query(query): Query<TableQuery>) -> Response {
+    answer(shared, StatusCode::NOT_FOUND, move |reader| Ok(reader.table(&query.columns))).await
 }
 
 async fn detail(State(shared): State<Arc<ServerState>>, Path(id): Path<usize>) -> Response {

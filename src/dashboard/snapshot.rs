@@ -4,15 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::band::Band;
 use super::curves::CurveCache;
 use super::secrets::SpecHistory;
-use super::thin::rounded;
-use super::{axes, compute};
+use super::{axes, compute, metric, table};
 use crate::journal::Owner;
 use crate::primitives::Step;
-use crate::spec::Mode;
-use crate::study::{ExpectedScore, Ladder, Purpose, Run, RunId, State, Study, Trial, TrialId};
+use crate::study::{ExpectedScore, Ladder, State, Study, Trial, TrialId};
 use crate::view::{self, Entry, Remark, RemarkKind, Sample, StoredStudy, Tally, seconds, text};
 
 pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs: &SpecHistory) -> Value {
@@ -21,11 +18,13 @@ pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs
     let winner = entries.first().filter(|entry| entry.rank.is_some());
     let (state, phrase) = text::study_state(study, owner);
     let remark = |Remark { kind, text }| json!({"text": text, "good": kind == RemarkKind::Good, "warning": kind == RemarkKind::Doubt});
-    let drawn = curves.drawn(study);
+    let metrics = curves.metric_names();
     json!({
         "name": text::printable(&view::results::study_name(stored.dir)),
         "mode": study.spec.mode,
         "direction": study.spec.direction,
+        "metric": metric::name(study),
+        "metrics": metrics.iter().map(|name| metric_column(study, curves, name)).collect::<Vec<_>>(),
         "state": state,
         "phrase": text::printable(&phrase),
         "seconds": seconds(study.now),
@@ -37,13 +36,13 @@ pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs
         "warnings": warnings(study, specs),
         "advice": view::advice::of(study),
         "failures": failures(study, specs),
-        "trials": entries.iter().map(|entry| row(study, entry)).collect::<Vec<_>>(),
+        "trials": entries.iter().map(|entry| row(study, entry, curves)).collect::<Vec<_>>(),
         "axes": axes::of(study),
         "rungs": rungs(study.ladder.as_ref()),
         "tasks": tasks(study),
-        "curves": drawn.iter().map(|id| curve(study.run(*id), curves)).collect::<Vec<_>>(),
-        "reported": curves.reported(study).count(),
-        "bands": bands(study, curves, &drawn),
+        "task_name": study.spec.tasks.as_ref().map(|tasks| text::printable(&tasks.name)),
+        "max_step": study.ladder.as_ref().map(|ladder| ladder.max_step),
+        "has_table": !table::column_names(study).is_empty(),
         "spent": compute::spent(study),
         "saving": compute::saving(study),
         "completions": compute::completions(study),
@@ -60,11 +59,24 @@ fn entries(study: &Study) -> Vec<Entry<'_>> {
     entries
 }
 
-fn row(study: &Study, entry: &Entry) -> Value {
+fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
     let sample = |sample: Sample| json!({"mean": sample.mean, "n": sample.n, "margin": sample.interval().map(|interval| interval.margin)});
     let estimate =
         |ExpectedScore { mean, interval }| json!({"mean": mean, "margin": interval[1] / 2.0 - interval[0] / 2.0});
-    let time: f64 = study.own_runs(entry.trial).map(|run| seconds(view::running_time(study, run))).sum();
+    let time = study.own_runs(entry.trial).map(|run| view::running_time(study, run)).fold(0, u64::saturating_add);
+    let runs = || study.own_runs(entry.trial).chain(study.confirmation_runs(entry.trial));
+    // The journal has a run's step only as of its last verdict, so a live run's comes from its curve.
+    let live = runs().filter(|run| run.state == State::Running).map(|run| {
+        let (step, reward) = curves.of(run.id).latest.unzip();
+        json!({
+            "name": text::seed_and_task(run),
+            "purpose": run.purpose,
+            "step": step,
+            "reward": reward,
+            "seconds": seconds(view::running_time(study, run)),
+        })
+    });
+    let latest_steps = study.own_runs(entry.trial).filter_map(|run| Some(curves.of(run.id).latest?.0));
     json!({
         "id": entry.trial.id,
         "state": entry.state,
@@ -74,16 +86,32 @@ fn row(study: &Study, entry: &Entry) -> Value {
         "estimate": entry.estimate.map(estimate),
         "tasks": study.task_names().flatten().map(|name| entry.tasks.get(name)).collect::<Vec<_>>(),
         "outdated": entry.is_outdated,
-        "step": entry.step,
-        "seconds": rounded(time),
+        "step": latest_steps.chain(entry.step).max(),
+        "seconds": seconds(time),
+        "curves": runs().filter(|run| !curves.of(run.id).reward.raw.x.is_empty()).count(),
+        "live": live.collect::<Vec<_>>(),
     })
+}
+
+/// For each trial, by its number, the mean of the last values of its own runs that did not fail.
+fn metric_column(study: &Study, curves: &CurveCache, name: &str) -> Value {
+    let mean = |trial: &Trial| {
+        let sound = study.own_runs(trial).filter(|run| run.state != State::Failed);
+        Some(Sample::of(sound.filter_map(|run| curves.of(run.id).last_metrics.get(name)?.finite()))?.mean)
+    };
+    json!({"name": text::printable(name), "values": study.trials.iter().map(mean).collect::<Vec<_>>()})
 }
 
 fn failures(study: &Study, specs: &SpecHistory) -> Vec<Value> {
     let group = |group: view::FailureGroup| {
-        let cause = specs.secrets(study, group.runs[0]).hide(&text::failure(group.failure));
+        let secrets = specs.secrets(study, group.runs[0]);
+        let exception = group.exception.map(|name| format!(" ({name})")).unwrap_or_default();
+        let cause = secrets.hide(&(text::failure(group.failure) + &exception));
+        let lines = text::last_lines(&group.failure.tail, usize::MAX);
+        let raised = group.exception.and_then(|name| lines.iter().rfind(|line| line.starts_with(name)));
+        let example = raised.or(lines.last()).map(|line| secrets.hide(line));
         let trials: BTreeSet<TrialId> = group.runs.iter().map(|run| run.trial).collect();
-        json!({"cause": cause, "runs": group.runs.len(), "trials": trials})
+        json!({"cause": cause, "example": example, "runs": group.runs.len(), "trials": trials})
     };
     view::failures(study).into_iter().map(group).collect()
 }
@@ -105,28 +133,4 @@ fn tasks(study: &Study) -> Vec<Value> {
         json!({"name": text::printable(name), "rungs": rungs(run.and_then(|run| study.ladder_of(run)))})
     };
     study.task_names().flatten().map(task).collect()
-}
-
-fn curve(run: &Run, curves: &CurveCache) -> Value {
-    json!({
-        "trial": run.trial,
-        "seed": run.seed.to_string(),
-        "task": run.task.as_deref().map(text::printable),
-        "kind": if run.purpose == Purpose::Confirm { "confirmation" } else { text::state(run.state) },
-        "raw": curves.of(run.id).raw,
-        "smooth": curves.of(run.id).smooth,
-    })
-}
-
-/// Only a grid's cells have bands, one for each task. A failed run is left out, since its last reports would bend
-/// the mean.
-fn bands(study: &Study, curves: &CurveCache, drawn: &BTreeSet<RunId>) -> Vec<Value> {
-    let is_drawn = |trial: &&Trial| study.spec.mode == Mode::Grid && trial.runs.iter().any(|run| drawn.contains(run));
-    let band = |trial: &Trial, task: Option<&str>| {
-        let sound = study.own_runs(trial).filter(|run| run.state != State::Failed && run.task.as_deref() == task);
-        let lines: Vec<_> = sound.map(|run| curves.of(run.id).smoothest()).collect();
-        Some(json!({"trial": trial.id, "task": task.map(text::printable), "band": Band::of(&lines)?}))
-    };
-    let of_trial = |trial| study.task_names().filter_map(move |task| band(trial, task));
-    study.trials.iter().filter(is_drawn).flat_map(of_trial).collect()
 }

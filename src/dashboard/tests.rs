@@ -2,11 +2,11 @@
 
 use proptest::prelude::*;
 
-use super::band::Band;
-use super::page;
+use super::log::{LogExcerpt, LogLimits, shortened};
 use super::secrets::Secrets;
 use super::server::is_loopback;
-use super::thin::{Polyline, ThinnedCurve, rounded};
+use super::thin::ThinnedCurve;
+use super::{metric, page};
 use crate::primitives::{Report, Reward};
 
 fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
@@ -16,12 +16,12 @@ fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
 proptest! {
     #[test]
     fn thinning_keeps_the_ends_and_the_extremes(rewards in prop::collection::vec(-9999..9999, 1..600), most in 4..80usize) {
-        let curve = ThinnedCurve::of(&reports(rewards.iter().copied().map(f64::from)), most);
+        let curve = ThinnedCurve::of_reward(&reports(rewards.iter().copied().map(f64::from)), most);
         prop_assert!(curve.raw.x.len() <= most);
         for wanted in [rewards.iter().min(), rewards.iter().max()] {
             prop_assert!(curve.raw.y.contains(&f64::from(*wanted.unwrap())));
         }
-        for line in [&curve.raw, curve.smoothest()] {
+        for line in [&curve.raw, curve.smooth.as_ref().unwrap_or(&curve.raw)] {
             prop_assert!(line.x.is_sorted_by(|a, b| a < b));
             prop_assert_eq!((line.x[0], line.x[line.x.len() - 1]), (0.0, rewards.len() as f64 - 1.0));
         }
@@ -30,18 +30,51 @@ proptest! {
 
 #[test]
 fn rewards_that_are_not_finite_are_counted_and_not_drawn() {
-    let curve = ThinnedCurve::of(&reports([f64::NAN, 1.0, f64::INFINITY, f64::MAX]), 32);
+    let curve = ThinnedCurve::of_reward(&reports([f64::NAN, 1.0, f64::INFINITY, f64::MAX]), 32);
     assert_eq!((curve.raw.x, curve.reports, curve.not_finite), (vec![1.0, 3.0], 4, 2));
     assert!(curve.raw.y.iter().all(|reward| reward.is_finite()));
 }
 
 #[test]
-fn a_band_compares_seeds_at_equal_steps_and_invents_no_value() {
-    let long = Polyline { x: vec![0.0, 10.0, 30.0], y: vec![0.0, 2.0, 9.0] };
-    let short = Polyline { x: vec![5.0, 15.0], y: vec![2.0, 6.0] };
-    let band = Band::of(&[&short, &long, &Polyline::default()]).unwrap();
-    assert_eq!(band, Band { x: long.x, y: vec![0.0, 3.0, 9.0], spread: vec![0.0, rounded(2f64.sqrt()), 0.0] });
-    assert_eq!(Band::of(&[&Polyline::default()]), None);
+fn rounding_leaves_close_values_apart() {
+    let close = [0.999_999_91, 0.999_999_93, 0.999_999_92];
+    assert_eq!(ThinnedCurve::of_reward(&reports(close), 32).raw.y, close);
+    let rising = ThinnedCurve::of_reward(&reports([0.0, 1.0 / 3.0, 0.999_999_91]), 32);
+    assert_eq!(rising.raw.y, [0.0, 0.333_333, 0.999_999_91]);
+}
+
+#[test]
+fn a_pattern_names_its_metric() {
+    for (pattern, label) in [
+        (r"epoch (?<step>\d+) val_loss=(?P<reward>\S+)", Some("val_loss")),
+        (r"\beval/acc@1:\s*(?<reward>\S+)", Some("eval/acc@1")),
+        (r"'eval_loss': (?<reward>[^,]+)", Some("eval_loss")),
+        (r"\|\s+ep_rew_mean\s+\|\s+(?<reward>\S+)", Some("ep_rew_mean")),
+        (r"r=(?<reward>\S+)", None),
+        (r"(?<step>\d+) (?<reward>\S+)", None),
+        (r"[a-z]+ (?<reward>\S+)", None),
+    ] {
+        assert_eq!(metric::label_in(pattern).as_deref(), label, "{pattern}");
+    }
+}
+
+proptest! {
+    #[test]
+    fn an_error_keeps_its_first_and_its_last_line(before in 0..900usize, length in 0..900usize) {
+        let output = "epoch\n".repeat(before) + "Traceback (most recent call last):\n" + &"  File\n".repeat(length) + "end";
+        let LogExcerpt { lines, error_at } = LogExcerpt::of_error(&output, LogLimits::LONG_ERROR);
+        prop_assert!(lines[error_at.unwrap()].starts_with("Traceback"));
+        prop_assert_eq!(lines.last().unwrap(), "end");
+        prop_assert!(lines.len() <= 401);
+    }
+
+    #[test]
+    fn a_long_line_keeps_both_ends(middle in "[aé]{0,60}") {
+        let line = format!("start{middle}end");
+        let short = shortened(line.clone(), 20);
+        prop_assert!(short.starts_with("start") && short.ends_with("end") && short.chars().count() <= 23);
+        prop_assert_eq!(short == line, line.chars().count() <= 20);
+    }
 }
 
 #[test]
@@ -50,6 +83,7 @@ fn long_values_are_hidden_anywhere_and_short_ones_after_their_name() {
     let secrets = Secrets::new(values.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec());
     assert_eq!(secrets.hide("step 1: db://hunter2@host, hunter2"), "step 1: [env], [env]");
     assert_eq!(secrets.hide("step 1: THREADS=1 MODE=env"), "step 1: THREADS=[env] MODE=[env]");
+    assert_eq!(secrets.hide("cut at db://hunt…"), "cut at [env]…");
 }
 
 #[test]

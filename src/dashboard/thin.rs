@@ -2,12 +2,10 @@
 
 use serde::Serialize;
 
-use crate::primitives::Report;
+use crate::primitives::{Report, Reward};
 
-/// Keeps six digits, which are more than a chart can show and take a third of the bytes.
-pub fn rounded(value: f64) -> f64 {
-    format!("{value:.5e}").parse().ok().filter(|short: &f64| short.is_finite()).unwrap_or(value)
-}
+/// A curve keeps this many digits of its own height, which are more than a chart can show and take a third of the bytes.
+const DIGITS: f64 = 6.0;
 
 /// Finite points by ascending step.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -18,7 +16,14 @@ pub struct Polyline {
 
 impl FromIterator<(f64, f64)> for Polyline {
     fn from_iter<I: IntoIterator<Item = (f64, f64)>>(points: I) -> Self {
-        let (x, y) = points.into_iter().map(|(x, y)| (x, rounded(y))).unzip();
+        let (x, mut y): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
+        let (low, high) = y.iter().fold((f64::MAX, f64::MIN), |(low, high), y| (low.min(*y), high.max(*y)));
+        // The last value stays exact, since runs that end close together are told apart by it.
+        let rounded = y.len().saturating_sub(1);
+        for value in &mut y[..rounded] {
+            let digits = (DIGITS + (value.abs() / (high - low)).log10().max(0.0).ceil()).min(17.0) as usize;
+            *value = format!("{value:.*e}", digits - 1).parse().ok().filter(|y: &f64| y.is_finite()).unwrap_or(*value);
+        }
         Self { x, y }
     }
 }
@@ -38,21 +43,25 @@ pub struct ThinnedCurve {
 const MOST_MEANS: usize = 48;
 
 impl ThinnedCurve {
+    pub fn of_reward(reports: &[Report], most: usize) -> Self {
+        Self::of(reports, |report| Some(report.1), most)
+    }
+
+    pub fn of_metric(reports: &[Report], name: &str, most: usize) -> Self {
+        Self::of(reports, |report| report.2.as_ref()?.get(name).copied(), most)
+    }
+
     /// Keeps at most `most` points. `most` must be at least 4.
-    pub fn of(reports: &[Report], most: usize) -> Self {
-        let points: Vec<_> =
-            reports.iter().filter_map(|report| Some((report.0.as_f64(), report.1.finite()?))).collect();
-        let stretches = MOST_MEANS.min(most / 2);
+    fn of(reports: &[Report], value: impl Fn(&Report) -> Option<Reward>, most: usize) -> Self {
+        let values = || reports.iter().filter_map(|report| Some((report.0.as_f64(), value(report)?)));
+        let points: Vec<_> = values().filter_map(|(step, value)| Some((step, value.finite()?))).collect();
+        let (reports, stretches) = (values().count(), MOST_MEANS.min(most / 2));
         Self {
             raw: extremes(&points, most),
             smooth: (points.len() > stretches).then(|| means(&points, stretches)),
-            reports: reports.len(),
-            not_finite: reports.len() - points.len(),
+            reports,
+            not_finite: reports - points.len(),
         }
-    }
-
-    pub fn smoothest(&self) -> &Polyline {
-        self.smooth.as_ref().unwrap_or(&self.raw)
     }
 }
 

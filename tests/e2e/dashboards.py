@@ -3,7 +3,7 @@
 import http.client
 import json
 import re
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from harness import wait_until
 
@@ -26,8 +26,8 @@ class Served:
         finally:
             connection.close()
 
-    def json(self, path="/snapshot"):
-        status, _, body = self.ask(path)
+    def json(self, path="/snapshot", **fields):
+        status, _, body = self.ask(path, query=f"{self.query}&{urlencode(fields)}")
         assert status == 200, body
         return json.loads(body)
 

@@ -21,11 +21,12 @@ def served(project):
 def test_every_path_needs_the_token_and_a_local_host(project, served):
     other = Served(project)
     assert other.query != served.query
-    for path in ["/", "/snapshot", "/trial/0"]:
+    for path in ["/", "/snapshot", "/trial/0", "/curves", "/table"]:
         for query in ["", "token=", served.query[:-1], other.query]:
             assert served.ask(path, query=query)[0] == 403
         for host in ["example.test", f"localhost.example.test:{served.port}"]:
             assert served.ask(path, host=host)[0] == 403
+    for path in ["/", "/snapshot", "/trial/0"]:
         # The second is what a browser sends through `ssh -L`.
         for host in [None, "localhost:9"]:
             status, headers, _ = served.ask(path, host=host)
@@ -43,6 +44,9 @@ def test_it_only_reads_and_only_on_loopback(project, served):
         assert served.ask("/snapshot", method=method)[0] == 405
     for path in ["/trial/1", "/trial/-1", "/trial/../journal.jsonl", "/journal.jsonl"]:
         assert served.ask(path)[0] in (400, 404)
+    for path, query, status in [("/curves", "trials=0,x", 400), ("/curves", "", 400), ("/table", "columns=x", 404)]:
+        assert served.ask(path, query=f"{served.query}&{query}")[0] == status
+    assert list(served.json("/curves", trials="0,7", metric="unknown")) == ["0"]
     assert served.json()["best"] == 0
     assert files() == before
     sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
@@ -112,15 +116,20 @@ def test_a_long_curve_keeps_its_spikes_and_is_read_once(project):
     project.start("study.toml")
     wait_until((project.root / "study.tune/curves/1.jsonl").exists)
     served = Served(project)
-    first = wait_until(lambda: (found := served.json())["counts"]["running"] and len(found["curves"]) == 2 and found)
-    long = first["curves"][0]["raw"]
+
+    def curve(trial):
+        served.json()
+        return served.json("/curves", trials=trial)[str(trial)][0]["curve"]["raw"]
+
+    wait_until(lambda: curve(1)["y"])
+    long = curve(0)
     assert len(long["x"]) <= 1024
     assert {(7777, 900), (12345, -900)} <= set(zip(long["x"], long["y"], strict=True))
 
     (project.root / "study.tune/curves/0.jsonl").unlink()
     (project.root / "more").touch()
-    later = wait_until(lambda: (found := served.json())["curves"][-1]["raw"]["y"] == [1, 2] and found)
-    assert later["curves"][0]["raw"] == long
+    wait_until(lambda: curve(1)["y"] == [1, 2])
+    assert curve(0) == long
 
 
 def test_an_unchanged_study_is_not_sent_again_and_a_fresh_one_is(project, served):
@@ -129,4 +138,5 @@ def test_an_unchanged_study_is_not_sent_again_and_a_fresh_one_is(project, served
     write_shell_study(project, "tune report 5 1", ONE_TRIAL)
     project.tune("study.toml", "--fresh")
     _, _, body = served.ask("/snapshot", query=f"{served.query}&have={revision}")
-    assert json.loads(body)["curves"][0]["raw"]["y"] == [5]
+    assert json.loads(body)["trials"][0]["score"]["mean"] == 5
+    assert served.json("/curves", trials=0)["0"][0]["curve"]["raw"]["y"] == [5]

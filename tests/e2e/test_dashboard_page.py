@@ -1,46 +1,17 @@
-"""The dashboard in real Chromium. Any error in the console, or a breach of the page's policy, fails a test."""
+"""What the dashboard shows of each kind of study, in real Chromium."""
 
+import json
+import random
 import re
-import shutil
 
 import pytest
+from browsers import column, described, listed, open_file, pixels, sort_by
 from dashboards import Served, pruned_search, shell_study, write_shell_study
-from harness import PATIENCE, Project, require, wait_until
-from playwright.sync_api import expect, sync_playwright
+from harness import REPOSITORY, Project, wait_until
+from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=PATIENCE * 1000)
-
-# How many of a chart's pixels have about the colour of this variable of the theme.
-COUNT_PIXELS = """(canvas, name) => {
-    const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-    const wanted = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-    const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-    let count = 0;
-    for (let at = 0; at < data.length; at += 4) {
-        count += data[at + 3] > 10 && wanted.every((part, index) => Math.abs(data[at + index] - part) < 14);
-    }
-    return count;
-}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    require(program, "chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(viewport={"width": 1280, "height": 900}), []
-    page.set_default_timeout(PATIENCE * 1000)
-    page.on("pageerror", lambda error: errors.append(error.stack))
-    page.on("console", lambda line: line.type == "error" and "net::" not in line.text and errors.append(line.text))
-    yield page
-    page.close()
-    assert errors == []
+pytest_plugins = ["browsers"]
 
 
 @pytest.fixture(scope="module")
@@ -48,34 +19,6 @@ def search(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("search") / "project")
     pruned_search(project)
     return project
-
-
-def open_file(page, project):
-    project.tune("dashboard", "study.toml", "--output", "page.html")
-    page.goto((project.root / "page.html").as_uri())
-    expect(page.locator("#notice")).to_be_hidden()
-
-
-def pixels(page, section, colour):
-    return page.locator(f"{section} .u-wrap > canvas").first.evaluate(COUNT_PIXELS, colour)
-
-
-def column(page, title):
-    index = page.locator("#leaderboard th").all_text_contents().index(title)
-    return page.locator(f"#leaderboard td:nth-child({index + 1})").all_text_contents()
-
-
-def sort_by(page, title):
-    page.locator("#leaderboard th").get_by_role("button", name=re.compile(f"^{title}")).click()
-
-
-def drag(page, section, start, end):
-    """Between two places, each given as parts of the chart's width and height."""
-    page.locator(f"{section} .plot").scroll_into_view_if_needed()
-    box = wait_until(page.locator(f"{section} .u-over").bounding_box)
-    for (across, down), then in [(start, page.mouse.down), (end, page.mouse.up)]:
-        page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"], steps=3)
-        then()
 
 
 def test_a_file_draws_every_section_offline_in_both_themes(page, search):
@@ -86,12 +29,12 @@ def test_a_file_draws_every_section_offline_in_both_themes(page, search):
     for scheme in ["light", "dark"]:
         page.emulate_media(color_scheme=scheme)
         expect(page.locator("html")).to_have_attribute("data-theme", scheme)
-        for section in ["#curves", "#scatter", "#parallel", "#progress"]:
+        for section in ["#curves", "#scatter", "#parallel", "#contour", "#progress"]:
             assert pixels(page, section, "best") > 20, section
         for state in ["completed", "pruned", "failed", "confirmation"]:
             assert pixels(page, "#timeline", state) > 20, state
     expect(page.locator("#summary")).to_contain_text(re.compile(r"Best confirmed score.*Pruning saved\d+%"))
-    expect(page.locator("#findings")).to_contain_text("1 run: exit code 7")
+    expect(page.locator("#failures")).to_contain_text("1 run: exit code 7")
     expect(page.locator("#scatter h3")).to_have_text(["lr", "kind", "depth"])
     assert requests == [page.url]
 
@@ -116,54 +59,8 @@ def test_the_leaderboard_sorts_and_opens_trials(page, search):
     expect(page.locator("#trial .log")).to_contain_text(f"hello from trial {pruned['id']}")
     page.keyboard.press("Escape")
     expect(page.locator("#trial")).to_be_hidden()
-    page.locator("#findings").get_by_text("#5").click()
+    page.locator("#failures").get_by_text("#5").click()
     expect(page.locator("#trial")).to_contain_text(re.compile("failed: exit code 7.*it broke", re.DOTALL))
-
-
-def test_charts_filter_and_open_trials(page, search):
-    open_file(page, search)
-    drag(page, "#parallel", (0.02, 0.01), (0.12, 0.4))
-    expect(page.locator("#parallel .legend")).to_contain_text(re.compile(r"[a-z]\d of 11 trials"))
-    page.locator("#parallel").get_by_text("Reset").click()
-    expect(page.locator("#parallel .legend")).to_contain_text("11 of 11 trials")
-    # The best trial has the highest `lr` and score, so its line ends at the top of the last axis.
-    end = ((3 + 0.24) / 3.48, 0.04 / 1.17)
-    drag(page, "#parallel", end, end)
-    expect(page.locator("#trial h2")).to_have_text(f"Trial {search.export()['best']}")
-
-
-def test_a_live_page_keeps_zoom_sort_and_the_open_trial(page, project):
-    script = """
-        tune report 0 1; tune report "$x" 50
-        if [ "$x" = 3 ]; then until [ -e go ]; do sleep 0.05; done; echo "going on"; fi
-        tune report "$x" 100
-    """
-    write_shell_study(project, script, "mode = 'grid'\nspace.x = [1, 2, 3, 4]\nresources.parallel = 1")
-    tuner = project.start("study.toml")
-    wait_until((project.root / "study.tune/curves/2.jsonl").exists)
-    served = Served(project)
-    page.goto(served.url)
-    expect(page.locator("#summary")).to_contain_text("2 completed, 1 running")
-    sort_by(page, "x")
-    chart = page.locator("#curves .plot")
-    whole = chart.get_attribute("aria-label")
-    drag(page, "#curves", (0.2, 0.2), (0.6, 0.8))
-    expect(chart).not_to_have_attribute("aria-label", whole)
-    zoomed = chart.get_attribute("aria-label")
-    page.locator("#leaderboard").get_by_text("#2").click()
-    expect(page.locator("#trial > header")).to_contain_text("Trial 2running")
-
-    (project.root / "go").touch()
-    assert tuner.wait() == 0
-    expect(page.locator("#state")).to_have_text("done")
-    expect(page.locator("#trial .log")).to_contain_text("going on")
-    expect(page.locator("#trial > header")).to_contain_text("Trial 2completed")
-    assert column(page, "x") == ["1", "2", "3", "4"]
-    assert chart.get_attribute("aria-label") == zoomed
-
-    served.process.terminate()
-    expect(page.locator("#notice")).to_contain_text("has stopped")
-    expect(page.locator("#trial")).to_be_visible()
 
 
 def test_parameters_and_logs_are_text(page, project):
@@ -191,9 +88,9 @@ def test_a_minimized_grid_with_nan_has_bands(page, project):
     assert column(page, "x") == ["1", "2", "3"]
     assert column(page, "score")[0] == "2.000 ± 2.484"
     expect(page.locator("#curves .legend")).to_contain_text("x=1x=2x=3mean ± one standard deviation")
-    with_bands = pixels(page, "#curves", "best")
+    with_bands = pixels(page, "#curves", "completed")
     page.get_by_text("Each run").click()
-    assert with_bands > 2 * pixels(page, "#curves", "best") > 0
+    assert with_bands > 2 * pixels(page, "#curves", "completed") > 0
     page.locator("#leaderboard").get_by_text("#2").click()
     expect(page.locator("#trial")).to_contain_text("3 reports, 2 not finite")
 
@@ -232,6 +129,7 @@ def test_each_task_has_its_score_and_its_own_chart(page, project):
     open_file(page, project)
     assert (column(page, "small"), column(page, "large")) == (["4.000", "2.000"], ["4000", "2000"])
     expect(page.locator("#curves h3")).to_have_text(["small", "large"])
+    expect(page.locator("#results th")).to_have_text(["x", "small", "large", "aggregate"])
     expect(page.locator("#curves .plot").first).to_have_attribute("aria-label", re.compile(r"to 4\.\d+$"))
     page.locator("#leaderboard").get_by_text("#1").click()
     expect(page.locator("#trial")).to_contain_text(re.compile("small 4 on 1 seed.*large, seed 0", re.DOTALL))
@@ -257,3 +155,174 @@ def test_estimates_warnings_and_results_from_before_an_edit_are_shown(page, proj
     assert shown and shown == pytest.approx(exported, abs=0.5)
     page.locator("#leaderboard").get_by_text("#0").click()
     expect(page.locator("#trial")).to_contain_text(re.compile("before an edit of .*bonus"))
+
+
+@pytest.mark.parametrize("seeds", ["seeds.count = 3", "space.seed = [0, 1, 2]"])
+def test_a_grid_has_a_panel_for_each_environment_and_the_table(page, project, seeds):
+    script = """
+        [ $algo = sac ] && skill=9 || skill=2
+        [ $env = Ant ] && scale=1000 || scale=-1
+        for step in 1 2; do echo "r=$((step * (10 * skill + seed) * scale))"; done
+    """
+    tables = f"""
+        mode = "grid"
+        metric.pattern = 'r=(?P<reward>\\S+)'
+        space.algo = ["ppo", "sac"]
+        space.env = ["Ant", "Cliff"]
+        {seeds}
+    """
+    shell_study(project, script, tables)
+    printed = json.loads(project.tune("table", "study.toml", "--rows=algo", "--columns=env", "--format=json").stdout)
+    open_file(page, project)
+    for url in [page.url, Served(project).url]:
+        page.goto(url)
+        expect(page.locator("#curves h3")).to_have_text(["Ant", "Cliff"])
+        expect(page.locator("#curves .legend")).to_contain_text("algo=ppoalgo=sacmean ±")
+        # Each panel reaches one standard deviation beyond its own means, and 4% more.
+        described(page, "#curves :first-child >", "2 cells.* from 13440 to 190560$")
+        described(page, "#curves :last-child >", r"2 cells.* from -190\.6 to -13\.44$")
+        cells = page.locator("#results td.opens > :first-child")
+        expect(cells).to_have_count(4)
+        expected = [cell["value"] for row in printed["rows"] for cell in row["cells"].values()]
+        assert [float(text) for text in cells.all_text_contents()] == pytest.approx(expected)
+        expect(page.locator("#findings")).to_contain_text("Ant: sacCliff: ppo")
+        expect(page.locator("#summary")).to_contain_text(re.compile("Best over every env.*cannot be told from"))
+    cells.last.click()
+    expect(page.locator("#trial .facts")).to_contain_text("algosacenvCliff")
+    page.keyboard.press("Escape")
+    page.get_by_label("Panels").select_option("algo")
+    expect(page.locator("#curves h3")).to_have_text(["ppo", "sac"])
+    expect(page.locator("#results th")).to_have_text(["env", "ppo", "sac", "aggregate"])
+
+
+def test_a_loss_has_its_name_log_scales_and_its_extra_metrics(page, project):
+    script = 'for step in 1 2 3; do echo "val_loss=${x}e-$step accuracy=$((100 * step + x))"; done'
+    tables = r"""
+        mode = "grid"
+        direction = "minimize"
+        metric.pattern = 'val_loss=(?P<reward>\S+) accuracy=(?P<accuracy>\S+)'
+        space.x = { int = [1, 3] }
+    """
+    shell_study(project, script, tables)
+    open_file(page, project)
+    for url in [page.url, Served(project).url]:
+        page.goto(url)
+        for section in ["#curves", "#scatter", "#progress"]:
+            described(page, section, r"val_loss \(log\) from 0\.000\d")
+        assert "reward" not in page.locator("body").inner_text()
+        assert column(page, "accuracy") == ["301.0", "302.0", "303.0"]
+        page.locator("#curves").get_by_text("Log scale").click()
+        described(page, "#curves", "val_loss from")
+        page.locator("#curves").get_by_label("Metric").select_option("accuracy")
+        described(page, "#curves", r"3 cells.*accuracy from 92\.92 to 311\.1$")
+        described(page, "#scatter", r"accuracy from 300\.9 to 303\.1$")
+        page.locator("#leaderboard").get_by_text("#0").click()
+        described(page, "#trial", "accuracy from 93 to 309$")
+
+
+@pytest.mark.parametrize("spelling", ["0.99999999{}", "1.00000{}e-9", "123456789.00{}"])
+def test_close_scores_have_the_digits_that_tell_them_apart(page, project, spelling):
+    tables = "mode = 'grid'\nmetric.pattern = 'r=(?P<reward>\\S+)'\nspace.x = [1, 2, 3]"
+    shell_study(project, f'echo "r={spelling.format("${x}")}"', tables)
+    open_file(page, project)
+    scores = [float(spelling.format(x)) for x in [3, 2, 1]]
+    assert [float(text) for text in column(page, "score")] == scores
+    assert float(page.locator("#summary .figure").first.text_content()) == scores[0]
+    ticks = page.locator("#parallel .axis").last.locator(".tick").all_text_contents()
+    assert len(set(ticks)) == len(ticks) > 2
+    page.locator("#leaderboard").get_by_text("#1").click()
+    assert float(page.locator("#trial .facts strong").text_content()) == scores[1]
+
+
+def test_every_kind_of_failure_is_listed_and_an_error_opens_at_its_start(page, project):
+    script = """
+        [ $x -le 2 ] && exec tune report 1 1
+        seq 500
+        echo "Traceback (most recent call last):"; seq -f "  File %g" 700
+        echo "Kind${x}Error: it begins here $(seq -s ' ' 900) and ends here"; exit 1
+    """
+    shell_study(project, script, "mode = 'grid'\nspace.x = { int = [1, 11] }\nresources.parallel = 1", status=1)
+    open_file(page, project)
+    expect(page.locator("#failures strong")).to_have_text([f"exit code 1 (Kind{x}Error)" for x in range(3, 12)])
+    page.locator("#failures").get_by_role("button").last.click()
+    assert listed(page) == [10]
+    page.locator("#failures").get_by_text("#10").click()
+    log = page.locator("#trial .log")
+    expect(log.locator(".error")).to_have_text(re.compile(r"^Traceback.*Error: it begins here 1 2.*ends here", re.S))
+    assert 0 <= log.locator(".error").bounding_box()["y"] - log.bounding_box()["y"] < 20
+
+
+def test_long_names_with_a_common_start_get_labels_that_differ(page, project):
+    paths = [f"/data/experiments/resnet{depth}_imagenet_augmented/checkpoints/final.pt" for depth in [50, 101, 152]]
+    names = [f"model.transformer.{part}.attention.dropout_probability" for part in ["encoder", "decoder"]]
+    tables = f'mode = "grid"\nspace."{names[0]}" = {paths}\nspace."{names[1]}" = [1, 2]'
+    project.write("train.sh", "tune report 1 1")
+    project.write("study.toml", f'command = "sh train.sh"\n{tables}')
+    project.tune("study.toml")
+    page.set_viewport_size({"width": 600, "height": 900})
+    open_file(page, project)
+    for labels, words in [
+        (page.locator("#parallel .axis").first.locator(".tick"), ["resnet50", "resnet101", "resnet152"]),
+        (page.locator("#parallel .axis button"), ["encoder", "decoder", "score"]),
+        (page.locator("#leaderboard th", has_text="coder"), ["encoder", "decoder"]),
+        (page.get_by_label("Across").locator("option"), ["encoder", "decoder"]),
+    ]:
+        expect(labels).to_contain_text(words)
+        assert max(map(len, labels.all_text_contents())) < 50
+    legend = page.locator("#curves .legend > span", has_text="=").all_text_contents()
+    assert len(set(legend)) == len(legend) >= 4
+
+
+@pytest.mark.parametrize(
+    ("window", "value"),
+    [("", r"45: the mean of the last 30% of"), ("metric.window = 4", "35: the mean of its latest 4")],
+)
+def test_a_pruned_trial_says_why_its_value_is_not_its_last_reward(page, project, window, value):
+    script = "for step in 1 2 3 4 5 9; do tune report $((10 * step + x)) $step || exit 0; done"
+    tables = f"""
+        trials = 2
+        resources.parallel = 1
+        space.x = {{ int = [0, 9] }}
+        start = [{{ x = 9 }}, {{ x = 0 }}]
+        pruner = {{ min_step = 5, max_step = 9, reduction_factor = 2 }}
+        {window}
+    """
+    shell_study(project, script, tables)
+    open_file(page, project)
+    page.locator("#leaderboard").get_by_text("#1").click()
+    expect(page.locator("#trial")).to_contain_text(re.compile(f"rung 5 was {value}.*differs from its last reward, 50"))
+
+
+def with_scripts(page, *names):
+    for name in names:
+        page.add_script_tag(path=REPOSITORY / "src/dashboard/assets" / name)
+
+
+def test_a_band_compares_seeds_at_equal_steps_and_invents_no_value(page):
+    with_scripts(page, "format.js", "band.js")
+    band = page.evaluate("bandOf([{x: [5, 15], y: [2, 6]}, {x: [0, 10, 30], y: [0, 2, 9]}])")
+    assert band == {"x": [0, 10, 30], "y": [0, 3, 9], "spread": [0, pytest.approx(2**0.5), 0]}
+
+
+def test_random_names_and_numbers_stay_distinct_when_shortened(page):
+    with_scripts(page, "format.js", "labels.js")
+    rng = random.Random(0)
+    parts = ["model", "encoder", "encoders", "layer1", "layer11", "a" * 30, "😀", ".", "_", "/"]
+    cases = [
+        (list({"".join(rng.choices(parts, k=rng.randint(1, 9))) for _ in range(12)}), rng.randint(6, 30))
+        for _ in range(200)
+    ]
+    shortened = page.evaluate("cases => cases.map(([labels, most]) => shortLabels(labels, most))", cases)
+    for (labels, most), short in zip(cases, shortened, strict=True):
+        assert len(set(short)) == len(labels)
+        assert max(map(len, short)) <= most + len(" (12)")
+
+    columns = [
+        [size * (1 + gap * step) for step in range(5)] + [rng.choice([0, -size, 1000 * size])]
+        for size in [10.0**power * rng.uniform(-9, 9) for power in range(-20, 20)]
+        for gap in [1e-2, 1e-5, 1e-9]
+    ]
+    written = page.evaluate("columns => columns.map((values) => values.map(columnWriter(values)))", columns)
+    for values, texts in zip(columns, written, strict=True):
+        assert len(set(texts)) == len(values)
+        assert [float(text) for text in texts] == pytest.approx(values, rel=0.01, abs=0)

@@ -1,85 +1,119 @@
-// Learning curves: each run of a search, or each cell of a grid as a mean and a band. Each task has its own chart.
+// Learning curves: each run of a search, or each series of a grid as a mean and a band, in a chart for each panel.
+
+const curveName = () => chosenMetric()?.name ?? study.metric;
+
+const curveScale = (lists) => resultScale(lists, { sign: measure().sign, log: isLog(measure()), title: curveName() });
+
+/** The runs of these trials that have a curve of the chosen metric, each with its `trial` and the `line` to draw. */
+function runsOf(trials) {
+  const found = source.curves(trials.map(({ id }) => id), chosenMetric()?.name ?? null);
+  const isSmooth = isSet('smooth', true);
+  const drawn = (trial, index) =>
+    (found[index] ?? []).filter(({ current, curve }) => current && curve?.raw.x.length).map((run) => ({ ...run, trial, line: (isSmooth && run.curve.smooth) || run.curve.raw }));
+  return { runs: trials.flatMap(drawn), isLoading: found.includes(undefined) };
+}
+
+const isStopped = ({ state }) => state === 'pruned' || state === 'failed';
+
+function runLine(run, paint) {
+  const note = `seed ${run.seed}${run.purpose === 'confirm' ? ' (unseen)' : ''}`;
+  return { kind: 'line', ...run.line, trial: run.trial.id, note, end: isStopped(run), colour: paint(run.trial) };
+}
+
+/** A mean and its band for each group of runs. A failed run is left out, since its last reports would bend the mean. */
+function meanLines(groups, paint) {
+  const sound = groups.map((runs) => runs.filter(({ state, purpose }) => state !== 'failed' && purpose !== 'confirm')).filter((runs) => runs.length);
+  const line = (runs) => {
+    const { trial } = runs[0];
+    return { kind: 'line', ...bandOf(runs.map(({ line }) => line)), trial: trial.id, note: `mean of ${counted(runs.length, 'run')}`, end: runs.every(isStopped), colour: paint(trial) };
+  };
+  const lines = sound.map(line);
+  // Overlapping bands add up, and would hide the lines in grey.
+  const alpha = Math.min(0.15, 0.8 / lines.length);
+  return { lines, bands: alpha < 0.01 ? [] : lines.map(({ x, y, spread, colour }) => ({ kind: 'band', x, y, spread, colour, alpha })) };
+}
+
+/** A picture for each panel that has some of these runs. `marksOf` turns a panel's runs into marks. */
+function curvePictures({ runs, isLoading }, marksOf) {
+  const reach = ({ kind, y, spread }) => (kind === 'band' ? y.flatMap((mean, index) => [mean - spread[index], mean + spread[index]]) : y);
+  const picture = ({ name, rungs, own }) => {
+    const marks = marksOf(own);
+    return {
+      title: name ? `Learning curves on ${name}` : 'Learning curves',
+      x: stepScale(marks, 0.01),
+      y: curveScale(marks.map(reach)),
+      marks: marks.length ? [...marks, ...rungMarks(rungs)] : [],
+      empty: isLoading ? 'Reading the curves…' : whyEmpty(`No run has reported ${chosenMetric() ? curveName() : 'yet'}.`),
+    };
+  };
+  const filled = panels().map((panel) => ({ ...panel, own: runs.filter((run) => panel.holds(run.trial, run)) })).filter(({ own }) => own.length);
+  return (filled.length ? filled : [{ name: null, own: [] }]).map((panel) => [panel.name, picture(panel)]);
+}
 
 const showCurves = (() => {
+  /** More curves than this only darken a chart. */
+  const MOST_RUNS = 1000;
   const grid = new PlotGrid(find('#curves .multiples'));
-  const eachRun = toggle('Each run', show);
-  const smooth = toggle('Smooth', show, true);
-  const [logStep, logReward] = [toggle('Log step', show), toggle('Log reward', show)];
-  fill(find('#curves .controls'), eachRun, smooth, logStep, logReward);
 
-  /** The best cells have a colour of their own; `undefined` for the rest. */
-  function cellColour(id) {
-    const palette = colour('cells').split(' ');
-    if (study.best === null) return palette[study.byId[id].order];
-    return [colour('best'), ...palette][study.byId[id].order];
+  /** Whole series are sampled, so that a series has all its seeds and is in every panel. */
+  function drawnTrials(reported, total) {
+    const numbers = seriesNumbers();
+    const series = [...Map.groupBy(reported, ({ id }) => numbers[id])];
+    const most = Math.max(20, ((study.isGrid ? 3 : 1) * MOST_RUNS * series.length) / (total || 1));
+    const sampled = new Set(sample(series, most, ([number]) => number).flatMap(([, trials]) => trials));
+    return reported.filter((trial) => sampled.has(trial) || trial.live.length || selection().has(trial));
   }
 
-  /** Better ones last, so that they are on top. */
-  const worstFirst = (items) => [...items].sort((a, b) => study.byId[b.trial].order - study.byId[a.trial].order);
-
-  const isStopped = ({ kind }) => kind === 'pruned' || kind === 'failed';
-
-  function runMarks(curves) {
-    const alpha = alphaFor(curves.length);
-    const mark = (curve) => {
-      const { trial, seed, kind } = curve;
-      const line = (isOn(smooth) && curve.smooth) || curve.raw;
-      const base = { kind: 'line', ...line, trial, note: `seed ${seed}`, end: isStopped(curve) };
-      if (study.isGrid) return { ...base, alpha, colour: (kind === 'failed' ? colour(kind) : cellColour(trial)) ?? colour('pruned') };
-      if (trial === study.best && kind === 'completed') return { ...base, colour: colour('best'), width: 2.25 };
-      return { ...base, colour: colour(kind), alpha: kind === 'running' ? 0.9 : alpha };
+  /** Better ones come last, so that they are on top, and above them the live, the selected and the best. */
+  function layered(lines, usual) {
+    const look = (line) => {
+      const trial = study.byId[line.trial];
+      if (trial.id === markedBest() && !line.isConfirmation) return bestLine(line).map((mark) => ({ ...mark, layer: 3 }));
+      if (selection().has(trial)) return { ...line, width: 2.5, layer: 2 };
+      if (trial.live.length) return { ...line, width: Math.max(1.5, usual.width), layer: 1 };
+      return { ...line, ...usual, alpha: usual.alpha * (line.end ? 0.6 : 1), layer: 0 };
     };
-    const marks = worstFirst(curves).map(mark);
-    // Stopped runs are short, and would be lost under the others.
-    const layer = ({ width, end }) => (width ? 2 : end ? 1 : 0);
-    return marks.sort((a, b) => layer(a) - layer(b));
+    return lines.toReversed().flatMap(look).sort((a, b) => a.layer - b.layer);
   }
 
-  function cellMarks(bands) {
-    const alpha = alphaFor(bands.length);
-    const cells = worstFirst(bands).map(({ trial, band }) => ({ trial, band, own: cellColour(trial) }));
-    // Overlapping bands add up, and would hide the lines in grey.
-    const tint = Math.min(0.15, 0.4 / cells.filter(({ own }) => own).length);
-    const area = ({ band, own }) => ({ kind: 'band', ...band, colour: own ?? colour('pruned'), alpha: own ? tint : tint * alpha });
-    const line = ({ trial, band, own }) => ({ kind: 'line', ...band, trial, colour: own ?? colour('pruned'), ...(own ? { width: 2 } : { alpha }) });
-    return [...cells.map(area), ...cells.map(line)];
-  }
-
-  function legend(hasBands) {
-    const sample = study.curves.length < study.reported && `${whole(study.curves.length)} of ${counted(study.reported, 'run')} drawn`;
-    const words = (text) => text && element('span', {}, text);
-    if (study.isGrid) {
-      const ids = [...new Set(worstFirst(study.curves).reverse().map(({ trial }) => trial))];
-      const named = ids.filter(cellColour).map((id) => swatch(cellColour(id), clipped(settings(id).join(' '), 60) || `trial ${id}`));
-      const others = ids.length > named.length && swatch(colour('pruned'), counted(ids.length - named.length, 'other cell'));
-      return [named, others, words(hasBands && 'mean ± one standard deviation over seeds'), words(sample)];
-    }
-    const best = study.best !== null && swatch(colour('best'), 'best');
-    return [best, stateLegend(study.curves.map(({ kind }) => kind)), words(study.rungs.length > 0 && '┆ rung'), words(study.curves.some(isStopped) && '× stopped'), words(sample)];
-  }
-
-  function show() {
-    eachRun.hidden = !study.bands.length;
-    const hasBands = study.bands.length > 0 && !isOn(eachRun);
-    smooth.hidden = hasBands || !study.curves.some((curve) => curve.smooth);
-    logStep.hidden = !study.curves.length;
-    logReward.hidden = logStep.hidden || study.curves.some(({ raw }) => raw.y.some((reward) => reward <= 0));
-    const reach = ({ y, spread }) => (spread ? y.flatMap((mean, index) => [mean - spread[index], mean + spread[index]]) : y);
-    const picture = ({ name, rungs }) => {
-      const isHere = ({ task }) => task === name;
-      const marks = hasBands ? cellMarks(study.bands.filter(isHere)) : runMarks(study.curves.filter(isHere));
-      return {
-        title: name ? `Learning curves on ${name}` : 'Learning curves',
-        x: stepScale(marks, isOn(logStep)),
-        y: rewardScale(marks.map(reach), { log: isOn(logReward), title: 'reward' }),
-        marks: marks.length ? [...marks, ...rungMarks(rungs)] : [],
-        empty: 'No run has reported a reward.',
-      };
+  return () => {
+    const reported = shownTrials().filter(({ curves }) => curves);
+    const count = (trials) => trials.reduce((sum, { curves }) => sum + curves, 0);
+    const trials = drawnTrials(reported, count(reported));
+    const [found, paint, numbers] = [runsOf(trials), colouring(), seriesNumbers()];
+    const hasBands = study.isGrid && !isSet('each');
+    const marksOf = (runs) => {
+      if (!hasBands) {
+        const lines = runs.map((run) => ({ ...runLine(run, paint.of), isConfirmation: run.purpose === 'confirm' }));
+        return layered(lines, { width: lines.length > 30 ? 1 : 1.5, alpha: alphaFor(lines.length) });
+      }
+      const { lines, bands } = meanLines([...Map.groupBy(runs, ({ trial }) => numbers[trial.id]).values()], paint.of);
+      return [...bands, ...layered(lines, lines.length > 16 ? { width: 1, alpha: alphaFor(lines.length) } : { width: 2, alpha: 1 })];
     };
-    const panels = study.tasks.length ? study.tasks : [{ name: null, rungs: study.rungs }];
-    grid.show(panels.map((panel) => [panel.name, picture(panel)]));
-    fill(find('#curves .legend'), study.curves.length > 0 && legend(hasBands));
-  }
-
-  return show;
+    grid.show(curvePictures(found, marksOf));
+    const canSmooth = found.runs.some(({ curve }) => curve.smooth);
+    fill(
+      find('#curves .controls'),
+      study.trials.some(({ curves }) => curves) && [
+        facetMenu(),
+        colourMenu(),
+        measureControls(),
+        addressToggle('Log step', 'logstep'),
+        study.isGrid && addressToggle('Each run', 'each'),
+        canSmooth && addressToggle('Smooth', 'smooth', true),
+      ],
+    );
+    const drawn = [...new Set(found.runs.map(({ trial }) => trial))];
+    fill(
+      find('#curves .legend'),
+      drawn.length > 0 && [
+        bestLegend(drawn),
+        paint.legend(drawn),
+        words(hasBands && 'mean ± one standard deviation over seeds'),
+        words(study.rungs.length > 0 && '┆ rung'),
+        words(!hasBands && found.runs.some(isStopped) && '× pruned or failed'),
+        words(drawn.length < reported.length && !found.isLoading && `${whole(found.runs.length)} of ${counted(count(reported), 'run')} drawn`),
+      ],
+    );
+  };
 })();

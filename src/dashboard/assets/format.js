@@ -1,5 +1,8 @@
 // Writes numbers and times.
 
+/** Numbers that agree this far differ only by the rounding of binary fractions, as 0.1 + 0.2 and 0.3 do. */
+const MOST_DIGITS = 14;
+
 /** At least the whole part, and an exponent only when the number is very large or very small. */
 function number(value, digits = 4) {
   const size = Math.abs(value);
@@ -9,11 +12,27 @@ function number(value, digits = 4) {
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
-/** With the decimals that give `typical` four digits, so that a column lines up. */
-function alignedWith(typical, value) {
-  const decimals = Math.max(0, 3 - Math.floor(Math.log10(Math.abs(typical) || 1)));
-  const fits = decimals <= 6 && Math.abs(value) < 1e9 && (value === 0 || Math.abs(value) >= 10 ** (1 - decimals));
-  return fits ? value.toFixed(decimals) : number(value);
+/** The fewest digits at which `write` tells these values apart. */
+function tellingDigits(values, write = number, fewest = 4) {
+  const kinds = (digits) => new Set(values.map((value) => write(value, digits))).size;
+  const all = kinds(MOST_DIGITS);
+  let digits = fewest;
+  while (digits < MOST_DIGITS && kinds(digits) < all) digits++;
+  return digits;
+}
+
+/** A function that writes these values with one number of decimals and no false ties. Its `margin` writes their margins. */
+function columnWriter(column) {
+  const values = column.filter(Number.isFinite);
+  const sizes = values.map(Math.abs).filter(Boolean).sort((a, b) => a - b);
+  const exponent = Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1));
+  const write = (value, digits, least = 3) => {
+    const decimals = Math.max(0, digits - 1 - exponent);
+    const fits = exponent >= -3 && Math.abs(value) < 1e9 && (value === 0 || Math.abs(value) >= 10 ** (least - 1 - decimals));
+    return fits ? value.toFixed(decimals) : number(value, digits);
+  };
+  const digits = tellingDigits(values, write);
+  return Object.assign((value) => write(value, digits), { margin: (value) => write(value, digits, 2) });
 }
 
 /** 54k, 1.5M. */
@@ -37,4 +56,4 @@ function duration(seconds) {
 
 const timeUnit = (seconds) => (seconds >= 7200 ? [3600, 'h'] : seconds >= 300 ? [60, 'min'] : [1, 's']);
 
-const clipped = (text, most) => (text.length > most ? `…${text.slice(1 - Math.max(most, 2))}` : text);
+const clamped = (value, low, high) => Math.max(low, Math.min(high, value));

@@ -1,104 +1,123 @@
-// The table of trials, which keeps its order, filter and page when the study changes.
+// The table of trials, which keeps its order and its page when the study changes.
+
+/**
+ * What the leaderboard and the comparison say about a trial. Each column has a `key`, a `title`, `by` to sort by, and
+ * `writer`, which takes the trials on show and gives a function that writes a cell. `sign` says which way is better.
+ */
+function resultColumns(mostMetrics) {
+  const { score, tasks, metrics } = dimensions();
+  const mean = (key, title = key) => {
+    const by = (trial) => trial[key]?.mean;
+    const writer = (trials) => {
+      const write = columnWriter(trials.map(by));
+      return (trial) => trial[key] && withInterval(trial[key], write);
+    };
+    return study.trials.some((trial) => trial[key]) && { key, title, by, writer, sign: study.sign };
+  };
+  const isWanted = (metric, index) => index < mostMetrics || metric === chosenMetric() || address.all(metric.key).length;
+  const seeds = study.trials.some((trial) => trial.score?.n > 1) && plainColumn('seeds', (trial) => trial.score?.n, String);
+  return present([mean('confirmed'), mean('estimate'), mean('score', score.name), [...tasks, ...metrics.filter(isWanted)].map(dimensionColumn), seeds]);
+}
+
+function dimensionColumn(dimension) {
+  const { key, name, value, sign, labels } = dimension;
+  return { key, title: name, by: value, sign, writer: (trials) => valueWriter(dimension, trials), full: (trial) => labels?.[value(trial)] };
+}
+
+const plainColumn = (key, by, write) => ({ key, title: key, by, writer: () => (trial) => by(trial) != null && write(by(trial)) });
+
+const costColumns = () =>
+  present([
+    study.trials.some(({ curves }) => curves) && plainColumn('step', (trial) => trial.step, (step) => short(step, 5)),
+    plainColumn('time', (trial) => trial.seconds, duration),
+  ]);
 
 const showLeaderboard = (() => {
   const ROWS = 15;
-  const sort = { key: 'rank', isReversed: false };
-  let page = 0;
+  const MOST_METRICS = 4;
+  let [page, pageIsOf] = [0, null];
 
-  const turn = (to) => {
-    page = to;
-    show();
-  };
-  const states = ['completed', 'pruned', 'failed', 'running', 'waiting'].map((state) => element('option', {}, state));
-  const filter = element('select', { ariaLabel: 'State', onchange: () => turn(0) }, element('option', { value: '' }, 'all states'), states);
-  const position = faint();
-  const back = element('button', { onclick: () => turn(page - 1) }, 'Previous');
-  const forth = element('button', { onclick: () => turn(page + 1) }, 'Next');
-  fill(find('#leaderboard .controls'), position, back, forth, filter);
-
-  /** A column sorts by `by`, ascending, and a first click on a score puts the best first. */
   function columns() {
-    const mean = (key) => ({
-      key,
-      by: (trial) => trial[key]?.mean,
-      cell: (trial) => trial[key] && withInterval(trial[key]),
-      startsReversed: study.sign > 0,
-      isWanted: study.trials.some((trial) => trial[key]),
-    });
-    const task = ({ name }, place) => {
-      const typical = study.trials.find((trial) => trial.tasks[place])?.tasks[place].mean;
-      const by = (trial) => trial.tasks[place]?.mean;
-      return { key: `task ${name}`, title: name, by, cell: (trial) => trial.tasks[place] && alignedWith(typical, by(trial)), startsReversed: study.sign > 0 };
-    };
-    const parameter = (axis) => ({
-      key: `parameter ${axis.name}`,
-      title: axis.name,
-      by: (trial) => axis.values[trial.id],
-      cell: (trial) => valueText(axis, trial.id),
-    });
+    const paint = colouring().of;
     return [
-      { key: 'rank', by: (trial) => trial.order, cell: (trial) => trial.rank },
-      { key: 'trial', by: (trial) => trial.id, cell: (trial) => trialLink(trial.id) },
-      { key: 'state', by: (trial) => trial.state, cell: statePills, className: 'words' },
-      mean('confirmed'),
-      mean('estimate'),
-      mean('score'),
-      ...study.tasks.map(task),
-      { key: 'seeds', by: (trial) => trial.score?.n, cell: (trial) => trial.score?.n, isWanted: study.scored.some(({ score }) => score.n > 1) },
-      ...study.axes.map(parameter),
-      { key: 'step', by: (trial) => trial.step, cell: (trial) => trial.step !== null && short(trial.step), isWanted: study.reported > 0 },
-      { key: 'time', by: (trial) => trial.seconds, cell: (trial) => duration(trial.seconds) },
-    ].filter((column) => column.isWanted !== false);
+      { key: 'rank', title: 'rank', by: (trial) => trial.order, writer: () => (trial) => trial.rank },
+      { key: 'trial', title: 'trial', by: (trial) => trial.id, writer: () => (trial) => [square(paint(trial)), trialLink(trial.id)], className: 'words' },
+      { key: 'state', title: 'state', by: (trial) => trial.state, writer: () => statePills, className: 'words' },
+      ...resultColumns(MOST_METRICS),
+      ...dimensions().parameters.map(dimensionColumn),
+      ...costColumns(),
+    ];
+  }
+
+  /** The address has the key of the column, after a `-` for descending order. */
+  function sorting(shown) {
+    const [, minus, key] = /^(-?)(.*)$/s.exec(address.get('sort') ?? '');
+    return { column: shown.find((column) => column.key === key) ?? shown[0], isDescending: minus === '-' };
   }
 
   /** Trials without a value come last either way. */
-  function sorted(trials, by) {
-    const keyed = trials.map((trial) => ({ trial, key: by(trial) ?? null }));
-    const compare = (a, b) => (a.key === null) - (b.key === null) || ((a.key > b.key) - (a.key < b.key)) * (sort.isReversed ? -1 : 1);
+  function sorted(trials, { column, isDescending }) {
+    const keyed = trials.map((trial) => ({ trial, key: column.by(trial) ?? null }));
+    const compare = (a, b) => (a.key === null) - (b.key === null) || ((a.key > b.key) - (a.key < b.key)) * (isDescending ? -1 : 1);
     return keyed.sort(compare).map(({ trial }) => trial);
   }
 
-  function heading({ key, title = key, className = '', startsReversed = false }) {
-    const onclick = () => {
-      Object.assign(sort, { key, isReversed: sort.key === key ? !sort.isReversed : startsReversed });
-      turn(0);
-      find('#leaderboard th[aria-sort] button').focus();
-    };
-    const ariaSort = sort.key !== key ? null : sort.isReversed ? 'descending' : 'ascending';
-    return element('th', { className, ariaSort }, element('button', { onclick }, title));
+  /** A first click on a score puts the best first. */
+  function heading(column, label, sort) {
+    const isSorted = sort.column === column;
+    const onclick = () => address.set({ sort: ((isSorted ? !sort.isDescending : column.sign > 0) ? '-' : '') + column.key });
+    const ariaSort = !isSorted ? null : sort.isDescending ? 'descending' : 'ascending';
+    return element('th', { className: column.className ?? '', ariaSort }, button(label, onclick, { title: column.title }));
   }
 
-  function row(trial, shown) {
-    const className = `${trial.id === study.best ? 'winner' : ''} ${trial.id === openId() ? 'open' : ''}`;
-    const handlers = { onclick: () => openTrial(trial.id), onmouseenter: () => lightUp(trial.id), onmouseleave: () => lightUp() };
-    return element('tr', { className, ...handlers }, shown.map(({ cell, className = '' }) => element('td', { className }, cell(trial))));
+  function selector(trial) {
+    const box = element('input', { type: 'checkbox', checked: selection().has(trial), ariaLabel: `Compare trial ${trial.id}`, onchange: () => toggleSelected(trial) });
+    return element('td', { className: 'selector', onclick: (event) => event.stopPropagation() }, element('label', {}, box));
   }
 
   function caption() {
-    if (!study.trials.length) return 'No trial has started.';
-    const hasInterval = study.scored.some((trial) => (trial.confirmed ?? trial.score).n > 1);
+    if (!shownTrials().length) return whyEmpty('No trial has started.');
     const any = (key) => study.trials.some((trial) => trial[key]);
+    const hasInterval = any('estimate') || study.trials.some((trial) => (trial.confirmed ?? trial.score)?.n > 1);
     return [
+      problemParameter() && `Ranks compare raw scores, even on different values of ${problemParameter().name}. `,
       any('confirmed') && 'Confirmed scores come from unseen seeds, and rank first. ',
       any('estimate') && 'An estimate is what a fresh seed should score, judging by this trial and those like it. ',
       study.tasks.length > 0 && 'A score is the aggregate of normalised scores, and each task has its raw mean. ',
+      study.metrics.length > 0 && 'An extra metric is its last value, averaged over the runs. ',
       any('outdated') && 'An outdated trial has results from before an edit. ',
-      (hasInterval || any('estimate')) && '± is the 95% interval of a mean.',
+      hasInterval && '± is the 95% interval of a mean.',
     ];
+  }
+
+  function showControls(count, pages) {
+    const turn = (by) => () => {
+      page += by;
+      show();
+    };
+    const states = [['', 'all states'], ...STATES.map((state) => [state, state])];
+    fill(
+      find('#leaderboard .controls'),
+      faint(pages > 1 ? `${whole(page * ROWS + 1)}–${whole(Math.min(count, (page + 1) * ROWS))} of ${whole(count)}` : counted(count, study.unit)),
+      button('Previous', turn(-1), { hidden: pages === 1, disabled: page === 0 }),
+      button('Next', turn(1), { hidden: pages === 1, disabled: page === pages - 1 }),
+      menu('State', states, address.get('state'), (state) => address.set({ state: state || null })),
+    );
   }
 
   function show() {
     const shown = columns();
-    const wanted = study.trials.filter((trial) => !filter.value || trial.state === filter.value);
-    const trials = sorted(wanted, (shown.find(({ key }) => key === sort.key) ?? shown[0]).by);
-    const pages = Math.max(1, Math.ceil(trials.length / ROWS));
-    page = Math.min(page, pages - 1);
-    const rows = trials.slice(page * ROWS, (page + 1) * ROWS);
-    fill(position, pages > 1 ? `${whole(page * ROWS + 1)}–${whole(page * ROWS + rows.length)} of ${whole(trials.length)}` : counted(rows.length, study.unit));
-    Object.assign(back, { hidden: pages === 1, disabled: page === 0 });
-    Object.assign(forth, { hidden: pages === 1, disabled: page === pages - 1 });
-    fill(find('#leaderboard thead'), element('tr', {}, shown.map(heading)));
-    fill(find('#leaderboard tbody'), rows.map((trial) => row(trial, shown)));
+    const sort = sorting(shown);
+    const trials = sorted(shownTrials(), sort);
+    const [pages, listing] = [Math.max(1, Math.ceil(trials.length / ROWS)), filterKey() + address.get('sort')];
+    [page, pageIsOf] = [listing === pageIsOf ? Math.min(page, pages - 1) : 0, listing];
+    // The rows just before and after the page count too, so that no false tie spans two pages.
+    const writers = shown.map(({ writer }) => writer(trials.slice(Math.max(0, page * ROWS - 1), (page + 1) * ROWS + 1)));
+    const cells = (trial) => shown.map(({ className = '', full }, index) => element('td', { className, title: full?.(trial) ?? '' }, writers[index](trial)));
+    const labels = shortLabels(shown.map(({ title }) => title), 20);
+    showControls(trials.length, pages);
+    fill(find('#leaderboard thead'), element('tr', {}, element('th', { ariaLabel: 'Compare' }), shown.map((column, index) => heading(column, labels[index], sort))));
+    fill(find('#leaderboard tbody'), trials.slice(page * ROWS, (page + 1) * ROWS).map((trial) => trialRow(trial, [selector(trial), cells(trial)])));
     fill(find('#leaderboard .caption'), caption());
   }
 

@@ -1,34 +1,49 @@
-// Draws every section, and again whenever the study, the theme or the open trial changes.
+// Draws every section, and draws again those that a change of the study, the address or the window concerns.
 
-function render() {
+const SECTIONS = [
+  showHeading, showToolbar, showSummary, showFindings, showRunning, showFailures, showResults, showCurves, showParallel,
+  showLeaderboard, showCompare, showScatter, showContour, showProgress, showTimeline, showTrial,
+];
+
+/** The sections that these names of the address concern. Any other name concerns them all. */
+const CONCERNED = new Map([
+  ['trial', [showRunning, showLeaderboard, showTrial, lightUp]],
+  ['sort', [showLeaderboard]],
+  ...['x', 'y'].map((name) => [name, [showContour]]),
+  ...['smooth', 'each', 'logstep'].map((name) => [name, [showCurves, showCompare, showTrial]]),
+]);
+
+/** The sections that wait for each kind of data from the server. */
+const WAITING = { curves: [showCurves, showCompare], table: [showSummary, showFindings, showResults], trial: [showTrial] };
+
+function render(sections = SECTIONS) {
   if (!study) return;
   find('main').hidden = false;
-  for (const show of [showSummary, showFindings, showCurves, showLeaderboard, showScatter, showParallel, showProgress, showTimeline, showTrial]) {
-    show();
-  }
+  for (const show of new Set(sections)) show();
 }
 
-function notify(text) {
-  Object.assign(find('#notice'), { textContent: text, hidden: !text });
-}
+theme.onChange(render);
+address.onChange((names) => render(names.flatMap((name) => CONCERNED.get(name) ?? SECTIONS)));
 
-function receive(snapshot) {
-  notify('');
-  if (snapshot) {
+// Labels are shortened to fit the width. A phone changes only the height as it scrolls.
+let drawnWidth = innerWidth;
+addEventListener('resize', () => {
+  if (drawnWidth !== innerWidth) render([showParallel, showScatter, showContour]);
+  drawnWidth = innerWidth;
+});
+
+source.follow({
+  changed(snapshot) {
+    find('#notice').hidden = true;
     adopt(snapshot);
     render();
-  } else if (study.state === 'running') {
-    // A log can grow while the study stays as it was.
-    showTrial();
-  }
-}
-
-fill(find('#page-controls'), outliers, theme.button);
-theme.onChange(render);
-addEventListener('hashchange', () => {
-  if (!study) return;
-  showLeaderboard();
-  showTrial();
-  lightUp();
+  },
+  stale(cause) {
+    if (cause === staleCause) return;
+    staleCause = cause;
+    Object.assign(find('#notice'), { textContent: cause ?? '', hidden: !cause });
+    // What could not be fetched meanwhile is asked for again.
+    render(cause ? [showHeading] : SECTIONS);
+  },
+  arrived: (kind) => render(WAITING[kind]),
 });
-source.follow(receive, notify);

@@ -35,7 +35,7 @@ const KINDS = {
       let [nearest, x0, y0] = [Infinity, frame.x(x[0]), frame.y(y[0])];
       for (let index = 0; index < x.length; index++) {
         const [x1, y1] = [frame.x(x[index]), frame.y(y[index])];
-        if (x0 - 10 < atX && atX < x1 + 10) nearest = Math.min(nearest, distanceToSegment(atX, atY, x0, y0, x1, y1));
+        if (x0 - 30 < atX && atX < x1 + 30) nearest = Math.min(nearest, distanceToSegment(atX, atY, x0, y0, x1, y1));
         [x0, y0] = [x1, y1];
       }
       return nearest;
@@ -53,10 +53,10 @@ const KINDS = {
   },
 
   dot: {
-    draw(pen, frame, { x, y, radius = 3, isHollow }, isLit) {
+    draw(pen, frame, { x, y, radius = 3, isHollow, width = 1.25 }, isLit) {
       // Thousands of squares are much quicker than thousands of circles, and look the same when small.
       if (radius < 2 && !isLit) return pen.fillRect(frame.x(x) - radius, frame.y(y) - radius, 2 * radius, 2 * radius);
-      pen.lineWidth = isLit ? 2 : 1.25;
+      pen.lineWidth = isLit ? 2 : width;
       pen.beginPath();
       pen.arc(frame.x(x), frame.y(y), isLit ? 7 : radius, 0, 2 * Math.PI);
       return isHollow || isLit ? pen.stroke() : pen.fill();
@@ -87,13 +87,19 @@ const KINDS = {
       pen.stroke();
       pen.setLineDash([]);
       if (text && frame.x(x) > frame.writtenUpTo) {
-        write(pen, text, frame.x(x) + 4, 8);
-        frame.writtenUpTo = frame.x(x) + pen.measureText(text).width + 6;
+        const { width } = pen.measureText(text);
+        write(pen, text, frame.x(x) + width + 4 > frame.width && frame.x(x) <= frame.width ? frame.x(x) - width - 4 : frame.x(x) + 4, 8);
+        frame.writtenUpTo = frame.x(x) + width + 6;
       }
     },
   },
 
-  text: { draw: (pen, frame, { x, y, text }) => write(pen, text, frame.x(x) + 5, frame.y(y)) },
+  /** A canvas, stretched between the two ends in each of `x` and `y`. */
+  image: {
+    draw(pen, frame, { x, y, canvas }) {
+      pen.drawImage(canvas, frame.x(x[0]), frame.y(y[1]), frame.x(x[1]) - frame.x(x[0]), frame.y(y[0]) - frame.y(y[1]));
+    },
+  },
 };
 
 /** On a halo, so that it can be read over lines. */
@@ -114,8 +120,8 @@ function drawMarks(pen, frame, marks, isLit) {
 }
 
 /** The topmost of the nearest marks within reach of a pixel. */
-function markNear(frame, marks, x, y) {
-  let [found, reach] = [null, 10];
+function markNear(frame, marks, { x, y }, reach) {
+  let found = null;
   for (const mark of marks) {
     const distance = mark.trial === undefined ? Infinity : KINDS[mark.kind].distance(frame, mark, x, y);
     if (distance <= reach) [found, reach] = [mark, distance];
@@ -129,11 +135,24 @@ const alphaFor = (count) => Math.max(0.12, Math.min(0.85, 4.5 / Math.sqrt(count)
 const rungMarks = (rungs) =>
   rungs.map((x) => ({ kind: 'rule', x, text: short(x), dash: [3, 4], colour: colour('faint'), alpha: 0.7 }));
 
-/** The dot of a trial's score, among `count` of them. */
-function scoreDot(trial, x, count) {
-  const isBest = trial.id === study.best;
-  const look = isBest
-    ? { colour: colour('best'), radius: 5 }
-    : { colour: colour(trial.state), radius: count > 1500 ? 1.25 : 3, alpha: Math.min(0.85, 2.5 * alphaFor(count)) };
-  return { kind: 'dot', x, y: trial.score.mean, trial: trial.id, isHollow: trial.state === 'pruned', ...look };
+/** Dots for these trials, which are best first, at the places that `at` gives. The best and the selected stand out. */
+function trialDots(trials, at, paint) {
+  const [best, selected] = [markedBest(), selection()];
+  const usual = { radius: trials.length > 1500 ? 1.25 : 3, alpha: Math.min(0.85, 2.5 * alphaFor(trials.length)) };
+  const [dots, above] = [[], []];
+  for (const trial of trials.toReversed()) {
+    const [x, y] = at(trial);
+    if (x === null || y === null) continue;
+    const dot = { kind: 'dot', x, y, trial: trial.id, colour: paint(trial), isHollow: trial.state === 'pruned' };
+    const ring = (name) => ({ kind: 'dot', x, y, colour: colour(name), radius: 6.5, width: 2, isHollow: true });
+    if (trial.id === best || selected.has(trial)) above.push(ring(trial.id === best ? 'best' : 'text'), { ...dot, radius: 4 });
+    else dots.push(Object.assign(dot, usual));
+  }
+  return [...dots, ...above];
+}
+
+/** The best trial's line keeps its own colour, inside an outline. */
+function bestLine(line) {
+  const under = (name, width) => ({ ...line, trial: undefined, end: false, colour: colour(name), width, alpha: 1 });
+  return [under('best', 6.5), under('card', 3.5), { ...line, width: 2, alpha: 1 }];
 }

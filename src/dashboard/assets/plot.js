@@ -1,4 +1,4 @@
-// A chart: uPlot's axes, cursor and dragging around a list of marks. It keeps its zoom when its data changes.
+// A chart: uPlot's axes around a list of marks. It keeps its zoom when its data changes.
 
 const plots = new Set();
 
@@ -18,34 +18,44 @@ function showTooltip(content, event) {
 }
 
 class Plot {
-  constructor(holder) {
+  /** `gestures` may replace `drag` and `drop`, and may have a `tap` that returns true when it has dealt with one. */
+  constructor(holder, gestures = {}) {
     this.holder = holder;
     this.overlay = element('canvas', { className: 'overlay' });
-    this.resetButton = element('button', { onclick: () => this.reset() }, 'Reset');
+    this.box = element('div', { className: 'zoom-box', hidden: true });
+    this.message = element('p', { className: 'empty' });
+    this.resetButton = button('Reset zoom', () => this.zoomTo(null), { className: 'reset', hidden: true });
+    holder.append(this.message, this.resetButton);
     this.observer = new ResizeObserver(() => this.size() !== this.drawnSize && this.draw());
     this.observer.observe(holder);
     plots.add(this);
+    onGestures(holder, {
+      hover: (event) => this.hover(event),
+      drag: (start, now) => this.showBox(this.dragged(start, now)),
+      drop: (start, end) => this.drop(start && this.dragged(start, end)),
+      ...gestures,
+      tap: (event) => gestures.tap?.(event) || this.tap(event),
+    });
   }
 
-  /**
-   * `x` and `y` are scales, and `empty` is said when there are no `marks`. With `select`, a drag calls that and does
-   * not zoom; `isSelecting` then offers the reset button.
-   */
+  /** A picture has a `title`, the scales `x` and `y`, and `marks`. `empty` is said when it has none. */
   show(picture) {
-    if (picture.x.log !== this.picture?.x.log || picture.y.log !== this.picture?.y.log) this.zoom = null;
+    const kind = (shown) => shown && JSON.stringify([shown.title, shown.x.log, shown.y.log, shown.x.title, shown.y.title]);
+    if (kind(picture) !== kind(this.picture)) this.zoom = null;
     this.picture = picture;
     // Views change the page as they go, and measuring once they have all done so saves a layout for each.
-    queueMicrotask(() => this.draw());
+    queueMicrotask(() => picture === this.picture && this.draw());
   }
 
-  reset() {
-    this.zoom = null;
-    return this.picture.select ? this.picture.select(null) : this.draw();
+  zoomTo(ranges) {
+    this.zoom = ranges;
+    this.draw();
   }
 
   remove() {
     this.chart?.destroy();
     this.observer.disconnect();
+    this.picture = null;
     plots.delete(this);
   }
 
@@ -54,53 +64,60 @@ class Plot {
   }
 
   draw() {
-    if (!this.picture || this.pressed) return;
-    const { marks, empty, isSelecting } = this.picture;
+    if (!this.picture) return;
+    const { title, marks, empty, x, y } = this.picture;
+    this.drawnSize = this.size();
+    const isEmpty = !marks.length || !this.holder.clientWidth;
+    this.ranges = this.zoom ?? { x: x.range, y: y.range };
+    const options = !isEmpty && this.options(this.ranges);
     this.chart?.destroy();
-    [this.chart, this.frame, this.lit, this.drawnSize] = [null, null, null, this.size()];
-    if (!marks.length || !this.holder.clientWidth) {
-      return this.holder.replaceChildren(element('p', { className: 'empty' }, empty));
-    }
-    const ranges = this.zoom ?? { x: this.picture.x.range, y: this.picture.y.range };
-    this.resetButton.hidden = !this.zoom && !isSelecting;
-    this.holder.replaceChildren();
-    this.chart = new uPlot(this.options(ranges), [ranges.x, ranges.y], this.holder);
-    this.chart.over.append(this.overlay);
-    this.holder.append(this.resetButton);
-    Object.assign(this.holder, { role: 'img', ariaLabel: `${this.picture.title}: ${spans(this.picture, ranges)}` });
-    this.listen(this.chart.over);
+    [this.chart, this.frame] = [null, null];
+    Object.assign(this.message, { hidden: !isEmpty, textContent: isEmpty ? empty : '' });
+    this.resetButton.hidden = isEmpty || !this.zoom;
+    Object.assign(this.holder, { role: 'figure', ariaLabel: isEmpty ? title : `${title}: ${spans(this.picture, this.ranges)}` });
+    if (isEmpty) return;
+    this.chart = new uPlot(options, [this.ranges.x, this.ranges.y], (chart, start) => {
+      this.holder.prepend(chart.root);
+      start();
+    });
+    this.chart.over.append(this.overlay, this.box);
   }
 
   options(ranges) {
     const { x, y } = this.picture;
     const [width, height] = [this.holder.clientWidth, this.holder.clientHeight];
-    const scale = ({ log }, range) => ({ time: false, distr: log ? 3 : 1, range: () => range });
-    const axis = (scale, ticks, size) => ({
+    // uPlot only ever sees places from 0 to 1, so that no range is too narrow or too wide for it.
+    const axis = (scale, range, ticks, size) => ({
       show: !scale.isHidden,
       stroke: colour('faint'),
       font: '11px system-ui, sans-serif',
       labelFont: '11px system-ui, sans-serif',
-      label: scale.title,
+      label: scale.title && shortLabels([scale.title], 44)[0],
       labelSize: 16,
       size,
       ticks: { show: false },
       grid: { stroke: colour('grid'), width: 1 },
-      splits: () => ticks,
-      filter: () => ticks,
-      values: () => ticks.map((tick) => tickLabel(scale, tick)),
+      splits: () => ticks.map(placing(scale, range)),
+      filter: (_, places) => places,
+      values: () => tickLabels(scale, ticks),
     });
+    const longest = (scale, ticks) => Math.max(2, ...tickLabels(scale, ticks).map((label) => label.length));
     const yTicks = ticksOf(y, ranges.y, Math.floor(height / (y.spacing ?? 32)));
-    const yWidth = 14 + 6.5 * Math.max(2, ...yTicks.map((tick) => tickLabel(y, tick).length));
+    const yWidth = 14 + 6.5 * longest(y, yTicks);
+    const xTicksAt = (spacing) => ticksOf(x, ranges.x, Math.floor((width - yWidth) / spacing));
+    const xTicks = xTicksAt(x.spacing ?? Math.max(48, 12 + 7 * longest(x, xTicksAt(48))));
+    const unit = () => ({ time: false, range: () => [0, 1] });
     return {
       width,
       height,
-      padding: [8, 16, 0, 0],
+      padding: x.isHidden ? [0, 0, 0, 0] : [8, 16, 0, 0],
       legend: { show: false },
-      cursor: { x: false, y: false, points: { show: false }, drag: { x: true, y: true, uni: 20, dist: 5, setScale: false } },
-      scales: { x: scale(x, ranges.x), y: scale(y, ranges.y) },
-      axes: [axis(x, ticksOf(x, ranges.x, Math.floor((width - yWidth) / (x.spacing ?? 48))), 24), axis(y, yTicks, yWidth)],
+      cursor: { show: false },
+      select: { show: false },
+      scales: { x: unit(), y: unit() },
+      axes: [axis(x, ranges.x, xTicks, 24), axis(y, ranges.y, yTicks, yWidth)],
       series: [{}, { paths: () => null, points: { show: false } }],
-      hooks: { draw: [(chart) => this.paint(chart, ranges)], setSelect: [(chart) => this.selected(chart)] },
+      hooks: { draw: [(chart) => chart === this.chart && this.paint(chart, ranges)] },
     };
   }
 
@@ -108,7 +125,7 @@ class Plot {
     const [width, height] = [bbox.width / uPlot.pxRatio, bbox.height / uPlot.pxRatio];
     const [across, up] = [placing(this.picture.x, ranges.x), placing(this.picture.y, ranges.y)];
     // A canvas drops a whole path that has one point too far away.
-    const near = (place) => Math.max(-1e3, Math.min(1e3, place));
+    const near = (place) => clamped(place, -1e3, 1e3);
     this.frame = { width, height, x: (value) => near(across(value)) * width, y: (value) => (1 - near(up(value))) * height };
     pen.save();
     pen.setTransform(uPlot.pxRatio, 0, 0, uPlot.pxRatio, bbox.left, bbox.top);
@@ -133,37 +150,52 @@ class Plot {
     drawMarks(pen, this.frame, marks, true);
   }
 
-  selected(chart) {
-    const { left, top, width, height } = chart.select;
-    const x = [left, left + width].map((at) => chart.posToVal(at, 'x'));
-    const y = [top + height, top].map((at) => chart.posToVal(at, 'y'));
-    if (![x, y].every(([low, high]) => high - low > 1e-9 * Math.abs(high))) return;
-    if (this.picture.select) this.picture.select({ x, y });
-    else this.zoom = { x, y };
+  /** An event's pixel within the plotting area. */
+  pixelOf({ clientX, clientY }) {
+    const { left, top } = this.chart.over.getBoundingClientRect();
+    return { x: clientX - left, y: clientY - top };
   }
 
-  listen(area) {
-    const pointed = (event) => this.frame && markNear(this.frame, this.picture.marks, event.offsetX, event.offsetY);
-    const point = (mark, event) => {
-      area.style.cursor = mark ? 'pointer' : 'crosshair';
-      showTooltip(mark && describeTrial(mark.trial, mark.note), event);
-      lightUp(mark?.trial);
+  markAt(event) {
+    return this.frame && markNear(this.frame, this.picture.marks, this.pixelOf(event), event.pointerType === 'touch' ? 24 : 10);
+  }
+
+  hover(event) {
+    const mark = event?.target === this.holder ? this.markAt(event) : null;
+    this.holder.style.cursor = mark ? 'pointer' : '';
+    showTooltip(mark && describeTrial(mark.trial, mark.note), event);
+    lightUp(mark?.trial);
+  }
+
+  tap(event) {
+    const mark = this.markAt(event);
+    showTooltip(null);
+    if (mark) return event.shiftKey ? toggleSelected(study.byId[mark.trial]) : openTrial(mark.trial);
+  }
+
+  /** The places, from 0 to 1, that a drag spans. One that runs along a side zooms only that side. */
+  dragged(start, end) {
+    if (!this.frame) return null;
+    const [{ width, height }, pixels] = [this.frame, [start, end].map((event) => this.pixelOf(event))];
+    const span = (places, size) => {
+      const [low, high] = places.map((place) => clamped(place, 0, 1)).sort((a, b) => a - b);
+      return (high - low) * size < 15 ? null : [low, high];
     };
-    area.onmousemove = (event) => point(this.pressed ? null : pointed(event), event);
-    area.onmouseleave = () => point(null);
-    area.ondblclick = () => this.reset();
-    // A refresh must not replace the chart in the middle of a drag, so drawing waits for its end.
-    area.onmousedown = (down) => {
-      if (down.button !== 0) return;
-      const [mark, picture, zoom] = [pointed(down), this.picture, this.zoom];
-      this.pressed = true;
-      const release = (up) => {
-        this.pressed = false;
-        if (mark && Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 5) openTrial(mark.trial);
-        if (picture !== this.picture || zoom !== this.zoom) this.draw();
-      };
-      addEventListener('mouseup', release, { once: true });
-    };
+    const [x, y] = [span(pixels.map(({ x }) => x / width), width), span(pixels.map(({ y }) => 1 - y / height), height)];
+    return (x || y) && { x: x ?? [0, 1], y: y ?? [0, 1] };
+  }
+
+  showBox(places) {
+    showTooltip(null);
+    this.box.hidden = !places;
+    if (places) this.box.style.inset = [1 - places.y[1], 1 - places.x[1], places.y[0], places.x[0]].map((part) => `${100 * part}%`).join(' ');
+  }
+
+  drop(places) {
+    this.showBox(null);
+    if (!places) return;
+    const [x, y] = ['x', 'y'].map((side) => places[side].map((place) => valueAt(this.picture[side], this.ranges[side], place)));
+    if ([x, y].every(([low, high]) => high - low > 1e-13 * Math.abs(high))) this.zoomTo({ x, y });
   }
 }
 
@@ -197,6 +229,10 @@ class PlotGrid {
 
 /** What a chart covers, for those who cannot see it. */
 function spans(picture, ranges) {
-  const span = (side) => `${picture[side].title ?? side} from ${ranges[side].map((end) => number(end)).join(' to ')}`;
-  return `${span('x')}, ${span('y')}`;
+  const span = (side) => {
+    const ends = ranges[side].map((end) => number(end, tellingDigits(ranges[side])));
+    return `${picture[side].title ?? side}${picture[side].log ? ' (log)' : ''} from ${ends.join(' to ')}`;
+  };
+  const trials = new Set(picture.marks.map(({ trial }) => trial).filter((id) => id !== undefined));
+  return [trials.size > 0 && counted(trials.size, study.unit), !picture.x.isHidden && [span('x'), span('y')]].flat().filter(Boolean).join(', ');
 }

@@ -1,4 +1,4 @@
-// Scales for charts: `{ range, log, ticks, label, title }`, of which only `range` is required.
+// Scales for charts: `{ range, log, ticks, labels, title, spacing }`, of which only `range` is required.
 
 const LARGEST = 1e300;
 
@@ -13,54 +13,69 @@ function scaleOver(lists, { log = false, room = 0.04, ...rest } = {}) {
       if (value > high) high = value;
     }
   }
+  if (log && low > high) return scaleOver(lists, { room, ...rest });
   [low, high] = low > high ? [0, 1] : [low, high].map((end) => to(Math.max(-LARGEST, Math.min(LARGEST, end))));
-  const isPoint = high - low <= 1e-9 * Math.abs(high);
+  const isPoint = high - low <= 1e-13 * Math.max(Math.abs(high), Number(log));
   const margin = isPoint ? (log ? 0.5 : Math.abs(high) * 0.1 || 1) : (high - low) * room;
   return { range: [from(low - margin), from(high + margin)], log, ...rest };
 }
 
-const outliers = toggle('Ignore outliers', () => render());
-
-/** For rewards and scores. It can leave out the worst tenth, since one diverged run flattens all the others. */
-function rewardScale(lists, options) {
-  if (!isOn(outliers)) return scaleOver(lists, options);
-  const worstFirst = Float64Array.from(lists.flat(), (value) => study.sign * value).sort();
-  const kept = worstFirst.subarray(Math.floor(worstFirst.length / 10));
-  return scaleOver([kept.map((value) => study.sign * value)], options);
+/** For results. It can leave out the worst tenth, since one diverged run flattens all the others. */
+function resultScale(lists, { sign, ...options }) {
+  if (!isSet('trim')) return scaleOver(lists, options);
+  const ascending = Float64Array.from(lists.flat().filter((value) => value !== null)).sort();
+  const cut = Math.floor(ascending.length / (sign ? 10 : 20));
+  return scaleOver([ascending.subarray(sign < 0 ? 0 : cut, ascending.length - (sign > 0 ? 0 : cut))], options);
 }
 
 const wholeTicks = (...bounds) => evenTicks(...bounds).filter(Number.isInteger);
 
-function stepScale(lines, log) {
-  const look = { room: 0.01, title: 'step', spacing: 70, label: (step) => short(step, 7) };
-  return scaleOver(lines.map(({ x }) => x), { log, ticks: log ? logTicks : wholeTicks, ...look });
+function stepScale(lines, room) {
+  const log = isSet('logstep');
+  const isWhole = lines.every(({ x }) => Number.isInteger(x.at(-1)));
+  const look = { room, title: 'step', spacing: 52, labels: (steps) => steps.map((step) => short(step, 7)) };
+  return scaleOver(lines.map(({ x }) => x), { log, ticks: log ? logTicks : isWhole ? wholeTicks : evenTicks, ...look });
 }
 
 /** Places 0, 1, 2, … for these labels. */
-function choiceScale(labels, widest = 14) {
+function choiceScale(labels) {
   return {
     range: [-0.5, Math.max(labels.length, 1) - 0.5],
     ticks(low, high, most) {
       const inside = [...labels.keys()].filter((place) => place >= low && place <= high);
       return inside.filter((_, index) => index % Math.ceil(inside.length / most) === 0);
     },
-    label: (place) => clipped(labels[place], widest),
+    labels: (places) => places.map((place) => labels[place]),
   };
 }
 
-function parameterScale(axis, options) {
-  if (axis.labels) return choiceScale(axis.labels, options?.widest);
-  const isWhole = axis.values.every((value) => value === null || Number.isInteger(value));
-  const ticks = isWhole && !axis.log ? wholeTicks : undefined;
-  return scaleOver([axis.values, axis.range ?? []], { log: axis.log, ticks, ...options });
+/** A result's scale covers these trials. A parameter's covers the whole study, so that a filter does not move it. */
+function dimensionScale(dimension, trials, { widest = 14, ...options } = {}) {
+  const { labels, values, range, log, sign } = dimension;
+  if (labels) return { ...choiceScale(labelsOf(dimension, widest)), title: options.title };
+  if (dimension.isResult) {
+    // An aggregate over tasks is normalised, and so reaches zero even when each task has a loss.
+    const isNormalised = dimension.key === 'score' && study.tasks.length > 0;
+    return resultScale([trials.map(dimension.value)], { sign, log: isLog(dimension) && !isNormalised, ...options });
+  }
+  const isWhole = values.every((value) => value === null || Number.isInteger(value));
+  return scaleOver([values, range ?? []], { log, ticks: isWhole && !log ? wholeTicks : undefined, ...options });
+}
+
+/** For the bottom of a chart that is about `width` pixels wide, where a choice's labels must fit side by side. */
+function bottomScale(dimension, trials, width, options) {
+  if (!dimension.labels) return dimensionScale(dimension, trials, options);
+  const widest = clamped(Math.floor((width - 110) / dimension.labels.length / 6.5) - 1, 6, 24);
+  const longest = Math.max(...labelsOf(dimension, widest).slice(0, 100).map((label) => label.length));
+  return { ...dimensionScale(dimension, trials, { widest, ...options }), spacing: 6.2 * longest + 6 };
 }
 
 /** Seconds from zero, with ticks at round numbers of the unit that suits them. */
 function timeScale(seconds, title) {
   const [unit, suffix] = timeUnit(seconds);
   const ticks = (low, high, most) => evenTicks(low / unit, high / unit, most).map((tick) => tick * unit);
-  const label = (tick) => `${number(tick / unit, 6)} ${suffix}`;
-  return { range: [0, Math.max(seconds, 0.001) * 1.01], ticks, label, title };
+  const labels = (ticks) => ticks.map((tick) => `${number(tick / unit, 6)} ${suffix}`);
+  return { range: [0, Math.max(seconds, 0.001) * 1.01], ticks, labels, title };
 }
 
 function evenTicks(low, high, most) {
@@ -68,7 +83,7 @@ function evenTicks(low, high, most) {
   const decade = 10 ** Math.floor(Math.log10(least));
   const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
+  return Array.from({ length: Math.min(Math.floor(high / step) - first, most) + 1 }, (_, index) => (first + index) * step);
 }
 
 function logTicks(low, high, most) {
@@ -83,10 +98,20 @@ function logTicks(low, high, most) {
 
 const ticksOf = (scale, [low, high], most) => (scale.ticks ?? (scale.log ? logTicks : evenTicks))(low, high, Math.max(most, 2));
 
-const tickLabel = (scale, tick) => (scale.label ? scale.label(tick) : Math.abs(tick) >= 1e4 ? short(tick, 7) : number(tick, 7));
+function tickLabels(scale, ticks) {
+  if (scale.labels) return scale.labels(ticks);
+  const write = (tick, digits) => (Math.abs(tick) >= 1e4 ? short(tick, digits) : number(tick, digits));
+  const digits = Math.min(MOST_DIGITS, tellingDigits(ticks, write, 6) + 1);
+  return ticks.map((tick) => write(tick, digits));
+}
 
 /** A function from a value to its place between 0 and 1. */
 function placing({ log }, [low, high]) {
   if (!log) return (value) => (value - low) / (high - low);
-  return (value) => Math.log(Math.max(value, Number.MIN_VALUE) / low) / Math.log(high / low);
+  // What a log scale has no place for lies on its lower edge.
+  const [start, length] = [Math.log(low), Math.log(high) - Math.log(low)];
+  return (value) => (Math.log(value > 0 ? value : Math.min(low, high)) - start) / length;
 }
+
+/** The inverse of `placing`. */
+const valueAt = ({ log }, [low, high], place) => (log ? low * (high / low) ** place : low + place * (high - low));

@@ -1,34 +1,36 @@
-// Score against each parameter, on that parameter's own scale.
+// The score, or the chosen metric, against each parameter on that parameter's own scale.
+
+/** A function that gives a trial's value. The trials of one choice are spread out, always in the same way. */
+function spreadOut({ labels, value }, turn = 0.618034) {
+  const width = labels ? Math.min(0.5, study.trials.length / 100) : 0;
+  return (trial) => (value(trial) === null ? null : value(trial) + (((trial.id * turn) % 1) - 0.5) * width);
+}
 
 const showScatter = (() => {
-  const grid = new PlotGrid(find('#scatter .multiples'));
-
-  /** Spreads out the trials of one choice, always in the same way. */
-  const nudge = (id) => (((id * 0.618034) % 1) - 0.5) * Math.min(0.5, study.scored.length / 100);
+  const holder = find('#scatter .multiples');
+  const grid = new PlotGrid(holder);
 
   return () => {
-    find('#scatter').hidden = !study.scored.length || !study.axes.length;
-    const trials = [...study.scored].reverse();
-    const y = rewardScale([trials.map(({ score }) => score.mean)], { room: 0.06, title: 'score' });
-    const picture = (axis) => {
-      const dot = (trial) => scoreDot(trial, axis.values[trial.id] + (axis.labels ? nudge(trial.id) : 0), trials.length);
-      const widest = Math.min(16, Math.max(1, ...(axis.labels ?? []).slice(0, 100).map((label) => label.length)));
-      const spacing = axis.labels ? 7 * widest + 8 : undefined;
+    const [result, { parameters }] = [measure(), dimensions()];
+    find('#scatter').hidden = !study.trials.some(({ score }) => score) || !parameters.length;
+    const [trials, paint] = [shownTrials().filter((trial) => result.value(trial) !== null), colouring()];
+    const y = dimensionScale(result, trials, { room: 0.06, title: result.name });
+    const width = holder.clientWidth / clamped(Math.floor((holder.clientWidth + 20) / 320), 1, parameters.length);
+    const paints = new Map(trials.map((trial) => [trial, paint.of(trial)]));
+    const picture = (parameter) => {
+      const across = spreadOut(parameter);
       return {
-        title: `Score by ${axis.name}`,
-        x: { ...parameterScale(axis, { widest }), spacing },
+        title: `${result.name} by ${parameter.name}`,
+        x: bottomScale(parameter, trials, width),
         y,
-        marks: trials.filter(({ id }) => axis.values[id] !== null).map(dot),
-        empty: 'No trial with this parameter has a score.',
+        marks: trialDots(trials, (trial) => [across(trial), result.value(trial)], (trial) => paints.get(trial)),
+        empty: whyEmpty(`No trial with this parameter has a ${result.name}.`),
       };
     };
-    grid.show(study.axes.map((axis) => [axis.name, picture(axis)]));
+    grid.show(parameters.map((parameter) => [parameter.name, picture(parameter)]));
+    fill(find('#scatter h2'), `${result.name === 'score' ? 'Score' : result.name} by parameter`);
+    fill(find('#scatter .controls'), colourMenu(), measureControls());
     const hasPruned = trials.some(({ state }) => state === 'pruned');
-    fill(
-      find('#scatter .legend'),
-      study.best !== null && swatch(colour('best'), 'best'),
-      stateLegend(trials.map(({ state }) => state)),
-      hasPruned && element('span', {}, 'a pruned trial has its score from when it was stopped'),
-    );
+    fill(find('#scatter .legend'), bestLegend(trials), trials.length > 0 && paint.legend(trials), words(hasPruned && '○ pruned, with its value from when it was stopped'));
   };
 })();

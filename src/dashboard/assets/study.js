@@ -4,49 +4,65 @@ let study;
 
 function adopt(snapshot) {
   study = snapshot;
-  study.byId = [];
+  study.byId = new Array(study.trials.length);
   study.trials.forEach((trial, order) => (study.byId[trial.id] = Object.assign(trial, { order })));
-  study.scored = study.trials.filter((trial) => trial.score);
   study.isGrid = study.mode === 'grid';
   study.unit = study.isGrid ? 'cell' : 'trial';
   study.sign = study.direction === 'minimize' ? -1 : 1;
 }
 
-/** Empty where the parameter is absent. */
-function valueText(axis, id) {
-  const value = axis.values[id];
-  if (value === null) return '';
-  return axis.labels ? axis.labels[value] : Number.isInteger(value) ? String(value) : number(value);
+/** Has `work` done once for each snapshot and each value of `key`. */
+function remembered(work, key = () => '') {
+  let [ofStudy, ofKey, result] = [];
+  return () => {
+    const now = key();
+    if (ofStudy !== study || ofKey !== now) [result, ofStudy, ofKey] = [work(), study, now];
+    return result;
+  };
 }
 
-/** `lr=0.01`, for each parameter that varies. */
-const settings = (id) =>
-  study.axes.filter((axis) => axis.values[id] !== null).map((axis) => `${axis.name}=${valueText(axis, id)}`);
+const trialNamed = (text) => (/^\d+$/.test(text) ? study.byId[Number(text)] : undefined);
+
+const openId = () => trialNamed(address.get('trial'))?.id ?? null;
+
+const openTrial = (id) => address.set({ trial: id });
+
+function trialLink(id, label = `#${id}`) {
+  const onclick = (event) => {
+    event.stopPropagation();
+    if (event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    openTrial(id);
+  };
+  return element('a', { href: address.hashWith({ trial: id }), onclick }, label);
+}
+
+/** The trials to compare, in the order in which they were chosen. */
+const selection = remembered(
+  () => new Set(present((address.get('select') ?? '').split(',').map(trialNamed))),
+  () => address.get('select'),
+);
+
+function toggleSelected(trial) {
+  const trials = selection().has(trial) ? [...selection()].filter((other) => other !== trial) : [...selection(), trial];
+  address.set({ select: trials.map(({ id }) => id).join() || null });
+}
 
 /** A mean, with its 95% interval if it has one. */
-function withInterval({ mean, margin }) {
-  const typical = study.scored[0]?.score.mean ?? mean;
-  return [alignedWith(typical, mean), margin !== null && faint(` ± ${alignedWith(typical, margin)}`)];
+const withInterval = ({ mean, margin }, write) => [write(mean), margin !== null && faint(` ± ${write.margin(margin)}`)];
+
+/** Writes a trial's `score`, `estimate` or `confirmed` with the digits that tell it from the nearest on either side. */
+function writerFor(trial, kind) {
+  const { mean } = trial[kind];
+  let [below, above] = [-Infinity, Infinity];
+  for (const other of study.trials) {
+    const value = other[kind]?.mean;
+    if (value < mean && value > below) below = value;
+    if (value > mean && value < above) above = value;
+  }
+  return columnWriter([below, mean, mean, above]);
 }
+
+const sampleOf = (trial, kind) => withInterval(trial[kind], writerFor(trial, kind));
 
 const statePills = (trial) => [pill(trial.state), trial.outdated && [' ', pill('outdated')]];
-
-function describeTrial(id, further) {
-  const trial = study.byId[id];
-  const lines = [
-    [element('strong', {}, `Trial ${id} `), statePills(trial)],
-    further,
-    trial.score && ['score ', withInterval(trial.score)],
-    trial.estimate && ['estimate ', withInterval(trial.estimate)],
-    trial.confirmed && ['confirmed ', withInterval(trial.confirmed)],
-    ...settings(id).slice(0, 12).map((setting) => faint(setting)),
-  ];
-  return lines.filter(Boolean).map((line) => element('div', {}, line));
-}
-
-const openTrial = (id) => (location.hash = `trial=${id}`);
-
-function openId() {
-  const found = /^#trial=(\d+)$/.exec(location.hash);
-  return found && Number(found[1]);
-}

@@ -1,13 +1,21 @@
 // The page's heading, and the few figures under it.
 
-function showSummary() {
+/** Why the page may no longer show the study as it is, or null. */
+let staleCause = null;
+
+function showHeading() {
   const tones = { running: 'running', aborted: 'failed', stuck: 'failed', killed: 'failed', interrupted: 'warning' };
-  document.title = `${study.name} · tune`;
+  const isSavedLive = study.saved && study.state === 'running';
+  const [text, tone] = staleCause ? ['out of date', 'warning'] : isSavedLive ? ['was running', 'warning'] : [study.phrase, tones[study.state] ?? 'completed'];
+  document.title = `${staleCause ? '(out of date) ' : ''}${study.name} · tune`;
   fill(find('#name'), study.name);
-  Object.assign(find('#state'), { textContent: study.phrase, className: `pill ${tones[study.state] ?? 'completed'}` });
-  fill(find('#about'), `${study.mode} · ${study.sign > 0 ? 'higher' : 'lower'} is better`);
-  fill(find('#summary'), bestTile(), countTile(), computeTile(), savingTile());
+  Object.assign(find('#state'), { textContent: text, className: `pill ${tone}` });
+  const saved = study.saved && ` · saved ${new Date(study.saved).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}`;
+  fill(find('#about'), `${study.mode} · ${study.sign > 0 ? 'higher' : 'lower'} ${study.metric} is better`, saved);
+  fill(find('#page-controls'), addressToggle('Ignore outliers', 'trim'), theme.button());
 }
+
+const showSummary = () => fill(find('#summary'), problemParameter() ? overallTile() : bestTile(), countTile(), computeTile(), savingTile());
 
 const tile = (title, figure, ...caption) =>
   element('div', { className: 'tile' }, element('h2', {}, title), element('p', { className: 'figure' }, figure), element('p', {}, caption));
@@ -15,13 +23,22 @@ const tile = (title, figure, ...caption) =>
 const small = (text) => element('small', {}, text);
 
 function bestTile() {
-  const best = study.byId[study.best];
-  if (!best) return tile('Best score', '–', 'none yet');
-  const { mean, margin } = best.confirmed ?? best.estimate ?? best.score;
-  const title = best.confirmed ? 'Best confirmed score' : best.estimate ? 'Best estimated score' : 'Best score';
-  const figure = [number(mean), margin !== null && small(` ± ${number(margin, 3)}`)];
+  const [best, { name }] = [study.byId[study.best], dimensions().score];
+  if (!best) return tile(`Best ${name}`, '–', 'none yet');
+  const kind = ['confirmed', 'estimate', 'score'].find((kind) => best[kind]);
+  const [mean, margin] = sampleOf(best, kind);
+  const title = `Best ${{ confirmed: 'confirmed ', estimate: 'estimated ', score: '' }[kind]}${name}`;
   const seeds = counted((best.confirmed ?? best.score).n, best.confirmed ? 'unseen seed' : 'seed');
-  return tile(title, figure, trialLink(best.id, `trial ${best.id}`), ` on ${seeds}`, best.outdated && [' ', pill('outdated')]);
+  return tile(title, [mean, small(margin)], trialLink(best.id, `trial ${best.id}`), ` on ${seeds}`, best.outdated && [' ', pill('outdated')]);
+}
+
+/** Across problems, the highest raw score would only name the problem with the largest rewards. */
+function overallTile() {
+  const { name } = problemParameter();
+  const overall = columnWinners(name).find(({ isAggregate }) => isAggregate);
+  const title = `Best over every ${name}`;
+  if (!overall) return tile(title, '–', 'see the results table');
+  return tile(title, element('span', { className: 'name' }, overall.best), overall.tied ? `cannot be told from ${overall.tied}` : 'by normalised score');
 }
 
 function countTile() {

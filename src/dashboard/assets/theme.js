@@ -8,17 +8,17 @@ const theme = (() => {
 
   function set(isDark) {
     root.dataset.theme = isDark ? 'dark' : 'light';
-    button.textContent = isDark ? 'Light' : 'Dark';
     colours.clear();
     changed();
   }
 
-  const button = element('button', { onclick: () => set(root.dataset.theme !== 'dark') });
+  const isDark = () => root.dataset.theme === 'dark';
   system.onchange = () => set(system.matches);
   set(system.matches);
 
   return {
-    button,
+    isDark,
+    button: () => button(isDark() ? 'Light' : 'Dark', () => set(!isDark())),
     onChange: (listener) => (changed = listener),
     /** A variable of theme.css. */
     colour(name) {
@@ -29,10 +29,3 @@ const theme = (() => {
 })();
 
 const colour = theme.colour;
-
-/** A legend's entry for each of these states that occurs, in one fixed order. */
-function stateLegend(states) {
-  const met = new Set(states);
-  const order = ['completed', 'pruned', 'running', 'confirmation', 'waiting', 'interrupted', 'failed'];
-  return order.filter((state) => met.has(state)).map((state) => swatch(colour(state), state));
-}

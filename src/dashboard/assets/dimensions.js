@@ -1,0 +1,85 @@
+// Whatever a trial has one value of: a parameter, its score, a task's mean, an extra metric or its state.
+// Charts and filters treat them alike. A dimension is `{ key, name, value }`, where `value` gives a trial's number or
+// null. A choice has `labels`, and its numbers are places among those. `sign` says which way is better, if that is known.
+
+const STATES = ['completed', 'pruned', 'failed', 'running', 'waiting'];
+
+const dimensions = remembered(() => {
+  const listed = (prefix) => (given) => ({ ...given, key: `${prefix}.${given.name}`, value: ({ id }) => given.values[id] });
+  const { sign } = study;
+  const parameters = study.axes.map(listed('p'));
+  const metrics = study.metrics.map(listed('m')).map((metric) => ({ ...metric, isResult: true }));
+  const tasks = study.tasks.map(({ name }, place) => ({ key: `t.${name}`, name, sign, isResult: true, value: (trial) => trial.tasks[place]?.mean ?? null }));
+  // With tasks a score is an aggregate, and no longer in the metric's unit.
+  const name = tasks.length || study.metric === 'reward' ? 'score' : study.metric;
+  const score = { key: 'score', name, sign, isResult: true, value: (trial) => trial.score?.mean ?? null };
+  const state = { key: 'state', name: 'state', labels: STATES, value: (trial) => STATES.indexOf(trial.state) };
+  const all = [...parameters, score, ...tasks, ...metrics, state];
+  return { parameters, metrics, tasks, score, state, all, shortNames: {}, byKey: new Map(all.map((one) => [one.key, one])) };
+});
+
+/** The extra metric that the reader has chosen, if any. */
+const chosenMetric = () => dimensions().byKey.get(`m.${address.get('metric')}`);
+
+/** What the charts measure trials by. */
+const measure = () => chosenMetric() ?? dimensions().score;
+
+/** A loss falls through orders of magnitude, so it starts out on a log scale unless some value rules that out. */
+function isLogByDefault(dimension) {
+  const isLoss = dimension.sign ? dimension.sign < 0 : /loss|error|perplexity/i.test(dimension.name);
+  const inUnit = dimension.key === 'score' && study.tasks.length ? dimensions().tasks : [dimension];
+  dimension.isPositive ??= inUnit.every(({ value }) => study.trials.every((trial) => (value(trial) ?? 1) > 0));
+  return isLoss && dimension.isPositive;
+}
+
+const isLog = (dimension) => (dimension === measure() ? isSet('log', isLogByDefault(dimension)) : isLogByDefault(dimension));
+
+function measureControls() {
+  const options = [['', study.metric], ...dimensions().metrics.map(({ name }) => [name, name])];
+  const choose = (name) => address.set({ metric: name || null, log: null });
+  return [
+    options.length > 1 && labelledMenu('Metric', options, chosenMetric()?.name ?? '', choose),
+    addressToggle('Log scale', 'log', isLogByDefault(measure())),
+  ];
+}
+
+/** A choice's labels, in about `most` characters each. */
+function labelsOf(dimension, most) {
+  dimension.shortened ??= {};
+  return (dimension.shortened[most] ??= shortLabels(dimension.labels, most));
+}
+
+const namesOf = (some, most) => shortLabels(some.map(({ name }) => name), most);
+
+/** A dimension's name in about `most` characters, which no other dimension has. */
+function nameOf({ key }, most) {
+  const found = dimensions();
+  found.shortNames[most] ??= namesOf(found.all, most);
+  return found.shortNames[most][found.all.indexOf(found.byKey.get(key))];
+}
+
+/** A function that writes the value of any of these trials, or nothing where there is none. */
+function valueWriter(dimension, trials, most = 28) {
+  const values = trials.map(dimension.value).filter((value) => value !== null);
+  const digits = dimension.labels || dimension.isResult ? 0 : tellingDigits(values);
+  const plain = (value) => (Number.isSafeInteger(value) ? String(value) : number(value, digits));
+  const write = dimension.labels ? (place) => labelsOf(dimension, most)[place] : dimension.isResult ? columnWriter(values) : plain;
+  return (trial) => (dimension.value(trial) === null ? '' : write(dimension.value(trial)));
+}
+
+/** `lr=0.01`, for each of these parameters that the trial has. `among` are the trials that it must be told from. */
+function settings(trial, parameters = dimensions().parameters, among = [trial]) {
+  return present(parameters.map((one) => one.value(trial) !== null && `${nameOf(one, 24)}=${valueWriter(one, among)(trial)}`));
+}
+
+function describeTrial(id, further) {
+  const trial = study.byId[id];
+  const lines = [
+    [element('strong', {}, `Trial ${id} `), statePills(trial)],
+    further,
+    ...['score', 'estimate', 'confirmed'].map((kind) => trial[kind] && [`${kind} `, sampleOf(trial, kind)]),
+    chosenMetric() && settings(trial, [chosenMetric()]),
+    ...settings(trial).slice(0, 12).map((setting) => faint(setting)),
+  ];
+  return lines.filter(Boolean).map((line) => element('div', {}, line));
+}
