@@ -3,10 +3,12 @@
 
 pub mod agent;
 pub mod cli;
+pub mod config_file;
 pub mod dashboard;
 pub mod engine;
 pub mod export;
 pub mod fleet;
+pub mod import;
 pub mod journal;
 pub mod launch;
 pub mod model;

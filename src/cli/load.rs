@@ -118,6 +118,20 @@ fn read(path: &Path) -> anyhow::Result<Source> {
     }
 }
 
+/// The text of a YAML, JSON or TOML file that is not a study file, or why it cannot be read.
+pub fn text_file(path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| error.to_string())? > limits::FILE_BYTES {
+        return Err(format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err("it is not UTF-8 text; save it as UTF-8".to_owned()),
+    }
+}
+
 /// A study file that is a link belongs to the folder that the link is in.
 fn root_of(file: &Path) -> anyhow::Result<PathBuf> {
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));

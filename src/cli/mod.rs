@@ -7,6 +7,7 @@ mod dashboard;
 mod export;
 mod gpus;
 mod grid;
+mod import;
 mod init;
 mod load;
 mod logs;
@@ -56,6 +57,8 @@ enum Command {
     Grid(grid::GridArgs),
     /// Write a commented study file
     Init(init::InitArgs),
+    /// Print the study file for a W&B sweep
+    Import(import::ImportArgs),
     /// Show the leaderboard and the slots, also while the study runs
     Status(status::StatusArgs),
     /// Show the best trials, how sure they are, and a command to paste
@@ -103,6 +106,7 @@ fn execute() -> anyhow::Result<ExitCode> {
         Command::Run(args) => run::execute(args),
         Command::Grid(args) => grid::execute(args),
         Command::Init(args) => init::execute(args),
+        Command::Import(args) => import::execute(args),
         Command::Status(args) => status::execute(args),
         Command::Best(args) => best::execute(args),
         Command::Show(args) => show::execute(args),

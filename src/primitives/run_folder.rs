@@ -5,6 +5,12 @@ use std::path::{Path, PathBuf};
 pub const LOG: &str = "output.log";
 pub const PARAMS: &str = "params.json";
 
+/// The run's copy of the config file with this name. It has a folder to itself, since many scripts save a `config.yaml`
+/// of their own, and some refuse to start if there is one.
+pub fn config(name: &str) -> String {
+    format!("tune-config/{name}")
+}
+
 /// Where the folder that `attempt` left is kept once a later attempt needs its place. Attempt 0 stands for another
 /// study.
 pub fn kept_as(folder: &Path, attempt: u32) -> PathBuf {

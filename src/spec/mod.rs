@@ -21,6 +21,7 @@ mod tests;
 pub use changes::Change;
 use document::Document;
 pub use document::decode;
+pub use invocation::template::without_placeholders;
 pub use keys::{Confirm, RunRules, Slurm, Snapshot, json_schema};
 pub use keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
 pub use launch::RunFacts;

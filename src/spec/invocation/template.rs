@@ -62,12 +62,7 @@ impl Part {
 impl Template {
     /// Braces hold a placeholder if they hold a word, or a stranger name for which `is_parameter` is true.
     pub fn parse(text: &str, is_parameter: &dyn Fn(&str) -> bool) -> Self {
-        let is_name = |name: &str| {
-            let is_word = name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-                && name.chars().all(|character| character.is_alphanumeric() || "_-.".contains(character))
-                && !name.contains("..");
-            is_word || is_parameter(name)
-        };
+        let is_name = |name: &str| is_word(name) || is_parameter(name);
         let name_in = |text: &'_ str, opening: &str, closing: &str| {
             let inside = text.strip_prefix(opening)?;
             let (name, after) = inside.split_at(inside.find(['{', '}'])?);
@@ -128,6 +123,25 @@ impl Template {
             _ => None,
         }
     }
+}
+
+fn is_word(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && name.chars().all(|character| character.is_alphanumeric() || "_-.".contains(character))
+        && !name.contains("..")
+}
+
+/// How a study file says exactly this text: the braces around a word are doubled.
+pub fn without_placeholders(text: &str) -> String {
+    let mut stretches = text.split('{');
+    let mut escaped = stretches.next().unwrap_or_default().to_owned();
+    for stretch in stretches {
+        escaped += &match stretch.split_once('}').filter(|(name, _)| is_word(name) && !escaped.ends_with('$')) {
+            Some((name, rest)) => format!("{{{{{name}}}}}{rest}"),
+            None => format!("{{{stretch}"),
+        };
+    }
+    escaped
 }
 
 impl std::fmt::Display for Template {

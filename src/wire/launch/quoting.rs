@@ -1,4 +1,4 @@
-//! Quotes text for a POSIX shell and for Hydra.
+//! Quotes text for a POSIX shell, for Hydra and for config files.
 
 use std::fmt::Write;
 
@@ -60,6 +60,18 @@ fn spelled_by_printf(word: &str) -> String {
     }
     // `$(…)` drops trailing newlines, so they are taken from `IFS`, whose third character is one.
     format!("\"$(printf '{format}'){}\"", "${IFS#??}".repeat(word.len() - body.len()))
+}
+
+/// Text as one string that JSON, YAML and TOML read alike. JSON alone would leave some characters raw that the others
+/// forbid or take for a line break.
+pub fn double_quoted(text: &str) -> String {
+    let escaped = |character: char| match character {
+        _ if is_unprintable(character) || "\u{FEFF}\u{FFFE}\u{FFFF}".contains(character) => {
+            format!("\\u{:04x}", u32::from(character))
+        }
+        _ => character.to_string(),
+    };
+    serde_json::Value::from(text).to_string().chars().map(escaped).collect()
 }
 
 /// Text as one string in Hydra's override grammar.

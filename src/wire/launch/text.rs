@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::quoting::{hydra_quoted, shell_quoted};
+use super::quoting::{double_quoted, hydra_quoted, shell_quoted};
 use crate::primitives::run_folder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,6 +29,8 @@ pub enum Piece {
     ShellQuoted(Text),
     /// The filled text as one string in Hydra's override grammar.
     HydraQuoted(Text),
+    /// The filled text as one string of JSON, YAML or TOML.
+    DoubleQuoted(Text),
 }
 
 /// Text that is complete once its holes are filled.
@@ -46,6 +48,7 @@ impl Text {
             Piece::Hole(hole) => filling(*hole),
             Piece::ShellQuoted(text) => shell_quoted(&text.fill(filling)),
             Piece::HydraQuoted(text) => hydra_quoted(&text.fill(filling)),
+            Piece::DoubleQuoted(text) => double_quoted(&text.fill(filling)),
         };
         self.0.iter().map(fill_piece).collect()
     }
@@ -81,11 +84,16 @@ impl Text {
         self.as_literal().map(hydra_quoted).map_or_else(|| Self(vec![Piece::HydraQuoted(self)]), Self::literal)
     }
 
+    /// As one string of JSON, YAML or TOML.
+    pub fn double_quoted(self) -> Self {
+        self.as_literal().map(double_quoted).map_or_else(|| Self(vec![Piece::DoubleQuoted(self)]), Self::literal)
+    }
+
     pub fn mentions(&self, wanted: Hole) -> bool {
         self.0.iter().any(|piece| match piece {
             Piece::Literal(_) => false,
             Piece::Hole(hole) => *hole == wanted,
-            Piece::ShellQuoted(text) | Piece::HydraQuoted(text) => text.mentions(wanted),
+            Piece::ShellQuoted(text) | Piece::HydraQuoted(text) | Piece::DoubleQuoted(text) => text.mentions(wanted),
         })
     }
 }
