@@ -14,6 +14,8 @@ pub enum ProgressEvent {
     },
     /// The trial does not start its remaining tasks.
     TrialDropped(TrialId),
+    /// By `tune kill`. Its live attempts have yet to end.
+    TrialKilled(TrialId),
     Slots(HostSlots),
     /// What the hosts have begun to wait for, such as Slurm's queue.
     Waiting(String),

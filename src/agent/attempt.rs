@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-use super::context::AgentContext;
+use super::context::{AgentContext, AgentSettings};
 use super::follow::Baseline;
 use super::logs::{self, GrowingFile, LogNotes, PollInterval};
 use super::plan::{AttemptPlan, StartRequest};
@@ -45,6 +45,7 @@ impl AttemptHandle {
 
 pub struct AttemptTask {
     host: Rc<AgentContext>,
+    settings: Rc<AgentSettings>,
     id: AttemptId,
     booking: Booking,
     reports: Rc<Reports>,
@@ -62,12 +63,12 @@ impl AttemptTask {
         let (sender, stops) = mpsc::unbounded_channel();
         let control = AttemptHandle { reports: reports.clone(), stops: sender };
         let runner = CommandRunner::new(host.clone(), id, stops);
-        (Self { host, id, booking, reports, runner }, control)
+        (Self { settings: host.settings(), host, id, booking, reports, runner }, control)
     }
 
     pub async fn run(mut self, request: StartRequest) -> AttemptId {
         let host = self.host.clone();
-        let plan = AttemptPlan::new(&host, request, &self.booking);
+        let plan = AttemptPlan::new(&host, &self.settings.setup, request, &self.booking);
         let last = match self.supervise(&plan).await {
             Ok(ended) => FromAgent::Ended(self.id, self.with_card_fault(ended).await),
             Err(NoStart::Declined) => FromAgent::Declined(self.id),
@@ -111,7 +112,7 @@ impl AttemptTask {
         baseline: Baseline,
     ) -> Ended {
         self.announce(plan);
-        let (host, reports) = (self.host.clone(), self.reports.clone());
+        let (settings, reports) = (self.settings.clone(), self.reports.clone());
         let (ending, over) = watch::channel(false);
         let (noting, noted) = watch::channel(false);
         let serve = async {
@@ -119,7 +120,11 @@ impl AttemptTask {
             noting.send_replace(true);
         };
         let follow = async {
-            host.follower.as_ref()?.follow(&plan.folder.path, baseline, &reports, PollInterval::new(over.clone())).await
+            settings
+                .follower
+                .as_ref()?
+                .follow(&plan.folder.path, baseline, &reports, PollInterval::new(over.clone()))
+                .await
         };
         let send_log = self.send_log(plan, PollInterval::new(noted));
         let wait = async {
@@ -147,7 +152,7 @@ impl AttemptTask {
     }
 
     fn announce(&self, plan: &AttemptPlan) {
-        let is_unmasked = !self.host.setup.resources.mask;
+        let is_unmasked = !self.settings.setup.resources.mask;
         let started = Started {
             resumed: self.runner.resumed,
             code: self.runner.code.clone(),

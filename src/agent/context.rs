@@ -22,14 +22,26 @@ use crate::wire::{Ended, FromAgent, RunId, Setup};
 const FILES_PER_ATTEMPT: u64 = 4;
 const FILES_FOR_THE_AGENT: u64 = 24;
 
-pub struct AgentContext {
+/// What a reload may change. An attempt keeps the settings that it was booked under.
+pub struct AgentSettings {
     pub setup: Setup,
+    pub follower: Option<ReportFollower>,
+}
+
+impl AgentSettings {
+    fn new(setup: Setup) -> Result<Rc<Self>, String> {
+        Ok(Rc::new(Self { follower: ReportFollower::new(&setup.reports)?, setup }))
+    }
+}
+
+pub struct AgentContext {
+    settings: RefCell<Rc<AgentSettings>>,
+    /// Where runs find their code, which is in the snapshot if there is one.
     pub root: PathBuf,
     pub study_dir: PathBuf,
     /// Logs must be sent, because the coordinator cannot see this host's files.
     pub sends_logs: bool,
     pub outbox: Rc<Outbox>,
-    pub follower: Option<ReportFollower>,
     pub code: CodeIdentifier,
     slots: RefCell<Slots>,
     pub pool: SupervisorPool,
@@ -45,8 +57,8 @@ pub struct AgentContext {
 
 impl AgentContext {
     pub fn new(setup: Setup, outbox: Rc<Outbox>) -> Result<Self, String> {
-        let root = find_root(&setup.root)?;
-        let study_dir = root.join(&setup.study_dir);
+        let (root, study_dir) = find_folders(&setup)?;
+        let root = setup.snapshot.as_ref().map_or(root, |snapshot| snapshot.unpacked_root(&study_dir));
         let scratch = Scratch::create()?;
         // The study directory is preferred, because the commands that `tune` prints need the client after the study.
         let client = client::install(&study_dir).or_else(|_| client::install(scratch.path()));
@@ -58,23 +70,18 @@ impl AgentContext {
             scratch: scratch.path().to_owned(),
             client,
             file_limit,
-            stop_signal: setup.stop_signal,
-            grace: setup.grace,
-            orphan_grace: setup.orphan_grace,
-            reports: setup.reports.clone(),
             in_slurm_job: std::env::var_os("SLURM_JOB_ID").is_some(),
         });
         Ok(Self {
             sends_logs: setup.owner_token.as_ref().is_some_and(|token| !holds_token(&study_dir, token)),
             pool: pool.map_err(|error| format!("cannot start a supervisor: {error}"))?,
-            follower: ReportFollower::new(&setup.reports)?,
-            code: CodeIdentifier::new(&root, &study_dir),
+            code: CodeIdentifier::new(&root, &study_dir, setup.snapshot.clone()),
             slots: RefCell::default(),
             prepared: RefCell::default(),
             preparing: Mutex::default(),
             next_start: Mutex::new(Instant::now()),
             leaving: Cell::new(false),
-            setup,
+            settings: RefCell::new(AgentSettings::new(setup)?),
             root,
             study_dir,
             outbox,
@@ -82,11 +89,30 @@ impl AgentContext {
         })
     }
 
+    pub fn settings(&self) -> Rc<AgentSettings> {
+        self.settings.borrow().clone()
+    }
+
+    /// Returns whether `watch_slots` must start again, until when no attempt is booked.
+    pub fn reconfigure(&self, setup: Setup) -> Result<bool, String> {
+        let former = self.settings.replace(AgentSettings::new(setup)?);
+        let mut slots = self.slots.borrow_mut();
+        slots.is_closed |= former.setup.resources != self.settings().setup.resources;
+        Ok(slots.is_closed)
+    }
+
+    /// No attempt is booked from now on.
+    pub fn close_slots(&self) {
+        self.slots.borrow_mut().is_closed = true;
+        self.tell_capacity();
+    }
+
     /// Tells the coordinator the capacity, at first and whenever it changes. Returns only why the host cannot be used.
     pub async fn watch_slots(&self) -> String {
         let most = platform::file_limit().saturating_sub(FILES_FOR_THE_AGENT) / FILES_PER_ATTEMPT;
         let most = most.clamp(1, u32::MAX.into()) as u32;
-        match slots::watch(&self.slots, &self.setup.resources, most, self.holder(), || self.tell_capacity()).await {
+        let settings = self.settings();
+        match slots::watch(&self.slots, &settings.setup.resources, most, self.holder(), || self.tell_capacity()).await {
             Ok(()) => std::future::pending().await,
             Err(cause) => cause,
         }
@@ -94,7 +120,7 @@ impl AgentContext {
 
     /// Names this study to others that want its cards. Only a local agent's parent is the `tune` that the user started.
     fn holder(&self) -> String {
-        let coordinator = rustix::process::getppid().filter(|_| self.setup.owner_token.is_none());
+        let coordinator = rustix::process::getppid().filter(|_| self.settings().setup.owner_token.is_none());
         let pid = coordinator.unwrap_or_else(rustix::process::getpid);
         let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
         let project = self.study_dir.parent().and_then(Path::parent).unwrap_or(Path::new(""));
@@ -122,6 +148,13 @@ impl AgentContext {
             self.outbox.send(&FromAgent::Capacity(capacity));
         }
     }
+}
+
+/// The folder that stands for the study file's on this host, and the study directory.
+pub fn find_folders(setup: &Setup) -> Result<(PathBuf, PathBuf), String> {
+    let root = find_root(&setup.root)?;
+    let study_dir = root.join(&setup.study_dir);
+    Ok((root, study_dir))
 }
 
 fn find_root(written: &str) -> Result<PathBuf, String> {

@@ -24,8 +24,10 @@ mod reports;
 mod runner;
 mod scratch;
 mod session;
+mod session_inputs;
 mod signals;
 mod slots;
+mod snapshot;
 mod socket;
 mod stdio;
 mod supervisor;
@@ -39,6 +41,7 @@ use std::process::ExitCode;
 
 use crate::wire::{Capacity, GpuStatus, Resources};
 
+pub use slots::check as check_resources;
 pub use supervisor::main as supervisor_main;
 
 /// `tune __agent`: speaks `wire` on stdin and stdout until its input ends.

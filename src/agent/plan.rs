@@ -6,8 +6,8 @@ use super::context::AgentContext;
 use super::launchers;
 use super::ports::Port;
 use super::slots::Booking;
-use super::supervisor::{CommandSpec, FolderRequest, FolderStamp};
-use crate::wire::{AttemptId, Hole, HoleValues, Launch};
+use super::supervisor::{CommandRules, CommandSpec, FolderRequest, FolderStamp};
+use crate::wire::{AttemptId, Hole, HoleValues, Launch, Setup};
 
 pub struct AttemptPlan {
     pub folder: FolderRequest,
@@ -29,7 +29,7 @@ pub struct StartRequest {
 }
 
 impl AttemptPlan {
-    pub fn new(host: &AgentContext, request: StartRequest, booking: &Booking) -> Self {
+    pub fn new(host: &AgentContext, setup: &Setup, request: StartRequest, booking: &Booking) -> Self {
         let StartRequest { attempt, ref launch, study, resume } = request;
         let dir = host.study_dir.join(&launch.folder);
         let socket = host.scratch.path().join(format!("{}-{}", attempt.run.0, attempt.number));
@@ -38,7 +38,7 @@ impl AttemptPlan {
         let holes = HoleValues {
             device: booking.device.clone(),
             gpus: booking.gpus.clone(),
-            host: host.setup.host.clone(),
+            host: setup.host.clone(),
             port: port.as_ref().map_or(0, |port| port.number),
             attempt: attempt.number,
             ..HoleValues::new(host.root.clone(), dir.clone())
@@ -58,6 +58,8 @@ impl AttemptPlan {
         ];
         env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
 
+        let Setup { stop_signal, grace, orphan_grace, .. } = *setup;
+        let rules = CommandRules { stop_signal, grace, orphan_grace, reports: setup.reports.clone() };
         let workdir = launch.filled_workdir(&holes);
         let prepare = launch.prepare.as_ref().map(|argv| CommandSpec {
             argv: holes.fill_all(argv),
@@ -66,11 +68,12 @@ impl AttemptPlan {
             workdir: workdir.clone(),
             // `prepare` may be what creates the run's `workdir`.
             other_workdir: Some(host.root.clone()),
+            rules: rules.clone(),
         });
         env.push(("TUNE_SOCKET".to_owned(), socket.display().to_string()));
         let resumed_argv = launch.resumed_argv.as_ref().map(|argv| holes.fill_all(argv));
         let command =
-            CommandSpec { argv: holes.fill_all(&launch.argv), resumed_argv, env, workdir, other_workdir: None };
+            CommandSpec { argv: holes.fill_all(&launch.argv), resumed_argv, env, workdir, other_workdir: None, rules };
 
         let stamp = FolderStamp { study, attempt: attempt.number };
         let folder = FolderRequest { path: dir, stamp, resume, params: launch.params_file(&holes) };

@@ -86,13 +86,14 @@ impl CommandRunner {
         if let Some(prepare) = &plan.prepare {
             self.prepare(plan, prepare, supervisor).await?;
         }
-        if host.setup.stagger.is_zero() {
+        let stagger = host.settings().setup.stagger;
+        if stagger.is_zero() {
             return self.spawn(plan, &plan.command, true, supervisor).await;
         }
         let mut next_start = self.unless_stopped(host.next_start.lock()).await?;
         self.unless_stopped(sleep_until((*next_start).into())).await?;
         let baseline = self.spawn(plan, &plan.command, true, supervisor).await?;
-        *next_start = deadline::after(host.setup.stagger);
+        *next_start = deadline::after(stagger);
         Ok(baseline)
     }
 

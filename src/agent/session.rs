@@ -3,82 +3,29 @@
 use std::collections::HashMap;
 use std::future::pending;
 use std::io;
+use std::pin::Pin;
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, BufReader, Lines};
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::task::{JoinSet, spawn_local};
-use tokio::time::{sleep_until, timeout};
+use tokio::time::timeout;
 
 use super::attempt::{AttemptHandle, AttemptTask};
 use super::context::AgentContext;
-use super::deadline::after;
 use super::outbox::Outbox;
 use super::plan::StartRequest;
+use super::session_inputs::{SessionInput, SessionInputs};
 use super::signals::{self, WARNING_SIGNALS, signal_name};
-use super::slots;
 use super::stdio::Stdio;
 use super::supervisor::StopRequest;
+use super::{slots, snapshot};
 use crate::wire::{self, AttemptId, FromAgent, Setup, Step, ToAgent};
 
 /// How long the last messages may take to leave.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
-/// The link may be cut before the setup brings a lease, and the agent must not wait for ever then.
-const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
-
-enum SessionInput {
-    Message(ToAgent),
-    Unreadable(String),
-    Signal(&'static str),
-    /// The coordinator is gone.
-    End,
-}
-
-struct SessionInputs {
-    lines: Lines<BufReader<Stdio>>,
-    signals: [Signal; 3],
-    output_failed: mpsc::Receiver<()>,
-    lease: Option<Duration>,
-    expiry: Option<std::time::Instant>,
-    ended: bool,
-}
-
-impl SessionInputs {
-    fn renew_lease(&mut self) {
-        self.expiry = self.lease.map(after);
-    }
-
-    async fn next(&mut self) -> SessionInput {
-        let [terminate, interrupt, hang_up] = &mut self.signals;
-        let expired = async {
-            match self.expiry {
-                Some(expiry) => sleep_until(expiry.into()).await,
-                None => pending().await,
-            }
-        };
-        let line = tokio::select! {
-            biased;
-            _ = terminate.recv() => return SessionInput::Signal("SIGTERM"),
-            _ = interrupt.recv() => return SessionInput::Signal("SIGINT"),
-            _ = hang_up.recv() => return SessionInput::Signal("SIGHUP"),
-            line = self.lines.next_line(), if !self.ended => line.ok().flatten(),
-            _ = self.output_failed.recv(), if !self.ended => None,
-            () = expired, if !self.ended => None,
-        };
-        self.renew_lease();
-        match line.map(|line| serde_json::from_str(&line)) {
-            Some(Ok(message)) => SessionInput::Message(message),
-            Some(Err(error)) if !error.is_eof() => SessionInput::Unreadable(error.to_string()),
-            _ => {
-                self.ended = true;
-                SessionInput::End
-            }
-        }
-    }
-}
 
 pub async fn run() -> io::Result<ExitCode> {
     signals::reset_signals();
@@ -100,14 +47,7 @@ pub async fn run() -> io::Result<ExitCode> {
         writer.write_to(output).await;
         drop(writing);
     });
-    let mut inputs = SessionInputs {
-        lines: BufReader::new(Stdio::input()?).lines(),
-        signals: [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?],
-        output_failed,
-        lease: None,
-        expiry: Some(after(SETUP_TIMEOUT)),
-        ended: false,
-    };
+    let mut inputs = SessionInputs::open(output_failed)?;
     let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
     outbox.send(&FromAgent::Hello { wire: wire::VERSION, hostname });
 
@@ -142,6 +82,29 @@ async fn await_setup(inputs: &mut SessionInputs, outbox: &Outbox) -> Result<Opti
     }
 }
 
+/// Makes the snapshot ready, if there is one. Returns the messages that came meanwhile, or `None` if the agent is to go.
+async fn await_snapshot(
+    setup: &Setup,
+    inputs: &mut SessionInputs,
+    outbox: &Outbox,
+) -> Result<Option<Vec<ToAgent>>, String> {
+    let (parts, received) = mpsc::unbounded_channel();
+    let (mut preparing, mut early) = (std::pin::pin!(snapshot::prepare(setup, outbox, received)), Vec::new());
+    loop {
+        tokio::select! {
+            biased;
+            prepared = &mut preparing => return prepared.map(|()| Some(early)),
+            input = inputs.next() => match input {
+                SessionInput::Message(ToAgent::SnapshotPart(part)) => drop(parts.send(part)),
+                SessionInput::Message(ToAgent::Ping) => outbox.send(&FromAgent::Pong),
+                SessionInput::Message(message) => early.push(message),
+                SessionInput::Unreadable(error) => return Err(unreadable(&error)),
+                SessionInput::Signal(_) | SessionInput::End => return Ok(None),
+            },
+        }
+    }
+}
+
 fn unreadable(error: &str) -> String {
     format!("the agent cannot read a message, so the two ends may be different versions of tune: {error}")
 }
@@ -154,52 +117,82 @@ struct AgentSession {
     host: Rc<AgentContext>,
     controls: HashMap<AttemptId, AttemptHandle>,
     attempts: JoinSet<AttemptId>,
+    /// Keeps the slots up to date, and ends only with why the host cannot be used.
+    watching: Pin<Box<dyn Future<Output = String>>>,
+    /// The agent leaves once its attempts have ended by themselves.
+    is_retiring: bool,
 }
 
 impl AgentSession {
     async fn serve(setup: Setup, inputs: &mut SessionInputs, outbox: Rc<Outbox>) -> Result<(), String> {
-        inputs.lease = setup.lease;
+        inputs.set_lease(setup.lease);
+        let Some(early) = await_snapshot(&setup, inputs, &outbox).await? else { return Ok(()) };
         let host = Rc::new(AgentContext::new(setup, outbox)?);
-        inputs.renew_lease();
+        inputs.set_lease(host.settings().setup.lease);
 
-        let mut session = Self { host: host.clone(), controls: HashMap::new(), attempts: JoinSet::new() };
-        let mut outcome = Ok(());
-        let mut watching = std::pin::pin!(host.watch_slots());
-        while !(host.leaving.get() && session.attempts.is_empty()) {
+        let (controls, attempts, watching) = (HashMap::new(), JoinSet::new(), Box::pin(pending()));
+        let mut session = Self { host: host.clone(), controls, attempts, watching, is_retiring: false };
+        session.watch_slots();
+        let mut outcome = early.into_iter().try_for_each(|message| session.obey(message));
+        while !((host.leaving.get() || session.is_retiring) && session.attempts.is_empty()) {
             tokio::select! {
                 biased;
                 Some(ended) = session.attempts.join_next() => match ended {
                     Ok(attempt) => drop(session.controls.remove(&attempt)),
                     Err(error) => outcome = session.give_up(format!("an attempt's task failed: {error}")),
                 },
-                cause = &mut watching, if !host.leaving.get() => outcome = session.give_up(cause),
+                cause = &mut session.watching, if !host.leaving.get() => outcome = session.on_unusable(cause),
                 input = inputs.next() => outcome = session.take(input).and(outcome),
             }
         }
         host.pool.close().await;
         host.scratch.remove_abandoned();
+        if !host.leaving.get() {
+            host.outbox.send(&FromAgent::Retired);
+        }
         outcome
     }
 
+    fn watch_slots(&mut self) {
+        let host = self.host.clone();
+        self.watching = Box::pin(async move { host.watch_slots().await });
+    }
+
+    /// Only a reload can bring this about while there are attempts, and it must not cost them.
+    fn on_unusable(&mut self, cause: String) -> Result<(), String> {
+        if self.attempts.is_empty() {
+            return self.give_up(cause);
+        }
+        self.host.outbox.send(&FromAgent::Warning(format!("no new run starts here: {cause}")));
+        self.retire();
+        Ok(())
+    }
+
+    fn retire(&mut self) {
+        (self.is_retiring, self.watching) = (true, Box::pin(pending()));
+        self.host.close_slots();
+    }
+
     fn take(&mut self, input: SessionInput) -> Result<(), String> {
+        let Setup { grace, orphan_grace, .. } = self.host.settings().setup;
         match input {
-            SessionInput::Message(message) => self.obey(message),
+            SessionInput::Message(message) => return self.obey(message),
             SessionInput::Unreadable(error) => return self.give_up(unreadable(&error)),
             SessionInput::Signal(_) if self.host.leaving.get() => {}
             SessionInput::Signal(name) => {
                 self.host.outbox.send(&leaving(name));
-                self.leave(StopRequest { by_host: true, ..StopRequest::now(self.host.setup.grace) });
+                self.leave(StopRequest { by_host: true, ..StopRequest::now(grace) });
             }
             SessionInput::End => {
                 self.host.outbox.close();
-                self.leave(StopRequest::now(self.host.setup.orphan_grace));
+                self.leave(StopRequest::now(orphan_grace));
             }
         }
         Ok(())
     }
 
-    fn obey(&mut self, message: ToAgent) {
-        let grace = self.host.setup.grace;
+    fn obey(&mut self, message: ToAgent) -> Result<(), String> {
+        let grace = self.host.settings().setup.grace;
         match message {
             ToAgent::Start { attempt, launch, study, resume, next_check } => {
                 self.start(StartRequest { attempt, launch: *launch, study, resume }, next_check);
@@ -207,13 +200,28 @@ impl AgentSession {
             ToAgent::Answer { attempt, decision, next_check } => {
                 self.control(attempt, |control| control.answer(decision, next_check, grace));
             }
-            ToAgent::Terminate(attempt) => self.control(attempt, |control| control.stop(StopRequest::now(grace))),
-            ToAgent::Kill(attempt) => self.control(attempt, |control| control.stop(StopRequest::now(Duration::ZERO))),
+            ToAgent::Terminate(attempt) => self.stop(attempt, grace),
+            ToAgent::TerminateWithin(attempt, grace) => self.stop(attempt, grace),
+            ToAgent::Kill(attempt) => self.stop(attempt, Duration::ZERO),
+            ToAgent::Reconfigure(setup) => match self.host.reconfigure(*setup) {
+                Ok(true) => {
+                    self.is_retiring = false;
+                    self.watch_slots();
+                }
+                Ok(false) => {}
+                Err(cause) => return self.on_unusable(cause),
+            },
+            ToAgent::Retire => self.retire(),
             ToAgent::Ping => self.host.outbox.send(&FromAgent::Pong),
-            ToAgent::Setup(_) | ToAgent::Survey(_) => {
+            ToAgent::Setup(_) | ToAgent::Survey(_) | ToAgent::SnapshotPart(_) => {
                 self.host.outbox.send(&FromAgent::Warning("the agent is already set up".into()));
             }
         }
+        Ok(())
+    }
+
+    fn stop(&self, attempt: AttemptId, grace: Duration) {
+        self.control(attempt, |control| control.stop(StopRequest::now(grace)));
     }
 
     /// The attempt may have ended while the message was on its way, and then nothing is done.
@@ -240,7 +248,7 @@ impl AgentSession {
     }
 
     fn give_up(&self, cause: String) -> Result<(), String> {
-        self.leave(StopRequest::now(self.host.setup.orphan_grace));
+        self.leave(StopRequest::now(self.host.settings().setup.orphan_grace));
         Err(cause)
     }
 }

@@ -37,6 +37,9 @@ pub struct LiveAttempt {
     pub next_check: Option<Step>,
     /// The values that it is given, where they differ from its trial's.
     params: Option<Params>,
+    /// The version of the study file that its command was made from.
+    version: usize,
+    is_exempt_from_rungs: bool,
     /// What the attempts that it resumes reported, held until this one shows where it takes over.
     earlier: Vec<Report>,
     /// The warnings that are recorded, each with the reports that were dropped since.
@@ -54,6 +57,8 @@ impl LiveAttempt {
             scorer: Scorer::new(&study.spec, study.ladder_of(study.run(run))),
             next_check: None,
             params,
+            version: study.version(),
+            is_exempt_from_rungs: false,
             earlier: Vec::new(),
             warnings: IndexMap::new(),
         };
@@ -63,8 +68,12 @@ impl LiveAttempt {
 
     fn find_next_check(&self, study: &Study) -> Option<Step> {
         let run = study.run(self.id.run);
-        let is_judged = pruner::tasks::is_judged(study, run) && self.stop.is_none();
+        let is_judged = pruner::tasks::is_judged(study, run) && self.stop.is_none() && !self.is_exempt_from_rungs;
         is_judged.then(|| pruner::next_check(study, run, &self.scorer)).flatten()
+    }
+
+    pub fn exempt_from_rungs(&mut self) {
+        (self.is_exempt_from_rungs, self.next_check) = (true, None);
     }
 
     pub fn on_started(&mut self, recorder: &mut Recorder, host: String, started: Started) {
@@ -86,6 +95,7 @@ impl LiveAttempt {
             fresh: !resumed,
             code,
             params: self.params.take(),
+            version: Some(self.version).filter(|version| *version != recorder.study.version()),
         };
         recorder.record(Event::AttemptStarted { run, host, place });
         recorder.tell(ProgressEvent::AttemptStarted(run));
@@ -230,6 +240,14 @@ impl LiveAttempt {
             Some((since.saturating_add(millis(limit?)), StopCause::Overdue(reason, limit?)))
         };
         limits.into_iter().filter_map(due).min_by_key(|(at, _)| *at)
+    }
+
+    /// As `terminate`, with this long in place of the study's grace.
+    pub fn interrupt_within(&mut self, recorder: &mut Recorder, cause: &str, grace: std::time::Duration) {
+        if self.stop.is_none() {
+            (self.stop, self.next_check) = (Some(StopCause::Interrupted(cause.to_owned())), None);
+            recorder.send(self.host, ToAgent::TerminateWithin(self.id, grace));
+        }
     }
 
     /// The first cause stands, except that unreadable reports must never pass for a result.

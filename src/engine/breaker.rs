@@ -18,7 +18,7 @@ pub struct CircuitBreaker {
 impl CircuitBreaker {
     /// Also says whether the failed runs are to run again, as they do after an abort or a correction.
     pub fn open(study: &Study, edited: bool, retry_failed: bool) -> (Self, bool) {
-        let none_ended_well = !study.runs.iter().any(|run| run.state.ended_well());
+        let none_ended_well = !study.has_results();
         let limit = if none_ended_well { study.spec.run.abort_after } else { 0 };
         let failed = study.runs.iter().filter(|run| run.state == State::Failed).map(|run| run.id).collect();
         let mut breaker = Self { limit, failed, live_when_tripped: None };
@@ -34,11 +34,11 @@ impl CircuitBreaker {
         self.limit > 0 && self.failed.len() >= self.limit as usize
     }
 
-    pub fn on_changed(&mut self, run: RunId, state: State, live: &BTreeMap<RunId, LiveAttempt>) {
-        match state {
-            State::Completed | State::Pruned => self.limit = 0,
+    pub fn on_changed(&mut self, study: &Study, run: RunId, live: &BTreeMap<RunId, LiveAttempt>) {
+        match study.run(run).state {
+            _ if study.is_result(study.run(run)) => self.limit = 0,
             State::Failed => drop(self.failed.insert(run)),
-            State::Waiting | State::Running => drop(self.failed.remove(&run)),
+            _ => drop(self.failed.remove(&run)),
         }
         if self.is_tripped() {
             self.live_when_tripped.get_or_insert_with(|| live.values().map(|attempt| attempt.id).collect());

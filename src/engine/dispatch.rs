@@ -8,7 +8,7 @@ use super::scheduler::ConfirmScheduler;
 use super::{Engine, Output};
 use crate::space;
 use crate::spec::{Hosts, RunFacts};
-use crate::study::{Closing, Event, Millis, Purpose, RunId};
+use crate::study::{Closing, Event, Millis, Purpose, RunId, State};
 use crate::wire::{Dismissal, HostId, ToAgent};
 
 /// How long a run waits for the absent host that has its checkpoint, before it begins anew on another.
@@ -21,6 +21,10 @@ impl Engine {
         self.queue.wake(self.recorder.now);
         self.begin_confirmation_when_due();
         self.fill_slots();
+        // What was left in the queue may have turned out to need no attempt.
+        if self.begin_confirmation_when_due() {
+            self.fill_slots();
+        }
         self.dismiss_hosts();
         match self.closing() {
             Some(closing) => self.recorder.record(Event::Closed { closing }),
@@ -40,14 +44,18 @@ impl Engine {
             }
         }
         if self.time_limit_at().is_some_and(|at| at <= now) {
-            let closing =
-                if self.live.is_empty() && self.is_out_of_work() { self.phase.closing() } else { Closing::TimeLimit };
+            let closing = if self.has_only_confirmations_live() && self.is_out_of_work() {
+                self.phase.closing()
+            } else {
+                Closing::TimeLimit
+            };
             let request = self.phase.pending_confirmation().cloned().unwrap_or_default();
             self.enter(Phase::SearchOver(request, closing), "`time_limit` was reached");
         }
         if self.phase.give_up_at().is_some_and(|at| at <= now) {
             self.abandon_attempts("tune was interrupted", 0, |_| true);
         }
+        self.warn_of_job_ends();
         self.hosts_due_by.take_if(|at| *at <= now);
     }
 
@@ -55,12 +63,20 @@ impl Engine {
         self.queue.is_empty() && self.unqueued_backlog() == 0
     }
 
-    fn begin_confirmation_when_due(&mut self) {
-        let Some(request) = self.phase.pending_confirmation() else { return };
-        if !(self.live.is_empty() && self.may_start() && !self.awaits_second_opinion() && self.is_out_of_work()) {
-            return;
+    fn has_only_confirmations_live(&self) -> bool {
+        self.live.keys().all(|run| self.study().run(*run).purpose == Purpose::Confirm)
+    }
+
+    fn begin_confirmation_when_due(&mut self) -> bool {
+        let Some(request) = self.phase.pending_confirmation() else { return false };
+        if !(self.has_only_confirmations_live()
+            && self.may_start()
+            && !self.awaits_second_opinion()
+            && self.is_out_of_work())
+        {
+            return false;
         }
-        let confirmation = ConfirmScheduler::open(&mut self.recorder, &mut self.queue, request, self.retry_failed);
+        let confirmation = ConfirmScheduler::open(&mut self.recorder, &mut self.queue, request, self.retry_failed_by);
         self.phase = Phase::Confirming(self.phase.closing());
         if let Some(plan) = self.recorder.study.confirmation.as_ref().filter(|_| !self.queue.is_empty()) {
             let trials: Vec<_> = plan.all_trials().map(|trial| format!("#{trial}")).collect();
@@ -73,6 +89,7 @@ impl Engine {
         }
         self.search_completion = Some(self.completion());
         self.scheduler = Box::new(confirmation);
+        true
     }
 
     fn fill_slots(&mut self) {
@@ -99,6 +116,14 @@ impl Engine {
                 self.scheduler.on_free_slot(&mut self.recorder, &mut self.queue);
             }
             let Some(run) = self.queue.ready.pop_front() else { return };
+            if self.study().was_killed(self.study().run(run)) {
+                self.on_changed(run);
+            }
+            // After a reload a scheduler may queue a run that is under way, or that the queue holds already.
+            let is_waiting = self.study().run(run).state == State::Waiting && !self.live.contains_key(&run);
+            if !is_waiting || !self.queue.admits(run, self.recorder.now) {
+                continue;
+            }
             if self.checkpoint_host(run).is_some() {
                 self.queue.pinned.push((run, self.recorder.now + PATIENCE_FOR_CHECKPOINT));
                 return self.fill_slots();
@@ -117,7 +142,8 @@ impl Engine {
     }
 
     fn has_time(&self, host: &ConnectedHost) -> bool {
-        host.has_time_for(self.run_length.expected, self.recorder.now, self.study().spec.run.checkpoints)
+        let length = self.run_length.expected.map(|length| length.saturating_add(self.lead_of(host).unwrap_or(0)));
+        !host.was_warned && host.has_time_for(length, self.recorder.now, self.study().spec.run.checkpoints)
     }
 
     /// A suspect host is used only while no other could do the work.
@@ -129,7 +155,10 @@ impl Engine {
 
     fn book(&mut self, host: HostId, run: RunId) {
         let trial = self.study().run(run).trial;
-        let revised = (trial < self.first_new_trial).then(|| params_for_launch(&mut self.recorder, trial));
+        let revised = (trial < self.first_new_trial).then(|| {
+            let is_under_way = self.live.keys().any(|live| self.study().run(*live).trial == trial);
+            params_for_launch(&mut self.recorder, trial, is_under_way)
+        });
         let (study, stored) = (self.study(), self.study().run(run));
         let params = revised.as_ref().unwrap_or(&study.trial(trial).params);
         let launch = Box::new(study.spec.launch(RunFacts {
@@ -189,7 +218,10 @@ impl Engine {
         } else {
             let out_of_time =
                 !self.hosts.is_empty() && self.hosts.values().all(|host| !host.rented && !self.has_time(host));
-            out_of_time.then(|| Closing::Stuck("the allocation has too little time left for another run".to_owned()))
+            out_of_time.then(|| match self.own_job {
+                Some(_) => Closing::Interrupted,
+                None => Closing::Stuck("the allocation has too little time left for another run".to_owned()),
+            })
         }
     }
 

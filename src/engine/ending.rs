@@ -33,6 +33,8 @@ impl Engine {
     pub(super) fn put_back(&mut self, run: RunId, not_before: Millis) {
         if self.wants(run) {
             self.queue.delay(run, not_before);
+        } else {
+            self.queue.hold(run, not_before);
         }
     }
 
@@ -55,7 +57,9 @@ impl Engine {
         let ending = if study.run(id).state == State::Pruned { Ending::Pruned } else { ending };
         let failed = matches!(ending, Ending::Failed(_));
         let retry = failed && study.run(id).failures < study.spec.run.retries;
-        let progress = live.scorer.progress().filter(|_| ending != Ending::Pruned);
+        let was_killed = study.was_killed(study.run(id));
+        // A verdict has recorded the progress of the run that it pruned.
+        let progress = live.scorer.progress().filter(|_| ending != Ending::Pruned || was_killed);
         let is_told = !(self.phase.is_halting() && matches!(ending, Ending::Interrupted(_)));
         self.recorder.record(Event::AttemptEnded { run: id, ending, progress, retry });
 
@@ -72,7 +76,7 @@ impl Engine {
         self.check_target();
         if failed {
             self.health.on_failure(&host, id);
-        } else if state.ended_well() {
+        } else if state.ended_well() && !was_killed {
             for broken in self.health.on_success(&host, id) {
                 self.set_aside(
                     &broken,
@@ -84,11 +88,15 @@ impl Engine {
         }
     }
 
-    fn on_changed(&mut self, run: RunId) {
-        self.breaker.on_changed(run, self.recorder.study.run(run).state, &self.live);
+    pub(super) fn on_changed(&mut self, run: RunId) {
+        self.breaker.on_changed(&self.recorder.study, run, &self.live);
+        // After a reload, a confirmation may end while the search has the scheduler.
+        if (self.study().run(run).purpose == Purpose::Confirm) != self.search_completion.is_some() {
+            return;
+        }
         let queued = self.queue.ready.len();
         self.scheduler.on_run_changed(&mut self.recorder, &mut self.queue, run);
-        if !self.wants(run) {
+        if self.queue.ready.len() > queued && !self.wants(self.queue.ready[queued]) {
             self.queue.ready.truncate(queued);
         }
     }
@@ -107,8 +115,9 @@ impl Engine {
 
     /// Without checkpoints, a run that outlasts a whole allocation would be started again for ever.
     fn check_allocations_suffice(&mut self, live: &LiveAttempt) {
-        let Some((began, ends)) = self.hosts[&live.host].allocation.filter(|_| live.stop.is_none()) else { return };
-        let nearly_all = (ends - began) / 10 * 9;
+        let host = &self.hosts[&live.host];
+        let Some((began, ends)) = host.allocation.filter(|_| live.stop.is_none() || host.was_warned) else { return };
+        let nearly_all = (ends - began - self.lead_of(host).unwrap_or(0)) / 10 * 9;
         let run = self.study().run(live.id.run);
         let outlasted = run.attempts.iter().filter(|attempt| {
             matches!(attempt.ended, Some((at, Ending::Interrupted(_))) if at.saturating_sub(attempt.started) >= nearly_all)
@@ -137,7 +146,12 @@ impl Engine {
         self.study().trial_score(self.study().trial(self.best?))
     }
 
-    pub(super) fn update_best(&mut self, id: TrialId) -> bool {
+    pub(super) fn find_best(&mut self) {
+        self.best = None;
+        (0..self.study().trials.len() as u32).for_each(|trial| _ = self.update_best(TrialId(trial)));
+    }
+
+    fn update_best(&mut self, id: TrialId) -> bool {
         let (study, trial) = (self.study(), self.study().trial(id));
         let upward = |score| study.spec.direction.upward(score);
         let score = (!study.lacks_runs(trial)).then(|| study.completed_score(trial)).flatten();

@@ -19,6 +19,8 @@ pub struct ConnectedHost {
     pub(super) idle_since: Millis,
     /// Why it takes no more attempts.
     pub(super) leaving: Option<String>,
+    /// Its attempts have been told that its allocation is about to end.
+    pub(super) was_warned: bool,
 }
 
 impl ConnectedHost {

@@ -1,6 +1,10 @@
 //! What goes into the engine, and what comes out.
 
-use crate::primitives::{CurveHeader, Report};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::primitives::{CodeSnapshot, CurveHeader, Report};
 use crate::progress::ProgressEvent;
 use crate::sampler::{Observation, Sampler};
 use crate::space::Params;
@@ -22,7 +26,32 @@ pub struct StudyRequest {
     pub confirm: Option<Confirm>,
     /// Confirm these as well.
     pub confirm_trials: Vec<TrialId>,
+    /// The copy of the code to start from, if it is not the stored one.
+    pub snapshot: Option<CodeSnapshot>,
+    /// How long the job that `tune submit` has started this process in has left.
+    pub time_left: Option<Duration>,
 }
+
+/// What another `tune` command asks of a study.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ControlRequest {
+    Stop,
+    Drain,
+    Reload {
+        source: Box<Source>,
+        accept_changes: bool,
+    },
+    Kill(TrialId),
+    Add {
+        params: Params,
+        /// The `Study::version` whose space the values were checked against.
+        version: usize,
+    },
+}
+
+/// What was done, or why nothing was, in words for the user.
+pub type ControlAnswer = Result<String, String>;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -31,6 +60,8 @@ pub enum Input {
     Proposed(Suggestion),
     /// The answer to `Output::Recall`.
     Recalled(RunId, Vec<Report>),
+    /// Gets one `Output::Answer`.
+    Control(ControlRequest),
     /// The first one stops the runs with their grace, the next one kills them.
     Interrupt,
     /// Stops the study for a cause outside the engine.
@@ -54,6 +85,11 @@ pub enum Output {
     /// Give the run's stored curve as the very next input.
     Recall(RunId),
     Progress(ProgressEvent),
+    Answer(ControlAnswer),
+    /// The hosts are to follow today's study file.
+    Reconfigure,
+    /// Make a new sampler, and drop any suggestion that the old one still owes.
+    RestartSampler,
 }
 
 /// A job for the sampler, which may take long enough to need its own thread.

@@ -9,13 +9,13 @@ use crate::spec::Mode;
 use crate::study::{Event, State, Study, Trial, TrialId};
 
 /// A trial with no result yet follows the edit, so that correcting a range or a name corrects the runs that failed on
-/// it. One with a result keeps its values, and takes only today's constants.
-pub fn params_for_launch(recorder: &mut Recorder, id: TrialId) -> Params {
+/// it. One with a result or a live attempt keeps its values, and takes only today's constants.
+pub fn params_for_launch(recorder: &mut Recorder, id: TrialId, is_under_way: bool) -> Params {
     let (study, trial) = (&recorder.study, recorder.study.trial(id));
     // The runs of a task that was taken out count too, since it may be put back.
     let mut runs = trial.runs.iter().map(|run| study.run(*run));
     let has_result = runs.any(|run| run.state == State::Completed || !run.verdicts.is_empty());
-    if has_result {
+    if has_result || is_under_way {
         return with_todays_constants(study, trial);
     }
     let params = match study.spec.mode {

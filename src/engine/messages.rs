@@ -21,6 +21,7 @@ impl Engine {
                     allocation,
                     idle_since: now,
                     leaving: None,
+                    was_warned: false,
                 };
                 self.hosts.insert(host, joined);
             }
@@ -61,7 +62,7 @@ impl Engine {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
                     live.on_reports(&mut self.recorder, reports, asks, by_socket);
                     // A prune is a run that ended well, however long its process takes to go.
-                    self.breaker.on_changed(id.run, self.recorder.study.run(id.run).state, &self.live);
+                    self.breaker.on_changed(&self.recorder.study, id.run, &self.live);
                 }
             }
             FromAgent::Finish(id, reward) => {

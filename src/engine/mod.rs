@@ -5,11 +5,13 @@
 
 mod attempt;
 mod breaker;
+mod control;
 mod dispatch;
 mod ending;
 mod host_health;
 mod hosts;
 mod io;
+mod job_end;
 mod launch_params;
 mod messages;
 mod outcome;
@@ -17,20 +19,22 @@ mod phase;
 mod preview;
 mod queue;
 mod recorder;
+mod requests;
 mod run_length;
 mod scheduler;
 mod warnings;
 
 use std::collections::BTreeMap;
 
-pub use io::{Input, Output, Proposal, StudyRequest, Suggestion};
+pub use io::{ControlAnswer, ControlRequest, Input, Output, Proposal, StudyRequest, Suggestion};
 pub use preview::Preview;
+pub use requests::amend;
 
 use self::attempt::{LiveAttempt, StopCause};
 use self::breaker::CircuitBreaker;
 use self::host_health::HostHealth;
 use self::hosts::ConnectedHost;
-use self::phase::{ConfirmationRequest, Phase};
+use self::phase::{ConfirmationRequest, Force, Phase};
 use self::queue::RunQueue;
 use self::recorder::Recorder;
 use self::run_length::RunLength;
@@ -55,7 +59,10 @@ pub struct Engine {
     breaker: CircuitBreaker,
     health: HostHealth,
     run_length: RunLength,
-    retry_failed: bool,
+    /// The runs that had failed by this moment are run again.
+    retry_failed_by: Option<Millis>,
+    /// `tune confirm` has started this, so the search does not run.
+    only_confirms: bool,
     /// Trials below this number may date from another version of the study file.
     first_new_trial: TrialId,
     /// The completed trial with the best score of its own.
@@ -66,6 +73,9 @@ pub struct Engine {
     hosts_due_by: Option<Millis>,
     /// What the hosts are waiting for, such as Slurm's queue.
     waiting: Option<String>,
+    /// When the job that `tune submit` runs the study in began and when it ends.
+    own_job: Option<(Millis, Millis)>,
+    ran_out_of_time: bool,
 }
 
 impl Engine {
@@ -74,42 +84,48 @@ impl Engine {
         let (mut recorder, edited) = Recorder::open(stored, request)?;
         let (breaker, retry_failed) = CircuitBreaker::open(&recorder.study, edited, request.retry_failed);
         recorder.record(Event::Opened { unix_time: request.unix_time });
-        let rules = request.confirm.or(recorder.study.spec.confirm);
-        let confirmation = ConfirmationRequest { rules, named: request.confirm_trials.clone() };
-        let mut queue = RunQueue::default();
-        let (scheduler, phase): (Box<dyn Scheduler>, _) = match recorder.study.spec.mode {
-            _ if request.confirm.is_some() => {
-                (Box::new(ConfirmScheduler::default()), Phase::SearchOver(confirmation, Closing::Done))
-            }
-            Mode::Search => (
-                Box::new(SearchScheduler::open(&mut recorder, &mut queue, retry_failed)),
-                Phase::Searching(confirmation),
-            ),
-            Mode::Grid => {
-                (Box::new(GridScheduler::open(&recorder.study, retry_failed)), Phase::Searching(confirmation))
-            }
-        };
+        let confirmation = ConfirmationRequest { rules: request.confirm, named: request.confirm_trials.clone() };
         let study = &recorder.study;
         let mut engine = Self {
-            phase,
-            scheduler,
-            queue,
+            phase: Phase::SearchOver(confirmation, Closing::Done),
+            scheduler: Box::new(ConfirmScheduler::default()),
+            queue: RunQueue::default(),
             hosts: BTreeMap::new(),
             live: BTreeMap::new(),
             breaker,
             health: HostHealth::default(),
             run_length: RunLength::of(study),
-            retry_failed,
+            retry_failed_by: retry_failed.then_some(study.now),
+            only_confirms: request.confirm.is_some(),
             first_new_trial: TrialId(study.trials.len() as u32),
             best: None,
             search_completion: None,
             hosts_due_by: matches!(study.spec.hosts, Hosts::Ssh(_)).then_some(study.now + PATIENCE_FOR_HOSTS),
             waiting: None,
+            own_job: request.time_left.map(|left| (study.now, study.now.saturating_add(millis(left)))),
+            ran_out_of_time: false,
             recorder,
         };
-        (0..engine.first_new_trial.0).for_each(|trial| _ = engine.update_best(TrialId(trial)));
-        engine.check_target();
+        if engine.only_confirms {
+            engine.find_best()
+        } else {
+            engine.open_search()
+        }
         Ok(engine)
+    }
+
+    /// Works out what the search or the grid still owes.
+    fn open_search(&mut self) {
+        let spec = self.study().spec.clone();
+        self.scheduler = match spec.mode {
+            Mode::Search => Box::new(SearchScheduler::open(&mut self.recorder, &mut self.queue, self.retry_failed_by)),
+            Mode::Grid => Box::new(GridScheduler::open(&self.recorder.study, self.retry_failed_by)),
+        };
+        self.phase = Phase::Searching(ConfirmationRequest { rules: spec.confirm, named: Vec::new() });
+        self.search_completion = None;
+        self.dequeue_unwanted_runs();
+        self.find_best();
+        self.check_target();
     }
 
     /// `now` is the study's running time, which goes on from `study().now`.
@@ -122,6 +138,7 @@ impl Engine {
                     self.scheduler.on_suggestion(&mut self.recorder, &mut self.queue, suggestion);
                 }
                 Input::Recalled(run, reports) => self.live.get_mut(&run).map_or((), |live| live.recall(reports)),
+                Input::Control(request) => self.on_control(request),
                 Input::Interrupt => self.on_interrupt(),
                 Input::Halt(cause) => self.halt(Closing::Stuck(cause), "the study stopped"),
                 Input::Proposed(_) | Input::Deadline => {}
@@ -142,6 +159,7 @@ impl Engine {
             self.time_limit_at(),
             self.phase.give_up_at(),
             self.hosts_due_by,
+            self.next_warning_at(),
             Some(self.tick_at()),
         ];
         attempts.chain(releases).chain(others.into_iter().flatten()).min().filter(|_| study.closing.is_none())
@@ -199,44 +217,60 @@ impl Engine {
         !self.phase.is_halting() && !self.breaker.holds(&self.live)
     }
 
-    /// Whether the run is to go on, or to start, in the present phase.
+    /// Whether the run is to start in the present phase.
     fn wants(&self, run: RunId) -> bool {
         let (study, run) = (self.study(), self.study().run(run));
+        let trial = study.trial(run.trial);
+        let has_begun = || trial.added || study.own_runs(trial).any(|run| !run.attempts.is_empty());
         match self.phase {
+            _ if trial.killed || !run.is_current(&study.spec) => false,
             Phase::Searching(_) => run.purpose != Purpose::Confirm,
-            Phase::Draining(_) => study.own_runs(study.trial(run.trial)).any(|run| !run.attempts.is_empty()),
+            Phase::Draining(_) => run.purpose != Purpose::Confirm && has_begun(),
             Phase::Confirming(_) => run.purpose == Purpose::Confirm,
             Phase::SearchOver(..) | Phase::Halting { .. } => false,
         }
     }
 
-    /// Takes the runs that the new phase does not want out of the queue, and interrupts them for this cause.
-    fn enter(&mut self, phase: Phase, cause: &str) {
-        self.phase = phase;
+    fn dequeue_unwanted_runs(&mut self) {
         let mut queue = std::mem::take(&mut self.queue);
         queue.retain(|run| self.wants(run));
         self.queue = queue;
-        let unwanted: Vec<RunId> = self.live.keys().copied().filter(|run| !self.wants(*run)).collect();
+    }
+
+    /// Takes the runs that the new phase does not want out of the queue, and interrupts them for this cause.
+    fn enter(&mut self, phase: Phase, cause: &str) {
+        self.phase = phase;
+        self.dequeue_unwanted_runs();
+        // A reload takes a confirming study through the earlier phases again, which must not cost a confirmation.
+        let is_spared = |run: RunId| self.study().run(run).purpose == Purpose::Confirm && !self.phase.is_halting();
+        let unwanted: Vec<RunId> =
+            self.live.keys().copied().filter(|run| !self.wants(*run) && !is_spared(*run)).collect();
         self.interrupt_attempts(cause, |live| unwanted.binary_search(&live.id.run).is_ok());
     }
 
     fn on_interrupt(&mut self) {
         match &mut self.phase {
-            Phase::Halting { closing: Closing::Interrupted, give_up_at } => {
-                give_up_at.get_or_insert(self.recorder.now + PATIENCE_AFTER_KILL);
+            Phase::Halting { closing: Closing::Interrupted, force } if *force != Force::Nothing => {
+                if *force == Force::StopSignal {
+                    *force = Force::Kill { give_up_at: self.recorder.now + PATIENCE_AFTER_KILL };
+                }
                 self.live.values().for_each(|live| self.recorder.send(live.host, ToAgent::Kill(live.id)));
             }
-            Phase::Halting { closing, .. } => *closing = Closing::Interrupted,
+            Phase::Halting { closing, force: Force::StopSignal } => *closing = Closing::Interrupted,
             _ => self.halt(Closing::Interrupted, "tune was interrupted"),
         }
     }
 
     /// The first cause stands.
     fn halt(&mut self, closing: Closing, cause: &str) {
-        if !self.phase.is_halting() {
-            self.enter(Phase::Halting { closing, give_up_at: None }, cause);
-            if !self.live.is_empty() {
-                self.recorder.tell(ProgressEvent::Stopping(self.live.len()));
+        if !matches!(self.phase, Phase::Halting { force, .. } if force != Force::Nothing) {
+            self.enter(Phase::Halting { closing, force: Force::StopSignal }, cause);
+            match self.live.len() {
+                0 => {}
+                _ if self.ran_out_of_time => {
+                    self.recorder.inform("the job is about to end, so runs are told to save".into())
+                }
+                runs => self.recorder.tell(ProgressEvent::Stopping(runs)),
             }
         }
     }

@@ -4,7 +4,7 @@ use crate::progress::Activity;
 use crate::spec::Confirm;
 use crate::study::{Closing, Millis, TrialId};
 
-/// A study moves down this list and never up. It may skip any phase.
+/// A study moves down this list and only a reload or an added trial takes it back up. It may skip any phase.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Phase {
     /// The search or the grid runs.
@@ -15,11 +15,19 @@ pub enum Phase {
     SearchOver(ConfirmationRequest, Closing),
     /// The study closes for this cause once the confirmation is done.
     Confirming(Closing),
-    /// Every attempt was told to stop, and the study closes when they have.
-    Halting {
-        closing: Closing,
-        /// Set once they were killed: their ends are waited for only until then.
-        give_up_at: Option<Millis>,
+    /// No attempt starts, and the study closes when the live ones have ended.
+    Halting { closing: Closing, force: Force },
+}
+
+/// What the live attempts of a halting study have been sent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Force {
+    /// They run to their ends, as `tune stop --drain` asks.
+    Nothing,
+    StopSignal,
+    /// Their ends are waited for only until then.
+    Kill {
+        give_up_at: Millis,
     },
 }
 
@@ -62,7 +70,7 @@ impl Phase {
 
     pub fn give_up_at(&self) -> Option<Millis> {
         match self {
-            Self::Halting { give_up_at, .. } => *give_up_at,
+            Self::Halting { force: Force::Kill { give_up_at }, .. } => Some(*give_up_at),
             _ => None,
         }
     }

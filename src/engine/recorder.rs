@@ -7,8 +7,8 @@ use crate::primitives::Step;
 use crate::progress::ProgressEvent;
 use crate::pruner;
 use crate::sampler::Observation;
-use crate::spec::Spec;
-use crate::study::{Event, Ladder, Millis, Record, RunId, Study, StudyError, TrialId, Warning};
+use crate::spec::{Source, Spec};
+use crate::study::{Event, Ladder, Millis, Record, Request, RunId, Study, StudyError, TrialId, Warning};
 use crate::wire::{HostId, ToAgent};
 
 pub struct Recorder {
@@ -27,29 +27,35 @@ impl Recorder {
     /// Also says whether the study file has changed what a run does.
     pub fn open(stored: Option<Study>, request: &StudyRequest) -> Result<(Self, bool), StudyError> {
         let spec = Spec::parse(&request.source)?;
-        let same_rungs =
-            |old: &&Study| (&old.spec.pruner, old.spec.metric.window) == (&spec.pruner, spec.metric.window);
-        let kept = stored.as_ref().filter(same_rungs);
-        let configured = Event::Configured {
-            source: Box::new(request.source.clone()),
-            root: request.root.clone(),
-            seed: spec.study_seed.or(stored.as_ref().map(|old| old.seed)).unwrap_or(request.drawn_seed),
-            ladder: kept.map_or_else(|| pruner::ladder(&spec), |old| old.ladder.clone()),
-            task_ladders: task_ladders(&spec, kept),
+        let configured = configured(stored.as_ref(), &spec, request);
+        let edited = stored.as_ref().is_some_and(|study| changes_what_runs_do(&spec, &study.spec));
+        let mut recorder = match stored {
+            None => {
+                let first = Record(0, configured);
+                Self::new(Study::begin(first.clone())?, vec![first])
+            }
+            Some(mut study) => {
+                let abandoned = study.end_abandoned_attempts();
+                let mut recorder = Self::new(study, abandoned);
+                if (&recorder.study.source, &recorder.study.root) != (&request.source, &request.root) {
+                    recorder.record(configured);
+                }
+                recorder
+            }
         };
+        request.snapshot.iter().for_each(|snapshot| recorder.record(Event::SnapshotTaken(snapshot.clone())));
+        Ok((recorder, edited || request.snapshot.is_some()))
+    }
 
-        let Some(mut study) = stored else {
-            let first = Record(0, configured);
-            return Ok((Self::new(Study::begin(first.clone())?, vec![first]), false));
-        };
-        let edited =
-            study.spec.space != spec.space || spec.changes_from(&study.spec).iter().any(|change| change.breaking);
-        let abandoned = study.end_abandoned_attempts();
-        let mut recorder = Self::new(study, abandoned);
-        if (&recorder.study.source, &recorder.study.root) != (&request.source, &request.root) {
-            recorder.record(configured);
-        }
-        Ok((recorder, edited))
+    /// `spec` is what `source` says.
+    pub fn reconfigure(&mut self, source: Source, spec: &Spec) {
+        let request = StudyRequest { source, root: self.study.root.clone(), ..StudyRequest::default() };
+        self.record(configured(Some(&self.study), spec, &request));
+    }
+
+    /// A new sampler has heard of no trial.
+    pub fn forget_observations(&mut self) {
+        self.unobserved.extend(self.study.trials.iter().map(|trial| trial.id));
     }
 
     fn new(study: Study, records: Vec<Record>) -> Self {
@@ -68,6 +74,7 @@ impl Recorder {
             Event::TrialCreated { trial, .. }
             | Event::TrialRevised { trial, .. }
             | Event::TrialDropped { trial, .. }
+            | Event::Requested(Request::Kill(trial))
             | Event::RunCreated { trial, .. } => Some(*trial),
             _ => event.run().map(|run| self.study.run(run).trial),
         });
@@ -110,10 +117,25 @@ impl Recorder {
     pub fn take_news(&mut self) -> Vec<Observation> {
         let ranges: Vec<_> = self.study.task_names().flatten().map(|task| self.study.task_range(task)).collect();
         if std::mem::replace(&mut self.observed_ranges, ranges) != self.observed_ranges {
-            self.unobserved.extend(self.study.trials.iter().map(|trial| trial.id));
+            self.forget_observations();
         }
         let trials = std::mem::take(&mut self.unobserved);
         trials.into_iter().map(|trial| Observation::of(&self.study, trial)).collect()
+    }
+}
+
+pub fn changes_what_runs_do(spec: &Spec, former: &Spec) -> bool {
+    spec.space != former.space || spec.changes_from(former).iter().any(|change| change.breaking)
+}
+
+fn configured(stored: Option<&Study>, spec: &Spec, request: &StudyRequest) -> Event {
+    let kept = stored.filter(|old| (&old.spec.pruner, old.spec.metric.window) == (&spec.pruner, spec.metric.window));
+    Event::Configured {
+        source: Box::new(request.source.clone()),
+        root: request.root.clone(),
+        seed: spec.study_seed.or(stored.map(|old| old.seed)).unwrap_or(request.drawn_seed),
+        ladder: kept.map_or_else(|| pruner::ladder(spec), |old| old.ladder.clone()),
+        task_ladders: task_ladders(spec, kept),
     }
 }
 

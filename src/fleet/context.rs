@@ -11,10 +11,10 @@ use tokio::time::Instant;
 
 use crate::launch::OwnBinary;
 use crate::spec::Spec;
-use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
+use crate::wire::{CodeSnapshot, Dismissal, HostEvent, HostId, ToAgent};
 
 pub struct FleetConfig {
-    pub spec: Arc<Spec>,
+    pub snapshot: Option<CodeSnapshot>,
     /// The study file's folder, absolute.
     pub root: PathBuf,
     /// The study directory, absolute.
@@ -26,10 +26,12 @@ pub struct FleetConfig {
 pub enum SessionCommand {
     Send(ToAgent),
     Dismiss(Dismissal),
+    Reconfigure(Arc<Spec>),
 }
 
 pub struct FleetContext {
     pub config: FleetConfig,
+    pub spec: watch::Sender<Arc<Spec>>,
     pub binary: OwnBinary,
     pub backlog: watch::Sender<u64>,
     began: Instant,
@@ -47,9 +49,10 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl FleetContext {
-    pub fn new(config: FleetConfig, events: mpsc::Sender<HostEvent>) -> Self {
+    pub fn new(config: FleetConfig, spec: Arc<Spec>, events: mpsc::Sender<HostEvent>) -> Self {
         Self {
             config,
+            spec: watch::Sender::new(spec),
             binary: OwnBinary::find(),
             backlog: watch::Sender::new(0),
             began: Instant::now(),
@@ -84,6 +87,14 @@ impl FleetContext {
     pub fn command(&self, host: HostId, command: SessionCommand) {
         if let Some(session) = lock(&self.sessions).get(&host) {
             let _ = session.send(command);
+        }
+    }
+
+    /// A session that registers too late to be told finds the new study file in `spec`.
+    pub fn reconfigure(&self, spec: Arc<Spec>) {
+        self.spec.send_replace(Arc::clone(&spec));
+        for session in lock(&self.sessions).values() {
+            let _ = session.send(SessionCommand::Reconfigure(Arc::clone(&spec)));
         }
     }
 

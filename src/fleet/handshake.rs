@@ -26,12 +26,18 @@ pub struct Handshake<'a> {
     /// The step that the script is in.
     step: Option<Mark>,
     root: String,
+    creates_workdir: bool,
 }
 
 impl<'a> Handshake<'a> {
     /// The handshake fills in what only the host can tell, such as the node that a job was given.
     pub fn new(host: &'a mut HostPlan, binary: &'a OwnBinary) -> Self {
-        Self { root: host.workdir.clone(), host, binary, step: None }
+        Self { root: host.workdir.clone(), host, binary, step: None, creates_workdir: false }
+    }
+
+    /// A host that is sent the code needs no folder of its own beforehand.
+    pub fn creating_workdir(self, creates_workdir: bool) -> Self {
+        Self { creates_workdir, ..self }
     }
 
     /// Returns the transport and the absolute form of the host's `workdir`. Once `withdrawal` is ready it gives up, and
@@ -127,7 +133,8 @@ impl<'a> Handshake<'a> {
             }
             Route::Shell | Route::Node { .. } | Route::Job { .. } => AgentBinary::Installed(&own_path),
         };
-        Ok(Some(StartScript { workdir: &self.host.workdir, setup: self.host.setup.as_deref(), binary }.text()))
+        let (workdir, setup) = (&self.host.workdir, self.host.setup.as_deref());
+        Ok(Some(StartScript { workdir, creates_workdir: self.creates_workdir, setup, binary }.text()))
     }
 
     async fn upload(&self, transport: &mut Transport) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::context::FleetConfig;
 use super::slurm::allocation::{self, Allocation};
 use crate::launch::{self, Grant, OwnBinary};
-use crate::spec::{Hosts, Slurm, Ssh, SshHost};
+use crate::spec::{Hosts, Slurm, Spec, Ssh, SshHost};
 use crate::wire::{Gpus, Resources, Setup};
 
 const LOCAL: &str = "local";
@@ -21,6 +21,11 @@ const SLURM_LEASE: Duration = Duration::from_secs(60);
 const ORPHAN_GRACE_WITH_CHECKPOINTS: Duration = Duration::from_secs(20);
 const ORPHAN_GRACE: Duration = Duration::from_secs(2);
 
+/// Where the study's runs go when it is started from this process.
+pub fn hosts_of(spec: &Spec) -> &Hosts {
+    if spec.only_warns && std::env::var_os("SLURM_JOB_ID").is_some() { &Hosts::Here } else { &spec.hosts }
+}
+
 #[derive(Clone)]
 pub struct HostPlan {
     pub name: String,
@@ -33,9 +38,13 @@ pub struct HostPlan {
     pub job: Option<String>,
     /// What the user should know about the share of the host that Slurm has given.
     pub notes: Vec<String>,
+    /// Whether Slurm has given it cards, if Slurm says.
+    pub has_gpus: Option<bool>,
+    /// For a job of our own, the lowest number that no other had when it was asked for.
+    pub position: u32,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Route {
     /// The agent is our own child.
     Direct,
@@ -90,8 +99,8 @@ impl HostPlan {
     pub fn job(request: &Slurm, tag: &str, excluded: &[String], resources: &Resources, root: &Path) -> Self {
         let route = Route::Job { request: request.clone(), tag: tag.to_owned(), excluded: excluded.to_vec() };
         let mut here = Self::here(resources, root);
-        if request.gpus_per_job == 0 && resources.gpus == Gpus::Auto {
-            here.resources.gpus = Gpus::None;
+        if request.gpus_per_job == 0 {
+            here.settle_auto(false);
         }
         Self { name: "slurm".to_owned(), route, setup: request.setup.clone(), ..here }
     }
@@ -105,6 +114,8 @@ impl HostPlan {
             setup: None,
             job: None,
             notes: Vec::new(),
+            has_gpus: None,
+            position: 0,
         }
     }
 
@@ -124,12 +135,39 @@ impl HostPlan {
         Self { name, route, resources, workdir, setup, ..self.clone() }
     }
 
+    /// This host after a reload. It is `None` if the host is taken out, or if its agent would be started differently.
+    pub fn under(&self, spec: &Spec, root: &Path) -> Option<Self> {
+        let here = Self::here(&spec.resources, root);
+        let today = match (hosts_of(spec), &self.route) {
+            (Hosts::Slurm(today), Route::Job { request, .. }) => {
+                let is_same = *request == Slurm { jobs: request.jobs, warn: request.warn, ..today.clone() };
+                (is_same && self.position < today.jobs).then(|| Self { resources: here.resources, ..self.clone() })?
+            }
+            (Hosts::Ssh(ssh), _) => here.for_ssh_host(ssh, ssh.hosts.iter().find(|host| host.name == self.name)?),
+            (Hosts::Here, Route::Node { .. }) => Self { route: self.route.clone(), ..here },
+            // Inside a job, its nodes take the place of a host called `local`.
+            (Hosts::Here, _) if self.job.is_some() || Grant::of_this_process().is_none() => here,
+            _ => return None,
+        };
+        let is_same = (&today.route, &today.workdir, &today.setup) == (&self.route, &self.workdir, &self.setup);
+        let mut host = is_same.then(|| Self { resources: today.resources, ..self.clone() })?;
+        self.has_gpus.into_iter().for_each(|has_gpus| host.settle_auto(has_gpus));
+        Some(host)
+    }
+
+    fn settle_auto(&mut self, has_gpus: bool) {
+        self.has_gpus.get_or_insert(has_gpus);
+        if self.resources.gpus == Gpus::Auto {
+            self.resources.gpus = if has_gpus { Gpus::All } else { Gpus::None };
+        }
+    }
+
     /// Slurm has chosen the cards, so `auto` has nothing to wait for. A job with none gets no mask either, and the idle
     /// cards that it may then see are not its own.
     pub fn keep_to(&mut self, grant: &Grant) {
-        if let (Gpus::Auto, Some(has_gpus)) = (&self.resources.gpus, grant.has_gpus) {
-            self.resources.gpus = if has_gpus { Gpus::All } else { Gpus::None };
-            self.notes.extend((!has_gpus).then(|| NO_GPU_GRANTED.to_owned()));
+        if let Some(has_gpus) = grant.has_gpus {
+            self.notes.extend((!has_gpus && self.resources.gpus == Gpus::Auto).then(|| NO_GPU_GRANTED.to_owned()));
+            self.settle_auto(has_gpus);
         }
         if let Route::Job { .. } = self.route {
             (self.job, self.name) = (Some(grant.job.clone()), grant.node.clone());
@@ -157,8 +195,8 @@ impl HostPlan {
     }
 
     /// `root` is the absolute form of `workdir`.
-    pub fn agent_setup(&self, config: &FleetConfig, root: String) -> Setup {
-        let FleetConfig { spec, study_dir, owner_token, .. } = config;
+    pub fn agent_setup(&self, config: &FleetConfig, spec: &Spec, root: String) -> Setup {
+        let FleetConfig { snapshot, study_dir, owner_token, .. } = config;
         // Under another `workdir` the study directory keeps its place relative to it.
         let is_relative =
             spec.dir.as_ref().is_some_and(|dir| Path::new(dir).is_relative()) || study_dir.starts_with(&config.root);
@@ -171,6 +209,7 @@ impl HostPlan {
             root,
             study_dir: study_dir.to_string_lossy().into_owned(),
             owner_token: (!self.is_local()).then(|| owner_token.clone()),
+            snapshot: snapshot.clone(),
             resources: self.resources.clone(),
             reports: spec.metric.source.clone(),
             stop_signal: spec.run.stop_signal,

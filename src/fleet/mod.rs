@@ -27,10 +27,12 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::spec::Hosts;
+use crate::spec::{Hosts, Spec};
 use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
 pub use context::FleetConfig;
 use context::{FleetContext, SessionCommand};
+pub use host::hosts_of;
+pub use slurm::chain::JobChain;
 pub use survey::{HostSurvey, survey};
 
 pub struct Fleet {
@@ -40,9 +42,9 @@ pub struct Fleet {
 
 impl Fleet {
     /// Must be called on a tokio runtime. The channel is bounded, so a slow coordinator slows its agents down.
-    pub fn start(config: FleetConfig, events: mpsc::Sender<HostEvent>) -> Self {
-        let context = Arc::new(FleetContext::new(config, events));
-        let has_leases = context.config.spec.hosts != Hosts::Here || std::env::var_os("SLURM_JOB_ID").is_some();
+    pub fn start(config: FleetConfig, spec: Arc<Spec>, events: mpsc::Sender<HostEvent>) -> Self {
+        let has_leases = spec.hosts != Hosts::Here || std::env::var_os("SLURM_JOB_ID").is_some();
+        let context = Arc::new(FleetContext::new(config, spec, events));
         let shared = Arc::clone(&context);
         // A thread of its own keeps the heartbeat going while the coordinator is held up by a slow disk. A local agent
         // has no lease, and is answered sooner without the step from one thread to another.
@@ -62,6 +64,12 @@ impl Fleet {
     /// Ends an agent that has no attempts. A `Down` follows.
     pub fn dismiss(&mut self, host: HostId, why: Dismissal) {
         self.context.command(host, SessionCommand::Dismiss(why));
+    }
+
+    /// Agents hear of it before any message that is sent later. One whose host is taken out, or is now reached in another
+    /// way, finishes its attempts and goes. The study must not begin or cease to ask for Slurm jobs.
+    pub fn reconfigure(&mut self, spec: Arc<Spec>) {
+        self.context.reconfigure(spec);
     }
 
     /// How many runs could start now if there were slots for them.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::backoff::Backoff;
 use super::events::{ConnectionEnd, ConnectionEvent, EndReason};
 use super::host::{HostPlan, Route};
-use crate::wire::HostEvent;
+use crate::wire::{Dismissal, HostEvent};
 
 /// Failures in a row after which a host is given up, unless it is an ssh host: those come back from reboots.
 const MOST_FAILURES: u32 = 5;
@@ -38,6 +38,9 @@ struct KnownHost {
     name: String,
     is_ssh: bool,
     availability: Availability,
+    /// A reload has taken it out. It keeps its index, since its last attempts may still be running.
+    is_removed: bool,
+    is_connected: bool,
     has_worked: bool,
     backoff: Backoff,
     connect_at: Option<Duration>,
@@ -46,6 +49,7 @@ struct KnownHost {
     told: Option<String>,
 }
 
+#[derive(Default)]
 pub struct Reconnector {
     hosts: Vec<KnownHost>,
     is_only_local: bool,
@@ -55,15 +59,40 @@ pub struct Reconnector {
 
 impl Reconnector {
     pub fn new(now: Duration, hosts: &[HostPlan]) -> Self {
-        let state = |host: &HostPlan| KnownHost {
-            name: host.name.clone(),
-            is_ssh: matches!(host.route, Route::Ssh { .. }),
-            connect_at: Some(now),
-            slow_at: (!host.is_local()).then_some(now + SLOW_LOGIN),
-            ..KnownHost::default()
-        };
-        let is_only_local = matches!(hosts, [only] if only.is_local());
-        Self { hosts: hosts.iter().map(state).collect(), is_only_local, is_waiting: false, is_exhausted: false }
+        let mut reconnector = Self::default();
+        reconnector.set_hosts(now, hosts);
+        reconnector
+    }
+
+    /// A host that is not connected is tried at once, since the edit may have mended it.
+    pub fn set_hosts(&mut self, now: Duration, hosts: &[HostPlan]) {
+        self.is_only_local = matches!(hosts, [only] if only.is_local());
+        for known in &mut self.hosts {
+            (known.is_removed, known.connect_at, known.slow_at) = (true, None, None);
+        }
+        for host in hosts {
+            let fresh = KnownHost {
+                name: host.name.clone(),
+                is_ssh: matches!(host.route, Route::Ssh { .. }),
+                connect_at: Some(now),
+                slow_at: (!host.is_local()).then_some(now + SLOW_LOGIN),
+                ..KnownHost::default()
+            };
+            match self.hosts.iter_mut().find(|known| known.name == host.name) {
+                Some(known) if known.is_connected => known.is_removed = false,
+                Some(known) => *known = KnownHost { has_worked: known.has_worked, ..fresh },
+                None => self.hosts.push(fresh),
+            }
+        }
+    }
+
+    pub fn name(&self, index: usize) -> &str {
+        &self.hosts[index].name
+    }
+
+    /// Those that the study file lists, and those that have yet to go.
+    fn current(&self) -> impl Iterator<Item = &KnownHost> {
+        self.hosts.iter().filter(|host| !host.is_removed || host.is_connected)
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {
@@ -87,7 +116,10 @@ impl Reconnector {
         }
         let mut actions = Vec::new();
         for (index, host) in self.hosts.iter_mut().enumerate() {
-            actions.extend(host.connect_at.take_if(|at| now >= *at).map(|_| ReconnectAction::Connect(index)));
+            if host.connect_at.take_if(|at| now >= *at).is_some() {
+                host.is_connected = true;
+                actions.push(ReconnectAction::Connect(index));
+            }
             notices
                 .extend(host.slow_at.take_if(|at| now >= *at).map(|_| format!("{} has not answered yet", host.name)));
         }
@@ -106,7 +138,7 @@ impl Reconnector {
             Availability::Unusable(cause) => Some(format!("\n  {}: {cause}", host.name)),
             Availability::Awaited | Availability::Up => None,
         };
-        let causes = self.hosts.iter().map(cause).collect::<Option<String>>()?;
+        let causes = self.current().map(cause).collect::<Option<String>>()?;
         Some(if self.is_only_local { causes } else { format!("no host can be used{causes}") })
     }
 
@@ -115,7 +147,7 @@ impl Reconnector {
         if self.is_only_local || self.hosts.iter().any(|host| host.availability == Availability::Up) {
             return None;
         }
-        let awaited = self.hosts.iter().filter(|host| host.availability == Availability::Awaited);
+        let awaited = self.current().filter(|host| host.availability == Availability::Awaited);
         Some(format!("connecting to {}", awaited.map(|host| host.name.as_str()).collect::<Vec<_>>().join(", ")))
     }
 }
@@ -133,7 +165,12 @@ impl KnownHost {
     }
 
     fn on_end(&mut self, now: Duration, ConnectionEnd { reason, cause, life }: ConnectionEnd) -> Option<String> {
-        self.has_worked |= life.is_some();
+        (self.has_worked, self.is_connected) = (self.has_worked || life.is_some(), false);
+        // Only a reload ends a connection in these ways, and it has either taken the host out or changed it.
+        if self.is_removed || matches!(reason, EndReason::Withdrawn | EndReason::Dismissed(Dismissal::Release)) {
+            (self.availability, self.connect_at) = (Availability::Awaited, (!self.is_removed).then_some(now));
+            return None;
+        }
         self.backoff.fail(life.unwrap_or_default());
         let failures = self.backoff.failures;
         let is_dismissed = matches!(reason, EndReason::Dismissed(_));

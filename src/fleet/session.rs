@@ -1,27 +1,36 @@
 //! One agent's time in the study, from its setup to its end: messages both ways, and the heartbeat.
 
-use std::sync::Mutex;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 
-use super::context::{FleetContext, SessionCommand, lock};
+use super::context::{FleetConfig, FleetContext, SessionCommand, lock};
 use super::events::{ConnectionEnd, EndReason};
+use super::host::HostPlan;
 use super::lease::Lease;
 use super::transport::{LONGEST_MESSAGE, Transport, TransportExit, encode, read_line};
+use crate::spec::Spec;
 use crate::wire::{Dismissal, FromAgent, HostEvent, HostId, Setup, ToAgent};
 
 /// How long killed processes may take to be gone, beyond the grace that they were given.
 const KILL_MARGIN: Duration = Duration::from_secs(1);
 /// How long an agent may take to exit, beyond the grace of its attempts.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
+const SNAPSHOT_PART: usize = 256 << 10;
 
 /// What the agent and the coordinator are told of each other.
 pub struct SessionTerms {
     pub setup: Setup,
+    /// The host and the study file that `setup` was made from.
+    pub plan: HostPlan,
+    pub spec: Arc<Spec>,
     pub rented: bool,
     pub time_left: Option<Duration>,
 }
@@ -48,6 +57,8 @@ struct HostSession<'a> {
     host: HostId,
     terms: &'a SessionTerms,
     lease: Mutex<Lease>,
+    /// The longest that any of the agent's attempts was given, under any version of the study file.
+    orphan_grace: Mutex<Duration>,
     /// The agent's process, if it is our own child.
     local_agent: Option<Pid>,
 }
@@ -63,9 +74,14 @@ pub async fn serve(
     let SessionTerms { setup, time_left, .. } = &terms;
     let began = context.now();
     let (host, commands) = context.register();
+    let today = context.spec.borrow().clone();
+    if !Arc::ptr_eq(&today, &terms.spec) {
+        context.command(host, SessionCommand::Reconfigure(today));
+    }
     tracing::info!(host = setup.host, id = host.0, ?time_left, "connected");
     let (lease, local_agent) = (Lease::new(began, setup.lease), transport.pid().filter(|_| setup.lease.is_none()));
-    let session = HostSession { context, host, terms: &terms, lease: Mutex::new(lease), local_agent };
+    let orphan_grace = Mutex::new(setup.orphan_grace);
+    let session = HostSession { context, host, terms: &terms, lease: Mutex::new(lease), orphan_grace, local_agent };
     let disconnect = tokio::select! {
         biased;
         dismissal = session.write(&mut transport.input, commands) => Disconnect::Dismissed(dismissal),
@@ -76,10 +92,11 @@ pub async fn serve(
     };
     session.wake_agent();
     let life = lock(&session.lease).has_joined.then(|| context.now() - began);
-    let timeout = if disconnect == Disconnect::Silent { Duration::ZERO } else { setup.orphan_grace + EXIT_TIMEOUT };
+    let orphan_grace = *lock(&session.orphan_grace);
+    let timeout = if disconnect == Disconnect::Silent { Duration::ZERO } else { orphan_grace + EXIT_TIMEOUT };
     let exit = transport.finish(timeout).await;
     let (reason, cause) = disconnect.explain(&exit, setup.lease);
-    let linger = disconnect.linger(&exit, setup.lease, setup.orphan_grace);
+    let linger = disconnect.linger(&exit, setup.lease, orphan_grace);
     tracing::info!(host = setup.host, id = host.0, cause, ?life, ?linger, "disconnected");
     if life.is_some() {
         context.tell(HostEvent::Down { host, cause: cause.clone(), linger }).await;
@@ -102,16 +119,40 @@ impl HostSession<'_> {
             lines.clear();
             let mut next = commands.recv().await;
             while let Some(command) = next {
-                if matches!(command, SessionCommand::Send(ToAgent::Terminate(_) | ToAgent::Kill(_))) {
+                if matches!(
+                    command,
+                    SessionCommand::Send(ToAgent::Terminate(_) | ToAgent::TerminateWithin(..) | ToAgent::Kill(_))
+                ) {
                     self.wake_agent();
                 }
                 match command {
                     SessionCommand::Send(message) => encode(&message, &mut lines),
+                    SessionCommand::Reconfigure(spec) => encode(&self.reconfiguration(&spec), &mut lines),
                     SessionCommand::Dismiss(dismissal) => return dismissal,
                 }
                 next = commands.try_recv().ok();
             }
         }
+    }
+
+    fn reconfiguration(&self, spec: &Spec) -> ToAgent {
+        let config = &self.context.config;
+        let Some(plan) = self.terms.plan.under(spec, &config.root) else { return ToAgent::Retire };
+        let setup = plan.agent_setup(config, spec, self.terms.setup.root.clone());
+        let mut longest = lock(&self.orphan_grace);
+        *longest = setup.orphan_grace.max(*longest);
+        ToAgent::Reconfigure(Box::new(setup))
+    }
+
+    /// The agent asks for one part at a time, so that pings pass between them on a slow link.
+    fn send_snapshot_from(&self, offset: u64) -> std::io::Result<()> {
+        let FleetConfig { snapshot, study_dir, .. } = &self.context.config;
+        let archive = File::open(snapshot.as_ref().ok_or(std::io::ErrorKind::NotFound)?.archive(study_dir))?;
+        let mut part = vec![0; SNAPSHOT_PART];
+        let length = archive.read_at(&mut part, offset)?;
+        let message = ToAgent::SnapshotPart(BASE64_STANDARD.encode(&part[..length]));
+        self.context.command(self.host, SessionCommand::Send(message));
+        Ok(())
     }
 
     async fn read(&self, output: &mut BufReader<ChildStdout>, on_slots: impl Fn(u32)) -> Disconnect {
@@ -127,6 +168,12 @@ impl HostSession<'_> {
                 FromAgent::Pong => {}
                 FromAgent::Trace(text) => tracing::info!(host = self.terms.setup.host, "agent: {text}"),
                 FromAgent::Fatal(cause) => return Disconnect::Fatal(cause),
+                FromAgent::Retired => return Disconnect::Dismissed(Dismissal::Release),
+                FromAgent::WantsSnapshot(offset) => {
+                    if let Err(error) = self.send_snapshot_from(offset) {
+                        return Disconnect::Fatal(format!("cannot read the code's snapshot to send it: {error}"));
+                    }
+                }
                 FromAgent::Capacity(ref capacity) => {
                     let slots = capacity.slots;
                     self.deliver(message).await;
@@ -150,7 +197,7 @@ impl HostSession<'_> {
         lock(&self.lease).is_delivering = true;
         // `Up` waits for the first message, so that a host whose agent refuses its setup never seems to have joined.
         if !lock(&self.lease).has_joined {
-            let SessionTerms { ref setup, rented, time_left } = *self.terms;
+            let SessionTerms { ref setup, rented, time_left, .. } = *self.terms;
             self.context.tell(HostEvent::Up { host: self.host, name: setup.host.clone(), rented, time_left }).await;
             lock(&self.lease).has_joined = true;
         }

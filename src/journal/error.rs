@@ -17,6 +17,17 @@ pub enum JournalError {
     Gone(PathBuf),
     #[error("{} is in use by {owner}\n  = hint: `tune status` and `tune export` work while it runs", dir.display())]
     InUse { dir: PathBuf, owner: String },
+    #[error("{} belongs to the user with id {user}, and only they can steer it", dir.display())]
+    NotYours { dir: PathBuf, user: u32 },
+    #[error(
+        "the study runs as {owner}, which did not take the request, so nothing was done\n  = hint: it may be \
+         suspended, run by another user, or an older tune"
+    )]
+    Unheard { owner: String },
+    #[error(
+        "the study's tune ended or hung before it answered\n  = hint: `tune status` lists the requests that took effect"
+    )]
+    Unanswered,
     #[error(
         "{} has format {format}, and this tune reads up to {FORMAT}\n  = hint: upgrade tune", path.display()
     )]

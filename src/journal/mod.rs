@@ -6,6 +6,7 @@ mod files;
 mod lock;
 mod logs;
 mod reader;
+pub mod requests;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -16,6 +16,7 @@ pub enum AgentBinary<'a> {
 pub struct StartScript<'a> {
     /// Absolute, or starting with `~`.
     pub workdir: &'a str,
+    pub creates_workdir: bool,
     pub setup: Option<&'a str>,
     pub binary: AgentBinary<'a>,
 }
@@ -64,6 +65,7 @@ impl StartScript<'_> {
     pub fn text(&self) -> String {
         let variables = GRANT_VARIABLES.map(|name| format!("${{{name}:+ {name}=${name}}}")).concat();
         let workdir = quote_path(self.workdir);
+        let create = if self.creates_workdir { format!("mkdir -p {workdir} && ") } else { String::new() };
         let setup = self.setup.map(run_setup).unwrap_or_default();
         let program = match self.binary {
             AgentBinary::Installed(path) => format!("tune_program={}", quote_path(path)),
@@ -74,7 +76,7 @@ impl StartScript<'_> {
             r#"{{
 tune_mark() {{ printf '\n{MARK}%s\n' "$1"; printf '\n{MARK}%s\n' "$1" >&2; }}
 tune_mark "folder{variables}"
-cd {workdir} || exit
+{create}cd {workdir} || exit
 tune_mark "setup $PWD"
 {setup}
 {program}

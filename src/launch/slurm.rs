@@ -45,9 +45,7 @@ pub fn tag(study_dir: &Path) -> String {
 pub fn job_shell(slurm: &Slurm, tag: &str, excluded: &[String]) -> Command {
     let mut command = srun();
     let is_in_job = std::env::var_os("SLURM_JOB_ID").is_some();
-    if is_in_job {
-        remove_variables(&mut command, |name| name.starts_with("SLURM_") && !USER_SETTINGS.contains(&name));
-    }
+    leave_own_job(&mut command);
     command.args([format!("--job-name={tag}"), format!("--comment={tag}")]);
     // A site may bind each task to one core. As a variable, this yields to a binding or a `--hint` in `options`.
     if !["SLURM_CPU_BIND", "SLURM_HINT"].iter().any(|name| !is_in_job && std::env::var_os(name).is_some()) {
@@ -77,9 +75,32 @@ pub fn node_shell(node: &str, gpus: u32) -> Command {
     command
 }
 
+/// Submits a batch job that runs `script`, and prints its id. Of two values `sbatch` keeps the later.
+pub fn sbatch(tag: &str, options: &[String], log: &Path, after: Option<&str>, script: &str) -> Command {
+    let mut command = Command::new("sbatch");
+    leave_own_job(&mut command);
+    command.args([format!("--job-name={tag}"), format!("--comment={tag}")]);
+    command.args([format!("--output={}", log.to_string_lossy().replace('%', "%%")), "--open-mode=append".to_owned()]);
+    // The successor already stands in for a job that is preempted, and a requeued one would submit a second.
+    command.args(options).args(["--parsable", "--no-requeue"]);
+    command.args(after.map(|job| format!("--dependency=afterany:{job}"))).arg(format!("--wrap={script}"));
+    command
+}
+
+/// Inside a job, its variables would become the request of a new one.
+fn leave_own_job(command: &mut Command) {
+    if std::env::var_os("SLURM_JOB_ID").is_some() {
+        remove_variables(command, |name| name.starts_with("SLURM_") && !USER_SETTINGS.contains(&name));
+    }
+}
+
 /// The clusters that the user's options send jobs to. Slurm's other tools ask the local one unless they are told.
 pub fn clusters(slurm: &Slurm) -> Option<&str> {
-    last_value(&slurm.options, &["--clusters", "--cluster", "-M"])
+    clusters_in(&slurm.options)
+}
+
+pub fn clusters_in(options: &[String]) -> Option<&str> {
+    last_value(options, &["--clusters", "--cluster", "-M"])
 }
 
 /// `squeue`, `scancel` or `scontrol`, without the user's default filters, which could hide our jobs.

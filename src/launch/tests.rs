@@ -34,7 +34,12 @@ fn converse(shell: &str, home: &Path, script: &StartScript, upload: &[u8]) -> (V
 }
 
 fn uploading<'a>(workdir: &'a str, setup: Option<&'a str>) -> StartScript<'a> {
-    StartScript { workdir, setup, binary: AgentBinary::Uploaded { digest: "abc", size: STAND_IN.len() as u64 } }
+    StartScript {
+        creates_workdir: false,
+        workdir,
+        setup,
+        binary: AgentBinary::Uploaded { digest: "abc", size: STAND_IN.len() as u64 },
+    }
 }
 
 fn asks_for_upload(marks: &[Mark]) -> bool {
@@ -77,8 +82,12 @@ fn paths_stay_text() {
     std::fs::write(folder.join("my tune"), STAND_IN).unwrap();
     std::fs::set_permissions(folder.join("my tune"), PermissionsExt::from_mode(0o700)).unwrap();
     for shell in SHELLS {
-        let script =
-            StartScript { workdir: "~/it's $(a) `b`; c", setup: None, binary: AgentBinary::Installed("./my tune") };
+        let script = StartScript {
+            creates_workdir: false,
+            workdir: "~/it's $(a) `b`; c",
+            setup: None,
+            binary: AgentBinary::Installed("./my tune"),
+        };
         let (marks, printed) = converse(shell, home.path(), &script, b"");
         assert_eq!(marks[1], Mark::Setup { root: folder.to_str().unwrap().to_owned() });
         assert_eq!(printed, "__agent ping ");

@@ -1,8 +1,38 @@
 //! The identity of the code that an attempt ran.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+/// A copy of the code that runs start from, as `[code] snapshot` asks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CodeSnapshot {
+    /// Of the files' paths and contents. It names the archive and the folder that it is unpacked in.
+    pub digest: String,
+    /// The path of the study file's folder within the archive.
+    pub root: String,
+    /// Grows with each change that may have changed scores, which a new file or an edited README does not.
+    pub revision: u32,
+    pub commit: Option<String>,
+    pub dirty: Option<bool>,
+}
+
+impl CodeSnapshot {
+    pub fn archive(&self, study_dir: &Path) -> PathBuf {
+        self.folder(study_dir).with_extension("tar")
+    }
+
+    pub fn folder(&self, study_dir: &Path) -> PathBuf {
+        study_dir.join("code").join(&self.digest)
+    }
+
+    /// What stands for the study file's folder in a run.
+    pub fn unpacked_root(&self, study_dir: &Path) -> PathBuf {
+        self.folder(study_dir).join(&self.root).components().collect()
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -10,7 +10,7 @@ pub mod run_folder;
 mod schema;
 mod step;
 
-pub use code::Code;
+pub use code::{Code, CodeSnapshot};
 pub use report::{CurveHeader, Decision, Metrics, Repeats, Report, RunId};
 pub use reward::Reward;
 pub use step::Step;

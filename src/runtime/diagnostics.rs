@@ -55,7 +55,10 @@ pub(super) fn log_input(input: &Input) {
 pub(super) fn log_output(output: &Output) {
     match output {
         Output::Send(host, ToAgent::Start { attempt, resume, .. }) => debug!(host = host.0, ?attempt, resume, "start"),
-        Output::Send(host, order @ (ToAgent::Terminate(_) | ToAgent::Kill(_))) => info!(host = host.0, ?order),
+        Output::Send(host, order @ (ToAgent::Terminate(_) | ToAgent::TerminateWithin(..) | ToAgent::Kill(_))) => {
+            info!(host = host.0, ?order)
+        }
+        Output::Record(Record(_, Event::Requested(request))) => info!(?request),
         Output::Dismiss(host, why) => info!(host = host.0, ?why, "a host is dismissed"),
         Output::Record(Record(_, Event::AttemptEnded { run, ending, retry, .. })) => match ending {
             Ending::Failed(failure) => info!(run = run.0, reason = ?failure.reason, retry, "an attempt failed"),

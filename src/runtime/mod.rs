@@ -17,10 +17,12 @@ pub use store::Store;
 use self::clock::Clock;
 use self::proposer::Proposer;
 use self::signals::Signals;
-use crate::engine::{Engine, Input, Output};
+use crate::engine::{ControlAnswer, ControlRequest, Engine, Input, Output};
 use crate::fleet::{Fleet, FleetConfig};
 use crate::journal::JournalError;
+use crate::journal::requests::{RequestInbox, TakenRequest};
 use crate::progress::{ProgressEvent, Reporter};
+use crate::study::Study;
 use crate::wire::{FromAgent, HostEvent};
 
 /// How often curves are written, the journal is synced and the display is redrawn.
@@ -36,11 +38,19 @@ pub enum RuntimeError {
     Setup(#[from] std::io::Error),
 }
 
+/// Where other `tune` commands' requests come from.
+pub struct Control<'a> {
+    pub inbox: RequestInbox,
+    /// Refuses what the engine cannot judge, such as a GPU that this machine lacks.
+    pub check: &'a dyn Fn(&Study, &ControlRequest) -> Result<(), String>,
+}
+
 /// Runs the study until it closes, and returns the first signal that asked it to, if any.
 pub fn run(
     engine: &mut Engine,
     store: Store,
     config: FleetConfig,
+    control: Control,
     reporter: &mut dyn Reporter,
 ) -> Result<Option<i32>, RuntimeError> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
@@ -49,9 +59,11 @@ pub fn run(
         let (sender, events) = mpsc::channel(UNREAD_MESSAGES);
         let clock = Clock::starting_at(engine.study().now, 2 * HEARTBEAT);
         let mut runtime = Runtime {
+            fleet: Fleet::start(config, engine.study().spec.clone(), sender),
             engine,
             store,
-            fleet: Fleet::start(config, sender),
+            control,
+            asking: None,
             proposer,
             clock,
             reporter,
@@ -59,7 +71,7 @@ pub fn run(
         };
         let outcome = runtime.drive(events, &mut signals).await;
         runtime.fleet.close().await;
-        outcome.map(|()| signals.first).map_err(RuntimeError::from)
+        outcome.map(|()| signals.first)
     })
 }
 
@@ -67,6 +79,9 @@ struct Runtime<'a> {
     engine: &'a mut Engine,
     store: Store,
     fleet: Fleet,
+    control: Control<'a>,
+    /// The request that the engine has been given and has yet to answer.
+    asking: Option<TakenRequest>,
     proposer: Proposer,
     clock: Clock,
     reporter: &'a mut dyn Reporter,
@@ -79,7 +94,7 @@ impl Runtime<'_> {
         &mut self,
         mut events: mpsc::Receiver<HostEvent>,
         signals: &mut Signals,
-    ) -> Result<(), JournalError> {
+    ) -> Result<(), RuntimeError> {
         let mut heartbeat = tokio::time::interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         self.handle(Input::Deadline)?;
@@ -100,11 +115,12 @@ impl Runtime<'_> {
                 () = async { tokio::time::sleep(wait).await }, if wait <= HEARTBEAT => self.handle(Input::Deadline)?,
             }
         }
-        self.store.close()
+        Ok(self.store.close()?)
     }
 
-    fn on_heartbeat(&mut self) -> Result<(), JournalError> {
+    fn on_heartbeat(&mut self) -> Result<(), RuntimeError> {
         self.store.write_back()?;
+        self.take_requests()?;
         let status = self.engine.status(self.clock.now());
         let reason = self.engine.why_nothing_starts();
         if std::mem::replace(&mut self.logged_reason, reason) != reason {
@@ -114,7 +130,23 @@ impl Runtime<'_> {
         Ok(())
     }
 
-    fn handle(&mut self, input: Input) -> Result<(), JournalError> {
+    fn take_requests(&mut self) -> Result<(), RuntimeError> {
+        while self.engine.study().closing.is_none()
+            && let Some((taken, request)) = self.control.inbox.take()
+        {
+            let request = request.map_err(|error| format!("the study may run another version of tune: {error}"));
+            match request.and_then(|request| (self.control.check)(self.engine.study(), &request).map(|()| request)) {
+                Ok(request) => {
+                    self.asking = Some(taken);
+                    self.handle(Input::Control(request))?;
+                }
+                Err(refusal) => taken.answer(&ControlAnswer::Err(refusal)),
+            }
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, input: Input) -> Result<(), RuntimeError> {
         diagnostics::log_input(&input);
         let outputs = self.engine.handle(self.clock.now(), input);
         // Nobody hears of a decision that a crash could still take back.
@@ -128,6 +160,9 @@ impl Runtime<'_> {
                 Output::Propose(proposal) => self.proposer.submit(proposal),
                 Output::Recall(run) => recalls.push(Input::Recalled(run, self.store.curve(run)?)),
                 Output::Progress(event) => self.reporter.report(self.engine.study(), event),
+                Output::Answer(answer) => self.asking.take().into_iter().for_each(|taken| taken.answer(&answer)),
+                Output::Reconfigure => self.fleet.reconfigure(self.engine.study().spec.clone()),
+                Output::RestartSampler => self.proposer = Proposer::start(self.engine.study())?,
                 Output::Record(_) | Output::BeginCurve(..) | Output::Store(..) => {}
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Confirmation, Ending, Ladder, Millis, Placement, Progress, Purpose, RunId, TrialId, Verdict, Warning};
-use crate::primitives::Reward;
+use crate::primitives::{CodeSnapshot, Reward};
 use crate::space::Params;
 use crate::spec::Source;
 
@@ -97,11 +97,29 @@ pub enum Event {
         run: RunId,
     },
     ConfirmationPlanned(Confirmation),
+    Requested(Request),
+    /// Attempts start from this copy of the code from now on, for as long as the study file asks for a snapshot.
+    SnapshotTaken(CodeSnapshot),
     /// Keeps the running time current while nothing else happens.
     Tick,
     Closed {
         closing: Closing,
     },
+}
+
+/// What the user asked of the study with a command of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Stop,
+    Drain,
+    /// It follows the `configured` that it caused.
+    Reload,
+    /// The trial is pruned, and so is each of its runs that has not ended or is yet to be created.
+    Kill(TrialId),
+    /// It follows the `trial_created` that it caused.
+    Add(TrialId),
 }
 
 impl Event {

@@ -8,6 +8,7 @@ mod ladder;
 mod model;
 mod provenance;
 mod ranking;
+mod requests;
 mod runs;
 mod scorer;
 mod scores;
@@ -16,7 +17,7 @@ mod state;
 mod versions;
 mod warnings;
 
-pub use event::{Closing, Event, Record};
+pub use event::{Closing, Event, Record, Request};
 pub use ladder::{Ladder, Pool, Spared};
 pub use model::{
     Attempt, Confirmation, Ending, ExpectedScore, Failure, Millis, Placement, Progress, Purpose, Reason, Run, State,

@@ -64,6 +64,10 @@ pub struct Trial {
     pub runs: Vec<RunId>,
     /// Why its remaining tasks were not started.
     pub dropped: Option<String>,
+    /// By `tune add`.
+    pub added: bool,
+    /// By `tune kill`.
+    pub killed: bool,
 }
 
 /// One trial on one seed.
@@ -142,6 +146,12 @@ impl Run {
         }
     }
 
+    /// Whether it had failed for good by this moment.
+    pub fn had_failed_by(&self, moment: Option<Millis>) -> bool {
+        let ended = self.attempts.last().and_then(|attempt| Some(attempt.ended.as_ref()?.0));
+        self.state == State::Failed && ended <= moment
+    }
+
     pub fn live_attempt(&self) -> Option<&Attempt> {
         self.attempts.last().filter(|attempt| attempt.ended.is_none())
     }
@@ -174,6 +184,8 @@ pub struct Attempt {
     pub warnings: Vec<Warning>,
     /// Which version of the study file it ran under.
     pub(super) version: usize,
+    /// Which of the study's snapshots it started from.
+    pub(super) snapshot: Option<usize>,
     /// It failed before any report, so it has no part in a later attempt's score.
     pub(super) failed_silently: bool,
 }
@@ -216,6 +228,9 @@ pub struct Placement {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, serde_json::Value>>"))]
     pub params: Option<Params>,
+    /// The version of the study file that its command was made from, counted from 0, if a reload has come since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

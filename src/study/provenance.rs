@@ -3,8 +3,9 @@
 use indexmap::IndexSet;
 
 use super::{Attempt, Purpose, Run, Study, Trial};
+use crate::primitives::CodeSnapshot;
 use crate::space::Params;
-use crate::spec::Spec;
+use crate::spec::{Hosts, Snapshot, Spec, Ssh, SshHost};
 
 impl Study {
     /// The values that the run's latest attempt was given, its task's included. For a run that has not started,
@@ -17,6 +18,44 @@ impl Study {
     /// The study file as it was when the run's latest attempt started.
     pub fn spec_of(&self, run: &Run) -> &Spec {
         run.attempts.last().map_or(&self.spec, |attempt| &self.versions.get(attempt.version).spec)
+    }
+
+    /// The ssh host of the run's latest attempt, as the study file describes it today or else as it did then.
+    pub fn ssh_host_of(&self, run: &Run) -> Option<(&Ssh, &SshHost)> {
+        let name = &run.attempts.last().filter(|attempt| attempt.host != "local")?.host;
+        [&self.spec, self.spec_of(run)].into_iter().find_map(|spec| {
+            let Hosts::Ssh(ssh) = &spec.hosts else { return None };
+            Some((ssh, ssh.hosts.iter().find(|host| host.name == *name)?))
+        })
+    }
+
+    /// How many edits the study file has had.
+    pub fn version(&self) -> usize {
+        self.versions.latest()
+    }
+
+    pub(super) fn snapshot_number(&self) -> Option<usize> {
+        self.snapshots.len().checked_sub(1).filter(|_| self.spec.snapshot != Snapshot::Off)
+    }
+
+    /// The copy of the code that attempts start from today.
+    pub fn snapshot(&self) -> Option<&CodeSnapshot> {
+        self.snapshots.get(self.snapshot_number()?)
+    }
+
+    /// The last snapshot that was taken, also if the study file no longer asks for one.
+    pub fn last_snapshot(&self) -> Option<&CodeSnapshot> {
+        self.snapshots.last()
+    }
+
+    /// The copy of the code that the run's latest attempt started from, or that its first will.
+    pub fn snapshot_of(&self, run: &Run) -> Option<&CodeSnapshot> {
+        self.snapshots.get(run.attempts.last().map_or(self.snapshot_number(), |attempt| attempt.snapshot)?)
+    }
+
+    fn had_other_snapshot(&self, attempt: &Attempt) -> bool {
+        let (own, today) = (attempt.snapshot.map(|number| &self.snapshots[number]), self.snapshot());
+        own.zip(today).is_some_and(|(own, today)| own.revision != today.revision)
     }
 
     /// The attempts that the run's reports come from, latest first: the last one, and those that it went on from.
@@ -38,6 +77,7 @@ impl Study {
             let chosen = version.edited_sets.iter().filter(|(axis, set)| params.get(axis) == Some(set));
             edits.extend(chosen.map(|(axis, set)| format!("the set `{set}` of `{axis}`")));
             edits.extend(self.had_other_length(run, attempt).then(|| "`confirm.max_step`".to_owned()));
+            edits.extend(self.had_other_snapshot(attempt).then(|| "the code".to_owned()));
             let files = attempt.place.code.iter().flat_map(|code| self.versions.edited_files(code));
             edits.extend(files.map(str::to_owned));
         }
@@ -56,7 +96,9 @@ impl Study {
     /// Whether a confirmation run measured something else than one that starts today would.
     pub fn is_incomparable(&self, run: &Run) -> bool {
         let differs = |attempt: &Attempt| {
-            self.versions.get(attempt.version).is_incomparable || self.had_other_length(run, attempt)
+            self.versions.get(attempt.version).is_incomparable
+                || self.had_other_length(run, attempt)
+                || self.had_other_snapshot(attempt)
         };
         run.state.has_ended() && self.scoring_attempts(run).any(differs)
     }

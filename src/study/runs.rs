@@ -49,7 +49,7 @@ impl Study {
     }
 
     pub fn trial_state(&self, trial: &Trial) -> State {
-        if trial.dropped.is_some() {
+        if trial.dropped.is_some() || trial.killed {
             return State::Pruned;
         }
         let any = |state| self.index.counts(trial.id).has(state);
@@ -87,6 +87,7 @@ impl Study {
         // A cell of today's grid comes back from its own position.
         let space = &self.spec.space;
         let point: Vec<f64> = space.encode(&trial.params).into_iter().map(Option::unwrap_or_default).collect();
-        self.cell_key(&space.decode(&point, &Params::new())) != self.cell_key(&trial.params)
+        let cell = space.decode(&point, &Params::new());
+        self.cell_key(&cell) != self.cell_key(&trial.params) || !space.allows(&cell)
     }
 }

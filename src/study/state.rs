@@ -7,9 +7,9 @@ use super::index::RunIndex;
 use super::versions::Versions;
 use super::{
     Attempt, Closing, Confirmation, Ending, Event, ExpectedScore, Ladder, Millis, Placement, Pool, Progress, Purpose,
-    Record, Run, RunId, State, Trial, TrialId, Verdict,
+    Record, Request, Run, RunId, State, Trial, TrialId, Verdict,
 };
-use crate::primitives::{Decision, Step};
+use crate::primitives::{CodeSnapshot, Decision, Step};
 use crate::spec::{Source, Spec, SpecError};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,7 @@ pub struct Study {
     pub trials: Vec<Trial>,
     pub runs: Vec<Run>,
     pub confirmation: Option<Confirmation>,
+    pub requests: Vec<(Millis, Request)>,
     /// The time of the last event.
     pub now: Millis,
     /// The part of the running time that went into confirmations, which `time_limit` does not count.
@@ -42,6 +43,8 @@ pub struct Study {
     /// Those, and the trials that were confirmed because they were named.
     pub(super) confirmed_trials: BTreeSet<TrialId>,
     pub(super) versions: Versions,
+    /// Oldest first.
+    pub(super) snapshots: Vec<CodeSnapshot>,
     pub(super) index: RunIndex,
     pub(super) task_pools: BTreeMap<String, Pool>,
     pub(super) confirmation_pools: BTreeMap<String, Pool>,
@@ -89,6 +92,8 @@ impl Study {
             trials: Vec::new(),
             runs: Vec::new(),
             confirmation: None,
+            requests: Vec::new(),
+            snapshots: Vec::new(),
             now,
             confirming_time: 0,
             created: None,
@@ -150,7 +155,15 @@ impl Study {
             }
             Event::TrialCreated { trial, params, bracket } => {
                 require(trial.0 as usize == self.trials.len(), "a trial is out of order")?;
-                self.trials.push(Trial { id: trial, params, bracket, runs: Vec::new(), dropped: None });
+                self.trials.push(Trial {
+                    id: trial,
+                    params,
+                    bracket,
+                    runs: Vec::new(),
+                    dropped: None,
+                    added: false,
+                    killed: false,
+                });
                 self.match_start(trial.0 as usize);
             }
             Event::TrialRevised { trial, params } => {
@@ -167,7 +180,8 @@ impl Study {
                 require(run.0 as usize == self.runs.len(), "a run is out of order")?;
                 known_trial(&mut self.trials, trial)?.runs.push(run);
                 self.confirmed_trials.extend((purpose == Purpose::Confirm).then_some(trial));
-                self.runs.push(Run { task, extra, ..Run::new(run, trial, seed, replicate, purpose) });
+                let state = self.state_when_queued(trial);
+                self.runs.push(Run { task, extra, state, ..Run::new(run, trial, seed, replicate, purpose) });
                 self.index.insert(&self.spec, &self.runs[run.0 as usize]);
             }
             Event::AttemptStarted { run, host, place } => self.start_attempt(at, run, host, place)?,
@@ -184,15 +198,18 @@ impl Study {
                 self.end_attempt(at, run, ending, progress, retry)?
             }
             Event::Requeued { run } => {
+                let state = self.state_when_queued(self.run(run).trial);
                 let run = &mut self.runs[run.0 as usize];
                 require(run.state == State::Failed, "a run is requeued that has not failed")?;
-                (run.state, run.failures) = (State::Waiting, 0);
+                (run.state, run.failures) = (state, 0);
             }
             Event::Superseded { run } => {
                 let run = &mut self.runs[run.0 as usize];
                 require(run.purpose == Purpose::Confirm, "a run is superseded that is no confirmation")?;
                 run.superseded = true;
-                if let Some((task, score)) = run.task.as_ref().zip(run.score()) {
+                if let Some((task, score)) =
+                    run.task.as_ref().zip(run.score()).filter(|_| run.state == State::Completed)
+                {
                     self.confirmation_pools.entry(task.clone()).or_default().remove(score);
                 }
             }
@@ -202,6 +219,13 @@ impl Study {
                 self.finalists.extend(&plan.trials);
                 self.confirmation = Some(plan);
             }
+            Event::Requested(request) => {
+                if let Request::Kill(trial) | Request::Add(trial) = request {
+                    known_trial(&mut self.trials, trial)?;
+                }
+                self.apply_request(at, request);
+            }
+            Event::SnapshotTaken(snapshot) => self.snapshots.push(snapshot),
             Event::Tick => {}
             Event::Closed { closing } => self.closing = Some(closing),
         }
@@ -227,16 +251,31 @@ impl Study {
     }
 
     fn start_attempt(&mut self, at: Millis, run: RunId, host: String, place: Placement) -> Result<(), StudyError> {
+        let (version, snapshot) = (place.version.unwrap_or(self.version()), self.snapshot_number());
+        require(version <= self.version(), "an attempt names an unknown version of the study file")?;
+        // An agent may have started an attempt before it heard that the trial was killed.
+        let queued = self.state_when_queued(self.run(run).trial);
         let run = &mut self.runs[run.0 as usize];
-        require(run.state == State::Waiting, "a run starts that is not waiting")?;
-        run.state = State::Running;
+        require(run.state == queued && run.live_attempt().is_none(), "a run starts that is not waiting")?;
+        if run.state == State::Waiting {
+            run.state = State::Running;
+        }
         if place.fresh {
             (run.progress, run.finished) = (None, None);
         }
         place.code.iter().for_each(|code| self.versions.note_code(code));
-        let (version, warnings) = (self.versions.latest(), Vec::new());
+        let warnings = Vec::new();
         run.attempts.reserve_exact(1);
-        run.attempts.push(Attempt { host, place, started: at, ended: None, warnings, version, failed_silently: false });
+        run.attempts.push(Attempt {
+            host,
+            place,
+            started: at,
+            ended: None,
+            warnings,
+            version,
+            snapshot,
+            failed_silently: false,
+        });
         self.live_confirmations += u32::from(run.purpose == Purpose::Confirm);
         Ok(())
     }
@@ -283,7 +322,9 @@ impl Study {
         }
         let is_confirmation = run.purpose == Purpose::Confirm;
         self.live_confirmations -= u32::from(is_confirmation);
-        if let (State::Completed, Some(task), Some(score)) = (run.state, &run.task, run.score()) {
+        if let (State::Completed, Some(task), Some(score)) = (run.state, &run.task, run.score())
+            && !run.superseded
+        {
             let pools = if is_confirmation { &mut self.confirmation_pools } else { &mut self.task_pools };
             pools.entry(task.clone()).or_default().insert(score);
         }

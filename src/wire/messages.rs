@@ -3,6 +3,8 @@
 //! The agent says `Hello`, is told `Setup`, and answers with its `Capacity`. Each `Start` then gets either one
 //! `Declined`, or one `Started`, any number of messages about the attempt, and one `Ended`, in that order.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Launch, Resources, Setup};
@@ -19,6 +21,12 @@ pub struct AttemptId {
 #[serde(rename_all = "snake_case")]
 pub enum ToAgent {
     Setup(Box<Setup>),
+    /// The setup for attempts that start from now on. It undoes a `Retire`.
+    Reconfigure(Box<Setup>),
+    /// The agent starts no more attempts, and says `Retired` when it has none.
+    Retire,
+    /// The answer to `WantsSnapshot`, in base64. It is empty at the archive's end.
+    SnapshotPart(String),
     /// Asks for `Gpus`. It may come in place of `Setup`, and it claims and writes nothing.
     Survey(Resources),
     Start {
@@ -37,8 +45,10 @@ pub enum ToAgent {
         decision: Decision,
         next_check: Option<Step>,
     },
-    /// SIGTERM now and SIGKILL after the grace. An attempt that has not started is declined.
+    /// The stop signal now and SIGKILL after the grace. An attempt that has not started is declined.
     Terminate(AttemptId),
+    /// The same, with this long in place of the grace.
+    TerminateWithin(AttemptId, Duration),
     /// SIGKILL now.
     Kill(AttemptId),
     /// Renews the lease, and is answered with `Pong`.
@@ -52,6 +62,8 @@ pub enum FromAgent {
         wire: u32,
         hostname: String,
     },
+    /// Asks for the snapshot's archive from this byte on, before the first `Capacity`.
+    WantsSnapshot(u64),
     Capacity(Capacity),
     /// The answer to `Survey`.
     Gpus {
@@ -88,6 +100,8 @@ pub enum FromAgent {
     Fatal(String),
     /// The agent was told to go by a signal: it ends its attempts as interrupted, and exits.
     Leaving(String),
+    /// The agent has done what `Retire` asked, and exits.
+    Retired,
     Pong,
 }
 

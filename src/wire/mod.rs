@@ -10,7 +10,7 @@ pub use launch::*;
 pub use messages::{AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent};
 pub use setup::{Gpus, Idle, ReportSource, Resources, Setup, StopSignal};
 
-pub use crate::primitives::{Code, Decision, Metrics, Report, Reward, RunId, Step};
+pub use crate::primitives::{Code, CodeSnapshot, Decision, Metrics, Report, Reward, RunId, Step};
 
 /// An agent and a coordinator work together only when they agree on this.
 pub const VERSION: u32 = 2;

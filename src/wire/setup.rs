@@ -1,8 +1,10 @@
-//! What an agent is told once, before any attempt.
+//! What an agent is told before any attempt, and again after a reload.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+use crate::primitives::CodeSnapshot;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
@@ -15,6 +17,7 @@ pub struct Setup {
     /// An agent that finds this text in the file `lock` of `study_dir` shares the coordinator's file system. Any other
     /// sends its logs. `None` says that the agent is the coordinator's own child and shares it for certain.
     pub owner_token: Option<String>,
+    pub snapshot: Option<CodeSnapshot>,
     pub resources: Resources,
     pub reports: ReportSource,
     #[serde(default)]

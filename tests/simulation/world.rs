@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use tune::engine::{Engine, Input, Output, StudyRequest};
+use tune::engine::{ControlAnswer, Engine, Input, Output, StudyRequest};
 use tune::progress::ProgressEvent;
 use tune::sampler::Sampler;
 use tune::spec::Source;
@@ -56,6 +56,7 @@ pub struct World<'a> {
     pub journal: Vec<Record>,
     pub disk: Disk,
     pub notices: Vec<ProgressEvent>,
+    pub answers: Vec<ControlAnswer>,
     pub dismissals: Vec<(String, Dismissal)>,
     /// How long a message or a proposal takes.
     pub latency: Millis,
@@ -105,6 +106,7 @@ impl<'a> World<'a> {
             journal,
             disk: Disk::default(),
             notices: Vec::new(),
+            answers: Vec::new(),
             dismissals: Vec::new(),
             latency: 1,
             scripts: Box::new(scripts),
@@ -273,6 +275,12 @@ impl<'a> World<'a> {
                     assert!(self.processes.values().all(|process| process.host != host), "a busy host was dismissed");
                     self.dismissals.extend(self.hosts.remove(&host).map(|(name, _)| (name, why)));
                 }
+                Output::Answer(answer) => self.answers.push(answer),
+                Output::Reconfigure => {}
+                Output::RestartSampler => {
+                    self.sampler = Sampler::new(self.engine.study());
+                    self.due.retain(|_, happening| !matches!(happening, Happening::Input(Input::Proposed(_))));
+                }
                 Output::Progress(notice) => self.notices.push(notice),
                 Output::BeginCurve(run, header) => self.disk.append(run, &[header]),
                 Output::Store(run, reports) => self.disk.append(run, &reports),
@@ -330,7 +338,10 @@ impl<'a> World<'a> {
             ToAgent::Answer { attempt, decision: Decision::Continue, next_check } => {
                 self.processes.entry(attempt).and_modify(|process| process.next_check = next_check);
             }
-            ToAgent::Answer { attempt, .. } | ToAgent::Terminate(attempt) | ToAgent::Kill(attempt) => {
+            ToAgent::Answer { attempt, .. }
+            | ToAgent::Terminate(attempt)
+            | ToAgent::TerminateWithin(attempt, _)
+            | ToAgent::Kill(attempt) => {
                 self.processes.entry(attempt).and_modify(|process| process.stopping = true);
                 self.after(50 * self.latency, Happening::End(attempt));
             }

@@ -13,7 +13,7 @@ use std::path::{Component, Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::wire::Code;
+use crate::wire::{Code, CodeSnapshot};
 use git::Repositories;
 
 /// A larger file is data or a build product, and reading it would hold up the start of a run.
@@ -26,6 +26,8 @@ pub struct CodeIdentifier {
     /// `None` marks a file that did not exist when a command first named it, which makes it an output of the runs.
     digests: RefCell<HashMap<PathBuf, Option<FileDigest>>>,
     repositories: Repositories,
+    /// `root` is inside this copy of the code.
+    snapshot: Option<CodeSnapshot>,
 }
 
 struct FileDigest {
@@ -39,9 +41,9 @@ type FileStamp = (u64, [i64; 4]);
 
 impl CodeIdentifier {
     /// Both folders are absolute.
-    pub fn new(root: &Path, study_dir: &Path) -> Self {
+    pub fn new(root: &Path, study_dir: &Path, snapshot: Option<CodeSnapshot>) -> Self {
         let (digests, repositories) = Default::default();
-        Self { root: root.to_owned(), study_dir: without_dots(study_dir), digests, repositories }
+        Self { root: root.to_owned(), study_dir: without_dots(study_dir), digests, repositories, snapshot }
     }
 
     /// The code of a command that is about to start in `workdir`, with `env` added to this process's environment. It
@@ -52,8 +54,9 @@ impl CodeIdentifier {
         let (mut files, mut was_edited) = (BTreeMap::new(), false);
         for path in named::input_files(argv, workdir, &python_path) {
             let plain = without_dots(&path);
-            // Whatever is in the study directory was written by tune or by a run.
-            if !plain.starts_with(&self.study_dir)
+            // Whatever is in the study directory was written by tune or by a run, but for the snapshot.
+            let is_copied = self.snapshot.as_ref().is_some_and(|copy| plain.starts_with(copy.folder(&self.study_dir)));
+            if (is_copied || !plain.starts_with(&self.study_dir))
                 && let Some(sha256) = self.digest(&path, &mut was_edited)
             {
                 let from_root =
@@ -61,7 +64,10 @@ impl CodeIdentifier {
                 files.insert(from_root.unwrap_or(plain).display().to_string(), sha256);
             }
         }
-        let (commit, dirty) = self.repositories.state(&[workdir, &self.root], was_edited).await;
+        let (commit, dirty) = match &self.snapshot {
+            Some(snapshot) => (snapshot.commit.clone(), snapshot.dirty),
+            None => self.repositories.state(&[workdir, &self.root], was_edited).await,
+        };
         Code { commit, dirty, files }
     }
 

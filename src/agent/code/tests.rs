@@ -11,7 +11,8 @@ struct Project {
 impl Project {
     fn new(files: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let project = Self { identifier: CodeIdentifier::new(folder.path(), &folder.path().join("a.tune")), folder };
+        let project =
+            Self { identifier: CodeIdentifier::new(folder.path(), &folder.path().join("a.tune"), None), folder };
         files.split_whitespace().for_each(|name| project.write(name, name));
         project
     }

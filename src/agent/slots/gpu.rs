@@ -77,6 +77,23 @@ impl Gpu {
         }
     }
 
+    /// `found` is this card under new `[resources]`, if they see it at all.
+    pub fn adopt(&mut self, found: Option<Self>) {
+        match found {
+            Some(found) if self.load == 0 && !self.is_ours() && self.quarantine.is_none() => *self = found,
+            Some(Self { candidate, limits, .. }) => (self.candidate, self.limits) = (candidate, limits),
+            None => self.candidate.excluded = Some("no longer asked for by `resources.gpus`".into()),
+        }
+        self.give_up_if_excluded();
+    }
+
+    /// An excluded card is not read, so its claim would never lapse.
+    fn give_up_if_excluded(&mut self) {
+        if self.load == 0 && self.state() == GpuState::Excluded {
+            self.unclaim();
+        }
+    }
+
     pub fn state(&self) -> GpuState {
         match () {
             _ if self.candidate.excluded.is_some() => GpuState::Excluded,
@@ -194,6 +211,7 @@ impl Gpu {
     pub fn unload(&mut self) {
         self.load -= 1;
         self.unused_since = Instant::now();
+        self.give_up_if_excluded();
     }
 
     pub fn note(&self) -> String {

@@ -18,4 +18,4 @@ mod watch;
 
 pub use card_fault::find_card_fault;
 pub use table::{Booking, Slots};
-pub use watch::{survey, watch};
+pub use watch::{check, survey, watch};

@@ -22,6 +22,8 @@ pub struct Slots {
     pub(super) accepted_memory: f64,
     /// How often a card has been blamed for each run's failure.
     pub(super) excuses: HashMap<RunId, u32>,
+    /// Nothing is booked, since the host is leaving the study or new `[resources]` are being looked into.
+    pub is_closed: bool,
     /// The most attempts at once, whatever the cards allow. It is 0 until the host has been looked at.
     most: u32,
     /// Notes that hold for as long as the agent runs.
@@ -51,6 +53,23 @@ impl Slots {
         slots.most = slots.resources.parallel.unwrap_or_else(|| if slots.uses_gpus() { u32::MAX } else { cores() });
         slots.notes.extend(slots.mask_note());
         Ok(slots)
+    }
+
+    /// Takes on the rules of a table that was made for new `[resources]`. Each card keeps its place, its attempts and
+    /// its claim, and one that is no longer wanted gets no more.
+    pub(super) fn adopt(&mut self, mut found: Self) {
+        let mut gpus = std::mem::take(&mut self.gpus);
+        for gpu in &mut gpus {
+            let same = found.gpus.iter().position(|new| new.candidate.card.id() == gpu.candidate.card.id());
+            gpu.adopt(same.map(|place| found.gpus.remove(place)));
+        }
+        // The cards may be full of our own runs by now, so what they hold says nothing of what the study accepts.
+        if gpus.iter().any(|gpu| gpu.load > 0) && found.resources.gpus != Gpus::Auto {
+            found.accepted_memory = self.accepted_memory;
+        }
+        gpus.append(&mut found.gpus);
+        let Self { excuses, booked, told, .. } = std::mem::take(self);
+        *self = Self { gpus, excuses, booked, told, ..found };
     }
 
     fn mask_note(&self) -> Option<String> {
@@ -95,6 +114,9 @@ impl Slots {
     }
 
     pub(super) fn count(&self) -> u32 {
+        if self.is_closed {
+            return 0;
+        }
         if !self.uses_gpus() {
             return self.most;
         }
@@ -121,6 +143,9 @@ impl Slots {
             notes.push(TO_USE_BUSY_GPUS.into());
         }
         notes.extend(self.notes.iter().cloned());
+        if self.is_closed {
+            notes = vec!["its part of the study file has changed".into()];
+        }
         Capacity { slots: self.count(), gpus: usable, note: (!notes.is_empty()).then(|| notes.join("; ")) }
     }
 
@@ -138,7 +163,8 @@ impl Slots {
 
     /// `None` when every slot is booked, or another study has just claimed the cards.
     pub fn book(&mut self) -> Option<Booking> {
-        let slot = (0..self.most).find(|slot| !self.booked.contains(slot))?;
+        let has_room = !self.is_closed && self.booked.len() < self.most as usize;
+        let slot = (0..self.most).find(|slot| !self.booked.contains(slot)).filter(|_| has_room)?;
         let places = if self.uses_gpus() { self.claim_cards()? } else { Vec::new() };
         self.booked.insert(slot);
         let chosen: Vec<_> = places.iter().map(|place| &self.gpus[*place].candidate).collect();

@@ -32,7 +32,7 @@ pub async fn watch(
         found.check_that_enough_work()?;
         found.accepted_memory = accepted_memory(&found);
     }
-    slots.replace(found);
+    slots.borrow_mut().adopt(found);
     changed();
     if !uses_gpus {
         return Ok(());
@@ -50,6 +50,11 @@ fn accepted_memory(slots: &Slots) -> f64 {
         Gpus::Auto => slots.resources.idle.memory,
         _ => slots.usable().filter_map(|(_, gpu)| gpu.foreign_percent()).reduce(f64::min).unwrap_or(0.0),
     }
+}
+
+/// Why this host cannot give these resources, if it cannot. It reads no card.
+pub fn check(resources: &Resources) -> Result<(), String> {
+    Slots::new(resources.clone(), Inventory::take(&resources.gpus, false)?).map(drop)
 }
 
 /// Every card with its readings, and the slots that they would give. It claims nothing.

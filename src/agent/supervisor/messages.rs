@@ -16,10 +16,6 @@ pub struct SupervisorSettings {
     pub client: PathBuf,
     /// The limit on open files from before the agent raised its own.
     pub file_limit: u64,
-    pub stop_signal: StopSignal,
-    pub grace: Duration,
-    pub orphan_grace: Duration,
-    pub reports: ReportSource,
     /// Slurm may signal every process of the job at any time.
     pub in_slurm_job: bool,
 }
@@ -60,6 +56,16 @@ pub struct CommandSpec {
     pub workdir: PathBuf,
     /// Used if `workdir` does not exist.
     pub other_workdir: Option<PathBuf>,
+    pub rules: CommandRules,
+}
+
+/// These come with each command, since a reload may change them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CommandRules {
+    pub stop_signal: StopSignal,
+    pub grace: Duration,
+    pub orphan_grace: Duration,
+    pub reports: ReportSource,
 }
 
 impl CommandSpec {

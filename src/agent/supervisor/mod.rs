@@ -15,8 +15,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 pub use messages::{
-    CommandOutcome, CommandSpec, FolderRequest, FolderStamp, FromSupervisor, StopRequest, SupervisorSettings,
-    ToSupervisor, encode,
+    CommandOutcome, CommandRules, CommandSpec, FolderRequest, FolderStamp, FromSupervisor, StopRequest,
+    SupervisorSettings, ToSupervisor, encode,
 };
 
 use super::follow::Baseline;
@@ -74,7 +74,7 @@ impl Supervisor {
             else {
                 continue;
             };
-            let folder = folder.map(|folder| self.take_folder(&folder)).or(held.take().map(Ok));
+            let folder = folder.map(|folder| self.take_folder(&folder, &command.rules)).or(held.take().map(Ok));
             let message = match folder.unwrap_or(Err(FromSupervisor::Withdrawn)) {
                 Ok(folder) => {
                     let outcome = self.run(&folder, &command);
@@ -87,8 +87,8 @@ impl Supervisor {
         }
     }
 
-    fn take_folder(&mut self, folder: &FolderRequest) -> Result<HeldFolder, FromSupervisor> {
-        let mut mention_at = Some(deadline::after(self.settings.orphan_grace.saturating_add(FOLDER_WAIT_NOTICE)));
+    fn take_folder(&mut self, folder: &FolderRequest, rules: &CommandRules) -> Result<HeldFolder, FromSupervisor> {
+        let mut mention_at = Some(deadline::after(rules.orphan_grace.saturating_add(FOLDER_WAIT_NOTICE)));
         loop {
             match HeldFolder::take(folder) {
                 Ok(Some(held)) => {
@@ -122,7 +122,7 @@ impl Supervisor {
             let _ = std::fs::create_dir_all(&command.workdir);
         }
         let log_offset = folder.log_length();
-        let baseline = Baseline::record(folder.path(), log_offset, &self.settings.reports);
+        let baseline = Baseline::record(folder.path(), log_offset, &command.rules.reports);
         let kills_before = self.memory_kills.count();
         let leader = match program::spawn(command, folder.resumed, &self.search_paths, folder.log()) {
             Ok(leader) => leader,
@@ -133,7 +133,7 @@ impl Supervisor {
         };
         self.inputs.send(&FromSupervisor::Spawned(baseline));
         let CommandEnd { exit, was_stopped, interrupted, warning } =
-            waiting::await_end(leader, &mut self.inputs, &self.settings);
+            waiting::await_end(leader, &mut self.inputs, &self.settings, &command.rules);
         folder.restore_stamp();
 
         let ending = folder.log_ending(log_offset);

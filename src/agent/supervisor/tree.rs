@@ -92,7 +92,10 @@ impl ProcessTree {
     pub fn advance(&mut self, for_leftovers: StopRequest) -> bool {
         self.reap();
         if self.exit.is_some() && !std::mem::replace(&mut self.is_ending_leftovers, true) {
+            // A shell dies of the stop signal at once, and the script that it started keeps its time to save.
+            let promised = self.kill_at.filter(|_| !self.terminated.is_empty());
             self.stop(for_leftovers);
+            self.kill_at = promised.or(self.kill_at);
         }
         if self.is_empty {
             // Where orphans cannot be adopted, the process group is all that can be reached.

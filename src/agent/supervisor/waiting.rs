@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Pid;
 
 use super::inputs::{SupervisorInput, SupervisorInputs};
-use super::messages::{FromSupervisor, StopRequest, SupervisorSettings, ToSupervisor};
+use super::messages::{CommandRules, FromSupervisor, StopRequest, SupervisorSettings, ToSupervisor};
 use super::tree::ProcessTree;
 use crate::agent::signals::{ENDING_SIGNALS, WARNING_SIGNALS, signal_name};
 use crate::wire::Exit;
@@ -29,6 +29,7 @@ struct Waiter<'a> {
     tree: ProcessTree,
     inputs: &'a mut SupervisorInputs,
     settings: &'a SupervisorSettings,
+    rules: &'a CommandRules,
     began: Instant,
     /// When the host first told the agent or this supervisor to end.
     host_signal: Option<Instant>,
@@ -36,16 +37,21 @@ struct Waiter<'a> {
 }
 
 /// Returns once no process of the command is left.
-pub fn await_end(leader: Pid, inputs: &mut SupervisorInputs, settings: &SupervisorSettings) -> CommandEnd {
-    let (tree, began) = (ProcessTree::new(leader, settings.stop_signal), Instant::now());
-    Waiter { tree, inputs, settings, began, host_signal: None, has_obeyed_signal: false }.wait()
+pub fn await_end(
+    leader: Pid,
+    inputs: &mut SupervisorInputs,
+    settings: &SupervisorSettings,
+    rules: &CommandRules,
+) -> CommandEnd {
+    let (tree, began) = (ProcessTree::new(leader, rules.stop_signal), Instant::now());
+    Waiter { tree, inputs, settings, rules, began, host_signal: None, has_obeyed_signal: false }.wait()
 }
 
 impl Waiter<'_> {
     fn wait(mut self) -> CommandEnd {
         let mut believed_at = None;
         loop {
-            let is_empty = self.tree.advance(self.after_slurm(StopRequest::now(self.settings.grace)));
+            let is_empty = self.tree.advance(self.after_slurm(StopRequest::now(self.rules.grace)));
             let mut deadline = self.tree.next_deadline();
             if let Some(exit) = self.tree.exit() {
                 let believed_at = *believed_at.get_or_insert_with(|| Instant::now() + self.time_to_believe(exit));
@@ -61,7 +67,7 @@ impl Waiter<'_> {
             match self.inputs.next(deadline) {
                 Some(SupervisorInput::Message(ToSupervisor::Stop(stop))) => self.on_stop(stop),
                 Some(SupervisorInput::Signal) => self.on_signal(),
-                Some(SupervisorInput::Orphaned) => self.tree.stop(StopRequest::now(self.settings.orphan_grace)),
+                Some(SupervisorInput::Orphaned) => self.tree.stop(StopRequest::now(self.rules.orphan_grace)),
                 Some(SupervisorInput::Message(ToSupervisor::Run { .. })) | None => {}
             }
         }
@@ -82,7 +88,7 @@ impl Waiter<'_> {
         if self.settings.in_slurm_job && number == libc::SIGTERM {
             self.tree.assume_terminated();
         }
-        self.tree.stop(StopRequest::now(self.settings.grace));
+        self.tree.stop(StopRequest::now(self.rules.grace));
     }
 
     /// A second SIGTERM could break into a save. So ours is held back while Slurm's may be on its way, which its

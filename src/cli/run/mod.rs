@@ -13,7 +13,8 @@ use self::flags::request;
 use super::load::{self, StudyFile};
 use crate::engine::{Engine, StudyRequest};
 use crate::fleet::FleetConfig;
-use crate::runtime::{self, Store};
+use crate::journal::requests::RequestInbox;
+use crate::runtime::{self, Control, Store};
 use crate::spec::Confirm;
 use crate::study::TrialId;
 use crate::terminal::progress::{Line, ProgressDisplay, plan};
@@ -62,12 +63,13 @@ pub fn run_study(
     lines.into_iter().for_each(|line| progress.print(line));
 
     let config = FleetConfig {
-        spec: engine.study().spec.clone(),
+        snapshot: engine.study().snapshot().cloned(),
         root: file.root.clone(),
         study_dir: file.dir.clone(),
         owner_token: opened.lock.owner.token.clone(),
     };
-    let signal = runtime::run(&mut engine, Store::new(&file.dir, opened.journal), config, &mut progress)?;
+    let control = Control { inbox: RequestInbox::open(&file.dir, &opened.lock)?, check: &|_, _| Ok(()) };
+    let signal = runtime::run(&mut engine, Store::new(&file.dir, opened.journal), config, control, &mut progress)?;
     drop(opened.lock);
     closing::close(&engine, file, progress, signal, confirm.is_some())
 }

@@ -8,7 +8,7 @@ use crate::engine::phase::ConfirmationRequest;
 use crate::engine::queue::RunQueue;
 use crate::engine::recorder::Recorder;
 use crate::progress::Completion;
-use crate::study::{Confirmation, Event, Purpose, RunId, State, Study};
+use crate::study::{Confirmation, Event, Millis, Purpose, RunId, State, Study};
 
 /// Far from the seeds of a search, and within the 31 bits that every library accepts.
 const FIRST_SEED: u64 = 1_000_000;
@@ -21,7 +21,12 @@ pub struct ConfirmScheduler {
 
 impl ConfirmScheduler {
     /// Queues what is left of the requested plan, or else of the last one.
-    pub fn open(recorder: &mut Recorder, queue: &mut RunQueue, request: &ConfirmationRequest, retry: bool) -> Self {
+    pub fn open(
+        recorder: &mut Recorder,
+        queue: &mut RunQueue,
+        request: &ConfirmationRequest,
+        retry_failed_by: Option<Millis>,
+    ) -> Self {
         let mut scheduler = Self::default();
         let Some(plan) = make_plan(recorder, request) else { return scheduler };
         let study = &recorder.study;
@@ -39,7 +44,7 @@ impl ConfirmScheduler {
                         recorder.record(Event::RunCreated { run, trial, seed, replicate, purpose, task, extra: false });
                     }
                     Some(found) if found.purpose != Purpose::Confirm || found.superseded => continue,
-                    Some(found) if retry && found.state == State::Failed => recorder.record(Event::Requeued { run }),
+                    Some(found) if found.had_failed_by(retry_failed_by) => recorder.record(Event::Requeued { run }),
                     Some(_) => {}
                 }
                 let state = recorder.study.run(run).state;
@@ -75,7 +80,7 @@ fn make_plan(recorder: &mut Recorder, request: &ConfirmationRequest) -> Option<C
     named.extend(study.baselines().into_iter().filter(|_| !trials.is_empty()));
     named.sort_unstable();
     named.dedup();
-    named.retain(|trial| !trials.contains(trial));
+    named.retain(|trial| !trials.contains(trial) && !study.trial(*trial).killed);
     if trials.is_empty() && named.is_empty() {
         return study.confirmation.clone();
     }

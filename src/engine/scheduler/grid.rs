@@ -8,7 +8,7 @@ use super::{GridOrder, PlannedRun, Scheduler, SeedAllocator};
 use crate::engine::queue::RunQueue;
 use crate::engine::recorder::Recorder;
 use crate::progress::Completion;
-use crate::study::{Event, Run, RunId, State, Study, TrialId};
+use crate::study::{Event, Millis, Run, RunId, State, Study, TrialId};
 
 pub struct GridScheduler {
     order: GridOrder,
@@ -17,7 +17,8 @@ pub struct GridScheduler {
     trials: HashMap<String, TrialId>,
     /// Runs from before this start that the walk has not come to.
     earlier: Vec<bool>,
-    retry_failed: bool,
+    /// The runs that had failed by this moment are run again.
+    retry_failed_by: Option<Millis>,
     /// Positions that repeat an earlier one, as when a set overrides an axis.
     duplicates: u64,
     seeds: SeedAllocator,
@@ -25,13 +26,13 @@ pub struct GridScheduler {
 }
 
 impl GridScheduler {
-    pub fn open(study: &Study, retry_failed: bool) -> Self {
+    pub fn open(study: &Study, retry_failed_by: Option<Millis>) -> Self {
         let mut walk = Self {
             order: GridOrder::new(study),
             next: 0,
             trials: study.trials.iter().map(|trial| (study.cell_key(&trial.params), trial.id)).collect(),
             earlier: vec![true; study.runs.len()],
-            retry_failed,
+            retry_failed_by,
             duplicates: 0,
             seeds: SeedAllocator::new(study),
             ended: EndedSet::default(),
@@ -73,7 +74,7 @@ impl GridScheduler {
     }
 
     fn is_owed(&self, run: &Run) -> bool {
-        let unfinished = run.state == State::Waiting || (self.retry_failed && run.state == State::Failed);
+        let unfinished = run.state == State::Waiting || run.had_failed_by(self.retry_failed_by);
         unfinished && self.earlier.get(run.id.0 as usize) == Some(&true)
     }
 
@@ -89,9 +90,10 @@ impl Scheduler for GridScheduler {
 
     fn on_free_slot(&mut self, recorder: &mut Recorder, queue: &mut RunQueue) {
         let Some(planned) = self.order.run_at(self.next) else { return };
-        let run = match self.existing(&recorder.study, &planned).map(|run| (run.id, run.state)) {
-            Some((run, state)) => {
-                if state == State::Failed {
+        let run = match self.existing(&recorder.study, &planned).map(|run| run.id) {
+            Some(run) => {
+                // After a reload, a run that was being started may have run and failed since the walk came to it.
+                if recorder.study.run(run).had_failed_by(self.retry_failed_by) {
                     recorder.record(Event::Requeued { run });
                 }
                 self.earlier[run.0 as usize] = false;

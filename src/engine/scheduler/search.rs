@@ -9,7 +9,7 @@ use crate::engine::recorder::Recorder;
 use crate::engine::{Output, Proposal, Suggestion};
 use crate::progress::{Completion, ProgressEvent};
 use crate::pruner;
-use crate::study::{Event, RunId, State, Study, Trial, TrialId};
+use crate::study::{Event, Millis, RunId, State, Study, Trial, TrialId};
 
 pub struct SearchScheduler {
     seeds: SeedAllocator,
@@ -31,15 +31,14 @@ enum SamplerState {
 }
 
 impl SearchScheduler {
-    pub fn open(recorder: &mut Recorder, queue: &mut RunQueue, retry_failed: bool) -> Self {
+    pub fn open(recorder: &mut Recorder, queue: &mut RunQueue, retry_failed_by: Option<Millis>) -> Self {
         let (seeds, repeats) = (SeedAllocator::new(&recorder.study), RepeatBudget::of(&recorder.study));
         let mut search = Self { seeds, repeats, sampler: SamplerState::Idle, ended: EndedSet::default() };
-        let budget = recorder.study.spec.trials.unwrap_or(u64::MAX);
         for trial in (0..recorder.study.trials.len() as u32).map(TrialId) {
-            if u64::from(trial.0) < budget {
+            if recorder.study.is_within_budget(recorder.study.trial(trial)) {
                 let runs: Vec<_> = recorder.study.own_runs(recorder.study.trial(trial)).map(|run| run.id).collect();
                 for run in runs {
-                    if retry_failed && recorder.study.run(run).state == State::Failed {
+                    if recorder.study.run(run).had_failed_by(retry_failed_by) {
                         recorder.record(Event::Requeued { run });
                     }
                     queue.ready.extend((recorder.study.run(run).state == State::Waiting).then_some(run));
@@ -48,6 +47,8 @@ impl SearchScheduler {
             }
             search.count(&recorder.study, trial);
         }
+        let study = &recorder.study;
+        queue.ready.make_contiguous().sort_by_key(|run| !study.trial(study.run(*run).trial).added);
         search
     }
 
@@ -138,7 +139,7 @@ impl Scheduler for SearchScheduler {
     }
 
     fn completion(&self, study: &Study) -> Completion {
-        self.ended.completion(study.spec.trials)
+        self.ended.completion(study.planned_trials())
     }
 }
 
@@ -149,7 +150,7 @@ fn trials_to_come(study: &Study) -> u64 {
 /// A trial is owed the runs of its first seed at once, and its other seeds when those have completed. With a pruner
 /// it takes its tasks one after another, since each may show that the rest are not worth their cost.
 fn owed_runs(study: &Study, trial: &Trial) -> Vec<(u64, Option<String>)> {
-    if trial.dropped.is_some() || !study.lacks_runs(trial) {
+    if trial.dropped.is_some() || trial.killed || !study.lacks_runs(trial) {
         return Vec::new();
     }
     let first = study.first_replicate(trial).or(study.missing_runs(trial).next().map(|(replicate, _)| replicate));

@@ -28,6 +28,8 @@ pub enum AllocatorInput {
     Deadline,
     /// How many runs could start now if there were slots for them.
     Backlog(u64),
+    /// `[slurm] jobs` after a reload.
+    MostJobs(u32),
     Job(Ticket, ConnectionEvent),
     /// The answer to `List`, which must be the next input after it.
     Listing(Result<Vec<ListedJob>, String>),
@@ -37,6 +39,8 @@ pub enum AllocatorInput {
 pub enum AllocatorAction {
     Submit {
         ticket: Ticket,
+        /// The lowest number that no other job has. When `jobs` is lowered, those with the highest ones go.
+        position: u32,
         excluded: Vec<String>,
     },
     Withdraw(Ticket),
@@ -62,6 +66,7 @@ pub struct Allocator {
     backlog: u64,
     /// Each job that has not ended, with its node once it has one.
     jobs: BTreeMap<Ticket, (JobState, Option<String>)>,
+    positions: BTreeMap<u32, Ticket>,
     last_ticket: Ticket,
     /// The nodes to keep away from, each with the cause.
     excluded: IndexMap<String, String>,
@@ -105,6 +110,7 @@ impl Allocator {
         match input {
             AllocatorInput::Deadline => {}
             AllocatorInput::Backlog(runs) => self.backlog = runs,
+            AllocatorInput::MostJobs(jobs) => self.most_jobs = jobs as usize,
             AllocatorInput::Job(ticket, event) => self.on_event(now, ticket, event),
             AllocatorInput::Listing(listing) => self.on_listing(now, listing),
         }
@@ -136,7 +142,10 @@ impl Allocator {
             );
             self.jobs.insert(self.last_ticket, (JobState::Queued, None));
             let excluded = self.excluded.keys().cloned().collect();
-            self.actions.push(AllocatorAction::Submit { ticket: self.last_ticket, excluded });
+            self.positions.retain(|_, ticket| self.jobs.contains_key(ticket));
+            let position = (0..).find(|position| !self.positions.contains_key(position)).unwrap_or_default();
+            self.positions.insert(position, self.last_ticket);
+            self.actions.push(AllocatorAction::Submit { ticket: self.last_ticket, position, excluded });
             (self.poll_at, self.poll_pause) = (now + FIRST_POLL, FIRST_POLL);
         }
         let is_idle = self.backlog == 0 && self.count(JobState::Queued) > 0;

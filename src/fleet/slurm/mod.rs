@@ -2,5 +2,6 @@
 
 pub mod allocation;
 pub mod allocator;
+pub mod chain;
 pub mod queue;
 pub mod tools;

@@ -54,7 +54,7 @@ impl<T: SlurmTools> JobQueue<T> {
         self.cancel_listed(&Vec::from_iter(self.list().await?.iter().filter(|job| job.id == id))).await
     }
 
-    async fn cancel_listed(&self, jobs: &[&ListedJob]) -> Result<(), String> {
+    pub async fn cancel_listed(&self, jobs: &[&ListedJob]) -> Result<(), String> {
         for group in jobs.chunk_by(|a, b| a.cluster == b.cluster) {
             let arguments = Vec::from_iter(["--quiet"].into_iter().chain(group.iter().map(|job| job.id.as_str())));
             self.call("scancel", group[0].cluster.as_deref(), &arguments).await?;
@@ -76,6 +76,16 @@ impl<T: SlurmTools> JobQueue<T> {
             }
         }
         Ok(live.iter().map(|job| job.id.clone()).collect())
+    }
+
+    /// Whether somebody cancelled a job that has ended. Slurm forgets it after minutes, unless it keeps accounts.
+    pub async fn was_cancelled(&self, job: &str) -> bool {
+        let (job, clusters) = (format!("--jobs={job}"), self.clusters.as_deref());
+        let mut state = self.call("squeue", clusters, &["--noheader", &job, "--states=all", "--format=%T"]).await;
+        if !state.as_ref().is_ok_and(|state| !state.trim().is_empty()) {
+            state = self.call("sacct", clusters, &["--noheader", &job, "--allocations", "--format=State"]).await;
+        }
+        state.is_ok_and(|state| state.contains("CANCELLED"))
     }
 
     /// `None` if it is unlimited or Slurm does not say.

@@ -38,7 +38,7 @@ impl TestCluster {
         let mut answers = Vec::new();
         for action in self.allocator.handle(self.now, input) {
             match action {
-                AllocatorAction::Submit { ticket, excluded } => drop(self.jobs.insert(ticket, excluded)),
+                AllocatorAction::Submit { ticket, excluded, .. } => drop(self.jobs.insert(ticket, excluded)),
                 AllocatorAction::Withdraw(ticket) => {
                     self.jobs.remove(&ticket);
                     answers.push(AllocatorInput::Job(ticket, ended(Withdrawn, "", None)));

@@ -22,6 +22,7 @@ pub fn line(study: &Study, event: &ProgressEvent, argument: &str) -> Option<Line
         ProgressEvent::TrialDropped(trial) => {
             Some(Line::faint("Pruned", &format!("#{:<3} {}", trial.0, study.trial(trial).dropped.as_ref()?)))
         }
+        ProgressEvent::TrialKilled(trial) => Some(Line::faint("Pruned", &format!("#{:<3} by `tune kill`", trial.0))),
         ProgressEvent::AttemptEnded { run, is_best } => {
             let run = study.run(run);
             match &run.attempts.last()?.ended.as_ref()?.1 {

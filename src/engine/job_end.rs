@@ -1,0 +1,66 @@
+//! Asks runs to save before a Slurm job ends: a host's job, or the one that `tune submit` runs the study in.
+
+use std::time::Duration;
+
+use super::Engine;
+use super::attempt::LiveAttempt;
+use super::hosts::ConnectedHost;
+use crate::study::{Closing, Millis, millis};
+
+const WARNING_WHEN_SUBMITTED: Duration = Duration::from_secs(120);
+/// Runs are killed this long before their job ends, so that their ends are still recorded.
+const TIME_TO_CLOSE: Millis = 5_000;
+const CAUSE: &str = "its Slurm job is about to end";
+
+/// When a job began to serve us, and when it expires.
+type Term = (Millis, Millis);
+
+impl Engine {
+    /// At least half of a job is left for work, however long a warning was asked for.
+    fn warning_lead(&self, (began, ends): Term, is_own_job: bool) -> Option<Millis> {
+        let default = (is_own_job && self.own_job.is_some()).then_some(WARNING_WHEN_SUBMITTED);
+        Some(millis(self.study().spec.job_warning().or(default)?).min((ends - began) / 2))
+    }
+
+    /// How long before its allocation's end a host's runs are warned, if they are.
+    pub(super) fn lead_of(&self, host: &ConnectedHost) -> Option<Millis> {
+        self.warning_lead(host.allocation?, !host.rented)
+    }
+
+    fn host_warning_at(&self, host: &ConnectedHost) -> Option<Millis> {
+        Some(host.allocation.filter(|_| !host.was_warned)?.1 - self.lead_of(host)?)
+    }
+
+    fn own_warning_at(&self) -> Option<Millis> {
+        let term = self.own_job.filter(|_| !self.ran_out_of_time)?;
+        Some(term.1 - self.warning_lead(term, true)?)
+    }
+
+    pub(super) fn next_warning_at(&self) -> Option<Millis> {
+        self.hosts.values().filter_map(|host| self.host_warning_at(host)).chain(self.own_warning_at()).min()
+    }
+
+    pub(super) fn warn_of_job_ends(&mut self) {
+        let now = self.recorder.now;
+        let is_due = |at: Option<Millis>| at.is_some_and(|at| at <= now);
+        if let Some((_, ends)) = self.own_job.filter(|_| is_due(self.own_warning_at())) {
+            self.ran_out_of_time = true;
+            self.warn_attempts(ends, |_| true);
+            self.halt(Closing::Interrupted, CAUSE);
+        }
+        let due = self.hosts.iter().filter(|(_, host)| is_due(self.host_warning_at(host)));
+        for (id, ends) in Vec::from_iter(due.filter_map(|(id, host)| Some((*id, host.allocation?.1)))) {
+            self.hosts.entry(id).and_modify(|host| host.was_warned = true);
+            self.warn_attempts(ends, |live| live.host == id);
+        }
+    }
+
+    /// They get the rest of the job to save, in place of `grace`.
+    fn warn_attempts(&mut self, ends: Millis, chosen: impl Fn(&LiveAttempt) -> bool) {
+        let left = ends.saturating_sub(self.recorder.now);
+        let grace = Duration::from_millis(left - TIME_TO_CLOSE.min(left / 4));
+        for live in self.live.values_mut().filter(|live| chosen(live)) {
+            live.interrupt_within(&mut self.recorder, CAUSE, grace);
+        }
+    }
+}
