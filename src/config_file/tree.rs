@@ -77,6 +77,10 @@ impl ConfigFile {
         &self.items[self.resolved(id)].content
     }
 
+    pub fn tag_of(&self, id: ItemId) -> Option<&str> {
+        self.items[self.resolved(id)].tag.as_deref()
+    }
+
     pub fn text_of(&self, id: ItemId) -> Option<&str> {
         if let Content::Scalar { text, .. } = self.content(id) { Some(text) } else { None }
     }

@@ -79,6 +79,9 @@ pub fn range(name: &str, entry: &Yaml, notes: &Notes) -> Result<String, String> 
     let step = Some(number("q", Some(1.0))?).filter(|step| *step > 0.0).ok_or("its `q` is not above zero")?;
     // W&B rounds each draw to a multiple of `q`. A bound that is halfway between two gives the outer one no chance.
     let (mut least, most) = ((tidy(first / step) + 0.5).floor(), (tidy(last / step) - 0.5).ceil());
+    if is_log && most < 1.0 {
+        return Err(format!("every draw would be rounded to 0, since its `q` is {step}"));
+    }
     if is_log && least < 1.0 {
         notes.add(format!("`{name}` is never 0, to which W&B rounds its lowest draws, since it is on a log scale."));
         least = 1.0;

@@ -44,7 +44,12 @@ impl Yaml {
         spend(file.text_of(id).unwrap_or_default()).filter(|()| level <= MOST_LEVELS)?;
         Some(match file.content(id) {
             Content::Scalar { text, is_plain } => {
-                let value = if *is_plain { plain_value(text) } else { Value::Text(text.clone()) };
+                let value = match (file.tag_of(id), plain_value(text)) {
+                    (Some("!!float"), Value::Int(whole)) => Value::Float(whole as f64),
+                    (Some("!!float" | "!!int" | "!!bool"), value) => value,
+                    (tag, value) if *is_plain && tag != Some("!!str") => value,
+                    _ => Value::Text(text.clone()),
+                };
                 Self::Scalar { value, written: text.clone() }
             }
             Content::List(items) => Self::List(items.iter().copied().map(inner).collect::<Option<_>>()?),
@@ -88,7 +93,8 @@ impl Yaml {
 
     /// `1e3` is a whole number, but a range from it is a range of floats.
     pub fn is_integer(&self) -> bool {
-        self.text().is_some_and(|text| text.trim().replace('_', "").parse::<i64>().is_ok())
+        let is_float = matches!(self, Self::Scalar { value: Value::Float(_), .. });
+        !is_float && self.text().is_some_and(|text| text.trim().replace('_', "").parse::<i64>().is_ok())
     }
 
     /// As the value of a parameter. It is `None` for a null, a table, and a list that holds either.

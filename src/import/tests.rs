@@ -35,6 +35,7 @@ fn each_distribution_keeps_its_values() {
     for (entry, domain) in [
         ("min: 1, max: 8", "int [1, 8]"),
         ("min: 0, max: .5", "uniform [0, 0.5]"),
+        ("min: !!float 1, max: 8", "uniform [1, 8]"),
         ("min: 1e2, max: 1e3", "uniform [100, 1000]"),
         ("distribution: uniform, min: 1, max: 8", "uniform [1, 8]"),
         ("distribution: log_uniform_values, min: 1e-5, max: '1e-2'", "log_uniform [0.00001, 0.01]"),
@@ -66,6 +67,7 @@ fn what_differs_from_the_sweep_is_named() {
         ("distribution: q_log_uniform_values, min: 1, max: 64, q: 8", "x: log_int [8, 64] step 8", "`x` is never 0"),
         ("distribution: loguniform, min: 1, max: 2", "", "`x` is left out: `loguniform` is not a distribution"),
         ("distribution: log_uniform_values, min: 0, max: 2", "", "`x` is left out"),
+        ("distribution: q_log_uniform_values, min: 1e-5, max: 0.003", "", "every draw would be rounded to 0"),
         ("value: null", "", "`x` is not passed where it is null"),
         ("values: [1], typo: 2", "x: one of [1]", "`typo` of `x` is left out"),
         ("parameters: {a: {value: 1}, b: {value: {c: 2}}}", "x.a: 1; x.b.c: 2", "`x` is nested"),
