@@ -1,11 +1,12 @@
 // The colour of each trial. By default it depends on nothing but the trial's series, so it stays while ranks change.
 
 /** After the theme's own colours, hues follow by the golden angle, so that neighbours differ most. */
-function nthColour(index) {
-  const palette = colour('series').split(' ');
-  const lightness = (theme.isDark() ? 0.68 : 0.5) + 0.06 * (index % 3);
-  return palette[index] ?? `oklch(${lightness.toFixed(2)} 0.15 ${((index * 137.508) % 360).toFixed(1)})`;
-}
+const palette = remembered(() => {
+  const further = (_, index) => `oklch(${((theme.isDark() ? 0.68 : 0.5) + 0.06 * (index % 3)).toFixed(2)} 0.15 ${((index * 137.5) % 360).toFixed(1)})`;
+  return [...colour('series').split(' '), ...Array.from({ length: 89 }, further)];
+}, theme.isDark);
+
+const nthColour = (index) => palette()[index % palette().length];
 
 const RAMP_STEPS = 64;
 
@@ -39,8 +40,8 @@ function stateLegend(states) {
 /** Each colouring has `of`, which gives a trial's colour, and `legend`, which explains those of some trials. */
 function seriesColouring() {
   const [MOST_NAMED, MOST_CHARACTERS] = [16, 500];
-  const numbers = seriesNumbers();
-  const of = ({ id }) => nthColour(numbers[id]);
+  const [numbers, colours] = [seriesNumbers(), palette()];
+  const of = ({ id }) => colours[numbers[id] % colours.length];
   function legend(trials) {
     if (!study.isGrid) return words('each trial keeps its colour');
     const [series, parameters] = [[...Map.groupBy(trials, ({ id }) => numbers[id]).values()], seriesParameters()];

@@ -19,7 +19,7 @@ const showProgress = (() => {
     const [{ score }, shown] = [dimensions(), new Set(shownTrials())];
     const completions = new Map(study.completions.map(([spent, id]) => [study.byId[id], spent]).filter(([trial]) => shown.has(trial)));
     const trials = shownTrials().filter((trial) => completions.has(trial));
-    const dots = trialDots(trials, (trial) => [completions.get(trial), trial.score.mean], () => colour('completed'));
+    const dots = trialDots(trials, (trial) => completions.get(trial), score.value, () => colour('completed'));
     const confirmations = trials.filter(({ confirmed }) => confirmed).map((trial) => (
       { kind: 'dot', x: completions.get(trial), y: trial.confirmed.mean, trial: trial.id, colour: colour('confirmation'), radius: 4, isHollow: true }
     ));
@@ -48,18 +48,8 @@ const showTimeline = (() => {
     const { lanes } = study.timeline;
     const bars = study.timeline.bars.filter((bar) => shown.has(bar[3]));
     const box = ([lane, start, end, trial, outcome]) => {
-      const row = lanes.length - 1 - lane;
-      return {
-        kind: 'box',
-        x: [start, end],
-        y: [row - 0.36, row + 0.36],
-        trial,
-        colour: colour(outcome),
-        alpha: 0.9,
-        get note() {
-          return `${lanes[lane]}: ${outcome}, ${duration(end - start)}`;
-        },
-      };
+      const [row, note] = [lanes.length - 1 - lane, () => `${lanes[lane]}: ${outcome}, ${duration(end - start)}`];
+      return { kind: 'box', x: [start, end], y: [row - 0.36, row + 0.36], trial, note, colour: colour(outcome), alpha: 0.9 };
     };
     holder.style.minHeight = `${clamped(50 + 14 * lanes.length, 240, 560)}px`;
     plot.show({

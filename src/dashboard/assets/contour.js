@@ -5,6 +5,8 @@ const showContour = (() => {
   const plot = new Plot(holder);
   /** The pair that mattered most when the page opened. It stays, so that the chart does not change under the reader. */
   let usual;
+  /** The surface is slow to work out, and most changes of the view leave it as it is. */
+  let latest = {};
 
   function chosenPair() {
     const { parameters } = dimensions();
@@ -49,9 +51,11 @@ const showContour = (() => {
     const trials = shownTrials().filter((trial) => [x, y, result].every(({ value }) => value(trial) !== null));
     const ranked = worstFirst(trials, result);
     const scales = [bottomScale(x, trials, holder.clientWidth, { title: nameOf(x, 40), room: 0.03 }), dimensionScale(y, trials, { title: nameOf(y, 40), room: 0.03 })];
-    const surface = ranked.length > 1 && surfaceOf(ranked, pair, scales, result);
-    const [across, up] = [spreadOut(x), spreadOut(y, 0.414214)];
-    const dots = trialDots(sample(trials, 400, ({ id }) => id), (trial) => [across(trial), up(trial)], () => colour('text'));
+    const inputs = JSON.stringify([filterKey(), x.key, y.key, result.key, facet()?.key, theme.isDark()]);
+    if (latest.study !== study || latest.inputs !== inputs) latest = { study, inputs, surface: ranked.length > 1 && surfaceOf(ranked, pair, scales, result) };
+    const { surface } = latest;
+    const [across, up] = [spreadOut(x), spreadOut(y, 0.56984)];
+    const dots = trialDots(sample(trials, 400, ({ id }) => id), across, up, () => colour('text'));
     // A dot must show on the lightest contour and on the darkest.
     const outlined = (dot) => (dot.radius !== 3 ? dot : [{ ...dot, trial: undefined, isHollow: false, colour: colour('card'), radius: 3.25 }, { ...dot, radius: 2.25, width: 1 }]);
     plot.show({

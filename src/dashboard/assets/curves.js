@@ -16,7 +16,7 @@ function runsOf(trials) {
 const isStopped = ({ state }) => state === 'pruned' || state === 'failed';
 
 function runLine(run, paint) {
-  const note = `seed ${run.seed}${run.purpose === 'confirm' ? ' (unseen)' : ''}`;
+  const note = () => `seed ${run.seed}${run.purpose === 'confirm' ? ' (unseen)' : ''}`;
   return { kind: 'line', ...run.line, trial: run.trial.id, note, end: isStopped(run), colour: paint(run.trial) };
 }
 
@@ -25,7 +25,7 @@ function meanLines(groups, paint) {
   const sound = groups.map((runs) => runs.filter(({ state, purpose }) => state !== 'failed' && purpose !== 'confirm')).filter((runs) => runs.length);
   const line = (runs) => {
     const { trial } = runs[0];
-    return { kind: 'line', ...bandOf(runs.map(({ line }) => line)), trial: trial.id, note: `mean of ${counted(runs.length, 'run')}`, end: runs.every(isStopped), colour: paint(trial) };
+    return { kind: 'line', ...bandOf(runs.map(({ line }) => line)), trial: trial.id, note: () => `mean of ${counted(runs.length, 'run')}`, end: runs.every(isStopped), colour: paint(trial) };
   };
   const lines = sound.map(line);
   // Overlapping bands add up, and would hide the lines in grey.

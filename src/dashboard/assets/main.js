@@ -5,6 +5,13 @@ const SECTIONS = [
   showLeaderboard, showCompare, showScatter, showContour, showProgress, showTimeline, showTrial,
 ];
 
+/** The sections that take long to draw for a large study, each with its element. */
+const SLOW = new Map([
+  [showCurves, '#curves'], [showParallel, '#parallel'], [showScatter, '#scatter'], [showContour, '#contour'],
+  [showProgress, '#progress'], [showTimeline, '#timeline'],
+]);
+const LARGE_STUDY = 1000;
+
 /** The sections that these names of the address concern. Any other name concerns them all. */
 const CONCERNED = new Map([
   ['trial', [showRunning, showLeaderboard, showTrial, lightUp]],
@@ -16,11 +23,38 @@ const CONCERNED = new Map([
 /** The sections that wait for each kind of data from the server. */
 const WAITING = { curves: [showCurves, showCompare], table: [showSummary, showFindings, showResults], trial: [showTrial] };
 
+const postponed = new Set();
+let timer;
+
+function isInSight(show) {
+  const { top, bottom } = find(SLOW.get(show)).getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+/** In a large study, what is out of sight is drawn later and one section at a time, so that the page answers at once. */
 function render(sections = SECTIONS) {
   if (!study) return;
   find('main').hidden = false;
-  for (const show of new Set(sections)) show();
+  for (const show of new Set(sections)) {
+    if (study.trials.length > LARGE_STUDY && SLOW.has(show) && !isInSight(show)) {
+      postponed.add(show);
+    } else {
+      postponed.delete(show);
+      show();
+    }
+  }
+  clearTimeout(timer);
+  timer = setTimeout(catchUp, 500);
 }
+
+function catchUp() {
+  const [next] = postponed;
+  if (!postponed.delete(next)) return;
+  next();
+  timer = setTimeout(catchUp, 50);
+}
+
+addEventListener('scroll', () => postponed.size > 0 && render([...postponed]), { passive: true });
 
 theme.onChange(render);
 address.onChange((names) => render(names.flatMap((name) => CONCERNED.get(name) ?? SECTIONS)));

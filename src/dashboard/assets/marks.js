@@ -53,6 +53,7 @@ const KINDS = {
   },
 
   dot: {
+    keepsPen: true,
     draw(pen, frame, { x, y, radius = 3, isHollow, width = 1.25 }, isLit) {
       // Thousands of squares are much quicker than thousands of circles, and look the same when small.
       if (radius < 2 && !isLit) return pen.fillRect(frame.x(x) - radius, frame.y(y) - radius, 2 * radius, 2 * radius);
@@ -66,6 +67,7 @@ const KINDS = {
 
   /** `x` and `y` each hold two ends, ascending. */
   box: {
+    keepsPen: true,
     draw(pen, frame, { x, y }) {
       const [left, top, width] = [frame.x(x[0]), frame.y(y[1]), frame.x(x[1]) - frame.x(x[0])];
       pen.fillRect(left, top, Math.max(width > 3 ? width - 1 : width, 0.5), frame.y(y[0]) - top);
@@ -112,10 +114,15 @@ function write(pen, text, x, y) {
 function drawMarks(pen, frame, marks, isLit) {
   Object.assign(pen, { font: '11px system-ui, sans-serif', textAlign: 'left', textBaseline: 'middle', lineJoin: 'round' });
   frame.writtenUpTo = -1;
+  let previous = {};
   for (const mark of marks) {
-    pen.fillStyle = pen.strokeStyle = isLit ? colour('text') : mark.colour;
-    pen.globalAlpha = isLit ? 1 : (mark.alpha ?? 1);
+    // Setting a colour takes longer than drawing a dot.
+    if (mark.colour !== previous.colour || mark.alpha !== previous.alpha || !KINDS[previous.kind]?.keepsPen) {
+      pen.fillStyle = pen.strokeStyle = isLit ? colour('text') : mark.colour;
+      pen.globalAlpha = isLit ? 1 : (mark.alpha ?? 1);
+    }
     KINDS[mark.kind].draw(pen, frame, mark, isLit);
+    previous = mark;
   }
 }
 
@@ -135,20 +142,19 @@ const alphaFor = (count) => Math.max(0.12, Math.min(0.85, 4.5 / Math.sqrt(count)
 const rungMarks = (rungs) =>
   rungs.map((x) => ({ kind: 'rule', x, text: short(x), dash: [3, 4], colour: colour('faint'), alpha: 0.7 }));
 
-/** Dots for these trials, which are best first, at the places that `at` gives. The best and the selected stand out. */
-function trialDots(trials, at, paint) {
+/** Dots for these trials, which are best first, at the places that `xOf` and `yOf` give. The best and the selected stand out. */
+function trialDots(trials, xOf, yOf, paint) {
   const [best, selected] = [markedBest(), selection()];
-  const usual = { radius: trials.length > 1500 ? 1.25 : 3, alpha: Math.min(0.85, 2.5 * alphaFor(trials.length)) };
+  const [radius, alpha] = [trials.length > 1500 ? 1.25 : 3, Math.min(0.85, 2.5 * alphaFor(trials.length))];
+  const ring = ({ x, y }, name) => ({ kind: 'dot', x, y, colour: colour(name), radius: 6.5, width: 2, isHollow: true });
   const [dots, above] = [[], []];
   for (const trial of trials.toReversed()) {
-    const [x, y] = at(trial);
-    if (x === null || y === null) continue;
-    const dot = { kind: 'dot', x, y, trial: trial.id, colour: paint(trial), isHollow: trial.state === 'pruned' };
-    const ring = (name) => ({ kind: 'dot', x, y, colour: colour(name), radius: 6.5, width: 2, isHollow: true });
-    if (trial.id === best || selected.has(trial)) above.push(ring(trial.id === best ? 'best' : 'text'), { ...dot, radius: 4 });
-    else dots.push(Object.assign(dot, usual));
+    const dot = { kind: 'dot', x: xOf(trial), y: yOf(trial), trial: trial.id, colour: paint(trial), isHollow: trial.state === 'pruned', radius, alpha };
+    if (dot.x === null || dot.y === null) continue;
+    if (trial.id === best || selected.has(trial)) above.push(ring(dot, trial.id === best ? 'best' : 'text'), { ...dot, radius: 4, alpha: 1 });
+    else dots.push(dot);
   }
-  return [...dots, ...above];
+  return dots.concat(above);
 }
 
 /** The best trial's line keeps its own colour, inside an outline. */

@@ -163,7 +163,7 @@ class Plot {
   hover(event) {
     const mark = event?.target === this.holder ? this.markAt(event) : null;
     this.holder.style.cursor = mark ? 'pointer' : '';
-    showTooltip(mark && describeTrial(mark.trial, mark.note), event);
+    showTooltip(mark && describeTrial(mark.trial, mark.note?.()), event);
     lightUp(mark?.trial);
   }
 

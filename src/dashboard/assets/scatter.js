@@ -1,29 +1,32 @@
 // The score, or the chosen metric, against each parameter on that parameter's own scale.
 
 /** A function that gives a trial's value. The trials of one choice are spread out, always in the same way. */
-function spreadOut({ labels, value }, turn = 0.618034) {
-  const width = labels ? Math.min(0.5, study.trials.length / 100) : 0;
+function spreadOut({ labels, value }, turn = 0.754878) {
+  if (!labels) return value;
+  const width = Math.min(0.5, study.trials.length / 100);
   return (trial) => (value(trial) === null ? null : value(trial) + (((trial.id * turn) % 1) - 0.5) * width);
 }
 
 const showScatter = (() => {
+  const MOST_COLOURED = 500;
   const holder = find('#scatter .multiples');
   const grid = new PlotGrid(holder);
 
   return () => {
     const [result, { parameters }] = [measure(), dimensions()];
     find('#scatter').hidden = !study.trials.some(({ score }) => score) || !parameters.length;
-    const [trials, paint] = [shownTrials().filter((trial) => result.value(trial) !== null), colouring()];
+    const trials = shownTrials().filter((trial) => result.value(trial) !== null);
+    // The colours of many trials add up to grey, so their states say more.
+    const paint = colouring(study.trials.length > MOST_COLOURED ? dimensions().state : undefined);
     const y = dimensionScale(result, trials, { room: 0.06, title: result.name });
     const width = holder.clientWidth / clamped(Math.floor((holder.clientWidth + 20) / 320), 1, parameters.length);
-    const paints = new Map(trials.map((trial) => [trial, paint.of(trial)]));
     const picture = (parameter) => {
       const across = spreadOut(parameter);
       return {
         title: `${result.name} by ${parameter.name}`,
         x: bottomScale(parameter, trials, width),
         y,
-        marks: trialDots(trials, (trial) => [across(trial), result.value(trial)], (trial) => paints.get(trial)),
+        marks: trialDots(trials, across, result.value, paint.of),
         empty: whyEmpty(`No trial with this parameter has a ${result.name}.`),
       };
     };

@@ -41,7 +41,7 @@ function smoothSurface(points, levels) {
 
 /** It fades where no point is near, since there it is a guess. */
 function paintSurface({ levels, columns, rows, heights, gaps, span: [low, high] }) {
-  const [width, height] = [600, 360];
+  const [width, height] = [480, 300];
   const image = new ImageData(width, height);
   const colours = Array.from({ length: CONTOUR_LEVELS }, (_, level) => rampParts(level / (CONTOUR_LEVELS - 1)));
   /** For each pixel along a side, the nodes before and after it, and how far it is between them. */
