@@ -3,14 +3,14 @@
 
 use super::cholesky::{Cholesky, dot};
 use super::kernel::{Kernel, LogNormalPrior, NOISE, VariancePriors};
-use super::unit_cube::{Dimension, Features, centre_preference};
+use super::unit_cube::{Dimension, Features, PriorMean};
 
 const LEARNING_RATE: f64 = 0.4;
 /// The share of a slope's mean square that is carried from one step to the next, as in RMSProp.
 const SLOPE_MEMORY: f64 = 0.8;
 
 /// One trial's result, on a scale where results have a mean near 0 and a variance near 1.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct TrainingPoint {
     pub input: Features,
     /// The mean over its seeds.
@@ -36,6 +36,7 @@ pub struct Prediction {
 
 pub struct GaussianProcess<'a> {
     axes: &'a [Dimension],
+    mean: PriorMean,
     pub kernel: Kernel<'a>,
     /// The inputs of the samples, and then those of the pending trials.
     inputs: Vec<Features>,
@@ -44,11 +45,11 @@ pub struct GaussianProcess<'a> {
 }
 
 impl<'a> GaussianProcess<'a> {
-    fn new(axes: &'a [Dimension], log_settings: &[f64], samples: &[TrainingPoint]) -> Self {
+    fn new(axes: &'a [Dimension], mean: PriorMean, log_settings: &[f64], samples: &[TrainingPoint]) -> Self {
         let (kernel, factor) = (Kernel::new(axes, log_settings), Cholesky::default());
-        let mut process = Self { axes, kernel, inputs: Vec::new(), factor, whitened_values: Vec::new() };
+        let mut process = Self { axes, mean, kernel, inputs: Vec::new(), factor, whitened_values: Vec::new() };
         samples.iter().for_each(|sample| process.push(sample.input.clone(), sample.seeds));
-        let residuals = samples.iter().map(|sample| sample.value - centre_preference(axes, &sample.input));
+        let residuals = samples.iter().map(|sample| sample.value - mean.at(axes, &sample.input));
         process.whitened_values = process.factor.whiten(residuals.collect());
         process
     }
@@ -61,9 +62,29 @@ impl<'a> GaussianProcess<'a> {
     pub fn predict(&self, input: &[f64]) -> Prediction {
         let whitened = self.factor.whiten(self.covariances(input));
         Prediction {
-            mean: centre_preference(self.axes, input) + dot(&whitened, &self.whitened_values),
+            mean: self.mean.at(self.axes, input) + dot(&whitened, &self.whitened_values),
             variance: (self.kernel.covariance(input, input) - dot(&whitened, &whitened)).max(0.0),
         }
+    }
+
+    /// What the samples add to the prior mean at this input.
+    pub fn learned_effect(&self, input: &[f64]) -> f64 {
+        dot(&self.factor.whiten(self.covariances(input)), &self.whitened_values)
+    }
+
+    /// Turns an effect, with a value for each sample, into the form that `gain_by` and `subtract` take.
+    pub fn whiten(&self, effect: Vec<f64>) -> Vec<f64> {
+        self.factor.whiten(effect)
+    }
+
+    /// How much the samples' log likelihood rises if this multiple of the effect is added to the prior mean.
+    pub fn gain_by(&self, effect: &[f64], multiple: f64) -> f64 {
+        multiple * (dot(effect, &self.whitened_values) - multiple * dot(effect, effect) / 2.0)
+    }
+
+    /// Takes this multiple of the effect off the samples' values.
+    pub fn subtract(&mut self, effect: &[f64], multiple: f64) {
+        self.whitened_values.iter_mut().zip(effect).for_each(|(value, effect)| *value -= multiple * effect);
     }
 
     /// For each of the samples that were fitted, what the others predict at its input.
@@ -105,20 +126,27 @@ impl<'a> GaussianProcess<'a> {
 }
 
 /// The kernel's settings. They climb their posterior step by step, so a later fit can go on from an earlier one.
+#[derive(Clone, Debug)]
 pub struct Hyperparameters {
+    mean: PriorMean,
     priors: Vec<LogNormalPrior>,
     logs: Vec<f64>,
     squared_slopes: Vec<f64>,
 }
 
 impl Hyperparameters {
-    pub fn new(priors: VariancePriors, axes: usize) -> Self {
+    pub fn new(mean: PriorMean, priors: VariancePriors, axes: usize) -> Self {
         let priors = priors.for_each_hyperparameter(axes);
-        Self { logs: priors.iter().map(|prior| prior.mean).collect(), squared_slopes: vec![1.0; priors.len()], priors }
+        let logs = priors.iter().map(|prior| prior.mean).collect();
+        Self { mean, logs, squared_slopes: vec![1.0; priors.len()], priors }
     }
 
     pub fn kernel<'a>(&self, axes: &'a [Dimension]) -> Kernel<'a> {
         Kernel::new(axes, &self.logs)
+    }
+
+    pub fn process<'a>(&self, axes: &'a [Dimension], samples: &[TrainingPoint]) -> GaussianProcess<'a> {
+        GaussianProcess::new(axes, self.mean, &self.logs, samples)
     }
 
     /// Takes this many steps, and at least one. The process that it returns is the one that guided the last step.
@@ -130,7 +158,7 @@ impl Hyperparameters {
         steps: usize,
     ) -> GaussianProcess<'a> {
         let mut step = || {
-            let process = GaussianProcess::new(axes, &self.logs, samples);
+            let process = self.process(axes, samples);
             let mut slopes = process.slope(samples, self.logs.len());
             slopes[NOISE] += (scatter.squares / process.kernel.noise() - scatter.degrees_of_freedom as f64) / 2.0;
             self.climb(&slopes);
@@ -154,10 +182,11 @@ mod tests {
     use super::*;
 
     const AXES: [Dimension; 2] =
-        [Dimension { ordered: true, spacing: 0.0 }, Dimension { ordered: false, spacing: 0.5 }];
+        [Dimension { ordered: true, spacing: 0.0, null: None }, Dimension { ordered: false, spacing: 0.5, null: None }];
 
     fn logs() -> Vec<f64> {
-        Hyperparameters::new(VariancePriors { noise: 0.15, nugget: 0.02, signal: 1.0, signal_deviation: 1.0 }, 2).logs
+        let priors = VariancePriors { noise: 0.15, nugget: 0.02, signal: 1.0, signal_deviation: 1.0 };
+        Hyperparameters::new(PriorMean::Centred, priors, 2).logs
     }
 
     fn samples() -> Vec<TrainingPoint> {
@@ -167,7 +196,7 @@ mod tests {
     }
 
     fn fitted(logs: &[f64]) -> GaussianProcess<'static> {
-        GaussianProcess::new(&AXES, logs, &samples())
+        GaussianProcess::new(&AXES, PriorMean::Centred, logs, &samples())
     }
 
     #[test]
@@ -202,7 +231,7 @@ mod tests {
         for (index, quick) in fitted(&logs()).leave_one_out(&samples()).into_iter().enumerate() {
             let mut others = samples();
             let left_out = others.remove(index);
-            let slow = GaussianProcess::new(&AXES, &logs(), &others).predict(&left_out.input);
+            let slow = GaussianProcess::new(&AXES, PriorMean::Centred, &logs(), &others).predict(&left_out.input);
             assert!(
                 (quick.mean - slow.mean).abs() + (quick.variance - slow.variance).abs() < 1e-9,
                 "{quick:?} {slow:?}"

@@ -19,6 +19,7 @@ const MAIN_EFFECTS: usize = 3;
 const RELEVANCES: usize = 4;
 
 /// A normal prior on the logarithm of a hyperparameter.
+#[derive(Clone, Debug)]
 pub struct LogNormalPrior {
     pub mean: f64,
     pub deviation: f64,

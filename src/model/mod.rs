@@ -11,4 +11,4 @@ pub use gaussian_process::{GaussianProcess, Hyperparameters, Scatter, TrainingPo
 pub use kernel::{Kernel, VariancePriors, rational_quadratic};
 pub use score_scale::{ScoreScale, mean};
 pub use seed_means::{CompletedTrial, Posterior, SeedMeans, SeedOutcome, is_noiseless};
-pub use unit_cube::{Dimension, Features, UnitPoint, features, locate};
+pub use unit_cube::{Dimension, Features, PriorMean, UnitPoint, features, locate};

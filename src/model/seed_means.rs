@@ -9,7 +9,7 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 use super::gaussian_process::{Hyperparameters, Prediction, Scatter, TrainingPoint};
 use super::kernel::VariancePriors;
 use super::score_scale::{ScoreScale, mean};
-use super::unit_cube::{Dimension, Features};
+use super::unit_cube::{Dimension, Features, PriorMean};
 
 /// Trials that completed are a select group, so the seed is expected to explain as much of their scores as the
 /// parameters do.
@@ -156,7 +156,7 @@ fn fit_surface(
         Some(TrainingPoint { input: input.clone()?, value: scale.standardise(own_means[*index]), seeds: seeds.len() })
     };
     let samples: Vec<TrainingPoint> = fitted.iter().filter_map(sample).collect();
-    let process = Hyperparameters::new(PRIORS, axes.len()).fit(axes, &samples, scatter, FIT_STEPS);
+    let process = Hyperparameters::new(PriorMean::Centred, PRIORS, axes.len()).fit(axes, &samples, scatter, FIT_STEPS);
     let left_out = process.leave_one_out(&samples);
     let predict = |(index, trial): (usize, &CompletedTrial)| match (fitted.binary_search(&index), &trial.input) {
         (Ok(place), _) => left_out[place],

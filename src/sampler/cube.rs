@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hasher};
 use rand::RngExt;
 
 use crate::model::{Dimension, UnitPoint};
-use crate::space::{Params, Space};
+use crate::space::{Parameter, Params, Space};
 
 /// It is named because `StdRng` may change between releases, and a study's seed must keep its meaning.
 pub type Rng = rand_chacha::ChaCha8Rng;
@@ -14,11 +14,14 @@ pub type Rng = rand_chacha::ChaCha8Rng;
 /// Any position on each axis. Several candidates can stand for one `UnitPoint`.
 pub type CandidatePoint = Vec<f64>;
 
-/// After this many uniform draws that were all tried before, the space counts as used up.
+/// After this many draws that were all tried before, the space counts as used up.
 const DRAWS_FOR_UNTRIED: usize = 3000;
+/// Constraints may allow as little as a thousandth of a space, so it takes this many times more draws to tell.
+const MORE_UNDER_CONSTRAINTS: usize = 30;
 
 pub struct Cube<'a> {
     pub axes: Vec<Dimension>,
+    parameters: Vec<&'a Parameter>,
     space: &'a Space,
     fixed: &'a Params,
     tried: &'a Tried,
@@ -26,25 +29,52 @@ pub struct Cube<'a> {
 
 impl<'a> Cube<'a> {
     pub fn new(space: &'a Space, fixed: &'a Params, tried: &'a Tried) -> Self {
-        Self { axes: Dimension::all_of(space), space, fixed, tried }
+        Self { axes: Dimension::all_of(space), parameters: space.axes().collect(), space, fixed, tried }
     }
 
-    pub fn uniform(&self, rng: &mut Rng) -> CandidatePoint {
-        self.axes.iter().map(|_| rng.random()).collect()
+    /// A random point that follows the `weights`, among those that the constraints allow.
+    pub fn draw(&self, rng: &mut Rng) -> CandidatePoint {
+        let uniform = &mut || rng.random();
+        self.space.draw_allowed(uniform, self.fixed).unwrap_or_else(|| self.space.draw(uniform))
     }
 
-    /// The trial that a candidate would become.
-    pub fn settle(&self, candidate: &[f64]) -> UnitPoint {
-        self.space.encode(&self.space.decode(candidate, self.fixed))
+    pub fn draw_position(&self, axis: usize, rng: &mut Rng) -> f64 {
+        self.parameters[axis].drawn_position(rng.random())
     }
 
-    /// A repeat is welcome only once there is nothing new to try.
-    pub fn is_welcome(&self, point: &UnitPoint) -> bool {
-        self.tried.repeats_allowed || !self.tried.hashes.contains(&hash(point))
+    pub fn is_weighted(&self, axis: usize) -> bool {
+        self.parameters[axis].weights.is_some()
+    }
+
+    /// The nearest candidate to a trial's point, with a draw for each parameter that the trial lacks.
+    pub fn around(&self, point: &UnitPoint, rng: &mut Rng) -> CandidatePoint {
+        let position = |(axis, known): (usize, &Option<f64>)| {
+            known.map_or_else(|| self.draw_position(axis, rng), |position| position.clamp(0.0, 1.0))
+        };
+        point.iter().enumerate().map(position).collect()
+    }
+
+    /// Whether it meets the constraints, and draws no value whose weight is zero.
+    pub fn allows(&self, candidate: &[f64]) -> bool {
+        self.has_weight(candidate)
+            && (!self.space.restricts() || self.space.allows(&self.space.decode(candidate, self.fixed)))
+    }
+
+    fn has_weight(&self, candidate: &[f64]) -> bool {
+        self.parameters.iter().zip(candidate).all(|(parameter, position)| parameter.weight_at(*position) > 0.0)
+    }
+
+    /// The trial that a candidate would become, if it is allowed and new. A repeat is welcome only once there is
+    /// nothing new to try.
+    pub fn welcome(&self, candidate: &[f64]) -> Option<UnitPoint> {
+        let params = self.space.decode(candidate, self.fixed);
+        let point = (self.has_weight(candidate) && self.space.allows(&params)).then(|| self.space.encode(&params))?;
+        (self.tried.repeats_allowed || !self.tried.hashes.contains(&hash(&point))).then_some(point)
     }
 
     pub fn find_untried(&self, rng: &mut Rng) -> Option<CandidatePoint> {
-        (0..DRAWS_FOR_UNTRIED).map(|_| self.uniform(rng)).find(|candidate| self.is_welcome(&self.settle(candidate)))
+        let draws = DRAWS_FOR_UNTRIED * if self.space.constraints.is_empty() { 1 } else { MORE_UNDER_CONSTRAINTS };
+        (0..draws).map(|_| self.space.draw(&mut || rng.random())).find(|candidate| self.welcome(candidate).is_some())
     }
 }
 

@@ -69,11 +69,12 @@ impl Sampler {
         let cube = Cube::new(&self.spec.space, fixed, &self.tried);
         let favourite = match self.spec.sampler {
             _ if cube.axes.is_empty() => Vec::new(),
-            SamplerKind::Random => cube.uniform(rng),
+            SamplerKind::Random => cube.draw(rng),
             SamplerKind::Tpe => tpe::propose(&cube, &self.history.evidence(), rng),
             SamplerKind::Auto => self.auto.propose(&cube, &self.history.evidence(), rng),
         };
-        if !fixed.is_empty() || cube.is_welcome(&cube.settle(&favourite)) {
+        let favourite = if cube.allows(&favourite) { favourite } else { cube.draw(rng) };
+        if !fixed.is_empty() || cube.welcome(&favourite).is_some() {
             return self.spec.space.decode(&favourite, fixed);
         }
         let untried = cube.find_untried(rng);

@@ -1,5 +1,7 @@
 //! The contract that every sampler meets, and what those with a model learn.
 
+mod spaces;
+
 use std::collections::{HashSet, VecDeque};
 
 use super::*;

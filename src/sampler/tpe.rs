@@ -15,6 +15,8 @@ const RESULTS_BEFORE_MODEL: usize = 10;
 const GOOD_ONE_IN: usize = 8;
 const MOST_GOOD: usize = 25;
 const CANDIDATES: usize = 24;
+/// Draws that the constraints do not allow are replaced, up to this many in all.
+const MOST_DRAWS: usize = 1000;
 const NARROWEST: f64 = 0.01;
 /// The power to which a candidate's chance of not failing is raised.
 const CAUTION: f64 = 6.0;
@@ -22,7 +24,7 @@ const CAUTION: f64 = 6.0;
 pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
     let rated = &evidence.rated;
     if rated.len() < RESULTS_BEFORE_MODEL {
-        return cube.uniform(rng);
+        return cube.draw(rng);
     }
     let (failed, sound): (Vec<usize>, Vec<usize>) =
         evidence.best_first().iter().partition(|index| rated[**index].failed);
@@ -36,12 +38,11 @@ pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidateP
         let odds = safety.as_ref().map_or(0.0, |[failed, sound]| (failed.log_at(point) - sound.log_at(point)).exp());
         good.log_at(point) - bad.log_at(point) - CAUTION * odds.ln_1p()
     };
-    let rate = |candidate: CandidatePoint| {
-        let point = cube.settle(&candidate);
-        (if cube.is_welcome(&point) { worth(&point) } else { f64::MIN }, candidate)
-    };
-    let candidates = (0..CANDIDATES).map(|_| rate(good.draw(rng)));
-    candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate).unwrap_or_default()
+    let rate =
+        |candidate: CandidatePoint| (cube.welcome(&candidate).map_or(f64::MIN, |point| worth(&point)), candidate);
+    let allowed = (0..MOST_DRAWS).map(|_| good.draw(rng)).filter(|candidate| cube.allows(candidate));
+    let best = allowed.take(CANDIDATES).map(rate).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map_or_else(|| cube.draw(rng), |(_, candidate)| candidate)
 }
 
 /// An even mixture of a product of kernels for each trial, and one flat one.
@@ -60,7 +61,9 @@ impl Density {
             for (place, &(trial, centre)) in present.iter().enumerate() {
                 let neighbours = &present[place.saturating_sub(1)..present.len().min(place + 2)];
                 let gap = neighbours.iter().map(|(_, other)| (other - centre).abs()).fold(0.0, f64::max);
-                components[trial][index] = if axis.ordered {
+                components[trial][index] = if axis.ordered && axis.null == Some(centre) {
+                    ParzenKernel::choice(centre, 2.0 * centre, doubt)
+                } else if axis.ordered {
                     ParzenKernel::bell(centre, gap.max(doubt).max(NARROWEST).max(axis.spacing / 2.0))
                 } else {
                     ParzenKernel::choice(centre, axis.spacing, doubt)

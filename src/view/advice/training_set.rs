@@ -56,7 +56,9 @@ impl TrainingSet {
 
 impl BinnedAxis {
     fn of(domain: &Domain) -> Self {
-        let even_shares = domain.count().filter(|_| !matches!(domain, Domain::Int { log: true, .. }));
+        let has_even_shares = matches!(domain.without_null(), Domain::Choice(_) | Domain::Points { .. })
+            || !(domain.is_log() || domain.null_share() > 0.0);
+        let even_shares = domain.count().filter(|_| has_even_shares);
         let levels = even_shares.map_or(MOST_LEVELS, |count| count.min(MOST_LEVELS as u64) as usize);
         Self { levels, is_ordered: domain.is_ordered() }
     }
@@ -72,7 +74,7 @@ fn positions(study: &Study, trial: &Trial) -> Option<Vec<Option<f64>>> {
     let positions = space.encode(&trial.params);
     if positions.contains(&None) {
         let used = space.parameters.iter().zip(space.in_effect(&trial.params));
-        let used_axes = used.filter(|(parameter, used)| *used && !matches!(parameter.domain, Domain::Constant(_)));
+        let used_axes = used.filter(|(parameter, used)| *used && parameter.is_axis());
         return (used_axes.count() == positions.iter().flatten().count()).then_some(positions);
     }
     Some(positions)

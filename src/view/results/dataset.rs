@@ -96,7 +96,7 @@ impl<'a> Dataset<'a> {
 
 /// The values that a study file lists for a parameter, a task or a member of their sets, in the file's order.
 fn choices(study: &Study, name: &str) -> Vec<Value> {
-    let listed = |parameter: &crate::space::Parameter| match &parameter.domain {
+    let listed = |parameter: &crate::space::Parameter| match parameter.domain.without_null() {
         Domain::Choice(values) if parameter.name == name => values.to_vec(),
         Domain::Constant(value) if parameter.name == name => vec![value.clone()],
         Domain::Sets(sets) if parameter.name == name => sets.keys().cloned().map(Value::Text).collect(),

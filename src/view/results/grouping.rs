@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::bootstrap::Statistic;
-use super::dataset::{BuiltIn, Dataset};
+use super::dataset::{BuiltIn, Dataset, NamedStudy};
 use super::factor::{Factor, Level};
 use crate::study::{Purpose, Run, State};
 use crate::view::text;
@@ -162,8 +162,14 @@ fn refuse_mixtures(
 ) -> Result<(), GroupingError> {
     let may_differ = |place: usize| {
         let is_no_setting = [BuiltIn::Trial, BuiltIn::Seed].map(|kind| dataset.built_in(kind)).contains(&place);
+        // An `expr` differs because of the parameters that it names, or after an edit, and each of those is named itself.
+        let is_derived = |named: &NamedStudy| {
+            let parameter = named.study.spec.space.parameter(&dataset.factors[place].name);
+            parameter.is_some_and(|parameter| parameter.domain.expression().is_some())
+        };
+        let is_derived = matches!(dataset.studies, [only] if is_derived(only));
         // Some grids list their seeds as an ordinary parameter.
-        is_no_setting || pooled.contains(&place) || dataset.factors[place].name == "seed"
+        is_no_setting || is_derived || pooled.contains(&place) || dataset.factors[place].name == "seed"
     };
     let mixed_levels = |place: usize, factor: &Factor| {
         // A failed run has no result that could be outdated, so it fits in with runs from any time.
