@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::run::{self, Flags};
+use super::run::{self, Detach, Flags};
 use super::{Usage, load};
 use crate::journal;
 use crate::spec::Confirm;
@@ -36,6 +36,8 @@ pub struct ConfirmArgs {
     /// Run failed confirmations again
     #[arg(long)]
     retry_failed: bool,
+    #[command(flatten)]
+    detach: Detach,
 }
 
 pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
@@ -43,6 +45,11 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     let study = journal::read(&dir)?;
     if let Some(unknown) = args.trials.iter().find(|trial| **trial as usize >= study.trials.len()) {
         bail!(Usage(format!("there is no trial {unknown}: the study has {}, numbered from 0", study.trials.len())));
+    }
+    if let Some(killed) = args.trials.iter().find(|trial| study.trials[**trial as usize].killed) {
+        bail!(Usage(format!(
+            "trial {killed} was killed for good\n  = hint: `tune add` runs its values as a new trial"
+        )));
     }
     ensure!(
         !args.trials.is_empty() || !study.search_ranking().is_empty(),
@@ -55,6 +62,7 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     let default = file.spec.confirm.unwrap_or_default();
     let top = args.top.unwrap_or(if args.trials.is_empty() { default.top } else { 0 });
     let confirm = Confirm { top, seeds: args.seeds.unwrap_or(default.seeds), ..default };
-    let flags = Flags { accept_changes: args.accept_changes, retry_failed: args.retry_failed, ..Flags::default() };
+    let ConfirmArgs { accept_changes, retry_failed, detach, .. } = args;
+    let flags = Flags { accept_changes, retry_failed, detach, keeps_code: true, ..Flags::default() };
     run::run_study(&file, &flags, Some((confirm, args.trials.into_iter().map(TrialId).collect())))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{load, reading};
 use crate::export::json;
-use crate::fleet::{HostSurvey, survey};
+use crate::fleet::{HostSurvey, hosts_of, survey};
 use crate::spec::Hosts;
 use crate::terminal::page::{Page, Tone};
 use crate::view::text;
@@ -32,7 +32,7 @@ pub fn execute(args: GpusArgs) -> anyhow::Result<ExitCode> {
     let (hosts, resources, root) = match &args.study {
         Some(study) => {
             let file = load::study_file(study, &[])?;
-            (file.spec.hosts, file.spec.resources, file.root)
+            (hosts_of(&file.spec).clone(), file.spec.resources, file.root)
         }
         None => (Hosts::Here, Resources::default(), std::env::current_dir()?),
     };

@@ -1,24 +1,31 @@
 //! The command line: a file per subcommand.
 
+mod add;
 mod best;
 mod completions;
 mod confirm;
+mod control;
 mod dashboard;
 mod export;
+mod fetch;
 mod gpus;
 mod grid;
 mod import;
 mod init;
+mod kill;
 mod load;
 mod logs;
 mod plot;
 mod reading;
+mod reload;
 mod report;
 mod run;
 mod schema;
 mod shorthand;
 mod show;
 mod status;
+mod stop;
+mod submit;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -59,6 +66,16 @@ enum Command {
     Init(init::InitArgs),
     /// Print the study file for a W&B sweep
     Import(import::ImportArgs),
+    /// Run a study in Slurm jobs that follow each other until it is done
+    Submit(submit::SubmitArgs),
+    /// Stop a running study, at once or when its live runs have ended
+    Stop(stop::StopArgs),
+    /// Apply the edited study file without interrupting a run
+    Reload(reload::ReloadArgs),
+    /// Queue a trial with these values next
+    Add(add::AddArgs),
+    /// End a trial for good
+    Kill(kill::KillArgs),
     /// Show the leaderboard and the slots, also while the study runs
     Status(status::StatusArgs),
     /// Show the best trials, how sure they are, and a command to paste
@@ -67,6 +84,8 @@ enum Command {
     Show(show::ShowArgs),
     /// Print a run's output
     Logs(logs::LogsArgs),
+    /// Copy a trial's folders from its ssh hosts
+    Fetch(fetch::FetchArgs),
     /// Write everything as JSON or CSV
     Export(export::ExportArgs),
     /// Print a table of results with intervals, as text, Markdown, LaTeX, CSV or JSON
@@ -107,6 +126,12 @@ fn execute() -> anyhow::Result<ExitCode> {
         Command::Grid(args) => grid::execute(args),
         Command::Init(args) => init::execute(args),
         Command::Import(args) => import::execute(args),
+        Command::Submit(args) => submit::execute(args),
+        Command::Stop(args) => stop::execute(args),
+        Command::Reload(args) => reload::execute(args),
+        Command::Add(args) => add::execute(args),
+        Command::Kill(args) => kill::execute(args),
+        Command::Fetch(args) => fetch::execute(args),
         Command::Status(args) => status::execute(args),
         Command::Best(args) => best::execute(args),
         Command::Show(args) => show::execute(args),

@@ -15,7 +15,7 @@ use crate::view::{StoredStudy, text};
 #[derive(clap::Args)]
 pub struct Named {
     /// A study file or a study directory
-    study: PathBuf,
+    pub study: PathBuf,
 }
 
 /// The `STUDY TRIAL` arguments.

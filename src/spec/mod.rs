@@ -45,6 +45,22 @@ impl Source {
 }
 
 impl Spec {
+    /// Reads the `NAME=VALUE` words of `tune add` by the rules of a `[[start]]` table, with values as `--set` takes them.
+    pub fn values_to_try(&self, words: &[String]) -> Result<crate::space::Params, String> {
+        let mut overrides = Vec::<String>::new();
+        for word in words {
+            let (name, value) = word.split_once('=').ok_or_else(|| format!("`{word}` is not NAME=VALUE"))?;
+            let key = format!("'{name}'=");
+            if overrides.iter().any(|earlier| earlier.starts_with(&key)) {
+                return Err(format!("`{name}` is given twice"));
+            }
+            overrides.push(key + value);
+        }
+        let source = Source { overrides, ..Source::default() };
+        let values = Document::new(&source).read(|root| Ok(tables::values_to_try(root, &self.space, "value")));
+        values.map_err(|error| error.0.trim_start_matches("error: ").to_owned())?.map_err(document::Fault::plain)
+    }
+
     pub fn parse(source: &Source) -> Result<Self, SpecError> {
         Document::new(source).read(|root| tables::study(root, &source.globs))
     }

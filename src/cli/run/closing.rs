@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 
+use super::Flags;
 use crate::cli::load::StudyFile;
 use crate::engine::Engine;
 use crate::spec::Mode;
@@ -16,6 +17,7 @@ use crate::view::{Tally, text};
 pub fn close(
     engine: &Engine,
     file: &StudyFile,
+    flags: &Flags,
     mut progress: ProgressDisplay,
     signal: Option<i32>,
     only_confirming: bool,
@@ -42,6 +44,7 @@ pub fn close(
     let succeeded = match closing {
         Closing::Aborted => return Err(aborted(study)),
         Closing::Stuck(cause) => return Err(anyhow!(cause)),
+        Closing::Interrupted if flags.job.is_some() => return Ok(ExitCode::SUCCESS),
         Closing::Interrupted => {
             advise("Go on with", &command_to_go_on());
             return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
@@ -56,7 +59,7 @@ pub fn close(
         _ if study.spec.mode == Mode::Grid => tally.completed > 0 && engine.search_completion().failed == 0,
         _ => tally.completed > 0,
     };
-    if !succeeded && study.runs.iter().any(|run| run.state == State::Failed) {
+    if !succeeded && flags.job.is_none() && study.runs.iter().any(|run| run.state == State::Failed) {
         advise("Retry with", &command_to_retry());
     }
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -86,6 +89,7 @@ fn command_to_go_on() -> Vec<String> {
     let mut words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     let grid_command = words.split_off(words.iter().position(|word| word == "--").unwrap_or(words.len()));
     words.retain(|word| !matches!(word.as_str(), "--fresh" | "--accept-changes" | "--repair"));
+    words.iter_mut().filter(|word| *word == "--detached").for_each(|word| *word = "--detach".to_owned());
     [words, grid_command].concat()
 }
 

@@ -1,5 +1,7 @@
 //! The flags of the commands that start runs, and what they ask of the engine.
 
+use std::time::Instant;
+
 use crate::cli::load::StudyFile;
 use crate::engine::StudyRequest;
 
@@ -24,6 +26,30 @@ pub struct Flags {
     /// Go on from the good part of a damaged journal, keeping a copy of the whole
     #[arg(long)]
     pub repair: bool,
+    #[command(flatten)]
+    pub detach: Detach,
+    /// Go on with the stored snapshot, whatever has become of the code.
+    #[arg(skip)]
+    pub keeps_code: bool,
+    /// This process is a job of `tune submit`.
+    #[arg(skip)]
+    pub job: Option<SubmittedJob>,
+}
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Detach {
+    /// Go on away from the terminal, and return once the study has started
+    #[arg(long = "detach")]
+    pub is_asked: bool,
+    /// What `--detach` starts this program with
+    #[arg(long = "detached", hide = true)]
+    pub is_done: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct SubmittedJob {
+    /// `None` if it has no limit.
+    pub ends: Option<Instant>,
 }
 
 pub fn request(file: &StudyFile, flags: &Flags) -> StudyRequest {
@@ -35,6 +61,7 @@ pub fn request(file: &StudyFile, flags: &Flags) -> StudyRequest {
         drawn_seed: u64::from(getrandom::u32().unwrap_or_else(|_| std::process::id())) % 1_000_000,
         unix_time: std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs()),
         retry_failed: flags.retry_failed,
+        time_left: flags.job.and_then(|job| job.ends).map(|ends| ends.saturating_duration_since(Instant::now())),
         ..StudyRequest::default()
     }
 }

@@ -1,18 +1,22 @@
 //! `tune run`: starts a study, or continues it.
 
 mod closing;
+mod code;
+pub mod detach;
 mod dry_run;
 mod flags;
-mod opening;
+pub mod opening;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-pub use self::flags::Flags;
-use self::flags::request;
+pub use self::flags::{Detach, Flags, SubmittedJob, request};
 use super::load::{self, StudyFile};
+use super::reload;
+use super::submit::submission;
 use crate::engine::{Engine, StudyRequest};
 use crate::fleet::FleetConfig;
+use crate::hooks::{Hooks, StudyEnd};
 use crate::journal::requests::RequestInbox;
 use crate::runtime::{self, Control, Store};
 use crate::spec::Confirm;
@@ -23,6 +27,7 @@ use crate::terminal::progress::{Line, ProgressDisplay, plan};
 #[command(after_help = "Examples:
   tune study.toml
   tune study.toml --set trials=200 --set pruner.kind=asha
+  tune study.toml --detach
   tune study.toml --dry-run")]
 pub struct RunArgs {
     /// A study file or a study directory
@@ -31,7 +36,9 @@ pub struct RunArgs {
     flags: Flags,
 }
 
-pub fn execute(args: RunArgs) -> anyhow::Result<ExitCode> {
+pub fn execute(mut args: RunArgs) -> anyhow::Result<ExitCode> {
+    // A study directory goes on as it last ran, with its code as with its study file.
+    args.flags.keeps_code = args.study.is_dir() && !args.flags.accept_changes;
     start(load::study_file(&args.study, &args.flags.overrides)?, &args.flags)
 }
 
@@ -46,12 +53,20 @@ pub fn run_study(
     flags: &Flags,
     confirm: Option<(Confirm, Vec<TrialId>)>,
 ) -> anyhow::Result<ExitCode> {
+    if flags.detach.is_asked {
+        return detach::start(file, flags.fresh);
+    }
     let (confirm, confirm_trials) = confirm.map_or((None, Vec::new()), |(rules, trials)| (Some(rules), trials));
     runtime::survive_harmless_signals()?;
     let mut opened = opening::open(file, flags)?;
+    let inbox = RequestInbox::open(&file.dir, &opened.lock)?;
+    if flags.detach.is_done {
+        detach::move_output_to_log(file)?;
+    }
     opened.notes.extend(runtime::diagnostics::start(&file.dir).err().map(|cause| Line::caution("Warning", &cause)));
     let is_new = opened.study.as_ref().is_none_or(|study| study.trials.is_empty());
-    let mut engine = Engine::open(opened.study, &StudyRequest { confirm, confirm_trials, ..request(file, flags) })?;
+    let request = StudyRequest { confirm, confirm_trials, snapshot: opened.snapshot, ..request(file, flags) };
+    let mut engine = Engine::open(opened.study, &request)?;
 
     let mut progress = ProgressDisplay::new(&file.argument);
     let mut lines = opened.notes;
@@ -68,8 +83,15 @@ pub fn run_study(
         study_dir: file.dir.clone(),
         owner_token: opened.lock.owner.token.clone(),
     };
-    let control = Control { inbox: RequestInbox::open(&file.dir, &opened.lock)?, check: &|_, _| Ok(()) };
-    let signal = runtime::run(&mut engine, Store::new(&file.dir, opened.journal), config, control, &mut progress)?;
+    let (store, control) = (Store::new(&file.dir, opened.journal), Control { inbox, check: &reload::check_here });
+    let mut hooks = Hooks::new(&file.dir, &file.argument);
+    let outcome = runtime::run(&mut engine, store, config, control, &mut hooks.watching(&mut progress));
     drop(opened.lock);
-    closing::close(&engine, file, progress, signal, confirm.is_some())
+    let failure = outcome.as_ref().err().map(ToString::to_string);
+    let status = outcome
+        .map_err(Into::into)
+        .and_then(|signal| closing::close(&engine, file, flags, progress, signal, confirm.is_some()));
+    let goes_on_in_next_job = flags.job.is_some() && submission::goes_on(engine.study(), &file.dir);
+    hooks.finish(engine.study(), (!goes_on_in_next_job).then_some(StudyEnd { failure }));
+    status
 }

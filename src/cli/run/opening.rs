@@ -9,6 +9,7 @@ use super::Flags;
 use crate::cli::Usage;
 use crate::cli::load::StudyFile;
 use crate::journal::{self, Journal, Lock};
+use crate::primitives::CodeSnapshot;
 use crate::study::Study;
 use crate::terminal;
 use crate::terminal::progress::Line;
@@ -17,6 +18,8 @@ pub struct Opened {
     pub lock: Lock,
     pub journal: Journal,
     pub study: Option<Study>,
+    /// A new snapshot of the code, which is stored but not yet recorded.
+    pub snapshot: Option<CodeSnapshot>,
     pub notes: Vec<Line>,
 }
 
@@ -43,7 +46,8 @@ pub fn open(file: &StudyFile, flags: &Flags) -> anyhow::Result<Opened> {
     if let Some(study) = &opening.study {
         notes.extend(changes(file, study, flags)?);
     }
-    Ok(Opened { lock, journal: opening.journal, study: opening.study, notes })
+    let snapshot = super::code::take(file, opening.study.as_ref(), flags, &mut notes)?;
+    Ok(Opened { lock, journal: opening.journal, study: opening.study, snapshot, notes })
 }
 
 fn take(dir: &Path) -> anyhow::Result<Lock> {
@@ -63,7 +67,7 @@ fn move_aside(file: &StudyFile) -> anyhow::Result<Line> {
 }
 
 /// The journal holds the study file, `[env]` included, so it is no easier to read than that file.
-fn journal_mode(file: &StudyFile) -> u32 {
+pub fn journal_mode(file: &StudyFile) -> u32 {
     let path = file.root.join(Path::new(&file.source.name).file_name().unwrap_or_default());
     let Some(facts) = path.metadata().ok().filter(|facts| facts.is_file()) else { return 0o666 };
     // What the study file allows its group, the journal must not allow another group.
@@ -77,7 +81,7 @@ pub fn changes(file: &StudyFile, study: &Study, flags: &Flags) -> Result<Vec<Lin
     let changes = file.spec.changes_from(&study.spec);
     let breaking: String =
         changes.iter().filter(|change| change.breaking).map(|change| format!("\n    {}", change.description)).collect();
-    if !breaking.is_empty() && !flags.accept_changes && study.runs.iter().any(|run| run.state.ended_well()) {
+    if !breaking.is_empty() && !flags.accept_changes && study.has_results() {
         return Err(Usage(format!(
             "the study has changed so that new scores cannot be compared with those in {}:{breaking}\n  = hint: \
              `--fresh` moves the old results aside and starts again; `--accept-changes` keeps them and goes on",

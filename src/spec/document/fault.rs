@@ -33,6 +33,11 @@ impl Fault {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// The message with no place, for text that is in no file.
+    pub fn plain(self) -> String {
+        self.cause + &self.hint.map(|hint| format!("\n  = hint: {hint}")).unwrap_or_default()
+    }
+
     pub(super) fn render(self, source: &Source, text: &str) -> SpecError {
         let group = Group::with_title(Level::ERROR.primary_title(one_line(&self.cause, 400)));
         let name = one_line(&source.name, 400);

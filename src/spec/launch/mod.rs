@@ -43,9 +43,15 @@ impl Spec {
 
     /// The words of `[hooks] study_end`, which has no placeholder that belongs to a run.
     pub fn study_end_hook(&self) -> Option<Vec<Text>> {
-        let params = &Params::new();
-        let no_run = RunFacts { trial: 0, run: 0, seed: 0, confirming: false, task: None, folder: "", params };
-        Some(Filler::new(self, no_run).argv(self.invocation.hooks.study_end.as_ref()?, vec![]))
+        Some(Filler::new(self, no_run(&Params::new())).argv(self.invocation.hooks.study_end.as_ref()?, vec![]))
+    }
+
+    /// The entries of `[env]` that are the same for every run.
+    pub fn shared_env(&self) -> impl Iterator<Item = (&str, Text)> {
+        let is_shared =
+            |template: &Template| template.placeholders().all(|each| *each == Placeholder::Hole(Hole::Root));
+        let shared = self.invocation.env.iter().filter(move |(_, template)| is_shared(template));
+        shared.map(|(name, template)| (name.as_str(), Filler::new(self, no_run(&Params::new())).text(template)))
     }
 
     /// The trial's values as this run was given them: a constant such as `run-{lr}` has its placeholders filled.
@@ -63,6 +69,10 @@ impl Spec {
         };
         run.params.keys().map(filled).collect()
     }
+}
+
+fn no_run(params: &Params) -> RunFacts<'_> {
+    RunFacts { trial: 0, run: 0, seed: 0, confirming: false, task: None, folder: "", params }
 }
 
 impl Filler<'_> {

@@ -15,6 +15,8 @@ mod tasks;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
+pub use starts::values_to_try;
+
 use super::document::{Fault, Node, Parsed};
 use super::invocation::Invocation;
 use super::keys::{COMMAND_HINT, Keys, MetricKeys, RunKeys, RunRules, StudyKeys, check_names, check_nested_names};

@@ -5,10 +5,11 @@ use crate::space::{Domain, Parameter, Params, Space, Value};
 use crate::spec::document::{Node, Parsed, short};
 
 pub fn read(tables: Option<&Node>, space: &Space) -> Parsed<Vec<Params>> {
-    tables.map_or(&[][..], Node::one_or_many).iter().map(|table| start(table, space)).collect()
+    tables.map_or(&[][..], Node::one_or_many).iter().map(|table| values_to_try(table, space, "start")).collect()
 }
 
-fn start(table: &Node, space: &Space) -> Parsed<Params> {
+/// `noun` is what messages call an entry of the table.
+pub fn values_to_try(table: &Node, space: &Space, noun: &str) -> Parsed<Params> {
     let entries = table.named_entries()?;
     let mut start = Params::new();
     for &(name, node) in &entries {
@@ -20,7 +21,7 @@ fn start(table: &Node, space: &Space) -> Parsed<Params> {
                 None => unknown_parameter(space, name, node),
             });
         };
-        start.insert(name.to_owned(), value(parameter, node)?);
+        start.insert(name.to_owned(), value(parameter, node, noun)?);
     }
     // To try a conditional value is to try the choice that it rests on.
     let mut position = 0;
@@ -45,7 +46,7 @@ fn start(table: &Node, space: &Space) -> Parsed<Params> {
     Ok(start)
 }
 
-fn value(parameter: &Parameter, node: &Node) -> Parsed<Value> {
+fn value(parameter: &Parameter, node: &Node, noun: &str) -> Parsed<Value> {
     let written = node.value()?;
     if parameter.domain.expression().is_some() {
         let fault = node.key_fault(format!("`{}` is an `expr`, and cannot be chosen", short(&parameter.name)));
@@ -55,8 +56,8 @@ fn value(parameter: &Parameter, node: &Node) -> Parsed<Value> {
     let found = readings.iter().flatten().find_map(|each| within(&parameter.domain, each));
     found.ok_or_else(|| {
         let (name, written) = (short(&parameter.name), short(&written.to_string()));
-        let hint = format!("{}: change this start, or widen the space", values_hint(&parameter.name, parameter));
-        node.fault(format!("the start {name} = {written} is outside the space")).hint(hint)
+        let hint = format!("{}: change this {noun}, or widen the space", values_hint(&parameter.name, parameter));
+        node.fault(format!("the {noun} {name} = {written} is outside the space")).hint(hint)
     })
 }
 

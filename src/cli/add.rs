@@ -1,0 +1,58 @@
+//! `tune add`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::run::{self, Flags, opening};
+use super::{Usage, control, load};
+use crate::engine::{self, ControlRequest, StudyRequest};
+use crate::journal;
+use crate::sampler::{Observation, Sampler};
+use crate::space::Params;
+use crate::spec::Spec;
+use crate::study::TrialId;
+use crate::view::text;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tune add study.toml lr=3e-4 batch=256")]
+pub struct AddArgs {
+    /// A study file or a study directory
+    study: PathBuf,
+    /// A parameter and its value. What is left out is sampled
+    #[arg(value_name = "NAME=VALUE", required = true)]
+    values: Vec<String>,
+}
+
+pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
+    let dir = load::study_dir(&args.study).or_else(|_| begin(&args.study, &args.values))?;
+    let study = journal::read(&dir)?;
+    let fixed = checked(&study.spec, &args.values)?;
+    let mut sampler = Sampler::new(&study);
+    study.trials.iter().for_each(|trial| sampler.observe(Observation::of(&study, trial.id)));
+    let params = sampler.propose(TrialId(study.trials.len() as u32), &fixed);
+    let shown = text::params(&study, &params);
+    let done = control::carry_out(&dir, &ControlRequest::Add { params, version: study.version() })?;
+    let when = if done.is_running { "" } else { "\nit runs first when the study is started" };
+    Ok(control::tell(&format!("{}: {shown}{when}", done.text)))
+}
+
+fn checked(spec: &Spec, words: &[String]) -> Result<Params, Usage> {
+    let (fixed, mut random) = (spec.values_to_try(words).map_err(Usage)?, ChaCha8Rng::seed_from_u64(0));
+    match spec.space.draw_allowed(&mut || random.random(), &fixed) {
+        Some(_) => Ok(fixed),
+        None => Err(Usage("no trial with these values meets the study's `constraints`".to_owned())),
+    }
+}
+
+/// Makes the directory of a study that has never run.
+fn begin(study: &Path, values: &[String]) -> anyhow::Result<PathBuf> {
+    let (file, flags) = (load::study_file(study, &[])?, Flags::default());
+    checked(&file.spec, values)?;
+    let opened = opening::open(&file, &flags)?;
+    let start = StudyRequest { snapshot: opened.snapshot, ..run::request(&file, &flags) };
+    control::append(opened.journal, &engine::amend(opened.study, &start, None)?.0)?;
+    Ok(file.dir)
+}

@@ -1,0 +1,68 @@
+//! What the commands that steer a study have in common: a request goes to its `tune`, or else straight to its journal.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::Usage;
+use crate::engine::{self, ControlAnswer, ControlRequest, StudyRequest};
+use crate::journal::{self, Journal, JournalError, Lock, requests};
+use crate::study::{Record, Study};
+use crate::view::text;
+
+/// Others may take and leave the study in between, but not for ever.
+const MOST_TRIES: usize = 20;
+
+pub struct Done {
+    pub text: String,
+    pub is_running: bool,
+}
+
+/// `None` if the study is not running. A refusal is a `Usage`.
+pub fn ask(dir: &Path, request: &ControlRequest) -> anyhow::Result<Option<String>> {
+    requests::check_may_steer(dir)?;
+    Ok(requests::send::<ControlAnswer>(dir, request)?.transpose().map_err(Usage)?)
+}
+
+/// Carries out the request, whether or not the study is running.
+pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
+    let mut tries = 0;
+    loop {
+        if let Some(text) = ask(dir, request)? {
+            return Ok(Done { text, is_running: true });
+        }
+        tries += 1;
+        match Lock::take(dir) {
+            Err(JournalError::InUse { .. }) if tries < MOST_TRIES => {
+                std::thread::sleep(std::time::Duration::from_millis(20))
+            }
+            lock => {
+                let lock = lock?;
+                let (journal, study) = open(dir, &lock)?;
+                let start =
+                    StudyRequest { source: study.source.clone(), root: study.root.clone(), ..Default::default() };
+                let (records, answer) = engine::amend(Some(study), &start, Some(request.clone()))?;
+                append(journal, &records)?;
+                return Ok(Done { text: answer.map_err(Usage)?, is_running: false });
+            }
+        }
+    }
+}
+
+/// The journal keeps the permissions that it has.
+pub fn open(dir: &Path, lock: &Lock) -> Result<(Journal, Study), JournalError> {
+    let journal::Opening { journal, study, .. } = Journal::open(dir, lock, 0o777, false)?;
+    Ok((journal, study.ok_or_else(|| JournalError::Empty(dir.to_owned()))?))
+}
+
+pub fn append(mut journal: Journal, records: &[Record]) -> Result<(), JournalError> {
+    records.iter().for_each(|record| journal.push(record));
+    journal.flush()?;
+    journal.sync_job().map_or(Ok(()), |sync| sync())
+}
+
+/// Says what was done. A reader that has gone away changes nothing about that.
+pub fn tell(done: &str) -> ExitCode {
+    let lines: String = done.lines().map(|line| text::printable(line) + "\n").collect();
+    let _ = std::io::Write::write_all(&mut std::io::stdout(), lines.as_bytes());
+    ExitCode::SUCCESS
+}

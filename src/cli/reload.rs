@@ -1,0 +1,91 @@
+//! `tune reload`.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+
+use super::run::opening;
+use super::{Usage, control, load};
+use crate::engine::ControlRequest;
+use crate::fleet::hosts_of;
+use crate::journal::{self, requests};
+use crate::spec::{Hosts, Spec};
+use crate::study::Study;
+use crate::view::normalized;
+use crate::wire::Resources;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  tune reload study.toml\n  tune reload study.toml --set trials=200")]
+pub struct ReloadArgs {
+    /// A study file or a study directory
+    study: PathBuf,
+    /// Override a key of the study file, on top of the overrides that the study runs with
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    /// Keep the results although the edit makes new scores incomparable with them
+    #[arg(long)]
+    accept_changes: bool,
+}
+
+pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
+    let dir = load::study_dir(&args.study)?;
+    requests::check_may_steer(&dir)?;
+    let Study { source: stored, root, .. } = journal::read(&dir)?;
+    let root = normalized(&dir.join(root));
+    let beside = root.join(Path::new(&stored.name).file_name().unwrap_or_default());
+    // A study directory stands for the file that it was started from, if there is one.
+    let path = if args.study.is_dir() && beside.is_file() { &beside } else { &args.study };
+    let mut kept = if path.is_dir() { Vec::new() } else { stored.overrides };
+    kept.retain(|earlier| !args.overrides.iter().any(|new| key_of(new) == key_of(earlier)));
+    let mut file = load::study_file(path, &[kept.as_slice(), &args.overrides].concat())?;
+    ensure!(
+        file.root == root,
+        Usage(format!("the study was started from a file in {}, and only a restart can move it", root.display()))
+    );
+    file.source.name = stored.name;
+    // The file may have gained a token since the journal was made, and been made private for it.
+    let journal = journal::path(&dir);
+    let mode = journal.metadata()?.permissions().mode();
+    if mode & 0o777 & !opening::journal_mode(&file) != 0 {
+        let narrower = std::fs::Permissions::from_mode(mode & opening::journal_mode(&file));
+        std::fs::set_permissions(&journal, narrower).context("cannot make the journal as private as the study file")?;
+    }
+
+    let request = ControlRequest::Reload { source: Box::new(file.source), accept_changes: args.accept_changes };
+    let mut done = control::carry_out(&dir, &request)?;
+    done.text.extend(kept.iter().map(|setting| format!("\n`--set {}` from before still holds", key_of(setting))));
+    done.text.extend((!done.is_running).then_some("\nthe study is not running"));
+    Ok(control::tell(&done.text))
+}
+
+fn key_of(setting: &str) -> &str {
+    setting.split('=').next().unwrap_or_default().trim()
+}
+
+/// Refuses a reload that cannot work in the process that runs the study.
+pub fn check_here(study: &Study, request: &ControlRequest) -> Result<(), String> {
+    let ControlRequest::Reload { source, .. } = request else { return Ok(()) };
+    let spec = Spec::parse_to_run(source).map_err(|error| error.to_string())?;
+    let asks_for_jobs = |spec| matches!(hosts_of(spec), Hosts::Slurm(_));
+    if asks_for_jobs(&spec) != asks_for_jobs(&study.spec) {
+        return Err(
+            "adding or removing `[slurm]` needs a restart\n  = hint: `tune stop --drain` lets the live runs end first"
+                .to_owned(),
+        );
+    }
+    let changed = own_resources(&spec).filter(|today| Some(*today) != own_resources(&study.spec));
+    changed.map_or(Ok(()), crate::agent::check_resources)
+}
+
+/// What the study asks of this machine, where its agent would see the same cards as this process does.
+fn own_resources(spec: &Spec) -> Option<&Resources> {
+    match hosts_of(spec) {
+        Hosts::Here => Some(&spec.resources).filter(|_| std::env::var_os("SLURM_JOB_ID").is_none()),
+        Hosts::Ssh(ssh) => {
+            ssh.hosts.iter().find(|host| host.name == "local" && host.setup.is_none()).map(|host| &host.resources)
+        }
+        Hosts::Slurm(_) => None,
+    }
+}

@@ -1,0 +1,96 @@
+//! `tune submit`: runs a study in a chain of Slurm jobs, each of which submits the next.
+
+mod job;
+mod progress;
+pub mod submission;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{anyhow, bail};
+
+use super::run::{self, Flags, detach, opening};
+use super::{Usage, control, load, reading};
+use crate::engine::{self, StudyRequest};
+use crate::study::Study;
+use crate::terminal;
+use crate::view::text;
+use submission::Submission;
+
+/// With any of these, `sbatch` would not make the one job that the chain needs.
+const REFUSED_OPTIONS: [&str; 6] = ["--array", "-a", "--wrap", "--wait", "-W", "--test-only"];
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tune submit study.toml -- --gres=gpu:4 --time=24:00:00 --partition=gpu")]
+pub struct SubmitArgs {
+    /// A study file or a study directory
+    study: PathBuf,
+    /// Override a key of the study file, such as pruner.kind=asha
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    /// Move the study's directory aside and start again
+    #[arg(long, conflicts_with = "accept_changes")]
+    fresh: bool,
+    /// Keep the results although an edit makes new scores incomparable with them
+    #[arg(long)]
+    accept_changes: bool,
+    /// Run the failed runs again, in the first job
+    #[arg(long)]
+    retry_failed: bool,
+    /// What each job runs, with the token of its submission
+    #[arg(long, hide = true)]
+    job: Option<String>,
+    /// Options for sbatch, after `--`
+    #[arg(last = true, value_name = "SBATCH OPTIONS")]
+    options: Vec<String>,
+}
+
+pub fn execute(
+    SubmitArgs { study, overrides, fresh, accept_changes, retry_failed, job, options }: SubmitArgs,
+) -> anyhow::Result<ExitCode> {
+    if let Some(token) = job {
+        return job::run(&study, &token);
+    }
+    check_options(&options)?;
+    let file = load::study_file(&study, &overrides)?;
+    let argument = text::shell_word(&file.argument);
+    let earlier = Submission::read(&file.dir).and_then(|earlier| earlier.chain(&file.dir).jobs().ok());
+    if let Some(jobs) = earlier.filter(|jobs| !jobs.is_empty()) {
+        bail!(
+            "the study is submitted already, as Slurm job {}\n  = hint: `tune reload {argument}` applies an edit, and \
+             `tune stop {argument}` ends its jobs",
+            jobs.join(", ")
+        );
+    }
+    // The jobs run what is stored now, so that a half-made edit next week cannot stop them.
+    let flags = Flags { fresh, accept_changes, keeps_code: study.is_dir() && !accept_changes, ..Flags::default() };
+    let opened = opening::open(&file, &flags)?;
+    opened.notes.iter().for_each(|line| reading::note(&line.to_string()));
+    let retry_failed = retry_failed || !opened.study.as_ref().is_some_and(Study::has_results);
+    let start = StudyRequest { snapshot: opened.snapshot, ..run::request(&file, &flags) };
+    control::append(opened.journal, &engine::amend(opened.study, &start, None)?.0)?;
+    detach::open_log(&file)?;
+    let submission = Submission::create(&file.dir, options, retry_failed)?;
+    drop(opened.lock);
+
+    let job = submission.submit(&file, None).map_err(|cause| {
+        let _ = Submission::remove(&file.dir);
+        anyhow!("Slurm did not take the job: {cause}")
+    })?;
+    Ok(control::tell(&format!(
+        "submitted Slurm job {job}, which writes to {} and submits its successor\n`tune status {argument}` shows the \
+         study, and `tune stop {argument}` ends it and its jobs",
+        terminal::path(&detach::log_path(&file))
+    )))
+}
+
+fn check_options(options: &[String]) -> Result<(), Usage> {
+    let is_refused = |option: &&String| {
+        let name = if option.starts_with("--") { option.split('=').next() } else { option.get(..2) };
+        name.is_some_and(|name| REFUSED_OPTIONS.contains(&name))
+    };
+    match options.iter().find(is_refused) {
+        Some(option) => Err(Usage(format!("`{option}` cannot be used: `tune submit` makes one plain job at a time"))),
+        None => Ok(()),
+    }
+}
