@@ -11,12 +11,16 @@ use crate::view::{self, text};
 pub const SEED: &str = "seed";
 /// A choice with more values than this cannot have a panel for each, and shows only the values that were tried.
 const MOST_LEVELS: u64 = 30;
+/// An `expr` has no scale of its own, so it gets a log scale when its largest value is this many times its smallest.
+const WIDEST_LINEAR: f64 = 100.0;
 
 #[derive(Serialize)]
 pub struct ParameterAxis {
     name: String,
     /// The page can show a panel for each of its values.
     is_facet: bool,
+    /// An `expr` works it out from other parameters.
+    is_derived: bool,
     log: bool,
     /// The range in today's study file.
     range: Option<[f64; 2]>,
@@ -24,6 +28,8 @@ pub struct ParameterAxis {
     labels: Option<Vec<String>>,
     /// The value of each trial, by its number. It is `None` where the trial lacks the parameter.
     values: Vec<Option<f64>>,
+    /// The trials whose value is null, which has no place on a range. For a choice it is one of the labels.
+    nulls: Vec<usize>,
 }
 
 pub fn of(study: &Study) -> Vec<ParameterAxis> {
@@ -38,7 +44,7 @@ pub fn facet_names(study: &Study) -> Vec<&str> {
 
 /// The values of a short choice.
 fn listed(domain: &Domain) -> Vec<Value> {
-    let is_choice = matches!(domain, Domain::Choice(_) | Domain::Sets(_));
+    let is_choice = matches!(domain.without_null(), Domain::Choice(_) | Domain::Sets(_));
     let count = domain.count().filter(|count| is_choice && *count <= MOST_LEVELS).unwrap_or(0);
     (0..count).map(|index| domain.nth(index)).collect()
 }
@@ -46,22 +52,25 @@ fn listed(domain: &Domain) -> Vec<Value> {
 fn axis(study: &Study, name: &str) -> ParameterAxis {
     let domain = study.spec.space.parameter(name).map(|parameter| &parameter.domain);
     let given: Vec<Option<&Value>> = study.trials.iter().map(|trial| trial.params.get(name)).collect();
-    let is_range = |domain: &&Domain| domain.is_ordered() && !matches!(domain, Domain::Choice(_));
-    let are_numbers = given.iter().flatten().all(|value| value.as_f64().is_some());
-    let Some(range) = domain.filter(is_range).filter(|_| are_numbers) else {
-        return choice(study, name, domain, &given);
-    };
     let values: Vec<Option<f64>> = given.iter().map(|value| value.and_then(Value::as_f64)).collect();
-    let is_log = matches!(
-        range,
-        Domain::Float { log: true, .. } | Domain::Int { log: true, .. } | Domain::Points { log: true, .. }
-    );
+    let are_numbers = given.iter().flatten().all(|value| value.as_f64().is_some() || **value == Value::Null);
+    let numbers = || values.iter().flatten().copied();
+    let (low, high) = (numbers().fold(f64::MAX, f64::min), numbers().fold(f64::MIN, f64::max));
+    let (range, is_log) = match domain.map(Domain::without_null) {
+        Some(Domain::Derived(_)) if are_numbers => (None, high > WIDEST_LINEAR * low),
+        Some(range) if are_numbers && range.is_ordered() && !matches!(range, Domain::Choice(_)) => {
+            (range.decode(0.0).as_f64().zip(range.decode(1.0).as_f64()).map(Into::into), range.is_log())
+        }
+        _ => return choice(study, name, domain, &given),
+    };
     ParameterAxis {
         name: text::printable(name),
         is_facet: false,
-        log: is_log && values.iter().flatten().all(|value| *value > 0.0),
-        range: range.decode(0.0).as_f64().zip(range.decode(1.0).as_f64()).map(Into::into),
+        is_derived: domain.is_some_and(|domain| domain.expression().is_some()),
+        log: is_log && low > 0.0,
+        range,
         labels: None,
+        nulls: (0..given.len()).filter(|trial| given[*trial] == Some(&Value::Null)).collect(),
         values,
     }
 }
@@ -72,14 +81,16 @@ fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&V
     let listed = domain.map(listed).unwrap_or_default();
     let values = listed.iter().chain(given.iter().flatten().copied());
     let mut met: IndexMap<String, &Value> = values.map(|value| (value.identity(), value)).collect();
-    let are_numbers = met.values().all(|value| value.as_f64().is_some());
+    let are_numbers = met.values().all(|value| value.as_f64().is_some() || **value == Value::Null);
     let place = |value: &Value| if are_numbers { value.as_f64() } else { domain?.encode(value) };
     met.sort_by(|_, a, _, b| place(a).unwrap_or(f64::MAX).total_cmp(&place(b).unwrap_or(f64::MAX)));
     ParameterAxis {
         name: text::printable(name),
         is_facet: facet_names(study).contains(&name),
+        is_derived: domain.is_some_and(|domain| domain.expression().is_some()),
         log: false,
         range: None,
+        nulls: Vec::new(),
         labels: Some(met.values().map(|value| text::value(study, name, value)).collect()),
         values: given.iter().map(|value| Some(met.get_index_of(&(*value)?.identity())? as f64)).collect(),
     }

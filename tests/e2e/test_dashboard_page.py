@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from browsers import column, described, listed, open_file, pixels, sort_by
+from browsers import axis, column, described, listed, open_file, pixels, point, sort_by
 from dashboards import Served, pruned_search, shell_study, write_shell_study
 from harness import REPOSITORY, Project, wait_until
 from playwright.sync_api import expect
@@ -326,3 +326,24 @@ def test_random_names_and_numbers_stay_distinct_when_shortened(page):
     for values, texts in zip(columns, written, strict=True):
         assert len(set(texts)) == len(values)
         assert [float(text) for text in texts] == pytest.approx(values, rel=0.01, abs=0)
+
+
+def test_derived_and_nullable_parameters_are_numbers_on_their_axes(page, project):
+    tables = """
+        trials = 16
+        sampler.kind = "random"
+        space.gap = { log_uniform = [1e-3, 0.1] }
+        space.gamma = { expr = "1 - gap" }
+        space.clip = { log_uniform = [0.1, 10], nullable = true }
+        space.norm = { choice = [2, 1], nullable = true, weights = [1, 1] }
+    """
+    shell_study(project, "tune report $gamma 1", tables)
+    open_file(page, project)
+    trials = {trial["id"]: trial["params"] for trial in project.export()["trials"]}
+    nulls = sorted(trial for trial, params in trials.items() if params["clip"] is None)
+    expect(axis(page, "norm").locator(".tick")).to_have_text(["1", "2", "null"])
+    described(page, "#scatter :last-child >", r"gamma: 16 trials, x from 0\.\d+ to (0\.99|1\.00)")
+    described(page, "#scatter :nth-child(2) >", r"clip: 16 trials, x \(log\)")
+    page.mouse.click(*point(axis(page, "clip").get_by_text("none")))
+    assert sorted(listed(page)) == nulls != []
+    assert set(column(page, "clip")) == {"null"}

@@ -10,7 +10,7 @@ const showCompare = (() => {
       const known = values.filter((value) => value !== null);
       const best = sign && new Set(known).size > 1 ? sign * Math.max(...known.map((value) => sign * value)) : undefined;
       const cell = (trial, index) => element('td', { className: values[index] === best ? 'best' : '', title: full?.(trial) ?? '' }, write(trial));
-      return known.length > 0 && row(title, trials.map(cell), className);
+      return trials.some((trial) => write(trial)) && row(title, trials.map(cell), className);
     };
     const heading = (trial) =>
       element('th', {}, square(paint(trial)), trialLink(trial.id), ' ', button('×', () => toggleSelected(trial), { ariaLabel: `Remove trial ${trial.id}` }));

@@ -13,7 +13,7 @@ const showContour = (() => {
     const named = (name) => parameters.find((parameter) => parameter.name === name);
     usual ??= study.advice.importance.map(({ name }) => name);
     const byImportance = present([usual.map(named), parameters]);
-    const ordered = [...byImportance.filter(({ labels }) => !labels), ...byImportance];
+    const ordered = [...byImportance.filter(({ labels, is_derived }) => !labels && !is_derived), ...byImportance];
     const y = named(address.get('y'));
     const x = named(address.get('x')) ?? ordered.find((one) => one !== y);
     return [x, y && y !== x ? y : ordered.find((one) => one !== x)];

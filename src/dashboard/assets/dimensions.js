@@ -7,7 +7,7 @@ const STATES = ['completed', 'pruned', 'failed', 'running', 'waiting'];
 const dimensions = remembered(() => {
   const listed = (prefix) => (given) => ({ ...given, key: `${prefix}.${given.name}`, value: ({ id }) => given.values[id] });
   const { sign } = study;
-  const parameters = study.axes.map(listed('p'));
+  const parameters = study.axes.map(listed('p')).map((axis) => ({ ...axis, nulls: new Set(axis.nulls) }));
   const metrics = study.metrics.map(listed('m')).map((metric) => ({ ...metric, isResult: true }));
   const tasks = study.tasks.map(({ name }, place) => ({ key: `t.${name}`, name, sign, isResult: true, value: (trial) => trial.tasks[place]?.mean ?? null }));
   // With tasks a score is an aggregate, and no longer in the metric's unit.
@@ -58,18 +58,21 @@ function nameOf({ key }, most) {
   return found.shortNames[most][found.all.indexOf(found.byKey.get(key))];
 }
 
+/** Whether a `nullable` range gave this trial null. */
+const isNull = (dimension, { id }) => dimension.nulls?.has(id) ?? false;
+
 /** A function that writes the value of any of these trials, or nothing where there is none. */
 function valueWriter(dimension, trials, most = 28) {
   const values = trials.map(dimension.value).filter((value) => value !== null);
   const digits = dimension.labels || dimension.isResult ? 0 : tellingDigits(values);
   const plain = (value) => (Number.isSafeInteger(value) ? String(value) : number(value, digits));
   const write = dimension.labels ? (place) => labelsOf(dimension, most)[place] : dimension.isResult ? columnWriter(values) : plain;
-  return (trial) => (dimension.value(trial) === null ? '' : write(dimension.value(trial)));
+  return (trial) => (dimension.value(trial) !== null ? write(dimension.value(trial)) : isNull(dimension, trial) ? 'null' : '');
 }
 
 /** `lr=0.01`, for each of these parameters that the trial has. `among` are the trials that it must be told from. */
 function settings(trial, parameters = dimensions().parameters, among = [trial]) {
-  return present(parameters.map((one) => one.value(trial) !== null && `${nameOf(one, 24)}=${valueWriter(one, among)(trial)}`));
+  return present(parameters.map((one) => (one.value(trial) !== null || isNull(one, trial)) && `${nameOf(one, 24)}=${valueWriter(one, among)(trial)}`));
 }
 
 function describeTrial(id, further) {

@@ -7,6 +7,22 @@ function spreadOut({ labels, value }, turn = 0.754878) {
   return (trial) => (value(trial) === null ? null : value(trial) + (((trial.id * turn) % 1) - 0.5) * width);
 }
 
+/** A range's scale, with a place to the left of it for the trials that had null, and each trial's value on that. */
+function withNull(parameter, scale) {
+  if (!parameter.nulls.size) return { scale, across: spreadOut(parameter) };
+  const at = (place) => valueAt(scale, scale.range, place);
+  const place = at(-0.2);
+  return {
+    scale: {
+      ...scale,
+      range: [at(-0.3), at(1)],
+      ticks: (low, high, most) => present([low <= place && place <= high && place, high > at(0) && ticksOf(scale, [Math.max(low, at(0)), high], most - 1)]),
+      labels: (ticks) => present([ticks[0] === place && 'null', tickLabels(scale, ticks.filter((tick) => tick !== place))]),
+    },
+    across: (trial) => (isNull(parameter, trial) ? place : parameter.value(trial)),
+  };
+}
+
 const showScatter = (() => {
   const MOST_COLOURED = 500;
   const holder = find('#scatter .multiples');
@@ -21,10 +37,10 @@ const showScatter = (() => {
     const y = dimensionScale(result, trials, { room: 0.06, title: result.name });
     const width = holder.clientWidth / clamped(Math.floor((holder.clientWidth + 20) / 320), 1, parameters.length);
     const picture = (parameter) => {
-      const across = spreadOut(parameter);
+      const { scale, across } = withNull(parameter, bottomScale(parameter, trials, width));
       return {
         title: `${result.name} by ${parameter.name}`,
-        x: bottomScale(parameter, trials, width),
+        x: scale,
         y,
         marks: trialDots(trials, across, result.value, paint.of),
         empty: whyEmpty(`No trial with this parameter has a ${result.name}.`),

@@ -37,7 +37,7 @@ function panels() {
   return [...by.labels.keys(), null].map(panel);
 }
 
-const seriesParameters = () => dimensions().parameters.filter((one) => one !== facet() && !isSeed(one));
+const seriesParameters = () => dimensions().parameters.filter((one) => one !== facet() && !isSeed(one) && !one.is_derived);
 
 /**
  * For each trial, by its number, the number of its series. In a grid, cells that differ only in their panel or seed
