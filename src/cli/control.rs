@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::Usage;
+use super::run::earlier;
 use crate::engine::{self, ControlAnswer, ControlRequest, StudyRequest};
 use crate::journal::{self, Journal, JournalError, Lock, requests};
 use crate::study::{Record, Study};
@@ -40,7 +41,9 @@ pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
                 let (journal, study) = open(dir, &lock)?;
                 let start =
                     StudyRequest { source: study.source.clone(), root: study.root.clone(), ..Default::default() };
-                let (records, answer) = engine::amend(Some(study), &start, Some(request.clone()))?;
+                let mut request = request.clone();
+                earlier::add_to(&mut request, &study, dir).map_err(Usage)?;
+                let (records, answer) = engine::amend(Some(study), &start, Some(request))?;
                 append(journal, &records)?;
                 return Ok(Done { text: answer.map_err(Usage)?, is_running: false });
             }

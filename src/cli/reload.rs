@@ -53,7 +53,11 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
         std::fs::set_permissions(&journal, narrower).context("cannot make the journal as private as the study file")?;
     }
 
-    let request = ControlRequest::Reload { source: Box::new(file.source), accept_changes: args.accept_changes };
+    let request = ControlRequest::Reload {
+        source: Box::new(file.source),
+        accept_changes: args.accept_changes,
+        earlier: Default::default(),
+    };
     let mut done = control::carry_out(&dir, &request)?;
     done.text.extend(kept.iter().map(|setting| format!("\n`--set {}` from before still holds", key_of(setting))));
     done.text.extend((!done.is_running).then_some("\nthe study is not running"));

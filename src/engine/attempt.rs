@@ -9,8 +9,10 @@ use crate::primitives::{CurveHeader, Decision, Repeats, Report, Reward, Step};
 use crate::progress::ProgressEvent;
 use crate::pruner;
 use crate::space::Params;
-use crate::spec::RunRules;
-use crate::study::{Event, Millis, Placement, Reason, RunId, Scorer, Spared, State, Study, Verdict, Warning, millis};
+use crate::spec::{Metric, RunRules};
+use crate::study::{
+    Event, LatestMetrics, Millis, Placement, Reason, RunId, Scorer, Spared, State, Study, Verdict, Warning, millis,
+};
 use crate::wire::{AttemptId, HostId, Started, ToAgent};
 
 /// An agent names its own topics, so their number is bounded here.
@@ -34,6 +36,7 @@ pub struct LiveAttempt {
     pub last_report: Option<Millis>,
     pub stop: Option<StopCause>,
     pub scorer: Scorer,
+    pub metrics: LatestMetrics,
     pub next_check: Option<Step>,
     /// The values that it is given, where they differ from its trial's.
     params: Option<Params>,
@@ -55,6 +58,7 @@ impl LiveAttempt {
             last_report: None,
             stop: None,
             scorer: Scorer::new(&study.spec, study.ladder_of(study.run(run))),
+            metrics: LatestMetrics::default(),
             next_check: None,
             params,
             version: study.version(),
@@ -112,17 +116,17 @@ impl LiveAttempt {
     }
 
     /// Counts the earlier attempts' reports below this step as this attempt's own.
-    fn take_over_at(&mut self, first_step: Step) {
-        for Report(step, reward, _) in std::mem::take(&mut self.earlier) {
-            if step < first_step {
-                self.scorer.push(step, reward.0);
+    fn take_over_at(&mut self, first_step: Step, rules: &Metric) {
+        for report in std::mem::take(&mut self.earlier) {
+            if report.0 < first_step {
+                self.metrics.push(rules, &report, self.scorer.push(report.0, report.1.0));
             }
         }
     }
 
     /// A run that resumes from its last checkpoint may have nothing left to report, not even its final score.
     pub fn take_over_everything(&mut self, study: &Study) {
-        self.take_over_at(Step::MAX);
+        self.take_over_at(Step::MAX, &study.spec.metric);
         if let Some(score) = study.run(self.id.run).finished.filter(|_| self.last_report.is_none()) {
             self.scorer.finish(score.0);
         }
@@ -133,9 +137,7 @@ impl LiveAttempt {
         let is_pruned = |recorder: &Recorder| recorder.study.run(run).state == State::Pruned;
         let was_pruned = is_pruned(recorder);
         let first_output = recorder.outputs.len();
-        reports.retain(|&Report(step, reward, _)| {
-            !is_pruned(recorder) && self.on_report(recorder, step, reward, by_socket)
-        });
+        reports.retain(|report| !is_pruned(recorder) && self.on_report(recorder, report, by_socket));
         if !reports.is_empty() {
             // A verdict's report is stored before the verdict is.
             recorder.outputs.insert(first_output, Output::Store(run, reports));
@@ -147,9 +149,10 @@ impl LiveAttempt {
     }
 
     /// Returns whether the report is to be stored.
-    fn on_report(&mut self, recorder: &mut Recorder, step: Step, reward: Reward, by_socket: bool) -> bool {
+    fn on_report(&mut self, recorder: &mut Recorder, report: &Report, by_socket: bool) -> bool {
+        let &Report(step, reward, _) = report;
         self.last_report = Some(recorder.now);
-        self.take_over_at(step);
+        self.take_over_at(step, &recorder.study.spec.metric);
         match self.scorer.latest_report() {
             Some((latest, _)) if step < latest => {
                 self.warn_of_dropped(recorder, warnings::STEP_ORDER, || warnings::step_went_back(latest, step));
@@ -160,11 +163,13 @@ impl LiveAttempt {
                 if Reward(first) != reward {
                     self.warn_of_dropped(recorder, warnings::REPEATS, || warnings::repeated(step, first, reward.0));
                 }
+                self.metrics.push(&recorder.study.spec.metric, report, false);
                 return self.scorer.repeats() == Repeats::First;
             }
             _ => {}
         }
         let counts = self.scorer.push(step, reward.0);
+        self.metrics.push(&recorder.study.spec.metric, report, counts);
         if !self.warnings.contains_key(warnings::STEP_UNITS)
             && let Some(warning) = warnings::far_past_the_end(&recorder.study, self.id.run, step)
         {
@@ -199,8 +204,19 @@ impl LiveAttempt {
         counted.for_each(|warning| recorder.record_warning(self.id.run, warning));
     }
 
+    pub fn record_metrics(&self, recorder: &mut Recorder) {
+        let (study, run) = (&recorder.study, self.id.run);
+        let metrics = self.metrics.named(&study.spec.metric);
+        if !study.last_metrics(study.run(run)).equals(&metrics) {
+            recorder.record(Event::Measured { run, metrics });
+        }
+    }
+
     fn judge(&mut self, recorder: &mut Recorder) {
         let run = self.id.run;
+        if self.scorer.has_finite_reward() {
+            self.record_metrics(recorder);
+        }
         while let Some(verdict) = pruner::judge(&recorder.study, recorder.study.run(run), &self.scorer) {
             let Some(progress) = self.scorer.progress() else { break };
             let verdict = unless_spared(&recorder.study, run, verdict);
@@ -219,7 +235,7 @@ impl LiveAttempt {
         let run = self.id.run;
         if recorder.study.run(run).state == State::Running {
             self.last_report = Some(recorder.now);
-            self.take_over_at(Step::MAX);
+            self.take_over_at(Step::MAX, &recorder.study.spec.metric);
             self.scorer.finish(score.0);
             self.next_check = None;
             if recorder.study.spec.run.checkpoints {

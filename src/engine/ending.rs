@@ -25,7 +25,9 @@ impl Engine {
         let Some(mut live) = self.unbook(run) else { return };
         live.take_over_everything(self.study());
         let (stop, leaving) = (live.stop.clone(), self.hosts[&live.host].leaving.clone());
+        let tail = ended.tail.clone();
         let ending = outcome::ending(&self.study().spec, stop, leaving, ended, live.scorer.progress());
+        let ending = outcome::unless_unmeasured(ending, &self.study().spec.metric, &live.metrics, tail);
         self.conclude(live, ending, 0);
     }
 
@@ -61,6 +63,9 @@ impl Engine {
         // A verdict has recorded the progress of the run that it pruned.
         let progress = live.scorer.progress().filter(|_| ending != Ending::Pruned || was_killed);
         let is_told = !(self.phase.is_halting() && matches!(ending, Ending::Interrupted(_)));
+        if ending == Ending::Completed {
+            live.record_metrics(&mut self.recorder);
+        }
         self.recorder.record(Event::AttemptEnded { run: id, ending, progress, retry });
 
         let (host, state) = (self.hosts[&live.host].name.clone(), self.study().run(id).state);
@@ -139,7 +144,11 @@ impl Engine {
         }
         let run = self.recorder.study.run(id);
         run.attempts.last().into_iter().for_each(|attempt| self.run_length.note(attempt));
-        run.purpose != Purpose::Confirm && self.update_best(run.trial)
+        let (study, trial, purpose) = (&self.recorder.study, run.trial, run.purpose);
+        if self.best == Some(trial) && study.breach(study.trial(trial)).is_some() {
+            self.find_best();
+        }
+        purpose != Purpose::Confirm && self.update_best(trial)
     }
 
     pub(super) fn best_score(&self) -> Option<f64> {
@@ -154,7 +163,7 @@ impl Engine {
     fn update_best(&mut self, id: TrialId) -> bool {
         let (study, trial) = (self.study(), self.study().trial(id));
         let upward = |score| study.spec.direction.upward(score);
-        let score = (!study.lacks_runs(trial)).then(|| study.completed_score(trial)).flatten();
+        let score = (!study.lacks_runs(trial)).then(|| study.feasible_score(trial)).flatten();
         let is_best = score.is_some_and(|score| self.best_score().is_none_or(|best| upward(score) > upward(best)));
         self.best = if is_best { Some(id) } else { self.best };
         is_best

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::primitives::{CodeSnapshot, CurveHeader, Report};
 use crate::progress::ProgressEvent;
-use crate::sampler::{Observation, Sampler};
+use crate::sampler::{EarlierStudy, News, Sampler};
 use crate::space::Params;
 use crate::spec::{Confirm, Source};
-use crate::study::{Record, RunId, TrialId};
+use crate::study::{MetricValues, Record, RunId, TrialId};
 use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
 
 /// What one start of `tune` asks of a study.
@@ -26,10 +26,20 @@ pub struct StudyRequest {
     pub confirm: Option<Confirm>,
     /// Confirm these as well.
     pub confirm_trials: Vec<TrialId>,
+    pub earlier: EarlierResults,
     /// The copy of the code to start from, if it is not the stored one.
     pub snapshot: Option<CodeSnapshot>,
     /// How long the job that `tune submit` has started this process in has left.
     pub time_left: Option<Duration>,
+}
+
+/// What a version of the study file needs from disk, beside the journal.
+#[derive(Clone, Debug, Default)]
+pub struct EarlierResults {
+    /// The studies of `warm_start`.
+    pub studies: Vec<EarlierStudy>,
+    /// From the curves of completed runs, for the metrics that an edit has named since.
+    pub metrics: Vec<(RunId, MetricValues)>,
 }
 
 /// What another `tune` command asks of a study.
@@ -41,6 +51,9 @@ pub enum ControlRequest {
     Reload {
         source: Box<Source>,
         accept_changes: bool,
+        /// The process that carries the request out reads these, since only it knows which runs have ended by then.
+        #[serde(skip)]
+        earlier: EarlierResults,
     },
     Kill(TrialId),
     Add {
@@ -99,7 +112,7 @@ pub struct Proposal {
     pub(super) trial: Option<(TrialId, Params)>,
     /// The budget for repeats has room for one more.
     pub(super) may_repeat: bool,
-    pub(super) news: Vec<Observation>,
+    pub(super) news: News,
 }
 
 /// What the sampler would run next.
@@ -113,7 +126,7 @@ pub enum Suggestion {
 
 impl Proposal {
     pub fn make(self, sampler: &mut Sampler) -> Suggestion {
-        self.news.into_iter().for_each(|observation| sampler.observe(observation));
+        sampler.hear(self.news);
         let repeat = self.may_repeat.then(|| sampler.repeat()).flatten().map(Suggestion::Repeat);
         let new_trial = || self.trial.map(|(trial, fixed)| Suggestion::Trial(sampler.propose(trial, &fixed)));
         repeat.or_else(new_trial).unwrap_or(Suggestion::Nothing)

@@ -26,7 +26,7 @@ mod warnings;
 
 use std::collections::BTreeMap;
 
-pub use io::{ControlAnswer, ControlRequest, Input, Output, Proposal, StudyRequest, Suggestion};
+pub use io::{ControlAnswer, ControlRequest, EarlierResults, Input, Output, Proposal, StudyRequest, Suggestion};
 pub use preview::Preview;
 pub use requests::amend;
 

@@ -3,8 +3,8 @@
 use humantime::format_duration;
 
 use super::attempt::StopCause;
-use crate::spec::{Mode, Spec};
-use crate::study::{Ending, Failure, Progress, Reason};
+use crate::spec::{Metric, Mode, Spec};
+use crate::study::{Ending, Failure, LatestMetrics, Progress, Reason, named_metrics};
 use crate::wire::{Ended, Exit, ReportSource};
 
 /// For an attempt that was not pruned. `leaving` is why its host is going away, if it is.
@@ -38,6 +38,23 @@ pub fn ending(
         (None, Exit::Signal(name)) => (crash(Reason::Signal, &ended), format!("killed by {name}")),
     };
     Ending::Failed(Failure { reason, detail, tail: ended.tail })
+}
+
+/// Fails a run that would have completed, if it has no finite value for a metric of `require` or `also`.
+pub fn unless_unmeasured(ending: Ending, rules: &Metric, metrics: &LatestMetrics, tail: String) -> Ending {
+    const MOST_LISTED: usize = 8;
+    let values = metrics.named(rules);
+    let lacks = |name: &&String| values.get(*name).is_none_or(|value| value.finite().is_none());
+    let Some(name) = named_metrics(rules).find(lacks).filter(|_| ending == Ending::Completed) else { return ending };
+    let key = if rules.also.contains_key(name) { "also" } else { "require" };
+    let reported: Vec<String> = metrics.names().take(MOST_LISTED).map(|name| format!("`{name}`")).collect();
+    let cause = match values.get(name) {
+        Some(value) => format!("its last value is {}", value.0),
+        None if reported.is_empty() => "the run reported no `metrics`".to_owned(),
+        None => format!("the run reported only others, such as {}", reported.join(", ")),
+    };
+    let detail = format!("`[metric] {key}` needs `{name}`, but {cause}");
+    Ending::Failed(Failure { reason: Reason::MissingMetric, detail, tail })
 }
 
 /// A stop does not undo an exit that came before it. A crash just before an interruption is still not counted, since

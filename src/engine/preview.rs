@@ -49,7 +49,7 @@ impl Preview {
                 }
                 if task == 0 {
                     let fixed = spec.starts.get(trial as usize).cloned().unwrap_or_default();
-                    self.recorder.take_news().into_iter().for_each(|observation| sampler.observe(observation));
+                    sampler.hear(self.recorder.take_news());
                     let params = sampler.propose(TrialId(trial), &fixed);
                     self.recorder.record(Event::TrialCreated { trial: TrialId(trial), params, bracket: None });
                 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Output, StudyRequest};
+use super::{EarlierResults, Output, StudyRequest};
 use crate::primitives::Step;
 use crate::progress::ProgressEvent;
 use crate::pruner;
-use crate::sampler::Observation;
+use crate::sampler::{EarlierStudy, News, Observation};
 use crate::spec::{Source, Spec};
 use crate::study::{Event, Ladder, Millis, Record, Request, RunId, Study, StudyError, TrialId, Warning};
 use crate::wire::{HostId, ToAgent};
@@ -17,6 +17,9 @@ pub struct Recorder {
     pub outputs: Vec<Output>,
     /// Trials that changed since the sampler last heard of them.
     unobserved: BTreeSet<TrialId>,
+    /// The studies of `warm_start`, and whether the sampler has heard of them.
+    earlier: Vec<EarlierStudy>,
+    is_earlier_heard: bool,
     /// The tasks' ranges as the sampler last heard of them. When one moves, so does every trial's score.
     observed_ranges: Vec<Option<[f64; 2]>>,
     /// The topics of the warnings that this process has displayed.
@@ -44,17 +47,25 @@ impl Recorder {
             }
         };
         request.snapshot.iter().for_each(|snapshot| recorder.record(Event::SnapshotTaken(snapshot.clone())));
+        recorder.take_over(request.earlier.clone());
         Ok((recorder, edited || request.snapshot.is_some()))
     }
 
     /// `spec` is what `source` says.
-    pub fn reconfigure(&mut self, source: Source, spec: &Spec) {
+    pub fn reconfigure(&mut self, source: Source, spec: &Spec, earlier: EarlierResults) {
         let request = StudyRequest { source, root: self.study.root.clone(), ..StudyRequest::default() };
         self.record(configured(Some(&self.study), spec, &request));
+        self.take_over(earlier);
+    }
+
+    fn take_over(&mut self, EarlierResults { studies, metrics }: EarlierResults) {
+        self.earlier = studies;
+        metrics.into_iter().for_each(|(run, metrics)| self.record(Event::Measured { run, metrics }));
     }
 
     /// A new sampler has heard of no trial.
     pub fn forget_observations(&mut self) {
+        self.is_earlier_heard = false;
         self.unobserved.extend(self.study.trials.iter().map(|trial| trial.id));
     }
 
@@ -63,6 +74,8 @@ impl Recorder {
             now: study.now,
             outputs: records.into_iter().map(Output::Record).collect(),
             unobserved: study.trials.iter().map(|trial| trial.id).collect(),
+            earlier: Vec::new(),
+            is_earlier_heard: false,
             observed_ranges: Vec::new(),
             displayed_topics: BTreeSet::new(),
             study,
@@ -114,13 +127,15 @@ impl Recorder {
         }
     }
 
-    pub fn take_news(&mut self) -> Vec<Observation> {
+    pub fn take_news(&mut self) -> News {
         let ranges: Vec<_> = self.study.task_names().flatten().map(|task| self.study.task_range(task)).collect();
         if std::mem::replace(&mut self.observed_ranges, ranges) != self.observed_ranges {
             self.forget_observations();
         }
         let trials = std::mem::take(&mut self.unobserved);
-        trials.into_iter().map(|trial| Observation::of(&self.study, trial)).collect()
+        let observations = trials.into_iter().map(|trial| Observation::of(&self.study, trial)).collect();
+        let is_heard = std::mem::replace(&mut self.is_earlier_heard, true);
+        News { earlier: if is_heard { Vec::new() } else { self.earlier.clone() }, observations }
     }
 }
 

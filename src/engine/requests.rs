@@ -1,7 +1,7 @@
 //! Checks a user's request against the study and records it, whether or not the study is running.
 
 use super::recorder::Recorder;
-use super::{ControlAnswer, ControlRequest, Output, StudyRequest};
+use super::{ControlAnswer, ControlRequest, EarlierResults, Output, StudyRequest};
 use crate::pruner;
 use crate::space::Params;
 use crate::spec::{Mode, Source, Spec};
@@ -33,8 +33,8 @@ pub(super) fn record(recorder: &mut Recorder, request: ControlRequest) -> Contro
         ControlRequest::Stop => (Request::Stop, "stopping".to_owned()),
         ControlRequest::Drain => (Request::Drain, "starting no more runs".to_owned()),
         ControlRequest::Reload { source, .. } if *source == recorder.study.source => return Ok(NO_CHANGE.to_owned()),
-        ControlRequest::Reload { source, accept_changes } => {
-            (Request::Reload, reload(recorder, *source, accept_changes)?)
+        ControlRequest::Reload { source, accept_changes, earlier } => {
+            (Request::Reload, reload(recorder, *source, accept_changes, earlier)?)
         }
         ControlRequest::Kill(trial) => {
             check_kill(&recorder.study, trial)?;
@@ -51,7 +51,7 @@ pub(super) fn record(recorder: &mut Recorder, request: ControlRequest) -> Contro
 
 const NO_CHANGE: &str = "nothing has changed";
 
-fn reload(recorder: &mut Recorder, source: Source, accept_changes: bool) -> ControlAnswer {
+fn reload(recorder: &mut Recorder, source: Source, accept_changes: bool, earlier: EarlierResults) -> ControlAnswer {
     let study = &recorder.study;
     let spec = Spec::parse_to_run(&source).map_err(|error| error.to_string())?;
     let changes = spec.changes_from(&study.spec);
@@ -74,7 +74,7 @@ fn reload(recorder: &mut Recorder, source: Source, accept_changes: bool) -> Cont
         ));
     }
     let done = if changes.is_empty() { NO_CHANGE.to_owned() } else { format!("reloaded:{}", listed(false)) };
-    recorder.reconfigure(source, &spec);
+    recorder.reconfigure(source, &spec, earlier);
     Ok(done)
 }
 

@@ -7,7 +7,7 @@ mod score_scale;
 mod seed_means;
 mod unit_cube;
 
-pub use gaussian_process::{GaussianProcess, Hyperparameters, Scatter, TrainingPoint};
+pub use gaussian_process::{GaussianProcess, Hyperparameters, Prediction, Scatter, TrainingPoint};
 pub use kernel::{Kernel, VariancePriors, rational_quadratic};
 pub use score_scale::{ScoreScale, mean};
 pub use seed_means::{CompletedTrial, Posterior, SeedMeans, SeedOutcome, is_noiseless};

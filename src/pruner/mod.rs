@@ -4,6 +4,7 @@ mod asha;
 mod auto;
 mod discordance;
 mod hyperband;
+mod rivals;
 pub mod tasks;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -42,9 +43,11 @@ pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
         return None;
     }
     let value = Reward(scorer.rung_value());
-    let (pool, direction) = (study.pool_of(run, rung), study.spec.direction);
+    let (pool, direction) = (rivals::at(study, run, rung, value.0), study.spec.direction);
     let others = pool.ascending().len();
-    let kept = quota(study, run, ladder, rung, others + 1);
+    let is_measured = study.spec.metric.also.keys().all(|name| study.metrics_at(run, rung).get(name).is_some());
+    let kept = quota(study, run, ladder, rung, others + 1).filter(|_| is_measured);
+    let spared = if is_measured { Spared::UnprovenRung } else { Spared::Unmeasured };
     let better = value.finite().map(|value| pool.strictly_better_than(value, direction));
     let goes_on = step >= ladder.max_step || better.is_some_and(|better| kept.is_none_or(|kept| better < kept));
     Some(Verdict {
@@ -53,9 +56,9 @@ pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
         value,
         rank: better.unwrap_or(others) as u32 + 1,
         of: others as u32 + 1,
-        cutoff: kept.and_then(|kept| nth_best(pool, kept, direction)),
+        cutoff: kept.and_then(|kept| nth_best(&pool, kept, direction)),
         decision: if goes_on { Decision::Continue } else { Decision::Prune },
-        spared: (kept.is_none() && better.is_some()).then_some(Spared::UnprovenRung),
+        spared: (kept.is_none() && better.is_some()).then_some(spared),
     })
 }
 

@@ -4,7 +4,11 @@
 //!
 //! - It could not reach the leaders even with the best score yet seen on every task that it has still to run.
 //! - It has been on two tasks or more, and is in the worse half even when its weakest task is left out.
+//!
+//! Under `require` or `also` only the first case holds, since the better half may be the costly one, and the leaders
+//! are those of the trial's rivals.
 
+use super::rivals;
 use crate::spec::{Aggregate, Direction, Tasks};
 use crate::study::aggregate::{mean, normalised, over_tasks};
 use crate::study::{Purpose, Run, State, Study, Trial, Verdict};
@@ -55,7 +59,7 @@ pub fn is_judged(study: &Study, run: &Run) -> bool {
 /// `live` is the task that the trial is running now.
 fn behind(study: &Study, trial: &Trial, live: Option<(&str, TaskResult)>) -> Option<String> {
     let (tasks, direction) = (study.spec.tasks.as_ref()?, study.spec.direction);
-    let leader = last_leader(study)?;
+    let leader = last_leader(study, trial)?;
     let result = |name: &String| match live {
         Some((task, result)) if task == name => Some(result),
         _ => completed_result(study, study.find_run(trial.id, study.first_replicate(trial)?, Some(name))?),
@@ -72,7 +76,7 @@ fn behind(study: &Study, trial: &Trial, live: Option<(&str, TaskResult)>) -> Opt
         return Some(format!("{after}, the best scores seen on the rest would not bring it among the best {LEADERS}"));
     }
     without_weakest
-        .filter(|share| *share < 0.5)
+        .filter(|share| *share < 0.5 && !study.has_objectives())
         .map(|_| format!("{after}, it is in the worse half even without its weakest task"))
 }
 
@@ -96,9 +100,11 @@ fn best_case(study: &Study, tasks: &Tasks, results: &[Option<TaskResult>]) -> Op
 }
 
 /// The score of the last of the leaders; `None` until there are that many.
-fn last_leader(study: &Study) -> Option<f64> {
+fn last_leader(study: &Study, trial: &Trial) -> Option<f64> {
     let (latest, direction) = (study.trials.iter().rev(), study.spec.direction);
-    let mut scores: Vec<f64> = latest.filter_map(|trial| study.completed_score(trial)).take(TRIALS_SEARCHED).collect();
+    let scored = latest.filter_map(|other| Some((other, study.feasible_score(other)?))).take(TRIALS_SEARCHED);
+    let rivals = scored.filter(|(other, _)| rivals::is_no_costlier_so_far(study, other, trial));
+    let mut scores: Vec<f64> = rivals.map(|(_, score)| score).collect();
     scores.sort_by(|a, b| direction.upward(*b).total_cmp(&direction.upward(*a)));
     scores.get(LEADERS - 1).copied()
 }

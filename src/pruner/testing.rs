@@ -1,6 +1,6 @@
 //! Trains curves through the real scorer and pruner, for the tests of pruners and samplers.
 
-use crate::primitives::{Decision, Step};
+use crate::primitives::{Decision, Reward, Step};
 use crate::space::Params;
 use crate::spec::{Source, Spec};
 use crate::study::{
@@ -54,6 +54,10 @@ impl TestStudy {
     pub fn attempt(&mut self, run: RunId) -> TestRun {
         self.apply(Event::AttemptStarted { run, host: String::new(), place: Placement::default() });
         TestRun { run, scorer: Scorer::new(&self.study.spec, self.study.ladder.as_ref()) }
+    }
+
+    pub fn measure(&mut self, training: &TestRun, name: &str, value: f64) {
+        self.apply(Event::Measured { run: training.run, metrics: [(name.to_owned(), Reward(value))].into() });
     }
 
     pub fn next_check(&self, training: &TestRun) -> Option<Step> {

@@ -41,8 +41,8 @@ pub enum RuntimeError {
 /// Where other `tune` commands' requests come from.
 pub struct Control<'a> {
     pub inbox: RequestInbox,
-    /// Refuses what the engine cannot judge, such as a GPU that this machine lacks.
-    pub check: &'a dyn Fn(&Study, &ControlRequest) -> Result<(), String>,
+    /// Refuses what the engine cannot judge, such as a GPU that this machine lacks, and adds what it cannot read.
+    pub check: &'a dyn Fn(&Study, &mut ControlRequest) -> Result<(), String>,
 }
 
 /// Runs the study until it closes, and returns the first signal that asked it to, if any.
@@ -135,7 +135,8 @@ impl Runtime<'_> {
             && let Some((taken, request)) = self.control.inbox.take()
         {
             let request = request.map_err(|error| format!("the study may run another version of tune: {error}"));
-            match request.and_then(|request| (self.control.check)(self.engine.study(), &request).map(|()| request)) {
+            let checked = |mut request| (self.control.check)(self.engine.study(), &mut request).map(|()| request);
+            match request.and_then(checked) {
                 Ok(request) => {
                     self.asking = Some(taken);
                     self.handle(Input::Control(request))?;

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::observation::TrialResults;
+use super::projection::final_values;
+use super::standing::standings;
 use crate::model::UnitPoint;
-use crate::study::{TrialId, stages};
+use crate::study::TrialId;
+use crate::study::stages::{self, StageValues};
 
 /// The earliest trials cover the space, so they are kept for good.
 const KEPT_EARLIEST: usize = 64;
@@ -24,12 +27,26 @@ pub struct TrialHistory {
 }
 
 pub struct Rated<'a> {
+    pub id: TrialId,
     pub point: &'a UnitPoint,
     /// Merits are roughly standard normal over all trials, and higher is better.
     pub merit: f64,
     pub failed: bool,
     /// How many seeds the merit rests on.
     pub seeds: usize,
+    /// Under `also`, the final reward and each further objective, known or projected. Higher is better.
+    pub objectives: Vec<Option<f64>>,
+    /// The final margin on each condition of `require`, known or projected.
+    pub margins: Vec<Option<f64>>,
+    /// It orders the trials by all their objectives and conditions. Without any, it is the merit.
+    pub standing: f64,
+}
+
+impl Rated<'_> {
+    /// Whether it meets `require`, as far as is known.
+    pub fn is_feasible(&self) -> bool {
+        self.margins.iter().flatten().all(|margin| *margin >= 0.0)
+    }
 }
 
 /// Both lists are in the order of creation.
@@ -49,7 +66,7 @@ impl RatedTrials<'_> {
     /// Indices into `rated`.
     pub fn best_first(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.rated.len()).collect();
-        order.sort_by(|a, b| self.rated[*b].merit.total_cmp(&self.rated[*a].merit));
+        order.sort_by(|a, b| self.rated[*b].standing.total_cmp(&self.rated[*a].standing));
         order
     }
 }
@@ -64,9 +81,10 @@ impl TrialHistory {
 
     fn forget(&mut self) {
         // A trial's number of seeds comes first, since a leader's mean is often below the luckiest single scores.
-        let seeds = self.trials.values().map(|(_, results)| results.seeds.len());
-        let merits = seeds.zip(self.merits().into_iter().map(|merit| merit.unwrap_or(f64::MIN)));
-        let trials = self.trials.keys().copied().zip(merits);
+        let rated = self.evidence().rated.into_iter().filter(|trial| !trial.failed);
+        let standings: BTreeMap<TrialId, f64> = rated.map(|trial| (trial.id, trial.standing)).collect();
+        let standing = |id: &TrialId| standings.get(id).copied().unwrap_or(f64::MIN);
+        let trials = self.trials.iter().map(|(id, (_, results))| (*id, (results.seeds.len(), standing(id))));
         let mut middle: Vec<_> = trials.take(self.trials.len() - KEPT_LATEST).skip(KEPT_EARLIEST).collect();
         middle.sort_by(|a, b| b.1.0.cmp(&a.1.0).then(b.1.1.total_cmp(&a.1.1)));
         for (trial, _) in &middle[KEPT_BEST..] {
@@ -77,15 +95,52 @@ impl TrialHistory {
     pub fn evidence(&self) -> RatedTrials<'_> {
         let merits = self.merits();
         let worst = merits.iter().flatten().copied().fold(FAILURE_MERIT, f64::min);
+        let (objectives, margins) = (self.final_objectives(), self.final_values_of(|results| &results.margins));
         let mut evidence = RatedTrials::default();
-        for ((point, results), merit) in self.trials.values().zip(merits) {
+        for (index, ((&id, (point, results)), merit)) in self.trials.iter().zip(merits).enumerate() {
             let (failed, seeds) = (results.failed, results.seeds.len().max(1));
+            let [objectives, margins] = [&objectives, &margins].map(|all| all.iter().map(|each| each[index]).collect());
             match merit.or(failed.then_some(worst)) {
-                Some(merit) => evidence.rated.push(Rated { point, merit, failed, seeds }),
+                Some(merit) => {
+                    evidence.rated.push(Rated {
+                        id,
+                        point,
+                        merit,
+                        failed,
+                        seeds,
+                        objectives,
+                        margins,
+                        standing: merit,
+                    });
+                }
                 None => evidence.pending.push(point),
             }
         }
+        if !objectives.is_empty() || !margins.is_empty() {
+            let standings = standings(&evidence.rated);
+            evidence.rated.iter_mut().zip(standings).for_each(|(trial, standing)| trial.standing = standing);
+        }
         evidence
+    }
+
+    /// For each of several quantities, every trial's value.
+    fn final_values_of(&self, quantities: fn(&TrialResults) -> &Vec<StageValues>) -> Vec<Vec<Option<f64>>> {
+        let all = self.trials.values().map(|(_, results)| quantities(results));
+        let count = all.clone().next().map_or(0, Vec::len);
+        (0..count).map(|quantity| final_values(all.clone().map(|each| &each[quantity]))).collect()
+    }
+
+    /// The reward, which is the worst one for a failure, and the objectives of `also`. Without those it is empty.
+    fn final_objectives(&self) -> Vec<Vec<Option<f64>>> {
+        let mut objectives = self.final_values_of(|results| &results.objectives);
+        if !objectives.is_empty() {
+            let all = self.trials.values().map(|(_, results)| results);
+            let rewards = final_values(all.clone().map(|results| &results.stages));
+            let worst = rewards.iter().flatten().copied().reduce(f64::min);
+            objectives
+                .insert(0, all.zip(rewards).map(|(results, own)| if results.failed { worst } else { own }).collect());
+        }
+        objectives
     }
 
     /// The trials that have completed a seed and failed on none.

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::model::{self, SeedOutcome};
 use crate::space::Params;
+use crate::spec::Direction;
 use crate::study::stages::{Stage, StageValues};
-use crate::study::{State, Study, Trial, TrialId};
+use crate::study::{RunMetrics, State, Study, Trial, TrialId};
 
 /// It owns its data, so that the sampler can work on another thread.
 #[derive(Clone, Debug)]
@@ -17,7 +18,7 @@ pub struct Observation {
 
 #[derive(Clone, Debug, Default)]
 pub struct TrialResults {
-    /// Whether a run crashed or diverged. The other fields are then empty.
+    /// Whether a run crashed or diverged. It then has no values.
     pub failed: bool,
     /// They are finite. A trial that has just started has none.
     pub stages: StageValues,
@@ -25,6 +26,10 @@ pub struct TrialResults {
     pub seeds: Vec<SeedOutcome>,
     /// The number of seeds that are waiting or running.
     pub pending_seeds: usize,
+    /// For each objective of `also`, with higher being better.
+    pub objectives: Vec<StageValues>,
+    /// For each condition of `require`, how far inside it the trial is. At the end, that is its worst run's margin.
+    pub margins: Vec<StageValues>,
 }
 
 impl Observation {
@@ -35,11 +40,12 @@ impl Observation {
 }
 
 fn results(study: &Study, trial: &Trial) -> TrialResults {
-    let runs = study.own_runs(trial);
+    let (runs, rules) = (study.own_runs(trial), &study.spec.metric);
     let diverged = runs.clone().filter(|run| run.state == State::Pruned).filter_map(|run| run.verdicts.last());
     if runs.clone().any(|run| run.state == State::Failed) || diverged.into_iter().any(|last| !last.value.0.is_finite())
     {
-        return TrialResults { failed: true, ..TrialResults::default() };
+        let (objectives, margins) = (vec![Vec::new(); rules.also.len()], vec![Vec::new(); rules.require.len()]);
+        return TrialResults { failed: true, objectives, margins, ..TrialResults::default() };
     }
     let verdicts = runs.clone().next().map_or(&[][..], |first| &first.verdicts);
     let at_rungs = verdicts.iter().filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
@@ -51,6 +57,31 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
     let seeds = study.seed_outcomes(trial);
     let ends: Vec<f64> = seeds.iter().map(|seed| seed.score.midpoint(seed.smoothed)).collect();
     stages.extend((!ends.is_empty()).then(|| (Stage::End, model::mean(&ends))));
-    let pending: BTreeSet<u64> = runs.filter(|run| !run.state.has_ended()).map(|run| run.replicate).collect();
-    TrialResults { failed: false, stages, seeds, pending_seeds: pending.len() }
+    let pending: BTreeSet<u64> = runs.clone().filter(|run| !run.state.has_ended()).map(|run| run.replicate).collect();
+
+    let objective = |(name, direction): (&String, &Direction)| {
+        let end = study.trial_metric(trial, name).filter(|_| !seeds.is_empty());
+        let values = metric_stages(study, trial, |metrics| metrics.get(name), end).into_iter();
+        values.map(|(stage, value)| (stage, direction.upward(value))).collect()
+    };
+    let completed = runs.chain(study.confirmation_runs(trial)).filter(|run| run.state == State::Completed);
+    let margin = |condition| {
+        let end = completed.clone().filter_map(|run| study.last_metrics(run).margin(condition)).reduce(f64::min);
+        metric_stages(study, trial, |metrics| metrics.margin(condition), end)
+    };
+    let (objectives, margins) =
+        (rules.also.iter().map(objective).collect(), rules.require.iter().map(margin).collect());
+    TrialResults { failed: false, stages, seeds, pending_seeds: pending.len(), objectives, margins }
+}
+
+/// A value at each rung of the trial's first run that had one, and then `end`.
+fn metric_stages(
+    study: &Study,
+    trial: &Trial,
+    value: impl Fn(RunMetrics) -> Option<f64>,
+    end: Option<f64>,
+) -> StageValues {
+    let rungs = study.own_runs(trial).take(1).flat_map(|run| run.verdicts.iter().map(move |at| (run, at.rung)));
+    let at_rungs = rungs.filter_map(|(run, rung)| Some((Stage::Rung(rung), value(study.metrics_at(run, rung))?)));
+    at_rungs.chain(end.map(|end| (Stage::End, end))).collect()
 }

@@ -1,12 +1,15 @@
 //! Chooses the trial that earns a further seed under `count = "auto"`: the one with the highest upper confidence bound
-//! on its mean, as in Auer et al., "Finite-time Analysis of the Multiarmed Bandit Problem" (2002).
+//! on its mean, as in Auer et al., "Finite-time Analysis of the Multiarmed Bandit Problem" (2002). Under `also` it is
+//! the least certain trial on the front of those bounds.
 
 #[cfg(test)]
 mod tests;
 
 use super::history::TrialHistory;
+use super::observation::TrialResults;
 use crate::model::{self, CompletedTrial, Dimension, Posterior, SeedMeans};
 use crate::study::TrialId;
+use crate::study::stages::StageValues;
 
 /// Among fewer completed trials than this, the leader is unlikely to stay one.
 const FEWEST_COMPLETED: usize = 4;
@@ -31,13 +34,36 @@ pub fn choose(axes: &[Dimension], history: &TrialHistory) -> Option<TrialId> {
     let deviation = |posterior: &Posterior, pending: usize| {
         posterior.deviation / (1.0 + pending as f64 * (posterior.deviation / means.noise).powi(2)).sqrt()
     };
-    let bounds = completed.iter().zip(&means.posteriors).map(|((id, _, results), posterior)| {
+    let contender = |((id, _, results), posterior): (&(TrialId, _, &TrialResults), &Posterior)| {
         let deviation = deviation(posterior, results.pending_seeds);
+        let at_end =
+            |values: &[StageValues]| values.iter().map(|each| Some(each.last()?.1)).collect::<Option<Vec<_>>>();
+        at_end(&results.margins).filter(|margins| margins.iter().all(|margin| *margin >= 0.0))?;
         // An outlier's wide interval is no sign of promise.
-        (posterior.mean + deviation.min(means.noise), deviation, results.seeds.len() + results.pending_seeds, *id)
-    });
+        let (bound, seeds) = (posterior.mean + deviation.min(means.noise), results.seeds.len() + results.pending_seeds);
+        Some(Contender { id: *id, bound, deviation, seeds, further: at_end(&results.objectives)? })
+    };
+    let mut contenders: Vec<Contender> = completed.iter().zip(&means.posteriors).filter_map(contender).collect();
     // Of equal bounds the earliest is taken, as it is in the ranking.
-    let (_, deviation, seeds, id) = bounds.rev().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    contenders.sort_by(|a, b| b.bound.total_cmp(&a.bound));
+    // Without `also`, the one with the highest bound is the only leader.
+    let mut leaders: Vec<Contender> = Vec::new();
+    for contender in contenders {
+        if !leaders.iter().any(|leader| leader.further.iter().zip(&contender.further).all(|(a, b)| a >= b)) {
+            leaders.push(contender);
+        }
+    }
     // A leader always gets a second seed, since the noise may be larger there than where it was measured.
-    (seeds == 1 || deviation > SETTLED_SHARE * means.spread).then_some(id)
+    leaders.retain(|leader| leader.seeds == 1 || leader.deviation > SETTLED_SHARE * means.spread);
+    leaders.into_iter().rev().max_by(|a, b| a.deviation.total_cmp(&b.deviation)).map(|leader| leader.id)
+}
+
+/// A completed trial that meets `require`.
+struct Contender {
+    id: TrialId,
+    bound: f64,
+    deviation: f64,
+    seeds: usize,
+    /// On the objectives of `also`.
+    further: Vec<f64>,
 }

@@ -1,6 +1,8 @@
 //! The contract that every sampler meets, and what those with a model learn.
 
+mod objectives;
 mod spaces;
+mod warm_start;
 
 use std::collections::{HashSet, VecDeque};
 

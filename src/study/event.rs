@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Confirmation, Ending, Ladder, Millis, Placement, Progress, Purpose, RunId, TrialId, Verdict, Warning};
+use super::{
+    Confirmation, Ending, Ladder, MetricValues, Millis, Placement, Progress, Purpose, RunId, TrialId, Verdict, Warning,
+};
 use crate::primitives::{CodeSnapshot, Reward};
 use crate::space::Params;
 use crate::spec::Source;
@@ -71,6 +73,11 @@ pub enum Event {
         verdict: Verdict,
         progress: Progress,
     },
+    /// The run's latest values of the metrics that `[metric] require` and `also` name.
+    Measured {
+        run: RunId,
+        metrics: MetricValues,
+    },
     /// A run that keeps checkpoints has called `finish`.
     Finished {
         run: RunId,
@@ -128,6 +135,7 @@ impl Event {
         match self {
             Self::AttemptStarted { run, .. }
             | Self::Judged { run, .. }
+            | Self::Measured { run, .. }
             | Self::Finished { run, .. }
             | Self::Warned { run, .. }
             | Self::AttemptEnded { run, .. }

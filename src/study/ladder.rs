@@ -36,6 +36,8 @@ pub enum Spared {
     Baseline,
     /// Its trial could still win on its other tasks.
     OtherTasks,
+    /// It had not reported every metric of `[metric] also`, so it might be the cheapest of all.
+    Unmeasured,
 }
 
 /// The finite values judged at one rung of one bracket.
@@ -67,5 +69,13 @@ impl Pool {
             Direction::Maximize => self.ascending.len() - self.ascending.partition_point(|other| *other <= value),
             Direction::Minimize => self.ascending.partition_point(|other| *other < value),
         }
+    }
+}
+
+impl FromIterator<f64> for Pool {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        let mut ascending = Vec::from_iter(values);
+        ascending.sort_unstable_by(f64::total_cmp);
+        Self { ascending }
     }
 }

@@ -5,7 +5,9 @@ mod estimate;
 mod event;
 mod index;
 mod ladder;
+mod metrics;
 mod model;
+mod objectives;
 mod provenance;
 mod ranking;
 mod requests;
@@ -19,10 +21,12 @@ mod warnings;
 
 pub use event::{Closing, Event, Record, Request};
 pub use ladder::{Ladder, Pool, Spared};
+pub use metrics::{LatestMetrics, MetricValues, RunMetrics, named_metrics};
 pub use model::{
     Attempt, Confirmation, Ending, ExpectedScore, Failure, Millis, Placement, Progress, Purpose, Reason, Run, State,
     Trial, TrialId, Verdict, Warning, millis, run_folder,
 };
+pub use objectives::Breach;
 pub use scorer::Scorer;
 pub use state::{Study, StudyError};
 

@@ -266,6 +266,8 @@ pub enum Reason {
     NoReport,
     Diverged,
     NotStarted,
+    /// It gave no finite value for a metric that `[metric] require` or `also` names.
+    MissingMetric,
 }
 
 /// What a run's reports add up to.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use super::index::RunIndex;
+use super::metrics::Measurements;
 use super::versions::Versions;
 use super::{
     Attempt, Closing, Confirmation, Ending, Event, ExpectedScore, Ladder, Millis, Placement, Pool, Progress, Purpose,
@@ -49,6 +50,7 @@ pub struct Study {
     pub(super) task_pools: BTreeMap<String, Pool>,
     pub(super) confirmation_pools: BTreeMap<String, Pool>,
     pub(super) estimates: EstimateCache,
+    pub(super) measurements: Measurements,
     live_confirmations: u32,
     /// By bracket and rung, then by task. The key for a study without tasks is the empty name.
     pools: BTreeMap<(u32, Step), BTreeMap<String, Pool>>,
@@ -107,6 +109,7 @@ impl Study {
             task_pools: BTreeMap::new(),
             confirmation_pools: BTreeMap::new(),
             estimates: EstimateCache::default(),
+            measurements: Measurements::default(),
             live_confirmations: 0,
             pools: BTreeMap::new(),
         };
@@ -186,6 +189,7 @@ impl Study {
             }
             Event::AttemptStarted { run, host, place } => self.start_attempt(at, run, host, place)?,
             Event::Judged { run, verdict, progress } => self.judge(run, verdict, progress)?,
+            Event::Measured { run, metrics } => self.measurements.insert(&self.runs[run.0 as usize], metrics),
             Event::Finished { run, score } => self.runs[run.0 as usize].finished = Some(score),
             Event::Warned { run, warning } => {
                 let attempt = self.runs[run.0 as usize].attempts.last_mut();

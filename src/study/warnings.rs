@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::metrics::named_metrics;
 use super::{Run, RunId, Study, TrialId, Warning};
 
 /// A longer list of edits ends with a count.
@@ -12,7 +13,25 @@ const MOST_EDITS_NAMED: usize = 6;
 impl Study {
     /// Each names its cause, an example, and what settles it. Its text may hold anything that a run printed.
     pub fn warnings(&self) -> Vec<String> {
-        self.stored_warnings().into_iter().chain(self.warning_of_edits()).collect()
+        self.stored_warnings().into_iter().chain(self.warning_of_edits()).chain(self.warning_of_metrics()).collect()
+    }
+
+    /// A run that lacks a metric fails, so these completed before an edit named it.
+    fn warning_of_metrics(&self) -> Option<String> {
+        let rules = &self.spec.metric;
+        let runs: Vec<&Run> = self.unmeasured_runs(rules).filter(|run| run.is_current(&self.spec)).collect();
+        let example = runs.first()?;
+        let name = named_metrics(rules).find(|name| self.last_metrics(example).get(name).is_none())?;
+        let (key, consequence) = match rules.require.iter().any(|condition| condition.names().contains(name)) {
+            true => ("require", "cannot be the best"),
+            false => ("also", "may be missing from the Pareto front"),
+        };
+        Some(format!(
+            "{} completed runs, such as trial {}'s, gave no value for `{name}` before `[metric] {key}` named it, so their \
+             trials {consequence}; `--fresh` starts the study again",
+            runs.len(),
+            example.trial
+        ))
     }
 
     /// A warning lapses with the attempt that caused it, so that correcting a script and running it again clears it.

@@ -2,9 +2,9 @@
 
 use super::page::{Page, Tone};
 use super::table::{self, Column};
-use super::{board, details};
+use super::{board, details, front};
 use crate::view::advice::{self, Advice};
-use crate::view::{self, Entry, RemarkKind, StoredStudy, text};
+use crate::view::{self, Entry, Front, RemarkKind, StoredStudy, text};
 
 const MOST_IMPORTANT: usize = 10;
 /// The bar for a share of 100%. A table shortens only wider text, so no bar is ever cut.
@@ -24,6 +24,7 @@ pub fn write(page: &mut Page, stored: StoredStudy, top: usize, commands: usize) 
         page.heading(&format!("The best {} trials", listed.len()));
         board::write(page, stored.study, listed);
     }
+    front::write(page, stored, &Front::among(&entries, top));
     write_confidence(page, stored, Some(winner));
     if let Some(note) = view::noise_note(stored.study) {
         page.gap();

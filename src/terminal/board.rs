@@ -57,6 +57,8 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
         columns
             .push(Column::numbers("seeds", cells(&|entry| Some(entry.score.map_or(0, |score| score.n).to_string()))));
     }
+    let metric = |name| Column::numbers(name, scores(&|entry| entry.metrics.get(name).copied())).vital();
+    columns.extend(view::metric_names(study).into_iter().map(metric));
     let baselines = study.baselines();
     columns.push(Column::toned("note", entries.iter().map(|entry| note(entry, &baselines))).vital());
     if (has_seeds || is_confirmed) && entries.iter().any(|entry| entry.failed > 0) {
@@ -92,7 +94,11 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
 }
 
 fn note(entry: &Entry, baselines: &[TrialId]) -> (Tone, String) {
-    let notes = [(entry.is_outdated, "before an edit"), (baselines.contains(&entry.trial.id), "baseline")];
+    let notes = [
+        (entry.breach.is_some(), "breaks require"),
+        (entry.is_outdated, "before an edit"),
+        (baselines.contains(&entry.trial.id), "baseline"),
+    ];
     let words: Vec<&str> = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect();
-    (if entry.is_outdated { Tone::Warning } else { Tone::Plain }, words.join(", "))
+    (if entry.is_outdated || entry.breach.is_some() { Tone::Warning } else { Tone::Plain }, words.join(", "))
 }

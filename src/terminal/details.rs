@@ -18,7 +18,7 @@ fn describe(kind: &str, sample: &Sample, seed: &str) -> String {
     format!("{kind} {mean}, std {}, 95% interval {}, {seeds}", text::reward(std), text::interval(interval))
 }
 
-/// What lies behind a trial's score, if that is more than one run.
+/// What lies behind a trial's score, if that is more than one run, and the metrics that the study file names.
 pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
     let kind = if study.spec.tasks.is_some() { "score" } else { "mean" };
     if let Some(confirmed) = &entry.confirmed {
@@ -33,6 +33,13 @@ pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
     {
         let stage = if study.spec.mode == Mode::Grid { "Grid" } else { "Search" };
         page.say(0, Tone::Plain, &format!("{stage}: {}", describe(kind, &score, "seed")));
+    }
+    if !entry.metrics.is_empty() {
+        let pairs = entry.metrics.iter().map(|(name, value)| format!("{name} {}", text::score(*value, None)));
+        page.say(0, Tone::Plain, &text::printable(&format!("Metrics: {}", Vec::from_iter(pairs).join(", "))));
+    }
+    if let Some(breach) = entry.breach {
+        page.say(0, Tone::Warning, &format!("It cannot be the best: it {}.", view::breach_text(study, breach)));
     }
     if entry.is_outdated {
         let runs = study.own_runs(entry.trial).chain(study.confirmation_runs(entry.trial));

@@ -5,6 +5,7 @@ mod board;
 mod chart;
 mod details;
 mod failures;
+mod front;
 pub mod page;
 pub mod progress;
 pub mod status;

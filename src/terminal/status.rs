@@ -2,7 +2,7 @@
 
 use super::page::{Page, Tone};
 use super::table::{self, Column};
-use super::{board, details, failures};
+use super::{board, details, failures, front};
 use crate::journal::Owner;
 use crate::spec::Mode;
 use crate::study::{Purpose, State};
@@ -36,6 +36,7 @@ pub fn write(page: &mut Page, stored: StoredStudy, overview: &Overview, owner: O
         page.heading(&format!("Leaderboard{part}"));
         board::write(page, study, &overview.leaders);
     }
+    front::write(page, stored, &overview.front);
     write_slots(page, overview);
     failures::write(page, stored, false);
     details::write_warnings(page, study);

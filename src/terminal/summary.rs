@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::page::{Page, Tone};
-use super::{best, board, details, failures};
+use super::{best, board, details, failures, front};
 use crate::spec::Mode;
 use crate::study::Study;
-use crate::view::{self, Entry, StoredStudy, Tally, text};
+use crate::view::{self, Entry, Front, StoredStudy, Tally, text};
 
 const MOST_ROWS: usize = 100;
 
@@ -31,6 +31,7 @@ pub fn write(page: &mut Page, stored: StoredStudy) {
         write_cells(page, stored, &entries);
     }
     write_confirmation(page, study, &entries);
+    front::write(page, stored, &Front::among(&entries, 0));
     match winner {
         Some(winner) => best::write_winner(page, stored, winner, entries.get(1)),
         None => page.heading(&view::why_no_best(study)),

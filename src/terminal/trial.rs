@@ -16,6 +16,8 @@ pub fn write(page: &mut Page, stored: StoredStudy, trial: &Trial, featured: Opti
     heading.extend(entry.score.map(|score| format!(", score {}", text::score(score.mean, None))));
     let rank = ranking.iter().position(|id| *id == trial.id);
     heading.extend(rank.map(|rank| format!(", rank {} of {}", rank + 1, ranking.len())));
+    let is_on_front = study.pareto_front().is_some_and(|front| front.contains(&trial.id));
+    heading.extend(is_on_front.then_some(", on the Pareto front"));
     let has_brackets = study.ladder.as_ref().is_some_and(|ladder| ladder.brackets.len() > 1);
     heading.extend(trial.bracket.filter(|_| has_brackets).map(|bracket| format!(", bracket {bracket}")));
     heading.extend(study.baselines().contains(&trial.id).then_some(", a baseline"));

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
+use super::objectives::metric_names;
 use super::stats::{Sample, TaskScore};
 use crate::primitives::Step;
-use crate::study::{ExpectedScore, State, Study, Trial};
+use crate::study::{Breach, ExpectedScore, State, Study, Trial};
 
 #[derive(Clone, Debug)]
 pub struct Entry<'a> {
@@ -29,10 +30,16 @@ pub struct Entry<'a> {
     pub step: Option<Step>,
     /// One of its results is from before an edit of the study file or of the code.
     pub is_outdated: bool,
+    /// Its value of each metric that `[metric] also` or `require` names, where it has one.
+    pub metrics: IndexMap<&'a str, f64>,
+    /// A run that breaks `require`, so that the trial cannot be the best.
+    pub breach: Option<Breach<'a>>,
+    /// Whether it is on the Pareto front, which only a study with `also` has.
+    pub is_on_front: bool,
 }
 
 impl<'a> Entry<'a> {
-    /// Leaves out the rank, which takes the whole study to find.
+    /// Leaves out the rank and the front, which take the whole study to find.
     pub fn of(study: &'a Study, trial: &'a Trial) -> Self {
         let sample = |by_seed: Vec<(u64, f64)>, aggregate: fn(&Study, &Trial) -> Option<f64>| {
             let seeds = Sample::of(by_seed.into_iter().map(|(_, score)| score));
@@ -47,6 +54,7 @@ impl<'a> Entry<'a> {
         let by_name = |tasks: Vec<(&'a str, _, _)>| {
             tasks.into_iter().map(|(name, mean, n)| (name, TaskScore { mean, n })).collect()
         };
+        let metric = |name| Some((name, study.trial_metric(trial, name)?));
         let runs = study.own_runs(trial).chain(study.confirmation_runs(trial));
         Self {
             trial,
@@ -60,6 +68,9 @@ impl<'a> Entry<'a> {
             failed: runs.filter(|run| run.state == State::Failed).count(),
             step: study.own_runs(trial).filter_map(|run| Some(run.progress?.step)).max(),
             is_outdated: study.trial_is_outdated(trial),
+            metrics: metric_names(study).into_iter().filter_map(metric).collect(),
+            breach: study.breach(trial),
+            is_on_front: false,
         }
     }
 
@@ -83,6 +94,7 @@ pub fn leaderboard(study: &Study) -> Vec<Entry<'_>> {
     for (position, id) in study.ranking().into_iter().enumerate() {
         entries[id.0 as usize].rank = Some(position + 1);
     }
+    study.pareto_front().into_iter().flatten().for_each(|id| entries[id.0 as usize].is_on_front = true);
     entries.retain(|entry| entry.score.is_some() || entry.failed > 0);
     let place = |entry: &Entry| {
         let pruned_at = (entry.state == State::Pruned).then(|| Reverse(distance(study, entry.trial)));

@@ -1,6 +1,7 @@
 //! What `tune status` shows, in text and in JSON: the busy slots and the top of the leaderboard.
 
 use super::board::{Entry, leaderboard};
+use super::objectives::Front;
 use super::tally::live_attempts;
 use crate::primitives::Report;
 use crate::study::{Attempt, Millis, Run, RunId, Study};
@@ -13,6 +14,7 @@ pub struct Overview<'a> {
     pub leaders: Vec<Entry<'a>>,
     /// How many trials have a score, and so could be among the `leaders`.
     pub scored: usize,
+    pub front: Front<'a>,
 }
 
 pub struct BusySlot<'a> {
@@ -27,8 +29,8 @@ impl<'a> Overview<'a> {
         let slot = |(run, attempt): (&'a Run, _)| BusySlot { run, attempt, latest: latest(run.id) };
         let mut leaders = leaderboard(study);
         leaders.retain(|entry| entry.score.is_some());
-        let scored = leaders.len();
+        let (scored, front) = (leaders.len(), Front::among(&leaders, top));
         leaders.truncate(top);
-        Self { now, slots: live_attempts(study).into_iter().map(slot).collect(), leaders, scored }
+        Self { now, slots: live_attempts(study).into_iter().map(slot).collect(), leaders, scored, front }
     }
 }

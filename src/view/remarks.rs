@@ -2,6 +2,7 @@
 
 use super::board::Entry;
 use super::confidence::{BaselineLead, Basis, Comparison, Gap, compare_baselines, compare_leaders, misleading_noise};
+use super::objectives::{breach_text, passed_over, why_none_is_feasible};
 use super::stored::StoredStudy;
 use super::tally::Tally;
 use super::text;
@@ -30,8 +31,11 @@ impl Remark {
 pub fn why_no_best(study: &Study) -> String {
     let tally = Tally::of_trials(study);
     let completed = || study.trials.iter().filter(|trial| study.trial_state(trial) == State::Completed);
-    if completed().any(|trial| study.trial_score(trial).is_some()) {
-        "There is no best trial: each one that completed has a failed confirmation.".to_owned()
+    if completed().any(|trial| study.feasible_score(trial).is_some()) {
+        let meets = if study.spec.metric.require.is_empty() { "" } else { " and meets `[metric] require`" };
+        format!("There is no best trial: each one that completed{meets} has a failed confirmation.")
+    } else if let Some(why) = why_none_is_feasible(study) {
+        why
     } else if completed().next().is_some() {
         "There is no best trial: no completed run reported a reward.".to_owned()
     } else if tally.ended() + tally.running + tally.waiting == 0 {
@@ -44,7 +48,8 @@ pub fn why_no_best(study: &Study) -> String {
 /// Says how sure the winner is. A study without a winner gets no remark.
 pub fn confidence_notes(stored: StoredStudy, winner: Option<&Entry>) -> Vec<Remark> {
     let (study, Some(winner)) = (stored.study, winner) else { return Vec::new() };
-    let mut notes: Vec<Remark> = upset(study, winner).map(Remark::neutral).into_iter().collect();
+    let mut notes: Vec<Remark> =
+        passed_over(study, winner).into_iter().chain(upset(study, winner)).map(Remark::neutral).collect();
     let is_one_seed = winner.confirmed.or(winner.score).is_some_and(|sample| sample.n == 1);
     match compare_leaders(study) {
         Some(comparison) => notes.push(conclusion(stored, &comparison)),
@@ -59,6 +64,10 @@ pub fn confidence_notes(stored: StoredStudy, winner: Option<&Entry>) -> Vec<Rema
         notes.push(Remark::neutral(format!("Trial {} is a baseline: no trial has beaten it.", winner.trial.id)));
     }
     notes.extend(compare_baselines(study, winner.trial).iter().map(|lead| over_baseline(winner.trial.id, lead)));
+    for baseline in study.baselines() {
+        let said = |breach| format!("The baseline, trial {baseline}, {}.", breach_text(study, breach));
+        notes.extend(study.breach(study.trial(baseline)).map(said).map(Remark::neutral));
+    }
     notes
 }
 
@@ -82,10 +91,11 @@ fn upset(study: &Study, winner: &Entry) -> Option<String> {
         None => text::reward(former.score?.mean),
     };
     let led = format!("Trial {} led with {lead}", former.trial.id);
-    (former.trial.id != winner.trial.id).then(|| match former.confirmed {
+    (former.trial.id != winner.trial.id).then(|| match (former.breach, former.confirmed) {
+        (Some(breach), _) => format!("{led}, but {}.", breach_text(study, breach)),
         _ if former.failed > 0 => format!("{led}, but {} failed.", text::count(former.failed, "confirmation run")),
-        Some(confirmed) => format!("{led}, but scored {} on unseen seeds.", text::reward(confirmed.mean)),
-        None => format!("{led}, but has not been confirmed."),
+        (_, Some(confirmed)) => format!("{led}, but scored {} on unseen seeds.", text::reward(confirmed.mean)),
+        (_, None) => format!("{led}, but has not been confirmed."),
     })
 }
 

@@ -112,6 +112,7 @@ pub fn spared(spared: Spared) -> &'static str {
         }
         Spared::Baseline => "a `[confirm] baseline` is never pruned",
         Spared::OtherTasks => "it was not pruned, since its trial could still win on its other tasks",
+        Spared::Unmeasured => "it had not reported every metric of `[metric] also`, so it might have been the cheapest",
     }
 }
 
@@ -142,6 +143,7 @@ pub fn reason(reason: Reason) -> &'static str {
         Reason::Stalled => "stalled",
         Reason::NoReport => "no report",
         Reason::Diverged => "diverged",
+        Reason::MissingMetric => "missing metric",
         Reason::NotStarted => "not started",
     }
 }

@@ -4,6 +4,7 @@ mod closing;
 mod code;
 pub mod detach;
 mod dry_run;
+pub mod earlier;
 mod flags;
 pub mod opening;
 
@@ -65,7 +66,9 @@ pub fn run_study(
     }
     opened.notes.extend(runtime::diagnostics::start(&file.dir).err().map(|cause| Line::caution("Warning", &cause)));
     let is_new = opened.study.as_ref().is_none_or(|study| study.trials.is_empty());
-    let request = StudyRequest { confirm, confirm_trials, snapshot: opened.snapshot, ..request(file, flags) };
+    let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
+    opened.notes.extend(lines.into_iter().filter(|_| confirm.is_none()));
+    let request = StudyRequest { confirm, confirm_trials, earlier, snapshot: opened.snapshot, ..request(file, flags) };
     let mut engine = Engine::open(opened.study, &request)?;
 
     let mut progress = ProgressDisplay::new(&file.argument);
@@ -83,7 +86,11 @@ pub fn run_study(
         study_dir: file.dir.clone(),
         owner_token: opened.lock.owner.token.clone(),
     };
-    let (store, control) = (Store::new(&file.dir, opened.journal), Control { inbox, check: &reload::check_here });
+    let check = |study: &_, request: &mut _| {
+        reload::check_here(study, request)?;
+        earlier::add_to(request, study, &file.dir)
+    };
+    let (store, control) = (Store::new(&file.dir, opened.journal), Control { inbox, check: &check });
     let mut hooks = Hooks::new(&file.dir, &file.argument);
     let outcome = runtime::run(&mut engine, store, config, control, &mut hooks.watching(&mut progress));
     drop(opened.lock);

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::space;
 use super::trial::{TrialForm, trial};
 use super::writer::Streamed;
 use crate::journal::Owner;
@@ -31,6 +32,11 @@ pub fn export(stored: StoredStudy) -> impl Serialize {
         "created": study.created,
         "seconds": view::seconds(study.now),
         "rungs": study.ladder.as_ref().map(|ladder| &ladder.brackets),
+        "pareto": study.pareto_front(),
+        "also": study.spec.metric.also,
+        "require": study.spec.metric.require.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "space": space::form(&study.spec.space),
+        "constraints": study.spec.space.constraints.iter().map(ToString::to_string).collect::<Vec<_>>(),
     });
     let trials =
         study.trials.iter().zip(ranks).map(move |(one, rank)| trial(stored, &Entry { rank, ..Entry::of(study, one) }));
@@ -70,6 +76,7 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
         "comparison": comparison,
         "advice": view::advice::of(study),
         "baselines": baselines.map(baseline).collect::<Vec<_>>(),
+        "pareto": study.pareto_front(),
         "noise": view::misleading_noise(study),
         "warnings": view::warnings(study),
     })
@@ -105,6 +112,7 @@ pub fn status(study: &Study, overview: &Overview, owner: Option<&Owner>) -> Valu
         "counts": tally,
         "run_counts": Tally::of_runs(study),
         "best": study.ranking().first(),
+        "pareto": study.pareto_front(),
         "leaderboard": overview.leaders.iter().map(|entry| TrialForm::new(study, entry)).collect::<Vec<_>>(),
         "slots": overview.slots.iter().map(slot).collect::<Vec<_>>(),
         "failures": view::failures(study).into_iter().map(failure).collect::<Vec<_>>(),

@@ -40,6 +40,10 @@ pub struct TrialForm<'a> {
     tasks: Option<IndexMap<&'a str, TaskScore>>,
     baseline: bool,
     outdated: bool,
+    /// Those that `[metric] also` or `require` names.
+    metrics: Option<IndexMap<&'a str, f64>>,
+    /// A condition of `require` that it does not meet.
+    breaks: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -84,6 +88,8 @@ impl<'a> TrialForm<'a> {
             tasks: study.spec.tasks.as_ref().map(|_| entry.tasks.clone()),
             baseline: study.baselines().contains(&entry.trial.id),
             outdated: entry.is_outdated,
+            metrics: study.has_objectives().then(|| entry.metrics.clone()),
+            breaks: entry.breach.map(|breach| breach.condition.to_string()),
         }
     }
 }

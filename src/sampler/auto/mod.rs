@@ -5,21 +5,24 @@
 //! Distributed Bayesian Optimization with Stochastic Policies" (2019).
 
 mod candidates;
+mod feasibility;
+mod front;
+mod hypervolume;
 mod subset;
+mod surrogate;
+mod transfer;
 
 use super::cube::{CandidatePoint, Cube, Rng};
 use super::history::RatedTrials;
-use crate::model::{
-    Dimension, GaussianProcess, Hyperparameters, PriorMean, Scatter, UnitPoint, VariancePriors, features,
-};
+use crate::model::{PriorMean, UnitPoint, features};
+use crate::spec::Spec;
 use candidates::{Nudge, draw_by, spread_out, vary};
+use feasibility::Feasibility;
+use surrogate::Surrogate;
+pub use transfer::EarlierModel;
+use transfer::Transfer;
 
-const PRIORS: VariancePriors = VariancePriors { noise: 0.3, nugget: 0.001, signal: 0.5, signal_deviation: 0.4 };
 const RESULTS_BEFORE_MODEL: usize = 8;
-/// The hyperparameters take one step with each proposal, but this many in their first fit, as after a restart.
-const FIRST_FIT_STEPS: usize = 8;
-/// Each pending trial adds a row to the model, so only the latest are counted.
-const MOST_PENDING: usize = 64;
 
 /// A point's acquisition is its expected merit plus this many standard deviations.
 const OPTIMISM: f64 = 1.5;
@@ -32,38 +35,61 @@ const ROUNDS: usize = 3;
 const VARIATIONS: usize = 12;
 const NUDGE: Nudge = Nudge::Reflected(0.15);
 
-#[derive(Default)]
 pub struct AutoSampler {
-    settings: Option<Hyperparameters>,
+    merit: Surrogate,
+    /// Under `also`, one for the reward and one for each further objective.
+    objectives: Vec<Surrogate>,
+    /// One for each condition of `require`.
+    margins: Vec<Surrogate>,
+    /// From `warm_start`.
+    pub earlier: Vec<EarlierModel>,
 }
 
 impl AutoSampler {
+    pub fn new(spec: &Spec) -> Self {
+        let (axes, also) = (spec.space.axes().count(), spec.metric.also.len());
+        // A cost rises from one end of a range to the other, and a front runs along it, so neither favours the centre.
+        let flat = |count: usize| vec![Surrogate::new(PriorMean::Flat, axes); count];
+        Self {
+            merit: Surrogate::new(PriorMean::Centred, axes),
+            objectives: flat(if also == 0 { 0 } else { 1 + also }),
+            margins: flat(spec.metric.require.len()),
+            earlier: Vec::new(),
+        }
+    }
+
     pub fn propose(&mut self, cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
-        if evidence.rated.len() < RESULTS_BEFORE_MODEL {
+        let is_early = evidence.rated.len() < RESULTS_BEFORE_MODEL;
+        if is_early && self.earlier.is_empty() {
             return spread_out(cube, evidence, rng);
         }
-        let process = self.fit(&cube.axes, evidence);
+        let trials = subset::select(evidence, &self.objectives.first().unwrap_or(&self.merit).kernel(&cube.axes));
+        let feasibility = Feasibility::fit(&mut self.margins, &cube.axes, &trials);
+        if !is_early && !self.objectives.is_empty() {
+            return front::propose(&mut self.objectives, cube, evidence, &trials, &feasibility, rng);
+        }
+        let samples = surrogate::samples(&trials, |trial| Some(trial.merit));
+        let mut process = self.merit.fit(&cube.axes, &samples);
+        let transfer = Transfer::draw(&self.earlier, &cube.axes, &samples, &mut process, rng);
+        if is_early && transfer.is_none() {
+            return spread_out(cube, evidence, rng);
+        }
+        surrogate::add_pending(&mut process, evidence);
         let acquisition = |point: &UnitPoint| {
-            let prediction = process.predict(&features(point));
-            prediction.mean + OPTIMISM * prediction.variance.sqrt()
+            let input = features(point);
+            let prediction = process.predict(&input);
+            let mean = prediction.mean + transfer.as_ref().map_or(0.0, |transfer| transfer.shift(&input));
+            mean + OPTIMISM * prediction.variance.sqrt() + feasibility.log_chance(&input)
         };
-        let temperature = TEMPERATURE / (evidence.rated.len() as f64).sqrt();
+        let results = evidence.rated.len() + transfer.as_ref().map_or(0, Transfer::results);
+        let temperature = TEMPERATURE / (results as f64).sqrt();
         let mut candidates: Vec<CandidatePoint> = (0..FIRST_CANDIDATES).map(|_| cube.draw(rng)).collect();
+        candidates.extend(transfer.iter().flat_map(Transfer::best_points).map(|point| cube.around(point, rng)));
         for _ in 0..ROUNDS {
             let chosen = draw_by(cube, acquisition, temperature, candidates, rng);
             candidates = (0..VARIATIONS).map(|_| vary(cube, &chosen, NUDGE, rng)).collect();
             candidates.push(chosen);
         }
         draw_by(cube, acquisition, temperature, candidates, rng)
-    }
-
-    fn fit<'a>(&mut self, axes: &'a [Dimension], evidence: &RatedTrials) -> GaussianProcess<'a> {
-        let steps = if self.settings.is_some() { 1 } else { FIRST_FIT_STEPS };
-        let settings =
-            self.settings.get_or_insert_with(|| Hyperparameters::new(PriorMean::Centred, PRIORS, axes.len()));
-        let samples = subset::select(evidence, &settings.kernel(axes));
-        let mut process = settings.fit(axes, &samples, Scatter::default(), steps);
-        evidence.pending.iter().rev().take(MOST_PENDING).for_each(|point| process.add_pending(features(point)));
-        process
     }
 }

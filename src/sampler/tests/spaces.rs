@@ -50,8 +50,12 @@ fn none_is_no_neighbour_of_the_smallest_number() {
     let reward = |params: &Params| params["x"].as_f64().unwrap_or(2.0);
     let miss = |params: &Params| (number(params, "y") / 64.0).ln().abs() / 4.0;
     for kind in LEARNERS {
-        let trials = TestSearch::new(kind, file, 0).run(35, 1, |params| vec![reward(params) - miss(params)]);
-        assert!(mean(&trials[20..], reward) > 1.5, "{kind}: {}", mean(&trials[20..], reward));
+        let late = |seed| {
+            TestSearch::new(kind, file, seed).run(30, 1, |params| vec![reward(params) - miss(params)]).split_off(12)
+        };
+        let trials: Vec<Params> = (0..5).flat_map(late).collect();
+        let share = mean(&trials, |params| f64::from(params["x"] == Value::Null));
+        assert!(share > 0.5, "{kind}: {share}, against 0.25 at random");
         assert!(trials.iter().all(|params| number(params, "y") % 8.0 == 0.0), "{kind}");
     }
 }

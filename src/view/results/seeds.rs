@@ -24,6 +24,8 @@ pub struct SeedResult<'a> {
     pub seed: u64,
     pub purpose: Purpose,
     pub is_outdated: bool,
+    /// Its trial breaks `[metric] require`.
+    pub is_infeasible: bool,
 }
 
 impl SeedResult<'_> {
@@ -43,10 +45,11 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
     let owed = |params: &Params, trial, (seed, task): (u64, Option<&str>)| {
         let mut params = params.clone();
         params.extend(study.spec.task(task).map(|task| task.params.clone()).unwrap_or_default());
-        SeedResult { study: place, params, trial, run: None, seed, purpose, is_outdated: false }
+        SeedResult { study: place, params, trial, run: None, seed, purpose, is_outdated: false, is_infeasible: false }
     };
     let mut seeds = Vec::new();
     for trial in &study.trials {
+        let is_infeasible = study.breach(trial).is_some();
         seeds.extend(trial.runs.iter().map(|id| study.run(*id)).map(|run| SeedResult {
             study: place,
             params: study.run_params(run),
@@ -55,6 +58,7 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
             seed: run.seed,
             purpose: run.purpose,
             is_outdated: study.is_outdated(run),
+            is_infeasible,
         }));
         if !study.is_left_over(trial) {
             seeds.extend(study.missing_runs(trial).map(|missing| owed(&trial.params, Some(trial.id), missing)));
@@ -91,6 +95,8 @@ pub struct SeedCounts {
     pub missing: usize,
     /// Those of all the above that ran before an edit of the study file or of the code.
     pub outdated: usize,
+    /// Those of all the above whose trial breaks `[metric] require`.
+    pub infeasible: usize,
 }
 
 impl SeedCounts {
@@ -104,14 +110,20 @@ impl SeedCounts {
                 _ => &mut counts.missing,
             } += 1;
             counts.outdated += usize::from(seed.is_outdated);
+            counts.infeasible += usize::from(seed.is_infeasible);
         }
         counts
     }
 
     /// Such as `1 failed` and `2 missing`: whatever a reader must know beside `n`.
     pub fn exceptions(&self) -> Vec<String> {
-        let kinds =
-            [(self.failed, "failed"), (self.pruned, "pruned"), (self.missing, "missing"), (self.outdated, "outdated")];
+        let kinds = [
+            (self.failed, "failed"),
+            (self.pruned, "pruned"),
+            (self.missing, "missing"),
+            (self.outdated, "outdated"),
+            (self.infeasible, "infeasible"),
+        ];
         kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}")).collect()
     }
 }

@@ -169,11 +169,13 @@ fn span(scores: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
     scores.map(|score| [score; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
 }
 
-/// A column with a single result has nothing to compare, and gets no marks.
-fn mark(column: Vec<&mut TableCell>, direction: Direction) {
+/// A column with a single result has nothing to compare, and gets no marks. Nor does a cell that breaks `require`.
+fn mark(mut column: Vec<&mut TableCell>, direction: Direction) {
+    let results = column.iter().filter(|cell| cell.summary.is_some()).count();
+    column.retain(|cell| cell.seeds.infeasible == 0);
     let summaries: Vec<Summary> = column.iter().filter_map(|cell| cell.summary).collect();
     let best = summaries.iter().max_by(|a, b| direction.upward(a.value).total_cmp(&direction.upward(b.value)));
-    let Some(best) = best.filter(|_| summaries.len() > 1) else { return };
+    let Some(best) = best.filter(|_| results > 1) else { return };
     for cell in column {
         cell.mark = cell.summary.and_then(|summary| match summary.value == best.value {
             true => Some(CellMark::Best),
@@ -191,6 +193,9 @@ fn seed_warnings(rows: &[TableRow]) -> Vec<String> {
         warnings.push(format!(
             "Failed, pruned or missing, and so in no value: {seeds}. The others may flatter their cells."
         ));
+    }
+    if cells().any(|seeds| seeds.infeasible > 0) {
+        warnings.push("An infeasible seed's trial breaks `[metric] require`, so its cell is not marked.".to_owned());
     }
     if cells().any(|seeds| seeds.n == 1) {
         warnings.push("A cell with one seed has no interval, and cannot be told from any other.".to_owned());

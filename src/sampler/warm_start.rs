@@ -1,0 +1,124 @@
+//! An earlier study as today's space sees it, whatever ranges and choices it had itself.
+
+use super::auto::EarlierModel;
+use super::history::TrialHistory;
+use super::observation::Observation;
+use crate::model::{Dimension, UnitPoint};
+use crate::space::{Domain, Parameter, Params, Space, Value};
+use crate::study::Study;
+
+/// A value further outside a range than this many of its widths says nothing about the inside.
+const FURTHEST: f64 = 1.0;
+/// The position of a choice that is no longer offered. It is as far from each of today's as they are from each other.
+const WITHDRAWN: f64 = -1.0;
+/// So many of its best trials are run again, or so many from along its front.
+const LEADERS: usize = 3;
+const LEADERS_OF_A_FRONT: usize = 6;
+
+#[derive(Clone, Debug)]
+pub struct EarlierStudy {
+    pub(super) model: EarlierModel,
+    /// The values of its best trials, moved into today's ranges. Each may leave parameters out.
+    pub(super) leaders: Vec<Params>,
+    /// How many of its trials have a result that bears on today's space.
+    pub trials: usize,
+    /// Today's parameters that it did not vary.
+    pub unvaried: Vec<String>,
+}
+
+/// Why there is nothing to learn from a study.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Unusable {
+    #[error("none of its trials has a score")]
+    NoScores,
+    #[error("it varied none of this study's parameters, in or near their ranges")]
+    NothingShared,
+}
+
+impl EarlierStudy {
+    pub fn of(study: &Study, space: &Space) -> Result<Self, Unusable> {
+        if study.trials.iter().all(|trial| study.trial_score(trial).is_none()) {
+            return Err(Unusable::NoScores);
+        }
+        let (mut history, mut trials) = (TrialHistory::default(), 0);
+        for trial in &study.trials {
+            let Observation { results, .. } = Observation::of(study, trial.id);
+            let has_result = results.failed || !results.stages.is_empty();
+            if let Some(point) = locate(space, &trial.params).filter(|_| has_result) {
+                history.record(trial.id, point, results);
+                trials += 1;
+            }
+        }
+        let evidence = history.evidence();
+        let differs = |axis: usize| {
+            let mut positions = evidence.rated.iter().filter_map(|trial| trial.point[axis]);
+            positions.next().is_some_and(|first| positions.any(|position| position != first))
+        };
+        let varied: Vec<bool> = (0..space.axes().count()).map(differs).collect();
+        if !varied.contains(&true) {
+            return Err(Unusable::NothingShared);
+        }
+        let unvaried = space.axes().zip(&varied).filter(|(_, varied)| !**varied).map(|(axis, _)| axis.name.clone());
+        let (unvaried, leaders) = (unvaried.collect(), leaders(study, space));
+        Ok(Self { model: EarlierModel::fit(&Dimension::all_of(space), &evidence, varied), leaders, trials, unvaried })
+    }
+}
+
+fn leaders(study: &Study, space: &Space) -> Vec<Params> {
+    let mut ids = study.ranking();
+    ids.truncate(LEADERS);
+    if let Some(front) = study.pareto_front().filter(|front| front.len() > 1) {
+        let count = front.len().min(LEADERS_OF_A_FRONT);
+        ids = (0..count).map(|place| front[place * (front.len() - 1) / (count - 1)]).collect();
+    }
+    let moved = |params: &Params| {
+        let entry = |axis: &Parameter| Some((axis.name.clone(), nearest(&axis.domain, params.get(&axis.name)?)?));
+        space.axes().filter_map(entry).collect::<Params>()
+    };
+    ids.into_iter().map(|id| moved(&study.trial(id).params)).filter(|values| !values.is_empty()).collect()
+}
+
+fn nearest(domain: &Domain, value: &Value) -> Option<Value> {
+    let range = domain.without_null();
+    match domain.encode(value) {
+        // A float would come back from its position a little changed.
+        Some(_) if matches!(range, Domain::Float { .. }) && *value != Value::Null => value.as_f64().map(Value::Float),
+        Some(position) => Some(domain.decode(position)),
+        None => Some(range.decode(position_along(range, value.as_f64()?)?)),
+    }
+}
+
+/// `None` for a trial that lies too far outside the space.
+fn locate(space: &Space, params: &Params) -> Option<UnitPoint> {
+    let position = |axis: &Parameter| {
+        let Some(value) = params.get(&axis.name) else { return Some(None) };
+        let (domain, null_share) = (&axis.domain, axis.domain.null_share());
+        if domain.encode(value).is_some() || !domain.is_ordered() {
+            return Some(domain.encode(value).or(Some(WITHDRAWN)));
+        }
+        let position = position_along(domain.without_null(), value.as_f64()?)?;
+        // Below a nullable range lie the positions of none.
+        let lowest = if null_share > 0.0 { 0.0 } else { -FURTHEST };
+        let stretched = null_share + position.max(lowest) * (1.0 - null_share);
+        (-FURTHEST..=1.0 + FURTHEST).contains(&position).then_some(Some(stretched))
+    };
+    space.axes().map(position).collect()
+}
+
+/// Where a number lies along an ordered domain that need not hold it: below 0 or above 1 if it is beyond an end.
+fn position_along(domain: &Domain, number: f64) -> Option<f64> {
+    let at = |position: f64| domain.decode(position).as_f64().filter(|_| domain.is_ordered());
+    let (low, high) = (at(0.0)?, at(1.0)?);
+    if (low..=high).contains(&number) {
+        let halve = |(below, above): (f64, f64), _| match below.midpoint(above) {
+            middle if at(middle) < Some(number) => (middle, above),
+            middle => (below, middle),
+        };
+        let (below, above) = (0..40).fold((0.0, 1.0), halve);
+        return Some(if number - at(below)? < at(above)? - number { below } else { above });
+    }
+    // Choices such as 32, 64 and 128 are spaced by ratios too.
+    let by_ratio = domain.is_log() || (matches!(domain, Domain::Choice(_)) && low > 0.0);
+    let [low, high, number] = [low, high, number].map(|each| if by_ratio { each.ln() } else { each });
+    Some((number - low) / (high - low)).filter(|position| position.is_finite())
+}

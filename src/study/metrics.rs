@@ -1,0 +1,105 @@
+//! A run's last `metrics`, which `[metric] require` and `also` are about.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::{Run, RunId, State, Study};
+use crate::primitives::{Report, Reward, Step};
+use crate::spec::Metric;
+
+/// Beside the metrics that the study file names, so many are followed, in case an edit names one while the run lasts.
+const MOST_FOLLOWED: usize = 256;
+
+pub type MetricValues = IndexMap<String, Reward>;
+
+/// The latest value of each metric in a stream of reports. A report need not repeat the metrics of the one before.
+#[derive(Clone, Debug, Default)]
+pub struct LatestMetrics(IndexMap<String, (Step, Reward)>);
+
+impl LatestMetrics {
+    /// A report that does not count, since it repeats a step, still adds the metrics that the step lacked.
+    pub fn push(&mut self, rules: &Metric, Report(step, _, metrics): &Report, counts: bool) {
+        for (name, value) in metrics.iter().flat_map(|metrics| metrics.iter()) {
+            let has_room = self.0.len() < MOST_FOLLOWED;
+            match self.0.get_mut(name) {
+                Some(latest) if counts || latest.0 < *step => *latest = (*step, *value),
+                None if has_room || named_metrics(rules).any(|named| named == name) => {
+                    self.0.insert(name.clone(), (*step, *value));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The named metrics of a completed run, from its stored curve, if that adds to what the journal has.
+    pub fn recovered(study: &Study, run: &Run, rules: &Metric, curve: &[Report]) -> Option<MetricValues> {
+        let (mut latest, known) = (Self::default(), study.last_metrics(run));
+        curve.iter().for_each(|report| latest.push(rules, report, true));
+        let mut values = latest.named(rules);
+        values.extend(known.0.cloned().unwrap_or_default());
+        (!known.equals(&values)).then_some(values)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// The values of those that the study file names.
+    pub fn named(&self, rules: &Metric) -> MetricValues {
+        named_metrics(rules).filter_map(|name| Some((name.clone(), self.0.get(name)?.1))).collect()
+    }
+}
+
+/// The metrics of `also` and then those of `require`. A name may come more than once.
+pub fn named_metrics(rules: &Metric) -> impl Iterator<Item = &String> {
+    rules.also.keys().chain(rules.require.iter().flat_map(|condition| condition.names()))
+}
+
+/// What was recorded of each run's metrics, oldest first, each with the number of verdicts that came before it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Measurements(HashMap<RunId, Vec<(usize, MetricValues)>>);
+
+impl Measurements {
+    pub(super) fn insert(&mut self, run: &Run, values: MetricValues) {
+        let history = self.0.entry(run.id).or_default();
+        history.pop_if(|(verdicts, _)| *verdicts == run.verdicts.len());
+        history.push((run.verdicts.len(), values));
+    }
+
+    fn before_verdict(&self, run: RunId, verdict: usize) -> Option<&MetricValues> {
+        self.0.get(&run)?.iter().rfind(|(verdicts, _)| *verdicts <= verdict).map(|(_, values)| values)
+    }
+}
+
+/// A view of one run's metrics at one time. A value that is not finite counts as missing.
+#[derive(Clone, Copy)]
+pub struct RunMetrics<'a>(Option<&'a MetricValues>);
+
+impl RunMetrics<'_> {
+    pub fn get(self, name: &str) -> Option<f64> {
+        self.0?.get(name)?.finite()
+    }
+
+    pub fn equals(self, values: &MetricValues) -> bool {
+        self.0.map_or(values.is_empty(), |own| own == values)
+    }
+}
+
+impl Study {
+    /// As of the run's last verdict or its end.
+    pub fn last_metrics(&self, run: &Run) -> RunMetrics<'_> {
+        RunMetrics(self.measurements.before_verdict(run.id, usize::MAX))
+    }
+
+    /// As they were when the run was judged at this rung, or as they are if it has yet to be.
+    pub fn metrics_at(&self, run: &Run, rung: Step) -> RunMetrics<'_> {
+        RunMetrics(self.measurements.before_verdict(run.id, run.verdicts.partition_point(|at| at.rung < rung)))
+    }
+
+    /// The completed runs for which the journal lacks one of these metrics, since an edit named it only later.
+    pub fn unmeasured_runs<'a>(&'a self, rules: &'a Metric) -> impl Iterator<Item = &'a Run> {
+        let lacks = move |run: &&Run| named_metrics(rules).any(|name| self.last_metrics(run).get(name).is_none());
+        self.runs.iter().filter(|run| run.state == State::Completed).filter(lacks)
+    }
+}
