@@ -30,6 +30,10 @@ pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
     let mut lines = vec![format!("command = {}", toml_list(command.words.iter().map(|word| toml_string(word))))];
     lines.push(budget(sweep.get("run_cap"), is_grid, &notes));
     lines.extend(sweep.get("metric").map(|metric| goal(metric, &notes)).transpose()?.into_iter().flatten());
+    if sweep.get("metric").is_none() {
+        notes
+            .add("The sweep names no `metric`, so the highest score wins: for a loss, set `direction = \"minimize\"`.");
+    }
     let space = SpaceWriter::of(parameters, is_grid, &notes);
     let args = [
         ("style", command.style),
