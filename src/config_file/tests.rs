@@ -95,6 +95,15 @@ fn a_layout_that_splicing_would_break_is_found_out() {
 }
 
 #[test]
+fn text_from_a_web_page_is_named_as_the_cause() {
+    for (base, cause) in
+        [("a:\u{A0}1\nb: 2\n", "line 1: YAML does not take a no-break"), ("```yaml\na: 1\n```", "fence")]
+    {
+        assert!(Format::Yaml.parse(base).unwrap_err().to_string().contains(cause), "{base}");
+    }
+}
+
+#[test]
 fn aliases_that_multiply_are_never_written_out_in_full() {
     let level =
         |level: usize| format!("l{}: &l{0} {{a: *l{level}, b: *l{level}, <<: [*l{level}, *l{level}]}}\n", level + 1);

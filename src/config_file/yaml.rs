@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StructureStyle};
 
 use super::tree::{ConfigFile, Content, Item, ItemId, SyntaxError};
 
@@ -21,7 +21,7 @@ pub fn parse(text: &str) -> Result<ConfigFile, SyntaxError> {
         emit_anchor_events: true, strict_indentation: false, flow_nesting_limit: 64, block_nesting_limit: 64,
     };
     let events = Parser::new_from_str_with_options(text, options).collect::<Result<Vec<_>, _>>();
-    let mut events = events.map_err(|error| SyntaxError { line: error.marker().line(), cause: error.info() })?;
+    let mut events = events.map_err(|error| explained(&error, text))?;
     let mut documents = events.iter().filter(|(event, _)| matches!(event, Event::DocumentStart { .. }));
     if let Some((_, span)) = documents.nth(1) {
         return Err(error_at(span, "a second document starts here, and there can be only one"));
@@ -31,6 +31,21 @@ pub fn parse(text: &str) -> Result<ConfigFile, SyntaxError> {
         Builder { file: ConfigFile::new(text), events: events.into_iter().peekable(), anchors: HashMap::new(), end: 0 };
     builder.file.root = builder.item()?.ok_or(SyntaxError { line: 1, cause: "the file is empty".to_owned() })?;
     Ok(builder.file)
+}
+
+/// The parser's own words mislead for text that was pasted from a web page.
+fn explained(error: &ScanError, text: &str) -> SyntaxError {
+    let pasted = text.lines().zip(1..=error.marker().line()).find_map(|(written, line)| {
+        let cause = match written {
+            _ if written.starts_with("```") => "the fence of a Markdown block is not YAML; remove it",
+            _ if written.contains(":\u{A0}") || written.trim_start_matches(' ').starts_with('\u{A0}') => {
+                "YAML does not take a no-break space for a space; type it again"
+            }
+            _ => return None,
+        };
+        Some(SyntaxError { line, cause: cause.to_owned() })
+    });
+    pasted.unwrap_or_else(|| SyntaxError { line: error.marker().line(), cause: error.info() })
 }
 
 fn error_at(span: &Span, cause: &str) -> SyntaxError {
