@@ -6,15 +6,15 @@ use std::process::ExitCode;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::run::{self, Flags, opening};
+use super::run::{self, Flags, earlier, opening};
 use super::{Usage, control, load};
 use crate::engine::{self, ControlRequest, StudyRequest};
 use crate::journal;
-use crate::sampler::{Observation, Sampler};
+use crate::sampler::{News, Observation, Sampler};
 use crate::space::Params;
 use crate::spec::Spec;
 use crate::study::TrialId;
-use crate::view::text;
+use crate::view::{normalized, text};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune add study.toml lr=3e-4 batch=256")]
@@ -31,7 +31,9 @@ pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
     let study = journal::read(&dir)?;
     let fixed = checked(&study.spec, &args.values)?;
     let mut sampler = Sampler::new(&study);
-    study.trials.iter().for_each(|trial| sampler.observe(Observation::of(&study, trial.id)));
+    let (earlier, _) = earlier::read(&study.spec, &normalized(&dir.join(&study.root)), &dir, Some(&study))?;
+    let observations = study.trials.iter().map(|trial| Observation::of(&study, trial.id)).collect();
+    sampler.hear(News { earlier: earlier.studies, observations });
     let params = sampler.propose(TrialId(study.trials.len() as u32), &fixed);
     let shown = text::params(&study, &params);
     let done = control::carry_out(&dir, &ControlRequest::Add { params, version: study.version() })?;

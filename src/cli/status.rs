@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::reading::{Named, OpenStudy};
+use super::submit::submission;
 use crate::export::json;
 use crate::journal::{self, Follower, Owner, curves};
 use crate::study::Millis;
@@ -47,12 +48,14 @@ fn frame(args: &StatusArgs, opened: &OpenStudy, owner: Option<Owner>) -> std::io
     let owner = owner.or_else(|| journal::owner(&opened.dir));
     let now = opened.study.now.saturating_add(owner.as_ref().and_then(|_| since_last_event(&opened.dir)).unwrap_or(0));
     let overview = Overview::of(&opened.study, now, args.top, |run| curves::latest(&opened.dir, run));
+    let is_submitted = submission::is_submitted(&opened.dir);
     if args.json {
         let mut line = Vec::new();
-        return json::write(&mut line, &json::status(&opened.study, &overview, owner.as_ref())).map(|()| line);
+        return json::write(&mut line, &json::status(&opened.study, &overview, owner.as_ref(), is_submitted))
+            .map(|()| line);
     }
     let mut page = Page::for_stdout();
-    status::write(&mut page, opened.stored(), &overview, owner.as_ref());
+    status::write(&mut page, opened.stored(), &overview, owner.as_ref(), is_submitted);
     Ok(page.finish().into_bytes())
 }
 

@@ -129,6 +129,22 @@ pub enum Request {
     Add(TrialId),
 }
 
+impl Request {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stop => "stop",
+            Self::Drain => "drain",
+            Self::Reload => "reload",
+            Self::Kill(_) => "kill",
+            Self::Add(_) => "add",
+        }
+    }
+
+    pub fn trial(self) -> Option<TrialId> {
+        if let Self::Kill(trial) | Self::Add(trial) = self { Some(trial) } else { None }
+    }
+}
+
 impl Event {
     /// The existing run that the event changes.
     pub fn run(&self) -> Option<RunId> {

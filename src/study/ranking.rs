@@ -28,7 +28,7 @@ impl Study {
             && self.is_any_confirmed(&self.confirmed_trials);
         let has_finished = match self.trial_state(trial) {
             State::Completed => true,
-            State::Pruned => self.confirmed_score(trial).is_some(),
+            State::Pruned => self.confirmed_score(trial).is_some() && !trial.killed,
             State::Waiting | State::Running | State::Failed => false,
         };
         (has_finished && !has_failed && self.breach(trial).is_none()).then(|| self.trial_score(trial)).flatten()

@@ -224,7 +224,7 @@ impl Study {
                 self.confirmation = Some(plan);
             }
             Event::Requested(request) => {
-                if let Request::Kill(trial) | Request::Add(trial) = request {
+                if let Some(trial) = request.trial() {
                     known_trial(&mut self.trials, trial)?;
                 }
                 self.apply_request(at, request);

@@ -5,11 +5,11 @@ use super::table::{self, Column};
 use super::{board, details, failures, front};
 use crate::journal::Owner;
 use crate::spec::Mode;
-use crate::study::{Purpose, State};
+use crate::study::{Purpose, Request, State};
 use crate::view::{BusySlot, Overview, StoredStudy, Tally, text};
 
 /// `owner` is the `tune` that runs the study now.
-pub fn write(page: &mut Page, stored: StoredStudy, overview: &Overview, owner: Option<&Owner>) {
+pub fn write(page: &mut Page, stored: StoredStudy, overview: &Overview, owner: Option<&Owner>, is_submitted: bool) {
     let StoredStudy { study, argument, .. } = stored;
     let (word, phrase) = text::study_state(study, owner);
     page.heading(&text::printable(&format!("{argument} [{}] {phrase}", text::clock(overview.now))));
@@ -24,7 +24,18 @@ pub fn write(page: &mut Page, stored: StoredStudy, overview: &Overview, owner: O
     if study.runs.len() > study.trials.len() {
         page.say(0, Tone::Plain, &format!("Runs: {}", text::tally(&Tally::of_runs(study))));
     }
-    if matches!(word, "interrupted" | "aborted" | "stuck" | "killed") {
+    if !study.requests.is_empty() {
+        const LATEST: usize = 5;
+        let told = |(at, request): &(_, Request)| {
+            let trial = request.trial().map(|trial| format!(" #{trial}")).unwrap_or_default();
+            format!("{}{trial} at {}", request.name(), text::clock(*at))
+        };
+        let latest = Vec::from_iter(study.requests[study.requests.len().saturating_sub(LATEST)..].iter().map(told));
+        page.say(0, Tone::Plain, &format!("Latest requests: {}", latest.join(", ")));
+    }
+    if is_submitted {
+        page.say(0, Tone::Plain, &format!("It is submitted to Slurm; {} ends its jobs.", stored.suggest("stop", "")));
+    } else if matches!(word, "interrupted" | "aborted" | "stuck" | "killed") {
         page.say(0, Tone::Plain, &format!("{} goes on with it.", stored.suggest("run", "")));
     }
     if !overview.leaders.is_empty() {

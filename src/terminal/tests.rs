@@ -151,7 +151,7 @@ proptest! {
         let pages = shown(width, |page| {
             summary::write(page, stored);
             best::write(page, stored, 5, 5);
-            status::write(page, stored, &Overview::of(&built.study, 0, 10, |_| None), None);
+            status::write(page, stored, &Overview::of(&built.study, 0, 10, |_| None), None, false);
             trial::write(page, stored, first, Some((built.study.run(first.runs[0]), &curve)));
         });
         for line in pages.lines() {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::page::{Page, Tone};
 use super::{board, chart, details, failures};
 use crate::primitives::{Decision, Report};
-use crate::study::{Attempt, Ending, Run, Trial, Verdict};
+use crate::study::{Attempt, Ending, Request, Run, Study, Trial, Verdict};
 use crate::view::{Entry, StoredStudy, text};
 
 /// `featured` is the run whose curve and command are shown.
@@ -25,6 +25,7 @@ pub fn write(page: &mut Page, stored: StoredStudy, trial: &Trial, featured: Opti
     if let Some(reason) = &trial.dropped {
         page.say(0, Tone::Warning, &format!("Its other tasks were not started: {}", text::printable(reason)));
     }
+    write_requests(page, study, trial);
     details::write_scores(page, study, &entry);
     details::write_params(page, stored, trial);
     details::write_tasks(page, study, &entry);
@@ -37,6 +38,24 @@ pub fn write(page: &mut Page, stored: StoredStudy, trial: &Trial, featured: Opti
     if let Some((run, _)) = featured {
         page.heading(&format!("Run it again on {} with:", text::seed_and_task(run)));
         details::write_command(page, 2, stored, run);
+    }
+}
+
+/// Those that name the trial, and those that came while one of its attempts was running.
+fn write_requests(page: &mut Page, study: &Study, trial: &Trial) {
+    let attempts = || trial.runs.iter().flat_map(|run| &study.run(*run).attempts);
+    let was_running =
+        |at| attempts().any(|each| each.started <= at && each.ended.as_ref().is_none_or(|end| at <= end.0));
+    for &(at, request) in &study.requests {
+        let what = match request {
+            _ if request.trial().map_or_else(|| !was_running(at), |named| named != trial.id) => continue,
+            Request::Add(_) => "The user added it with `tune add`",
+            Request::Kill(_) => "The user killed it with `tune kill`",
+            Request::Stop => "The user interrupted it with `tune stop`",
+            Request::Drain => "It was running when the user ran `tune stop --drain`",
+            Request::Reload => "It was running when the user ran `tune reload`",
+        };
+        page.say(0, Tone::Plain, &format!("{what}, {} into the study.", text::clock(at)));
     }
 }
 

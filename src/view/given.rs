@@ -42,11 +42,11 @@ fn facts<'a>(run: &'a Run, folder: &'a str, params: &'a Params) -> RunFacts<'a> 
 pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
     let study = stored.study;
     let Some(Attempt { host, place, .. }) = run.attempts.last() else {
-        return HoleValues::new(normalized(&stored.dir.join(&study.root)), stored.dir.join(run.folder()));
+        return HoleValues::new(code_root(study, run, stored.dir), stored.dir.join(run.folder()));
     };
     let root = match launch(study, run, "", &study.trial(run.trial).params).workdir {
         None => PathBuf::from(&place.workdir),
-        Some(_) => normalized(&Path::new(&place.dir).join("../..").join(&study.root)),
+        Some(_) => code_root(study, run, &Path::new(&place.dir).join("../..")),
     };
     let is_masked = study.spec.resources.mask;
     let device = place.device.clone().filter(|_| !is_masked).unwrap_or_else(|| device(&place.gpus, is_masked));
@@ -58,6 +58,12 @@ pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
         attempt: run.attempts.len() as u32,
         ..HoleValues::new(root, place.dir.clone().into())
     }
+}
+
+/// What `{tune.root}` holds for the run, on a host that has the study directory at this path.
+pub fn code_root(study: &Study, run: &Run, study_dir: &Path) -> PathBuf {
+    let copied = study.snapshot_of(run).map(|snapshot| snapshot.unpacked_root(study_dir));
+    normalized(&copied.unwrap_or_else(|| study_dir.join(&study.root)))
 }
 
 /// `{tune.device}` for a run that is given these cards, and inherits no mask.

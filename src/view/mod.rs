@@ -24,7 +24,7 @@ mod warnings;
 pub use board::{Entry, leaderboard};
 pub use confidence::{BaselineLead, Basis, Comparison, Gap, compare_baselines, compare_leaders, misleading_noise};
 pub use failures::{FailureGroup, failures};
-pub use given::{given_params, launch, normalized, recorded_holes, trial_params};
+pub use given::{code_root, given_params, launch, normalized, recorded_holes, trial_params};
 pub use objectives::{Front, breach_text, metric_names};
 pub use overview::{BusySlot, Overview};
 pub use parameters::{is_drawn_from_range, parameter_names, varying_names};

@@ -4,12 +4,12 @@ mod job;
 mod progress;
 pub mod submission;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
 
-use super::run::{self, Flags, detach, opening};
+use super::run::{self, Flags, detach, earlier, opening};
 use super::{Usage, control, load, reading};
 use crate::engine::{self, StudyRequest};
 use crate::study::Study;
@@ -65,9 +65,10 @@ pub fn execute(
     // The jobs run what is stored now, so that a half-made edit next week cannot stop them.
     let flags = Flags { fresh, accept_changes, keeps_code: study.is_dir() && !accept_changes, ..Flags::default() };
     let opened = opening::open(&file, &flags)?;
+    let (earlier, _) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
     opened.notes.iter().for_each(|line| reading::note(&line.to_string()));
     let retry_failed = retry_failed || !opened.study.as_ref().is_some_and(Study::has_results);
-    let start = StudyRequest { snapshot: opened.snapshot, ..run::request(&file, &flags) };
+    let start = StudyRequest { earlier, snapshot: opened.snapshot, ..run::request(&file, &flags) };
     control::append(opened.journal, &engine::amend(opened.study, &start, None)?.0)?;
     detach::open_log(&file)?;
     let submission = Submission::create(&file.dir, options, retry_failed)?;

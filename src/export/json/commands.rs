@@ -7,7 +7,7 @@ use super::space;
 use super::trial::{TrialForm, trial};
 use super::writer::Streamed;
 use crate::journal::Owner;
-use crate::study::{Run, Study};
+use crate::study::{Request, Run, Study};
 use crate::view::{self, BaselineLead, BusySlot, Entry, Gap, Overview, StoredStudy, Tally, text};
 
 /// `tune export`. It holds one curve in memory at a time.
@@ -83,7 +83,7 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
 }
 
 /// `tune status --json`. `owner` is the `tune` that runs the study now.
-pub fn status(study: &Study, overview: &Overview, owner: Option<&Owner>) -> Value {
+pub fn status(study: &Study, overview: &Overview, owner: Option<&Owner>, is_submitted: bool) -> Value {
     let tally = Tally::of_trials(study);
     let slot = |BusySlot { run, attempt, latest }: &BusySlot| {
         json!({
@@ -101,10 +101,13 @@ pub fn status(study: &Study, overview: &Overview, owner: Option<&Owner>) -> Valu
         let runs: Vec<Value> = group.runs.iter().map(run).collect();
         json!({"reason": group.failure.reason, "detail": group.failure.detail, "runs": runs})
     };
+    let request = |(at, request): &(_, Request)| json!({"seconds": view::seconds(*at), "request": request.name(), "trial": request.trial()});
     json!({
         "state": text::study_state(study, owner).0,
         "running": owner.is_some(),
         "owner": owner.map(|owner| json!({"host": owner.host, "pid": owner.pid})),
+        "submitted": is_submitted,
+        "requests": study.requests.iter().map(request).collect::<Vec<_>>(),
         "mode": study.spec.mode,
         "direction": study.spec.direction,
         "seconds": view::seconds(overview.now),

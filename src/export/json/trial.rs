@@ -39,6 +39,8 @@ pub struct TrialForm<'a> {
     estimate: Option<EstimateForm>,
     tasks: Option<IndexMap<&'a str, TaskScore>>,
     baseline: bool,
+    added: bool,
+    killed: bool,
     outdated: bool,
     /// Those that `[metric] also` or `require` names.
     metrics: Option<IndexMap<&'a str, f64>>,
@@ -87,6 +89,8 @@ impl<'a> TrialForm<'a> {
             estimate: entry.estimate.map(estimate),
             tasks: study.spec.tasks.as_ref().map(|_| entry.tasks.clone()),
             baseline: study.baselines().contains(&entry.trial.id),
+            added: entry.trial.added,
+            killed: entry.trial.killed,
             outdated: entry.is_outdated,
             metrics: study.has_objectives().then(|| entry.metrics.clone()),
             breaks: entry.breach.map(|breach| breach.condition.to_string()),
