@@ -76,7 +76,8 @@ impl AttemptPlan {
             CommandSpec { argv: holes.fill_all(&launch.argv), resumed_argv, env, workdir, other_workdir: None, rules };
 
         let stamp = FolderStamp { study, attempt: attempt.number };
-        let folder = FolderRequest { path: dir, stamp, resume, params: launch.params_file(&holes) };
+        let config = launch.config.as_ref().map(|config| (config.path.clone().into(), holes.fill(&config.text)));
+        let folder = FolderRequest { path: dir, stamp, resume, params: launch.params_file(&holes), config };
         let mask_warning = launchers::mask_warning(&launch.argv);
         Self { folder, prepare, command, socket, port, wants_port, mask_warning }
     }

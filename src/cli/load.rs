@@ -21,10 +21,11 @@ pub struct StudyFile {
 }
 
 impl StudyFile {
-    /// Matches the globs and parses. The study directory is `usual_dir` unless the source names one.
+    /// Matches the globs, reads the base config, and parses. The study directory is `usual_dir` unless the source names one.
     pub fn new(mut source: Source, root: PathBuf, usual_dir: &Path) -> anyhow::Result<Self> {
         let patterns = source.glob_patterns()?;
         source.globs = patterns.into_iter().map(|pattern| (pattern.clone(), matches(&root, &pattern))).collect();
+        source.base_config = base_config(&source, &root)?;
         let spec = Spec::parse_to_run(&source)?;
         let dir = resolve(&root, spec.dir.as_ref().map_or(usual_dir, Path::new));
         // `--fresh` moves the study directory aside, and must never take the user's project along.
@@ -47,6 +48,7 @@ pub fn study_file(study: &Path, overrides: &[String]) -> anyhow::Result<StudyFil
         let stored = journal::read(&dir)?;
         let root = resolve(&dir, Path::new(&stored.root));
         let mut source = stored.source;
+        let stored_base = source.base_config_path()?;
         if let Some(setting) = overrides.iter().find(|setting| sets_dir(setting)) {
             bail!(Usage(format!("`--set {setting}` cannot move a study directory\n  = hint: give the study file")));
         }
@@ -57,6 +59,9 @@ pub fn study_file(study: &Path, overrides: &[String]) -> anyhow::Result<StudyFil
             let found = matches(&root, &pattern);
             source.globs.extend(Some((pattern, found)).filter(|(_, found)| !found.is_empty()));
         }
+        // So does the base config.
+        let is_the_same_base = source.base_config_path()? == stored_base;
+        source.base_config = base_config(&source, &root)?.or(source.base_config.take().filter(|_| is_the_same_base));
         return Ok(StudyFile { spec: Spec::parse_to_run(&source)?, source, root, dir, argument });
     }
     let source = Source { overrides: overrides.to_vec(), ..read(study)? };
@@ -116,6 +121,15 @@ fn read(path: &Path) -> anyhow::Result<Source> {
         }
         Err(error) => bail!(Usage(format!("cannot read {name}: {error}"))),
     }
+}
+
+/// `None` if there is no such file, which parsing then reports with its line.
+fn base_config(source: &Source, root: &Path) -> anyhow::Result<Option<String>> {
+    let path =
+        source.base_config_path()?.map(|written| resolve(root, Path::new(&written))).filter(|path| path.exists());
+    let read =
+        |path: PathBuf| text_file(&path).map_err(|cause| Usage(format!("cannot read {}: {cause}", as_typed(&path))));
+    Ok(path.map(read).transpose()?)
 }
 
 /// The text of a YAML, JSON or TOML file that is not a study file, or why it cannot be read.

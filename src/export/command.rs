@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::primitives::run_folder;
 use crate::space::Params;
-use crate::spec::Hosts;
-use crate::study::{Attempt, Run, Study};
+use crate::spec::{Hosts, RunFacts};
+use crate::study::{Attempt, Purpose, Run, Study};
 use crate::view::{self, StoredStudy, normalized};
-use crate::wire::{Hole, HoleValues, Launch, Param, Text, shell_word, shell_words};
+use crate::wire::{ConfigCopy, Hole, HoleValues, Launch, Param, Text, shell_word, shell_words};
 
 pub struct Pasteable {
     /// Enters the right folder and sets what a run finds in its environment.
@@ -15,7 +15,7 @@ pub struct Pasteable {
     /// The values of `[env]`, which only a terminal may show.
     env: Vec<String>,
     command: String,
-    /// The command passes the trial's values itself, and does not leave them all to `params.json` or `[env]`.
+    /// The command passes the trial's values itself, and does not leave them all to `params.json`, a config file or `[env]`.
     holds_values: bool,
     remote: Option<Remote>,
 }
@@ -37,7 +37,7 @@ impl Pasteable {
         variables.extend(argv.first().filter(|_| remote.is_none()).and_then(|program| path_to_tune(program)));
         let setup = format!("{} && {}", rerun.steps().join(" && "), variables.join(" "));
         let without_values = view::launch(study, run, &rerun.launch.folder, &Params::new());
-        let holds_values = without_values.argv != rerun.launch.argv;
+        let holds_values = without_values.argv != rerun.launch.argv && rerun.launch.config.is_none();
         Self { setup, env: rerun.env(), command: shell_words(&argv), holds_values, remote }
     }
 
@@ -84,6 +84,8 @@ struct Rerun<'a> {
     study_dir: PathBuf,
     /// The stored `params.json` will not do if it names the stored folder, or was never written.
     needs_own_params: bool,
+    /// The text of the copy of the config file that the run's latest attempt got.
+    stored_config: Option<ConfigCopy>,
 }
 
 impl<'a> Rerun<'a> {
@@ -98,10 +100,25 @@ impl<'a> Rerun<'a> {
         };
         let names_folder = |param: &Param| matches!(param, Param::Text(text) if text.mentions(Hole::Dir));
         let needs_own_params = launch.params.values().any(names_folder) || run.attempts.is_empty();
+        let stored_config = run.attempts.last().and_then(|_| {
+            let (folder, given) = (run.folder(), study.run_params(run));
+            let (confirming, task) = (run.purpose == Purpose::Confirm, run.task.as_deref());
+            let facts = RunFacts {
+                trial: run.trial.0,
+                run: run.id.0,
+                seed: run.seed,
+                confirming,
+                task,
+                folder: &folder,
+                params: &given,
+            };
+            let ConfigCopy { path, text } = study.spec_of(run).launch(facts).config?;
+            Some(ConfigCopy { path, text: Text::literal(recorded.fill(&text)) })
+        });
         let dir = study_dir.join(folder);
         let params_dir = if needs_own_params { dir.clone() } else { study_dir.join(run.folder()) };
         let holes = HoleValues { dir, params: params_dir.join(run_folder::PARAMS), root, ..recorded };
-        Self { run, launch, holes, study_dir, needs_own_params }
+        Self { run, launch, holes, study_dir, needs_own_params, stored_config }
     }
 
     fn workdir(&self) -> PathBuf {
@@ -127,7 +144,25 @@ impl<'a> Rerun<'a> {
             let json = self.launch.params_line(&self.holes);
             steps.push(format!("printf %s {} > {}", shell_word(&json), self.word(&self.holes.params)));
         }
+        steps.extend(self.launch.config.as_ref().map(|config| self.config_step(config)));
         steps
+    }
+
+    /// A config file is too long for a line to paste, so the stored copy is used if only the folder differs from it.
+    fn config_step(&self, config: &ConfigCopy) -> String {
+        let (wanted, path) = (self.holes.fill(&config.text), self.holes.dir.join(&config.path));
+        let (stored_folder, own_folder) = (format!("/{}", self.run.folder()), format!("/{}", self.launch.folder));
+        let is_plain = stored_folder.chars().all(|letter| letter.is_ascii_alphanumeric() || "/-_=.".contains(letter));
+        let suits = |stored: &&ConfigCopy| self.holes.fill(&stored.text).replace(&stored_folder, &own_folder) == wanted;
+        let print = match self.stored_config.as_ref().filter(|_| is_plain).filter(suits) {
+            Some(stored) => {
+                let script = format!("s|{}|{own_folder}|g", stored_folder.replace('.', "[.]"));
+                let stored_path = self.study_dir.join(self.run.folder()).join(&stored.path);
+                format!("sed {} {}", shell_word(&script), self.word(&stored_path))
+            }
+            None => format!("printf %s {}", shell_word(&wanted)),
+        };
+        format!("mkdir -p {} && {print} > {}", self.word(path.parent().unwrap_or(&path)), self.word(&path))
     }
 
     /// Every variable that a run is promised but `TUNE_SOCKET`, without which reporting does nothing.

@@ -133,6 +133,7 @@ impl FlatSettings {
         for (name, spelling) in invocation.own_spellings.iter().filter(|(name, _)| shared.contains(name.as_str())) {
             self.add_deferred("args", format!("arg of {name}"), spelling);
         }
+        self.add_base_config(spec, other);
         for (name, value) in &invocation.env {
             self.add_deferred("env", format!("env.{name}"), value);
         }
@@ -147,6 +148,28 @@ impl FlatSettings {
         }
         if let Some(workdir) = &invocation.workdir {
             self.add_deferred("run", "run.workdir", workdir);
+        }
+    }
+
+    /// What runs get from the base itself. It may hold a token, so its values are not listed.
+    fn add_base_config(&mut self, spec: &Spec, other: &Spec) {
+        let Some(base) = &spec.invocation.config else { return };
+        self.add_deferred("args", "args.config.arg", CommandTemplate::Words(base.words.clone()));
+        let Some(other_base) = &other.invocation.config else { return };
+        let is_always_set = |spec: &Spec, name: &str| {
+            let is_in_all = |sets: &IndexMap<String, Params>| sets.values().all(|set| set.contains_key(name));
+            let mut unconditional = spec.space.parameters.iter().filter(|parameter| parameter.when.is_empty());
+            unconditional.any(|each| each.name == name || matches!(&each.domain, Domain::Sets(sets) if is_in_all(sets)))
+        };
+        let is_replaced = |name: &&String| {
+            other_base.paths.contains_key(*name) && [spec, other].iter().all(|each| is_always_set(each, name))
+        };
+        let replaced: HashSet<&str> = base.paths.keys().filter(is_replaced).map(String::as_str).collect();
+        for (path, value) in base.file.written_values() {
+            let mut starts = path.match_indices('.').map(|(dot, _)| &path[..dot]).chain([path.as_str()]);
+            if !starts.any(|start| replaced.contains(start)) {
+                self.0.insert(format!("args.config {path}"), (value, EditRule::Secret));
+            }
         }
     }
 

@@ -38,6 +38,12 @@ impl Source {
         })
     }
 
+    /// The path of the file whose text belongs in `base_config`.
+    pub fn base_config_path(&self) -> Result<Option<String>, SpecError> {
+        Document::new(self)
+            .read(|root| Ok(root.get("args").and_then(|args| args.get("config")?.get("base")?.text().ok())))
+    }
+
     /// Reads the key `dir` even if other keys have errors, so that results can be read while the file is being edited.
     pub fn dir(&self) -> Result<Option<String>, SpecError> {
         Document::new(self).dir()
@@ -62,14 +68,14 @@ impl Spec {
     }
 
     pub fn parse(source: &Source) -> Result<Self, SpecError> {
-        Document::new(source).read(|root| tables::study(root, &source.globs))
+        Document::new(source).read(|root| tables::study(root, source))
     }
 
     /// As `parse`, and also refuses a study whose runs could not be started. A stored study is never held to that, so
     /// that it can still be read.
     pub fn parse_to_run(source: &Source) -> Result<Self, SpecError> {
         Document::new(source).read(|root| {
-            let spec = tables::study(root, &source.globs)?;
+            let spec = tables::study(root, source)?;
             tables::check_runnable(root, &spec).map(|()| spec)
         })
     }

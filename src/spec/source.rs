@@ -15,6 +15,9 @@ pub struct Source {
     pub overrides: Vec<String>,
     /// The sorted matches of each `glob`.
     pub globs: BTreeMap<String, Vec<String>>,
+    /// The text of the file that `[args] config` names as its `base`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_config: Option<String>,
 }
 
 /// Displays as the whole message, from `error:` to the hint.

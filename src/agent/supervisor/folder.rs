@@ -1,4 +1,4 @@
-//! A run's folder: taking it over from the last attempt, and its `params.json` and log.
+//! A run's folder: taking it over from the last attempt, and its `params.json`, config file and log.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
@@ -45,6 +45,10 @@ impl HeldFolder {
         }
         fs::write(path.join(STAMP), encode(&request.stamp))?;
         fs::write(path.join(PARAMS), &request.params)?;
+        if let Some((inside, text)) = &request.config {
+            fs::create_dir_all(path.join(inside.parent().unwrap_or(Path::new(""))))?;
+            fs::write(path.join(inside), text)?;
+        }
         let log = OpenOptions::new().read(true).append(true).create(true).open(path.join(LOG))?;
         Ok(Some(Self { resumed: !is_new, path: path.clone(), stamp: request.stamp.clone(), log, _lock: lock }))
     }

@@ -39,6 +39,8 @@ pub struct FolderRequest {
     pub resume: bool,
     /// The text of `params.json`.
     pub params: String,
+    /// The path inside the folder, and the text, of the run's copy of the config file.
+    pub config: Option<(PathBuf, String)>,
 }
 
 /// Says whose files are in a run's folder. Each attempt stores its own there.

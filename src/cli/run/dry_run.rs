@@ -102,13 +102,13 @@ fn pasteable(file: &StudyFile, launch: &Launch, here: &Path, gpus: &dyn Fn() -> 
         line += &format!("{}={} ", text::shell_word(name), text::shell_word(&values.fill(value)));
     }
     line += &text::shell_words(&values.fill_all(&launch.argv));
-    // Otherwise a script that reads `params.json` would have the same line for every run.
+    // Otherwise a script that reads `params.json` or a config file would have the same line for every run.
     let shows = |(name, param): (&String, &Param)| match param {
         _ if line.contains(name) => true,
         Param::Json(_) => line.contains(param.to_json(&values).trim_matches('"')),
         Param::Text(text) => line.contains(&values.fill(text)),
     };
-    if !launch.params.is_empty() && !launch.params.iter().any(shows) {
+    if !launch.params.is_empty() && (launch.config.is_some() || !launch.params.iter().any(shows)) {
         line += &format!("  # {}", text::printable(&launch.params_line(&values)));
     }
     line

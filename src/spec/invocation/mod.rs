@@ -1,6 +1,7 @@
 //! Reads all that shapes a run's command: `command`, `[args]`, `[env]`, `prepare`, `workdir`, and their placeholders.
 
 mod command;
+mod config;
 mod constants;
 mod hooks;
 mod resume;
@@ -12,6 +13,7 @@ mod vocabulary;
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -20,6 +22,7 @@ use super::keys::{DEFAULT_SEED_NAME, MAX_STEP, ResourcesKeys, StudyKeys};
 use crate::space::{Space, Value};
 use crate::wire::Gpus;
 pub use command::CommandTemplate;
+use config::{BaseConfig, Candidate};
 use hooks::Hooks;
 use size::FilledSizes;
 use spelling::Spelling;
@@ -34,6 +37,7 @@ pub struct Invocation {
     pub hooks: Hooks,
     pub workdir: Option<Template>,
     pub env: IndexMap<String, Template>,
+    pub config: Option<Arc<BaseConfig>>,
     pub is_hydra: bool,
     pub shared_spelling: Spelling,
     pub own_spellings: IndexMap<String, Spelling>,
@@ -63,6 +67,7 @@ impl Invocation {
         space: &Space,
         entries: &[(&str, &Node)],
         every_run_has_max_step: bool,
+        base_config: Option<&str>,
     ) -> Parsed<Self> {
         let StudyKeys { command: command_node, run, .. } = keys;
         let mut vocabulary = Vocabulary {
@@ -110,6 +115,7 @@ impl Invocation {
             hooks: Hooks::default(),
             workdir: run.workdir.as_ref().map(folder).transpose()?,
             env: keys.env.as_ref().map_or(Ok(IndexMap::new()), |env| environment(env, &vocabulary, &keys.resources))?,
+            config: None,
             is_hydra,
             own_spellings: own_spellings(space, entries, &shared_spelling, &vocabulary)?,
             shared_spelling,
@@ -133,6 +139,11 @@ impl Invocation {
         if invocation.uses_max_step && is_only_in_tasks() {
             invocation.labels.insert(MAX_STEP.to_owned());
         }
+        if let Some(config_keys) = &keys.args.config {
+            let mut config = BaseConfig::read(root.at("args.config"), config_keys, base_config, &vocabulary)?;
+            config.place(&invocation.config_candidates(root, entries, &vocabulary))?;
+            invocation.config = Some(config.into());
+        }
         // Hooks are read last, since a `{tune.max_step}` in one of them reaches no run.
         invocation.hooks = Hooks::read(&keys.hooks, &vocabulary)?;
         invocation.filled_size = invocation.largest_filling(&vocabulary, &constants);
@@ -142,6 +153,28 @@ impl Invocation {
 
     pub fn spelling(&self, name: &str) -> &Spelling {
         self.own_spellings.get(name).unwrap_or(&self.shared_spelling)
+    }
+
+    fn config_candidates<'a>(
+        &self,
+        root: &'a Node,
+        entries: &[(&str, &'a Node)],
+        vocabulary: &'a Vocabulary,
+    ) -> Vec<Candidate<'a>> {
+        let names =
+            vocabulary.names.iter().filter(|(name, _)| !self.labels.contains(**name) && !self.spelling(name).is_own);
+        let candidate = |(name, known): (&&'a str, &'a KnownName)| {
+            let (node, is_in_command) = (written_at(entries, name), self.in_command.contains(*name));
+            let of_seed = root.at(if root.get("seeds").is_some() { "seeds.name" } else { "confirm" });
+            Candidate {
+                name,
+                values: &known.values,
+                node: node.unwrap_or(of_seed),
+                is_in_command,
+                is_seed: node.is_none(),
+            }
+        };
+        names.map(candidate).collect()
     }
 
     fn largest_filling<'a>(&self, vocabulary: &Vocabulary<'a>, constants: &[(&'a str, Template)]) -> usize {
@@ -155,7 +188,7 @@ impl Invocation {
 
     /// Returns whether any parameter is passed as an argument.
     fn check_spellings(&self, entries: &[(&str, &Node)], vocabulary: &Vocabulary, command: &Node) -> Parsed<bool> {
-        let mut has_arguments = false;
+        let mut has_arguments = self.config.as_ref().is_some_and(|config| !config.words.is_empty());
         for (name, known) in vocabulary.names.iter().filter(|(name, _)| !self.labels.contains(**name)) {
             let (spelling, node) = (self.spelling(name), written_at(entries, name).unwrap_or(command));
             if self.in_command.contains(*name) {
@@ -164,7 +197,7 @@ impl Invocation {
                     return Err(fault.hint("leave it to be passed as an argument, which its own `arg` can shape"));
                 }
                 spelling.check_lists(&short(name), &known.values, node)?;
-            } else if !spelling.words.is_empty() {
+            } else if !spelling.words.is_empty() && (spelling.is_own || self.config.is_none()) {
                 spelling.check(name, &known.values, node)?;
                 has_arguments = true;
             }

@@ -14,6 +14,8 @@ use crate::spec::keywords::{BOOLS, Bools, LISTS, Lists, word_for};
 pub struct Spelling {
     /// Templates with `{name}` and `{value}`. With none, nothing is passed. Many parameters can share long ones.
     pub words: Arc<[Template]>,
+    /// The words are from the parameter's own `arg`, so it is an argument even if there is a config file.
+    pub is_own: bool,
     pub bools: Option<Bools>,
     pub lists: Option<Lists>,
     /// Whether text is quoted by Hydra's grammar. It matters only if the style is Hydra's.
@@ -36,7 +38,10 @@ impl Spelling {
             Some(node) => words(node, vocabulary)?,
         };
         let (bools, lists) = (is_named.then_some(Bools::Value), is_named.then_some(Lists::Brackets));
-        Ok((Self { words: words.into(), bools, lists, quote: true }.with_keys(&keys.spelling), style == "hydra"))
+        Ok((
+            Self { words: words.into(), is_own: false, bools, lists, quote: true }.with_keys(&keys.spelling),
+            style == "hydra",
+        ))
     }
 
     /// The spelling of an entry of `[space]`; `None` if it has none of its own.
@@ -44,7 +49,7 @@ impl Spelling {
         let keys = OwnSpellingKeys::read(entry)?;
         let mut own = self.clone();
         if let Some(node) = &keys.arg {
-            own.words = words(node, vocabulary)?.into();
+            (own.words, own.is_own) = (words(node, vocabulary)?.into(), true);
             // An `arg` without `{value}`, such as "--fast", can only be a flag.
             if !own.shows_value() && own.bools != Some(Bools::NoFlag) {
                 own.bools = Some(Bools::Flag);
@@ -56,7 +61,7 @@ impl Spelling {
 
     fn with_keys(self, keys: &SpellingKeys) -> Self {
         let (bools, lists) = (keys.bools.or(self.bools), keys.lists.or(self.lists));
-        Self { bools, lists, quote: keys.quote.unwrap_or(self.quote), words: self.words }
+        Self { bools, lists, quote: keys.quote.unwrap_or(self.quote), ..self }
     }
 
     fn shows_value(&self) -> bool {
@@ -154,6 +159,6 @@ impl std::fmt::Display for Spelling {
     }
 }
 
-fn words(node: &Node, vocabulary: &Vocabulary) -> Parsed<Vec<Template>> {
+pub fn words(node: &Node, vocabulary: &Vocabulary) -> Parsed<Vec<Template>> {
     split(node, &node.text()?)?.iter().map(|word| vocabulary.template(word, node, &["name", "value"])).collect()
 }

@@ -83,6 +83,15 @@ keys! {
         style: Option<Node> = deferred(json!({
             "type": "string", "default": DEFAULT_STYLE, "examples": ["--{name} {value}", "hydra", "none"],
         })).optional(),
+        /// Give each run a copy of a config file, with its parameters set at their dotted paths, in place of arguments.
+        config: Option<ConfigKeys> = table::<ConfigKeys>().optional(),
+    }
+
+    pub struct ConfigKeys {
+        /// The YAML, JSON or TOML file to copy.
+        base: String = text().required("for example: config = { base = \"base.yaml\", arg = \"--config={value}\" }"),
+        /// The argument that names a run's copy, with {value} for its path.
+        arg: Option<Node> = deferred(json!({"type": "string", "default": DEFAULT_CONFIG_ARG})).optional(),
     }
 
     /// The keys that `[args]` gives to all parameters, and that one parameter may override.
@@ -347,6 +356,7 @@ keys! {
 }
 
 pub const DEFAULT_STYLE: &str = "--{name}={value}";
+pub const DEFAULT_CONFIG_ARG: &str = "--config={value}";
 pub const DEFAULT_SEED_NAME: &str = "seed";
 /// The member of a task's set that stands in for `[pruner] max_step`.
 pub const MAX_STEP: &str = "max_step";

@@ -18,8 +18,9 @@ impl Filler<'_> {
 
     /// The words that `{tune.args}` stands for.
     pub fn arguments(&self) -> Vec<Text> {
-        let names = self.passed_names().into_iter().filter(|name| !self.invocation.in_command.contains(*name));
-        let mut words: Vec<Text> = names.flat_map(|name| self.argument(name)).collect();
+        let (mut words, in_config) = (self.config_argument(), self.config_paths());
+        let is_argument = |name: &&str| !self.invocation.in_command.contains(*name) && !in_config.contains_key(name);
+        words.extend(self.passed_names().into_iter().filter(is_argument).flat_map(|name| self.argument(name)));
         let has_own_folder =
             || self.params.contains_key(HYDRA_FOLDER) || self.invocation.command.to_string().contains(HYDRA_FOLDER);
         if self.invocation.is_hydra && !has_own_folder() {
@@ -76,7 +77,7 @@ impl Filler<'_> {
         }
     }
 
-    fn argument_word(&self, word: &Template, name: &str, value: &dyn Fn() -> Filling) -> Text {
+    pub fn argument_word(&self, word: &Template, name: &str, value: &dyn Fn() -> Filling) -> Text {
         let mut text = Text::default();
         for (position, part) in word.0.iter().enumerate() {
             text.append(match part {

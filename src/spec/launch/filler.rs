@@ -34,6 +34,8 @@ pub struct Filler<'a> {
     pub params: Cow<'a, Params>,
     /// The arguments end in `resume_args`.
     pub resumes: bool,
+    /// A constant that is only another parameter's placeholder is that value, and not its spelling as an argument.
+    pub keeps_types: bool,
 }
 
 /// What a placeholder or a parameter stands for in this run.
@@ -58,7 +60,7 @@ impl<'a> Filler<'a> {
         } else if let Some((tasks, removed)) = spec.tasks.as_ref().zip(run.task) {
             params.to_mut().insert(tasks.name.clone(), Value::Text(removed.to_owned()));
         }
-        Self { spec, invocation: &spec.invocation, run, params, resumes: false }
+        Self { spec, invocation: &spec.invocation, run, params, resumes: false, keeps_types: false }
     }
 
     pub fn passes_seed(&self) -> bool {
@@ -140,7 +142,7 @@ impl<'a> Filler<'a> {
             let template = Template::parse(&text, &|name| self.params.contains_key(name));
             return match &template.0[..] {
                 [Part::Placeholder(only)] => match self.placeholder_within(only, budget) {
-                    Filling::Value(Value::Null) => Filling::Value(Value::Null),
+                    Filling::Value(value) if self.keeps_types || value == Value::Null => Filling::Value(value),
                     Filling::Value(value) => Filling::Number(self.inline(only.name(), Filling::Value(value))),
                     other => other,
                 },

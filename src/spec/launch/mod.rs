@@ -1,6 +1,7 @@
 //! Builds what an agent starts for one run.
 
 mod arguments;
+mod config;
 mod filler;
 
 pub use filler::RunFacts;
@@ -28,6 +29,7 @@ impl Spec {
             env: invocation.env.iter().map(|(name, template)| (name.clone(), filler.text(template))).collect(),
             workdir: invocation.workdir.as_ref().map(|template| filler.text(template)),
             prepare: invocation.prepare.as_ref().map(|command| filler.argv(command, vec![])),
+            config: filler.config_copy(),
             params: filler.passed_names().into_iter().map(|name| (name.to_owned(), filler.param(name))).collect(),
         }
     }

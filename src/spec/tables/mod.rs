@@ -13,7 +13,7 @@ mod starts;
 mod tasks;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 pub use starts::values_to_try;
 
@@ -23,10 +23,11 @@ use super::keys::{COMMAND_HINT, Keys, MetricKeys, RunKeys, RunRules, StudyKeys, 
 use super::keywords::{Mode, PrunerKind};
 use super::limits;
 use super::model::Spec;
+use super::source::Source;
 use crate::primitives::Repeats;
 use crate::space::{Expression, Parameter, Space};
 
-pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec> {
+pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
     if root.get("command").is_none() {
         check_names(root, StudyKeys::declared())?;
         return Err(missing(root, "command", "the study has no `command`", COMMAND_HINT));
@@ -36,7 +37,7 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
     check_mode(root, &keys)?;
     let mut entries = keys.space.as_ref().map_or(Ok(Vec::new()), Node::named_entries)?;
     let scope = expressions::Scope::new(&entries, keys.tasks.as_ref());
-    let mut space = parameters::space(&entries, keys.mode, globs, &scope)?;
+    let mut space = parameters::space(&entries, keys.mode, &source.globs, &scope)?;
     expressions::complete(&mut space, &entries, keys.constraints.as_ref().map_or(&[], Node::one_or_many), &scope)?;
     // A run is given its task as if that were one more entry of `[space]`.
     let (mut passed, mut tasks) = (Cow::Borrowed(&space), None);
@@ -78,7 +79,14 @@ pub fn study(root: &Node, globs: &BTreeMap<String, Vec<String>>) -> Parsed<Spec>
         only_warns: root.get("slurm").is_some_and(|slurm| slurm.entries().map(|(key, _)| key).eq(["warn"])),
         snapshot: keys.code.snapshot.clone(),
         hook_timeout: keys.hooks.timeout,
-        invocation: Invocation::read(root, &keys, &passed, &entries, max_step.or(longest_task).is_some())?,
+        invocation: Invocation::read(
+            root,
+            &keys,
+            &passed,
+            &entries,
+            max_step.or(longest_task).is_some(),
+            source.base_config.as_deref(),
+        )?,
         settings: without_ineffective_values(keys).write(),
         resources,
         space,

@@ -20,6 +20,7 @@ fn parse_with(text: &str, overrides: &[&str]) -> Result<Spec, SpecError> {
         text: text.into(),
         overrides: overrides.iter().map(|setting| setting.to_string()).collect(),
         globs: [("*.yaml".to_owned(), vec!["a.yaml".to_owned(), "b c.yaml".to_owned()])].into(),
+        base_config: None,
     })
 }
 

@@ -19,6 +19,14 @@ pub enum Param {
     Text(Text),
 }
 
+/// A run's own copy of `[args] config`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConfigCopy {
+    /// Relative to the run's folder.
+    pub path: String,
+    pub text: Text,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub trial: u32,
@@ -35,6 +43,7 @@ pub struct Launch {
     /// A command to finish first, once per host for each distinct filling.
     pub prepare: Option<Vec<Text>>,
     pub params: IndexMap<String, Param>,
+    pub config: Option<ConfigCopy>,
 }
 
 impl Launch {
@@ -44,7 +53,8 @@ impl Launch {
             Param::Json(_) => None,
         });
         let commands = self.argv.iter().chain(self.prepare.iter().chain(&self.resumed_argv).flatten());
-        commands.chain(self.env.values()).chain(&self.workdir).chain(params).any(|text| text.mentions(hole))
+        let files = params.chain(self.config.iter().map(|config| &config.text));
+        commands.chain(self.env.values()).chain(&self.workdir).chain(files).any(|text| text.mentions(hole))
     }
 
     /// The folder that the run starts in.
