@@ -43,9 +43,15 @@ impl Study {
         })
     }
 
-    /// The score of a completed trial that meets `require`.
+    /// A constraint that an edit has added or tightened, and that the trial's values break.
+    pub fn broken_constraint(&self, trial: &Trial) -> Option<&Expression> {
+        let space = Some(&self.spec.space).filter(|_| self.versions.was_edited())?;
+        space.broken_constraints(&trial.params).next().map(|index| &space.constraints[index])
+    }
+
+    /// The score of a completed trial that meets `require` and the constraints.
     pub fn feasible_score(&self, trial: &Trial) -> Option<f64> {
-        self.completed_score(trial).filter(|_| self.breach(trial).is_none())
+        self.completed_score(trial).filter(|_| self.breach(trial).is_none() && self.broken_constraint(trial).is_none())
     }
 
     /// The mean over the trial's completed runs, in which each task counts alike. A pruned trial that has none has

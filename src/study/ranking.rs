@@ -88,7 +88,8 @@ impl Study {
         self.estimates().get(&trial.id).map_or(score, |estimate| estimate.mean)
     }
 
-    /// The objectives of `also` break ties, so that the best trial is always on the front.
+    /// The objectives of `also` break ties, so that the best trial is always on the front. A trial that breaks one of
+    /// today's constraints has no place, since a confirmation would run it again.
     fn rank_by(&self, key: impl Fn(&Trial) -> Option<(bool, f64)>) -> Vec<Place> {
         let place = |trial: &Trial| {
             let (first, score) = key(trial)?;
@@ -96,7 +97,8 @@ impl Study {
             let key = (first, self.spec.direction.upward(score) + 0.0);
             Some(Place { id: trial.id, key, further: self.further_objectives(trial) })
         };
-        let mut places: Vec<_> = self.trials.iter().filter_map(place).collect();
+        let mut places: Vec<_> =
+            self.trials.iter().filter(|trial| self.broken_constraint(trial).is_none()).filter_map(place).collect();
         places.sort_by(|a, b| {
             let by_further = || b.further.partial_cmp(&a.further).unwrap_or(Ordering::Equal);
             b.key.0.cmp(&a.key.0).then(b.key.1.total_cmp(&a.key.1)).then_with(by_further)

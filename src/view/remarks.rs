@@ -36,6 +36,8 @@ pub fn why_no_best(study: &Study) -> String {
         format!("There is no best trial: each one that completed{meets} has a failed confirmation.")
     } else if let Some(why) = why_none_is_feasible(study) {
         why
+    } else if completed().any(|trial| study.broken_constraint(trial).is_some()) {
+        "There is no best trial: none that has a score meets today's `constraints`.".to_owned()
     } else if completed().next().is_some() {
         "There is no best trial: no completed run reported a reward.".to_owned()
     } else if tally.ended() + tally.running + tally.waiting == 0 {

@@ -8,7 +8,17 @@ use crate::study::{Purpose, Run, State, Study, Trial, TrialId};
 /// Every lasting warning, as one printable line each.
 pub fn warnings(study: &Study) -> Vec<String> {
     let all = study.warnings().into_iter().chain(ignored_seed(study)).chain(failed_confirmations(study));
-    all.map(|warning| text::printable(&warning)).collect()
+    all.chain(ruled_out(study)).map(|warning| text::printable(&warning)).collect()
+}
+
+fn ruled_out(study: &Study) -> Option<String> {
+    let completed = study.trials.iter().filter(|trial| study.trial_state(trial) == State::Completed);
+    let broken: Vec<_> = completed.filter_map(|trial| Some((trial.id, study.broken_constraint(trial)?))).collect();
+    let (example, constraint) = broken.first()?;
+    Some(format!(
+        "an edit of `constraints` has ruled out {}, which cannot be the best: trial {example} breaks `{constraint}`.",
+        text::trials(&broken.iter().map(|(trial, _)| *trial).collect::<Vec<_>>())
+    ))
 }
 
 fn ignored_seed(study: &Study) -> Option<String> {

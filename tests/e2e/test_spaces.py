@@ -65,7 +65,8 @@ def test_a_grid_follows_edits_of_its_constraints_and_refuses_one_of_an_expr(proj
         [1, 2, 2],
     ]
     # The cells that the edit ruled out scored more, but are no longer the grid's.
-    assert json.loads(project.tune("best", "study.toml", "--format", "json").stdout)["both"] == 2
+    best = project.tune("best", "study.toml", "--format", "json")
+    assert json.loads(best.stdout)["both"] == 2 and "trial 1 breaks `both <= 2`" in best.stderr
     write_study(project, space.format("both <= 2", "a + b"))
     assert "space.both: a * b -> a + b" in project.tune("study.toml", status=2).stderr
 
@@ -87,7 +88,10 @@ def test_none_is_shown_in_every_format(project):
         project, "mode = 'grid'\ndirection = 'min'\n[space]\nlr = 1\n'opt.clip' = { int = [1, 2], nullable = true }"
     )
     project.tune("study.toml")
-    best = lambda name: project.tune("best", "study.toml", "--format", name)
+
+    def best(name):
+        return project.tune("best", "study.toml", "--format", name)
+
     assert yaml.safe_load(best("yaml").stdout) == json.loads(best("json").stdout) == {"lr": 1, "opt": {"clip": None}}
     assert tomllib.loads(best("toml").stdout) == {"lr": 1} and "`opt.clip` is none" in best("toml").stderr
     assert "null" in project.tune("table", "study.toml", "--rows", "opt.clip").stdout
