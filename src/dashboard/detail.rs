@@ -8,7 +8,7 @@ use super::secrets::{Secrets, SpecHistory};
 use super::thin::ThinnedCurve;
 use super::{compute, curves, metric};
 use crate::export::command::Pasteable;
-use crate::primitives::run_folder;
+use crate::primitives::{Decision, run_folder};
 use crate::study::{Attempt, Ending, Run, Study, Trial, Verdict};
 use crate::view::{self, StoredStudy, seconds, text};
 
@@ -58,6 +58,7 @@ fn verdict(verdict: &Verdict) -> Value {
         "step": verdict.step,
         "value": verdict.value.finite(),
         "cutoff": verdict.cutoff,
+        "prunes": verdict.decision == Decision::Prune,
     })
 }
 

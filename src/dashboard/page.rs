@@ -24,7 +24,7 @@ const SCRIPT: &str = concat!(
     assets!("filters.js", "series.js", "colours.js", "scales.js", "marks.js", "gestures.js", "plot.js", "band.js"),
     assets!("surface.js", "toolbar.js", "summary.js", "findings.js", "running.js", "curves.js", "results.js"),
     assets!("parallel.js", "leaderboard.js", "compare.js", "scatter.js", "contour.js", "compute.js", "trial.js"),
-    assets!("main.js"),
+    assets!("pareto.js", "main.js"),
     "})();\n",
 );
 

@@ -18,13 +18,15 @@ pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs
     let winner = entries.first().filter(|entry| entry.rank.is_some());
     let (state, phrase) = text::study_state(study, owner);
     let remark = |Remark { kind, text }| json!({"text": text, "good": kind == RemarkKind::Good, "warning": kind == RemarkKind::Doubt});
-    let metrics = curves.metric_names();
+    let mut metrics = view::metric_names(study);
+    metrics.extend(curves.metric_names());
     json!({
         "name": text::printable(&view::results::study_name(stored.dir)),
         "mode": study.spec.mode,
         "direction": study.spec.direction,
         "metric": metric::name(study),
         "metrics": metrics.iter().map(|name| metric_column(study, curves, name)).collect::<Vec<_>>(),
+        "require": study.spec.metric.require.iter().map(|one| text::printable(&one.to_string())).collect::<Vec<_>>(),
         "state": state,
         "phrase": text::printable(&phrase),
         "seconds": seconds(study.now),
@@ -77,7 +79,7 @@ fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
         })
     });
     let latest_steps = study.own_runs(entry.trial).filter_map(|run| Some(curves.of(run.id).latest?.0));
-    json!({
+    let mut row = json!({
         "id": entry.trial.id,
         "state": entry.state,
         "rank": entry.rank,
@@ -85,21 +87,38 @@ fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
         "confirmed": entry.confirmed.map(sample),
         "estimate": entry.estimate.map(estimate),
         "tasks": study.task_names().flatten().map(|name| entry.tasks.get(name)).collect::<Vec<_>>(),
-        "outdated": entry.is_outdated,
         "step": latest_steps.chain(entry.step).max(),
         "seconds": seconds(time),
         "curves": runs().filter(|run| !curves.of(run.id).reward.raw.x.is_empty()).count(),
         "live": live.collect::<Vec<_>>(),
-    })
+    });
+    // Few trials have these, and a large study has many rows.
+    let Trial { killed, added, .. } = *entry.trial;
+    let marks = [("outdated", entry.is_outdated), ("front", entry.is_on_front), ("killed", killed), ("added", added)];
+    marks.into_iter().filter(|(_, holds)| *holds).for_each(|(name, _)| row[name] = json!(true));
+    if let Some(breach) = entry.breach {
+        row["breach"] = json!(view::breach_text(study, breach));
+    }
+    row
 }
 
-/// For each trial, by its number, the mean of the last values of its own runs that did not fail.
+/// For each trial, by its number, the mean of the last values of its own runs that did not fail. A metric
+/// that `also` or `require` names has the value that the front goes by.
 fn metric_column(study: &Study, curves: &CurveCache, name: &str) -> Value {
+    let is_named = view::metric_names(study).contains(name);
     let mean = |trial: &Trial| {
+        if is_named {
+            return study.trial_metric(trial, name);
+        }
         let sound = study.own_runs(trial).filter(|run| run.state != State::Failed);
         Some(Sample::of(sound.filter_map(|run| curves.of(run.id).last_metrics.get(name)?.finite()))?.mean)
     };
-    json!({"name": text::printable(name), "values": study.trials.iter().map(mean).collect::<Vec<_>>()})
+    json!({
+        "name": text::printable(name),
+        "is_named": is_named,
+        "sign": study.spec.metric.also.get(name).map(|direction| direction.upward(1.0)),
+        "values": study.trials.iter().map(mean).collect::<Vec<_>>(),
+    })
 }
 
 fn failures(study: &Study, specs: &SpecHistory) -> Vec<Value> {

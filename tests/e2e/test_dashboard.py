@@ -86,6 +86,16 @@ def test_env_stays_off_the_page_when_printed_or_edited_away(project):
         assert served.json(f"/trial/{trial}")["runs"][0]["log"] == ["key [env], PIN=[env]"]
 
 
+def test_hooks_stay_off_the_page_when_they_fail_or_are_edited(project):
+    tables = 'trials = {0}\nspace.x = {{ uniform = [0, 1] }}\nhooks.run_end = "echo token{0}-secret; exit 1"'
+    shell_study(project, "tune report 1 1", tables.format(1))
+    write_shell_study(project, "tune report 1 1", tables.format(2))
+    project.tune("study.toml", "--accept-changes")
+    assert "token2-secret" in (project.root / "study.tune/hooks.log").read_text()
+    project.tune("dashboard", "study.toml", "--output", "page.html")
+    assert "-secret" not in (project.root / "page.html").read_text()
+
+
 def test_compute_and_savings_agree_with_the_export(project):
     pruned_search(project)
     project.tune("dashboard", "study.toml", "--output", "page.html")

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from browsers import axis, column, described, listed, open_file, pixels, point, sort_by
+from browsers import axis, column, described, in_chart, listed, open_file, pixels, point, sort_by
 from dashboards import Served, pruned_search, shell_study, write_shell_study
 from harness import REPOSITORY, Project, wait_until
 from playwright.sync_api import expect
@@ -347,3 +347,44 @@ def test_derived_and_nullable_parameters_are_numbers_on_their_axes(page, project
     page.mouse.click(*point(axis(page, "clip").get_by_text("none")))
     assert sorted(listed(page)) == nulls != []
     assert set(column(page, "clip")) == {"null"}
+
+
+def test_the_pareto_front_and_trials_that_break_a_requirement_are_shown(page, project):
+    # The cost rises with `x`, and so does the reward, except at 3.
+    tables = r"""
+        mode = "grid"
+        space.x = { int = [1, 5] }
+        [metric]
+        pattern = 'r=(?P<reward>\S+) cost=(?P<cost>\S+)'
+        also = { cost = "minimize" }
+        require = ["cost < 45"]
+    """
+    shell_study(project, 'echo "r=$((x == 3 ? 0 : x)) cost=${x}0"', tables)
+    open_file(page, project)
+    states = dict(zip(listed(page), column(page, "state"), strict=True))
+    front = [trial for trial, state in states.items() if "front" in state]
+    assert front == project.export()["pareto"] == [3, 1, 0]
+    assert states[4] == "completed infeasible"
+    expect(page.locator("#pareto .legend")).to_contain_text("on the front (3)dominated× breaks cost < 45")
+    assert pixels(page, "#pareto", "running") > 100
+    page.mouse.click(*in_chart(page, "#pareto", 0.963, 0.054))
+    expect(page.locator("#trial")).to_contain_text("cannot be the best: it breaks cost < 45 with cost = 50")
+    page.keyboard.press("Escape")
+    page.get_by_text("Only feasible").click()
+    assert listed(page) == [3, 1, 0, 2]
+    page.get_by_text("Only the front").click()
+    assert listed(page) == front
+
+
+def test_trials_that_the_user_killed_or_added_say_so(page, project):
+    tables = "trials = 1\nspace.x = { int = [0, 9] }\nstart = [{ x = 0 }]\nresources.parallel = 1"
+    write_shell_study(project, "tune report 1 1; [ $x = 7 ] || sleep 1000", tables)
+    tuner = project.start("study.toml")
+    wait_until((project.root / "study.tune/curves/0.jsonl").exists)
+    project.tune("add", "study.toml", "x=7")
+    project.tune("kill", "study.toml", 0)
+    assert tuner.wait() == 0
+    open_file(page, project)
+    assert column(page, "state") == ["completed added", "pruned killed"]
+    page.locator("#leaderboard").get_by_text("#0").click()
+    expect(page.locator("#trial")).to_contain_text("ended with tune kill")

@@ -84,4 +84,6 @@ function colourMenu() {
 /** The trial that charts mark as the best. No trial is the best of several problems. */
 const markedBest = () => (problemParameter() ? null : study.best);
 
+const breachLegend = (trials) => words(trials.some(({ breach }) => breach) && `× breaks ${study.require.join(' or ')}`);
+
 const bestLegend = (trials) => trials.some(({ id }) => id === markedBest()) && element('span', {}, element('span', { className: 'swatch ring' }), 'best');

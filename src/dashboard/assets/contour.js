@@ -13,7 +13,7 @@ const showContour = (() => {
     const named = (name) => parameters.find((parameter) => parameter.name === name);
     usual ??= study.advice.importance.map(({ name }) => name);
     const byImportance = present([usual.map(named), parameters]);
-    const ordered = [...byImportance.filter(({ labels, is_derived }) => !labels && !is_derived), ...byImportance];
+    const ordered = [...byImportance.filter(({ labels, is_derived, values }) => !labels && !is_derived && !values.includes(null)), ...byImportance];
     const y = named(address.get('y'));
     const x = named(address.get('x')) ?? ordered.find((one) => one !== y);
     return [x, y && y !== x ? y : ordered.find((one) => one !== x)];
@@ -23,7 +23,7 @@ const showContour = (() => {
   function worstFirst(trials, result) {
     const inState = (wanted) => trials.filter(({ state }) => state === wanted);
     const completed = inState('completed').sort((a, b) => (result.sign ?? 1) * (result.value(a) - result.value(b)));
-    return result.sign ? [...inState('pruned').reverse(), ...completed] : completed;
+    return result.key === 'score' ? [...inState('pruned').reverse(), ...completed] : completed;
   }
 
   /** Ranks are smoothed in place of values, so that one diverged run does not colour the whole chart. */
@@ -36,9 +36,10 @@ const showContour = (() => {
     });
     const surface = smoothSurface(points, pair.map(({ labels }) => labels?.length ?? null));
     const ends = surface.span.map((share) => ranked[Math.round(share * (ranked.length - 1))]).map((trial) => (trial.state === 'pruned' ? `pruned at ${short(trial.step)}` : result.value(trial)));
+    const relativeEnds = result.sign ? ['worse', 'better'] : ['lower', 'higher'];
     return {
       mark: { kind: 'image', x: scales[0].range, y: scales[1].range, canvas: paintSurface(surface) },
-      legend: problem ? rampLegend(`${result.name} on its ${problem.name}`, result.sign ? ['worse', 'better'] : ['lower', 'higher']) : rampLegend(`typical ${result.name}`, ends),
+      legend: () => (problem ? rampLegend(`${result.name} on its ${problem.name}`, relativeEnds) : rampLegend(`typical ${result.name}`, ends)),
     };
   }
 
@@ -57,7 +58,7 @@ const showContour = (() => {
     const [across, up] = [spreadOut(x), spreadOut(y, 0.56984)];
     const dots = trialDots(sample(trials, 400, ({ id }) => id), across, up, () => colour('text'));
     // A dot must show on the lightest contour and on the darkest.
-    const outlined = (dot) => (dot.radius !== 3 ? dot : [{ ...dot, trial: undefined, isHollow: false, colour: colour('card'), radius: 3.25 }, { ...dot, radius: 2.25, width: 1 }]);
+    const outlined = (dot) => (dot.radius !== 3 ? dot : [{ ...dot, trial: undefined, isHollow: false, isCross: false, colour: colour('card'), radius: 3.25 }, { ...dot, radius: 2.25, width: 1 }]);
     plot.show({
       title: `Contour of ${result.name}`,
       x: scales[0],
@@ -72,8 +73,9 @@ const showContour = (() => {
     fill(find('#contour .controls'), side('Across', x, y, 'xy'), side('Up', y, x, 'yx'));
     fill(
       find('#contour .legend'),
-      surface && [surface.legend, words(`smoothed over ${counted(ranked.length, study.unit)}, and pale far from them`)],
+      surface && [surface.legend(), words(`smoothed over ${counted(ranked.length, study.unit)}, and pale far from them`)],
       bestLegend(trials),
+      breachLegend(trials),
       words(trials.some(({ state }) => state === 'pruned') && '○ pruned'),
     );
   };

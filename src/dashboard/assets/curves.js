@@ -9,7 +9,7 @@ function runsOf(trials) {
   const found = source.curves(trials.map(({ id }) => id), chosenMetric()?.name ?? null);
   const isSmooth = isSet('smooth', true);
   const drawn = (trial, index) =>
-    (found[index] ?? []).filter(({ current, curve }) => current && curve?.raw.x.length).map((run) => ({ ...run, trial, line: (isSmooth && run.curve.smooth) || run.curve.raw }));
+    (found[index] ?? []).filter(({ current, curve }) => current && curve?.raw?.x.length).map((run) => ({ ...run, trial, line: (isSmooth && run.curve.smooth) || run.curve.raw }));
   return { runs: trials.flatMap(drawn), isLoading: found.includes(undefined) };
 }
 

@@ -14,7 +14,10 @@ const dimensions = remembered(() => {
   const name = tasks.length || study.metric === 'reward' ? 'score' : study.metric;
   const score = { key: 'score', name, sign, isResult: true, value: (trial) => trial.score?.mean ?? null };
   const state = { key: 'state', name: 'state', labels: STATES, value: (trial) => STATES.indexOf(trial.state) };
-  const all = [...parameters, score, ...tasks, ...metrics, state];
+  const front = { key: 'front', name: 'Pareto front', labels: ['on', 'off'], value: (trial) => (trial.front ? 0 : 1) };
+  const feasibility = (trial) => (trial.breach ? 1 : trial.state === 'completed' ? 0 : null);
+  const require = { key: 'require', name: 'require', labels: ['met', 'broken'], value: feasibility };
+  const all = present([parameters, score, tasks, metrics, state, metrics.some((metric) => metric.sign) && front, study.require.length > 0 && require]);
   return { parameters, metrics, tasks, score, state, all, shortNames: {}, byKey: new Map(all.map((one) => [one.key, one])) };
 });
 
@@ -24,9 +27,9 @@ const chosenMetric = () => dimensions().byKey.get(`m.${address.get('metric')}`);
 /** What the charts measure trials by. */
 const measure = () => chosenMetric() ?? dimensions().score;
 
-/** A loss falls through orders of magnitude, so it starts out on a log scale unless some value rules that out. */
+/** A loss falls through orders of magnitude, so it starts on a log scale if its values allow. An extra metric is one by its name. */
 function isLogByDefault(dimension) {
-  const isLoss = dimension.sign ? dimension.sign < 0 : /loss|error|perplexity/i.test(dimension.name);
+  const isLoss = dimension.key.startsWith('m.') ? /loss|error|perplexity/i.test(dimension.name) : dimension.sign < 0;
   const inUnit = dimension.key === 'score' && study.tasks.length ? dimensions().tasks : [dimension];
   dimension.isPositive ??= inUnit.every(({ value }) => study.trials.every((trial) => (value(trial) ?? 1) > 0));
   return isLoss && dimension.isPositive;
@@ -80,8 +83,9 @@ function describeTrial(id, further) {
   const lines = [
     [element('strong', {}, `Trial ${id} `), statePills(trial)],
     further,
+    trial.breach,
     ...['score', 'estimate', 'confirmed'].map((kind) => trial[kind] && [`${kind} `, sampleOf(trial, kind)]),
-    chosenMetric() && settings(trial, [chosenMetric()]),
+    ...settings(trial, dimensions().metrics.filter((metric) => metric.is_named || metric === chosenMetric())),
     ...settings(trial).slice(0, 12).map((setting) => faint(setting)),
   ];
   return lines.filter(Boolean).map((line) => element('div', {}, line));

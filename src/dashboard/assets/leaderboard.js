@@ -14,7 +14,7 @@ function resultColumns(mostMetrics) {
     };
     return study.trials.some((trial) => trial[key]) && { key, title, by, writer, sign: study.sign };
   };
-  const isWanted = (metric, index) => index < mostMetrics || metric === chosenMetric() || address.all(metric.key).length;
+  const isWanted = (metric, index) => index < mostMetrics || metric.is_named || metric === chosenMetric() || address.all(metric.key).length;
   const seeds = study.trials.some((trial) => trial.score?.n > 1) && plainColumn('seeds', (trial) => trial.score?.n, String);
   return present([mean('confirmed'), mean('estimate'), mean('score', score.name), [...tasks, ...metrics.filter(isWanted)].map(dimensionColumn), seeds]);
 }
@@ -86,6 +86,8 @@ const showLeaderboard = (() => {
       study.tasks.length > 0 && 'A score is the aggregate of normalised scores, and each task has its raw mean. ',
       study.metrics.length > 0 && 'An extra metric is its last value, averaged over the runs. ',
       any('outdated') && 'An outdated trial has results from before an edit. ',
+      any('breach') && 'An infeasible trial breaks [metric] require, and cannot be the best. ',
+      any('front') && 'No trial beats one of the front on an objective without being worse on another. ',
       hasInterval && '± is the 95% interval of a mean.',
     ];
   }

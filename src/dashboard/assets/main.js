@@ -2,19 +2,20 @@
 
 const SECTIONS = [
   showHeading, showToolbar, showSummary, showFindings, showRunning, showFailures, showResults, showCurves, showParallel,
-  showLeaderboard, showCompare, showScatter, showContour, showProgress, showTimeline, showTrial,
+  showLeaderboard, showCompare, showPareto, showScatter, showContour, showProgress, showTimeline, showTrial,
 ];
 
 /** The sections that take long to draw for a large study, each with its element. */
 const SLOW = new Map([
   [showCurves, '#curves'], [showParallel, '#parallel'], [showScatter, '#scatter'], [showContour, '#contour'],
-  [showProgress, '#progress'], [showTimeline, '#timeline'],
+  [showPareto, '#pareto'], [showProgress, '#progress'], [showTimeline, '#timeline'],
 ]);
 const LARGE_STUDY = 1000;
 
 /** The sections that these names of the address concern. Any other name concerns them all. */
 const CONCERNED = new Map([
   ['trial', [showRunning, showLeaderboard, showTrial, lightUp]],
+  ['against', [showPareto]],
   ['sort', [showLeaderboard]],
   ...['x', 'y'].map((name) => [name, [showContour]]),
   ...['smooth', 'each', 'logstep'].map((name) => [name, [showCurves, showCompare, showTrial]]),

@@ -5,6 +5,15 @@ function trace(pen, frame, xs, ys) {
   for (let index = 0; index < xs.length; index++) pen.lineTo(frame.x(xs[index]), frame.y(ys[index]));
 }
 
+function cross(pen, x, y, reach) {
+  pen.beginPath();
+  for (const slope of [reach, -reach]) {
+    pen.moveTo(x - reach, y - slope);
+    pen.lineTo(x + reach, y + slope);
+  }
+  pen.stroke();
+}
+
 function distanceToSegment(x, y, x0, y0, x1, y1) {
   const along = ((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2 || 1);
   const part = Math.max(0, Math.min(1, along));
@@ -22,12 +31,7 @@ const KINDS = {
       pen.stroke();
       if (end) {
         pen.globalAlpha = Math.min(1, 2 * pen.globalAlpha);
-        pen.beginPath();
-        for (const slope of [3, -3]) {
-          pen.moveTo(endX - 3, endY - slope);
-          pen.lineTo(endX + 3, endY + slope);
-        }
-        pen.stroke();
+        cross(pen, endX, endY, 3);
       }
       if (x.length === 1 && !end) KINDS.dot.draw(pen, frame, { x: x[0], y: y[0] }, isLit);
     },
@@ -54,10 +58,11 @@ const KINDS = {
 
   dot: {
     keepsPen: true,
-    draw(pen, frame, { x, y, radius = 3, isHollow, width = 1.25 }, isLit) {
+    draw(pen, frame, { x, y, radius = 3, isHollow, isCross, width = 1.25 }, isLit) {
       // Thousands of squares are much quicker than thousands of circles, and look the same when small.
       if (radius < 2 && !isLit) return pen.fillRect(frame.x(x) - radius, frame.y(y) - radius, 2 * radius, 2 * radius);
       pen.lineWidth = isLit ? 2 : width;
+      if (isCross && !isLit) return cross(pen, frame.x(x), frame.y(y), radius);
       pen.beginPath();
       pen.arc(frame.x(x), frame.y(y), isLit ? 7 : radius, 0, 2 * Math.PI);
       return isHollow || isLit ? pen.stroke() : pen.fill();
@@ -149,7 +154,8 @@ function trialDots(trials, xOf, yOf, paint) {
   const ring = ({ x, y }, name) => ({ kind: 'dot', x, y, colour: colour(name), radius: 6.5, width: 2, isHollow: true });
   const [dots, above] = [[], []];
   for (const trial of trials.toReversed()) {
-    const dot = { kind: 'dot', x: xOf(trial), y: yOf(trial), trial: trial.id, colour: paint(trial), isHollow: trial.state === 'pruned', radius, alpha };
+    const [isHollow, isCross] = [trial.state === 'pruned', Boolean(trial.breach)];
+    const dot = { kind: 'dot', x: xOf(trial), y: yOf(trial), trial: trial.id, colour: paint(trial), isHollow, isCross, radius, alpha };
     if (dot.x === null || dot.y === null) continue;
     if (trial.id === best || selected.has(trial)) above.push(ring(dot, trial.id === best ? 'best' : 'text'), { ...dot, radius: 4, alpha: 1 });
     else dots.push(dot);

@@ -16,7 +16,7 @@ const showParallel = (() => {
 
   function buildAxes() {
     const { parameters, tasks, metrics, score } = dimensions();
-    const isWanted = (metric) => metrics.length <= 2 || metric === chosenMetric() || address.all(metric.key).length;
+    const isWanted = (metric) => metrics.length <= 2 || metric.is_named || metric === chosenMetric() || address.all(metric.key).length;
     const shown = [...parameters, ...tasks, ...metrics.filter(isWanted), score];
     holder.style.minWidth = `${76 * shown.length}px`;
     const letters = Math.floor(holder.clientWidth / (shown.length - 0.1) / 7.2);
@@ -25,7 +25,7 @@ const showParallel = (() => {
       const scale = dimensionScale(dimension, study.trials, { room: 0, widest: clamped(letters - 1, 8, 24) });
       const place = placing(scale, scale.range);
       const height = (trial) => (dimension.value(trial) === null ? ABSENT : clamped(place(dimension.value(trial)), -0.02, 1.02));
-      const hasAbsent = !dimension.isResult && dimension.values.includes(null);
+      const hasAbsent = study.trials.some((trial) => trial.score && dimension.value(trial) === null);
       return { ...dimension, shortName: names[index], scale, place, height, hasAbsent };
     });
   }

@@ -1,10 +1,11 @@
 // Scales for charts: `{ range, log, ticks, labels, title, spacing }`, of which only `range` is required.
 
-const LARGEST = 1e300;
+/** Scales end here, so that the arithmetic on their ends cannot overflow. */
+const [LARGEST, LARGEST_POWER] = [1e300, 305];
 
 /** Covers these lists of values, with some room at both ends. */
 function scaleOver(lists, { log = false, room = 0.04, ...rest } = {}) {
-  const [to, from] = log ? [Math.log10, (power) => 10 ** power] : [Number, Number];
+  const [to, from] = log ? [Math.log10, (power) => 10 ** clamped(power, -LARGEST_POWER, LARGEST_POWER)] : [Number, Number];
   let [low, high] = [Infinity, -Infinity];
   for (const list of lists) {
     for (const value of list) {
@@ -14,7 +15,7 @@ function scaleOver(lists, { log = false, room = 0.04, ...rest } = {}) {
     }
   }
   if (log && low > high) return scaleOver(lists, { room, ...rest });
-  [low, high] = low > high ? [0, 1] : [low, high].map((end) => to(Math.max(-LARGEST, Math.min(LARGEST, end))));
+  [low, high] = low > high ? [0, 1] : [low, high].map((end) => to(clamped(end, log ? 1 / LARGEST : -LARGEST, LARGEST)));
   const isPoint = high - low <= 1e-13 * Math.max(Math.abs(high), Number(log));
   const margin = isPoint ? (log ? 0.5 : Math.abs(high) * 0.1 || 1) : (high - low) * room;
   return { range: [from(low - margin), from(high + margin)], log, ...rest };
@@ -114,4 +115,4 @@ function placing({ log }, [low, high]) {
 }
 
 /** The inverse of `placing`. */
-const valueAt = ({ log }, [low, high], place) => (log ? low * (high / low) ** place : low + place * (high - low));
+const valueAt = ({ log }, [low, high], place) => (log ? low ** (1 - place) * high ** place : low + place * (high - low));

@@ -50,6 +50,6 @@ const showScatter = (() => {
     fill(find('#scatter h2'), `${result.name === 'score' ? 'Score' : result.name} by parameter`);
     fill(find('#scatter .controls'), colourMenu(), measureControls());
     const hasPruned = trials.some(({ state }) => state === 'pruned');
-    fill(find('#scatter .legend'), bestLegend(trials), trials.length > 0 && paint.legend(trials), words(hasPruned && '○ pruned, with its value from when it was stopped'));
+    fill(find('#scatter .legend'), bestLegend(trials), trials.length > 0 && paint.legend(trials), breachLegend(trials), words(hasPruned && '○ pruned, with its value from when it was stopped'));
   };
 })();

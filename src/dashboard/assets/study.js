@@ -65,4 +65,7 @@ function writerFor(trial, kind) {
 
 const sampleOf = (trial, kind) => withInterval(trial[kind], writerFor(trial, kind));
 
-const statePills = (trial) => [pill(trial.state), trial.outdated && [' ', pill('outdated')]];
+function statePills(trial) {
+  const marks = { killed: trial.killed, added: trial.added, outdated: trial.outdated, infeasible: trial.breach, front: trial.front };
+  return [pill(trial.state), Object.keys(marks).filter((name) => marks[name]).map((name) => [' ', pill(name)])];
+}

@@ -27,6 +27,9 @@ const showTrial = (() => {
       trial.estimate && result('Estimate', sampleOf(trial, 'estimate'), 'for a fresh seed'),
       trial.score && result('Score', sampleOf(trial, 'score'), `on ${counted(trial.score.n, 'seed')}${trial.state === 'pruned' ? ', when it was stopped' : ''}`),
       trial.tasks.map((found, place) => found && result(study.tasks[place].name, number(found.mean, 6), `on ${counted(found.n, 'seed')}`)),
+      trial.breach && note('failed', prose(`It cannot be the best: it ${trial.breach}.`)),
+      trial.added && note('', prose('It was queued with `tune add`.')),
+      trial.killed && note('warning', prose('It was ended with `tune kill`.')),
       detail?.dropped && note('', `Its other tasks were not started: ${detail.dropped}`),
       detail ? element('table', {}, detail.params.map(row)) : note('faint', 'Reading the trial…'),
       metrics.length > 0 && [element('h3', {}, 'Last metrics'), element('table', {}, metrics.map(row))],
@@ -58,8 +61,8 @@ const showTrial = (() => {
   }
 
   /** Says where the last verdict's value comes from, since it is seldom the number that the log ends with. */
-  function explainValue({ verdicts, rung_rule: rule, curve: { raw }, state }) {
-    const { value = null, rung, step } = verdicts.at(-1) ?? {};
+  function explainValue({ verdicts, rung_rule: rule, curve: { raw } }) {
+    const { value = null, rung, step, prunes } = verdicts.at(-1) ?? {};
     if (value === null || !rule) return null;
     const [lastStep, last] = [raw.x.at(-1), raw.y.at(-1)];
     const digits = tellingDigits(present([value, last]));
@@ -68,7 +71,7 @@ const showTrial = (() => {
       lastStep > step
         ? ` Its last ${study.metric}, ${final}, came at step ${short(lastStep, 7)}, after the verdict and before the run had stopped.`
         : ` That is why it differs from its last ${study.metric}, ${final}.`;
-    return note('', prose(`Its value at rung ${short(rung, 7)} was ${judged}: ${rule}.`), state === 'pruned' && final !== judged && contrast);
+    return note('', prose(`Its value at rung ${short(rung, 7)} was ${judged}: ${rule}.`), prunes && final !== judged && contrast);
   }
 
   const verdictLine = ({ text, rung, value, cutoff }) => {
