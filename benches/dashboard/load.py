@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -32,10 +33,11 @@ layers = {{ int = [1, 8] }}
 optimizer = ["adam", "sgd", "lion"]
 momentum = {{ uniform = [0, 1], when = {{ optimizer = "sgd" }} }}
 """
-# Resolves once the charts have been drawn and shown.
+# Resolves once the first screen has been drawn and shown.
 PAINTED = """() => new Promise(function look(done) {
-    requestAnimationFrame(() => (document.querySelector('#timeline canvas') ? setTimeout(done) : look(done)));
+    requestAnimationFrame(() => (document.querySelector('#curves canvas') ? setTimeout(done) : look(done)));
 })"""
+SHOWN = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def reward(quality: float, step: int) -> float:
@@ -97,14 +99,33 @@ def time_page(browser: Browser, what: str, url: str) -> None:
     page = browser.new_page(viewport={"width": 1360, "height": 900})
     counters = page.context.new_cdp_session(page)
     counters.send("Performance.enable")
-    began = time.perf_counter()
-    page.goto(url)
-    page.evaluate(PAINTED)
-    seconds = time.perf_counter() - began
-    cpu = next(
-        one["value"] for one in counters.send("Performance.getMetrics")["metrics"] if one["name"] == "ProcessTime"
-    )
-    print(f"{what}: {seconds:.2f} s, {cpu:.2f} s of the tab's CPU")
+
+    @contextmanager
+    def timed(step: str) -> Iterator[None]:
+        def cpu() -> float:
+            metrics = counters.send("Performance.getMetrics")["metrics"]
+            return float(next(one["value"] for one in metrics if one["name"] == "ProcessTime"))
+
+        began, used = time.perf_counter(), cpu() if page.url != "about:blank" else 0
+        yield
+        print(f"{what}, {step}: {time.perf_counter() - began:.2f} s, {cpu() - used:.2f} s of the tab's CPU")
+
+    with timed("the first screen"):
+        page.goto(url)
+        page.evaluate(PAINTED)
+    # The charts that are out of sight are drawn last.
+    page.wait_for_selector("#timeline canvas")
+    page.locator("#parallel").scroll_into_view_if_needed()
+    box = page.locator("#parallel .spine").first.bounding_box()
+    assert box
+    page.mouse.move(box["x"], box["y"] + box["height"] / 4)
+    page.mouse.down()
+    page.mouse.move(box["x"], box["y"] + box["height"] * 3 / 4)
+    page.evaluate(SHOWN)
+    with timed("a filter"):
+        page.mouse.up()
+        page.evaluate(SHOWN)
+    assert " of " in page.locator("#count").inner_text()
     page.close()
 
 
