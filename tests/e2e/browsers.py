@@ -82,10 +82,17 @@ def described(page, section, pattern):
     expect(page.locator(f"{section} .plot").first).to_have_attribute("aria-label", re.compile(pattern))
 
 
-def point(locator, across=0.5, down=0.5):
-    """The pixel at these parts of an element's width and height, once it is in the middle of the window."""
-    locator.evaluate("node => node.scrollIntoView({block: 'center', inline: 'nearest'})")
-    box = wait_until(locator.bounding_box)
+def point(locator, across=0.5, down=0.5, inner=None):
+    """The pixel at these parts of an element's width and height, once it is in the middle of the window.
+
+    `inner` selects a part of it that a live page may replace at any moment.
+    """
+    measure = """(node, inner) => {
+        node = inner ? node.querySelector(inner) : node;
+        node?.scrollIntoView({ block: 'center', inline: 'nearest' });
+        return node?.getBoundingClientRect().toJSON();
+    }"""
+    box = wait_until(lambda: locator.evaluate(measure, inner))
     return box["x"] + across * box["width"], box["y"] + down * box["height"]
 
 
@@ -99,7 +106,7 @@ def on_axis(page, name, height):
 
 
 def in_chart(page, section, across, down):
-    return point(page.locator(f"{section} .u-over").first, across, down)
+    return point(page.locator(section), across, down, inner=".u-over")
 
 
 def drag(page, start, end):

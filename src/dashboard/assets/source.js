@@ -85,7 +85,7 @@ function servedSource() {
         const stale = (cause) => listeners.stale(heard ? `Out of date since ${heard.toLocaleTimeString()}: ${cause}` : cause);
         if (isFirst || !document.hidden) {
           const silence = isFirst ? 'Still reading the study…' : 'tune dashboard does not answer.';
-          const alarm = setTimeout(stale, Math.max(PATIENCE, 3 * took), silence);
+          const alarm = setTimeout(stale, Math.max(PATIENCE, 2 * took), silence);
           try {
             const snapshot = await ask('snapshot', isFirst ? {} : { have });
             [have, heard] = [snapshot?.revision ?? have, new Date()];
@@ -96,9 +96,11 @@ function servedSource() {
           }
           clearTimeout(alarm);
         }
-        // A large study is asked less often, so that watching it takes little from training.
-        took = Math.min(performance.now() - began, 4000);
-        await pause(Math.max(SHORTEST_WAIT, isFirst ? 0 : 5 * took));
+        // A large study is asked less often, so that watching it takes little from training. One slow answer, as after
+        // a suspension, does not make it large.
+        const before = took;
+        took = Math.min(performance.now() - began, 10_000);
+        await pause(Math.max(SHORTEST_WAIT, 5 * Math.min(before, took)));
       }
     },
     curves(ids, metric) {
