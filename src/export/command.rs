@@ -95,7 +95,7 @@ impl<'a> Rerun<'a> {
         let recorded = view::recorded_holes(stored, run);
         // On this machine the study may have moved since. Of another host only what the attempt recorded is known.
         let (root, study_dir) = match is_remote {
-            false => (normalized(&stored.dir.join(&study.root)), stored.dir.to_owned()),
+            false => (view::code_root(study, run, stored.dir), stored.dir.to_owned()),
             true => (recorded.root.clone(), normalized(&recorded.dir.join("../.."))),
         };
         let names_folder = |param: &Param| matches!(param, Param::Text(text) if text.mentions(Hole::Dir));
@@ -117,7 +117,7 @@ impl<'a> Rerun<'a> {
         });
         let dir = study_dir.join(folder);
         let params_dir = if needs_own_params { dir.clone() } else { study_dir.join(run.folder()) };
-        let holes = HoleValues { dir, params: params_dir.join(run_folder::PARAMS), root, ..recorded };
+        let holes = HoleValues { dir, params: params_dir.join(run_folder::PARAMS), root, attempt: 1, ..recorded };
         Self { run, launch, holes, study_dir, needs_own_params, stored_config }
     }
 

@@ -8,7 +8,7 @@ use crate::engine::phase::ConfirmationRequest;
 use crate::engine::queue::RunQueue;
 use crate::engine::recorder::Recorder;
 use crate::progress::Completion;
-use crate::study::{Confirmation, Event, Millis, Purpose, RunId, State, Study};
+use crate::study::{Confirmation, Event, Millis, Purpose, RunId, State, Study, TrialId};
 
 /// Far from the seeds of a search, and within the 31 bits that every library accepts.
 const FIRST_SEED: u64 = 1_000_000;
@@ -78,6 +78,10 @@ fn make_plan(recorder: &mut Recorder, request: &ConfirmationRequest) -> Option<C
     let trials: Vec<_> = study.search_ranking().into_iter().take(rules.top as usize).collect();
     let mut named = request.named.clone();
     named.extend(study.baselines().into_iter().filter(|_| !trials.is_empty()));
+    // A former leader would otherwise be ranked by the few seeds that it had when the search was taken up again.
+    let is_unfinished = |id: &TrialId| study.confirmation_runs(study.trial(*id)).any(|run| !run.state.has_ended());
+    let earlier = study.confirmation.iter().flat_map(Confirmation::all_trials);
+    named.extend(earlier.filter(|id| !trials.is_empty() && is_unfinished(id)));
     named.sort_unstable();
     named.dedup();
     named.retain(|trial| !trials.contains(trial) && !study.trial(*trial).killed);
