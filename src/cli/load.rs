@@ -159,7 +159,7 @@ fn usual_dir(file: &Path) -> PathBuf {
 }
 
 /// Makes a path absolute, with `~` expanded, and without links or `..` as far as it exists.
-fn resolve(root: &Path, path: &Path) -> PathBuf {
+pub fn resolve(root: &Path, path: &Path) -> PathBuf {
     let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let mut resolved = PathBuf::new();
     for component in root.join(at_home.as_deref().unwrap_or(path)).components() {

@@ -28,7 +28,7 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
         let is_feasible = other.state == State::Completed || is_as_safe();
         let is_rival = study.is_no_costlier(metrics, own)
             && (is_feasible || direction.upward(theirs) <= direction.upward(value))
-            && study.breach(study.trial(other.trial)).is_none();
+            && study.is_feasible(study.trial(other.trial));
         is_rival.then_some(theirs)
     };
     let latest = study.runs.iter().rev().take(RUNS_SEARCHED);

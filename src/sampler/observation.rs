@@ -26,6 +26,8 @@ pub struct TrialResults {
     pub seeds: Vec<SeedOutcome>,
     /// The number of seeds that are waiting or running.
     pub pending_seeds: usize,
+    /// Whether it meets `require` and the `constraints`, without which it earns no further seed.
+    pub is_feasible: bool,
     /// For each objective of `also`, with higher being better.
     pub objectives: Vec<StageValues>,
     /// For each condition of `require`, how far inside it the trial is. At the end, that is its worst run's margin.
@@ -71,7 +73,15 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
     };
     let (objectives, margins) =
         (rules.also.iter().map(objective).collect(), rules.require.iter().map(margin).collect());
-    TrialResults { failed: false, stages, seeds, pending_seeds: pending.len(), objectives, margins }
+    TrialResults {
+        failed: false,
+        stages,
+        seeds,
+        pending_seeds: pending.len(),
+        is_feasible: study.is_feasible(trial),
+        objectives,
+        margins,
+    }
 }
 
 /// A value at each rung of the trial's first run that had one, and then `end`.

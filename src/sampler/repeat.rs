@@ -9,7 +9,6 @@ use super::history::TrialHistory;
 use super::observation::TrialResults;
 use crate::model::{self, CompletedTrial, Dimension, Posterior, SeedMeans};
 use crate::study::TrialId;
-use crate::study::stages::StageValues;
 
 /// Among fewer completed trials than this, the leader is unlikely to stay one.
 const FEWEST_COMPLETED: usize = 4;
@@ -36,12 +35,10 @@ pub fn choose(axes: &[Dimension], history: &TrialHistory) -> Option<TrialId> {
     };
     let contender = |((id, _, results), posterior): (&(TrialId, _, &TrialResults), &Posterior)| {
         let deviation = deviation(posterior, results.pending_seeds);
-        let at_end =
-            |values: &[StageValues]| values.iter().map(|each| Some(each.last()?.1)).collect::<Option<Vec<_>>>();
-        at_end(&results.margins).filter(|margins| margins.iter().all(|margin| *margin >= 0.0))?;
+        let further = results.objectives.iter().map(|values| Some(values.last()?.1)).collect::<Option<_>>()?;
         // An outlier's wide interval is no sign of promise.
         let (bound, seeds) = (posterior.mean + deviation.min(means.noise), results.seeds.len() + results.pending_seeds);
-        Some(Contender { id: *id, bound, deviation, seeds, further: at_end(&results.objectives)? })
+        results.is_feasible.then_some(Contender { id: *id, bound, deviation, seeds, further })
     };
     let mut contenders: Vec<Contender> = completed.iter().zip(&means.posteriors).filter_map(contender).collect();
     // Of equal bounds the earliest is taken, as it is in the ranking.

@@ -49,9 +49,14 @@ impl Study {
         space.broken_constraints(&trial.params).next().map(|index| &space.constraints[index])
     }
 
+    /// Whether it meets `require` and the constraints.
+    pub fn is_feasible(&self, trial: &Trial) -> bool {
+        self.breach(trial).is_none() && self.broken_constraint(trial).is_none()
+    }
+
     /// The score of a completed trial that meets `require` and the constraints.
     pub fn feasible_score(&self, trial: &Trial) -> Option<f64> {
-        self.completed_score(trial).filter(|_| self.breach(trial).is_none() && self.broken_constraint(trial).is_none())
+        self.completed_score(trial).filter(|_| self.is_feasible(trial))
     }
 
     /// The mean over the trial's completed runs, in which each task counts alike. A pruned trial that has none has

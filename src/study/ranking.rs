@@ -31,7 +31,7 @@ impl Study {
             State::Pruned => self.confirmed_score(trial).is_some() && !trial.killed,
             State::Waiting | State::Running | State::Failed => false,
         };
-        (has_finished && !has_failed && self.breach(trial).is_none()).then(|| self.trial_score(trial)).flatten()
+        (has_finished && !has_failed && self.is_feasible(trial)).then(|| self.trial_score(trial)).flatten()
     }
 
     /// The trials that can be the best, best first: confirmed ones by their confirmed mean, then the rest.

@@ -13,7 +13,8 @@ const MOST_EDITS_NAMED: usize = 6;
 impl Study {
     /// Each names its cause, an example, and what settles it. Its text may hold anything that a run printed.
     pub fn warnings(&self) -> Vec<String> {
-        self.stored_warnings().into_iter().chain(self.warning_of_edits()).chain(self.warning_of_metrics()).collect()
+        let of_edits = [self.warning_of_edits(), self.warning_of_metrics()];
+        self.stored_warnings().into_iter().chain(of_edits.into_iter().flatten()).collect()
     }
 
     /// A run that lacks a metric fails, so these completed before an edit named it.
@@ -27,9 +28,9 @@ impl Study {
             false => ("also", "may be missing from the Pareto front"),
         };
         Some(format!(
-            "{} completed runs, such as trial {}'s, gave no value for `{name}` before `[metric] {key}` named it, so their \
-             trials {consequence}; `--fresh` starts the study again",
-            runs.len(),
+            "trials with a run that gave no value for `{name}` before `[metric] {key}` named it {consequence}: {} in all, \
+             such as trial {}; `--fresh` starts the study again",
+            runs.iter().map(|run| run.trial).collect::<BTreeSet<_>>().len(),
             example.trial
         ))
     }

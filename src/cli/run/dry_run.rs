@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{Flags, flags, opening};
+use super::{Flags, earlier, flags, opening};
 use crate::cli::load::StudyFile;
 use crate::engine::Preview;
 use crate::progress::HostSlots;
@@ -24,6 +24,9 @@ pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
         let refusal = |refusal| vec![Line::caution("Warning", &format!("{refusal}").replace('\n', ""))];
         tell(opening::changes(file, &stored, flags).unwrap_or_else(refusal));
     }
+    let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, None)?;
+    request.earlier = earlier;
+    tell(lines);
     let preview = Preview::new(&request)?;
     tell(plan::lines("Planning", &file.argument, preview.study()));
 

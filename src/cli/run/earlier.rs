@@ -55,7 +55,7 @@ fn warm_start(
     let (mut studies, mut lines, mut seen) = (Vec::new(), Vec::new(), Vec::new());
     for path in &spec.warm_start {
         let name = text::printable(path);
-        match earlier_study(spec, normalized(&root.join(path)), dir, &mut seen) {
+        match earlier_study(spec, load::resolve(root, Path::new(path)), dir, &mut seen) {
             Ok(Some(study)) => {
                 let unvaried = (!study.unvaried.is_empty()).then(|| study.unvaried.join("`, `"));
                 let unvaried = unvaried.map(|names| format!(", which did not vary `{names}`")).unwrap_or_default();

@@ -91,6 +91,8 @@ fn trial_fields(
         State::Waiting => TrialState::Waiting,
         State::Running => TrialState::Running,
         State::Pruned => TrialState::Pruned,
+        // Optuna has constraints, but its dashboard ignores them when it names the best trial.
+        State::Completed if !study.is_feasible(trial) => TrialState::Pruned,
         State::Completed if values.is_some() => TrialState::Complete,
         // To Optuna, a trial that ends without a value has failed.
         State::Completed | State::Failed => TrialState::Fail,
@@ -113,27 +115,13 @@ fn trial_fields(
         "distributions": used,
         "intermediate_values": intermediate_values(stored, trial)?,
         "user_attrs": user_attributes(study, entry),
-        "system_attrs": {},
         "datetime_start": (state != TrialState::Waiting).then(|| date(study, started)),
     });
     if entry.state.has_ended() {
         let ended = attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.0)).max();
         fields["datetime_complete"] = json!(date(study, ended.unwrap_or(study.now)));
     }
-    if state == TrialState::Complete && !study.spec.metric.require.is_empty() {
-        fields["system_attrs"]["constraints"] = json!(violations(study, trial));
-    }
     Ok(fields)
-}
-
-/// For each condition of `require`, the most by which a run breaks it. To Optuna, zero or less is feasible.
-fn violations(study: &Study, trial: &Trial) -> Vec<f64> {
-    let runs = study.own_runs(trial).chain(study.confirmation_runs(trial)).filter(|run| run.state == State::Completed);
-    let violation = |condition| {
-        let each = runs.clone().map(|run| study.last_metrics(run).margin(condition).map_or(1.0, |margin| -margin));
-        each.fold(f64::MIN, f64::max)
-    };
-    study.spec.metric.require.iter().map(violation).collect()
 }
 
 /// The first run's finite rewards. Optuna's steps are whole, so a curve with fractional ones is numbered from 0.
@@ -149,12 +137,13 @@ fn intermediate_values(stored: StoredStudy, trial: &Trial) -> anyhow::Result<Map
 
 fn user_attributes(study: &Study, entry: &Entry) -> Map<String, Value> {
     let failure = study.own_runs(entry.trial).find_map(|run| run.failure()).map(text::failure);
+    let broken = entry.breach.map(|breach| breach.condition).or(study.broken_constraint(entry.trial));
     let own = [
         ("rank", json!(entry.rank)),
         ("seeds", json!(entry.score.map(|score| score.n))),
         ("confirmed", json!(entry.confirmed.map(|confirmed| confirmed.mean))),
         ("estimate", json!(entry.estimate.map(|estimate| estimate.mean))),
-        ("breaks", json!(entry.breach.map(|breach| breach.condition.to_string()))),
+        ("breaks", json!(broken.map(ToString::to_string))),
         ("failure", json!(failure)),
     ];
     let own = own.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), value));

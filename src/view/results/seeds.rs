@@ -24,7 +24,7 @@ pub struct SeedResult<'a> {
     pub seed: u64,
     pub purpose: Purpose,
     pub is_outdated: bool,
-    /// Its trial breaks `[metric] require`.
+    /// Its trial breaks `[metric] require` or one of today's `constraints`.
     pub is_infeasible: bool,
 }
 
@@ -49,7 +49,7 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
     };
     let mut seeds = Vec::new();
     for trial in &study.trials {
-        let is_infeasible = study.breach(trial).is_some();
+        let is_infeasible = !study.is_feasible(trial);
         seeds.extend(trial.runs.iter().map(|id| study.run(*id)).map(|run| SeedResult {
             study: place,
             params: study.run_params(run),
@@ -95,7 +95,7 @@ pub struct SeedCounts {
     pub missing: usize,
     /// Those of all the above that ran before an edit of the study file or of the code.
     pub outdated: usize,
-    /// Those of all the above whose trial breaks `[metric] require`.
+    /// Those of all the above whose trial breaks `[metric] require` or one of today's `constraints`.
     pub infeasible: usize,
 }
 

@@ -195,7 +195,9 @@ fn seed_warnings(rows: &[TableRow]) -> Vec<String> {
         ));
     }
     if cells().any(|seeds| seeds.infeasible > 0) {
-        warnings.push("An infeasible seed's trial breaks `[metric] require`, so its cell is not marked.".to_owned());
+        warnings.push(
+            "An infeasible seed's trial breaks `require` or `constraints`, so its cell is not marked.".to_owned(),
+        );
     }
     if cells().any(|seeds| seeds.n == 1) {
         warnings.push("A cell with one seed has no interval, and cannot be told from any other.".to_owned());
