@@ -21,10 +21,11 @@ const SCRIPT: &str = concat!(
     assets!("uplot/uPlot.iife.min.js"),
     "(() => {\n'use strict';\n",
     assets!("format.js", "labels.js", "dom.js", "theme.js", "source.js", "address.js", "study.js", "dimensions.js"),
-    assets!("filters.js", "series.js", "colours.js", "scales.js", "marks.js", "gestures.js", "plot.js", "band.js"),
-    assets!("surface.js", "toolbar.js", "summary.js", "findings.js", "running.js", "curves.js", "results.js"),
+    assets!("filters.js", "series.js", "colours.js", "columns.js", "band.js", "surface.js"),
+    assets!("scales.js", "marks.js", "gestures.js", "plot.js"),
+    assets!("toolbar.js", "summary.js", "findings.js", "running.js", "curves.js", "results.js", "pareto.js"),
     assets!("parallel.js", "leaderboard.js", "compare.js", "scatter.js", "contour.js", "compute.js", "trial.js"),
-    assets!("pareto.js", "main.js"),
+    assets!("main.js"),
     "})();\n",
 );
 

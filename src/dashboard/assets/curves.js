@@ -66,9 +66,12 @@ const showCurves = (() => {
 
   /** Better ones come last, so that they are on top, and above them the live, the selected and the best. */
   function layered(lines, usual) {
+    // An outline around each of many seeds would hide the other trials.
+    const outlined = lines.find(({ trial }) => trial === markedBest());
     const look = (line) => {
       const trial = study.byId[line.trial];
-      if (trial.id === markedBest() && !line.isConfirmation) return bestLine(line).map((mark) => ({ ...mark, layer: 3 }));
+      if (line === outlined) return bestLine(line).map((mark) => ({ ...mark, layer: 3 }));
+      if (trial.id === outlined?.trial) return { ...line, width: 1.5, layer: 2 };
       if (selection().has(trial)) return { ...line, width: 2.5, layer: 2 };
       if (trial.live.length) return { ...line, width: Math.max(1.5, usual.width), layer: 1 };
       return { ...line, ...usual, alpha: usual.alpha * (line.end ? 0.6 : 1), layer: 0 };
@@ -84,7 +87,7 @@ const showCurves = (() => {
     const hasBands = study.isGrid && !isSet('each');
     const marksOf = (runs) => {
       if (!hasBands) {
-        const lines = runs.map((run) => ({ ...runLine(run, paint.of), isConfirmation: run.purpose === 'confirm' }));
+        const lines = runs.map((run) => runLine(run, paint.of));
         return layered(lines, { width: lines.length > 30 ? 1 : 1.5, alpha: alphaFor(lines.length) });
       }
       const { lines, bands } = meanLines([...Map.groupBy(runs, ({ trial }) => numbers[trial.id]).values()], paint.of);

@@ -1,37 +1,5 @@
 // The table of trials, which keeps its order and its page when the study changes.
 
-/**
- * What the leaderboard and the comparison say about a trial. Each column has a `key`, a `title`, `by` to sort by, and
- * `writer`, which takes the trials on show and gives a function that writes a cell. `sign` says which way is better.
- */
-function resultColumns(mostMetrics) {
-  const { score, tasks, metrics } = dimensions();
-  const mean = (key, title = key) => {
-    const by = (trial) => trial[key]?.mean;
-    const writer = (trials) => {
-      const write = columnWriter(trials.map(by));
-      return (trial) => trial[key] && withInterval(trial[key], write);
-    };
-    return study.trials.some((trial) => trial[key]) && { key, title, by, writer, sign: study.sign };
-  };
-  const isWanted = (metric, index) => index < mostMetrics || metric.is_named || metric === chosenMetric() || address.all(metric.key).length;
-  const seeds = study.trials.some((trial) => trial.score?.n > 1) && plainColumn('seeds', (trial) => trial.score?.n, String);
-  return present([mean('confirmed'), mean('estimate'), mean('score', score.name), [...tasks, ...metrics.filter(isWanted)].map(dimensionColumn), seeds]);
-}
-
-function dimensionColumn(dimension) {
-  const { key, name, value, sign, labels } = dimension;
-  return { key, title: name, by: value, sign, writer: (trials) => valueWriter(dimension, trials), full: (trial) => labels?.[value(trial)] };
-}
-
-const plainColumn = (key, by, write) => ({ key, title: key, by, writer: () => (trial) => by(trial) != null && write(by(trial)) });
-
-const costColumns = () =>
-  present([
-    study.trials.some(({ curves }) => curves) && plainColumn('step', (trial) => trial.step, (step) => short(step, 5)),
-    plainColumn('time', (trial) => trial.seconds, duration),
-  ]);
-
 const showLeaderboard = (() => {
   const ROWS = 15;
   const MOST_METRICS = 4;
@@ -87,7 +55,7 @@ const showLeaderboard = (() => {
       study.metrics.length > 0 && 'An extra metric is its last value, averaged over the runs. ',
       any('outdated') && 'An outdated trial has results from before an edit. ',
       any('breach') && 'An infeasible trial breaks [metric] require, and cannot be the best. ',
-      any('front') && 'No trial beats one of the front on an objective without being worse on another. ',
+      any('front') && 'A trial on the front is one that no other beats without being worse on some objective. ',
       hasInterval && '± is the 95% interval of a mean.',
     ];
   }

@@ -1,12 +1,5 @@
 // The runs that are going on now, which the leaderboard has only at its end.
 
-/** A row that opens its trial, and picks it out in the charts while it is pointed at. */
-function trialRow(trial, cells) {
-  const className = `${trial.id === markedBest() ? 'winner' : ''} ${trial.id === openId() ? 'open' : ''}`;
-  const onpointerenter = ({ pointerType }) => pointerType !== 'touch' && lightUp(trial.id);
-  return element('tr', { className, onclick: () => openTrial(trial.id), onpointerenter, onpointerleave: () => lightUp() }, cells);
-}
-
 function showRunning() {
   const trials = shownTrials().filter(({ live }) => live.length).sort((a, b) => a.id - b.id);
   const runs = trials.flatMap((trial) => trial.live.map((run) => ({ ...run, trial })));
