@@ -8,13 +8,13 @@ use tune::wire::Exit;
 
 use crate::world::{Script, Start, World, journal_bytes, request};
 
-struct Plan {
-    text: String,
-    trials: usize,
+pub struct Plan {
+    pub text: String,
+    pub trials: usize,
     retries: usize,
 }
 
-fn draw_plan(random: &mut ChaCha8Rng) -> Plan {
+pub fn draw_plan(random: &mut ChaCha8Rng) -> Plan {
     let (trials, retries) = (random.random_range(1..12), random.random_range(0..3));
     let mut text = if random.random_bool(0.3) {
         format!(
@@ -46,7 +46,7 @@ fn draw_plan(random: &mut ChaCha8Rng) -> Plan {
     Plan { text, trials: trials + 1, retries }
 }
 
-fn unruly(seed: u64) -> impl FnMut(Start) -> Script {
+pub fn unruly(seed: u64) -> impl FnMut(Start) -> Script {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     move |_| {
         let mut script = Script { between_reports: random.random_range(1..3000), ..Script::flat(random.random()) };
@@ -67,11 +67,8 @@ fn unruly(seed: u64) -> impl FnMut(Start) -> Script {
     }
 }
 
-/// One start of `tune`, which ends by itself, by Ctrl-C, or by SIGKILL in the middle of a write.
-fn live_once(journal: Vec<Record>, plan: &Plan, random: &mut ChaCha8Rng) -> (Vec<Record>, Option<Closing>) {
-    let kept = journal.len();
-    let mut world = World::resume(journal, &request(&plan.text), unruly(random.random()));
-    world.latency = random.random_range(1..200);
+/// Up to three hosts, some of which are lost and come back.
+pub fn join_unsteady_hosts(world: &mut World, random: &mut ChaCha8Rng) {
     for name in ["a", "b", "c"].into_iter().take(random.random_range(1..4)) {
         let (joins, slots) = (random.random_range(0..5000), random.random_range(1..4));
         world.join(joins, name, slots);
@@ -84,6 +81,14 @@ fn live_once(journal: Vec<Record>, plan: &Plan, random: &mut ChaCha8Rng) -> (Vec
             );
         }
     }
+}
+
+/// One start of `tune`, which ends by itself, by Ctrl-C, or by SIGKILL in the middle of a write.
+fn live_once(journal: Vec<Record>, plan: &Plan, random: &mut ChaCha8Rng) -> (Vec<Record>, Option<Closing>) {
+    let kept = journal.len();
+    let mut world = World::resume(journal, &request(&plan.text), unruly(random.random()));
+    world.latency = random.random_range(1..200);
+    join_unsteady_hosts(&mut world, random);
     for _ in 0..[0, 0, 0, 1, 2][random.random_range(0..5)] {
         world.input(random.random_range(0..30_000), Input::Interrupt);
     }
@@ -97,7 +102,7 @@ fn live_once(journal: Vec<Record>, plan: &Plan, random: &mut ChaCha8Rng) -> (Vec
     (world.journal, closing)
 }
 
-fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
+pub fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
     assert_eq!(study.trials.len(), plan.trials);
     for trial in &study.trials {
         assert!(study.trial_state(trial).has_ended(), "{trial:?} has not ended");
@@ -105,13 +110,16 @@ fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
         seeds.sort_unstable();
         assert!(seeds.windows(2).all(|pair| pair[0] != pair[1]), "{trial:?} ran a seed twice");
     }
-    for run in &study.runs {
+    for run in study.runs.iter().filter(|run| !run.superseded) {
         assert!(run.state.has_ended() && run.live_attempt().is_none(), "{run:?} has not ended");
         let requeues = journal.iter().filter(|record| record.1 == Event::Requeued { run: run.id }).count();
         let failures =
             run.attempts.iter().filter(|attempt| matches!(attempt.ended, Some((_, Ending::Failed(_))))).count();
         assert!(failures <= (plan.retries + 1) * (requeues + 1), "{run:?} was retried too often");
-        assert!(run.state != State::Failed || failures > plan.retries, "{run:?} was not retried");
+        assert!(
+            run.state != State::Failed || failures > plan.retries || study.trial(run.trial).killed,
+            "{run:?} was not retried"
+        );
         let is_judged =
             run.purpose == Purpose::Search && study.run(study.trial(run.trial).runs[0]).replicate == run.replicate;
         assert!(is_judged || run.verdicts.is_empty(), "{run:?} was judged");

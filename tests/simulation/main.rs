@@ -4,6 +4,7 @@ mod disk;
 mod faults;
 mod hosts;
 mod provenance;
+mod requests;
 mod scenarios;
 mod script;
 mod seeds;

@@ -261,7 +261,7 @@ impl<'a> World<'a> {
         );
     }
 
-    fn handle(&mut self, input: Input) {
+    pub fn handle(&mut self, input: Input) {
         let mut recalls = Vec::new();
         for output in self.engine.handle(self.now, input) {
             match output {
@@ -309,6 +309,7 @@ impl<'a> World<'a> {
                 let (name, slots) = &self.hosts[&host];
                 let booked = self.processes.values().filter(|process| process.host == host).count();
                 assert!(booked < *slots as usize, "a slot of {name} was booked twice");
+                assert!(!self.study().trials[launch.trial as usize].killed, "{attempt:?} is of a killed trial");
                 assert!(self.processes.keys().all(|live| live.run != attempt.run), "{attempt:?} has a twin");
                 assert!(
                     self.ghosts.get(&attempt.run).is_none_or(|until| *until <= self.now),
