@@ -45,7 +45,8 @@ def test_each_released_format_opens_whole_and_goes_on(project, fixture):
     trials = project.export()["trials"]
     assert len(trials) == 14
     assert all(trial["state"] in ("completed", "pruned", "failed") for trial in trials)
-    assert [trial["params"] for trial in expected["trials"]] == [trial["params"] for trial in trials[:10]]
+    stored = [trial["params"] for trial in expected["trials"]]
+    assert stored == [trial["params"] for trial in trials[: len(stored)]]
 
 
 def test_the_latest_fixture_has_every_event_and_new_lines_follow_the_schema(project):
