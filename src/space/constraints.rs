@@ -1,9 +1,10 @@
 //! Which trials a space allows.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use super::expression::{Expression, NoValue};
-use super::parameters::Space;
+use super::parameters::{Parameter, Space};
 use super::value::{Params, Value};
 
 /// Reading a study file makes sure that far fewer draws than this find an allowed trial.
@@ -59,6 +60,37 @@ impl Space {
     /// The indices of all the constraints that this trial breaks.
     pub fn broken_constraints(&self, params: &Params) -> impl Iterator<Item = usize> {
         (0..self.constraints.len()).filter(|index| holds(&self.constraints[*index], params) == Ok(false))
+    }
+
+    /// The same space without the parameters that no expression depends on, in which trials are much quicker to try.
+    pub fn without_unrestricted(&self) -> Self {
+        let derived = self.parameters.iter().filter(|parameter| parameter.domain.expression().is_some());
+        let expressions =
+            derived.clone().filter_map(|parameter| parameter.domain.expression()).chain(&self.constraints);
+        let names = expressions.flat_map(Expression::names).chain(derived.map(|parameter| &parameter.name));
+        let mut needed: HashSet<&str> = names.map(String::as_str).collect();
+        let is_needed =
+            |parameter: &Parameter, needed: &HashSet<&str>| parameter.names().any(|name| needed.contains(name));
+        let mut known = 0;
+        while std::mem::replace(&mut known, needed.len()) < needed.len() {
+            for parameter in &self.parameters {
+                if is_needed(parameter, &needed) {
+                    needed.extend(parameter.when.iter().map(|(name, _)| name.as_str()));
+                }
+            }
+        }
+        let kept: Vec<usize> =
+            (0..self.parameters.len()).filter(|at| is_needed(&self.parameters[*at], &needed)).collect();
+        Self {
+            parameters: kept.iter().map(|position| self.parameters[*position].clone()).collect(),
+            constraints: self.constraints.clone(),
+            derivation_order: self
+                .derivation_order
+                .iter()
+                .filter_map(|position| kept.binary_search(position).ok())
+                .collect(),
+            ..Self::default()
+        }
     }
 
     /// A point drawn as by `draw`, among those whose trial is allowed.

@@ -16,11 +16,13 @@ const MOST_DRAWS: u64 = 20_000;
 const LEAST_DRAWS: u64 = 1000;
 
 pub fn check(root: &Node, spec: &Spec) -> Parsed<()> {
-    let space = &spec.space;
-    if !space.restricts() {
+    if !spec.space.restricts() {
         return Ok(());
     }
-    let entries: Vec<_> = root.get("space").into_iter().flat_map(Node::entries).collect();
+    // A grid's refusal counts its cells, so it needs all its axes.
+    let space = &if spec.mode == Mode::Grid { spec.space.clone() } else { spec.space.without_unrestricted() };
+    let entries = root.get("space").into_iter().flat_map(Node::entries);
+    let entries: Vec<_> = entries.filter(|(name, _)| space.parameter(name).is_some()).collect();
     let constraints = root.get("constraints").map_or(&[][..], Node::one_or_many);
     let probe = Probe { space, entries: &entries, constraints };
     if let Some(grid) = space.grid_without_constraints().filter(|_| spec.mode == Mode::Grid) {

@@ -42,6 +42,15 @@ fn a_cell_that_breaks_a_constraint_is_no_cell() {
 }
 
 #[test]
+fn a_search_is_probed_only_on_what_its_expressions_depend_on() {
+    let space = "constraints = ['width > 1']\n[space]\nlr.uniform = [0, 1]\ntwice.expr = 'depth * 2'\ndepth = 1\n\
+                 size = { sets = { big = { width = 2 } }, when.net = 'mlp' }\nnet = { value = 'mlp', when.algo = 'a' }\nalgo = ['a']";
+    let part = search(space).space.without_unrestricted();
+    let expected = r#"{"twice": 2, "depth": 1, "size": "big", "width": 2, "net": "mlp", "algo": "a"}"#;
+    assert_eq!(part.decode(&[], &Params::new()), serde_json::from_str::<Params>(expected).unwrap());
+}
+
+#[test]
 fn none_is_no_argument_but_null_for_hydra_and_in_params() {
     let space = "[space]\nclip = { value = 0.5, nullable = true }\ncopy = '{clip}'\nname = 'run-{clip}'";
     assert_eq!(cells(space), ["--clip=0.5 --copy=0.5 --name=run-0.5", "--name=run-null"]);
