@@ -35,11 +35,17 @@ impl<'a, W: Write> Sheet<'a, W> {
     }
 
     pub fn write_runs(mut self) -> anyhow::Result<()> {
-        self.write_header(&OUTCOME, "run.", &PROVENANCE)?;
+        let study = self.stored.study;
+        let metrics = view::metric_names(study);
+        let feasible = (!study.spec.metric.require.is_empty()).then_some("feasible");
+        let last: Vec<&str> = PROVENANCE.into_iter().chain(feasible).chain(metrics.iter().copied()).collect();
+        self.write_header(&OUTCOME, "run.", &last)?;
         for run in self.runs() {
             let (identity, outcome, parameters) = (identity(run), self.outcome(run), self.values(run));
-            let provenance = self.provenance(run);
-            self.write_row(identity.iter().chain(&outcome).chain(&parameters).chain(&provenance))?;
+            let mut last = self.provenance(run).to_vec();
+            last.extend(feasible.map(|_| study.is_feasible(study.trial(run.trial)).to_string()));
+            last.extend(metrics.iter().map(|name| or_empty(study.last_metrics(run).get(name).map(number))));
+            self.write_row(identity.iter().chain(&outcome).chain(&parameters).chain(&last))?;
         }
         Ok(self.writer.flush()?)
     }

@@ -3,6 +3,7 @@
 mod auto;
 mod cube;
 mod history;
+mod hypervolume;
 mod observation;
 mod projection;
 mod repeat;

@@ -4,14 +4,15 @@ use rand::seq::IndexedRandom;
 
 use super::candidates::{self, Nudge};
 use super::feasibility::Feasibility;
-use super::hypervolume::Hypervolume;
 use super::surrogate::{self, MOST_PENDING, Surrogate};
 use crate::model::{GaussianProcess, ScoreScale, UnitPoint, features};
 use crate::sampler::cube::{CandidatePoint, Cube, Rng};
 use crate::sampler::history::{Rated, RatedTrials};
+use crate::sampler::hypervolume::Hypervolume;
 
 /// The front is looked for among this many of the best trials.
 const MOST_ON_FRONT: usize = 128;
+const RAYS: usize = 512;
 const FIRST_CANDIDATES: usize = 48;
 /// The widths by which the best candidate is varied, round by round. The gaps in a front soon become narrow.
 const WIDTHS: [f64; 6] = [0.3, 0.2, 0.1, 0.1, 0.05, 0.02];
@@ -44,7 +45,7 @@ pub fn propose(
     let pending = pending.filter(|input| feasibility.log_chance(input) > 0.5f64.ln());
     let means = |input: Vec<f64>| predict(&input).iter().map(|prediction| prediction.mean).collect();
     let points: Vec<Vec<f64>> = best.iter().map(|trial| features(trial.point)).chain(pending).map(means).collect();
-    let volume = Hypervolume::new(&points, &worst, rng);
+    let volume = Hypervolume::new(&points, &worst, RAYS, rng);
     let acquisition = |point: &UnitPoint| {
         let input = features(point);
         volume.log_improvement(&predict(&input)) + feasibility.log_chance(&input)

@@ -7,7 +7,6 @@
 mod candidates;
 mod feasibility;
 mod front;
-mod hypervolume;
 mod subset;
 mod surrogate;
 mod transfer;
@@ -75,11 +74,12 @@ impl AutoSampler {
             return spread_out(cube, evidence, rng);
         }
         surrogate::add_pending(&mut process, evidence);
+        let optimism = OPTIMISM * transfer.as_ref().map_or(1.0, Transfer::unexplained_share);
         let acquisition = |point: &UnitPoint| {
             let input = features(point);
             let prediction = process.predict(&input);
             let mean = prediction.mean + transfer.as_ref().map_or(0.0, |transfer| transfer.shift(&input));
-            mean + OPTIMISM * prediction.variance.sqrt() + feasibility.log_chance(&input)
+            mean + optimism * prediction.variance.sqrt() + feasibility.log_chance(&input)
         };
         let results = evidence.rated.len() + transfer.as_ref().map_or(0, Transfer::results);
         let temperature = TEMPERATURE / (results as f64).sqrt();

@@ -95,6 +95,12 @@ impl<'a> Transfer<'a> {
         self.strength * (self.process.learned_effect(&masked(input, &self.earlier.varied)) - self.level)
     }
 
+    /// The share of this study's own uncertainty that is left. The more the earlier study explains, the less there is
+    /// to explore.
+    pub fn unexplained_share(&self) -> f64 {
+        1.0 / (1.0 + self.strength)
+    }
+
     pub fn results(&self) -> usize {
         self.earlier.samples.len()
     }

@@ -4,7 +4,7 @@ use super::Line;
 use crate::primitives::Step;
 use crate::progress::ProgressEvent;
 use crate::study::{Ending, Failure, Purpose, Run, State, Study};
-use crate::view::text;
+use crate::view::{self, text};
 
 pub fn line(study: &Study, event: &ProgressEvent, argument: &str) -> Option<Line> {
     match *event {
@@ -44,7 +44,11 @@ fn completed(study: &Study, run: &Run, is_best: bool) -> Line {
         (seeds @ 2.., score) => Some(format!("mean of {seeds} seeds {score}")),
         _ => None,
     };
-    let text = about(study, run, [result, is_best.then(overall).flatten(), Some(params(study, run))]);
+    let metric = |name| Some(format!("{} {}", text::printable(name), text::reward(study.last_metrics(run).get(name)?)));
+    let mut metrics: Vec<String> = view::metric_names(study).into_iter().filter_map(metric).collect();
+    metrics.extend(study.first_breach([run].into_iter()).map(|_| "breaks require".to_owned()));
+    let metrics = (!metrics.is_empty()).then(|| metrics.join("  "));
+    let text = about(study, run, [result, metrics, is_best.then(overall).flatten(), Some(params(study, run))]);
     if is_best { Line::good("Best", &text) } else { Line::plain("Completed", &text) }
 }
 

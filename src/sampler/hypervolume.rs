@@ -7,10 +7,9 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::cube::Rng;
 use crate::model::Prediction;
-use crate::sampler::cube::Rng;
 
-const RAYS: usize = 512;
 /// The reference point lies at least this many standard deviations below the front, so that its ends can grow.
 const LEAST_CLEARANCE: f64 = 0.1;
 /// The logarithm of an improvement that counts as none.
@@ -31,7 +30,7 @@ struct Ray {
 impl Hypervolume {
     /// `points` has the standardised objectives of the trials so far, and `worst` the lowest value of each. Higher is
     /// better.
-    pub fn new(points: &[Vec<f64>], worst: &[f64], rng: &mut Rng) -> Self {
+    pub fn new(points: &[Vec<f64>], worst: &[f64], rays: usize, rng: &mut Rng) -> Self {
         let dominates = |one: &Vec<f64>, other: &Vec<f64>| one != other && one.iter().zip(other).all(|(a, b)| a >= b);
         let front: Vec<_> = points.iter().filter(|point| !points.iter().any(|other| dominates(other, point))).collect();
         // A near reference favours filling the front's gaps and a far one extending it, so each proposal draws its own.
@@ -45,14 +44,19 @@ impl Hypervolume {
             let mut normal = || rng.sample::<f64, _>(StandardNormal);
             let direction: Vec<f64> = worst.iter().map(|_| normal().abs().max(1e-9)).collect();
             let length = direction.iter().map(|part| part * part).sum::<f64>().sqrt();
-            let parts: Vec<_> = direction.iter().map(|part| (length / part, normal())).collect();
-            let reach = |point: &&Vec<f64>| {
-                let each = point.iter().zip(&reference).zip(&parts);
-                each.map(|((value, reference), (stretch, _))| (value - reference) * stretch).fold(f64::MAX, f64::min)
-            };
-            Ray { reach: front.iter().map(reach).fold(0.0, f64::max), parts }
+            Ray { parts: direction.iter().map(|part| (length / part, normal())).collect(), reach: 0.0 }
         };
-        Self { rays: (0..RAYS).map(ray).collect(), reference }
+        let mut volume = Self { rays: (0..rays).map(ray).collect(), reference };
+        front.into_iter().for_each(|point| volume.add(point));
+        volume
+    }
+
+    pub fn add(&mut self, point: &[f64]) {
+        for ray in &mut self.rays {
+            let each = point.iter().zip(&self.reference).zip(&ray.parts);
+            let reaches = each.map(|((value, reference), (stretch, _))| (value - reference) * stretch);
+            ray.reach = ray.reach.max(reaches.fold(f64::MAX, f64::min));
+        }
     }
 
     /// The logarithm of the expected improvement, up to a constant. Where no ray shows any, it still tells which point
@@ -82,12 +86,14 @@ mod tests {
 
     use super::*;
 
+    const RAYS: usize = 512;
+
     #[test]
     fn the_improvement_of_a_certain_point_is_the_area_that_it_adds() {
         let front = [vec![0.0, 2.0], vec![2.0, 0.0]];
         // The gap between the two points is a square of side 2, and the rays cover a quarter of a circle.
         let area = |corner: f64, seed| {
-            let volume = Hypervolume::new(&front, &[0.0, 0.0], &mut Rng::seed_from_u64(seed));
+            let volume = Hypervolume::new(&front, &[0.0, 0.0], RAYS, &mut Rng::seed_from_u64(seed));
             let gain = volume.log_improvement(&[Prediction { mean: corner, variance: 0.0 }; 2]).exp();
             gain / RAYS as f64 * std::f64::consts::FRAC_PI_4
         };
