@@ -5,6 +5,7 @@ import argparse
 import heapq
 import json
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypedDict
 
@@ -25,8 +26,14 @@ class Result(TypedDict):
     error: float
 
 
-def play(task: tasks.Task, tuner: tuners.Tuner, seed: int, budgets: list[int]) -> list[float]:
-    """One study in virtual time. Returns the regret of the tuner's recommendation at each budget."""
+def play(
+    task: tasks.Task,
+    tuner: tuners.Tuner,
+    seed: int,
+    budgets: list[int],
+    rate: Callable[[tasks.Params], float] | None = None,
+) -> list[float]:
+    """One study in virtual time. Returns the regret of the tuner's recommendation at each budget, or its `rate`."""
     rng = np.random.default_rng([seed, 1])
     runs: list[tasks.Training] = []
     due: list[tuple[float, int, int]] = []
@@ -38,7 +45,7 @@ def play(task: tasks.Task, tuner: tuners.Tuner, seed: int, budgets: list[int]) -
             heapq.heappush(due, (now + runs[-1][1], len(runs) - 1, 1))
         if due[0][0] > budgets[len(regrets)] * task.steps / tuners.WORKERS + 1e-9:
             best = tuner.best()
-            regrets.append(1.0 if best is None else task.regret(best))
+            regrets.append(1.0 if best is None else (rate or task.regret)(best))
             continue
         now, run, step = heapq.heappop(due)
         curve, cost = runs[run]

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 WORST_REGRET = 2.0
+# The axes and the noise of each smooth landscape.
+SHAPES = [(3, 0.02), (4, 0.15), (6, 0.02), (6, 0.15), (9, 0.02), (12, 0.08)]
 
 Axis = dict[str, Any]
 Params = dict[str, Any]
@@ -39,6 +41,8 @@ class Task(ABC):
     steps: int
     best: float
     median: float
+    settings: tuple[str, ...] = ()
+    """Keys of the study file, as `--set` takes them."""
 
     @abstractmethod
     def truth(self, params: Params) -> float:
@@ -46,6 +50,10 @@ class Task(ABC):
 
     @abstractmethod
     def train(self, params: Params, rng: np.random.Generator) -> Training: ...
+
+    def metrics(self, params: Params) -> dict[str, float]:
+        """They go with every report. To Optuna each is a constraint, which holds at zero or less."""
+        return {}
 
     def point(self, params: Params) -> Point:
         return np.array([position(axis, params[name]) for name, axis in self.space.items()])
@@ -122,5 +130,4 @@ def load(curves: Path | None, family: str) -> list[Task]:
     tables = [Table(path.parent) for path in sorted(curves.glob("*/task.json"))] if curves else []
     if curves and not tables:
         raise SystemExit(f"no folder in {curves} has a task.json; docs/performance.md gives the format")
-    shapes = [(3, 0.02), (4, 0.15), (6, 0.02), (6, 0.15), (9, 0.02), (12, 0.08)]
-    return [*tables, *(Smooth(f"{family}_{axes}d_{noise}", axes, noise) for axes, noise in shapes)]
+    return [*tables, *(Smooth(f"{family}_{axes}d_{noise}", axes, noise) for axes, noise in SHAPES)]

@@ -57,7 +57,8 @@ class Tune:
     """The real binary, with its real protocol. The benchmark reports on each run's behalf, in virtual-time order."""
 
     def __init__(self, task: Task, seed: int, program: str, pruner: str, settings: list[str]) -> None:
-        self.program, self.steps = program, task.steps
+        self.program, self.task, self.steps = program, task, task.steps
+        self.metrics: list[dict[str, float]] = []
         self.runs: list[tuple[BinaryIO, socket.socket, socket.socket]] = []
         self.folder = Path(tempfile.mkdtemp())
         self.study = self.folder / "study.toml"
@@ -73,7 +74,7 @@ class Tune:
         if pruner != "auto":
             rungs = [f"pruner.min_step={first_rung(task)}", "pruner.reduction_factor=2"]
             settings = ["sampler.kind=tpe", f"pruner.kind={pruner}", *rungs, *settings]
-        overrides = [word for setting in settings for word in ("--set", setting)]
+        overrides = [word for setting in (*task.settings, *settings) for word in ("--set", setting)]
         with open(self.folder / "output", "w") as log:
             self.process = subprocess.Popen([program, self.study, *overrides], stdout=log, stderr=log)
 
@@ -88,11 +89,14 @@ class Tune:
         link.settimeout(PATIENCE)
         link.connect(address)
         self.runs.append((link.makefile("rb"), link, life))
-        return dict(json.loads(Path(path).read_text()))
+        params = dict(json.loads(Path(path).read_text()))
+        self.metrics.append(self.task.metrics(params))
+        return params
 
     def report(self, run: int, step: int, reward: float) -> bool:
         replies, link, _ = self.runs[run]
-        link.sendall(json.dumps({"type": "report", "reward": reward, "step": step}).encode() + b"\n")
+        metrics = {"metrics": self.metrics[run]} if self.metrics[run] else {}
+        link.sendall(json.dumps({"type": "report", "reward": reward, "step": step, **metrics}).encode() + b"\n")
         goes_on: bool = json.loads(replies.readline())["decision"] == "continue"
         if not goes_on or step == self.steps:
             for end in self.runs[run]:
@@ -128,7 +132,7 @@ class Optuna:
 
     def __init__(self, task: Task, seed: int, pruner: str) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.steps = task.steps
+        self.task, self.steps = task, task.steps
         self.space = {name: distribution(axis) for name, axis in task.space.items()}
         self.trials: list[optuna.Trial] = []
         pruners = {
@@ -143,6 +147,8 @@ class Optuna:
 
     def start(self) -> Params:
         self.trials.append(self.study.ask(self.space))
+        for name, value in self.task.metrics(self.trials[-1].params).items():
+            self.trials[-1].set_constraint(name, value)
         return self.trials[-1].params
 
     def report(self, run: int, step: int, reward: float) -> bool:
@@ -156,7 +162,8 @@ class Optuna:
 
     def best(self) -> Params | None:
         completed = self.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
-        return self.study.best_params if completed else None
+        has_best = any(all(value <= 0 for value in trial.constraints.values()) for trial in completed)
+        return self.study.best_params if has_best else None
 
     def close(self) -> None:
         pass
