@@ -53,7 +53,8 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     }
     ensure!(
         !args.trials.is_empty() || !study.search_ranking().is_empty(),
-        "no trial has completed with a score, so there is nothing to confirm"
+        "no trial has completed with a score{}, so there is nothing to confirm",
+        if study.spec.metric.require.is_empty() { "" } else { " and met `[metric] require`" }
     );
     // A study directory brings its overrides along.
     let earlier = if args.study.is_dir() { Vec::new() } else { study.source.overrides.clone() };
