@@ -1,12 +1,13 @@
 """Filtering, comparing and watching a study in real Chromium, with a mouse and with a finger."""
 
+import importlib
 import re
 import signal
 
 import pytest
 from browsers import axis, column, described, drag, in_chart, listed, on_axis, pixels, point, sort_by, swipe
 from dashboards import Served, shell_study, write_shell_study
-from harness import Project, wait_until
+from harness import REPOSITORY, Project, wait_until
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
@@ -211,3 +212,20 @@ def test_a_page_says_that_it_is_out_of_date_while_its_server_is_suspended_or_gon
     served.process.terminate()
     expect(page.locator("#notice")).to_contain_text("has stopped")
     expect(page.locator("#trial .command")).to_be_visible()
+
+
+def test_a_large_study_draws_a_sample_and_a_filter_brings_the_rest(page, project, monkeypatch):
+    monkeypatch.syspath_prepend(REPOSITORY / "benches/dashboard")
+    benchmark = importlib.import_module("load")
+    for name, value in {"TRIALS": 1500, "RUNGS": [3, 9, 27], "MAX_STEP": 81}.items():
+        monkeypatch.setattr(benchmark, name, value)
+    benchmark.write_study(project.root / "study.tune")
+    project.write("study.toml", benchmark.STUDY)
+    page.goto(Served(project).url)
+    expect(page.locator("#curves .legend")).to_contain_text(re.compile(r"\d{3} of 1,500 runs drawn"))
+    described(page, "#timeline", "1,500 trials")
+    page.mouse.click(*point(axis(page, "optimizer").get_by_text("lion")))
+    count = sum(trial["params"]["optimizer"] == "lion" for trial in project.export()["trials"])
+    expect(page.locator("#count")).to_have_text(f"{count} of 1,500 trials")
+    for section in ["#curves", "#scatter", "#timeline"]:
+        described(page, section, f": {count} trials")
