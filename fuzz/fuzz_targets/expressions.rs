@@ -1,27 +1,31 @@
-//! Expressions: the first line is an `expr`, the second a constraint, and each is also a condition on metrics.
+//! Expressions, over parameters and over metrics. One that has a value has a finite one, of a type that was foreseen.
 #![no_main]
 
-use serde_json::json;
-use tune::space::Expression;
-use tune::spec::Source;
+use tune::space::{Expression, Types, Value};
 
-libfuzzer_sys::fuzz_target!(|input: &str| {
-    let (derived, constraint) = input.split_once('\n').unwrap_or((input, "true"));
-    for text in [derived, constraint] {
-        match Expression::parse_over_metrics(text) {
-            Ok(condition) => assert!(condition.slack(&|_| Some(1.5)).is_none_or(|slack| slack.margin.is_finite())),
+fn value_of(name: &str) -> Option<Value> {
+    match name {
+        "n-1" => Some(Value::Int(i64::MIN)),
+        "a.b" => Some(Value::Float(0.1)),
+        "t" => Some(Value::Text("é".into())),
+        "c" => Some(Value::Bool(true)),
+        "l" => Some(Value::List(vec![Value::Int(0)])),
+        "x" => Some(Value::Null),
+        _ => None,
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    for parsed in [Expression::parse(text, &["n-1", "a.b", "t", "c", "l", "x"]), Expression::parse_over_metrics(text)] {
+        let of_name = |name: &str| value_of(name).map_or(Types::NUMBER, |value| Types::of(&value));
+        match parsed.and_then(|expression| Ok((expression.types(&of_name)?, expression))) {
+            Ok((types, expression)) => {
+                if let Ok(value) = expression.evaluate(&value_of) {
+                    assert!(types.includes_any(Types::of(&value)) && value.as_f64().is_none_or(f64::is_finite));
+                }
+                assert!(expression.slack(&|_| Some(1.5)).is_none_or(|slack| slack.margin.is_finite()));
+            }
             Err(error) => assert!(text.get(error.place).is_some()),
         }
-    }
-    // A JSON string is a TOML string too.
-    let (derived, constraint) = (json!(derived), json!(constraint));
-    let text = format!(
-        "command = 'train'\nmode = 'grid'\nconstraints = [{constraint}]\nargs.style = 'hydra'\n[space]\n\
-         n-1 = [0, -9223372036854775808]\n'a.b' = {{ value = 0.1, nullable = true }}\nt = ['é', [1]]\n\
-         c = {{ value = true, when.t = 'é' }}\nx.expr = {derived}\n"
-    );
-    let source = Source { text, ..Source::default() };
-    if tune::spec::Spec::parse_to_run(&source).is_ok() {
-        tune_fuzz::check_study(source);
     }
 });

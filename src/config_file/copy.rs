@@ -157,10 +157,14 @@ impl<'a> Editor<'a> {
             literal(output, &format!("{tag} "));
         }
         let (brackets, entries): (_, Vec<_>) = match (value, content) {
-            (Some(value), _) => return Some(output.append(spelled(value))),
+            (Some(value), _) => {
+                output.append(spelled(value));
+                return Some(());
+            }
             (_, Content::Alias(target)) => return self.write(target, level + 1, output),
             (_, Content::Scalar { text, is_plain }) => {
-                return Some(output.append(in_flow(&text, is_plain, tag.is_some())));
+                output.append(in_flow(&text, is_plain, tag.is_some()));
+                return Some(());
             }
             (_, Content::List(items)) => (["[", "]"], items.into_iter().map(|item| (None, item)).collect()),
             (_, Content::Table(entries)) => {

@@ -85,7 +85,6 @@ pub enum Input {
 
 /// To be carried out in order. Every record must be written before any message that follows it is sent.
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "most outputs are records, so a box would only add allocations")]
 pub enum Output {
     Record(Record),
     Send(HostId, ToAgent),

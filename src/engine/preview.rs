@@ -18,7 +18,7 @@ pub struct Preview {
 }
 
 enum PreviewOrder {
-    Grid(GridOrder),
+    Grid(Box<GridOrder>),
     Search(Box<Sampler>),
 }
 
@@ -27,7 +27,7 @@ impl Preview {
         let (recorder, _) = Recorder::open(None, request)?;
         let study = &recorder.study;
         let order = match study.spec.mode {
-            Mode::Grid => PreviewOrder::Grid(GridOrder::new(study)),
+            Mode::Grid => PreviewOrder::Grid(Box::new(GridOrder::new(study))),
             Mode::Search => PreviewOrder::Search(Box::new(Sampler::new(study))),
         };
         Ok(Self { recorder, order, next: 0 })
