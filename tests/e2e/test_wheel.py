@@ -35,7 +35,8 @@ def test_the_binary_needs_no_glibc_newer_than_the_wheels_name_says(wheel, tmp_pa
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needs)) <= 17
 
 
-def test_the_wheel_installs_and_runs_a_study_with_nothing_else_on_the_path(wheel, project, monkeypatch, tmp_path):
+# `monkeypatch` comes before `project`, so that the project's last check still uses the installed binary.
+def test_the_wheel_installs_and_runs_a_study_with_nothing_else_on_the_path(wheel, monkeypatch, project, tmp_path):
     programs = tmp_path / "venv/bin"
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
     copy_example(project, "cartpole")
