@@ -7,7 +7,8 @@ use crate::model::{Dimension, UnitPoint};
 use crate::space::{Domain, Parameter, Params, Space, Value};
 use crate::study::Study;
 
-/// A value further outside a range than this many of its widths says nothing about the inside.
+/// Values further outside a range than this many of its widths all count as lying there. They say nothing about the
+/// inside, but their trials still show what the other parameters do.
 const FURTHEST: f64 = 1.0;
 /// The position of a choice that is no longer offered. It is as far from each of today's as they are from each other.
 const WITHDRAWN: f64 = -1.0;
@@ -20,7 +21,7 @@ pub struct EarlierStudy {
     pub(super) model: EarlierModel,
     /// The values of its best trials, moved into today's ranges. Each may leave parameters out.
     pub(super) leaders: Vec<Params>,
-    /// How many of its trials have a result that bears on today's space.
+    /// How many of its trials have a result.
     pub trials: usize,
     /// Today's parameters that it did not vary.
     pub unvaried: Vec<String>,
@@ -43,9 +44,8 @@ impl EarlierStudy {
         let (mut history, mut trials) = (TrialHistory::default(), 0);
         for trial in &study.trials {
             let Observation { results, .. } = Observation::of(study, trial.id);
-            let has_result = results.failed || !results.stages.is_empty();
-            if let Some(point) = locate(space, &trial.params).filter(|_| has_result) {
-                history.record(trial.id, point, results);
+            if results.failed || !results.stages.is_empty() {
+                history.record(trial.id, locate(space, &trial.params), results);
                 trials += 1;
             }
         }
@@ -88,19 +88,16 @@ fn nearest(domain: &Domain, value: &Value) -> Option<Value> {
     }
 }
 
-/// `None` for a trial that lies too far outside the space.
-fn locate(space: &Space, params: &Params) -> Option<UnitPoint> {
+fn locate(space: &Space, params: &Params) -> UnitPoint {
     let position = |axis: &Parameter| {
-        let Some(value) = params.get(&axis.name) else { return Some(None) };
-        let (domain, null_share) = (&axis.domain, axis.domain.null_share());
+        let (value, domain, null_share) = (params.get(&axis.name)?, &axis.domain, axis.domain.null_share());
         if domain.encode(value).is_some() || !domain.is_ordered() {
-            return Some(domain.encode(value).or(Some(WITHDRAWN)));
+            return domain.encode(value).or(Some(WITHDRAWN));
         }
         let position = position_along(domain.without_null(), value.as_f64()?)?;
         // Below a nullable range lie the positions of none.
         let lowest = if null_share > 0.0 { 0.0 } else { -FURTHEST };
-        let stretched = null_share + position.max(lowest) * (1.0 - null_share);
-        (-FURTHEST..=1.0 + FURTHEST).contains(&position).then_some(Some(stretched))
+        Some(null_share + position.clamp(lowest, 1.0 + FURTHEST) * (1.0 - null_share))
     };
     space.axes().map(position).collect()
 }

@@ -49,3 +49,11 @@ fn leaders_are_moved_into_the_space_and_obey_its_constraints() {
         assert!(trials.iter().all(|params| number(params, "layers") < 99.0), "{kind}");
     }
 }
+
+#[test]
+fn a_parameter_that_lay_far_outside_does_not_hide_what_the_others_do() {
+    let old = earlier(&PLANE.replacen("[0, 1]", "[500, 600]", 1), |params| -(number(params, "y") - 0.9).abs());
+    let space = &TestSearch::new("auto", PLANE, 0).tuning.study.spec.space;
+    let earlier = EarlierStudy::of(&old, space).unwrap();
+    assert_eq!((earlier.trials, earlier.unvaried), (30, vec!["x".to_owned()]));
+}
