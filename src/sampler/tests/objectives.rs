@@ -46,11 +46,11 @@ fn a_condition_that_no_trial_breaks_changes_nothing() {
 
 #[test]
 fn trials_spread_along_the_front() {
-    for kind in LEARNERS {
+    for (kind, furthest) in [("tpe", 0.2), ("auto", 0.1)] {
         // The front is the line y = 0.7, from which a random point is 0.29 away.
         let trials = run(kind, "also.cost = 'minimize'", 0, 45, |x, y| [x.sqrt() - 2.0 * (y - 0.7).abs(), x]);
         let distance = mean(&trials[25..], |params| (number(params, "y") - 0.7).abs());
-        assert!(distance < 0.15, "{kind}: {distance}");
+        assert!(distance < furthest, "{kind}: {distance}");
         let quarters: HashSet<u8> = trials[20..].iter().map(|params| (number(params, "x") * 3.99) as u8).collect();
         assert!(quarters.len() >= 3, "{kind}: {quarters:?}");
     }

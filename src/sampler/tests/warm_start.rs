@@ -19,10 +19,14 @@ fn after(old: &Study, kind: &str, file: &str, seed: u64) -> TestSearch {
 fn a_related_study_helps_at_once_despite_other_ranges_scale_and_direction() {
     let file = "direction = 'minimize'\n[space]\nx = { uniform = [-0.5, 0.8] }\ny = { log_uniform = [0.3, 1.5] }";
     let old = earlier(file, |params| 1e6 * miss(params) - 40.0);
-    let first =
-        (0..4).flat_map(|seed| after(&old, "auto", PLANE, seed).run(8, 4, |params| vec![-miss(params)]).split_off(3));
-    let distance = mean(&first.collect::<Vec<_>>(), miss);
-    assert!(distance < 0.35, "{distance}");
+    // The first three trials are the old leaders, and of the rest one in four ignores the old study on purpose.
+    let share_near = |start: &dyn Fn(u64) -> TestSearch| {
+        let first = (0..12).flat_map(|seed| start(seed).run(8, 4, |params| vec![-miss(params)]).split_off(3));
+        mean(&first.collect::<Vec<_>>(), |params| f64::from(miss(params) < 0.3))
+    };
+    let warm = share_near(&|seed| after(&old, "auto", PLANE, seed));
+    let cold = share_near(&|seed| TestSearch::new("auto", PLANE, seed));
+    assert!(warm > 0.5 && warm > 2.0 * cold, "{warm} against {cold}");
 }
 
 #[test]
