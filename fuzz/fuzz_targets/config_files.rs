@@ -18,8 +18,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             let copy = format.parse(copy.as_literal().unwrap()).unwrap();
             let others = |file: &tune::config_file::ConfigFile| {
                 let mut values = file.written_values();
-                values
-                    .retain(|path, _| !paths.iter().any(|set| path.starts_with(set.join(".").trim_start_matches('.'))));
+                values.retain(|path, _| {
+                    !paths
+                        .iter()
+                        .any(|set| path.trim_start_matches('.').starts_with(set.join(".").trim_start_matches('.')))
+                });
                 values
             };
             assert!(text.contains('*') || text.contains("<<") || others(&file) == others(&copy));
