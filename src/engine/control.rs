@@ -25,6 +25,7 @@ impl Engine {
             Request::Stop => {
                 done += &format!(" {live}");
                 self.halt(Closing::Interrupted, "`tune stop` was run");
+                return Ok(done);
             }
             Request::Drain if self.phase.is_halting() => done = format!("already stopping; waiting for {live}"),
             Request::Drain => {

@@ -64,7 +64,11 @@ impl Spec {
         }
         let source = Source { overrides, ..Source::default() };
         let values = Document::new(&source).read(|root| Ok(tables::values_to_try(root, &self.space, "value")));
-        values.map_err(|error| error.0.trim_start_matches("error: ").to_owned())?.map_err(document::Fault::plain)
+        let without_place = |SpecError(message)| {
+            let lines = message.trim_start_matches("error: ").lines().filter(|line| !line.starts_with("--> --set"));
+            Vec::from_iter(lines).join("\n")
+        };
+        values.map_err(without_place)?.map_err(document::Fault::plain)
     }
 
     pub fn parse(source: &Source) -> Result<Self, SpecError> {

@@ -102,5 +102,6 @@ def test_globs_need_no_git_and_a_moved_project_goes_on(project):
 
 def test_a_snapshot_past_the_limit_is_refused_with_its_largest_files(project, study):
     os.truncate(project.write("weights.pt", ""), 101 << 20)
+    assert "weights.pt" in project.tune("study.toml", "--dry-run").stderr
     told = project.tune("study.toml", status=2).stderr
     assert "100 MiB" in told and "101.0 MiB  weights.pt" in told.splitlines()[1]

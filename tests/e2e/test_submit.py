@@ -1,4 +1,4 @@
-"""`tune submit` and `[slurm] warn`, against a real cluster. Slurm's shortest time limit is a minute."""
+"""`tune submit`, `[slurm] warn` and reloads, against a real cluster. Slurm's shortest time limit is a minute."""
 
 import json
 import os
@@ -106,3 +106,17 @@ def test_scancel_or_an_abort_ends_the_chain(project, slurm):
     assert (wait_for_the_end(project, slurm), len(study.starts())) == (["interrupted"], 1)
     project.tune("submit", "study.toml", "--set", "command=false")
     assert wait_for_the_end(project, slurm) == ["interrupted", "aborted"]
+
+
+def test_a_reload_asks_for_more_jobs_and_gives_them_back_without_costing_a_run(project, slurm):
+    study = GatedStudy(project, 5, "[slurm]\njobs = 1")
+    project.write("gated.sh", "echo $SLURM_JOB_ID\n" + (project.root / "gated.sh").read_text())
+    tune = project.start("study.toml")
+    study.wait_for_starts(1, tune)
+    project.tune("reload", "study.toml", "--set", "slurm.jobs=2")
+    study.wait_for_starts(2, tune)
+    project.tune("reload", "study.toml", "--set", "slurm.jobs=1")
+    runs = study.finish(tune)
+    assert [run["attempts"] for run in runs] == [1] * 5
+    ran_in = [project.tune("logs", "study.toml", trial).stdout for trial in range(5)]
+    assert ran_in == ["1\n", "2\n", "1\n", "1\n", "1\n"] and len(jobs(slurm)) == 2

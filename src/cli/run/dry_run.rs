@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{Flags, earlier, flags, opening};
+use super::{Flags, code, earlier, flags, opening};
 use crate::cli::load::StudyFile;
 use crate::engine::Preview;
 use crate::progress::HostSlots;
@@ -19,11 +19,15 @@ type Survey = Result<(Vec<GpuStatus>, Capacity), String>;
 
 pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
     let mut request = flags::request(file, flags);
-    if let Some(stored) = journal::read(&file.dir).ok().filter(|_| !flags.fresh) {
+    let stored = journal::read(&file.dir).ok().filter(|_| !flags.fresh);
+    let warning = |refusal: String| Line::caution("Warning", &refusal.replace('\n', ""));
+    if let Some(stored) = &stored {
         request.drawn_seed = stored.seed;
-        let refusal = |refusal| vec![Line::caution("Warning", &format!("{refusal}").replace('\n', ""))];
-        tell(opening::changes(file, &stored, flags).unwrap_or_else(refusal));
+        tell(opening::changes(file, stored, flags).unwrap_or_else(|refusal| vec![warning(refusal.0)]));
     }
+    let mut notes = Vec::new();
+    let refusal = code::take(file, stored.as_ref(), flags, &mut notes).err();
+    tell(notes.into_iter().chain(refusal.map(|refusal| warning(refusal.to_string()))));
     let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, None)?;
     request.earlier = earlier;
     tell(lines);

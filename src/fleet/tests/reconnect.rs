@@ -150,3 +150,29 @@ fn a_local_agent_is_given_up_after_five_quick_crashes_or_one_fatal_error() {
     assert_eq!(hosts.told, [HostEvent::Exhausted("why".to_owned())]);
     assert_eq!(TestHosts::start(&[local_host()]).retry_after(Fatal, None), None);
 }
+
+#[test]
+fn a_reload_connects_new_and_changed_hosts_and_lets_a_removed_one_go() {
+    let mut hosts = TestHosts::beside_a_good_one();
+    hosts.hear(0, ConnectionEvent::Slots(1));
+    hosts.connects.clear();
+    hosts.reconnector.set_hosts(hosts.now, &[ssh_host("b"), ssh_host("c")]);
+    hosts.handle(None);
+    for index in [0, 1] {
+        hosts.hear(index, ended(Dismissed(Dismissal::Release), "released", Some(60)));
+    }
+    assert_eq!(Vec::from_iter(hosts.connects.iter().map(|index| hosts.reconnector.name(*index))), ["c", "b"]);
+}
+
+#[test]
+fn a_mistyped_host_in_a_reload_does_not_stop_the_study_under_the_runs_of_the_removed_one() {
+    let mut hosts = TestHosts::start(&[ssh_host("a")]);
+    let is_exhausted = |hosts: &TestHosts| hosts.told.iter().any(|event| matches!(event, HostEvent::Exhausted(_)));
+    hosts.hear(0, ConnectionEvent::Slots(1));
+    hosts.reconnector.set_hosts(hosts.now, &[ssh_host("typo")]);
+    hosts.handle(None);
+    hosts.hear(1, ended(Unreachable, "no such host", None));
+    assert!(!is_exhausted(&hosts));
+    hosts.hear(0, ended(Dismissed(Dismissal::Release), "released", Some(60)));
+    assert!(is_exhausted(&hosts));
+}
