@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::stats::{Interval, Sample};
-use crate::spec::Mode;
+use crate::spec::{Aggregate, Mode};
 use crate::study::{Study, Trial, TrialId};
 
 /// The best trial is compared with this many of those behind it.
@@ -93,7 +93,13 @@ impl Basis {
         let differences = Sample::of(ours.iter().filter_map(|(seed, score)| Some(score - theirs.get(seed)?)));
         let paired = differences.and_then(|differences| differences.interval());
         let unpaired = || Sample::of(ours.values().copied())?.minus(&Sample::of(theirs.values().copied())?);
-        Some(Gap { trial: other.id, lead: paired.or_else(unpaired)?, paired: paired.is_some() })
+        let mut lead = paired.or_else(unpaired)?;
+        // Of the aggregates only the mean is the same whether seeds or tasks are taken first. For the others the seeds
+        // give the margin, and the lead is that of the scores that the ranking goes by.
+        if study.spec.tasks.as_ref().is_some_and(|tasks| tasks.aggregate != Aggregate::Mean) {
+            lead.value = self.upward_score(study, best)? - self.upward_score(study, other)?;
+        }
+        Some(Gap { trial: other.id, lead, paired: paired.is_some() })
     }
 }
 

@@ -116,3 +116,17 @@ fn one_run_that_blows_up_does_not_silence_its_task() {
     assert!(study.ranking()[..11].iter().map(x).is_sorted_by(|a, b| a >= b));
     assert_eq!(study.ranking()[11], TrialId(0));
 }
+
+#[test]
+fn the_winners_lead_is_the_difference_of_the_scores_under_any_aggregate() {
+    let tasks = "[tasks]\nvalues = ['a', 'b']\naggregate = 'worst'\nrange = { a = [0, 1], b = [0, 1] }\n";
+    // The first trial is the worse one on each seed alone, and the better one over both.
+    let script = |start: Start| {
+        let run = start.study.run(start.attempt.run);
+        let is_lucky = (run.seed == 0) == (run.task.as_deref() == Some("a"));
+        Script::flat(if start.trial == 0 { f64::from(is_lucky) } else { 0.25 })
+    };
+    let (world, _) = finished(&format!("trials = 2\n{SPACE}{tasks}[seeds]\ncount = 2\n"), 2, script);
+    let comparison = tune::view::compare_leaders(world.study()).unwrap();
+    assert_eq!((comparison.best, comparison.gaps[0].lead.value), (TrialId(0), 0.25));
+}
