@@ -6,6 +6,7 @@ mod history;
 mod hypervolume;
 mod observation;
 mod projection;
+mod rated;
 mod repeat;
 mod standing;
 #[cfg(test)]

@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use rand::SeedableRng;
 
 use super::cube::Rng;
-use super::history::Rated;
 use super::hypervolume::Hypervolume;
+use super::rated::Rated;
 use crate::model::Prediction;
 use crate::study::aggregate::normalised;
 

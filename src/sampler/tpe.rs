@@ -7,7 +7,7 @@ use rand::RngExt;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::cube::{CandidatePoint, Cube, Rng};
-use super::history::RatedTrials;
+use super::rated::RatedTrials;
 use crate::model::{Dimension, UnitPoint};
 
 const RESULTS_BEFORE_MODEL: usize = 10;

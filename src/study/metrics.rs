@@ -1,17 +1,13 @@
 //! A run's last `metrics`, which `[metric] require` and `also` are about.
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 
-use super::{Run, RunId, State, Study};
+use super::{MetricValues, Run, State, Study};
 use crate::primitives::{Report, Reward, Step};
 use crate::spec::Metric;
 
 /// Beside the metrics that the study file names, so many are followed, in case an edit names one while the run lasts.
 const MOST_FOLLOWED: usize = 256;
-
-pub type MetricValues = IndexMap<String, Reward>;
 
 /// The latest value of each metric in a stream of reports. A report need not repeat the metrics of the one before.
 #[derive(Clone, Debug, Default)]
@@ -54,22 +50,6 @@ impl LatestMetrics {
 /// The metrics of `also` and then those of `require`. A name may come more than once.
 pub fn named_metrics(rules: &Metric) -> impl Iterator<Item = &String> {
     rules.also.keys().chain(rules.require.iter().flat_map(|condition| condition.names()))
-}
-
-/// What was recorded of each run's metrics, oldest first, each with the number of verdicts that came before it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Measurements(HashMap<RunId, Vec<(usize, MetricValues)>>);
-
-impl Measurements {
-    pub(super) fn insert(&mut self, run: &Run, values: MetricValues) {
-        let history = self.0.entry(run.id).or_default();
-        history.pop_if(|(verdicts, _)| *verdicts == run.verdicts.len());
-        history.push((run.verdicts.len(), values));
-    }
-
-    fn before_verdict(&self, run: RunId, verdict: usize) -> Option<&MetricValues> {
-        self.0.get(&run)?.iter().rfind(|(verdicts, _)| *verdicts <= verdict).map(|(_, values)| values)
-    }
 }
 
 /// A view of one run's metrics at one time. A value that is not finite counts as missing.

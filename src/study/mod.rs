@@ -5,6 +5,7 @@ mod estimate;
 mod event;
 mod index;
 mod ladder;
+mod measurements;
 mod metrics;
 mod model;
 mod objectives;
@@ -21,7 +22,8 @@ mod warnings;
 
 pub use event::{Closing, Event, Record, Request};
 pub use ladder::{Ladder, Pool, Spared};
-pub use metrics::{LatestMetrics, MetricValues, RunMetrics, named_metrics};
+pub use measurements::MetricValues;
+pub use metrics::{LatestMetrics, RunMetrics, named_metrics};
 pub use model::{
     Attempt, Confirmation, Ending, ExpectedScore, Failure, Millis, Placement, Progress, Purpose, Reason, Run, State,
     Trial, TrialId, Verdict, Warning, millis, run_folder,

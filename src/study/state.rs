@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use super::index::RunIndex;
-use super::metrics::Measurements;
+use super::measurements::Measurements;
 use super::versions::Versions;
 use super::{
     Attempt, Closing, Confirmation, Ending, Event, ExpectedScore, Ladder, Millis, Placement, Pool, Progress, Purpose,

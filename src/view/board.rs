@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::objectives::metric_names;
+use super::parameters::metric_names;
 use super::stats::{Sample, TaskScore};
 use crate::primitives::Step;
 use crate::study::{Breach, ExpectedScore, State, Study, Trial};

@@ -1,15 +1,8 @@
 //! What the displays show of `[metric] require` and `also`.
 
-use indexmap::IndexSet;
-
 use super::board::Entry;
 use super::text;
-use crate::study::{Breach, Purpose, Study, Trial, named_metrics};
-
-/// The metrics of `also`, and then those that only `require` names.
-pub fn metric_names(study: &Study) -> IndexSet<&str> {
-    named_metrics(&study.spec.metric).map(String::as_str).collect()
-}
+use crate::study::{Breach, Purpose, Study, Trial};
 
 /// The rows of the Pareto front that a table has room for.
 pub struct Front<'a> {

@@ -1,9 +1,9 @@
-//! Which parameters a display lists, and how exactly.
+//! Which parameters and metrics a display lists, and how exactly.
 
 use indexmap::IndexSet;
 
 use crate::space::{Domain, Value};
-use crate::study::Study;
+use crate::study::{Study, named_metrics};
 
 /// Every name that any trial has, in the order first met.
 pub fn parameter_names(study: &Study) -> Vec<&str> {
@@ -36,4 +36,9 @@ pub fn is_drawn_from_range(study: &Study, name: &str) -> bool {
     named.is_some_and(|parameter| {
         matches!(parameter.domain.without_null(), Domain::Float { .. } | Domain::Points { .. } | Domain::Derived(_))
     })
+}
+
+/// The metrics of `also`, and then those that only `require` names.
+pub fn metric_names(study: &Study) -> IndexSet<&str> {
+    named_metrics(&study.spec.metric).map(String::as_str).collect()
 }

@@ -5,7 +5,7 @@ use rand_distr::{Exp1, StandardNormal};
 
 use crate::model::{Dimension, UnitPoint};
 use crate::sampler::cube::{CandidatePoint, Cube, Rng};
-use crate::sampler::history::RatedTrials;
+use crate::sampler::rated::RatedTrials;
 
 const SPREAD_CANDIDATES: usize = 10;
 /// A change that the constraints do not allow is drawn again, up to this many times.

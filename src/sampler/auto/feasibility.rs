@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::surrogate::{self, Surrogate};
 use crate::model::{self, Dimension, GaussianProcess};
-use crate::sampler::history::Rated;
+use crate::sampler::rated::Rated;
 
 pub struct Feasibility<'a> {
     /// A model for each condition that some trial has broken, with the value above which the condition holds.

@@ -7,8 +7,8 @@ use super::feasibility::Feasibility;
 use super::surrogate::{self, MOST_PENDING, Surrogate};
 use crate::model::{GaussianProcess, ScoreScale, UnitPoint, features};
 use crate::sampler::cube::{CandidatePoint, Cube, Rng};
-use crate::sampler::history::{Rated, RatedTrials};
 use crate::sampler::hypervolume::Hypervolume;
+use crate::sampler::rated::{Rated, RatedTrials};
 
 /// The front is looked for among this many of the best trials.
 const MOST_ON_FRONT: usize = 128;

@@ -12,7 +12,7 @@ mod surrogate;
 mod transfer;
 
 use super::cube::{CandidatePoint, Cube, Rng};
-use super::history::RatedTrials;
+use super::rated::RatedTrials;
 use crate::model::{PriorMean, UnitPoint, features};
 use crate::spec::Spec;
 use candidates::{Nudge, draw_by, spread_out, vary};

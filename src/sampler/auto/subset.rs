@@ -1,7 +1,7 @@
 //! Which results a fit sees. Its cost is cubic in their number, so a long study shows it only some.
 
 use crate::model::{Kernel, features};
-use crate::sampler::history::{Rated, RatedTrials};
+use crate::sampler::rated::{Rated, RatedTrials};
 
 const BEST: usize = 28;
 const LATEST: usize = 24;

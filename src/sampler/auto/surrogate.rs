@@ -2,7 +2,7 @@
 
 use crate::model::{Dimension, GaussianProcess, Hyperparameters, Kernel, PriorMean, Scatter, TrainingPoint};
 use crate::model::{VariancePriors, features};
-use crate::sampler::history::{Rated, RatedTrials};
+use crate::sampler::rated::{Rated, RatedTrials};
 
 const PRIORS: VariancePriors = VariancePriors { noise: 0.3, nugget: 0.001, signal: 0.5, signal_deviation: 0.4 };
 /// The hyperparameters take one step with each proposal, but this many in their first fit, as after a restart.

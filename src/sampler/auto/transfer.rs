@@ -12,7 +12,7 @@ use super::subset;
 use super::surrogate::{self, Surrogate};
 use crate::model::{self, Dimension, Features, GaussianProcess, PriorMean, TrainingPoint, UnitPoint};
 use crate::sampler::cube::Rng;
-use crate::sampler::history::RatedTrials;
+use crate::sampler::rated::RatedTrials;
 
 /// Before there are results, the chance that no earlier study bears on this one.
 const UNRELATED: f64 = 0.25;
