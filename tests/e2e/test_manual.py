@@ -101,5 +101,21 @@ def links(page):
             yield (page.parent / path).resolve() if path else page, anchor
 
 
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = [
+        f"{page.relative_to(REPOSITORY)}: {target}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
 def test_the_readme_links_to_every_page():
     assert set(DOCS.rglob("*.md")) - {target for target, _ in links(REPOSITORY / "README.md")} == set()
