@@ -5,6 +5,7 @@
 //! this study's prior mean. Each proposal draws a hypothesis by how well it explains this study's results, so a study
 //! that turns out to be unrelated is soon left aside.
 
+use rand::RngExt;
 use rand_distr::Distribution;
 use rand_distr::weighted::WeightedIndex;
 
@@ -16,6 +17,9 @@ use crate::sampler::rated::RatedTrials;
 
 /// Before there are results, the chance that no earlier study bears on this one.
 const UNRELATED: f64 = 0.25;
+/// With this many results of its own, a study ignores the earlier ones in half of its proposals, and later in most.
+/// Following them keeps its trials near their optimum, where the results can never show that a better one lies elsewhere.
+const RESULTS_TO_HALVE: f64 = 12.0;
 const STRENGTHS: [f64; 3] = [0.5, 1.0, 1.5];
 /// So many of an earlier study's best trials are candidates in each proposal that follows it.
 const BEST_POINTS: usize = 8;
@@ -69,7 +73,8 @@ impl<'a> Transfer<'a> {
         own: &mut GaussianProcess,
         rng: &mut Rng,
     ) -> Option<Self> {
-        earlier.first()?;
+        let chance = 1.0 / (1.0 + (samples.len() as f64 / RESULTS_TO_HALVE).powi(2));
+        earlier.first().filter(|_| rng.random_bool(chance))?;
         let with_effects = |earlier: &'a EarlierModel| {
             let process = earlier.surrogate.as_fitted(axes, &earlier.samples);
             let mut transfer = Self { earlier, process, level: 0.0, strength: 1.0 };
