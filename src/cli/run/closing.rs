@@ -18,7 +18,7 @@ pub fn close(
     engine: &Engine,
     file: &StudyFile,
     flags: &Flags,
-    mut progress: ProgressDisplay,
+    progress: ProgressDisplay,
     signal: Option<i32>,
     only_confirming: bool,
 ) -> anyhow::Result<ExitCode> {
@@ -34,8 +34,7 @@ pub fn close(
         Closing::Aborted => Line::bad("Aborted", &counts),
         Closing::Stuck(_) => Line::bad("Stopped", &counts),
     };
-    progress.print(line.at(study.now));
-    drop(progress);
+    progress.close(line.at(study.now));
 
     if study.runs.iter().any(|run| !run.attempts.is_empty()) {
         // A reader that has gone away changes nothing about how the study ended.

@@ -35,6 +35,11 @@ impl ProgressDisplay {
         self.screen.print(line);
     }
 
+    /// Prints how the study ended, and returns when all has been written.
+    pub fn close(self, line: Line) {
+        self.screen.print_last(line);
+    }
+
     fn on_heartbeat(&mut self, status: &StudyStatus) {
         let lines = self.live.lines(status);
         if self.screen.is_terminal() {

@@ -44,6 +44,15 @@ impl Screen {
         self.skipped += usize::from(!self.send(Update::Print(line)));
     }
 
+    /// Waits for room, so that this line is never one of those that are skipped.
+    pub fn print_last(mut self, line: Line) {
+        let gap = (self.skipped > 0).then(|| self.gap());
+        self.skipped = 0;
+        if let Some((sender, _)) = &self.writer {
+            let _ = gap.into_iter().chain([line]).try_for_each(|line| sender.send(Update::Print(line)));
+        }
+    }
+
     /// Replaces the live area.
     pub fn show(&mut self, lines: Vec<Line>) {
         if lines != self.shown && self.send(Update::Show(lines.clone())) {
