@@ -15,7 +15,8 @@ pub fn check_study(mut source: Source) {
     assert!(spec.changes_from(&spec).is_empty());
     let axes = spec.space.axes().count();
     let points = [0.0, 0.4, 1.0].map(|place| spec.space.decode(&vec![place; axes], &Params::default()));
-    let last_cell = spec.space.grid_without_constraints().and_then(|grid| Some(grid.cell(grid.cells().checked_sub(1)?)));
+    let last_cell =
+        spec.space.grid_without_constraints().and_then(|grid| Some(grid.cell(grid.cells().checked_sub(1)?)));
     for params in points.iter().chain(&last_cell) {
         assert_eq!(spec.space.encode(params).len(), axes);
         let launch =

@@ -123,4 +123,6 @@ def swipe(page, start, end):
         x, y = (first + (last - first) * step / 5 for first, last in zip(start, end, strict=True))
         kind = "touchMove" if step else "touchStart"
         session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    # A finger that is lifted while it moves starts a fling, and Chromium takes the next tap as stopping that.
+    page.wait_for_timeout(200)
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
