@@ -91,7 +91,8 @@ def test_nothing_is_left_when_a_real_study_is_killed(project, victims):
 def test_the_folder_of_an_agent_that_was_killed_with_its_supervisors_is_swept_up(project):
     agent = Agent(project).setup()
     scratch = Path(agent.run(0, shell("echo $TUNE_SOCKET"))["tail"]).parent
-    victims = list(project.processes())
+    # The agent goes last, since its death wakes a supervisor, which would be killed in the middle of its sweep.
+    victims = sorted(project.processes(), key=lambda pid: pid == agent.process.pid)
     for sent in (signal.SIGSTOP, signal.SIGKILL):
         for pid in victims:
             os.kill(pid, sent)
