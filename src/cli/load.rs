@@ -85,8 +85,18 @@ pub fn study_dir(study: &Path) -> anyhow::Result<PathBuf> {
     Ok(dir)
 }
 
+/// The file that a source was read from, if it is still in the study file's folder.
+pub fn path_of(source: &Source, root: &Path) -> PathBuf {
+    root.join(Path::new(&source.name).file_name().unwrap_or_default())
+}
+
+/// The key of a `--set KEY=VALUE`.
+pub fn key_of(setting: &str) -> &str {
+    setting.split('=').next().unwrap_or_default().trim()
+}
+
 fn sets_dir(setting: &str) -> bool {
-    setting.split('=').next().is_some_and(|key| key.trim() == "dir")
+    key_of(setting) == "dir"
 }
 
 fn stored_dir(folder: &Path) -> anyhow::Result<PathBuf> {

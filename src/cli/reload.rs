@@ -1,13 +1,14 @@
 //! `tune reload`.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
+use super::load::{self, key_of};
 use super::run::opening;
-use super::{Usage, control, load};
+use super::{Usage, control};
 use crate::engine::ControlRequest;
 use crate::fleet::hosts_of;
 use crate::journal::{self, requests};
@@ -34,7 +35,7 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     requests::check_may_steer(&dir)?;
     let Study { source: stored, root, .. } = journal::read(&dir)?;
     let root = normalized(&dir.join(root));
-    let beside = root.join(Path::new(&stored.name).file_name().unwrap_or_default());
+    let beside = load::path_of(&stored, &root);
     // A study directory stands for the file that it was started from, if there is one.
     let path = if args.study.is_dir() && beside.is_file() { &beside } else { &args.study };
     let mut kept = if path.is_dir() { Vec::new() } else { stored.overrides };
@@ -62,10 +63,6 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     done.text.extend(kept.iter().map(|setting| format!("\n`--set {}` from before still holds", key_of(setting))));
     done.text.extend((!done.is_running).then_some("\nthe study is not running"));
     Ok(control::tell(&done.text))
-}
-
-fn key_of(setting: &str) -> &str {
-    setting.split('=').next().unwrap_or_default().trim()
 }
 
 /// Refuses a reload that cannot work in the process that runs the study.

@@ -7,7 +7,7 @@ use super::phase::Phase;
 use super::scheduler::ConfirmScheduler;
 use super::{Engine, Output};
 use crate::space;
-use crate::spec::{Hosts, RunFacts};
+use crate::spec::Hosts;
 use crate::study::{Closing, Event, Millis, Purpose, RunId, State};
 use crate::wire::{Dismissal, HostId, ToAgent};
 
@@ -161,15 +161,7 @@ impl Engine {
         });
         let (study, stored) = (self.study(), self.study().run(run));
         let params = revised.as_ref().unwrap_or(&study.trial(trial).params);
-        let launch = Box::new(study.spec.launch(RunFacts {
-            trial: trial.0,
-            run: run.0,
-            seed: stored.seed,
-            confirming: stored.purpose == Purpose::Confirm,
-            task: stored.task.as_deref(),
-            folder: &stored.folder(),
-            params,
-        }));
+        let launch = Box::new(study.spec.launch(stored.facts(&stored.folder(), params)));
         // A checkpoint of other values would give this run a score that is not its own.
         let has_same_values =
             || space::identity(&study.run_params(stored)) == space::identity(&stored.with_task(&study.spec, params));

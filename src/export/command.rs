@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::primitives::run_folder;
 use crate::space::Params;
-use crate::spec::{Hosts, RunFacts};
-use crate::study::{Attempt, Purpose, Run, Study};
+use crate::spec::Hosts;
+use crate::study::{Attempt, Run, Study};
 use crate::view::{self, StoredStudy, normalized};
-use crate::wire::{ConfigCopy, Hole, HoleValues, Launch, Param, Text, shell_word, shell_words};
+use crate::wire::{ConfigCopy, Hole, HoleValues, Launch, Param, Text, is_shell_name, shell_word, shell_words};
 
 pub struct Pasteable {
     /// Enters the right folder and sets what a run finds in its environment.
@@ -102,16 +102,7 @@ impl<'a> Rerun<'a> {
         let needs_own_params = launch.params.values().any(names_folder) || run.attempts.is_empty();
         let stored_config = run.attempts.last().and_then(|_| {
             let (folder, given) = (run.folder(), study.run_params(run));
-            let (confirming, task) = (run.purpose == Purpose::Confirm, run.task.as_deref());
-            let facts = RunFacts {
-                trial: run.trial.0,
-                run: run.id.0,
-                seed: run.seed,
-                confirming,
-                task,
-                folder: &folder,
-                params: &given,
-            };
+            let facts = run.facts(&folder, &given);
             let ConfigCopy { path, text } = study.spec_of(run).launch(facts).config?;
             Some(ConfigCopy { path, text: Text::literal(recorded.fill(&text)) })
         });
@@ -188,11 +179,7 @@ impl<'a> Rerun<'a> {
             let client = if name == "PYTHONPATH" { format!(":{}", self.client()) } else { String::new() };
             format!("{}={}{client}", shell_word(name), shell_word(&self.holes.fill(value)))
         };
-        let is_shell_name = |name: &String| {
-            name.starts_with(|first: char| !first.is_ascii_digit())
-                && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        };
-        let program = (!self.launch.env.keys().all(is_shell_name)).then(|| "env".to_owned());
+        let program = (!self.launch.env.keys().all(|name| is_shell_name(name))).then(|| "env".to_owned());
         program.into_iter().chain(self.launch.env.iter().map(assignment)).collect()
     }
 }

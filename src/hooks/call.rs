@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::spec::{RunFacts, SshHost};
-use crate::study::{Closing, Purpose, Run};
+use crate::spec::SshHost;
+use crate::study::{Closing, Run};
 use crate::view::{self, StoredStudy, Tally, normalized, text};
 use crate::wire::{Hole, HoleValues};
 
@@ -31,9 +31,7 @@ impl HookCall {
     pub fn run_end(stored: StoredStudy, run: &Run) -> Option<Self> {
         let (study, folder, attempt) = (stored.study, run.folder(), run.attempts.last()?);
         let params = attempt.place.params.as_ref().unwrap_or(&study.trial(run.trial).params);
-        let (confirming, task) = (run.purpose == Purpose::Confirm, run.task.as_deref());
-        let facts =
-            RunFacts { trial: run.trial.0, run: run.id.0, seed: run.seed, confirming, task, folder: &folder, params };
+        let facts = run.facts(&folder, params);
         let remote = study.ssh_host_of(run).map(|(ssh, host)| (ssh.options.clone(), host.clone()));
         // A hook is no part of the code that gives scores, so it starts in the real folder and not in a snapshot.
         let study_dir =

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::call::HookCall;
 use crate::launch::{local_shell, ssh_shell};
-use crate::wire::shell_quoted;
+use crate::wire::{is_shell_name, shell_quoted};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
@@ -73,10 +73,6 @@ fn script(call: &HookCall) -> String {
     let workdir = shell_quoted(&call.workdir.to_string_lossy());
     let setup = call.remote.as_ref().and_then(|(_, host)| host.setup.as_deref());
     let setup = setup.map(|lines| format!("eval {} </dev/null\n", shell_quoted(lines))).unwrap_or_default();
-    let is_shell_name = |name: &str| {
-        !name.starts_with(|first: char| first.is_ascii_digit())
-            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-    };
     let exported = call.env.iter().filter(|(name, _)| is_shell_name(name));
     let exports: String = exported.map(|(name, value)| format!("export {name}={}\n", shell_quoted(value))).collect();
     let (input, words) = (

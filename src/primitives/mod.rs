@@ -3,6 +3,7 @@
 //! Their JSON is part of the stored format, so a change here needs a new `journal::FORMAT`.
 
 mod code;
+mod path;
 mod report;
 mod reward;
 pub mod run_folder;
@@ -11,6 +12,7 @@ mod schema;
 mod step;
 
 pub use code::{Code, CodeSnapshot};
+pub use path::normalized;
 pub use report::{CurveHeader, Decision, Metrics, Repeats, Report, RunId};
 pub use reward::Reward;
 pub use step::Step;

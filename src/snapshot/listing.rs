@@ -9,6 +9,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
 
+use crate::primitives::normalized;
+
 pub const MOST_FILES: usize = 50_000;
 
 pub struct Listing {
@@ -75,7 +77,7 @@ impl Listing {
             let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(pattern);
             let mut has_matched = false;
             for path in glob::glob_with(&pattern.to_string_lossy(), options)?.flatten() {
-                let path = without_dots(&path);
+                let path = normalized(&path);
                 has_matched |= !is_left_out(&path);
                 listing.add_tree(path, is_left_out)?;
             }
@@ -105,13 +107,6 @@ impl Listing {
             self.files.insert(path, found);
         }
     }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |plain, part| match part {
-        Component::ParentDir => plain.parent().unwrap_or(&plain).to_owned(),
-        _ => plain.join(part),
-    })
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> anyhow::Result<Vec<u8>> {

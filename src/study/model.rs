@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Spared;
 use crate::primitives::{Code, Decision, Reward, RunId, Step};
 use crate::space::Params;
-use crate::spec::{Spec, Task};
+use crate::spec::{RunFacts, Spec, Task};
 
 /// A moment in the study's running time, which stands still while no `tune` runs it.
 pub type Millis = u64;
@@ -154,6 +154,12 @@ impl Run {
 
     pub fn live_attempt(&self) -> Option<&Attempt> {
         self.attempts.last().filter(|attempt| attempt.ended.is_none())
+    }
+
+    /// What a command is built from, for this run with these values in this folder.
+    pub fn facts<'a>(&'a self, folder: &'a str, params: &'a Params) -> RunFacts<'a> {
+        let (confirming, task) = (self.purpose == Purpose::Confirm, self.task.as_deref());
+        RunFacts { trial: self.trial.0, run: self.id.0, seed: self.seed, confirming, task, folder, params }
     }
 
     /// Relative to the study directory.

@@ -1,11 +1,11 @@
 //! What a run was given: its values, with placeholders such as `run-{lr}` filled as they were for it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::stored::StoredStudy;
+use crate::primitives::normalized;
 use crate::space::Params;
-use crate::spec::RunFacts;
-use crate::study::{Attempt, Purpose, Run, Study, Trial};
+use crate::study::{Attempt, Run, Study, Trial};
 use crate::wire::{Hole, HoleValues, Launch, device_name};
 
 /// What the run's latest attempt got, its task's values included. For a run that has not started, what it will get.
@@ -25,17 +25,12 @@ fn filled(stored: StoredStudy, run: &Run, params: &Params) -> Params {
         Hole::Port => "{tune.port}".to_owned(),
         _ => recorded_holes(stored, run).get(hole),
     };
-    stored.study.spec_of(run).filled_params(facts(run, &run.folder(), params), &filling)
+    stored.study.spec_of(run).filled_params(run.facts(&run.folder(), params), &filling)
 }
 
 /// How today's study file would start this run with these values, in this folder.
 pub fn launch(study: &Study, run: &Run, folder: &str, params: &Params) -> Launch {
-    study.spec.launch(facts(run, folder, params))
-}
-
-fn facts<'a>(run: &'a Run, folder: &'a str, params: &'a Params) -> RunFacts<'a> {
-    let (confirming, task) = (run.purpose == Purpose::Confirm, run.task.as_deref());
-    RunFacts { trial: run.trial.0, run: run.id.0, seed: run.seed, confirming, task, folder, params }
+    study.spec.launch(run.facts(folder, params))
 }
 
 /// The paths and cards of the run's latest attempt, on its host. A run that has not started gets this machine's paths.
@@ -70,16 +65,4 @@ pub fn code_root(study: &Study, run: &Run, study_dir: &Path) -> PathBuf {
 fn device(gpus: &[String], is_masked: bool) -> String {
     let index = |gpu: &String| gpu.parse().ok().filter(|_| !is_masked).unwrap_or(0);
     device_name(&gpus.iter().map(index).collect::<Vec<_>>())
-}
-
-/// The path without `.` and `..`. It may be on another host, so the file system cannot be asked.
-pub fn normalized(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }

@@ -9,10 +9,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use crate::primitives::normalized;
 use crate::wire::{Code, CodeSnapshot};
 use git::Repositories;
 
@@ -43,7 +44,7 @@ impl CodeIdentifier {
     /// Both folders are absolute.
     pub fn new(root: &Path, study_dir: &Path, snapshot: Option<CodeSnapshot>) -> Self {
         let (digests, repositories) = Default::default();
-        Self { root: root.to_owned(), study_dir: without_dots(study_dir), digests, repositories, snapshot }
+        Self { root: root.to_owned(), study_dir: normalized(study_dir), digests, repositories, snapshot }
     }
 
     /// The code of a command that is about to start in `workdir`, with `env` added to this process's environment. It
@@ -53,14 +54,14 @@ impl CodeIdentifier {
         let python_path = own_python_path.or_else(|| std::env::var("PYTHONPATH").ok()).unwrap_or_default();
         let (mut files, mut was_edited) = (BTreeMap::new(), false);
         for path in named::input_files(argv, workdir, &python_path) {
-            let plain = without_dots(&path);
+            let plain = normalized(&path);
             // Whatever is in the study directory was written by tune or by a run, but for the snapshot.
             let is_copied = self.snapshot.as_ref().is_some_and(|copy| plain.starts_with(copy.folder(&self.study_dir)));
             if (is_copied || !plain.starts_with(&self.study_dir))
                 && let Some(sha256) = self.digest(&path, &mut was_edited)
             {
                 let from_root =
-                    pathdiff::diff_paths(&plain, without_dots(&self.root)).filter(|_| path.starts_with(&self.root));
+                    pathdiff::diff_paths(&plain, normalized(&self.root)).filter(|_| path.starts_with(&self.root));
                 files.insert(from_root.unwrap_or(plain).display().to_string(), sha256);
             }
         }
@@ -96,16 +97,4 @@ impl CodeIdentifier {
 fn stamp(file: &Metadata) -> Option<FileStamp> {
     let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
     (file.is_file() && file.len() <= LARGEST_FILE).then_some((file.len(), times))
-}
-
-/// Resolves `.` and `..` in the text of the path alone, since following links would cost a call for each part.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }

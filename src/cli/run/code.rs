@@ -1,12 +1,10 @@
 //! Decides which snapshot of the code a start goes on with, and reports changed code like an edit of the study file.
 
-use std::path::Path;
-
 use anyhow::{Context, bail};
 
 use super::Flags;
 use crate::cli::Usage;
-use crate::cli::load::StudyFile;
+use crate::cli::load::{self, StudyFile};
 use crate::primitives::CodeSnapshot;
 use crate::snapshot::{self, Difference};
 use crate::spec::Snapshot;
@@ -28,7 +26,7 @@ pub fn take(
     if file.spec.snapshot == Snapshot::Off || is_kept {
         return Ok(None);
     }
-    let study_file = file.root.join(Path::new(&file.source.name).file_name().unwrap_or_default());
+    let study_file = load::path_of(&file.source, &file.root);
     let contents = snapshot::read(&file.spec.snapshot, &file.root, &file.dir, &study_file);
     let contents = contents.map_err(|error| Usage(format!("{error:#}")))?;
     let mut taken = contents.snapshot.clone();

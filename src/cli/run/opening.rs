@@ -7,7 +7,7 @@ use anyhow::Context;
 
 use super::Flags;
 use crate::cli::Usage;
-use crate::cli::load::StudyFile;
+use crate::cli::load::{self, StudyFile};
 use crate::journal::{self, Journal, Lock};
 use crate::primitives::CodeSnapshot;
 use crate::study::Study;
@@ -68,7 +68,7 @@ fn move_aside(file: &StudyFile) -> anyhow::Result<Line> {
 
 /// The journal holds the study file, `[env]` included, so it is no easier to read than that file.
 pub fn journal_mode(file: &StudyFile) -> u32 {
-    let path = file.root.join(Path::new(&file.source.name).file_name().unwrap_or_default());
+    let path = load::path_of(&file.source, &file.root);
     let Some(facts) = path.metadata().ok().filter(|facts| facts.is_file()) else { return 0o666 };
     // What the study file allows its group, the journal must not allow another group.
     let has_same_group = file.dir.metadata().is_ok_and(|dir| dir.gid() == facts.gid());

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-pub use quoting::{double_quoted, is_unprintable, shell_quoted, shell_word, shell_words};
+pub use quoting::{double_quoted, is_shell_name, is_unprintable, shell_quoted, shell_word, shell_words};
 pub use text::{Hole, HoleValues, Piece, Text, device_name};
 
 /// One entry of `params.json`.

@@ -103,3 +103,9 @@ fn double_last_backslashes(text: &mut String) {
     let count = text.len() - text.trim_end_matches('\\').len();
     text.push_str(&"\\".repeat(count));
 }
+
+/// Whether a shell takes this as the name of a variable.
+pub fn is_shell_name(name: &str) -> bool {
+    !name.starts_with(|first: char| first.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
