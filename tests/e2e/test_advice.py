@@ -7,7 +7,6 @@ import optuna
 import pytest
 from dashboards import shell_study
 from optuna.distributions import CategoricalDistribution, FloatDistribution
-from optuna.importance import FanovaImportanceEvaluator, PedAnovaImportanceEvaluator, get_param_importances
 
 SCRIPT = """awk "BEGIN { print \\"reward=\\" 1.3 * log($lr) / log(10) + 2 * ($kind == 2) - 6 * ($x - 0.5)^2 }" """
 TABLES = r"""
@@ -32,6 +31,9 @@ VARIANCES = {"idle": 0, "x": 36 / 180, "kind": 4 * 2 / 9, "lr": 5.2**2 / 12}
 
 
 def test_importance_agrees_with_the_truth_and_with_optuna(project):
+    # It loads scikit-learn, which takes seconds that the other workers need not spend.
+    from optuna.importance import FanovaImportanceEvaluator, PedAnovaImportanceEvaluator, get_param_importances
+
     shell_study(project, SCRIPT, TABLES)
     advice = json.loads(project.tune("best", "study.toml", "--json").stdout)["advice"]
     ours = {entry["name"]: entry["share"] for entry in advice["importance"]}
