@@ -221,13 +221,13 @@ def test_another_user_can_read_a_study_but_not_steer_it():
 
 
 def test_sigkill_of_a_detached_study_in_the_middle_of_each_request_loses_nothing_that_was_answered(project):
-    study = GatedSearch(project, trials=40)
+    study = GatedSearch(project, trials=90)
     project.write(
         "train.sh", 'setsid sleep 600 & for step in 1 2 3; do tune report "$1" $step || exit; sleep 0.4; done'
     )
     moments, inbox = random.Random(0), project.root / f"study.tune/requests-{os.geteuid()}"
-    ended, added, killed, budget = {}, [], [], 40
-    for turn in range(10):
+    ended, added, killed, budget = {}, [], [], 90
+    for turn in range(15):
         pid = detach(project)
         trials = project.export()["trials"]
         open_trial = max([0, *(trial["id"] for trial in trials)])
@@ -239,8 +239,9 @@ def test_sigkill_of_a_detached_study_in_the_middle_of_each_request_loses_nothing
             ["stop", "--drain"],
         ][turn % 5]
         request = project.start(words[0], "study.toml", *words[1:])
-        # The first five are killed about when the request is placed, and the others about when it is taken.
-        while request.poll() is None and not glob.glob("*.request" if turn < 5 else "*.[ta]*", root_dir=inbox):
+        # Each request meets a kill about when it is placed, about when it is taken, and once it has been answered.
+        sign = ["*.request", "*.[ta]*", None][turn // 5]
+        while request.poll() is None and not (sign and glob.glob(sign, root_dir=inbox)):
             time.sleep(0.0005)
         time.sleep(moments.random() / 500)
         with contextlib.suppress(ProcessLookupError):
