@@ -15,13 +15,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of a tune binary")
     parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--first", type=int, default=0, help="the first repeat's number, which seeds its study")
     parser.add_argument("--seeds", type=int, default=32, help="how many fresh seeds give a true mean")
     parser.add_argument("--group", default="live_rl", choices=list(live.TRUTH_SEEDS))
     arguments = parser.parse_args()
 
     held: dict[str, list[bool]] = defaultdict(list)
     for task in (task for task in live.load() if task.group == arguments.group):
-        for repeat in range(arguments.repeats):
+        for repeat in range(arguments.first, arguments.first + arguments.repeats):
             seed = zlib.crc32(f"{task.name}{repeat}".encode()) >> 1
             tuner = tuners.Tune(task, seed, arguments.program, pruner="auto", settings=["seeds.count=auto"])
             try:

@@ -10,14 +10,14 @@ pub struct ScoreScale {
 }
 
 impl ScoreScale {
-    /// The scores are finite, and higher is better. The floor is never above `highest_floor`.
-    pub fn new(scores: &[f64], highest_floor: f64) -> Self {
+    /// The scores are finite, and higher is better.
+    pub fn new(scores: &[f64]) -> Self {
         let mut sorted = scores.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
-        let floor = match (sorted.get(sorted.len() / 4), sorted.last()) {
-            (Some(quartile), Some(best)) if quartile < best => (quartile - (best - quartile)).min(highest_floor),
-            _ => f64::MIN,
-        };
+        let best = sorted.last().copied().unwrap_or_default();
+        // Where the quartile ties with the best, the next lower score stands in for it.
+        let quartile = sorted.iter().take(sorted.len() / 4 + 1).rfind(|score| **score < best);
+        let floor = quartile.map_or(f64::MIN, |quartile| (quartile - (best - quartile)).max(f64::MIN));
         let raised: Vec<f64> = scores.iter().map(|score| score.max(floor)).collect();
         let centre = mean(&raised);
         let spread = mean(&raised.iter().map(|score| (score - centre).powi(2)).collect::<Vec<_>>()).sqrt();
@@ -26,9 +26,13 @@ impl ScoreScale {
         Self { floor, centre, spread }
     }
 
-    /// The result is bounded, so that scores near the limits of a float cannot overflow in a fit.
     pub fn standardise(&self, score: f64) -> f64 {
-        ((score.max(self.floor) - self.centre) / self.spread).clamp(-1e3, 1e3)
+        self.standardise_unclipped(score.max(self.floor))
+    }
+
+    /// The result is bounded, so that scores near the limits of a float cannot overflow in a fit.
+    pub fn standardise_unclipped(&self, score: f64) -> f64 {
+        ((score - self.centre) / self.spread).clamp(-1e3, 1e3)
     }
 }
 

@@ -64,14 +64,13 @@ impl SeedMeans {
     pub fn fit(axes: &[Dimension], trials: &[CompletedTrial]) -> Self {
         let scores = steadied_scores(trials);
         let own_means: Vec<f64> = scores.iter().map(|scores| mean(scores)).collect();
-        // A leader's collapse on some seed is what repeats are there to find, so it is never cut off as an outlier.
-        let lowest_repeat = scores.iter().filter(|scores| scores.len() > 1).flatten().copied().fold(f64::MAX, f64::min);
-        let scale = ScoreScale::new(&own_means, lowest_repeat);
+        let scale = ScoreScale::new(&own_means);
         if is_noiseless(trials) {
             let posteriors = own_means.iter().map(|mean| Posterior { mean: *mean, deviation: 0.0 }).collect();
             return Self { posteriors, noise: 0.0, spread: scale.spread };
         }
-        let standardised = |scores: &[f64]| scores.iter().map(|score| scale.standardise(*score)).collect();
+        // A leader's collapse on some seed is what repeats are there to find, so single seeds are never clipped.
+        let standardised = |scores: &[f64]| scores.iter().map(|score| scale.standardise_unclipped(*score)).collect();
         let scatter = scatter_within(scores.iter().map(|scores| standardised(scores)), LARGEST_TRIAL_VARIANCE);
         let (priors, fitted_noise, nugget) = fit_surface(axes, trials, &own_means, &scale, scatter);
         // A model cannot tell noise from a rough surface, but repeats can. What they rule out as noise is real.
@@ -110,7 +109,8 @@ pub fn is_noiseless(trials: &[CompletedTrial]) -> bool {
 /// much. Up to half of that gap is taken off, as a control variate. The gap also differs between trials for good
 /// reasons, such as a curve that still rises, so only the share of it counts that varies among the seeds of one trial.
 fn steadied_scores(trials: &[CompletedTrial]) -> Vec<Vec<f64>> {
-    let gaps = |trial: &CompletedTrial| trial.seeds.iter().map(|seed| seed.score - seed.smoothed).collect::<Vec<_>>();
+    let gap = gap_without_spikes(trials);
+    let gaps = |trial: &CompletedTrial| trial.seeds.iter().filter_map(&gap).collect::<Vec<_>>();
     let all_gaps: Vec<f64> = trials.iter().flat_map(gaps).collect();
     let usual_gap = mean(&all_gaps);
     let variance = |scatter: Scatter| scatter.squares / scatter.degrees_of_freedom as f64;
@@ -118,10 +118,22 @@ fn steadied_scores(trials: &[CompletedTrial]) -> Vec<Vec<f64>> {
         / variance(scatter_within([all_gaps], f64::INFINITY));
     let weight = if share > 0.0 && !is_noiseless(trials) { share.min(1.0) / 2.0 } else { 0.0 };
     let steadied = |seed: &SeedOutcome| {
-        let steadied = seed.score - weight * (seed.score - seed.smoothed - usual_gap);
-        if steadied.is_finite() { steadied } else { seed.score }
+        let steadied = gap(seed).map(|gap| seed.score - weight * (gap - usual_gap));
+        steadied.filter(|score| score.is_finite()).unwrap_or(seed.score)
     };
     trials.iter().map(|trial| trial.seeds.iter().map(steadied).collect()).collect()
+}
+
+/// A gap that is further from the median one than ordinary scores are from each other comes from a spike in the curve.
+/// It says nothing about jitter, and would shift every other score, so there is none for such a seed.
+fn gap_without_spikes(trials: &[CompletedTrial]) -> impl Fn(&SeedOutcome) -> Option<f64> {
+    let seeds = || trials.iter().flat_map(|trial| trial.seeds);
+    let scores: Vec<f64> = seeds().map(|seed| seed.score).collect();
+    let widest = scores.iter().copied().fold(f64::MIN, f64::max) - ScoreScale::new(&scores).floor;
+    let mut gaps: Vec<f64> = seeds().map(|seed| seed.score - seed.smoothed).collect();
+    gaps.sort_unstable_by(f64::total_cmp);
+    let median = gaps.get(gaps.len() / 2).copied().unwrap_or_default();
+    move |seed| Some(seed.score - seed.smoothed).filter(|gap| (gap - median).abs() <= widest)
 }
 
 fn scatter_within(groups: impl IntoIterator<Item = Vec<f64>>, largest_variance: f64) -> Scatter {

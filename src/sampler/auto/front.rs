@@ -29,7 +29,7 @@ pub fn propose(
 ) -> CandidatePoint {
     let fit = |(objective, surrogate): (usize, &mut Surrogate)| {
         let mut samples = surrogate::samples(trials, |trial| trial.objectives[objective]);
-        let scale = ScoreScale::new(&samples.iter().map(|sample| sample.value).collect::<Vec<_>>(), f64::MAX);
+        let scale = ScoreScale::new(&samples.iter().map(|sample| sample.value).collect::<Vec<_>>());
         samples.iter_mut().for_each(|sample| sample.value = scale.standardise(sample.value));
         let mut process = surrogate.fit(&cube.axes, &samples);
         surrogate::add_pending(&mut process, evidence);

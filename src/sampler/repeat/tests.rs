@@ -112,6 +112,44 @@ fn a_steady_trial_beats_a_lucky_one_and_one_that_collapses() {
     assert_eq!(recorded(&trials).study.ranking()[0], TrialId(14));
 }
 
+/// Thirty trials with little noise. The best few have a second seed, and that of trial 19 has this curve.
+fn with_one_odd_repeat(curve: &[f64]) -> Study {
+    let (mut tuning, mut rng) = (TestStudy::new(&format!("{LINE}{AUTO}"), 0), Rng::seed_from_u64(0));
+    let mut usual = |x| [hill(x) + 0.05 * rng.sample::<f64, _>(StandardNormal); 10];
+    for x in (0..30).map(|at| f64::from(at) / 30.0) {
+        let first = tuning.start(Params::from([("x".to_owned(), Value::Float(x))]));
+        tuning.train(first, &usual(x));
+    }
+    for trial in (17..25).map(TrialId) {
+        let (repeat, usual) = (tuning.start_seed(trial), usual(x(&tuning.study, trial)));
+        tuning.train(repeat, if trial.0 == 19 { curve } else { &usual });
+    }
+    tuning.study
+}
+
+#[test]
+fn one_repeat_that_blows_up_costs_only_its_own_trial() {
+    for depth in [-1e3, -1e6, -1e300] {
+        let study = with_one_odd_repeat(&[depth; 10]);
+        let winner = hill(x(&study, study.ranking()[0]));
+        assert!(winner > 98.0 && study.ranking().last() == Some(&TrialId(19)), "{winner} after {depth}");
+        for (trial, estimate) in study.estimates().iter().filter(|(trial, _)| trial.0 != 19) {
+            let truth = hill(x(&study, *trial));
+            assert!((estimate.mean - truth).abs() < 10.0, "{estimate:?} for {truth} after {depth}");
+        }
+    }
+}
+
+#[test]
+fn a_spike_inside_one_curve_moves_no_estimate() {
+    let mut curve = [hill(19.0 / 30.0); 10];
+    let calm = with_one_odd_repeat(&curve);
+    curve[8] = -1e6;
+    for (calm, spiked) in calm.estimates().values().zip(with_one_odd_repeat(&curve).estimates().values()) {
+        assert!((calm.mean - spiked.mean).abs() < 0.01, "{calm:?} became {spiked:?}");
+    }
+}
+
 #[test]
 fn estimates_are_finite_whatever_the_scores() {
     for scores in [[0.0; 3], [f64::MAX, f64::MIN, 0.0], [1e-320, 2e-320, 0.0], [-1e300, 1.0, 2.0], [f64::MAX; 3]] {
