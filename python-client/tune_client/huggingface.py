@@ -26,6 +26,8 @@ class TuneCallback(TrainerCallback):
 
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         self._training = True
+        # A resumed run may have nothing left to log.
+        self._logged.update(self.metric for logs in state.log_history if self.metric in logs)
 
     def on_log(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any) -> None:
         logs = given.get("logs") or {}

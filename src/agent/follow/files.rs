@@ -85,11 +85,13 @@ impl FilePrefix {
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     pub log_offset: u64,
+    /// An earlier attempt left the folder, and this one goes on from it.
+    pub resumed: bool,
     files: Vec<(String, FilePrefix)>,
 }
 
 impl Baseline {
-    pub fn record(folder: &Path, log_offset: u64, source: &ReportSource) -> Self {
+    pub fn record(folder: &Path, log_offset: u64, resumed: bool, source: &ReportSource) -> Self {
         let set = match source {
             ReportSource::Socket | ReportSource::Pattern { .. } => None,
             ReportSource::Tensorboard(_) => Some(FileSet::EventFiles),
@@ -99,7 +101,11 @@ impl Baseline {
             let path = folder.join(&relative);
             Some((relative.to_string_lossy().into_owned(), FilePrefix::read(&path, path.metadata().ok()?.len())?))
         };
-        Self { log_offset, files: set.iter().flat_map(|set| set.find(folder)).filter_map(describe).collect() }
+        Self { log_offset, resumed, files: set.iter().flat_map(|set| set.find(folder)).filter_map(describe).collect() }
+    }
+
+    pub(super) fn has_files(&self) -> bool {
+        !self.files.is_empty()
     }
 
     /// What the file held, which is nothing for a new one.

@@ -12,6 +12,7 @@ use super::findings::{Findings, LogEntry, TURN_BYTES};
 use super::merge::FileFormat;
 use super::rows::{LogColumns, RowParser};
 use crate::agent::logs::GrowingFile;
+use crate::wire::Doubt;
 
 /// A file that is being rewritten in place is part new and part old. So while the run lives, bytes count only once
 /// they have read the same twice, this far apart.
@@ -33,6 +34,7 @@ pub struct LogFile<'a> {
     hashes: Vec<u64>,
     place: usize,
     count: u64,
+    has_own_rows: bool,
     is_finished: bool,
 }
 
@@ -52,15 +54,21 @@ impl LogFile<'_> {
 
     fn pass_on(&mut self, entries: Vec<LogEntry>, found: &mut Findings) {
         let mut unwanted = Findings::default();
-        let found = if self.parsed.length <= self.old.length { &mut unwanted } else { found };
+        let is_own = self.parsed.length > self.old.length;
+        let found = if is_own { found } else { &mut unwanted };
         for entry in entries {
             let hash = hash(&entry);
             self.place += 1;
+            if self.place == 1 && matches!(self.hashes[..], [only] if only != hash) && self.has_own_rows {
+                let text = "`metric.file` is written anew for each row, so rows may have been missed; append to it";
+                found.doubt(Doubt { topic: "file-replaced".into(), text: text.into(), dropped: 0 });
+            }
             match self.hashes.get_mut(self.place - 1) {
                 Some(known) if *known == hash => continue,
                 Some(known) => *known = hash,
                 None => self.hashes.push(hash),
             }
+            self.has_own_rows |= is_own;
             found.add(entry, &mut self.count);
         }
     }
@@ -84,7 +92,18 @@ impl<'a> FileFormat for LogFiles<'a> {
     fn open(&self, folder: &Path, path: &Path, old: FilePrefix) -> Self::File {
         let (path, parser) = (folder.join(path), RowParser::new(self.columns));
         let (parsed, unsettled, hashes) = Default::default();
-        LogFile { path, parser, parsed, unsettled, old, hashes, place: 0, count: 0, is_finished: false }
+        LogFile {
+            path,
+            parser,
+            parsed,
+            unsettled,
+            old,
+            hashes,
+            place: 0,
+            count: 0,
+            has_own_rows: false,
+            is_finished: false,
+        }
     }
 
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool {
@@ -97,10 +116,14 @@ impl<'a> FileFormat for LogFiles<'a> {
         let old_bytes = file.old.length.checked_sub(offset).filter(|left| *left > 0).unwrap_or(u64::MAX);
         GrowingFile { path: file.path.clone(), offset }.read(old_bytes.min(TURN_BYTES as u64) as usize, &mut bytes);
         // These checks come after the read, so that they notice a rewrite that began during it.
+        let is_rewritten = !file.parsed.is_in(&file.path);
+        if let Some(last) = is_rewritten.then(|| file.parser.last_object()).flatten() {
+            file.pass_on(vec![last], found);
+        }
         if !file.old.is_in(&file.path) {
             file.old = FilePrefix::default();
         }
-        if !file.parsed.is_in(&file.path) {
+        if is_rewritten {
             (file.parser, file.parsed) = (RowParser::new(self.columns), FilePrefix::default());
             (file.unsettled, file.place) = (None, 0);
             return true;

@@ -23,12 +23,14 @@ struct TextSearch<'a> {
     /// For a pattern that spans lines: the whole lines since its last match, and the last drawing of the next one.
     lines: String,
     open_line: String,
+    /// Lines were dropped since the last match, and the next one may have begun in them.
+    has_overflowed: bool,
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(pattern: &'a Pattern) -> Self {
         let (latest_step, redraws, previous, lines, open_line) = Default::default();
-        let search = TextSearch { pattern, latest_step, redraws, previous, lines, open_line };
+        let search = TextSearch { pattern, latest_step, redraws, previous, lines, open_line, has_overflowed: false };
         Self { drawings: Drawings::default(), search }
     }
 
@@ -100,17 +102,35 @@ impl TextSearch<'_> {
 
     fn search_lines(&mut self, found: &mut Findings) {
         while let Some(span) = self.pattern.first_span(&self.lines) {
+            self.look_for_cut_match(span.start, found);
             let (mut entries, end) = self.pattern.entries(&self.lines[..span.end], span.start, &self.latest_step);
             if span.len() > LONGEST_SPAN {
                 entries = vec![too_long(&self.lines[span.start..])];
             }
             self.redraws.add_final(entries, found);
             self.forget(if end > span.start { end } else { span.end });
+            self.has_overflowed = false;
         }
         if let Some(excess) = self.lines.len().checked_sub(LONGEST_SPAN + 1) {
             let newline = memchr::memchr(b'\n', &self.lines.as_bytes()[excess..]);
             self.forget(newline.map_or(self.lines.len(), |offset| excess + offset + 1));
+            self.has_overflowed = true;
         }
+        self.look_for_cut_match(self.lines.len(), found);
+    }
+
+    /// Tells of a reward in the first `length` bytes of `lines` whose match would have begun in dropped ones.
+    fn look_for_cut_match(&mut self, length: usize, found: &mut Findings) {
+        let reward = self.has_overflowed.then(|| self.pattern.find_later_reward(&self.lines[..length]));
+        let Some(reward) = reward.flatten() else { return };
+        let text = format!(
+            "`metric.pattern` found no match for {} within {} KiB of text; use `step_pattern` for a step that is printed \
+             long before its reward",
+            quoted(reward.as_str()),
+            LONGEST_SPAN / 1024
+        );
+        self.redraws.add_final(vec![LogEntry::dropped("line-too-long", text)], found);
+        self.has_overflowed = false;
     }
 
     /// Drops the first `length` bytes of `lines`.

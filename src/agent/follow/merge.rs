@@ -130,7 +130,11 @@ impl<Format: FileFormat> ReportReader for FolderReader<'_, Format> {
             found.reports.append(&mut first.waiting);
             return true;
         }
-        let has_only_lone_points = is_last && skips && self.series.values().all(|series| series.steps(skips).is_none());
+        // An earlier attempt's files may hold the curve, which a point at step 0 would replace.
+        let has_only_lone_points = is_last
+            && skips
+            && !self.baseline.has_files()
+            && self.series.values().all(|series| series.steps(skips).is_none());
         self.skips_lone_points &= !has_only_lone_points;
         has_only_lone_points
     }

@@ -27,7 +27,7 @@ pub use rows::{LogColumns, RowParser};
 
 use std::path::Path;
 
-use super::logs::{GrowingFile, PollInterval};
+use super::logs::PollInterval;
 use super::reports::Reports;
 use crate::primitives::run_folder;
 use crate::wire::{Decision, ReportSource};
@@ -72,8 +72,7 @@ impl ReportFollower {
     ) -> Option<String> {
         let hint = match &self.0 {
             SourceKind::Pattern(pattern) => {
-                let log = GrowingFile { path: folder.join(run_folder::LOG), offset: baseline.log_offset };
-                follow(OutputReader::new(pattern, log), reports, poll).await
+                follow(OutputReader::new(pattern, folder.join(run_folder::LOG), &baseline), reports, poll).await
             }
             SourceKind::Tensorboard(tag) => {
                 follow(FolderReader::new(EventFiles::new(tag), &FileSet::EventFiles, folder, baseline), reports, poll)

@@ -74,12 +74,17 @@ fn only_number_inside(text: &str, beyond: usize) -> Option<&str> {
 
 /// Whether the group begins after a number's sign or first digits, or stops at a comma inside one. The pattern may
 /// mean that, so the value is not corrected.
-pub fn is_cut(text: &str, group: Range<usize>, ends_match: bool) -> bool {
+pub fn is_cut(text: &str, group: Range<usize>, may_go_on: bool) -> bool {
     let (before, caught, after) = (&text[..group.start], &text[group.clone()], &text[group.end..]);
     let is_digit = |next: char| next.is_ascii_digit();
-    let goes_on = ends_match && after.strip_prefix(',').is_some_and(|after| after.starts_with(is_digit));
+    let goes_on = may_go_on && after.strip_prefix(',').is_some_and(|after| after.starts_with(is_digit));
     (goes_on && !before.ends_with(',') && caught.trim_start_matches('-').chars().all(is_digit))
         || (caught.starts_with(|first| is_digit(first) || first == '.') && NUMBER_BEGUN.is_match(before))
+}
+
+/// Whether the text begins with a comma and exactly three digits.
+pub fn starts_with_thousands(text: &str) -> bool {
+    text.strip_prefix(',').is_some_and(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() == 3)
 }
 
 /// Whether the text is a whole number with one of `marks` between its thousands, as in `1.234`.

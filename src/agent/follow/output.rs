@@ -1,7 +1,9 @@
 //! Reads a run's output as it grows, and decides when a progress bar has stood still for long enough to count.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::files::Baseline;
 use super::findings::{Findings, ReportReader, TURN_BYTES};
 use super::matcher::Matcher;
 use super::pattern::Pattern;
@@ -21,6 +23,8 @@ pub struct OutputReader<'a> {
     pattern: &'a Pattern,
     matcher: Matcher<'a>,
     log: GrowingFile,
+    /// The log is read up to here only to count the matches of the attempts that this one resumes.
+    own_start: u64,
     last_output: Instant,
     /// The silence before the latest output.
     last_pause: Duration,
@@ -31,8 +35,11 @@ pub struct OutputReader<'a> {
 }
 
 impl<'a> OutputReader<'a> {
-    pub fn new(pattern: &'a Pattern, log: GrowingFile) -> Self {
+    pub fn new(pattern: &'a Pattern, path: PathBuf, baseline: &Baseline) -> Self {
+        let goes_on_counting = baseline.resumed && !pattern.has_step();
+        let log = GrowingFile { path, offset: if goes_on_counting { 0 } else { baseline.log_offset } };
         Self {
+            own_start: baseline.log_offset,
             pattern,
             matcher: Matcher::new(pattern),
             log,
@@ -58,6 +65,16 @@ impl<'a> OutputReader<'a> {
 impl ReportReader for OutputReader<'_> {
     fn read(&mut self, is_last: bool, found: &mut Findings) -> bool {
         let mut bytes = Vec::new();
+        let old_bytes = self.own_start.saturating_sub(self.log.offset).min(TURN_BYTES as u64);
+        if old_bytes > 0 && self.log.read(old_bytes as usize, &mut bytes) > 0 {
+            self.matcher.feed(&bytes, &mut Findings::default());
+            if self.log.offset == self.own_start {
+                self.matcher.finish(&mut Findings::default());
+            }
+            return true;
+        }
+        // The log may be emptied later, and is then read from its start.
+        self.own_start = 0;
         if self.log.read(TURN_BYTES, &mut bytes) > 0 {
             (self.last_pause, self.last_output, self.is_peeked) = (self.last_output.elapsed(), Instant::now(), false);
             self.timed(|matcher| matcher.feed(&bytes, found));

@@ -1,6 +1,7 @@
 //! `[metric] pattern` and `step_pattern`: the entries that these regexes find in a piece of text.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use regex::{Captures, Regex, RegexBuilder};
 
@@ -15,17 +16,32 @@ const UNUSUAL_REWARD: &str = concat!(
     r"|[A-Za-z0-9_.]*[(\[]+[-+]?[0-9][^)\]\n]*[)\]]+"
 );
 /// The spellings that `\d+` misses in a step.
-const UNUSUAL_STEP: &str = r"[0-9]+(?:\.[0-9]+)?[eE]\+?[0-9]+|[0-9]+\.[0-9]+";
+const UNUSUAL_STEP: &str = r"[0-9]+(?:\.[0-9]+)?(?:[eE]\+?[0-9]+|[kKM])|[0-9]+\.[0-9]+|[0-9]{1,3}(?:[,_][0-9]{3})+";
+/// What `\d+\.\d+` misses. Output is full of such numbers, so they are looked for only after a label.
+const PLAIN_REWARD: &str = r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+";
+/// A line that is printed while a tqdm bar is up begins where the bar ends, as in `[00:01<00:02, 3.1it/s]`.
+const LINE_START: &str = r"(?:^|\[[0-9:]+<[^\]\n]*\] *)";
+const SPELLING_ADVICE: &str = "only because of how a number is written; `\\S+` in its groups takes any spelling";
+
+/// A name and its separator, as a pattern has them just before its `reward` group.
+static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:^|[^\\A-Za-z_])([A-Za-z_]{2,}['"]?(?:(?:\\s|[ =:])[*+?]?)+)\(\?P?<reward>"#)
+        .expect("this regex is valid")
+});
 
 pub struct Pattern {
+    written: String,
     regex: Regex,
     /// It also matches where only a number's spelling keeps `regex` from matching, so that this can be told.
     widened: Regex,
-    step_regex: Option<Regex>,
+    /// As it is written, and widened.
+    step_regex: Option<[Regex; 2]>,
+    /// The reward with its label alone, where the pattern has it on a later line than its start.
+    later_reward: Option<Regex>,
     pub spans_lines: bool,
 }
 
-/// What `step_pattern` caught last: nothing yet, a step, or text that is none.
+/// What `step_pattern` caught last: nothing yet, a step, or what is wrong with it.
 pub type LatestStep = Option<Result<Step, String>>;
 
 impl Pattern {
@@ -34,18 +50,39 @@ impl Pattern {
             let regex = RegexBuilder::new(pattern).multi_line(true).build();
             regex.map_err(|error| format!("`metric.{key}` is not a regex: {error}"))
         };
-        let regex = compile("pattern", pattern)?;
-        let widened = widen(&widen(pattern, "reward", UNUSUAL_REWARD), "step", UNUSUAL_STEP);
+        let exact_and_widened = |key: &str, pattern: &str, rewards: &str| {
+            let as_written = compile(key, pattern)?;
+            let pattern = pattern.strip_prefix('^').map_or(pattern.to_owned(), |rest| format!("{LINE_START}{rest}"));
+            let regex = compile(key, &pattern).unwrap_or(as_written);
+            let widened = compile(key, &widen(&widen(&pattern, "reward", rewards), "step", UNUSUAL_STEP));
+            Ok::<_, String>([regex.clone(), widened.unwrap_or(regex)])
+        };
+        let label = LABEL.captures(pattern).and_then(|found| found.get(1));
+        let rewards = label.map_or(UNUSUAL_REWARD.to_owned(), |_| format!("{UNUSUAL_REWARD}|{PLAIN_REWARD}"));
+        let [regex, widened] = exact_and_widened("pattern", pattern, &rewards)?;
+        let later_label = label.filter(|label| spans_lines(&pattern[..label.start()]));
         Ok(Self {
-            widened: compile("pattern", &widened).unwrap_or_else(|_| regex.clone()),
-            step_regex: step_pattern.map(|pattern| compile("step_pattern", pattern)).transpose()?,
+            written: pattern.to_owned(),
+            widened,
+            step_regex: step_pattern.map(|pattern| exact_and_widened("step_pattern", pattern, "")).transpose()?,
+            later_reward: later_label.and_then(|label| Regex::new(&format!(r"{}-?[0-9]\S*", label.as_str())).ok()),
             spans_lines: spans_lines(pattern),
             regex,
         })
     }
 
     pub fn as_str(&self) -> &str {
-        self.regex.as_str()
+        &self.written
+    }
+
+    /// Without one, its matches are counted.
+    pub fn has_step(&self) -> bool {
+        self.step_regex.is_some() || self.regex.capture_names().any(|name| name == Some("step"))
+    }
+
+    /// The first reward that could be the end of a match over several lines.
+    pub fn find_later_reward<'a>(&self, text: &'a str) -> Option<regex::Match<'a>> {
+        self.later_reward.as_ref()?.find(text)
     }
 
     /// The first place that looks like a report.
@@ -61,8 +98,13 @@ impl Pattern {
     }
 
     fn steps(&self, text: &str) -> impl Iterator<Item = (usize, Result<Step, String>)> {
-        let matches = self.step_regex.iter().flat_map(move |regex| regex.captures_iter(text));
-        matches.filter_map(move |captures| Some((captures.name("step")?.start(), step_in(text, &captures)?)))
+        self.step_regex.iter().flat_map(move |[regex, widened]| {
+            let is_exact = regex.is_match(text);
+            if is_exact { regex } else { widened }.captures_iter(text).filter_map(move |captures| {
+                let missed = || Some(Err(format!("missed {} {SPELLING_ADVICE}", quoted(&captures[0]))));
+                Some((captures.name("step")?.start(), if is_exact { step_in(text, &captures) } else { missed() }?))
+            })
+        })
     }
 
     /// The fewest whole lines that hold the match that ends first. Ending early keeps a greedy `.*` from swallowing
@@ -102,11 +144,7 @@ impl Pattern {
             if is_exact {
                 entries.push(entry);
             } else if entry.value.is_some() {
-                let text = format!(
-                    "`metric.pattern` missed {} only because of how a number is written; `\\S+` in its groups takes \
-                     any spelling",
-                    quoted(whole.as_str())
-                );
+                let text = format!("`metric.pattern` missed {} {SPELLING_ADVICE}", quoted(whole.as_str()));
                 entries.push(LogEntry { step: entry.step, ..LogEntry::dropped("pattern-too-narrow", text) });
             }
         }
@@ -116,9 +154,9 @@ impl Pattern {
     fn entry(&self, text: &str, captures: &Captures, reward: Range<usize>, latest: &LatestStep) -> LogEntry {
         let example = || quoted(around(text, reward.clone()));
         let step = match (step_in(text, captures), &self.step_regex, latest) {
-            (Some(step), ..) => step.map(Some).map_err(|written| ("pattern", written)),
+            (Some(step), ..) => step.map(Some).map_err(|fault| ("pattern", fault)),
             (None, None, _) => Ok(None),
-            (None, Some(_), Some(step)) => step.clone().map(Some).map_err(|written| ("step_pattern", written)),
+            (None, Some(_), Some(step)) => step.clone().map(Some).map_err(|fault| ("step_pattern", fault)),
             (None, Some(_), None) => {
                 let text = format!("the reward in {} came before any match of `metric.step_pattern`", example());
                 return LogEntry::dropped("reward-before-step", text);
@@ -126,8 +164,8 @@ impl Pattern {
         };
         let step = match step {
             Ok(step) => step,
-            Err((key, written)) => {
-                let text = format!("the `step` group of `metric.{key}` held {written}, which is no number from 0 up");
+            Err((key, fault)) => {
+                let text = format!("the `step` group of `metric.{key}` {fault}");
                 return LogEntry::dropped("step-not-a-number", text);
             }
         };
@@ -140,7 +178,10 @@ impl Pattern {
         };
         let others = self.regex.capture_names().flatten().filter(|name| !matches!(*name, "reward" | "step"));
         let metrics = others.filter_map(|name| Some((name.to_owned(), number(captures.name(name)?.range())?)));
-        let is_cut = numbers::is_cut(text, reward.clone(), reward.end == captures.get_match().end());
+        let is_next_taken = captures.iter().flatten().any(|group| group.start() == reward.end + 1);
+        let may_go_on = reward.end == captures.get_match().end()
+            || (!is_next_taken && numbers::starts_with_thousands(&text[reward.end..]));
+        let is_cut = numbers::is_cut(text, reward.clone(), may_go_on);
         let doubt = is_cut.then(|| Doubt {
             topic: "reward-cut".into(),
             text: format!(
@@ -154,7 +195,7 @@ impl Pattern {
     }
 }
 
-/// `None` if the match has no step. The error is the text that is no step, quoted.
+/// `None` if the match has no step. The error says what the group held instead.
 fn step_in(text: &str, captures: &Captures) -> Option<Result<Step, String>> {
     let group = captures.name("step")?;
     let number = numbers::at(text, group.range());
@@ -162,7 +203,10 @@ fn step_in(text: &str, captures: &Captures) -> Option<Result<Step, String>> {
     let stops_at_point = group.end() < captures.get_match().end()
         && number.strip_prefix(group.as_str()).is_some_and(|rest| rest.starts_with('.') && !rest.contains(['e', 'E']));
     let written = if stops_at_point { group.as_str() } else { number };
-    Some(numbers::parse_step(written).ok_or_else(|| quoted(group.as_str())))
+    Some(
+        numbers::parse_step(written)
+            .ok_or_else(|| format!("held {}, which is no number from 0 up", quoted(group.as_str()))),
+    )
 }
 
 /// A group with a little of its line on both sides.

@@ -84,6 +84,13 @@ impl<'a> RowParser<'a> {
         entries
     }
 
+    /// The entry of a last row that has no newline, if it is a JSON object and so is known to be whole.
+    pub fn last_object(&mut self) -> Option<LogEntry> {
+        let row = std::mem::take(&mut self.unfinished);
+        let is_object = !matches!(self.format, RowFormat::Csv { .. }) && row.starts_with('{');
+        is_object.then(|| self.line(&row)).flatten().filter(|entry| entry.value.is_some())
+    }
+
     /// Why there was no entry.
     pub fn hint(&self) -> String {
         let LogColumns { reward, step } = self.columns;
@@ -126,9 +133,12 @@ impl<'a> RowParser<'a> {
                 let has_reward = line.contains(&self.columns.reward);
                 return has_reward.then(|| self.broken(line, "is not one JSON object on a line of its own"));
             };
-            self.format = RowFormat::Json;
             let mut cells = Vec::new();
             flatten("", &fields, &mut cells);
+            // A script may print its settings as JSON above a CSV header.
+            if cells.iter().any(|(name, _)| *name == self.columns.reward) {
+                self.format = RowFormat::Json;
+            }
             self.note_names(cells.iter().map(|(name, _)| name));
             return self.entry(cells.iter().map(|(name, cell)| (name.as_str(), cell.as_ref())).collect(), line);
         }

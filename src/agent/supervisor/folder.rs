@@ -1,7 +1,7 @@
 //! A run's folder: taking it over from the last attempt, and its `params.json`, config file and log.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -53,8 +53,11 @@ impl HeldFolder {
         Ok(Some(Self { resumed: !is_new, path: path.clone(), stamp: request.stamp.clone(), log, _lock: lock }))
     }
 
-    /// Some scripts empty their output folder before they write to it, and their checkpoints must still be found.
-    pub fn restore_stamp(&self) {
+    /// Some scripts empty their output folder before they write to it, and their checkpoints and output must still be
+    /// found.
+    pub fn restore_files(&self) {
+        let _ = File::create_new(self.path.join(LOG))
+            .and_then(|mut file| (&self.log).rewind().and_then(|()| io::copy(&mut &self.log, &mut file)));
         let _ = File::create_new(self.path.join(STAMP)).and_then(|mut file| file.write_all(&encode(&self.stamp)));
     }
 

@@ -88,12 +88,16 @@ impl ProcessTree {
         self.terminate_at.into_iter().chain(self.kill_at).min()
     }
 
-    /// Does what is due, and returns whether no process is left. `for_leftovers` ends those that outlive the leader.
-    pub fn advance(&mut self, for_leftovers: StopRequest) -> bool {
+    /// Does what is due, and returns whether no process is left. `for_leftovers` ends those that outlive the leader,
+    /// and waits for `after_success` first if that exited with 0 by itself.
+    pub fn advance(&mut self, mut for_leftovers: StopRequest, after_success: Duration) -> bool {
         self.reap();
         if self.exit.is_some() && !std::mem::replace(&mut self.is_ending_leftovers, true) {
             // A shell dies of the stop signal at once, and the script that it started keeps its time to save.
             let promised = self.kill_at.filter(|_| !self.terminated.is_empty());
+            if self.exit == Some(Exit::Code(0)) && !self.stopped {
+                for_leftovers.wait = for_leftovers.wait.max(after_success);
+            }
             self.stop(for_leftovers);
             self.kill_at = promised.or(self.kill_at);
         }

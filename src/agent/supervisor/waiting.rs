@@ -8,12 +8,14 @@ use super::inputs::{SupervisorInput, SupervisorInputs};
 use super::messages::{CommandRules, FromSupervisor, StopRequest, SupervisorSettings, ToSupervisor};
 use super::tree::ProcessTree;
 use crate::agent::signals::{ENDING_SIGNALS, WARNING_SIGNALS, signal_name};
-use crate::wire::Exit;
+use crate::wire::{Exit, ReportSource};
 
 /// The longest that a host is expected to take between signalling one process and the next.
 const BROADCAST_TIME: Duration = Duration::from_secs(1);
 /// For this long after a SIGCONT, an exit may be the answer to the SIGTERM that Slurm sends next.
 const CONTINUED_TIME: Duration = Duration::from_secs(5);
+/// A filter on the output, or a logger's own process, may still hold the last reports when the command exits.
+const FLUSH_TIME: Duration = Duration::from_secs(2);
 
 pub struct CommandEnd {
     pub exit: Exit,
@@ -50,8 +52,9 @@ pub fn await_end(
 impl Waiter<'_> {
     fn wait(mut self) -> CommandEnd {
         let mut believed_at = None;
+        let flush_time = if self.rules.reports == ReportSource::Socket { Duration::ZERO } else { FLUSH_TIME };
         loop {
-            let is_empty = self.tree.advance(self.after_slurm(StopRequest::now(self.rules.grace)));
+            let is_empty = self.tree.advance(self.after_slurm(StopRequest::now(self.rules.grace)), flush_time);
             let mut deadline = self.tree.next_deadline();
             if let Some(exit) = self.tree.exit() {
                 let believed_at = *believed_at.get_or_insert_with(|| Instant::now() + self.time_to_believe(exit));

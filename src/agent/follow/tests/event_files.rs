@@ -30,7 +30,7 @@ fn file(steps: &[u8]) -> Vec<u8> {
 
 fn read_folders(wanted: &str, files: &[(&str, Vec<u8>)]) -> (Vec<f64>, Findings) {
     let root = tempfile::tempdir().unwrap();
-    let baseline = Baseline::record(root.path(), 0, &ReportSource::Socket);
+    let baseline = Baseline::record(root.path(), 0, false, &ReportSource::Socket);
     for (folder, bytes) in files {
         std::fs::create_dir_all(root.path().join(folder)).unwrap();
         std::fs::write(root.path().join(folder).join("events.out.tfevents.1"), bytes).unwrap();
@@ -57,6 +57,19 @@ fn folders_make_one_curve_in_the_order_of_their_steps_without_a_lone_point() {
     let (steps, found) = read_folders("r", &[("a", file(&[3, 4])), ("b", file(&[0, 2])), ("b/hparams", file(&[0]))]);
     assert_eq!((steps, found.unreadable), (vec![0.0, 2.0, 3.0, 4.0], None));
     assert_eq!(read_folders("r", &[("hparams", file(&[0]))]).0, [0.0]);
+}
+
+#[test]
+fn a_lone_point_does_not_replace_the_curve_of_an_earlier_attempt() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::write(root.path().join("events.out.tfevents.1"), file(&[1, 2])).unwrap();
+    let baseline = Baseline::record(root.path(), 0, true, &ReportSource::Tensorboard("r".into()));
+    std::fs::create_dir(root.path().join("hparams")).unwrap();
+    std::fs::write(root.path().join("hparams/events.out.tfevents.2"), file(&[0])).unwrap();
+    let mut reader = FolderReader::new(EventFiles::new("r"), &FileSet::EventFiles, root.path(), baseline);
+    let mut found = Findings::default();
+    while reader.read(true, &mut found) {}
+    assert_eq!(found, Findings::default());
 }
 
 #[test]

@@ -30,6 +30,7 @@ fn a_log_gives_the_same_reports_however_it_was_saved() {
         plain.replace("2,,", "2,NA,"),
         format!("\u{feff}{plain}"),
         format!("# {plain}"),
+        format!("{{\"lr\": 0.1}}\n{plain}"),
         format!("loss\n#{{\"t_start\": 1}}\nsep=,\n{plain}"),
         "\"note\",\"step\",\"loss\",\"lr\"\n\"a,\nb\",\"1\",\"0.5\",\"2\"\n,2.5,0.25,\n".to_owned(),
         "step,loss,lr\n1,0.5,2\nloss,step\n0.25,2.5\n".to_owned(),

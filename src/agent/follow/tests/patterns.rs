@@ -184,3 +184,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn plain_and_grouped_numbers_that_a_pattern_misses_or_cuts_are_told_of() {
+    check(r"acc=(?<reward>\d+\.\d+)", None, "acc=0.6\nacc=1\n", "1:0.6 pattern-too-narrow*1");
+    check(r"(?<reward>\d+\.\d+)", None, "epoch 1\n0.6\n", "1:0.6");
+    check(NARROW, None, "step 750 reward 1\nstep 1,000 reward 2\nstep 2k reward 3\n", "750:1 pattern-too-narrow*2");
+    let output = "step 500:\nloss 1\nstep 1e+03:\nloss 2\n";
+    check(r"loss (?<reward>\S+)", Some(r"step (?<step>\d+):"), output, "500:1 step-not-a-number*1");
+    check(r"return (?<reward>[\d.]+).*step (?<step>\d+)", None, "return 3,600.0 | step 7\n", "7:3 reward-cut*0");
+    check(r"^(?<reward>\d+),(?<step>\d+)", None, "3,600\n", "600:3");
+}
+
+#[test]
+fn a_line_printed_behind_a_bar_still_begins_there() {
+    let output = "loss=0.9\n\r  0%|   | 0/3 [00:00<?, ?it/s]loss=0.5\nval_loss=7\n";
+    check(r"^loss=(?<reward>\S+)", None, output, "1:0.9 2:0.5");
+}
+
+#[test]
+fn a_reward_that_comes_too_long_after_its_step_is_told_of() {
+    let pattern = r"(?s)Epoch (?<step>\d+).*?val_loss=(?<reward>\S+)";
+    let output = format!("Epoch 1\n{}val_loss=0.5\nEpoch 2\nval_loss=0.25\n", "one of many batches\n".repeat(4000));
+    check(pattern, None, &output, "2:0.25 line-too-long*1");
+}
