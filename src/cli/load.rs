@@ -195,9 +195,7 @@ fn matches(root: &Path, pattern: &str) -> Vec<String> {
     let at_home = pattern.strip_prefix("~/").and_then(|rest| Some((std::env::home_dir()?, rest)));
     let is_relative = at_home.is_none() && !pattern.starts_with('/');
     let (base, rest) = at_home.unwrap_or_else(|| (root.to_owned(), pattern));
-    let full = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest);
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let found = glob::glob_with(&full.to_string_lossy(), options).into_iter().flatten().flatten();
+    let found = crate::snapshot::globs::matches(&base, Path::new(rest)).into_iter().flatten();
     let spelled = |path: PathBuf| {
         path.strip_prefix(root).ok().filter(|_| is_relative).unwrap_or(&path).to_string_lossy().into_owned()
     };

@@ -70,13 +70,11 @@ impl Listing {
             |glob: &String| Path::new(glob).components().filter(|part| *part == Component::ParentDir).count();
         let top = root.ancestors().take(1 + globs.iter().map(levels_up).max().unwrap_or(0)).last().unwrap_or(root);
         let mut listing = Self::new(top.to_owned(), root);
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
         for written in globs {
             // `**` alone matches only folders, and a folder stands for all that it holds.
             let pattern = if written.ends_with("**") { format!("{}/*", written) } else { written.clone() };
-            let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(pattern);
             let mut has_matched = false;
-            for path in glob::glob_with(&pattern.to_string_lossy(), options)?.flatten() {
+            for path in super::globs::matches(root, Path::new(&pattern))? {
                 let path = normalized(&path);
                 has_matched |= !is_left_out(&path);
                 listing.add_tree(path, is_left_out)?;

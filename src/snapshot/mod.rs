@@ -1,6 +1,7 @@
 //! Takes the copy of the code that `[code] snapshot` asks for, and compares it with an earlier one.
 
 mod contents;
+pub mod globs;
 mod listing;
 
 use std::path::Path;
