@@ -146,7 +146,8 @@ def main(tune: str, folder: Path) -> None:
         try:
             assert server.stdout
             url = server.stdout.readline().decode().strip()
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+            program = shutil.which("chromium") or shutil.which("chromium-headless-shell")
+            browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
             time_page(browser, "the file", file.resolve().as_uri())
             time_page(browser, "served, the first time", url)
             time_page(browser, "served again", url)
