@@ -29,7 +29,8 @@ pub struct AddArgs {
 pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study).or_else(|_| begin(&args.study, &args.values))?;
     let study = journal::read(&dir)?;
-    let fixed = checked(&study.spec, &args.values)?;
+    let after_edit = "\n  = note: an edit of the study file counts only after `tune reload`";
+    let fixed = checked(&study.spec, &args.values).map_err(|Usage(cause)| Usage(cause + after_edit))?;
     let mut sampler = Sampler::new(&study);
     let (earlier, _) = earlier::read(&study.spec, &normalized(&dir.join(&study.root)), &dir, Some(&study))?;
     let observations = study.trials.iter().map(|trial| Observation::of(&study, trial.id)).collect();

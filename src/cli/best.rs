@@ -55,6 +55,10 @@ fn write_config(stored: StoredStudy, format: ConfigFormat) -> anyhow::Result<()>
         let name = text::printable(name);
         reading::note(&format!("warning: `{name}` is not nested, since the start of its name is a parameter too"));
     }
+    for name in &config.indexed {
+        let name = text::printable(name);
+        reading::note(&format!("warning: the number in `{name}` is written as a key, also where the base has a list"));
+    }
     for name in &config.left_out {
         reading::note(&format!("warning: `{}` is none and is left out, since TOML has no null", text::printable(name)));
     }

@@ -9,7 +9,8 @@ use super::run::{self, Detach, Flags};
 use super::{Usage, load};
 use crate::journal;
 use crate::spec::Confirm;
-use crate::study::TrialId;
+use crate::study::{State, Study, TrialId};
+use crate::view::text;
 
 #[derive(clap::Args)]
 #[command(
@@ -43,13 +44,8 @@ pub struct ConfirmArgs {
 pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study)?;
     let study = journal::read(&dir)?;
-    if let Some(unknown) = args.trials.iter().find(|trial| **trial as usize >= study.trials.len()) {
-        bail!(Usage(format!("there is no trial {unknown}: the study has {}, numbered from 0", study.trials.len())));
-    }
-    if let Some(killed) = args.trials.iter().find(|trial| study.trials[**trial as usize].killed) {
-        bail!(Usage(format!(
-            "trial {killed} was killed for good\n  = hint: `tune add` runs its values as a new trial"
-        )));
+    if let Some(refusal) = args.trials.iter().find_map(|trial| why_not_confirmed(&study, *trial)) {
+        bail!(Usage(refusal));
     }
     ensure!(
         !args.trials.is_empty() || !study.search_ranking().is_empty(),
@@ -66,4 +62,20 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     let ConfirmArgs { accept_changes, retry_failed, detach, .. } = args;
     let flags = Flags { accept_changes, retry_failed, detach, keeps_code: true, ..Flags::default() };
     run::run_study(&file, &flags, Some((confirm, args.trials.into_iter().map(TrialId).collect())))
+}
+
+/// A trial that cannot become the best would only waste its runs.
+fn why_not_confirmed(study: &Study, number: u32) -> Option<String> {
+    let Some(trial) = study.trials.get(number as usize) else {
+        return Some(format!("there is no trial {number}: the study has {}, numbered from 0", study.trials.len()));
+    };
+    if trial.killed {
+        Some(format!("trial {number} was killed for good\n  = hint: `tune add` runs its values as a new trial"))
+    } else if study.trial_state(trial) == State::Failed {
+        let hint = "run the study again with `--retry-failed` first";
+        Some(format!("trial {number} has a failed run, so it cannot become the best\n  = hint: {hint}"))
+    } else {
+        let constraint = text::printable(&study.broken_constraint(trial)?.to_string());
+        Some(format!("trial {number} breaks the constraint `{constraint}`"))
+    }
 }

@@ -1,5 +1,7 @@
 //! One attempt from its booking to its end: its reports, its verdicts and its deadlines.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::Output;
@@ -97,7 +99,7 @@ impl LiveAttempt {
             device,
             visible_devices,
             fresh: !resumed,
-            code,
+            code: code.map(Arc::new),
             params: self.params.take(),
             version: Some(self.version).filter(|version| *version != recorder.study.version()),
         };
@@ -152,7 +154,21 @@ impl LiveAttempt {
     fn on_report(&mut self, recorder: &mut Recorder, report: &Report, by_socket: bool) -> bool {
         let &Report(step, reward, _) = report;
         self.last_report = Some(recorder.now);
+        if !self.earlier.is_empty()
+            && let Some(warning) = warnings::counted_anew(&recorder.study, step).filter(|_| !by_socket)
+        {
+            self.warn(recorder, warning);
+        }
         self.take_over_at(step, &recorder.study.spec.metric);
+        // Which report is a step's last is known only when the next step comes.
+        let judges_late = self.scorer.repeats() == Repeats::Last;
+        let is_due = |attempt: &Self, step| attempt.next_check.is_some_and(|due| step >= due);
+        if judges_late && self.scorer.step().is_some_and(|held| held < step && is_due(self, held)) {
+            self.judge(recorder);
+            if recorder.study.run(self.id.run).state == State::Pruned {
+                return false;
+            }
+        }
         match self.scorer.latest_report() {
             Some((latest, _)) if step < latest => {
                 self.warn_of_dropped(recorder, warnings::STEP_ORDER, || warnings::step_went_back(latest, step));
@@ -162,6 +178,9 @@ impl LiveAttempt {
             Some((latest, first)) if step == latest && by_socket && recorder.study.spec.metric.repeats.is_none() => {
                 if Reward(first) != reward {
                     self.warn_of_dropped(recorder, warnings::REPEATS, || warnings::repeated(step, first, reward.0));
+                } else if let Some((name, first, again)) = self.metrics.conflict(&recorder.study.spec.metric, report) {
+                    let text = || warnings::repeated_metric(step, &name, first, again);
+                    self.warn_of_dropped(recorder, warnings::REPEATS, text);
                 }
                 self.metrics.push(&recorder.study.spec.metric, report, false);
                 return self.scorer.repeats() == Repeats::First;
@@ -175,7 +194,7 @@ impl LiveAttempt {
         {
             self.warn(recorder, warning);
         }
-        if counts && self.next_check.is_some_and(|due| step >= due) {
+        if counts && !judges_late && is_due(self, step) {
             self.judge(recorder);
         }
         true

@@ -91,7 +91,7 @@ struct Rerun<'a> {
 impl<'a> Rerun<'a> {
     fn new(stored: StoredStudy, run: &'a Run, is_remote: bool) -> Self {
         let (study, folder) = (stored.study, run.folder().replacen("runs", "reruns", 1));
-        let launch = view::launch(study, run, &folder, &study.trial(run.trial).params);
+        let launch = view::launch(study, run, &folder, view::params_to_repeat(study, run));
         let recorded = view::recorded_holes(stored, run);
         // On this machine the study may have moved since. Of another host only what the attempt recorded is known.
         let (root, study_dir) = match is_remote {

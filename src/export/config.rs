@@ -23,20 +23,24 @@ pub struct Config {
     root: Map<String, Value>,
     /// The dotted names that stay whole, because a shorter name has a value where their table would go.
     pub unnested: Vec<String>,
+    /// The dotted names with a number inside, which may stand for an item of a list.
+    pub indexed: Vec<String>,
     /// The parameters that are none and are left out, because the format is TOML, which has no null.
     pub left_out: Vec<String>,
     format: ConfigFormat,
 }
 
 impl Config {
-    /// Holds what the trial's script finds in `params.json`, without the seed and the task, which belong to a run.
+    /// Holds the values that the trial's script was given, without the seed and the task, which belong to a run.
     pub fn of(stored: StoredStudy, trial: &Trial, format: ConfigFormat) -> Self {
         let mut params = view::trial_params(stored, trial);
         params.retain(|name, _| !stored.study.spec.is_label(name));
         let has_no_spelling =
             |_: &String, value: &mut space::Value| matches!(format, ConfigFormat::Toml) && value.holds_null();
         let left_out = params.extract_if(.., has_no_spelling).map(|(name, _)| name).collect();
-        let mut config = Self { root: Map::new(), unnested: Vec::new(), left_out, format };
+        let has_index = |name: &&String| name.split('.').skip(1).any(|part| part.parse::<usize>().is_ok());
+        let indexed = params.keys().filter(has_index).cloned().collect();
+        let mut config = Self { root: Map::new(), unnested: Vec::new(), indexed, left_out, format };
         for (name, value) in &params {
             let mut path: Vec<&str> = name.split('.').collect();
             if path.len() > DEEPEST || path.contains(&"") {

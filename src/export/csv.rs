@@ -122,7 +122,7 @@ impl<'a, W: Write> Sheet<'a, W> {
 
     fn provenance(&self, run: &Run) -> [String; PROVENANCE.len()] {
         let (study, place) = (self.stored.study, run.attempts.last().map(|attempt| &attempt.place));
-        let code = place.and_then(|place| place.code.as_ref());
+        let code = place.and_then(|place| place.code.as_deref());
         [
             or_empty(place.map(|place| self.text(&place.dir))),
             study.is_outdated(run).to_string(),

@@ -58,7 +58,7 @@ impl Command {
                     continue;
                 }
                 _ => {
-                    if word.contains("${envvar:") {
+                    if word.contains("${") {
                         notes.add(format!("`{word}` is not filled in: write its value, or use `shell = true`."));
                     }
                     without_placeholders(word)

@@ -54,7 +54,14 @@ fn overlay(curve: &mut Vec<Report>, mut attempt: Vec<Report>, repeats: Repeats) 
     }
     attempt.sort_by_key(|report| report.0);
     if repeats != Repeats::All {
-        attempt.dedup_by_key(|report| report.0);
+        attempt.dedup_by(|again, kept| {
+            let is_repeat = again.0 == kept.0;
+            // A script may report a step again to add the metrics that it lacked.
+            for (name, value) in again.2.take_if(|_| is_repeat).into_iter().flat_map(|metrics| *metrics) {
+                kept.2.get_or_insert_default().entry(name).or_insert(value);
+            }
+            is_repeat
+        });
     }
     if let Some(first) = attempt.first() {
         curve.truncate(curve.partition_point(|report| report.0 < first.0));

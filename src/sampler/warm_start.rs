@@ -72,10 +72,15 @@ fn leaders(study: &Study, space: &Space) -> Vec<Params> {
         ids = (0..count).map(|place| front[place * (front.len() - 1) / (count - 1)]).collect();
     }
     let moved = |params: &Params| {
-        let entry = |axis: &Parameter| Some((axis.name.clone(), nearest(&axis.domain, params.get(&axis.name)?)?));
+        let entry = |axis: &Parameter| Some((axis.name.clone(), nearest(&axis.domain, &value_on(axis, params)?)?));
         space.axes().filter_map(entry).collect::<Params>()
     };
     ids.into_iter().map(|id| moved(&study.trial(id).params)).filter(|values| !values.is_empty()).collect()
+}
+
+fn value_on(axis: &Parameter, params: &Params) -> Option<Value> {
+    let value = params.get(&axis.name)?;
+    value.spelled_number().filter(|_| axis.domain.encode(value).is_none()).or_else(|| Some(value.clone()))
 }
 
 fn nearest(domain: &Domain, value: &Value) -> Option<Value> {
@@ -90,7 +95,7 @@ fn nearest(domain: &Domain, value: &Value) -> Option<Value> {
 
 fn locate(space: &Space, params: &Params) -> UnitPoint {
     let position = |axis: &Parameter| {
-        let (value, domain, null_share) = (params.get(&axis.name)?, &axis.domain, axis.domain.null_share());
+        let (value, domain, null_share) = (&value_on(axis, params)?, &axis.domain, axis.domain.null_share());
         if domain.encode(value).is_some() || !domain.is_ordered() {
             return domain.encode(value).or(Some(WITHDRAWN));
         }

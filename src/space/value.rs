@@ -19,6 +19,12 @@ pub enum Value {
 }
 
 impl Value {
+    /// Text such as `1e-3` as the number that it spells. `tune grid` keeps numbers as text to pass them as typed.
+    pub fn spelled_number(&self) -> Option<Self> {
+        let Self::Text(text) = self else { return None };
+        serde_json::from_str(text).ok().filter(|number| matches!(number, Self::Int(_) | Self::Float(_)))
+    }
+
     pub fn as_f64(&self) -> Option<f64> {
         match self {
             Self::Int(value) => Some(*value as f64),

@@ -34,16 +34,18 @@ pub fn normalised(score: f64, [low, high]: [f64; 2]) -> f64 {
     if low < high { ((score / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).clamp(f64::MIN, f64::MAX) } else { 0.5 }
 }
 
-/// The least and the greatest of some sorted scores. One run that blew up would squeeze all the others into a sliver of
-/// that range, so a score is left out if it is a hundred times further from the best than the worse quartile is.
+/// The least and the greatest of some sorted scores. A run that blew up would squeeze all the others into a sliver of
+/// that range, so a score is left out if it is a hundred times further from the best than the worse quartile is. Since
+/// the quartile may have blown up too, so is one that lies a hundred times the size of the better half from the best.
 pub fn extremes_without_outliers(ascending: &[f64], direction: Direction) -> Option<[f64; 2]> {
     const OUTLIER_DISTANCE: f64 = 100.0;
-    let (low, high, quarter) = (*ascending.first()?, *ascending.last()?, ascending.len() / 4);
-    let (best, quartile) = match direction {
-        Direction::Maximize => (high, ascending[quarter]),
-        Direction::Minimize => (low, ascending[ascending.len() - 1 - quarter]),
-    };
-    let reach = if best == quartile { f64::INFINITY } else { OUTLIER_DISTANCE * (best - quartile).abs() };
+    let last = ascending.len().checked_sub(1)?;
+    let from_best = |place: usize| ascending[if direction == Direction::Minimize { place } else { last - place }];
+    let (best, median, quartile) =
+        (from_best(0), from_best(ascending.len() / 2), from_best(last - ascending.len() / 4));
+    let units = [(quartile, (best - quartile).abs()), (median, best.abs().max(median.abs()))];
+    let units = units.into_iter().filter(|(score, _)| *score != best).map(|(_, unit)| unit);
+    let reach = OUTLIER_DISTANCE * units.fold(f64::INFINITY, f64::min);
     let first = ascending.partition_point(|score| best - score > reach);
     Some([ascending[first], ascending[ascending.partition_point(|score| score - best <= reach) - 1]])
 }

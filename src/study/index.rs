@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::{Purpose, Run, RunId, State, TrialId};
-use crate::spec::Spec;
+use crate::spec::{Mode, Spec};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunIndex {
@@ -57,8 +57,13 @@ impl RunIndex {
     /// Moves a run from the count of its former state to that of its present one.
     pub fn recount(&mut self, spec: &Spec, run: &Run, former: Option<State>) {
         // A leader stays completed, and so in the ranking, while its extra seeds are under way.
+        let is_extra = |state: &State| run.extra && !state.has_ended();
+        // A grid never goes back to a seed that was taken out, so its cell must not wait for it.
+        let is_removed = spec.mode == Mode::Grid
+            && self.wanted_replicates.as_ref().is_some_and(|wanted| !wanted.contains(&run.replicate));
+        let is_abandoned = |state: &State| is_removed && matches!(state, State::Waiting | State::Failed);
         let counts = |state: &State| {
-            run.purpose != Purpose::Confirm && run.is_current(spec) && (!run.extra || state.has_ended())
+            run.purpose != Purpose::Confirm && run.is_current(spec) && !is_extra(state) && !is_abandoned(state)
         };
         let by_state = &mut self.by_trial[run.trial.0 as usize].by_state;
         former.filter(counts).into_iter().for_each(|state| by_state[state as usize] -= 1);

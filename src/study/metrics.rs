@@ -28,6 +28,14 @@ impl LatestMetrics {
         }
     }
 
+    /// A named metric that the report gives another value than its step already has, with both values.
+    pub fn conflict(&self, rules: &Metric, Report(step, _, metrics): &Report) -> Option<(String, f64, f64)> {
+        named_metrics(rules).find_map(|name| {
+            let ((at, first), again) = (self.0.get(name)?, metrics.as_ref()?.get(name)?);
+            (at == step && first != again).then(|| (name.clone(), first.0, again.0))
+        })
+    }
+
     /// The named metrics of a completed run, from its stored curve, if that adds to what the journal has.
     pub fn recovered(study: &Study, run: &Run, rules: &Metric, curve: &[Report]) -> Option<MetricValues> {
         let (mut latest, known) = (Self::default(), study.last_metrics(run));

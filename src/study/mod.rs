@@ -17,6 +17,7 @@ mod scorer;
 mod scores;
 pub mod stages;
 mod state;
+mod todays_values;
 mod versions;
 mod warnings;
 

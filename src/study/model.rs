@@ -1,5 +1,7 @@
 //! Trials, runs and attempts.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::Spared;
@@ -229,7 +231,7 @@ pub struct Placement {
     #[serde(default)]
     pub fresh: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub code: Option<Code>,
+    pub code: Option<Arc<Code>>,
     /// The values that the attempt was given, where an edit has made them differ from its trial's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, serde_json::Value>>"))]

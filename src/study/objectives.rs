@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::aggregate::mean;
 use super::metrics::RunMetrics;
 use super::{Run, State, Study, Trial};
-use crate::space::Expression;
+use crate::space::{Expression, Params};
 
 /// A completed run that does not meet a condition. One that lacks the condition's metric does not either.
 #[derive(Clone, Copy, Debug)]
@@ -43,10 +43,13 @@ impl Study {
         })
     }
 
-    /// A constraint that an edit has added or tightened, and that the trial's values break.
+    /// A constraint that the trial's values break after an edit: those that it ran with, or those that it would get today.
     pub fn broken_constraint(&self, trial: &Trial) -> Option<&Expression> {
-        let space = Some(&self.spec.space).filter(|_| self.versions.was_edited())?;
-        space.broken_constraints(&trial.params).next().map(|index| &space.constraints[index])
+        let space =
+            Some(&self.spec.space).filter(|space| self.versions.was_edited() && !space.constraints.is_empty())?;
+        let first_broken = |params: &Params| space.broken_constraints(params).next();
+        let broken = first_broken(&trial.params).or_else(|| first_broken(&self.with_todays_constants(trial)))?;
+        Some(&space.constraints[broken])
     }
 
     /// Whether it meets `require` and the constraints.

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::{Attempt, Purpose, Run, Study, Trial};
+use super::{Attempt, Purpose, Run, State, Study, Trial};
 use crate::primitives::CodeSnapshot;
 use crate::space::Params;
 use crate::spec::{Hosts, Snapshot, Spec, Ssh, SshHost};
@@ -11,8 +11,24 @@ impl Study {
     /// The values that the run's latest attempt was given, its task's included. For a run that has not started,
     /// they are its trial's.
     pub fn run_params(&self, run: &Run) -> Params {
+        run.with_task(self.spec_of(run), self.params_without_task(run))
+    }
+
+    pub fn params_without_task<'a>(&'a self, run: &'a Run) -> &'a Params {
         let given = run.attempts.last().and_then(|attempt| attempt.place.params.as_ref());
-        run.with_task(self.spec_of(run), given.unwrap_or(&self.trial(run.trial).params))
+        given.unwrap_or(&self.trial(run.trial).params)
+    }
+
+    /// The run that shows how to get the trial's score again. That is its first, unless it was confirmed with other
+    /// constants or at another length.
+    pub fn representative_run<'a>(&'a self, trial: &'a Trial) -> Option<&'a Run> {
+        let first = self.own_runs(trial).next()?;
+        let differs = |run: &&Run| {
+            self.params_without_task(run) != self.params_without_task(first)
+                || self.spec_of(run).confirm.is_some_and(|confirm| confirm.max_step.is_some())
+        };
+        let confirmed = self.confirmation_runs(trial).find(|run| run.state == State::Completed);
+        confirmed.filter(differs).or(Some(first))
     }
 
     /// The study file as it was when the run's latest attempt started.
@@ -77,7 +93,13 @@ impl Study {
             let chosen = version.edited_sets.iter().filter(|(axis, set)| params.get(axis) == Some(set));
             edits.extend(chosen.map(|(axis, set)| format!("the set `{set}` of `{axis}`")));
             edits.extend(self.had_other_length(run, attempt).then(|| "`confirm.max_step`".to_owned()));
+            let was_pruned_the_other_way = run.state == State::Pruned && version.spec.direction != self.spec.direction;
+            edits.extend(was_pruned_the_other_way.then(|| "`direction`".to_owned()));
             edits.extend(self.had_other_snapshot(attempt).then(|| "the code".to_owned()));
+            // Without a snapshot, nothing tells whether today's code is still what the copy held.
+            edits.extend(
+                (attempt.snapshot.is_some() && self.snapshot().is_none()).then(|| "`code.snapshot`".to_owned()),
+            );
             let files = attempt.place.code.iter().flat_map(|code| self.versions.edited_files(code));
             edits.extend(files.map(str::to_owned));
         }
@@ -93,14 +115,16 @@ impl Study {
         self.own_runs(trial).chain(self.confirmation_runs(trial)).any(|run| self.is_outdated(run))
     }
 
-    /// Whether a confirmation run measured something else than one that starts today would.
+    /// Whether a confirmation run measures something else than one that starts today would.
     pub fn is_incomparable(&self, run: &Run) -> bool {
         let differs = |attempt: &Attempt| {
-            self.versions.get(attempt.version).is_incomparable
+            let (version, params) = (self.versions.get(attempt.version), &self.trial(run.trial).params);
+            version.is_incomparable
+                || version.edited_sets.iter().any(|(axis, set)| params.get(axis) == Some(set))
                 || self.had_other_length(run, attempt)
                 || self.had_other_snapshot(attempt)
         };
-        run.state.has_ended() && self.scoring_attempts(run).any(differs)
+        run.state != State::Waiting && self.scoring_attempts(run).any(differs)
     }
 
     fn had_other_length(&self, run: &Run, attempt: &Attempt) -> bool {

@@ -1,7 +1,7 @@
 //! Which trials can be the best, their order, and the Pareto front among them.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{ExpectedScore, State, Study, Trial, TrialId};
 
@@ -23,20 +23,24 @@ impl Study {
     /// The trial's own score if it can be the best. That takes a completed trial or a pruned one that was confirmed,
     /// with no failed run and none that breaks `require`.
     pub fn eligible_score(&self, trial: &Trial) -> Option<f64> {
-        // Where no confirmation at all has worked, the fault lies with the set-up and says nothing about the trials.
-        let has_failed = self.confirmation_runs(trial).any(|run| run.state == State::Failed)
-            && self.is_any_confirmed(&self.confirmed_trials);
         let has_finished = match self.trial_state(trial) {
             State::Completed => true,
             State::Pruned => self.confirmed_score(trial).is_some() && !trial.killed,
             State::Waiting | State::Running | State::Failed => false,
         };
-        (has_finished && !has_failed && self.is_feasible(trial)).then(|| self.trial_score(trial)).flatten()
+        let is_sound = || !self.has_failed_confirmation(trial) && self.is_feasible(trial);
+        (has_finished && is_sound()).then(|| self.trial_score(trial)).flatten()
+    }
+
+    /// Where no confirmation at all has worked, the fault lies with the set-up and says nothing about the trials.
+    pub fn has_failed_confirmation(&self, trial: &Trial) -> bool {
+        self.confirmation_runs(trial).any(|run| run.state == State::Failed)
+            && self.confirmed_trials.iter().any(|id| self.confirmed_score(self.trial(*id)).is_some())
     }
 
     /// The trials that can be the best, best first: confirmed ones by their confirmed mean, then the rest.
     ///
-    /// While only trials that the user named are confirmed, being confirmed says nothing about being good, so their
+    /// While only trials that the user named are confirmed and sound, being confirmed says nothing about being good, so their
     /// confirmed means compete with the others' scores. Means of longer runs cannot even do that, and are left out.
     pub fn ranking(&self) -> Vec<TrialId> {
         self.places().into_iter().map(|place| place.id).collect()
@@ -61,9 +65,10 @@ impl Study {
     }
 
     fn places(&self) -> Vec<Place> {
-        let has_finalists = self.is_any_confirmed(&self.finalists);
+        let has_finalists = self.has_confirmed_finalist();
         if !has_finalists && self.spec.confirm.is_some_and(|confirm| confirm.max_step.is_some()) {
-            return self.rank_by(|trial| Some((false, self.or_estimate(trial, self.feasible_score(trial)?))));
+            let score = |trial: &Trial| self.eligible_score(trial).and(self.completed_score(trial));
+            return self.rank_by(|trial| Some((false, self.or_estimate(trial, score(trial)?))));
         }
         self.rank_by(|trial| {
             let score = self.or_estimate(trial, self.eligible_score(trial)?);
@@ -71,8 +76,10 @@ impl Study {
         })
     }
 
-    fn is_any_confirmed(&self, trials: &BTreeSet<TrialId>) -> bool {
-        trials.iter().any(|id| self.confirmed_score(self.trial(*id)).is_some())
+    /// Whether a trial that was confirmed for leading the search can still be the best.
+    pub fn has_confirmed_finalist(&self) -> bool {
+        let mut finalists = self.finalists.iter().map(|id| self.trial(*id));
+        finalists.any(|trial| self.confirmed_score(trial).and(self.eligible_score(trial)).is_some())
     }
 
     /// The completed trials that meet `require`, as the search orders them, whatever their confirmations say.

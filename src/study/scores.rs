@@ -71,9 +71,8 @@ impl Study {
     }
 
     /// Confirmations may lie far outside the search's scores, which may even all tie, so they widen their own scale.
-    fn range_for(&self, run: &Run) -> Option<[f64; 2]> {
-        let (name, declared) = (run.task.as_ref()?, run.task_in(&self.spec)?.range);
-        let widens = run.purpose == Purpose::Confirm && declared.is_none();
+    pub fn range_for(&self, name: &str, is_confirmation: bool) -> Option<[f64; 2]> {
+        let widens = is_confirmation && self.spec.task(Some(name))?.range.is_none();
         let own = self.confirmation_pools.get(name).filter(|_| widens);
         let own = own.and_then(|pool| extremes_without_outliers(pool.ascending(), self.spec.direction));
         self.task_range(name).into_iter().chain(own).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
@@ -111,7 +110,8 @@ impl Study {
 
     fn score_of<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Option<f64> {
         let Some(tasks) = &self.spec.tasks else { return mean(&runs.filter_map(Run::score).collect::<Vec<_>>()) };
-        let score = |run: &Run| Some(normalised(run.score()?, self.range_for(run)?));
+        let range = |run: &Run| self.range_for(run.task.as_ref()?, run.purpose == Purpose::Confirm);
+        let score = |run: &Run| Some(normalised(run.score()?, range(run)?));
         over_tasks(tasks.aggregate, self.spec.direction, &self.by_task(runs, score))
     }
 

@@ -254,7 +254,7 @@ impl Study {
         }
     }
 
-    fn start_attempt(&mut self, at: Millis, run: RunId, host: String, place: Placement) -> Result<(), StudyError> {
+    fn start_attempt(&mut self, at: Millis, run: RunId, host: String, mut place: Placement) -> Result<(), StudyError> {
         let (version, snapshot) = (place.version.unwrap_or(self.version()), self.snapshot_number());
         require(version <= self.version(), "an attempt names an unknown version of the study file")?;
         // An agent may have started an attempt before it heard that the trial was killed.
@@ -267,7 +267,7 @@ impl Study {
         if place.fresh {
             (run.progress, run.finished) = (None, None);
         }
-        place.code.iter().for_each(|code| self.versions.note_code(code));
+        place.code.iter_mut().for_each(|code| self.versions.note_code(code));
         let warnings = Vec::new();
         run.attempts.reserve_exact(1);
         run.attempts.push(Attempt {

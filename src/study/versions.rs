@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::primitives::Code;
 use crate::space::{Domain, Value};
-use crate::spec::{Change, Spec};
+use crate::spec::{Change, Score, Spec};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Versions {
@@ -13,6 +13,7 @@ pub struct Versions {
     specs: Vec<SpecVersion>,
     /// The digest that each file had when an attempt last named it.
     digests: BTreeMap<String, String>,
+    latest_code: Arc<Code>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +21,7 @@ pub struct SpecVersion {
     pub spec: Arc<Spec>,
     /// The keys that differ today and bear on every run's score.
     pub edited_keys: Vec<String>,
-    /// One of those edits needed `--accept-changes`.
+    /// One of those edits needed `--accept-changes`, or changed a value of the base config, which is like a constant.
     pub is_incomparable: bool,
     /// Each choice of sets, with a set whose members differ today.
     pub edited_sets: Vec<(String, Value)>,
@@ -31,8 +32,11 @@ impl Versions {
     pub fn push(&mut self, today: &Arc<Spec>) {
         for version in &mut self.specs {
             let mut changes = today.changes_from(&version.spec);
-            changes.retain(bears_on_scores);
-            version.is_incomparable = changes.iter().any(|change| change.breaking);
+            // The best report of a curve depends on which way is better.
+            let takes_best = version.spec.metric.score == Score::Best;
+            changes.retain(|change| bears_on_scores(change) || (takes_best && change.key == "direction"));
+            version.is_incomparable =
+                changes.iter().any(|change| change.breaking || change.key.starts_with("args.config "));
             version.edited_keys = changes.into_iter().map(|change| change.key).collect();
             version.edited_sets = edited_sets(&version.spec, today);
         }
@@ -52,8 +56,14 @@ impl Versions {
         &self.specs[version]
     }
 
-    pub fn note_code(&mut self, code: &Code) {
+    /// Most attempts run the same code as the one before, and are made to share its record to save memory.
+    pub fn note_code(&mut self, code: &mut Arc<Code>) {
+        if *code == self.latest_code {
+            *code = Arc::clone(&self.latest_code);
+            return;
+        }
         self.digests.extend(code.files.iter().map(|(path, digest)| (path.clone(), digest.clone())));
+        self.latest_code = Arc::clone(code);
     }
 
     /// The files of this code that a later attempt found with other contents.

@@ -72,7 +72,7 @@ impl Study {
         named.extend((edits.len() > MOST_EDITS_NAMED).then(|| format!("{} more", edits.len() - MOST_EDITS_NAMED)));
         let consequence = match outdated.len() == all {
             true => "so a run started today may score differently",
-            false => "and are ranked beside the later ones although they may not be comparable",
+            false => "and are ranked beside the later ones, also at rungs, although they may not be comparable",
         };
         Some(format!(
             "{} of {all} results, such as trial {example}'s, are from before a change to {}, {consequence}; `--fresh` \

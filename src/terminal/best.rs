@@ -65,7 +65,7 @@ pub fn write_winner(page: &mut Page, stored: StoredStudy, winner: &Entry, runner
 }
 
 pub fn write_command(page: &mut Page, stored: StoredStudy, entry: &Entry) {
-    if let Some(run) = stored.study.own_runs(entry.trial).next() {
+    if let Some(run) = stored.study.representative_run(entry.trial) {
         let task = run.task.as_ref().map(|task| format!(" on task {}", text::printable(task))).unwrap_or_default();
         page.heading(&format!("Run trial {}{task} again with:", entry.trial.id));
         details::write_command(page, 2, stored, run);

@@ -63,13 +63,14 @@ pub fn write_tasks(page: &mut Page, study: &Study, entry: &Entry) {
     let cells = |cell: &dyn Fn(&str) -> Option<String>| -> Vec<String> {
         tasks.tasks.keys().map(|name| cell(name).unwrap_or_default()).collect()
     };
+    let range = |name: &str| study.range_for(name, entry.confirmed.is_some());
     let columns = vec![
         Column::text(&tasks.name, tasks.tasks.keys().cloned()),
         Column::numbers("confirmed", cells(&|name| Some(text::reward(entry.confirmed_tasks.get(name)?.mean)))),
         Column::numbers("runs", cells(&|name| Some(entry.confirmed_tasks.get(name)?.n.to_string()))).extra(),
         Column::numbers("mean", cells(&|name| Some(text::reward(entry.tasks.get(name)?.mean)))),
         Column::numbers("runs", cells(&|name| Some(entry.tasks.get(name).map_or(0, |task| task.n).to_string()))),
-        Column::numbers("counts as 0 to 1", cells(&|name| Some(text::range(study.task_range(name)?)))).extra(),
+        Column::numbers("counts as 0 to 1", cells(&|name| Some(text::range(range(name)?)))).extra(),
     ];
     table::write(page, columns);
 }

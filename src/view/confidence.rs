@@ -58,6 +58,11 @@ impl Gap {
     pub fn is_clear(&self) -> bool {
         self.lead.value > self.lead.margin
     }
+
+    /// The ranking goes by all of a trial's seeds, so it can disagree with the seeds that two trials share.
+    pub fn is_clear_deficit(&self) -> bool {
+        -self.lead.value > self.lead.margin
+    }
 }
 
 impl Basis {

@@ -10,22 +10,28 @@ use crate::wire::{Hole, HoleValues, Launch, device_name};
 
 /// What the run's latest attempt got, its task's values included. For a run that has not started, what it will get.
 pub fn given_params(stored: StoredStudy, run: &Run) -> Params {
-    filled(stored, run, &stored.study.run_params(run))
+    filled(stored, run, &stored.study.run_params(run), false)
 }
 
-/// A trial's own values, filled as they were for its first run.
+/// A trial's own values, as the run that represents it had them. A constant that is only the placeholder of a number, a
+/// boolean or a list has that type here.
 pub fn trial_params(stored: StoredStudy, trial: &Trial) -> Params {
-    let first = stored.study.own_runs(trial).next();
-    first.map_or_else(|| trial.params.clone(), |run| filled(stored, run, &trial.params))
+    let Some(run) = stored.study.representative_run(trial) else { return trial.params.clone() };
+    filled(stored, run, params_to_repeat(stored.study, run), true)
 }
 
-fn filled(stored: StoredStudy, run: &Run, params: &Params) -> Params {
+/// A run that has no result is repeated with its trial's values, which an edit may have corrected since.
+pub fn params_to_repeat<'a>(study: &'a Study, run: &'a Run) -> &'a Params {
+    if run.state.ended_well() { study.params_without_task(run) } else { &study.trial(run.trial).params }
+}
+
+fn filled(stored: StoredStudy, run: &Run, params: &Params, keeps_types: bool) -> Params {
     let filling = |hole| match hole {
         // The port that a run had is not recorded, and any number here would pass for it.
         Hole::Port => "{tune.port}".to_owned(),
         _ => recorded_holes(stored, run).get(hole),
     };
-    stored.study.spec_of(run).filled_params(run.facts(&run.folder(), params), &filling)
+    stored.study.spec_of(run).filled_params(run.facts(&run.folder(), params), &filling, keeps_types)
 }
 
 /// How today's study file would start this run with these values, in this folder.

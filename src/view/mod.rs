@@ -25,7 +25,7 @@ pub use crate::primitives::normalized;
 pub use board::{Entry, leaderboard};
 pub use confidence::{BaselineLead, Basis, Comparison, Gap, compare_baselines, compare_leaders, misleading_noise};
 pub use failures::{FailureGroup, failures};
-pub use given::{code_root, given_params, launch, recorded_holes, trial_params};
+pub use given::{code_root, given_params, launch, params_to_repeat, recorded_holes, trial_params};
 pub use objectives::{Front, breach_text};
 pub use overview::{BusySlot, Overview};
 pub use parameters::{is_drawn_from_range, metric_names, parameter_names, varying_names};

@@ -6,6 +6,7 @@ use super::objectives::{breach_text, passed_over, why_none_is_feasible};
 use super::stored::StoredStudy;
 use super::tally::Tally;
 use super::text;
+use super::warnings::unranked_leader;
 use crate::study::{State, Study, Trial, TrialId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +63,7 @@ pub fn confidence_notes(stored: StoredStudy, winner: Option<&Entry>) -> Vec<Rema
         }
         None => {}
     }
-    if study.baselines().contains(&winner.trial.id) {
+    if study.baselines().contains(&winner.trial.id) && unranked_leader(study).is_none() {
         notes.push(Remark::neutral(format!("Trial {} is a baseline: no trial has beaten it.", winner.trial.id)));
     }
     notes.extend(compare_baselines(study, winner.trial).iter().map(|lead| over_baseline(winner.trial.id, lead)));
@@ -93,9 +94,9 @@ fn upset(study: &Study, winner: &Entry) -> Option<String> {
         None => text::reward(former.score?.mean),
     };
     let led = format!("Trial {} led with {lead}", former.trial.id);
-    (former.trial.id != winner.trial.id).then(|| match (former.breach, former.confirmed) {
+    let is_news = former.trial.id != winner.trial.id && unranked_leader(study).is_none();
+    is_news.then(|| match (former.breach, former.confirmed) {
         (Some(breach), _) => format!("{led}, but {}.", breach_text(study, breach)),
-        _ if former.failed > 0 => format!("{led}, but {} failed.", text::count(former.failed, "confirmation run")),
         (_, Some(confirmed)) => format!("{led}, but scored {} on unseen seeds.", text::reward(confirmed.mean)),
         (_, None) => format!("{led}, but has not been confirmed."),
     })
@@ -122,6 +123,13 @@ fn uncertainty(gap: &Gap) -> String {
 }
 
 fn conclusion(stored: StoredStudy, comparison: &Comparison) -> Remark {
+    if let Some(gap) = comparison.gaps.iter().find(|gap| gap.is_clear_deficit()) {
+        let (best, deficit) = (comparison.best, text::reward(gap.lead.value));
+        let verdict = format!("Trial {best} ranks first, but is clearly behind trial {} on like runs", gap.trial);
+        let advice = format!("{} gives the leaders the same seeds", stored.suggest("confirm", "--seeds N"));
+        let text = format!("{verdict}: its lead is {deficit} ({}). {advice}.", uncertainty(gap));
+        return Remark { kind: RemarkKind::Doubt, text };
+    }
     let close: Vec<_> = comparison.gaps.iter().filter(|gap| !gap.is_clear()).collect();
     let (best, nearest) = (comparison.best, close.first().copied().unwrap_or(&comparison.gaps[0]));
     let kind = if comparison.basis == Basis::Estimate { "estimated lead" } else { "lead" };

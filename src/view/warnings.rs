@@ -1,14 +1,49 @@
 //! The lasting warnings, which every display of a study shows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::text;
+use crate::spec::Mode;
 use crate::study::{Purpose, Run, State, Study, Trial, TrialId};
 
 /// Every lasting warning, as one printable line each.
 pub fn warnings(study: &Study) -> Vec<String> {
     let all = study.warnings().into_iter().chain(ignored_seed(study)).chain(failed_confirmations(study));
-    all.chain(ruled_out(study)).map(|warning| text::printable(&warning)).collect()
+    let all = all.chain(unranked_leader(study)).chain(ruled_out(study)).chain(removed_seeds(study));
+    all.map(|warning| text::printable(&warning)).collect()
+}
+
+/// The search's leader has lost its place to a crash or to a missing confirmation, and not to a better trial.
+pub(super) fn unranked_leader(study: &Study) -> Option<String> {
+    study.confirmation.as_ref()?;
+    let leader = study.trial(*study.search_ranking().first()?);
+    let led = format!("trial {} led the {}", leader.id, if study.spec.mode == Mode::Grid { "grid" } else { "search" });
+    if study.has_failed_confirmation(leader) {
+        let failed = study.confirmation_runs(leader).filter(|run| run.state == State::Failed).count();
+        return Some(format!(
+            "{led}, but cannot be the best, since {} failed; `tune confirm --retry-failed` tries again",
+            text::count(failed, "confirmation run")
+        ));
+    }
+    let is_under_way = study.runs.iter().any(|run| run.purpose == Purpose::Confirm && run.state == State::Running);
+    (study.confirmed_score(leader).is_none() && study.has_confirmed_finalist() && !is_under_way).then(|| {
+        format!("{led}, but has not been confirmed, so it ranks below the trials that have; `tune confirm` settles it")
+    })
+}
+
+fn removed_seeds(study: &Study) -> Option<String> {
+    let wanted: HashSet<&u64> = study.spec.seeds.values.as_ref().filter(|_| study.version() > 0)?.iter().collect();
+    let own = study.trials.iter().flat_map(|trial| study.own_runs(trial));
+    let removed: Vec<&Run> =
+        own.filter(|run| run.score().is_some() && !run.extra && !wanted.contains(&run.replicate)).collect();
+    let example = removed.first()?;
+    Some(format!(
+        "runs on seeds that are no longer in `[seeds]` still count: {} in all, such as trial {}'s on seed {}; \
+         `tune table --where seed=…` chooses seeds, and `--fresh` starts the study again",
+        removed.len(),
+        example.trial,
+        example.seed
+    ))
 }
 
 fn ruled_out(study: &Study) -> Option<String> {

@@ -1,38 +1,10 @@
 """A score belongs to the values, constants and code that produced it, whatever is edited, retried or interrupted."""
 
-import json
-import signal
 import sys
 
 import pytest
-from harness import TUNE, wait_until
-
-GRID = "mode = 'grid'\n"
-
-
-def study(project, script, keys):
-    """The script gets its parameters as variables, and `report` as a function."""
-    prelude = f'for word; do export "${{word#--}}"; done\nreport() {{ {TUNE} report "$@"; }}\n'
-    project.write("train.sh", f"{prelude}{script}\n")
-    project.write("study.toml", f"command = 'sh train.sh'\nresources.parallel = 1\n{keys}")
-
-
-def run(project, *settings, flags=(), status=0):
-    return project.tune("study.toml", *flags, *(word for each in settings for word in ("--set", each)), status=status)
-
-
-def warnings(project):
-    """`status` and `best` must agree on them."""
-    status, best = (json.loads(project.tune(verb, "study.toml", "--json").stdout) for verb in ("status", "best"))
-    assert status["warnings"] == best["warnings"]
-    return " ".join(status["warnings"])
-
-
-def interrupt_once_ready(project):
-    process = project.start("study.toml")
-    wait_until((project.root / "ready").exists)
-    process.send_signal(signal.SIGINT)
-    assert process.wait() == 130, process.output()
+from harness import PATIENCE, wait_until
+from shell_studies import GRID, best, best_config, interrupt_once_ready, run, study, warnings
 
 
 def test_a_healthy_study_that_is_extended_and_confirmed_has_no_warning(project):
@@ -137,3 +109,100 @@ def test_a_script_that_is_edited_while_the_study_runs_is_named(project):
     run(project)
     assert [(each["score"], each["outdated"]) for each in project.runs()] == [(1, True), (2, True), (103, False)]
     assert "train.sh" in warnings(project)
+
+
+def test_the_winner_is_given_with_the_constants_that_it_was_confirmed_with(project):
+    keys = "space.w = [1, 2]\nspace.epochs = 1\nspace.h = { expr = 'w * epochs' }"
+    study(project, 'report "$h.$TUNE_SEED" 1', GRID + keys)
+    run(project)
+    project.tune("confirm", "study.toml", "--set", "space.epochs=100", "--accept-changes", "--seeds", "2")
+    assert best_config(project) == {"w": 2, "epochs": 100, "h": 200}
+    assert "--h=200" in best(project)["command"] and "--h=200" in project.tune("best", "study.toml").stdout
+
+
+def test_a_trial_that_starts_again_after_a_verdict_is_listed_with_its_new_constants(project):
+    script = "report $k 1; [ -e ready ] || { touch ready; sleep 600; }; report $k 3"
+    pruner = "pruner = { kind = 'asha', min_step = 1, max_step = 3 }"
+    study(project, script, f"trials = 1\nspace.x = {{ int = [1, 50] }}\nspace.k = 10\n{pruner}")
+    interrupt_once_ready(project)
+    run(project, "space.k=7")
+    assert (best(project)["score"], best(project)["params"]["k"], best_config(project)["k"]) == (7, 7, 7)
+
+
+def test_a_new_constraint_is_checked_against_new_expressions_and_constants(project):
+    study(project, "report $w 1", GRID + "space.w = [1, 10, 100]\nspace.d = 1")
+    run(project)
+    run(project, "space.size={ expr = 'w * d' }", "constraints=['size <= 50']", flags=["--accept-changes"])
+    assert best(project)["params"]["w"] == 10 and "breaks `size <= 50`" in warnings(project)
+    assert "breaks the constraint" in project.tune("confirm", "study.toml", "--trial", "2", status=2).stderr
+    run(project, "space.d=10", "constraints=['w * d <= 50']", flags=["--accept-changes"])
+    assert best(project)["params"]["w"] == 1
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "touch ready; sleep 600"])
+def test_a_cell_does_not_wait_for_a_seed_that_was_taken_out(project, ending):
+    script = f'[ $x$seed = 92 ] && {{ {ending}; }}; report "$x.$seed" 1'
+    study(project, script, GRID + "space.x = [1, 9]\nseeds.count = 3")
+    run(project, status=None) if ending == "exit 1" else interrupt_once_ready(project)
+    run(project, "seeds.count=2", status=None)
+    assert best(project)["params"] == {"x": 9}
+    assert "no longer in `[seeds]` still count: 1 in all" in warnings(project)
+
+
+@pytest.mark.parametrize(
+    "keys", ["metric.score = 'best'", "pruner = { kind = 'asha', min_step = 1, max_step = 3, reduction_factor = 3 }"]
+)
+def test_turning_the_direction_marks_the_results_that_depend_on_it(project, keys):
+    starts = "start = [{ x = 9 }, { x = 5 }, { x = 1 }]"
+    study(project, "report $x 1 && report 0.$x 3", f"trials = 3\nspace.x = {{ int = [1, 9] }}\n{starts}\n{keys}")
+    run(project)
+    run(project, "direction=minimize", flags=["--accept-changes"])
+    assert "from before a change to `direction`" in warnings(project)
+
+
+def test_confirmations_from_before_an_edit_of_the_base_config_are_run_again(project):
+    project.write("base.yaml", "lr: 0\nwd: 0\nseed: 0\n")
+    script = """report $(awk '/lr|wd/ { sum += $2 } END { print sum }' "$config") 1"""
+    keys = "space.lr = [1, 3]\nconfirm = { top = 1, seeds = 2 }\nargs.config = { base = 'base.yaml' }"
+    study(project, script, GRID + keys)
+    run(project)
+    project.write("base.yaml", "lr: 0\nwd: 10\nseed: 0\n")
+    project.tune("confirm", "study.toml", "--top", "2", "--seeds", "3")
+    assert (best(project)["params"], best(project)["confirmed"]["mean"]) == ({"lr": 3}, 13)
+
+
+def test_a_live_confirmation_of_the_old_length_is_not_averaged_with_the_new_ones(project):
+    script = 'if [ $n = 10 ]; then touch ready; until [ -e go ]; do sleep 0.05; done; fi; report "$n.$x" $n'
+    keys = "trials = 2\nspace.x.choice = [1, 2]\nspace.n = '{tune.max_step}'\npruner = { kind = 'none', max_step = 5 }"
+    study(project, script, f"{keys}\nconfirm = {{ top = 2, seeds = 2, max_step = 10 }}")
+    process = project.start("study.toml")
+    wait_until(lambda: (project.root / "ready").exists() or process.poll() is not None)
+    project.tune("reload", "study.toml", "--set", "confirm.max_step=100")
+    project.write("go", "")
+    assert process.wait(PATIENCE) == 0, process.output()
+    assert (best(project)["confirmed"]["mean"], best_config(project)) == (100.2, {"x": 2, "n": 100})
+
+
+def test_an_added_trial_keeps_its_values_when_the_range_is_narrowed(project):
+    study(project, "report $x 1", "trials = 1\nspace.x = { int = [1, 100] }")
+    project.tune("add", "study.toml", "x=90")
+    run(project, "space.x={ int = [1, 50] }")
+    assert best(project)["score"] == 90
+
+
+def test_results_from_a_snapshot_are_marked_when_snapshots_are_turned_off(project):
+    study(project, "report $x 1", GRID + "space.x = [1, 2]")
+    run(project, "code.snapshot=['*.sh']")
+    run(project)
+    assert "from before a change to `code.snapshot`" in warnings(project)
+
+
+def test_globs_do_not_look_into_the_copies_that_studies_hold(project):
+    keys = GRID + "space.c = { glob = '**/*.yaml' }\ncode.snapshot = ['**/*.sh', '**/*.yaml']"
+    study(project, "report 1 1", keys)
+    project.write("a.yaml", "")
+    project.write("more/b.yaml", "")
+    for name in ["one", "two", "three"] * 3:
+        project.write(f"{name}.toml", (project.root / "study.toml").read_text())
+        project.tune(f"{name}.toml")
+    assert [each["params"]["c"] for each in project.runs("one.toml")] == ["a.yaml", "more/b.yaml"]

@@ -48,7 +48,7 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
     let study = stored.study;
     let ranked = |entry: &Entry| {
         let mut trial = json!(TrialForm::new(study, entry));
-        let first = study.own_runs(entry.trial).next().and_then(|run| run.attempts.last());
+        let first = study.representative_run(entry.trial).and_then(|run| run.attempts.last());
         trial["command"] = json!(first.map(|attempt| &attempt.place.command));
         trial["workdir"] = json!(first.map(|attempt| &attempt.place.workdir));
         trial["host"] = json!(first.map(|attempt| &attempt.host));

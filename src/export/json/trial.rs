@@ -146,7 +146,7 @@ impl<'a> RunForm<'a> {
             verdicts: &run.verdicts,
             task: run.task.as_deref(),
             params: view::given_params(stored, run),
-            code: last.and_then(|attempt| attempt.place.code.as_ref()),
+            code: last.and_then(|attempt| attempt.place.code.as_deref()),
             outdated: stored.study.is_outdated(run),
             superseded: run.superseded,
             curve: CurveForm(stored, run.id),
@@ -179,7 +179,7 @@ impl<'a> AttemptForm<'a> {
         };
         let (started, ended) = (seconds(attempt.started), attempt.ended.as_ref().map(|(at, _)| seconds(*at)));
         let Attempt { host, place, .. } = attempt;
-        let code = place.code.as_ref();
+        let code = place.code.as_deref();
         Self {
             host,
             slot: place.slot,

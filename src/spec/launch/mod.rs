@@ -57,14 +57,22 @@ impl Spec {
     }
 
     /// The trial's values as this run was given them: a constant such as `run-{lr}` has its placeholders filled.
-    pub fn filled_params(&self, run: RunFacts, filling: &dyn Fn(Hole) -> String) -> Params {
-        let filler = Filler::new(self, run);
+    pub fn filled_params(&self, run: RunFacts, filling: &dyn Fn(Hole) -> String, keeps_types: bool) -> Params {
+        let filler = Filler { keeps_types, ..Filler::new(self, run) };
         let filled = |name: &String| {
             let value = &filler.params[name];
             let is_template = matches!(value, Value::Text(text) if text.contains('{'));
             let value = match is_template.then(|| filler.parameter(name)) {
+                Some(Filling::Number(text)) if keeps_types => {
+                    let text = Value::Text(text.fill(filling));
+                    text.spelled_number().unwrap_or(text)
+                }
                 Some(Filling::Text(text) | Filling::Number(text)) => Value::Text(text.fill(filling)),
                 Some(Filling::Value(value)) => value,
+                // Without quotes the script reads a number.
+                None if keeps_types && !self.invocation.spelling(name).quote => {
+                    value.spelled_number().unwrap_or_else(|| value.clone())
+                }
                 None => value.clone(),
             };
             (name.clone(), value)

@@ -107,6 +107,14 @@ fn check_texts(space: &Space, expression: &Expression, node: &Node) -> Parsed<()
         let givers = || space.parameters.iter().filter(|parameter| parameter.names().any(|own| own == name));
         // A constant may rule a value out, as after `--set space.optimizer=adam`.
         let may_be = |giver: &Parameter| !giver.is_axis() || giver.can_give(name, literal);
+        // The text "none" is not none, so that comparison would never match either.
+        let is_text_none = |giver: &Parameter| {
+            ["none", "None", "null"].into_iter().any(|text| giver.can_give(name, &Value::Text(text.to_owned())))
+        };
+        if *literal == Value::Null && givers().any(is_text_none) && !givers().any(may_be) {
+            let fault = node.fault_within(place, format!("`{}` is never none, since its values are text", short(name)));
+            return Err(fault.hint("put the value in quotes"));
+        }
         if matches!(literal, Value::Text(_)) && !givers().any(may_be) {
             let fault = node.fault_within(place, format!("`{}` is never {}", short(name), short(&literal.to_string())));
             return Err(givers().take(1).map(|giver| super::hints::values_hint(name, giver)).fold(fault, Fault::hint));

@@ -92,7 +92,7 @@ fn filled_params_show_constants_as_the_run_got_them() {
         search("[space]\nlr = 0.5\nname = 'run-{lr}'\nm = { sets = { a = { out = '{tune.dir}/{m}' } } }\nc = ['{lr}']");
     let params = spec.space.decode(&[], &Params::new());
     let run = RunFacts { trial: 0, run: 0, seed: 0, confirming: true, task: None, folder: "", params: &params };
-    let filled = serde_json::to_string(&spec.filled_params(run, &|_| "/dir".into())).unwrap();
+    let filled = serde_json::to_string(&spec.filled_params(run, &|_| "/dir".into(), false)).unwrap();
     assert_eq!(filled, r#"{"lr":0.5,"name":"run-0.5","m":"a","out":"/dir/a","c":"{lr}"}"#);
 }
 

@@ -96,6 +96,7 @@ fn a_bad_space_is_refused_at_its_place() {
         (format!("{ab}x.expr = 'a'\ny = {{ value = 1, when.x = 1 }}"), "`x` is an `expr`", "x"),
         (format!("{ab}x.expr = 'a'\n[[start]]\nx = 1"), "cannot be chosen", "x"),
         (format!("{ab}x.expr = 'a * 2'\n[tasks.sets]\none = {{ a = 1 }}"), "`a` depends on the task", "a"),
+        (format!("{ab}norm = ['none', 'batch']\nx.expr = 'if(norm == none, 1, 2)'"), "`norm` is never none", "none"),
         (format!("constraints = ['a * b']\n{ab}"), "must be true or false", "'a * b'"),
         (format!("constraints = ['opt != \"sdg\"']\n{ab}"), "`opt` is never sdg", "\"sdg\""),
         (format!("constraints = ['a > 0', 'b < 1e-4']\n{ab}"), "the tightest is `b < 1e-4`", "'b < 1e-4'"),

@@ -1,10 +1,11 @@
 //! Chooses seeds and sorts them into groups by the names that the user gave, and refuses a group that mixes unlike runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::bootstrap::Statistic;
 use super::dataset::{BuiltIn, Dataset, NamedStudy};
 use super::factor::{Factor, Level};
+use crate::space;
 use crate::study::{Purpose, Run, State};
 use crate::view::text;
 
@@ -42,7 +43,7 @@ impl Headings {
     /// Such as `ppo, lr=0.001`. Only text speaks for itself, so any other value gets its name.
     pub fn label(&self, key: usize) -> String {
         let part = |(name, level): (&String, &Level)| match &level.value {
-            Some(crate::space::Value::Text(text)) if text.parse::<f64>().is_err() => level.label.clone(),
+            Some(space::Value::Text(text)) if text.parse::<f64>().is_err() => level.label.clone(),
             _ => format!("{}={}", text::printable(name), level.label),
         };
         self.names.iter().zip(&self.keys[key]).map(part).collect::<Vec<_>>().join(", ")
@@ -92,6 +93,7 @@ impl Groups {
             members.entry(key).or_default().push(*seed);
         }
         refuse_mixtures(dataset, &members, &pooled, flag)?;
+        warnings.extend(leave_out_duplicates(dataset, &mut members));
         let outdated = chosen.iter().filter(|seed| dataset.seeds[**seed].is_outdated).count();
         if outdated > 0 {
             let (runs, name) =
@@ -140,6 +142,21 @@ fn leave_out_confirmations(dataset: &Dataset, chosen: &mut Vec<usize>) -> Option
     let (runs, name) = (before - chosen.len(), &dataset.factors[dataset.built_in(BuiltIn::Purpose)].name);
     let runs = (runs > 0).then(|| text::count(runs, "confirmation run"))?;
     Some(format!("Left out: {runs}. `--where {name}=confirm` shows confirmations in place of the other runs."))
+}
+
+/// A search may try the same values twice. On the same seed that is no second sample, and would narrow the interval.
+fn leave_out_duplicates(dataset: &Dataset, members: &mut BTreeMap<(usize, usize), Vec<usize>>) -> Option<String> {
+    let mut duplicates = 0;
+    for group in members.values_mut() {
+        let (before, mut seen) = (group.len(), HashSet::new());
+        group.retain(|seed| {
+            let seed = &dataset.seeds[*seed];
+            seed.score().is_none() || seen.insert((seed.study, seed.seed, space::identity(&seed.params)))
+        });
+        duplicates += before - group.len();
+    }
+    (duplicates > 0)
+        .then(|| format!("Left out: {} with the values and the seed of another.", text::count(duplicates, "run")))
 }
 
 /// The headings, and for each chosen seed the place of its key.

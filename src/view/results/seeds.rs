@@ -50,7 +50,8 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
     let mut seeds = Vec::new();
     for trial in &study.trials {
         let is_infeasible = !study.is_feasible(trial);
-        seeds.extend(trial.runs.iter().map(|id| study.run(*id)).map(|run| SeedResult {
+        let runs = trial.runs.iter().map(|id| study.run(*id)).filter(|run| run.is_current(&study.spec));
+        seeds.extend(runs.map(|run| SeedResult {
             study: place,
             params: study.run_params(run),
             trial: Some(trial.id),

@@ -9,7 +9,7 @@ use super::dataset::{Dataset, NamedStudy};
 use super::grouping::{GroupingError, Groups, Headings, ResultsQuery};
 use super::seeds::{SeedCounts, SeedResult};
 use crate::spec::{Direction, Task};
-use crate::study::aggregate;
+use crate::study::{Purpose, aggregate};
 use crate::view::text;
 
 /// With this many, the end of an interval moves by about 1% of the interval's width from one random seed to another.
@@ -73,12 +73,12 @@ impl ResultsTable {
         let scores = |row, column| seeds(row, column).filter_map(SeedResult::score);
         let given = given_ranges.iter().map(|(name, range)| Ok((find_column(&split, name)?, *range)));
         let given: BTreeMap<usize, [f64; 2]> = given.collect::<Result<_, GroupingError>>()?;
-        let range =
-            |column: usize| match given.get(&column) {
-                Some(range) => Ok(Some(*range)),
-                None => Ok(task_range(dataset, &split, column)?
-                    .or_else(|| span((0..height).flat_map(|row| scores(row, column))))),
-            };
+        let has_confirmations = members.values().flatten().any(|seed| dataset.seeds[*seed].purpose == Purpose::Confirm);
+        let range = |column: usize| match given.get(&column) {
+            Some(range) => Ok(Some(*range)),
+            None => Ok(task_range(dataset, &split, column, has_confirmations)?
+                .or_else(|| span((0..height).flat_map(|row| scores(row, column)).collect(), direction))),
+        };
         let ranges = (0..width).map(range).collect::<Result<Vec<_>, GroupingError>>()?;
         let summarise = |tasks: &[Vec<f64>], seeds| TableCell {
             summary: Summary::of(tasks, query.statistic, RESAMPLES),
@@ -143,14 +143,19 @@ fn find_column(columns: &Headings, name: &str) -> Result<usize, GroupingError> {
 
 /// The range that the study files declare for a column that is a task. A single study also lends the range that it
 /// works out itself, so that a row's aggregate agrees with its trial's score.
-fn task_range(dataset: &Dataset, columns: &Headings, column: usize) -> Result<Option<[f64; 2]>, GroupingError> {
+fn task_range(
+    dataset: &Dataset,
+    columns: &Headings,
+    column: usize,
+    has_confirmations: bool,
+) -> Result<Option<[f64; 2]>, GroupingError> {
     let ([name], [level]) = (columns.names.as_slice(), columns.keys[column].as_slice()) else { return Ok(None) };
     let range_in = |named: &NamedStudy| {
         let tasks = named.study.spec.tasks.as_ref()?;
         let is_meant = |task: &Task| task.params.get(name).zip(level.value.as_ref()).is_some_and(|(a, b)| a.same_as(b));
         let mut meant = tasks.tasks.iter().filter(|(_, task)| is_meant(task));
         let (task_name, task) = meant.next().filter(|_| meant.next().is_none())?;
-        if dataset.studies.len() == 1 { named.study.task_range(task_name) } else { task.range }
+        if dataset.studies.len() == 1 { named.study.range_for(task_name, has_confirmations) } else { task.range }
     };
     let mut ranges: Vec<[f64; 2]> =
         dataset.studies.iter().filter_map(range_in).filter(|[low, high]| low < high).collect();
@@ -164,9 +169,9 @@ fn task_range(dataset: &Dataset, columns: &Headings, column: usize) -> Result<Op
     }
 }
 
-/// The lowest and the highest score.
-fn span(scores: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
-    scores.map(|score| [score; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+fn span(mut scores: Vec<f64>, direction: Direction) -> Option<[f64; 2]> {
+    scores.sort_unstable_by(f64::total_cmp);
+    aggregate::extremes_without_outliers(&scores, direction)
 }
 
 /// A column with a single result has nothing to compare, and gets no marks. Nor does a cell that breaks `require`.
