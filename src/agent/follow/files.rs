@@ -60,7 +60,7 @@ pub struct FilePrefix {
 }
 
 impl FilePrefix {
-    fn read(path: &Path, length: u64) -> Option<Self> {
+    pub(super) fn read(path: &Path, length: u64) -> Option<Self> {
         let (file, size) = (File::open(path).ok()?, length.min(SAMPLE_BYTES as u64));
         let sample = |offset| {
             let mut bytes = vec![0; size as usize];

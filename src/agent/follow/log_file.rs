@@ -106,6 +106,10 @@ impl<'a> FileFormat for LogFiles<'a> {
         }
     }
 
+    fn moved(file: &mut Self::File, path: PathBuf) {
+        file.path = path;
+    }
+
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool {
         let is_settling = file.unsettled.as_ref().is_some_and(|(_, since)| since.elapsed() < SETTLING_TIME);
         if file.is_finished || (is_settling && !is_last) {

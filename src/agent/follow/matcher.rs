@@ -23,7 +23,7 @@ struct TextSearch<'a> {
     /// For a pattern that spans lines: the whole lines since its last match, and the last drawing of the next one.
     lines: String,
     open_line: String,
-    /// Lines were dropped since the last match, and the next one may have begun in them.
+    /// Lines were dropped since the last match, and the next one began in them.
     has_overflowed: bool,
 }
 
@@ -113,8 +113,9 @@ impl TextSearch<'_> {
         }
         if let Some(excess) = self.lines.len().checked_sub(LONGEST_SPAN + 1) {
             let newline = memchr::memchr(b'\n', &self.lines.as_bytes()[excess..]);
-            self.forget(newline.map_or(self.lines.len(), |offset| excess + offset + 1));
-            self.has_overflowed = true;
+            let length = newline.map_or(self.lines.len(), |offset| excess + offset + 1);
+            self.has_overflowed |= self.pattern.may_begin_in(&self.lines[..length]);
+            self.forget(length);
         }
         self.look_for_cut_match(self.lines.len(), found);
     }

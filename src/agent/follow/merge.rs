@@ -1,6 +1,9 @@
 //! Makes one curve of the files under a run's folder, or finds that they hold two for the same steps.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -20,6 +23,8 @@ pub trait FileFormat {
     /// The name of the series that the file is a part of.
     fn series(path: &Path) -> &Path;
     fn open(&self, folder: &Path, path: &Path, old: FilePrefix) -> Self::File;
+    /// The file is now at this absolute path.
+    fn moved(file: &mut Self::File, path: PathBuf);
     /// As `ReportReader::read`.
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool;
     /// Why the run fails when these two series overlap.
@@ -56,12 +61,19 @@ impl<File> FileSeries<File> {
     }
 }
 
+struct KnownFile {
+    first_path: PathBuf,
+    inode: u64,
+}
+
 pub struct FolderReader<'a, Format: FileFormat> {
     format: Format,
     set: &'a FileSet,
     folder: &'a Path,
     baseline: Baseline,
     series: BTreeMap<PathBuf, FileSeries<Format::File>>,
+    /// Every file that is read, by the path that it has now.
+    known: BTreeMap<PathBuf, KnownFile>,
     skips_lone_points: bool,
     /// `None` after the last search.
     next_search: Option<Instant>,
@@ -76,6 +88,7 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
             folder,
             baseline,
             series: BTreeMap::new(),
+            known: BTreeMap::new(),
             skips_lone_points: Format::SKIPS_LONE_POINTS,
             next_search: Some(Instant::now()),
             last_search_took: Duration::ZERO,
@@ -87,17 +100,40 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
         if !self.next_search.is_some_and(|due| is_last || due <= began) {
             return;
         }
-        for path in self.set.find(self.folder) {
-            let empty = || FileSeries { files: BTreeMap::new(), waiting: Vec::new(), range: None, points: 0 };
-            let series = self.series.entry(Format::series(&path).to_owned()).or_insert_with(empty);
-            series
-                .files
-                .entry(path)
-                .or_insert_with_key(|path| self.format.open(self.folder, path, self.baseline.of(path)));
-        }
+        let unknown = self.set.find(self.folder).into_iter().filter(|path| !self.known.contains_key(path));
+        let mut found: Vec<_> =
+            unknown.filter_map(|path| Some((self.folder.join(&path).metadata().ok()?, path))).collect();
+        // A copy is no longer than its original, which is thus known first.
+        found.sort_by_key(|(facts, path)| (Reverse(facts.len()), path.clone()));
+        found.into_iter().for_each(|(facts, path)| self.add_file(path, &facts));
         // One slow search may only mean that the machine is busy.
         let took = began.elapsed().min(std::mem::replace(&mut self.last_search_took, began.elapsed()));
         self.next_search = (!is_last).then(|| began + took * SEARCH_SHARE);
+    }
+
+    /// A script may rename its log folder when it is done, or copy it beside its best checkpoint. Neither is a new curve.
+    fn add_file(&mut self, path: PathBuf, facts: &Metadata) {
+        let namesakes = || self.known.iter().filter(|(known, _)| known.file_name() == path.file_name());
+        let former = namesakes().find(|(at, known)| known.inode == facts.ino() && !self.folder.join(at).exists());
+        if let Some((former, KnownFile { first_path, .. })) = former {
+            let series = self.series.get_mut(Format::series(first_path));
+            let file = series.and_then(|series| series.files.get_mut(first_path));
+            file.into_iter().for_each(|file| Format::moved(file, self.folder.join(&path)));
+            let known = self.known.remove(&former.clone());
+            return self.known.extend(known.map(|known| (path, known)));
+        }
+        // A file that only begins like another is looked at again in the next search.
+        let contents = FilePrefix::read(&self.folder.join(&path), facts.len());
+        if contents.is_some_and(|contents| namesakes().any(|(known, _)| contents.is_in(&self.folder.join(known)))) {
+            return;
+        }
+        let empty = || FileSeries { files: BTreeMap::new(), waiting: Vec::new(), range: None, points: 0 };
+        let series = self.series.entry(Format::series(&path).to_owned()).or_insert_with(empty);
+        let file = self.format.open(self.folder, &path, self.baseline.of(&path));
+        series.files.insert(path.clone(), file);
+        // A new file under the first name of one that has moved away takes its place.
+        self.known.values_mut().filter(|known| known.first_path == path).for_each(|known| known.first_path.clear());
+        self.known.insert(path.clone(), KnownFile { first_path: path, inode: facts.ino() });
     }
 
     fn overlap(&self) -> Option<String> {

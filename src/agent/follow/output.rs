@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::files::Baseline;
+use super::files::{Baseline, FilePrefix};
 use super::findings::{Findings, ReportReader, TURN_BYTES};
 use super::matcher::Matcher;
 use super::pattern::Pattern;
 use crate::agent::logs::GrowingFile;
-use crate::wire::Step;
+use crate::wire::{Doubt, Step};
 
 /// A bar's latest drawing has no line end until the next one. It counts as whole once it has stood this long.
 const DRAWN_TIME: Duration = Duration::from_millis(200);
@@ -25,6 +25,8 @@ pub struct OutputReader<'a> {
     log: GrowingFile,
     /// The log is read up to here only to count the matches of the attempts that this one resumes.
     own_start: u64,
+    /// What the log held when it was last read.
+    seen: FilePrefix,
     last_output: Instant,
     /// The silence before the latest output.
     last_pause: Duration,
@@ -40,6 +42,7 @@ impl<'a> OutputReader<'a> {
         let log = GrowingFile { path, offset: if goes_on_counting { 0 } else { baseline.log_offset } };
         Self {
             own_start: baseline.log_offset,
+            seen: FilePrefix::read(&log.path, log.offset).unwrap_or_default(),
             pattern,
             matcher: Matcher::new(pattern),
             log,
@@ -64,18 +67,25 @@ impl<'a> OutputReader<'a> {
 
 impl ReportReader for OutputReader<'_> {
     fn read(&mut self, is_last: bool, found: &mut Findings) -> bool {
-        let mut bytes = Vec::new();
-        let old_bytes = self.own_start.saturating_sub(self.log.offset).min(TURN_BYTES as u64);
-        if old_bytes > 0 && self.log.read(old_bytes as usize, &mut bytes) > 0 {
+        let (mut bytes, old_bytes) = (Vec::new(), self.own_start.saturating_sub(self.log.offset));
+        self.log.read(if old_bytes > 0 { old_bytes.min(TURN_BYTES as u64) as usize } else { TURN_BYTES }, &mut bytes);
+        // This check comes after the read, so that it notices a change during it.
+        if !self.seen.is_in(&self.log.path) && self.log.path.exists() {
+            (self.log.offset, self.own_start, self.seen) = (0, 0, FilePrefix::default());
+            let text = "its output was overwritten, so reports may be missing; `> /dev/stderr` and `> /dev/stdout` do \
+                        that, so write `>&2` or `>>`";
+            found.doubt(Doubt { topic: "output-overwritten".into(), text: text.into(), dropped: 0 });
+            return true;
+        }
+        self.seen.extend(&bytes);
+        if old_bytes > 0 && !bytes.is_empty() {
             self.matcher.feed(&bytes, &mut Findings::default());
             if self.log.offset == self.own_start {
                 self.matcher.finish(&mut Findings::default());
             }
             return true;
         }
-        // The log may be emptied later, and is then read from its start.
-        self.own_start = 0;
-        if self.log.read(TURN_BYTES, &mut bytes) > 0 {
+        if !bytes.is_empty() {
             (self.last_pause, self.last_output, self.is_peeked) = (self.last_output.elapsed(), Instant::now(), false);
             self.timed(|matcher| matcher.feed(&bytes, found));
             return true;

@@ -16,11 +16,14 @@ const UNUSUAL_REWARD: &str = concat!(
     r"|[A-Za-z0-9_.]*[(\[]+[-+]?[0-9][^)\]\n]*[)\]]+"
 );
 /// The spellings that `\d+` misses in a step.
-const UNUSUAL_STEP: &str = r"[0-9]+(?:\.[0-9]+)?(?:[eE]\+?[0-9]+|[kKM])|[0-9]+\.[0-9]+|[0-9]{1,3}(?:[,_][0-9]{3})+";
-/// What `\d+\.\d+` misses. Output is full of such numbers, so they are looked for only after a label.
+const UNUSUAL_STEP: &str = r"[0-9]+(?:\.[0-9]+)?(?:[eE]\+?[0-9]+|[kKM])|[0-9]{1,3}(?:[,_][0-9]{3})+";
+/// This is not looked for with `step_pattern`, which is too short to tell `epoch 1.5` from `time per epoch 1.5`.
+const FRACTIONAL_STEP: &str = r"[0-9]+\.[0-9]+";
+/// What `\d+\.\d+` misses. Output is full of such numbers, so they are looked for only after a label, and only
+/// by a pattern of one line, where they cannot use up the text of a true match.
 const PLAIN_REWARD: &str = r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+";
 /// A line that is printed while a tqdm bar is up begins where the bar ends, as in `[00:01<00:02, 3.1it/s]`.
-const LINE_START: &str = r"(?:^|\[[0-9:]+<[^\]\n]*\] *)";
+const LINE_START: &str = r"(?:^|\[[0-9:]+[<,][^\]\n]*\])";
 const SPELLING_ADVICE: &str = "only because of how a number is written; `\\S+` in its groups takes any spelling";
 
 /// A name and its separator, as a pattern has them just before its `reward` group.
@@ -36,8 +39,8 @@ pub struct Pattern {
     widened: Regex,
     /// As it is written, and widened.
     step_regex: Option<[Regex; 2]>,
-    /// The reward with its label alone, where the pattern has it on a later line than its start.
-    later_reward: Option<Regex>,
+    /// The pattern up to its step, and its reward with the label, where it has them in that order.
+    ends: Option<[Regex; 2]>,
     pub spans_lines: bool,
 }
 
@@ -50,22 +53,34 @@ impl Pattern {
             let regex = RegexBuilder::new(pattern).multi_line(true).build();
             regex.map_err(|error| format!("`metric.{key}` is not a regex: {error}"))
         };
-        let exact_and_widened = |key: &str, pattern: &str, rewards: &str| {
+        let exact_and_widened = |key: &str, pattern: &str, rewards: &str, steps: &str| {
             let as_written = compile(key, pattern)?;
-            let pattern = pattern.strip_prefix('^').map_or(pattern.to_owned(), |rest| format!("{LINE_START}{rest}"));
+            let pattern = pattern
+                .trim_start_matches("(?m)")
+                .strip_prefix('^')
+                .map_or(pattern.to_owned(), |rest| format!("{LINE_START}{rest}"));
             let regex = compile(key, &pattern).unwrap_or(as_written);
-            let widened = compile(key, &widen(&widen(&pattern, "reward", rewards), "step", UNUSUAL_STEP));
+            let widened = compile(key, &widen(&widen(&pattern, "reward", rewards), "step", steps));
             Ok::<_, String>([regex.clone(), widened.unwrap_or(regex)])
         };
         let label = LABEL.captures(pattern).and_then(|found| found.get(1));
-        let rewards = label.map_or(UNUSUAL_REWARD.to_owned(), |_| format!("{UNUSUAL_REWARD}|{PLAIN_REWARD}"));
-        let [regex, widened] = exact_and_widened("pattern", pattern, &rewards)?;
-        let later_label = label.filter(|label| spans_lines(&pattern[..label.start()]));
+        let rewards = match label.is_some() && !spans_lines(pattern) {
+            true => format!("{UNUSUAL_REWARD}|{PLAIN_REWARD}"),
+            false => UNUSUAL_REWARD.to_owned(),
+        };
+        let [regex, widened] =
+            exact_and_widened("pattern", pattern, &rewards, &format!("{UNUSUAL_STEP}|{FRACTIONAL_STEP}"))?;
+        let ends = |label: regex::Match| {
+            let (_, step_end) = group_bounds(pattern, "step").filter(|(_, end)| *end < label.start())?;
+            let start = compile("pattern", &pattern[..=step_end]).ok()?;
+            Some([start, Regex::new(&format!(r"{}-?[0-9]\S*", label.as_str())).ok()?])
+        };
+        let step_regex = step_pattern.map(|pattern| exact_and_widened("step_pattern", pattern, "", UNUSUAL_STEP));
         Ok(Self {
             written: pattern.to_owned(),
             widened,
-            step_regex: step_pattern.map(|pattern| exact_and_widened("step_pattern", pattern, "")).transpose()?,
-            later_reward: later_label.and_then(|label| Regex::new(&format!(r"{}-?[0-9]\S*", label.as_str())).ok()),
+            step_regex: step_regex.transpose()?,
+            ends: label.and_then(ends),
             spans_lines: spans_lines(pattern),
             regex,
         })
@@ -82,7 +97,12 @@ impl Pattern {
 
     /// The first reward that could be the end of a match over several lines.
     pub fn find_later_reward<'a>(&self, text: &'a str) -> Option<regex::Match<'a>> {
-        self.later_reward.as_ref()?.find(text)
+        self.ends.as_ref()?[1].find(text)
+    }
+
+    /// Whether such a match could begin in the text.
+    pub fn may_begin_in(&self, text: &str) -> bool {
+        self.ends.as_ref().is_some_and(|[start, _]| start.is_match(text))
     }
 
     /// The first place that looks like a report.
@@ -143,7 +163,7 @@ impl Pattern {
             let entry = self.entry(searched, &captures, reward.range(), &latest);
             if is_exact {
                 entries.push(entry);
-            } else if entry.value.is_some() {
+            } else if entry.value.is_some() && !is_other_setting(searched, whole.start(), reward.as_str()) {
                 let text = format!("`metric.pattern` missed {} {SPELLING_ADVICE}", quoted(whole.as_str()));
                 entries.push(LogEntry { step: entry.step, ..LogEntry::dropped("pattern-too-narrow", text) });
             }
@@ -217,21 +237,32 @@ fn around(text: &str, group: Range<usize>) -> &str {
     &text[group.start - before.map(char::len_utf8).sum::<usize>()..group.end + after.map(char::len_utf8).sum::<usize>()]
 }
 
-/// Lets the named group match `more` as well.
-fn widen(pattern: &str, name: &str, more: &str) -> String {
-    let widened = || {
-        let opener = format!("<{name}>");
-        let (head, rest) = pattern.split_at(pattern.find(&opener)? + opener.len());
-        // The group ends at the first `)` that has a whole regex before it.
-        let (end, _) = rest.match_indices(')').find(|(end, _)| Regex::new(&rest[..*end]).is_ok())?;
-        Some(format!("{head}(?:{})|{more}{}", &rest[..end], &rest[end..]))
-    };
-    widened().unwrap_or_else(|| pattern.to_owned())
+/// Whether a match with a plain whole number begins inside a word, as `reward=10` does in `clip_reward=10`.
+fn is_other_setting(text: &str, start: usize, reward: &str) -> bool {
+    text[..start].ends_with(|last: char| last.is_alphanumeric() || last == '_') && reward.parse::<u64>().is_ok()
 }
 
-/// Whether the pattern holds a newline, written either way, or turns the `s` flag on.
+/// Where the named group's contents begin and end.
+fn group_bounds(pattern: &str, name: &str) -> Option<(usize, usize)> {
+    let opener = format!("<{name}>");
+    let start = pattern.find(&opener)? + opener.len();
+    // The group ends at the first `)` that has a whole regex before it.
+    let mut ends = pattern[start..].match_indices(')').map(|(length, _)| start + length);
+    Some((start, ends.find(|end| Regex::new(&pattern[start..*end]).is_ok())?))
+}
+
+/// Lets the named group match `more` as well.
+fn widen(pattern: &str, name: &str, more: &str) -> String {
+    let widened = |(start, end)| format!("{}(?:{})|{more}{}", &pattern[..start], &pattern[start..end], &pattern[end..]);
+    group_bounds(pattern, name).map_or_else(|| pattern.to_owned(), widened)
+}
+
+/// Whether the pattern holds a newline, written either way, or turns the `s` flag on. That of `[^\n]` does not count.
 fn spans_lines(pattern: &str) -> bool {
-    let unescaped = pattern.replace(r"\\", "").replace(r"\(", "");
+    let unescaped = pattern.replace(r"\\", "").replace(r"\(", "").replace(r"\[", "").replace(r"\]", "");
+    let mut parts = unescaped.split("[^");
+    let first = parts.next().unwrap_or_default();
+    let outside: String = [first].into_iter().chain(parts.filter_map(|part| Some(part.split_once(']')?.1))).collect();
     let sets_flag = |group: &str| group.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 's');
-    unescaped.contains(r"\n") || unescaped.trim_end().contains('\n') || unescaped.split("(?").skip(1).any(sets_flag)
+    outside.contains(r"\n") || outside.trim_end().contains('\n') || outside.split("(?").skip(1).any(sets_flag)
 }

@@ -1,7 +1,7 @@
 //! `[metric] tensorboard`: reads one tag's scalars from event files as they grow.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::events::{Stopped, Tagged, read_records, tagged_values};
 use super::files::FilePrefix;
@@ -109,6 +109,10 @@ impl<'a> FileFormat for EventFiles<'a> {
         let growing = GrowingFile { path: folder.join(path), offset: 0 };
         let old = (old.length > 0).then_some(old);
         EventFile { growing, tags, next: Stopped::Needs(0), old, has_tag: false, damaged_records: 0 }
+    }
+
+    fn moved(file: &mut Self::File, path: PathBuf) {
+        file.growing.path = path;
     }
 
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool {

@@ -6,7 +6,6 @@
 mod folder;
 mod inputs;
 mod messages;
-mod output_pipe;
 mod postmortem;
 mod program;
 mod tree;
@@ -14,8 +13,6 @@ mod waiting;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
-
-use rustix::process::Pid;
 
 pub use messages::{
     CommandOutcome, CommandRules, CommandSpec, FolderRequest, FolderStamp, FromSupervisor, StopRequest,
@@ -26,10 +23,9 @@ use super::follow::Baseline;
 use super::platform::{self, MemoryKills};
 use super::scratch::Scratch;
 use super::{deadline, signals};
-use crate::wire::{Exit, ReportSource};
+use crate::wire::Exit;
 use folder::HeldFolder;
 use inputs::{SupervisorInput, SupervisorInputs};
-use output_pipe::OutputPipe;
 use program::SearchPaths;
 use waiting::CommandEnd;
 
@@ -120,14 +116,6 @@ impl Supervisor {
         }
     }
 
-    fn spawn(&self, folder: &HeldFolder, command: &CommandSpec) -> Result<(Pid, Option<OutputPipe>), String> {
-        let is_piped = matches!(command.rules.reports, ReportSource::Pattern { .. });
-        let opened = is_piped.then(|| OutputPipe::open(folder.log())).transpose();
-        let (pipe, input) = opened.map_err(|error| format!("cannot make a pipe for its output: {error}"))?.unzip();
-        let output = input.as_ref().unwrap_or(folder.log());
-        Ok((program::spawn(command, folder.resumed, &self.search_paths, output)?, pipe))
-    }
-
     fn run(&mut self, folder: &HeldFolder, command: &CommandSpec) -> CommandOutcome {
         if command.workdir.starts_with(folder.path()) && command.workdir != folder.path() {
             // The user cannot make a `workdir` inside a new folder. If this fails, the spawn says so.
@@ -136,8 +124,8 @@ impl Supervisor {
         let log_offset = folder.log_length();
         let baseline = Baseline::record(folder.path(), log_offset, folder.resumed, &command.rules.reports);
         let kills_before = self.memory_kills.count();
-        let (leader, pipe) = match self.spawn(folder, command) {
-            Ok(spawned) => spawned,
+        let leader = match program::spawn(command, folder.resumed, &self.search_paths, folder.log()) {
+            Ok(leader) => leader,
             Err(cause) => {
                 folder.note(&cause);
                 return CommandOutcome::not_started(cause);
@@ -146,8 +134,6 @@ impl Supervisor {
         self.inputs.send(&FromSupervisor::Spawned(baseline));
         let CommandEnd { exit, was_stopped, interrupted, warning } =
             waiting::await_end(leader, &mut self.inputs, &self.settings, &command.rules);
-        let unwritten = pipe.and_then(|pipe| pipe.close().err());
-        let unwritten = unwritten.map(|error| format!("cannot write {}: {error}", folder.path().display()));
         folder.restore_files();
 
         let ending = folder.log_ending(log_offset);
@@ -155,7 +141,7 @@ impl Supervisor {
         let kernel_killed = || postmortem::was_killed(&exit, &ending) && self.memory_kills.count() > kills_before;
         CommandOutcome {
             out_of_memory: failed && (postmortem::says_out_of_memory(&ending) || kernel_killed()),
-            cannot_write: unwritten.or_else(|| failed.then(|| folder.fullness()).flatten()),
+            cannot_write: failed.then(|| folder.fullness()).flatten(),
             exited_unasked: !was_stopped && !interrupted,
             tail: postmortem::tail(&ending),
             interrupted,

@@ -73,8 +73,15 @@ fn a_lone_point_does_not_replace_the_curve_of_an_earlier_attempt() {
 }
 
 #[test]
+fn a_copy_of_an_event_file_is_no_second_curve() {
+    let (steps, found) = read_folders("r", &[("best", file(&[1, 2])), ("logs", file(&[1, 2, 3]))]);
+    assert_eq!((steps, found.unreadable), (vec![1.0, 2.0, 3.0], None));
+}
+
+#[test]
 fn folders_that_overlap_are_refused_unless_the_tag_names_one() {
-    for (first, second) in [(file(&[0, 1]), file(&[0, 1])), (file(&[2, 6]), file(&[4])), (file(&[0]), file(&[0]))] {
+    let other = |steps: &[u8]| steps.iter().flat_map(|step| record(&event(*step, 0.25))).collect::<Vec<u8>>();
+    for (first, second) in [(file(&[0, 1]), other(&[0, 1])), (file(&[2, 6]), file(&[4])), (file(&[0]), other(&[0]))] {
         let (steps, found) = read_folders("r", &[("fit/train", first), ("fit/val", second)]);
         let cause = found.unreadable.unwrap();
         assert!(
