@@ -59,7 +59,7 @@ impl LiveAttempt {
             started: None,
             last_report: None,
             stop: None,
-            scorer: Scorer::new(&study.spec, study.ladder_of(study.run(run))),
+            scorer: Scorer::of_run(study, study.run(run)),
             metrics: LatestMetrics::default(),
             next_check: None,
             params,
@@ -154,10 +154,11 @@ impl LiveAttempt {
     fn on_report(&mut self, recorder: &mut Recorder, report: &Report, by_socket: bool) -> bool {
         let &Report(step, reward, _) = report;
         self.last_report = Some(recorder.now);
-        if !self.earlier.is_empty()
-            && let Some(warning) = warnings::counted_anew(&recorder.study, step).filter(|_| !by_socket)
-        {
-            self.warn(recorder, warning);
+        if !self.earlier.is_empty() && !by_socket && recorder.study.spec.metric.source.counts_steps() {
+            if step == Step::whole(1) || self.next_check.is_some() {
+                self.warn(recorder, warnings::counted_after_resume(step));
+            }
+            self.exempt_from_rungs();
         }
         self.take_over_at(step, &recorder.study.spec.metric);
         // Which report is a step's last is known only when the next step comes.
@@ -169,13 +170,15 @@ impl LiveAttempt {
                 return false;
             }
         }
+        // The socket's default holds beside a `pattern` or a file too.
+        let keeps_first =
+            (by_socket || self.scorer.repeats() == Repeats::First) && recorder.study.spec.metric.repeats.is_none();
         match self.scorer.latest_report() {
             Some((latest, _)) if step < latest => {
                 self.warn_of_dropped(recorder, warnings::STEP_ORDER, || warnings::step_went_back(latest, step));
                 return true;
             }
-            // The socket's default holds beside a `pattern` or a file too.
-            Some((latest, first)) if step == latest && by_socket && recorder.study.spec.metric.repeats.is_none() => {
+            Some((latest, first)) if step == latest && keeps_first => {
                 if Reward(first) != reward {
                     self.warn_of_dropped(recorder, warnings::REPEATS, || warnings::repeated(step, first, reward.0));
                 } else if let Some((name, first, again)) = self.metrics.conflict(&recorder.study.spec.metric, report) {

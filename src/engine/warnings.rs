@@ -3,7 +3,6 @@
 use super::recorder::Recorder;
 use crate::primitives::Step;
 use crate::study::{Purpose, Run, RunId, Study, Warning};
-use crate::wire::ReportSource;
 
 pub const STEP_ORDER: &str = "step_order";
 pub const STEP_UNITS: &str = "step_units";
@@ -30,16 +29,13 @@ pub fn repeated_metric(step: Step, name: &str, first: f64, again: f64) -> String
     format!("for `{name}`, {}", repeated(step, first, again))
 }
 
-/// For the first report of an attempt that resumes others which had reported.
-pub fn counted_anew(study: &Study, step: Step) -> Option<Warning> {
-    let is_counted = matches!(study.spec.metric.source, ReportSource::File { step: None, .. });
-    let text = "it resumed with a new file, whose rows are counted from 1 again and replace the earlier reports; name a \
-                column in `[metric] step`";
-    (is_counted && step == Step::whole(1)).then(|| Warning {
-        topic: "counted_anew".into(),
-        text: text.into(),
-        dropped: 0,
-    })
+/// A count cannot tell how far back the checkpoint was. `step` is that of the resumed attempt's first report.
+pub fn counted_after_resume(step: Step) -> Warning {
+    let text = format!(
+        "it resumed, and its next report was counted as step {step}, which may be wrong, so it met no further rung; let \
+         `[metric]` read the script's own step"
+    );
+    Warning { topic: "counted_after_resume".to_owned(), text, dropped: 0 }
 }
 
 /// The step at which a run is meant to end.

@@ -36,7 +36,11 @@ impl Discordance {
     /// reached.
     pub fn at(study: &Study, judged: &Run, rung: Step, weights: PairWeights) -> Self {
         let latest = study.runs.iter().rev().take(RUNS_SEARCHED).filter(|run| run.task == judged.task);
-        let paths: Vec<_> = latest.filter_map(|run| checkpoints_from(run, rung)).take(RUNS_COMPARED).collect();
+        let path = |run: &Run| match weights {
+            PairWeights::ByReach(_) if has_broken_down(run) => broken_down_from(study, run, rung),
+            _ => checkpoints_from(run, rung),
+        };
+        let paths: Vec<_> = latest.filter_map(path).take(RUNS_COMPARED).collect();
         let mut record = Self { overturned: 0.0, compared: 0.0 };
         for (index, one) in paths.iter().enumerate() {
             for other in &paths[..index] {
@@ -66,6 +70,21 @@ impl Discordance {
         let runs = (1.0 + (1.0 + 8.0 * self.compared).sqrt()) / 2.0;
         (prior_runs * prior + 2.0 * self.overturned / (runs - 1.0).max(f64::EPSILON)) / (prior_runs + runs)
     }
+}
+
+fn has_broken_down(run: &Run) -> bool {
+    run.state == State::Failed
+        || (run.state == State::Pruned && run.verdicts.last().is_some_and(|at| at.value.finite().is_none()))
+}
+
+/// A run that diverges or crashes after the rung is behind all others from there on. Settings that learn fastest are
+/// the likeliest to diverge, so leaving such runs out would make the rung look safe.
+fn broken_down_from(study: &Study, run: &Run, rung: Step) -> Option<Vec<Checkpoint>> {
+    let verdict = run.verdicts.iter().find(|verdict| verdict.rung == rung)?;
+    let first = Checkpoint { rung: Some(rung), step: verdict.step, value: verdict.value.finite()? };
+    let later_rungs = study.ladder_of(run)?.brackets.first()?.iter().filter(|later| **later > rung);
+    let worst = |rung| Checkpoint { rung, step: Step::MAX, value: study.spec.direction.upward(f64::NEG_INFINITY) };
+    Some([first].into_iter().chain(later_rungs.copied().map(Some).chain([None]).map(worst)).collect())
 }
 
 /// `None` unless the run got further than the rung.

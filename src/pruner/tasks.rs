@@ -10,8 +10,8 @@
 
 use super::rivals;
 use crate::spec::{Aggregate, Direction, Tasks};
-use crate::study::aggregate::{mean, normalised, over_tasks};
-use crate::study::{Purpose, Run, State, Study, Trial, Verdict};
+use crate::study::aggregate::{extremes_without_outliers, mean, normalised, over_tasks};
+use crate::study::{Pool, Purpose, Run, State, Study, Trial, Verdict};
 
 /// A trial goes on while it can still get among this many leaders, since their scores may be lucky.
 const LEADERS: usize = 3;
@@ -33,8 +33,9 @@ pub fn spares(study: &Study, run: &Run, verdict: &Verdict) -> bool {
     let Some((task, value)) = run.task.as_deref().zip(verdict.value.finite()) else { return false };
     let result = || {
         // A value at a rung is no final score, so it stands for the score at the same place among the task's.
-        let ([low, high], at_rung) = (extremes(study.task_pool(task).ascending())?, study.pool_of(run, verdict.rung));
-        let place = normalised(value, extremes(at_rung.ascending())?).clamp(0.0, 1.0);
+        let range = |pool: &Pool| extremes_without_outliers(pool.ascending(), study.spec.direction);
+        let [low, high] = range(study.task_pool(task))?;
+        let place = normalised(value, range(study.pool_of(run, verdict.rung))?).clamp(0.0, 1.0);
         let beats = 1.0 - f64::from(verdict.rank - 1) / f64::from(verdict.of.max(2) - 1);
         Some((task, TaskResult { score: low * (1.0 - place) + high * place, beats }))
     };

@@ -53,7 +53,7 @@ impl TestStudy {
 
     pub fn attempt(&mut self, run: RunId) -> TestRun {
         self.apply(Event::AttemptStarted { run, host: String::new(), place: Placement::default() });
-        TestRun { run, scorer: Scorer::new(&self.study.spec, self.study.ladder.as_ref()) }
+        TestRun { run, scorer: Scorer::of_run(&self.study, self.study.run(run)) }
     }
 
     pub fn measure(&mut self, training: &TestRun, name: &str, value: f64) {

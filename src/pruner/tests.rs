@@ -193,6 +193,17 @@ fn auto_is_not_fooled_by_rungs_that_agree_only_with_each_other() {
 }
 
 #[test]
+fn auto_does_not_trust_a_rung_whose_leaders_diverge() {
+    let mut tuning = with_pruner("max_step = 10");
+    let curve = |[level, ..]: [f64; 3]| [vec![level; 3], vec![if level > 0.6 { NAN } else { level }; 7]].concat();
+    completions(&mut tuning, 60, curve);
+    let best =
+        tuning.study.runs.iter().filter_map(|run| run.verdicts.first()?.value.finite()).filter(|level| *level <= 0.6);
+    let winner = tuning.study.trial_score(tuning.study.trial(tuning.study.ranking()[0]));
+    assert!((winner.unwrap() - best.fold(0.0, f64::max)).abs() < 1e-9, "{winner:?}");
+}
+
+#[test]
 fn auto_prunes_at_the_later_rung_that_predicts_and_not_before() {
     let mut tuning = with_pruner("max_step = 10");
     completions(&mut tuning, 200, |[one, other, level]| [vec![one, other], vec![level; 8]].concat());

@@ -6,9 +6,9 @@ mod tests;
 
 use std::borrow::Cow;
 
-use super::{Ladder, Progress};
+use super::{Progress, Run, Study};
 use crate::primitives::{Repeats, Reward, Step};
-use crate::spec::{Direction, Metric, Score, Spec};
+use crate::spec::{Direction, Metric, Score};
 use means::{Tail, Window};
 
 /// The part of the reports that `Progress::smoothed` averages.
@@ -35,8 +35,14 @@ pub struct Scorer {
 }
 
 impl Scorer {
-    pub fn new(spec: &Spec, ladder: Option<&Ladder>) -> Self {
-        Self::with_rules(spec.direction, &spec.metric, ladder.and_then(|ladder| ladder.tail_share))
+    pub fn of_run(study: &Study, run: &Run) -> Self {
+        let (spec, tail_share) = (&study.spec, study.ladder_of(run).and_then(|ladder| ladder.tail_share));
+        let scorer = Self::with_rules(spec.direction, &spec.metric, tail_share);
+        // Format 1 kept only the first report of a step, and a study's later runs must be scored like its earlier ones.
+        // It did not mark a first attempt as fresh.
+        let first_attempt = study.runs.iter().find_map(|run| run.attempts.first());
+        let keeps_first = spec.metric.repeats.is_none() && first_attempt.is_some_and(|attempt| !attempt.place.fresh);
+        if keeps_first { Self { repeats: Repeats::First, ..scorer } } else { scorer }
     }
 
     fn with_rules(direction: Direction, metric: &Metric, tail_share: Option<f64>) -> Self {

@@ -122,3 +122,14 @@ pub enum ReportSource {
         step: Option<String>,
     },
 }
+
+impl ReportSource {
+    /// Whether it reads no step, and numbers the reports instead.
+    pub fn counts_steps(&self) -> bool {
+        match self {
+            Self::Pattern { pattern, step_pattern } => step_pattern.is_none() && !pattern.contains("<step>"),
+            Self::File { step, .. } => step.is_none(),
+            Self::Socket | Self::Tensorboard(_) => false,
+        }
+    }
+}

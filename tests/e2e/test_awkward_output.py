@@ -1,4 +1,4 @@
-"""Scripts that redirect, filter, replace or resume their output still get their whole curve read."""
+"""Scripts that filter, replace or resume their output get their whole curve read, or a lasting warning."""
 
 import pytest
 from shell_studies import GRID, best, run, study, warnings
@@ -6,6 +6,7 @@ from shell_studies import GRID, best, run, study, warnings
 LOSS = GRID + "direction = 'minimize'\nspace.x = [1]\nmetric.score = 'best'\n"
 PATTERN = r"metric.pattern = 'step (?<step>\d+) loss (?<reward>\S+)'"
 RESUMES = "\nrun = { checkpoints = true, retries = 1 }"
+STORED = 'grep -qs {} "$TUNE_DIR"/../../curves/*'
 
 
 def curve(project):
@@ -15,8 +16,6 @@ def curve(project):
 @pytest.mark.parametrize(
     "script",
     [
-        'for step in 1 2 3; do echo "step $step loss 0.$step"; done; echo careful > /dev/stderr',
-        'for step in 1 2 3; do echo "step $step loss 0.$step" | tee /dev/stderr > /dev/null; done',
         'rm -r "$TUNE_DIR"; mkdir "$TUNE_DIR"; for step in 1 2 3; do echo "step $step loss 0.$step"; done',
         'for step in 1 2 3; do echo "step $step loss 0.$step"; done | (sleep 0.1; cat) &',
     ],
@@ -26,6 +25,38 @@ def test_no_printed_report_is_lost(project, script):
     run(project)
     assert (curve(project), warnings(project)) == ([[1, 0.1], [2, 0.2], [3, 0.3]], "")
     assert "step 1 loss 0.1" in project.tune("logs", "study.toml", 0).stdout
+
+
+def test_output_that_is_overwritten_is_read_on_with_a_lasting_warning(project):
+    script = f"""
+        echo "step 1 loss 0.1"
+        until {STORED.format(0.1)}; do sleep 0.05; done
+        echo "step 2 loss 0.2" > /dev/stderr
+    """
+    study(project, script, LOSS + PATTERN)
+    run(project)
+    assert curve(project) == [[1, 0.1], [2, 0.2]] and "its output was overwritten" in warnings(project)
+
+
+@pytest.mark.parametrize("command", ["mv", "cp -r"])
+def test_a_log_folder_that_is_renamed_or_copied_is_no_second_curve(project, command):
+    script = f"""
+        cd "$TUNE_DIR"; mkdir live; printf "step,loss\\n1,0.1\\n" > live/m.csv
+        until {STORED.format(0.1)}; do sleep 0.05; done
+        echo 2,0.2 >> live/m.csv; {command} live best
+    """
+    study(project, script, LOSS + "metric.file = '*/m.csv'\nmetric.reward = 'loss'\nmetric.step = 'step'")
+    run(project)
+    assert (curve(project), warnings(project)) == ([[1, 0.1], [2, 0.2]], "")
+
+
+def test_a_run_with_counted_steps_is_not_pruned_after_a_resume(project):
+    script = "for loss in 9 8 7 6; do echo loss $loss$x; [ $loss$x$TUNE_ATTEMPT = 811 ] && exit 1; done; exit 0"
+    pruner = "pruner = { kind = 'asha', min_step = 3, max_step = 4 }\nmetric.pattern = 'loss (?<reward>.+)'"
+    keys = "direction = 'minimize'\ntrials = 2\nspace.x = { int = [1, 5] }\nstart = [{ x = 5 }, { x = 1 }]"
+    study(project, script, f"{keys}\n{pruner}{RESUMES}")
+    run(project)
+    assert best(project)["score"] == 61 and "counted as step 3" in warnings(project)
 
 
 def test_counted_matches_go_on_counting_after_a_resume(project):
@@ -39,7 +70,7 @@ def test_counted_rows_of_a_new_file_after_a_resume_are_a_lasting_warning(project
     script = 'printf "loss\\n9\\n1\\n" > "$TUNE_DIR/$TUNE_ATTEMPT.csv"; [ $TUNE_ATTEMPT = 2 ]'
     study(project, script, LOSS + "metric.file = '*.csv'\nmetric.reward = 'loss'" + RESUMES)
     run(project)
-    assert "counted from 1 again" in warnings(project)
+    assert "counted as step 1" in warnings(project)
 
 
 def test_a_file_that_holds_only_the_latest_object_is_followed_with_a_warning(project):

@@ -65,3 +65,12 @@ def test_the_latest_fixture_has_every_event_and_new_lines_follow_the_schema(proj
         assert lines[0] == {"format": int(FIXTURES[-1].name)}
         for line in lines:
             validator.validate(line)
+
+
+def test_a_study_of_format_1_goes_on_keeping_the_first_report_of_a_step(project):
+    lay_out(project, FIXTURES[0])
+    project.write("train.sh", "echo step 1 reward 2; echo step 1 reward 12")
+    pattern = r"metric.pattern='step (?<step>\d+) reward (?<reward>\d+)'"
+    project.tune("study.toml", "--set", "trials=14", "--set", pattern, "--accept-changes")
+    assert project.export()["trials"][-1]["score"] == 2
+    assert "only the first counts" in project.tune("status", "study.toml", "--json").stdout
