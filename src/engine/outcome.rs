@@ -73,7 +73,9 @@ fn crash(plain: Reason, ended: &Ended) -> Reason {
 
 fn silence(spec: &Spec) -> String {
     match spec.metric.source {
-        ReportSource::Socket => "exit code 0, but it never called `report`; call it, or set `[metric] pattern`",
+        ReportSource::Socket => {
+            "exit code 0, but it never called `report`; call it as rank 0, or set `[metric] pattern`"
+        }
         _ => "exit code 0, but no report was found",
     }
     .to_owned()

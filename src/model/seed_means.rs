@@ -101,7 +101,14 @@ impl SeedMeans {
 pub fn is_noiseless(trials: &[CompletedTrial]) -> bool {
     let pairs = || trials.iter().flat_map(|trial| trial.seeds.iter().zip(trial.seeds.iter().skip(1)));
     let has_same_curves = pairs().all(|(one, other)| one.fingerprint == other.fingerprint);
-    let needed = if has_same_curves { 1 } else { TIES_THAT_RULE_OUT_NOISE };
+    // A curve that other trials have too is a ceiling, as when a script reports only a final score.
+    let is_shared = |seed: &SeedOutcome| {
+        let has_it = |trial: &&CompletedTrial| {
+            (trial.seeds[0].fingerprint, trial.seeds[0].score) == (seed.fingerprint, seed.score)
+        };
+        trials.iter().filter(has_it).nth(1).is_some()
+    };
+    let needed = if has_same_curves && !pairs().all(|(one, _)| is_shared(one)) { 1 } else { TIES_THAT_RULE_OUT_NOISE };
     pairs().all(|(one, other)| one.score == other.score) && pairs().count() >= needed
 }
 

@@ -26,6 +26,8 @@ pub struct TrialResults {
     pub seeds: Vec<SeedOutcome>,
     /// The number of seeds that are waiting or running.
     pub pending_seeds: usize,
+    /// The number of further seeds that crashed.
+    pub crashed_seeds: usize,
     /// Whether it meets `require` and the `constraints`, without which it earns no further seed.
     pub is_feasible: bool,
     /// For each objective of `also`, with higher being better.
@@ -44,8 +46,8 @@ impl Observation {
 fn results(study: &Study, trial: &Trial) -> TrialResults {
     let (runs, rules) = (study.own_runs(trial), &study.spec.metric);
     let diverged = runs.clone().filter(|run| run.state == State::Pruned).filter_map(|run| run.verdicts.last());
-    if runs.clone().any(|run| run.state == State::Failed) || diverged.into_iter().any(|last| !last.value.0.is_finite())
-    {
+    let failed = || runs.clone().filter(|run| run.state == State::Failed);
+    if failed().any(|run| !run.is_crashed_repeat()) || diverged.into_iter().any(|last| !last.value.0.is_finite()) {
         let (objectives, margins) = (vec![Vec::new(); rules.also.len()], vec![Vec::new(); rules.require.len()]);
         return TrialResults { failed: true, objectives, margins, ..TrialResults::default() };
     }
@@ -59,6 +61,7 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
     let seeds = study.seed_outcomes(trial);
     let ends: Vec<f64> = seeds.iter().map(|seed| seed.score.midpoint(seed.smoothed)).collect();
     stages.extend((!ends.is_empty()).then(|| (Stage::End, model::mean(&ends))));
+    let crashed_seeds = failed().map(|run| run.replicate).collect::<BTreeSet<u64>>().len();
     let pending: BTreeSet<u64> = runs.clone().filter(|run| !run.state.has_ended()).map(|run| run.replicate).collect();
 
     let objective = |(name, direction): (&String, &Direction)| {
@@ -78,6 +81,7 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
         stages,
         seeds,
         pending_seeds: pending.len(),
+        crashed_seeds,
         is_feasible: study.is_feasible(trial),
         objectives,
         margins,

@@ -14,6 +14,8 @@ use crate::study::TrialId;
 const FEWEST_COMPLETED: usize = 4;
 /// This many repeats may run before the first of them has shown whether the seed matters.
 const MOST_BEFORE_EVIDENCE: usize = 2;
+/// A trial is not repeated again after this many of its repeats have crashed, and none is if no repeat has completed.
+const MOST_CRASHES: usize = 3;
 /// A mean that is known to within this share of the spread of all scores needs no further seed.
 const SETTLED_SHARE: f64 = 0.05;
 
@@ -25,7 +27,9 @@ pub fn choose(axes: &[Dimension], history: &TrialHistory) -> Option<TrialId> {
         .collect();
     let pending: usize = completed.iter().map(|(.., results)| results.pending_seeds).sum();
     let awaits_evidence = pending >= MOST_BEFORE_EVIDENCE && trials.iter().all(|trial| trial.seeds.len() == 1);
-    if trials.len() < FEWEST_COMPLETED || awaits_evidence || model::is_noiseless(&trials) {
+    let crashed: usize = completed.iter().map(|(.., results)| results.crashed_seeds).sum();
+    let always_crashes = crashed >= MOST_CRASHES && trials.iter().all(|trial| trial.seeds.len() == 1);
+    if trials.len() < FEWEST_COMPLETED || awaits_evidence || always_crashes || model::is_noiseless(&trials) {
         return None;
     }
     let means = SeedMeans::fit(axes, &trials);
@@ -38,7 +42,13 @@ pub fn choose(axes: &[Dimension], history: &TrialHistory) -> Option<TrialId> {
         let further = results.objectives.iter().map(|values| Some(values.last()?.1)).collect::<Option<_>>()?;
         // An outlier's wide interval is no sign of promise.
         let (bound, seeds) = (posterior.mean + deviation.min(means.noise), results.seeds.len() + results.pending_seeds);
-        results.is_feasible.then_some(Contender { id: *id, bound, deviation, seeds, further })
+        (results.is_feasible && results.crashed_seeds < MOST_CRASHES).then_some(Contender {
+            id: *id,
+            bound,
+            deviation,
+            seeds,
+            further,
+        })
     };
     let mut contenders: Vec<Contender> = completed.iter().zip(&means.posteriors).filter_map(contender).collect();
     // Of equal bounds the earliest is taken, as it is in the ranking.

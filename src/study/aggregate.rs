@@ -36,16 +36,18 @@ pub fn normalised(score: f64, [low, high]: [f64; 2]) -> f64 {
 
 /// The least and the greatest of some sorted scores. A run that blew up would squeeze all the others into a sliver of
 /// that range, so a score is left out if it is a hundred times further from the best than the worse quartile is. Since
-/// the quartile may have blown up too, so is one that lies a hundred times the size of the better half from the best.
+/// the quartile may have blown up too, so is one that is ten thousand times the size of the better half.
 pub fn extremes_without_outliers(ascending: &[f64], direction: Direction) -> Option<[f64; 2]> {
     const OUTLIER_DISTANCE: f64 = 100.0;
+    const OUTLIER_SIZE: f64 = 10_000.0;
     let last = ascending.len().checked_sub(1)?;
     let from_best = |place: usize| ascending[if direction == Direction::Minimize { place } else { last - place }];
     let (best, median, quartile) =
         (from_best(0), from_best(ascending.len() / 2), from_best(last - ascending.len() / 4));
-    let units = [(quartile, (best - quartile).abs()), (median, best.abs().max(median.abs()))];
-    let units = units.into_iter().filter(|(score, _)| *score != best).map(|(_, unit)| unit);
-    let reach = OUTLIER_DISTANCE * units.fold(f64::INFINITY, f64::min);
+    let reaches =
+        [(quartile, OUTLIER_DISTANCE * (best - quartile).abs()), (median, OUTLIER_SIZE * best.abs().max(median.abs()))];
+    let reach =
+        reaches.into_iter().filter(|(score, _)| *score != best).map(|(_, reach)| reach).fold(f64::INFINITY, f64::min);
     let first = ascending.partition_point(|score| best - score > reach);
     Some([ascending[first], ascending[ascending.partition_point(|score| score - best <= reach) - 1]])
 }

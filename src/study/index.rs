@@ -56,8 +56,9 @@ impl RunIndex {
 
     /// Moves a run from the count of its former state to that of its present one.
     pub fn recount(&mut self, spec: &Spec, run: &Run, former: Option<State>) {
-        // A leader stays completed, and so in the ranking, while its extra seeds are under way.
-        let is_extra = |state: &State| run.extra && !state.has_ended();
+        // A leader stays completed, and so in the ranking, while its extra seeds are under way or have crashed.
+        let is_extra =
+            |state: &State| run.extra && (!state.has_ended() || (*state == State::Failed && run.is_crashed_repeat()));
         // A grid never goes back to a seed that was taken out, so its cell must not wait for it.
         let is_removed = spec.mode == Mode::Grid
             && self.wanted_replicates.as_ref().is_some_and(|wanted| !wanted.contains(&run.replicate));

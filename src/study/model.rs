@@ -148,6 +148,13 @@ impl Run {
         }
     }
 
+    /// Whether it is a further seed whose latest attempt failed without diverging. The trial did not ask for that seed,
+    /// and trials that were never repeated may crash as often, so its completed runs still stand.
+    pub fn is_crashed_repeat(&self) -> bool {
+        let ending = self.attempts.last().and_then(|attempt| attempt.ended.as_ref());
+        self.extra && matches!(ending, Some((_, Ending::Failed(failure))) if failure.reason != Reason::Diverged)
+    }
+
     /// Whether it had failed for good by this moment.
     pub fn had_failed_by(&self, moment: Option<Millis>) -> bool {
         let ended = self.attempts.last().and_then(|attempt| Some(attempt.ended.as_ref()?.0));

@@ -48,7 +48,8 @@ impl Study {
         let space =
             Some(&self.spec.space).filter(|space| self.versions.was_edited() && !space.constraints.is_empty())?;
         let first_broken = |params: &Params| space.broken_constraints(params).next();
-        let broken = first_broken(&trial.params).or_else(|| first_broken(&self.with_todays_constants(trial)))?;
+        let today = || self.versions.has_incomparable().then(|| self.with_todays_constants(trial));
+        let broken = first_broken(&trial.params).or_else(|| first_broken(&today()?))?;
         Some(&space.constraints[broken])
     }
 

@@ -13,7 +13,16 @@ impl Study {
         today.retain(|name, _| !self.varied.contains(name) || trial.params.contains_key(name));
         let varied = trial.params.iter().filter(|(name, _)| self.varied.contains(*name));
         today.extend(varied.map(|(name, value)| (name.clone(), value.clone())));
-        // A value that is outside today's range is back now, and what is worked out from it must follow.
+        // A value that is outside today's range is back now, and what depends on it must follow.
+        for parameter in self.spec.space.parameters.iter().filter(|each| !self.varied.contains(&each.name)) {
+            match &parameter.domain {
+                Domain::Constant(value) if parameter.applies_to(&today) => {
+                    today.insert(parameter.name.clone(), value.clone())
+                }
+                Domain::Constant(_) => today.shift_remove(&parameter.name),
+                _ => None,
+            };
+        }
         self.spec.space.derive(&mut today, |name| !self.varied.contains(name) || !trial.params.contains_key(name));
         today
     }

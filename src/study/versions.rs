@@ -52,6 +52,11 @@ impl Versions {
         self.specs.len() > 1
     }
 
+    /// Unless there is such a version, all have today's constants.
+    pub fn has_incomparable(&self) -> bool {
+        self.specs.iter().any(|version| version.is_incomparable)
+    }
+
     pub fn get(&self, version: usize) -> &SpecVersion {
         &self.specs[version]
     }

@@ -123,7 +123,8 @@ pub fn compare_leaders(study: &Study) -> Option<Comparison> {
     let (best, rivals) = ranking.split_first()?;
     let best = study.trial(*best);
     let basis = Basis::shared_by(study, &[best]);
-    let gaps: Vec<Gap> = rivals.iter().take(RIVALS).filter_map(|id| basis.gap(study, best, study.trial(*id))).collect();
+    let rivals = rivals.iter().map(|id| study.trial(*id)).filter(|rival| rival.params != best.params);
+    let gaps: Vec<Gap> = rivals.take(RIVALS).filter_map(|rival| basis.gap(study, best, rival)).collect();
     (!gaps.is_empty()).then_some(Comparison { best: best.id, basis, gaps })
 }
 

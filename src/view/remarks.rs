@@ -7,6 +7,7 @@ use super::stored::StoredStudy;
 use super::tally::Tally;
 use super::text;
 use super::warnings::unranked_leader;
+use crate::spec::Score;
 use crate::study::{State, Study, Trial, TrialId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +54,12 @@ pub fn confidence_notes(stored: StoredStudy, winner: Option<&Entry>) -> Vec<Rema
     let (study, Some(winner)) = (stored.study, winner) else { return Vec::new() };
     let mut notes: Vec<Remark> =
         passed_over(study, winner).into_iter().chain(upset(study, winner)).map(Remark::neutral).collect();
+    notes.extend(pruned_peak(study, winner));
+    if study.spec.space.axes().any(|axis| axis.name == "seed") {
+        let text = "`seed` is a parameter here, so this is the luckiest seed, and other values may be better on average. \
+                    `tune table` averages over it, and `[seeds]` would rank by the mean.";
+        notes.push(Remark { kind: RemarkKind::Doubt, text: text.to_owned() });
+    }
     let is_one_seed = winner.confirmed.or(winner.score).is_some_and(|sample| sample.n == 1);
     match compare_leaders(study) {
         Some(comparison) => notes.push(conclusion(stored, &comparison)),
@@ -99,6 +106,22 @@ fn upset(study: &Study, winner: &Entry) -> Option<String> {
         (Some(breach), _) => format!("{led}, but {}.", breach_text(study, breach)),
         (_, Some(confirmed)) => format!("{led}, but scored {} on unseen seeds.", text::reward(confirmed.mean)),
         (_, None) => format!("{led}, but has not been confirmed."),
+    })
+}
+
+/// Under `score = "best"`, further training could only have raised a pruned run's score.
+fn pruned_peak(study: &Study, winner: &Entry) -> Option<Remark> {
+    let upward = |score: f64| study.spec.direction.upward(score);
+    let applies = study.spec.metric.score == Score::Best && study.spec.tasks.is_none() && winner.confirmed.is_none();
+    let is_pruned = |trial: &&Trial| applies && study.trial_state(trial) == State::Pruned && !trial.killed;
+    let scored = study.trials.iter().filter(is_pruned).filter_map(|trial| Some((trial.id, study.trial_score(trial)?)));
+    let (trial, peak) = scored.max_by(|a, b| upward(a.1).total_cmp(&upward(b.1)))?;
+    (upward(peak) > upward(winner.score?.mean)).then(|| {
+        let (peak, confirm) = (text::reward(peak), format!("`tune confirm --trial {trial} --top 1`"));
+        Remark {
+            kind: RemarkKind::Doubt,
+            text: format!("Trial {trial} reached {peak} before it was pruned: {confirm} compares the two."),
+        }
     })
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::stats::Sample;
 use super::text;
 use crate::spec::Mode;
 use crate::study::{Purpose, Run, State, Study, Trial, TrialId};
@@ -10,6 +11,7 @@ use crate::study::{Purpose, Run, State, Study, Trial, TrialId};
 pub fn warnings(study: &Study) -> Vec<String> {
     let all = study.warnings().into_iter().chain(ignored_seed(study)).chain(failed_confirmations(study));
     let all = all.chain(unranked_leader(study)).chain(ruled_out(study)).chain(removed_seeds(study));
+    let all = all.chain(incomplete_leader(study)).chain(crashed_repeats(study));
     all.map(|warning| text::printable(&warning)).collect()
 }
 
@@ -29,6 +31,41 @@ pub(super) fn unranked_leader(study: &Study) -> Option<String> {
     (study.confirmed_score(leader).is_none() && study.has_confirmed_finalist() && !is_under_way).then(|| {
         format!("{led}, but has not been confirmed, so it ranks below the trials that have; `tune confirm` settles it")
     })
+}
+
+/// A trial that would lead on the seeds that it completed, but lacks another. While the study runs, that may yet come.
+fn incomplete_leader(study: &Study) -> Option<String> {
+    let is_stuck = |trial: &&Trial| match study.trial_state(trial) {
+        State::Waiting => study.closing.is_some(),
+        state => state == State::Failed,
+    };
+    let stuck =
+        study.trials.iter().filter(is_stuck).filter(|trial| study.is_feasible(trial) && !study.is_left_over(trial));
+    let upward = |score| study.spec.direction.upward(score);
+    let scored = stuck.filter_map(|trial| Some((trial, Sample::of(study.seed_scores(trial))?)));
+    let (trial, sample) = scored.max_by(|a, b| upward(a.1.mean).total_cmp(&upward(b.1.mean)))?;
+    let leader = study.trial_score(study.trial(*study.search_ranking().first()?))?;
+    let cause = match study.trial_state(trial) {
+        State::Failed => "a run of it failed; `--retry-failed` tries again",
+        _ => "it has not finished; it does if the study goes on, for which `time_limit` or `trials` may need raising",
+    };
+    (upward(sample.mean) > upward(leader)).then(|| {
+        let (score, seeds) = (text::reward(sample.mean), text::count(sample.n, "seed"));
+        format!("trial {} leads with {score} on {seeds}, but cannot be the best, since {cause}", trial.id)
+    })
+}
+
+fn crashed_repeats(study: &Study) -> Option<String> {
+    let crashed = |run: &&Run| run.state == State::Failed && run.is_crashed_repeat() && run.is_current(&study.spec);
+    let runs: Vec<&Run> = study.runs.iter().filter(crashed).collect();
+    let example = runs.first()?;
+    Some(format!(
+        "{} on further seeds failed, such as trial {}'s with {}; such a trial is ranked by its other runs, although it may \
+         be unreliable, and `--retry-failed` tries again",
+        text::count(runs.len(), "run"),
+        example.trial,
+        text::failure(example.failure()?)
+    ))
 }
 
 fn removed_seeds(study: &Study) -> Option<String> {

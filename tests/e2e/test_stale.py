@@ -206,3 +206,11 @@ def test_globs_do_not_look_into_the_copies_that_studies_hold(project):
         project.write(f"{name}.toml", (project.root / "study.toml").read_text())
         project.tune(f"{name}.toml")
     assert [each["params"]["c"] for each in project.runs("one.toml")] == ["a.yaml", "more/b.yaml"]
+
+
+def test_a_trial_whose_choice_was_removed_gets_no_constant_of_another_choice(project):
+    keys = "space.opt = ['adam', 'sgd']\nspace.k = { value = 5, when.opt = 'sgd' }\nspace.c = 1"
+    study(project, 'report "$((9 - ${k:-0})).$TUNE_SEED" 1', GRID + keys)
+    run(project)
+    project.tune("confirm", "study.toml", "--set", "space.opt=['sgd']", "--top", "1", "--seeds", "1")
+    assert best_config(project) == {"opt": "adam", "c": 1}

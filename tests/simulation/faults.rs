@@ -128,7 +128,15 @@ pub fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
         // Where every confirmation fails, the fault is the set-up's, and the search's best trial stays the best.
         let any_confirmed = study.trials.iter().any(|trial| study.confirmed_score(trial).is_some());
         let confirmations = study.confirmation_runs(study.trial(*best)).filter(|_| any_confirmed);
-        assert!(study.own_runs(study.trial(*best)).chain(confirmations).all(|run| run.state == State::Completed));
+        let is_told_of = |run: &tune::study::Run| {
+            run.is_crashed_repeat() && tune::view::warnings(study).concat().contains("on further seeds failed")
+        };
+        assert!(
+            study
+                .own_runs(study.trial(*best))
+                .chain(confirmations)
+                .all(|run| run.state == State::Completed || is_told_of(run))
+        );
         assert!(any_confirmed || study.search_ranking()[0] == *best);
     }
 }

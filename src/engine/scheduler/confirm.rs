@@ -101,7 +101,8 @@ fn make_plan(recorder: &mut Recorder, request: &ConfirmationRequest) -> Option<C
     let Some(rules) = request.rules else { return study.confirmation.clone() };
     // A small space is searched more than once, and equal values on equal seeds would only repeat each other.
     let mut seen = HashSet::new();
-    let is_new = |id: &TrialId| seen.insert(space::identity(&study.trial(*id).params));
+    let is_planned = |id: &TrialId| study.confirmation.as_ref().is_some_and(|plan| plan.trials.contains(id));
+    let is_new = |id: &TrialId| seen.insert(space::identity(&study.trial(*id).params)) || is_planned(id);
     let mut leaders = study.search_ranking().into_iter().filter(is_new);
     let mut trials: Vec<_> = leaders.by_ref().take(rules.top as usize).collect();
     let mut named = request.named.clone();

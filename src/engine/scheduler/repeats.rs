@@ -15,7 +15,7 @@ pub struct RepeatBudget {
     costs: HashMap<RunId, f64>,
     first_steps: f64,
     repeated_steps: f64,
-    /// The most steps that a completed run has taken on each task, which a repeat is charged until it has ended.
+    /// The most steps that a completed run has taken on each task, which a repeat is charged unless it has completed.
     full_lengths: HashMap<Option<String>, f64>,
 }
 
@@ -36,7 +36,7 @@ impl RepeatBudget {
         if run.state == State::Completed {
             *full = full.max(steps);
         }
-        let cost = if run.extra && !run.state.has_ended() { *full } else { steps };
+        let cost = if run.extra && run.state != State::Completed { *full } else { steps };
         let change = cost - self.costs.insert(run.id, cost).unwrap_or(0.0);
         *(if run.extra { &mut self.repeated_steps } else { &mut self.first_steps }) += change;
     }

@@ -94,6 +94,15 @@ fn a_script_that_ignores_its_seed_is_soon_left_alone_and_its_top_score_wins() {
 }
 
 #[test]
+fn one_tie_at_a_ceiling_does_not_end_the_repeats() {
+    for seed in 0..8 {
+        let study =
+            search(&format!("{LINE}{AUTO}"), seed, 60, |x, draw| if draw < 2.0 * x - 1.0 { 500.0 } else { 100.0 });
+        assert!(repeats(&study) >= 6, "{} with seed {seed}", repeats(&study));
+    }
+}
+
+#[test]
 fn a_rough_surface_with_a_trace_of_noise_is_not_smoothed_away() {
     let study = search(&format!("{LINE}{AUTO}"), 0, 60, |x, draw| hill(x) + 20.0 * (1e5 * x).sin() + 1e-3 * draw);
     assert_eq!(study.ranking()[0], top_scorer(&study));
