@@ -42,6 +42,10 @@ pub fn facet_names(study: &Study) -> Vec<&str> {
     study.spec.space.axes().filter(is_facet).map(|axis| axis.name.as_str()).collect()
 }
 
+pub fn is_derived(study: &Study, name: &str) -> bool {
+    study.spec.space.parameter(name).is_some_and(|parameter| parameter.domain.expression().is_some())
+}
+
 /// The values of a short choice.
 fn listed(domain: &Domain) -> Vec<Value> {
     let is_choice = matches!(domain.without_null(), Domain::Choice(_) | Domain::Sets(_));
@@ -66,7 +70,7 @@ fn axis(study: &Study, name: &str) -> ParameterAxis {
     ParameterAxis {
         name: text::printable(name),
         is_facet: false,
-        is_derived: domain.is_some_and(|domain| domain.expression().is_some()),
+        is_derived: is_derived(study, name),
         log: is_log && low > 0.0,
         range,
         labels: None,
@@ -87,7 +91,7 @@ fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&V
     ParameterAxis {
         name: text::printable(name),
         is_facet: facet_names(study).contains(&name),
-        is_derived: domain.is_some_and(|domain| domain.expression().is_some()),
+        is_derived: is_derived(study, name),
         log: false,
         range: None,
         nulls: Vec::new(),

@@ -13,6 +13,7 @@ mod metric;
 mod page;
 mod reader;
 mod secrets;
+mod series;
 mod server;
 mod snapshot;
 mod table;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::curves::CurveCache;
 use super::secrets::SpecHistory;
-use super::{axes, compute, metric, table};
+use super::{axes, compute, metric, series, table};
 use crate::journal::Owner;
 use crate::primitives::Step;
 use crate::study::{ExpectedScore, Ladder, State, Study, Trial, TrialId};
@@ -33,6 +33,7 @@ pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs
         "planned": tally.planned,
         "counts": tally,
         "best": winner.map(|winner| winner.trial.id),
+        "best_series": series::best(study, &entries),
         "why_no_best": winner.is_none().then(|| view::why_no_best(study)),
         "confidence": view::confidence_notes(stored, winner).into_iter().map(remark).collect::<Vec<_>>(),
         "warnings": warnings(study, specs),

@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.browser
 pytest_plugins = ["browsers"]
 
+GRID = "mode = 'grid'\nmetric.pattern = 'r=(?P<reward>\\S+)'\n"
+
 
 @pytest.fixture(scope="module")
 def search(tmp_path_factory):
@@ -193,6 +195,19 @@ def test_a_grid_has_a_panel_for_each_environment_and_the_table(page, project, se
     page.get_by_label("Panels").select_option("algo")
     expect(page.locator("#curves h3")).to_have_text(["ppo", "sac"])
     expect(page.locator("#results th")).to_have_text(["env", "ppo", "sac", "aggregate"])
+
+
+def test_the_best_of_a_grid_with_a_seed_parameter_is_the_best_mean(page, project):
+    script = "v=80; [ $m = wild ] && v=$((seed == 3 ? 90 : 10)); echo r=$v; echo r=$v"
+    shell_study(project, script, GRID + "space = { m = ['steady', 'wild'], seed = [1, 2, 3] }")
+    open_file(page, project)
+    expect(page.locator("#summary")).to_contain_text(re.compile(r"Best mean score80\.00.*m=steady on 3 seeds"))
+    expect(page.locator("#findings")).to_contain_text("m=steady has the best mean, but the seeds cannot tell it")
+    expect(page.locator("#leaderboard .winner")).to_contain_text(["steady"] * 3)
+    for name, is_outlined in [("wild", False), ("steady", True)]:
+        page.goto(f"{page.url.split('#')[0]}#p.m={name}")
+        described(page, "#curves", ": 1 cell")
+        assert ("best" in page.locator("#curves .legend").text_content()) == is_outlined
 
 
 def test_a_loss_has_its_name_log_scales_and_its_extra_metrics(page, project):

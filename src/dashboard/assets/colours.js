@@ -81,9 +81,9 @@ function colourMenu() {
   return addressMenu('Colour', 'colour', [['', study.unit], ...options]);
 }
 
-/** The trial that charts mark as the best. No trial is the best of several problems. */
-const markedBest = () => (problemParameter() ? null : study.best);
+/** Whether charts mark this trial as the best, or as a seed of the best. No trial is the best of several problems. */
+const isBest = (id) => (study.best_series?.trials.includes(id) ?? id === study.best) && !problemParameter();
 
 const breachLegend = (trials) => words(trials.some(({ breach }) => breach) && `× breaks ${study.require.join(' or ')}`);
 
-const bestLegend = (trials) => trials.some(({ id }) => id === markedBest()) && element('span', {}, element('span', { className: 'swatch ring' }), 'best');
+const bestLegend = (trials) => trials.some(({ id }) => isBest(id)) && element('span', {}, element('span', { className: 'swatch ring' }), 'best');

@@ -2,7 +2,7 @@
 
 /** A row that opens its trial, and picks it out in the charts while it is pointed at. */
 function trialRow(trial, cells) {
-  const className = `${trial.id === markedBest() ? 'winner' : ''} ${trial.id === openId() ? 'open' : ''}`;
+  const className = `${isBest(trial.id) ? 'winner' : ''} ${trial.id === openId() ? 'open' : ''}`;
   const onpointerenter = ({ pointerType }) => pointerType !== 'touch' && lightUp(trial.id);
   return element('tr', { className, onclick: () => openTrial(trial.id), onpointerenter, onpointerleave: () => lightUp() }, cells);
 }

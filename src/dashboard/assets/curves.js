@@ -67,11 +67,11 @@ const showCurves = (() => {
   /** Better ones come last, so that they are on top, and above them the live, the selected and the best. */
   function layered(lines, usual) {
     // An outline around each of many seeds would hide the other trials.
-    const outlined = lines.find(({ trial }) => trial === markedBest());
+    const outlined = lines.find(({ trial }) => isBest(trial));
     const look = (line) => {
       const trial = study.byId[line.trial];
       if (line === outlined) return bestLine(line).map((mark) => ({ ...mark, layer: 3 }));
-      if (trial.id === outlined?.trial) return { ...line, width: 1.5, layer: 2 };
+      if (isBest(trial.id)) return { ...line, width: 1.5, layer: 2 };
       if (selection().has(trial)) return { ...line, width: 2.5, layer: 2 };
       if (trial.live.length) return { ...line, width: Math.max(1.5, usual.width), layer: 1 };
       return { ...line, ...usual, alpha: usual.alpha * (line.end ? 0.6 : 1), layer: 0 };

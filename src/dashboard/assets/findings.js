@@ -11,11 +11,17 @@ function showFindings() {
     find('#findings'),
     problem
       ? part(`The best on each ${problem.name}`, [study.why_no_best && note('', study.why_no_best), columnWinners(problem.name).map(winner)])
-      : part('How sure is the winner?', [study.why_no_best && note('', study.why_no_best), confidence]),
+      : part('How sure is the winner?', [study.why_no_best && note('', study.why_no_best), study.best_series ? leadNote(study.best_series) : confidence]),
     part('Parameter importance', [study.axes.length > 1 && !problem && importanceBars()]),
     part('Advice', study.advice.notes.map(({ text }) => note('warning', prose(text)))),
   );
   find('#findings').hidden = !find('#findings').firstChild;
+}
+
+function leadNote({ trials, next }) {
+  if (!next) return null;
+  const lead = next.is_tied ? ', but the seeds cannot tell it from ' : ', and is clearly better than the next, ';
+  return note(next.is_tied ? 'warning' : 'good', element('strong', {}, settingsOverSeeds(trials[0])), ' has the best mean', lead, settingsOverSeeds(next.trial));
 }
 
 function importanceBars() {

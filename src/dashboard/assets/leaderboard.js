@@ -49,6 +49,7 @@ const showLeaderboard = (() => {
     const hasInterval = any('estimate') || study.trials.some((trial) => (trial.confirmed ?? trial.score)?.n > 1);
     return [
       problemParameter() && `Ranks compare raw scores, even on different values of ${problemParameter().name}. `,
+      study.best_series && 'Each seed has a rank of its own. ',
       any('confirmed') && 'Confirmed scores come from unseen seeds, and rank first. ',
       any('estimate') && 'An estimate is what a fresh seed should score, judging by this trial and those like it. ',
       study.tasks.length > 0 && 'A score is the aggregate of normalised scores, and each task has its raw mean. ',

@@ -149,7 +149,7 @@ const rungMarks = (rungs) =>
 
 /** Dots for these trials, which are best first, at the places that `xOf` and `yOf` give. The best and the selected stand out. */
 function trialDots(trials, xOf, yOf, paint) {
-  const [best, selected] = [markedBest(), selection()];
+  const selected = selection();
   const [radius, alpha] = [trials.length > 1500 ? 1.25 : 3, Math.min(0.85, 2.5 * alphaFor(trials.length))];
   const ring = ({ x, y }, name) => ({ kind: 'dot', x, y, colour: colour(name), radius: 6.5, width: 2, isHollow: true });
   const [dots, above] = [[], []];
@@ -157,7 +157,7 @@ function trialDots(trials, xOf, yOf, paint) {
     const [isHollow, isCross] = [trial.state === 'pruned', Boolean(trial.breach)];
     const dot = { kind: 'dot', x: xOf(trial), y: yOf(trial), trial: trial.id, colour: paint(trial), isHollow, isCross, radius, alpha };
     if (dot.x === null || dot.y === null) continue;
-    if (trial.id === best || selected.has(trial)) above.push(ring(dot, trial.id === best ? 'best' : 'text'), { ...dot, radius: 4, alpha: 1 });
+    if (isBest(trial.id) || selected.has(trial)) above.push(ring(dot, isBest(trial.id) ? 'best' : 'text'), { ...dot, radius: 4, alpha: 1 });
     else dots.push(dot);
   }
   return dots.concat(above);

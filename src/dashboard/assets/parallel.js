@@ -134,7 +134,7 @@ const showParallel = (() => {
     const path = (trial) => ({ kind: 'line', x: [...axes.keys()], y: axes.map(({ height }) => height(trial)) });
     const line = (trial) => {
       const own = { ...path(trial), trial: trial.id, colour: paint.of(trial), alpha: Math.min(0.85, 1.6 * alphaFor(trials.length)), width: trials.length > 150 ? 1 : 1.4 };
-      return trial.id === markedBest() ? bestLine(own) : selection().has(trial) ? { ...own, width: 3, alpha: 1 } : own;
+      return isBest(trial.id) ? bestLine(own) : selection().has(trial) ? { ...own, width: 3, alpha: 1 } : own;
     };
     plot.show({
       title: 'Parallel coordinates',

@@ -39,6 +39,9 @@ function panels() {
 
 const seriesParameters = () => dimensions().parameters.filter((one) => one !== facet() && !isSeed(one) && !one.is_derived);
 
+/** What a cell has in common with its other seeds, such as `algo=ppo lr=0.01`. */
+const settingsOverSeeds = (id) => settings(study.byId[id], dimensions().parameters.filter((one) => !isSeed(one) && !one.is_derived), study.trials).join(' ');
+
 /**
  * For each trial, by its number, the number of its series. In a grid, cells that differ only in their panel or seed
  * are one series. Series are numbered as they first ran, so a number never changes.

@@ -15,7 +15,7 @@ function showHeading() {
   fill(find('#page-controls'), addressToggle('Ignore outliers', 'trim'), theme.button());
 }
 
-const showSummary = () => fill(find('#summary'), problemParameter() ? overallTile() : bestTile(), countTile(), computeTile(), savingTile());
+const showSummary = () => fill(find('#summary'), problemParameter() ? overallTile() : study.best_series ? seriesTile() : bestTile(), countTile(), computeTile(), savingTile());
 
 const tile = (title, figure, ...caption) =>
   element('div', { className: 'tile' }, element('h2', {}, title), element('p', { className: 'figure' }, figure), element('p', {}, caption));
@@ -30,6 +30,13 @@ function bestTile() {
   const title = `Best ${{ confirmed: 'confirmed ', estimate: 'estimated ', score: '' }[kind]}${name}`;
   const seeds = counted((best.confirmed ?? best.score).n, best.confirmed ? 'unseen seed' : 'seed');
   return tile(title, [mean, small(margin)], trialLink(best.id, `trial ${best.id}`), ` on ${seeds}`, best.outdated && [' ', pill('outdated')]);
+}
+
+/** Where seeds are cells, the best cell would only name the luckiest seed. */
+function seriesTile() {
+  const { best_series: best } = study;
+  const [mean, margin] = withInterval(best, columnWriter([best.mean]));
+  return tile(`Best mean ${dimensions().score.name}`, [mean, small(margin)], settingsOverSeeds(best.trials[0]), ` on ${counted(best.n, 'seed')}`);
 }
 
 /** Across problems, the highest raw score would only name the problem with the largest rewards. */
