@@ -1,15 +1,15 @@
 //! Each varying parameter as a scale for charts, with every trial's place on it.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use crate::space::{Domain, Parameter, Value};
+use crate::space::{Domain, Value};
 use crate::study::Study;
 use crate::view::{self, text};
 
 /// Some grids list their seeds as an ordinary parameter of this name.
 pub const SEED: &str = "seed";
-/// A choice with more values than this cannot have a panel for each, and shows only the values that were tried.
+/// A choice with more values than this shows only the values that were tried.
 const MOST_LEVELS: u64 = 30;
 /// An `expr` has no scale of its own, so it gets a log scale when its largest value is this many times its smallest.
 const WIDEST_LINEAR: f64 = 100.0;
@@ -36,10 +36,17 @@ pub fn of(study: &Study) -> Vec<ParameterAxis> {
     view::varying_names(study).into_iter().map(|name| axis(study, name)).collect()
 }
 
-/// The choices that are short enough for a panel, or a table's column, for each value.
+/// What can have a panel, or a table's column, for each value: a short choice, or whatever was tried with several words.
+/// The words count even if there are many, or an edit removed them, since they may name problems.
 pub fn facet_names(study: &Study) -> Vec<&str> {
-    let is_facet = |axis: &&Parameter| axis.name != SEED && listed(&axis.domain).len() > 1;
-    study.spec.space.axes().filter(is_facet).map(|axis| axis.name.as_str()).collect()
+    view::varying_names(study).into_iter().filter(|name| is_facet(study, name)).collect()
+}
+
+fn is_facet(study: &Study, name: &str) -> bool {
+    let is_short = study.spec.space.parameter(name).is_some_and(|parameter| listed(&parameter.domain).len() > 1);
+    let tried = study.trials.iter().filter_map(|trial| trial.params.get(name));
+    let words = tried.filter(|value| matches!(value, Value::Text(_))).map(Value::identity);
+    name != SEED && !is_derived(study, name) && (is_short || words.collect::<IndexSet<_>>().len() > 1)
 }
 
 pub fn is_derived(study: &Study, name: &str) -> bool {
@@ -90,7 +97,7 @@ fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&V
     met.sort_by(|_, a, _, b| place(a).unwrap_or(f64::MAX).total_cmp(&place(b).unwrap_or(f64::MAX)));
     ParameterAxis {
         name: text::printable(name),
-        is_facet: facet_names(study).contains(&name),
+        is_facet: is_facet(study, name),
         is_derived: is_derived(study, name),
         log: false,
         range: None,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::axes;
@@ -44,13 +45,16 @@ pub fn column_names(study: &Study) -> Vec<&str> {
 
 fn written(stored: StoredStudy, columns: &str) -> Value {
     let study = stored.study;
-    let has_run = |name: &&String| study.trials.iter().any(|trial| trial.params.contains_key(*name));
-    let names = study.spec.space.axes().map(|axis| &axis.name).filter(has_run);
-    let rows: Vec<String> = names.filter(|name| *name != columns && *name != axes::SEED).cloned().collect();
+    let has_run = |name: &&str| study.trials.iter().any(|trial| trial.params.contains_key(*name));
+    let names = study.spec.space.axes().map(|axis| axis.name.as_str()).chain(axes::facet_names(study));
+    let names: IndexSet<&str> = names.filter(|name| *name != columns && *name != axes::SEED).filter(has_run).collect();
+    let rows: Vec<String> = names.into_iter().map(str::to_owned).collect();
     let compared = if rows.is_empty() { vec!["study".to_owned()] } else { rows };
     let words = [compared.join(","), columns.to_owned()].map(|word| text::shell_word(&word).to_string());
     let command = text::printable(&stored.suggest("table", &format!("--rows {} --columns {}", words[0], words[1])));
-    let cells = study.spec.space.grid().map_or(0, |grid| grid.cells());
+    // The values of `seed` share a cell of the table.
+    let seeds = study.spec.space.parameter(axes::SEED).and_then(|seed| seed.domain.count()).unwrap_or(1);
+    let cells = study.spec.space.grid().map_or(0, |grid| grid.cells()) / seeds.max(1);
     if cells.saturating_mul(study.task_names().count() as u64) > MOST_CELLS {
         return json!({"notes": [format!("The grid has more than {MOST_CELLS} cells. {command} prints its table.")]});
     }

@@ -210,6 +210,22 @@ def test_the_best_of_a_grid_with_a_seed_parameter_is_the_best_mean(page, project
         assert ("best" in page.locator("#curves .legend").text_content()) == is_outlined
 
 
+def test_environments_are_told_apart_when_they_are_many_or_an_edit_removed_them(page, project):
+    script = "v=10; [ $algo = ppo ] && v=20; [ $algo$env = dqnG7-v5 ] && v=5000; echo r=$v"
+    tables = GRID + "space.algo = ['dqn', 'ppo']\nspace.env = {}"
+    games = [f"G{number}-v5" for number in range(31)]
+    for listed_games in [games, games[:1]]:
+        write_shell_study(project, script, tables.format(listed_games))
+        project.tune("study.toml", "--accept-changes")
+        open_file(page, project)
+        expect(page.locator("#summary")).to_contain_text("Best over every envppo")
+        expect(page.locator("#results th")).to_have_count(33)
+        expect(page.locator("#curves h3")).to_have_count(30)
+        expect(page.locator("#curves .legend")).to_contain_text("30 of 31 panels drawn")
+    page.goto(f"{page.url}#p.env=G30-v5")
+    expect(page.locator("#curves h3")).to_have_text(["G30-v5"])
+
+
 def test_a_loss_has_its_name_log_scales_and_its_extra_metrics(page, project):
     script = 'for step in 1 2 3; do echo "val_loss=${x}e-$step accuracy=$((100 * step + x))"; done'
     tables = r"""

@@ -53,7 +53,17 @@ function curvePictures({ runs, isLoading }, marksOf) {
 const showCurves = (() => {
   /** More curves than this only darken a chart. */
   const MOST_RUNS = 1000;
+  const MOST_PANELS = 30;
   const grid = new PlotGrid(find('#curves .multiples'));
+
+  /** The trials of the first panels, and words that say so if there are further ones. */
+  function inFirstPanels(trials) {
+    const by = facet();
+    const places = by ? [...new Set(trials.map(by.value))].sort((a, b) => a - b) : [];
+    if (places.length <= MOST_PANELS) return [trials, false];
+    const first = new Set(places.slice(0, MOST_PANELS));
+    return [trials.filter((trial) => first.has(by.value(trial))), `${MOST_PANELS} of ${counted(places.length, 'panel')} drawn; filter by ${by.name} for the others`];
+  }
 
   /** Whole series are sampled, so that a series has all its seeds and is in every panel. */
   function drawnTrials(reported, total) {
@@ -80,7 +90,7 @@ const showCurves = (() => {
   }
 
   return () => {
-    const reported = shownTrials().filter(({ curves }) => curves);
+    const [reported, panelsDrawn] = inFirstPanels(shownTrials().filter(({ curves }) => curves));
     const count = (trials) => trials.reduce((sum, { curves }) => sum + curves, 0);
     const trials = drawnTrials(reported, count(reported));
     const [found, paint, numbers] = [runsOf(trials), colouring(), seriesNumbers()];
@@ -115,6 +125,7 @@ const showCurves = (() => {
         words(hasBands && 'mean ± one standard deviation over seeds'),
         words(study.rungs.length > 0 && '┆ rung'),
         words(!hasBands && found.runs.some(isStopped) && '× pruned or failed'),
+        words(panelsDrawn),
         words(drawn.length < reported.length && !found.isLoading && `${whole(found.runs.length)} of ${counted(count(reported), 'run')} drawn`),
       ],
     );
