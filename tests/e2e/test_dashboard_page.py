@@ -333,6 +333,8 @@ def test_a_band_compares_seeds_at_equal_steps_and_invents_no_value(page):
     with_scripts(page, "format.js", "band.js")
     band = page.evaluate("bandOf([{x: [5, 15], y: [2, 6]}, {x: [0, 10, 30], y: [0, 2, 9]}])")
     assert band == {"x": [0, 10, 30], "y": [0, 3, 9], "spread": [0, pytest.approx(2**0.5), 0]}
+    repeated = page.evaluate("bandOf([{x: [1, 1, 2, 2], y: [9, 1, 4, 2]}, {x: [1, 2], y: [7, 5]}])")
+    assert (repeated["x"], repeated["y"]) == ([1, 2], [6, 4])
 
 
 def test_random_names_and_numbers_stay_distinct_when_shortened(page):

@@ -1,19 +1,29 @@
 // The mean and spread of some seeds' curves, which need not report at the same steps.
 
+/** Dividing before the sum keeps huge values from overflowing. */
+const meanOf = (values) => values.reduce((sum, value) => sum + value / values.length, 0);
+
 /** It has the steps of the line that goes furthest. Each line counts only about as far as its own steps go. */
-function bandOf(lines) {
+function bandOf(given) {
+  const lines = given.map(withoutRepeats);
   const { x } = lines.reduce((longest, line) => (line.x.at(-1) >= longest.x.at(-1) ? line : longest));
   const columns = lines.map((line) => valuesAt(line, x));
   const [y, spread] = [[], []];
   for (const index of x.keys()) {
     const values = columns.map((column) => column[index]).filter((value) => value !== null);
-    // Dividing before the sum, and adding the squares with `hypot`, keeps huge values from overflowing.
-    const mean = values.reduce((sum, value) => sum + value / values.length, 0);
+    const mean = meanOf(values);
+    // Adding the squares with `hypot` keeps huge values from overflowing.
     const deviation = Math.hypot(...values.map((value) => (value - mean) / Math.sqrt(values.length - 1)));
     y.push(mean);
     spread.push(Number.isFinite(deviation) ? deviation : 0);
   }
   return { x, y, spread };
+}
+
+/** The reports of one step become their mean. */
+function withoutRepeats({ x, y }) {
+  const steps = Map.groupBy(y, (_, index) => x[index]);
+  return { x: [...steps.keys()], y: [...steps.values()].map(meanOf) };
 }
 
 function valuesAt({ x, y }, steps) {
