@@ -226,6 +226,16 @@ def test_environments_are_told_apart_when_they_are_many_or_an_edit_removed_them(
     expect(page.locator("#curves h3")).to_have_text(["G30-v5"])
 
 
+def test_a_mean_is_thin_where_seeds_have_ended(page, project):
+    script = "for step in $(seq $((seed == 0 ? 11 : 6))); do echo r=1; done"
+    shell_study(project, script, GRID + "space.x = [1]\nseeds.count = 3")
+    open_file(page, project)
+    expect(page.locator("#curves .legend")).to_contain_text("a thin line has only some of its seeds")
+    for across, words in [(0.2, "mean of 3 runs"), (0.8, "mean of 1 of 3 runs")]:
+        page.mouse.move(*in_chart(page, "#curves", across, 0.5))
+        expect(page.locator("#tooltip")).to_contain_text(words)
+
+
 def test_a_loss_has_its_name_log_scales_and_its_extra_metrics(page, project):
     script = 'for step in 1 2 3; do echo "val_loss=${x}e-$step accuracy=$((100 * step + x))"; done'
     tables = r"""
@@ -332,7 +342,7 @@ def with_scripts(page, *names):
 def test_a_band_compares_seeds_at_equal_steps_and_invents_no_value(page):
     with_scripts(page, "format.js", "band.js")
     band = page.evaluate("bandOf([{x: [5, 15], y: [2, 6]}, {x: [0, 10, 30], y: [0, 2, 9]}])")
-    assert band == {"x": [0, 10, 30], "y": [0, 3, 9], "spread": [0, pytest.approx(2**0.5), 0]}
+    assert band == {"x": [0, 10, 30], "y": [0, 3, 9], "spread": [0, pytest.approx(2**0.5), 0], "counts": [1, 2, 1]}
     repeated = page.evaluate("bandOf([{x: [1, 1, 2, 2], y: [9, 1, 4, 2]}, {x: [1, 2], y: [7, 5]}])")
     assert (repeated["x"], repeated["y"]) == ([1, 2], [6, 4])
 

@@ -3,21 +3,22 @@
 /** Dividing before the sum keeps huge values from overflowing. */
 const meanOf = (values) => values.reduce((sum, value) => sum + value / values.length, 0);
 
-/** It has the steps of the line that goes furthest. Each line counts only about as far as its own steps go. */
+/** It has the steps of the line that goes furthest. Each line counts only about as far as its own steps go, and `counts` says how many do. */
 function bandOf(given) {
   const lines = given.map(withoutRepeats);
   const { x } = lines.reduce((longest, line) => (line.x.at(-1) >= longest.x.at(-1) ? line : longest));
   const columns = lines.map((line) => valuesAt(line, x));
-  const [y, spread] = [[], []];
+  const [y, spread, counts] = [[], [], []];
   for (const index of x.keys()) {
     const values = columns.map((column) => column[index]).filter((value) => value !== null);
     const mean = meanOf(values);
     // Adding the squares with `hypot` keeps huge values from overflowing.
     const deviation = Math.hypot(...values.map((value) => (value - mean) / Math.sqrt(values.length - 1)));
     y.push(mean);
+    counts.push(values.length);
     spread.push(Number.isFinite(deviation) ? deviation : 0);
   }
-  return { x, y, spread };
+  return { x, y, spread, counts };
 }
 
 /** The reports of one step become their mean. */

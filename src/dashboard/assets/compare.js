@@ -39,8 +39,9 @@ const showCompare = (() => {
       return [...bands, ...failed, ...lines.map((line) => ({ ...line, width: 2 }))];
     };
     showTable(trials, paint);
-    grid.show(curvePictures(runsOf(trials), marksOf));
-    fill(find('#compare .legend'), trials.map((trial) => swatch(paint(trial), `#${trial.id}`)));
+    const pictures = curvePictures(runsOf(trials), marksOf);
+    grid.show(pictures);
+    fill(find('#compare .legend'), trials.map((trial) => swatch(paint(trial), `#${trial.id}`)), thinLegend(pictures));
     fill(find('#compare .controls'), measureControls(), button('Clear', () => address.set({ select: null })));
     const hasSeeds = trials.some(({ score }) => score?.n > 1);
     fill(find('#compare .caption'), 'Parameters that differ are shaded, and the best result of a row is bold. ', hasSeeds && 'A curve is the mean ± one standard deviation over seeds.');

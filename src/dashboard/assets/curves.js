@@ -25,13 +25,22 @@ function meanLines(groups, paint) {
   const sound = groups.map((runs) => runs.filter(({ state, purpose }) => state !== 'failed' && purpose !== 'confirm')).filter((runs) => runs.length);
   const line = (runs) => {
     const { trial } = runs[0];
-    return { kind: 'line', ...bandOf(runs.map(({ line }) => line)), trial: trial.id, note: () => `mean of ${counted(runs.length, 'run')}`, end: runs.every(isStopped), colour: paint(trial) };
+    const { x, y, spread, counts } = bandOf(runs.map(({ line }) => line));
+    const full = counts.some((count) => count < runs.length) ? [counts.indexOf(runs.length), counts.lastIndexOf(runs.length) + 1] : undefined;
+    const note = (step) => {
+      const nearest = x.reduce((found, one, index) => (Math.abs(one - step) < Math.abs(x[found] - step) ? index : found), 0);
+      return `mean of ${counts[nearest] < runs.length ? `${counts[nearest]} of ` : ''}${counted(runs.length, 'run')}`;
+    };
+    return { kind: 'line', x, y, spread, full, trial: trial.id, note, end: runs.every(isStopped), colour: paint(trial) };
   };
   const lines = sound.map(line);
   // Overlapping bands add up, and would hide the lines in grey.
   const alpha = Math.min(0.15, 0.8 / lines.length);
-  return { lines, bands: alpha < 0.01 ? [] : lines.map(({ x, y, spread, colour }) => ({ kind: 'band', x, y, spread, colour, alpha })) };
+  const band = ({ x, y, spread, full = [], colour }) => ({ kind: 'band', x: x.slice(...full), y: y.slice(...full), spread: spread.slice(...full), colour, alpha });
+  return { lines, bands: alpha < 0.01 ? [] : lines.map(band).filter(({ x }) => x.length) };
 }
+
+const thinLegend = (pictures) => words(pictures.some(([, { marks }]) => marks.some(({ full }) => full)) && 'a thin line has only some of its seeds');
 
 /** A picture for each panel that has some of these runs. `marksOf` turns a panel's runs into marks. */
 function curvePictures({ runs, isLoading }, marksOf) {
@@ -103,7 +112,8 @@ const showCurves = (() => {
       const { lines, bands } = meanLines([...Map.groupBy(runs, ({ trial }) => numbers[trial.id]).values()], paint.of);
       return [...bands, ...layered(lines, lines.length > 16 ? { width: 1, alpha: alphaFor(lines.length) } : { width: 2, alpha: 1 })];
     };
-    grid.show(curvePictures(found, marksOf));
+    const pictures = curvePictures(found, marksOf);
+    grid.show(pictures);
     const canSmooth = found.runs.some(({ curve }) => curve.smooth);
     fill(
       find('#curves .controls'),
@@ -123,6 +133,7 @@ const showCurves = (() => {
         bestLegend(drawn),
         paint.legend(drawn),
         words(hasBands && 'mean ± one standard deviation over seeds'),
+        thinLegend(pictures),
         words(study.rungs.length > 0 && '┆ rung'),
         words(!hasBands && found.runs.some(isStopped) && '× pruned or failed'),
         words(panelsDrawn),

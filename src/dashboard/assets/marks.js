@@ -21,14 +21,18 @@ function distanceToSegment(x, y, x0, y0, x1, y1) {
 }
 
 const KINDS = {
-  /** `x` and `y` are lists. A cross at the `end` shows a run that was stopped. */
+  /** `x` and `y` are lists. A cross at the `end` shows a run that was stopped. Outside the slice `full`, the line is thin. */
   line: {
-    draw(pen, frame, { x, y, width = 1, end }, isLit) {
+    draw(pen, frame, { x, y, width = 1, end, full }, isLit) {
       const [endX, endY] = [frame.x(x.at(-1)), frame.y(y.at(-1))];
-      pen.lineWidth = isLit ? 2.25 : width;
-      pen.beginPath();
-      trace(pen, frame, x, y);
-      pen.stroke();
+      const stroke = (share, slice = []) => {
+        pen.lineWidth = share * (isLit ? 2.25 : width);
+        pen.beginPath();
+        trace(pen, frame, x.slice(...slice), y.slice(...slice));
+        pen.stroke();
+      };
+      if (full) stroke(0.4);
+      stroke(1, full);
       if (end) {
         pen.globalAlpha = Math.min(1, 2 * pen.globalAlpha);
         cross(pen, endX, endY, 3);

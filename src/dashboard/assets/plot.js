@@ -163,7 +163,8 @@ class Plot {
   hover(event) {
     const mark = event?.target === this.holder ? this.markAt(event) : null;
     this.holder.style.cursor = mark ? 'pointer' : '';
-    showTooltip(mark && describeTrial(mark.trial, mark.note?.()), event);
+    const note = mark?.note?.(valueAt(this.picture.x, this.ranges.x, this.pixelOf(event).x / this.frame.width));
+    showTooltip(mark && describeTrial(mark.trial, note), event);
     lightUp(mark?.trial);
   }
 
