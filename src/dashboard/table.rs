@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::axes;
 use crate::export::table::{self, WrittenCell};
-use crate::spec::Mode;
+use crate::spec::{Aggregate, Mode};
 use crate::study::{State, Study, Trial, TrialId};
 use crate::view::results::{self, Dataset, Headings, NamedStudy, ResultsQuery, ResultsTable, Statistic};
 use crate::view::{self, StoredStudy, text};
@@ -43,6 +43,10 @@ pub fn column_names(study: &Study) -> Vec<&str> {
     }
 }
 
+fn aggregate(study: &Study) -> Aggregate {
+    study.spec.tasks.as_ref().map(|tasks| tasks.aggregate).unwrap_or_default()
+}
+
 fn written(stored: StoredStudy, columns: &str) -> Value {
     let study = stored.study;
     let has_run = |name: &&str| study.trials.iter().any(|trial| trial.params.contains_key(*name));
@@ -51,7 +55,13 @@ fn written(stored: StoredStudy, columns: &str) -> Value {
     let rows: Vec<String> = names.into_iter().map(str::to_owned).collect();
     let compared = if rows.is_empty() { vec!["study".to_owned()] } else { rows };
     let words = [compared.join(","), columns.to_owned()].map(|word| text::shell_word(&word).to_string());
-    let command = text::printable(&stored.suggest("table", &format!("--rows {} --columns {}", words[0], words[1])));
+    let (statistic, flag) = match aggregate(study) {
+        Aggregate::Mean | Aggregate::Worst => (Statistic::Mean, ""),
+        Aggregate::Iqm => (Statistic::Iqm, " --stat iqm"),
+        Aggregate::Median => (Statistic::Median, " --stat median"),
+    };
+    let flags = format!("--rows {} --columns {}{flag}", words[0], words[1]);
+    let command = text::printable(&stored.suggest("table", &flags));
     // The values of `seed` share a cell of the table.
     let seeds = study.spec.space.parameter(axes::SEED).and_then(|seed| seed.domain.count()).unwrap_or(1);
     let cells = study.spec.space.grid().map_or(0, |grid| grid.cells()) / seeds.max(1);
@@ -63,7 +73,7 @@ fn written(stored: StoredStudy, columns: &str) -> Value {
         split: Some(columns.to_owned()),
         conditions: Vec::new(),
         pooled: Vec::new(),
-        statistic: Statistic::Mean,
+        statistic,
     };
     let named = [NamedStudy { name: results::study_name(stored.dir), study }];
     match ResultsTable::new(&Dataset::new(&named), &query, &[]) {
@@ -77,11 +87,14 @@ fn written(stored: StoredStudy, columns: &str) -> Value {
 }
 
 fn drawn(study: &Study, results: &ResultsTable, command: &str) -> Value {
+    // A table has no statistic for the worst task.
+    let ranks_otherwise = aggregate(study) == Aggregate::Worst && results.column_headings.keys.len() > 1;
     let cell = |cell: &WrittenCell| json!({"value": cell.value, "interval": cell.interval, "seeds": cell.seeds(), "mark": cell.mark});
     let columns = table::columns(results).into_iter().enumerate().map(|(place, column)| {
         let is_aggregate = place >= results.column_headings.keys.len();
         let trials = (!is_aggregate).then(|| trials_of(study, &results.column_headings, place));
-        json!({"heading": column.heading, "trials": trials, "cells": column.cells.iter().map(cell).collect::<Vec<_>>()})
+        let heading = if is_aggregate && ranks_otherwise { "mean" } else { &column.heading };
+        json!({"heading": heading, "trials": trials, "cells": column.cells.iter().map(cell).collect::<Vec<_>>()})
     });
     let row = |place: usize| {
         let labels: Vec<_> = results.row_headings.keys[place].iter().map(|level| &level.label).collect();
@@ -90,6 +103,9 @@ fn drawn(study: &Study, results: &ResultsTable, command: &str) -> Value {
     // The page shows the study's lasting warnings elsewhere.
     let lasting = view::warnings(study);
     let mut notes = table::caption(results, "Bold", "~");
+    if ranks_otherwise {
+        notes.push("Here it is their mean, but the summary and the ranks go by the worst task.".to_owned());
+    }
     notes.extend(results.warnings.iter().filter(|warning| !lasting.contains(warning)).cloned());
     notes.push(format!("{command} prints this table, also as LaTeX."));
     json!({

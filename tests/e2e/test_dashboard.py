@@ -113,6 +113,28 @@ def test_compute_and_savings_agree_with_the_export(project):
     assert [(axis["name"], axis["log"]) for axis in snapshot["axes"]] == [("lr", 1), ("kind", 0), ("depth", 0)]
 
 
+def test_the_table_aggregates_tasks_as_the_study_does_or_says_that_it_cannot(project):
+    script = "v=50; [ $m = spiky ] && v=30; [ $m$task = spikyA ] && v=100; echo r=$v"
+    tables = r"""
+        mode = "grid"
+        metric.pattern = 'r=(?P<reward>\S+)'
+        space.m = ["even", "spiky"]
+        tasks.values = ["A", "B", "C"]
+        tasks.range = { A = [0, 100], B = [0, 100], C = [0, 100] }
+    """
+    for aggregate, heading, marks, note in [
+        ("median", "aggregate", ["best", "tied"], "--stat median"),
+        ("worst", "mean", ["tied", "best"], "the ranks go by the worst task"),
+    ]:
+        write_shell_study(project, script, f"{tables}tasks.aggregate = '{aggregate}'")
+        project.tune("study.toml", "--accept-changes")
+        project.tune("dashboard", "study.toml", "--output", "page.html")
+        [(_, table)] = embedded(project.root / "page.html")["tables"]
+        last = table["columns"][-1]
+        assert (last["heading"], [cell["mark"] for cell in last["cells"]]) == (heading, marks)
+        assert note in " ".join(table["notes"])
+
+
 def test_a_long_curve_keeps_its_spikes_and_is_read_once(project):
     script = """
         if [ $TUNE_TRIAL = 0 ]; then
