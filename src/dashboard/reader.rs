@@ -12,10 +12,10 @@ use super::detail::{self, RunCurves};
 use super::secrets::SpecHistory;
 use super::table::{self, TableCache};
 use super::thin::ThinnedCurve;
-use super::{page, snapshot};
+use super::{page, series, snapshot};
 use crate::journal::{self, Follower, Owner};
-use crate::study::{RunId, Study, Trial, millis};
-use crate::view::{self, StoredStudy, text};
+use crate::study::{RunId, Study, Trial, TrialId, millis};
+use crate::view::{self, Entry, StoredStudy, text};
 
 /// A file has the long excerpt and the fine curves for this many leaders, and as many trials that failed.
 const TRIALS_IN_FULL: usize = 200;
@@ -114,13 +114,13 @@ impl PageReader {
     /// `None` if there is no such trial.
     pub(super) fn detail(&mut self, trial: usize) -> anyhow::Result<Option<Value>> {
         self.read_once()?;
-        self.study.trials.get(trial).map(|trial| self.full_detail(trial)).transpose()
+        self.study.trials.get(trial).map(|trial| self.full_detail(trial, true)).transpose()
     }
 
-    fn full_detail(&self, trial: &Trial) -> anyhow::Result<Value> {
+    fn full_detail(&self, trial: &Trial, has_metrics: bool) -> anyhow::Result<Value> {
         let read = |run: RunId| {
             let reports = journal::curves::read(&self.dir, run)?;
-            let names = self.curves.of(run).last_metrics.keys();
+            let names = self.curves.of(run).last_metrics.keys().filter(|_| has_metrics);
             let metric =
                 |name: &String| (text::printable(name), ThinnedCurve::of_metric(&reports, name, METRIC_POINTS));
             Ok(RunCurves {
@@ -157,14 +157,15 @@ impl PageReader {
     /// The page with all its data in it.
     pub fn into_file(mut self) -> anyhow::Result<String> {
         self.refresh()?;
-        let entries = view::leaderboard(&self.study);
+        let entries = snapshot::entries(&self.study);
         let failed = entries.iter().filter(|entry| entry.failed > 0).take(TRIALS_IN_FULL);
         let in_full: BTreeSet<_> =
             entries.iter().take(TRIALS_IN_FULL).chain(failed).map(|entry| entry.trial.id).collect();
+        let with_metrics = series::of(&self.study, &entries).map_or_else(|| in_full.clone(), whole_series);
         let mut details = String::new();
         for trial in &self.study.trials {
-            let detail = if in_full.contains(&trial.id) || self.study.trials.len() <= TRIALS_IN_FULL {
-                self.full_detail(trial)?
+            let detail = if in_full.contains(&trial.id) || with_metrics.contains(&trial.id) {
+                self.full_detail(trial, with_metrics.contains(&trial.id))?
             } else {
                 let cached =
                     |run: &RunId| RunCurves { reward: self.curves.of(*run).reward.clone(), metrics: [].into() };
@@ -179,6 +180,17 @@ impl PageReader {
         snapshot["saved"] = json!(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         Ok(page::file(&serde_json::to_string(&snapshot)?, &details))
     }
+}
+
+/// The trials of the first series. A mean over only the leading seeds of a series would flatter it.
+fn whole_series(series: Vec<Vec<&Entry>>) -> BTreeSet<TrialId> {
+    let mut trials = BTreeSet::new();
+    for cells in series {
+        if trials.len() < TRIALS_IN_FULL {
+            trials.extend(cells.iter().map(|cell| cell.trial.id));
+        }
+    }
+    trials
 }
 
 fn specs(dir: &Path) -> anyhow::Result<SpecHistory> {

@@ -54,7 +54,7 @@ pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs
 }
 
 /// The leaderboard, then the trials that have no result yet.
-fn entries(study: &Study) -> Vec<Entry<'_>> {
+pub fn entries(study: &Study) -> Vec<Entry<'_>> {
     let mut entries = view::leaderboard(study);
     let listed: BTreeSet<TrialId> = entries.iter().map(|entry| entry.trial.id).collect();
     let rest = study.trials.iter().filter(|trial| !listed.contains(&trial.id));

@@ -3,6 +3,7 @@
 import json
 import signal
 import socket
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,19 @@ def test_the_table_aggregates_tasks_as_the_study_does_or_says_that_it_cannot(pro
         last = table["columns"][-1]
         assert (last["heading"], [cell["mark"] for cell in last["cells"]]) == (heading, marks)
         assert note in " ".join(table["notes"])
+
+
+def test_a_file_has_an_extra_metric_for_all_the_seeds_of_a_series_or_for_none(project):
+    tables = r"""
+        mode = "grid"
+        metric.pattern = 'r=(?P<reward>\S+) acc=(?P<acc>\S+)'
+        space = { x = { int = [1, 30] }, seed = { int = [1, 7] } }
+    """
+    shell_study(project, 'echo "r=$((100 * seed + x)) acc=1"', tables)
+    project.tune("dashboard", "study.toml", "--output", "page.html")
+    lines = (project.root / "page.html").read_text().split('id="details">')[1].split("</script>")[0].splitlines()
+    kept = Counter(dict(trial["params"])["x"] for trial in map(json.loads, lines) if trial["runs"][0]["metrics"])
+    assert kept == {str(x): 7 for x in range(2, 31)}
 
 
 def test_a_long_curve_keeps_its_spikes_and_is_read_once(project):
