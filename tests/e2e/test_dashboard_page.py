@@ -236,6 +236,15 @@ def test_a_mean_is_thin_where_seeds_have_ended(page, project):
         expect(page.locator("#tooltip")).to_contain_text(words)
 
 
+def test_ignoring_outliers_keeps_the_best_values(page, project):
+    script = 'for step in $(seq 10); do echo "r=$((x == 4 ? -9000 : x)) v=$((10 * x + step))"; done'
+    tables = "mode = 'grid'\nmetric.pattern = 'r=(?P<reward>\\S+) v=(?P<val_loss>\\S+)'\nspace.x = [1, 2, 3, 4]"
+    shell_study(project, script, tables)
+    open_file(page, project)
+    page.goto(f"{page.url}#trim=1&metric=val_loss&log=0")
+    described(page, "#curves", r"val_loss from 9\.6 to 47\.4$")
+
+
 def test_a_loss_has_its_name_log_scales_and_its_extra_metrics(page, project):
     script = 'for step in 1 2 3; do echo "val_loss=${x}e-$step accuracy=$((100 * step + x))"; done'
     tables = r"""

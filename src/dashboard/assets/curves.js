@@ -2,7 +2,7 @@
 
 const curveName = () => chosenMetric()?.name ?? study.metric;
 
-const curveScale = (lists) => resultScale(lists, { sign: measure().sign, log: isLog(measure()), title: curveName() });
+const curveScale = (lists) => resultScale(lists, { sign: likelySign(measure()), log: isLog(measure()), title: curveName() });
 
 /** The runs of these trials that have a curve of the chosen metric, each with its `trial` and the `line` to draw. */
 function runsOf(trials) {

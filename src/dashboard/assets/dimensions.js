@@ -27,9 +27,14 @@ const chosenMetric = () => dimensions().byKey.get(`m.${address.get('metric')}`);
 /** What the charts measure trials by. */
 const measure = () => chosenMetric() ?? dimensions().score;
 
+const isNamedLikeLoss = ({ name }) => /loss|error|perplexity/i.test(name);
+
+/** Which way is better, as the study says or else as a metric's name suggests. */
+const likelySign = (dimension) => dimension.sign ?? (isNamedLikeLoss(dimension) ? -1 : null);
+
 /** A loss falls through orders of magnitude, so it starts on a log scale if its values allow. An extra metric is one by its name. */
 function isLogByDefault(dimension) {
-  const isLoss = dimension.key.startsWith('m.') ? /loss|error|perplexity/i.test(dimension.name) : dimension.sign < 0;
+  const isLoss = dimension.key.startsWith('m.') ? isNamedLikeLoss(dimension) : dimension.sign < 0;
   const inUnit = dimension.key === 'score' && study.tasks.length ? dimensions().tasks : [dimension];
   dimension.isPositive ??= inUnit.every(({ value }) => study.trials.every((trial) => (value(trial) ?? 1) > 0));
   return isLoss && dimension.isPositive;
