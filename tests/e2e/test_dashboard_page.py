@@ -132,6 +132,7 @@ def test_each_task_has_its_score_and_its_own_chart(page, project):
     assert (column(page, "small"), column(page, "large")) == (["4.000", "2.000"], ["4000", "2000"])
     expect(page.locator("#curves h3")).to_have_text(["small", "large"])
     expect(page.locator("#results th")).to_have_text(["x", "small", "large", "aggregate"])
+    assert [page.locator(section).get_by_text("Log scale").count() for section in ["#curves", "#scatter"]] == [1, 0]
     expect(page.locator("#curves .plot").first).to_have_attribute("aria-label", re.compile(r"to 4\.\d+$"))
     page.locator("#leaderboard").get_by_text("#1").click()
     expect(page.locator("#trial")).to_contain_text(re.compile("small 4 on 1 seed.*large, seed 0", re.DOTALL))

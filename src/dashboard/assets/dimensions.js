@@ -35,19 +35,22 @@ const likelySign = (dimension) => dimension.sign ?? (isNamedLikeLoss(dimension) 
 /** A loss falls through orders of magnitude, so it starts on a log scale if its values allow. An extra metric is one by its name. */
 function isLogByDefault(dimension) {
   const isLoss = dimension.key.startsWith('m.') ? isNamedLikeLoss(dimension) : dimension.sign < 0;
-  const inUnit = dimension.key === 'score' && study.tasks.length ? dimensions().tasks : [dimension];
+  const inUnit = isNormalised(dimension) ? dimensions().tasks : [dimension];
   dimension.isPositive ??= inUnit.every(({ value }) => study.trials.every((trial) => (value(trial) ?? 1) > 0));
   return isLoss && dimension.isPositive;
 }
 
 const isLog = (dimension) => (dimension === measure() ? isSet('log', isLogByDefault(dimension)) : isLogByDefault(dimension));
 
-function measureControls() {
+/** An aggregate over tasks is normalised, and so reaches zero even when each task has a loss. It has no log scale. */
+const isNormalised = ({ key }) => key === 'score' && study.tasks.length > 0;
+
+function measureControls(canBeLog = true) {
   const options = [['', study.metric], ...dimensions().metrics.map(({ name }) => [name, name])];
   const choose = (name) => address.set({ metric: name || null, log: null });
   return [
     options.length > 1 && labelledMenu('Metric', options, chosenMetric()?.name ?? '', choose),
-    addressToggle('Log scale', 'log', isLogByDefault(measure())),
+    canBeLog && addressToggle('Log scale', 'log', isLogByDefault(measure())),
   ];
 }
 

@@ -55,9 +55,7 @@ function dimensionScale(dimension, trials, { widest = 14, ...options } = {}) {
   const { labels, values, range, log } = dimension;
   if (labels) return { ...choiceScale(labelsOf(dimension, widest)), title: options.title };
   if (dimension.isResult) {
-    // An aggregate over tasks is normalised, and so reaches zero even when each task has a loss.
-    const isNormalised = dimension.key === 'score' && study.tasks.length > 0;
-    return resultScale([trials.map(dimension.value)], { sign: likelySign(dimension), log: isLog(dimension) && !isNormalised, ...options });
+    return resultScale([trials.map(dimension.value)], { sign: likelySign(dimension), log: isLog(dimension) && !isNormalised(dimension), ...options });
   }
   const isWhole = values.every((value) => value === null || Number.isInteger(value));
   return scaleOver([values, range ?? []], { log, ticks: isWhole && !log ? wholeTicks : undefined, ...options });

@@ -48,7 +48,7 @@ const showScatter = (() => {
     };
     grid.show(parameters.map((parameter) => [parameter.name, picture(parameter)]));
     fill(find('#scatter h2'), `${result.name === 'score' ? 'Score' : result.name} by parameter`);
-    fill(find('#scatter .controls'), colourMenu(), measureControls());
+    fill(find('#scatter .controls'), colourMenu(), measureControls(!isNormalised(result)));
     const hasPruned = trials.some(({ state }) => state === 'pruned');
     fill(find('#scatter .legend'), bestLegend(trials), trials.length > 0 && paint.legend(trials), breachLegend(trials), words(hasPruned && '○ pruned, with its value from when it was stopped'));
   };
