@@ -242,7 +242,9 @@ def test_ignoring_outliers_keeps_the_best_values(page, project):
     tables = "mode = 'grid'\nmetric.pattern = 'r=(?P<reward>\\S+) v=(?P<val_loss>\\S+)'\nspace.x = [1, 2, 3, 4]"
     shell_study(project, script, tables)
     open_file(page, project)
-    page.goto(f"{page.url}#trim=1&metric=val_loss&log=0")
+    page.get_by_text("Ignore outliers").click()
+    described(page, "#scatter", r"score from 0\.88 to 3\.12$")
+    page.goto(f"{page.url}&metric=val_loss&log=0")
     described(page, "#curves", r"val_loss from 9\.6 to 47\.4$")
 
 

@@ -25,7 +25,9 @@ function scaleOver(lists, { log = false, room = 0.04, ...rest } = {}) {
 function resultScale(lists, { sign, ...options }) {
   if (!isSet('trim')) return scaleOver(lists, options);
   const ascending = Float64Array.from(lists.flat().filter((value) => value !== null)).sort();
-  const cut = Math.floor(ascending.length / (sign ? 10 : 20));
+  // Even a few values lose one, as long as two are left to span a scale.
+  const least = Number(ascending.length >= (sign ? 3 : 4));
+  const cut = Math.max(least, Math.floor(ascending.length / (sign ? 10 : 20)));
   return scaleOver([ascending.subarray(sign < 0 ? 0 : cut, ascending.length - (sign > 0 ? 0 : cut))], options);
 }
 
