@@ -36,6 +36,12 @@ fn rewards_that_are_not_finite_are_counted_and_not_drawn() {
 }
 
 #[test]
+fn smoothing_leaves_a_straight_line_straight() {
+    let line = ThinnedCurve::of_reward(&reports((0..60).map(f64::from)), 1024).smooth.unwrap();
+    assert!(line.x.iter().zip(&line.y).all(|(x, y)| (x - y).abs() < 0.01), "{line:?}");
+}
+
+#[test]
 fn rounding_leaves_close_values_apart() {
     let close = [0.999_999_91, 0.999_999_93, 0.999_999_92];
     assert_eq!(ThinnedCurve::of_reward(&reports(close), 32).raw.y, close);

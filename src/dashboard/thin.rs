@@ -85,6 +85,8 @@ fn extremes(points: &[(f64, f64)], most: usize) -> Polyline {
 fn means(points: &[(f64, f64)], stretches: usize) -> Polyline {
     let (first, last) = (points[0].0, points[points.len() - 1].0);
     let stride = (last - first) / (stretches - 1) as f64;
+    // Steps are rounded to a hundredth of a stretch or finer, since short numbers take fewer bytes.
+    let precision = 10f64.powf((100.0 / stride).log10().ceil().max(0.0));
     let around = |place: usize| {
         let is_end = place == 0 || place == stretches - 1;
         let middle = if place == stretches - 1 { last } else { first + stride * place as f64 };
@@ -92,9 +94,12 @@ fn means(points: &[(f64, f64)], stretches: usize) -> Polyline {
         let up_to_reach = &points[..points.partition_point(|point| point.0 <= middle + reach)];
         let near = &up_to_reach[up_to_reach.partition_point(|point| point.0 < middle - reach)..];
         let mean = near.iter().map(|point| point.1 / near.len() as f64).sum();
-        // Whole steps take fewer bytes, but steps may also be fractions of an epoch.
-        let step = if is_end || stride < 1.0 { middle } else { middle.round() };
-        (!near.is_empty()).then_some((step, mean))
+        // A mean belongs at the mean step of its reports, or a straight line would become a staircase.
+        let centre: f64 = near.iter().map(|point| point.0 / near.len() as f64).sum();
+        let step = if is_end { middle } else { (centre * precision).round() / precision };
+        (!near.is_empty() && (is_end || (first < step && step < last))).then_some((step, mean))
     };
-    (0..stretches).filter_map(around).collect()
+    let mut means: Vec<_> = (0..stretches).filter_map(around).collect();
+    means.dedup_by(|later, earlier| later.0 <= earlier.0);
+    means.into_iter().collect()
 }
