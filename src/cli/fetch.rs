@@ -6,11 +6,13 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, bail, ensure};
+use serde_json::Value;
 
 use super::control;
 use super::reading::{NamedTrial, WantedRun};
 use crate::launch::ssh_shell;
-use crate::primitives::run_folder;
+use crate::primitives::run_folder::{self, STAMP};
+use crate::study::{Run, Study};
 use crate::terminal;
 use crate::view::text;
 use crate::wire::shell_quoted;
@@ -44,7 +46,7 @@ pub fn execute(args: FetchArgs) -> anyhow::Result<ExitCode> {
         let (folder, name) = (opened.dir.join(run.folder()), text::seed_and_task(run));
         let copied = match study.ssh_host_of(run).zip(run.attempts.last()) {
             Some(((ssh, host), attempt)) => {
-                let copied = copy(ssh_shell(&host.name, &ssh.options), &attempt.place.dir, &folder);
+                let copied = copy(ssh_shell(&host.name, &ssh.options), study, run, &attempt.place.dir, &folder);
                 copied
                     .map(|was_copied| was_copied.then_some(&host.name))
                     .with_context(|| format!("{name} from {}", host.name))
@@ -64,12 +66,18 @@ pub fn execute(args: FetchArgs) -> anyhow::Result<ExitCode> {
 }
 
 /// Returns false if the host's folder is this very one. A copy that breaks off replaces nothing.
-fn copy(mut shell: Command, remote: &str, folder: &Path) -> anyhow::Result<bool> {
+fn copy(mut shell: Command, study: &Study, run: &Run, remote: &str, folder: &Path) -> anyhow::Result<bool> {
     fs::create_dir_all(folder)?;
     let staging = tempfile::Builder::new().prefix(".tune-fetch-").tempdir_in(folder)?;
     let (remote, probe) = (shell_quoted(remote), staging.path().file_name().unwrap_or_default().to_string_lossy());
+    // Another study with this path, such as the next one after `--fresh`, moves the folder aside to use its name.
+    let (identity, attempt) = (study.identity(), run.attempts.len());
     let script = format!(
-        "{{ cd {remote} || exit 2\nif ls -a | grep -qxF {probe}; then printf '\\n{IS_SHARED}\\n'; exit; fi\n\
+        "{{ cd {remote} || exit 2\n\
+         if [ -f {STAMP} ] && ! grep -qF '\"{identity}\"' {STAMP}; then\n\
+         for kept in \"$PWD\".attempt-* ''; do grep -qs '\"{identity}\".*:{attempt}}}' \"$kept/{STAMP}\" && break; done\n\
+         [ -n \"$kept\" ] && cd \"$kept\" || {{ echo \"$PWD is another study's now\" >&2; exit 2; }}\nfi\n\
+         if ls -a | grep -qxF {probe}; then printf '\\n{IS_SHARED}\\n'; exit; fi\n\
          printf '\\n{ARCHIVE_FOLLOWS}\\n'; exec tar -cf - .\n}}\n"
     );
     let mut errors = tempfile::tempfile()?;
@@ -92,8 +100,23 @@ fn copy(mut shell: Command, remote: &str, folder: &Path) -> anyhow::Result<bool>
     if folder.join(run_folder::LOG).exists() {
         let _ = fs::remove_file(staging.path().join(run_folder::LOG));
     }
+    move_discarded_files(run, folder, staging.path())?;
     merge(staging.path(), folder)?;
     Ok(true)
+}
+
+/// Files that were fetched before the run began anew are not part of its result, and must not pass for its checkpoints.
+fn move_discarded_files(run: &Run, folder: &Path, staging: &Path) -> io::Result<()> {
+    let stamp = fs::read(folder.join(STAMP)).ok().and_then(|stamp| serde_json::from_slice::<Value>(&stamp).ok());
+    let Some(left_by) = stamp.and_then(|stamp| stamp["attempt"].as_u64()) else { return Ok(()) };
+    if !run.attempts.iter().skip(left_by as usize).any(|attempt| attempt.place.fresh) {
+        return Ok(());
+    }
+    let kept = run_folder::kept_as(folder, left_by as u32);
+    fs::create_dir_all(&kept)?;
+    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    let mut discarded = entries.iter().filter(|entry| entry.file_name() != run_folder::LOG && entry.path() != staging);
+    discarded.try_for_each(|entry| fs::rename(entry.path(), kept.join(entry.file_name())))
 }
 
 fn receive(mut output: impl BufRead, staging: &Path) -> io::Result<bool> {

@@ -45,6 +45,11 @@ impl Study {
         })
     }
 
+    /// Tells this study's folders on a host from those of another with the same path.
+    pub fn identity(&self) -> String {
+        format!("{}-{}", self.created.unwrap_or(0), self.seed)
+    }
+
     /// How many edits the study file has had.
     pub fn version(&self) -> usize {
         self.versions.latest()

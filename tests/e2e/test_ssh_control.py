@@ -61,6 +61,21 @@ def test_hosts_get_the_code_once_hooks_run_there_and_fetch_brings_checkpoints_ho
     assert (folder / "model/it's last.pt").read_bytes() == table
 
 
+def test_fetch_brings_only_the_files_of_the_study_and_the_attempt_that_were_scored(project, hosts):
+    project.write("train.sh", 'echo $1 >"$TUNE_DIR/model-$TUNE_ATTEMPT"; [ $TUNE_ATTEMPT$1 != 1old ]')
+    head = "command = 'sh train.sh {x}'\nmode = 'grid'\nspace.x = ['old']\ncode.snapshot = ['*.sh']\n"
+    project.write("study.toml", head + ONE_SLOT + hosts.table(["h1"], "workdir = '~/own'"))
+    project.tune("study.toml", status=1)
+    project.tune("fetch", "study.toml", 0)
+    project.tune("study.toml", "--retry-failed")
+    project.tune("study.toml", "--fresh", "--set", "space.x=['new']")
+    project.tune("fetch", "study.tune.old-1", 0)
+    models = (project.root / "study.tune.old-1/runs/trial-0-seed-0").glob("model-*")
+    assert {model.name: model.read_text() for model in models} == {"model-2": "old\n"}
+    hosts.on("h1", "rm -r ~/own/study.tune/runs/*.attempt-0")
+    assert "another study's now" in project.tune("fetch", "study.tune.old-1", 0, status=1).stderr
+
+
 def test_fetch_leaves_a_shared_folder_alone(project, hosts):
     study = GatedStudy(project, 1, ONE_SLOT + hosts.table(["h1"]))
     tune = project.start("study.toml")

@@ -6,11 +6,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::messages::{FolderRequest, FolderStamp, encode};
-use crate::primitives::run_folder::{LOG, PARAMS, free_name};
+use crate::primitives::run_folder::{LOG, PARAMS, STAMP, free_name};
 
 /// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
 const LOCK: &str = ".tune-lock";
-const STAMP: &str = ".tune-attempt";
 /// As much of the end of a log as is searched for the cause of a failure.
 const ENDING_BYTES: u64 = 16 * 1024;
 
