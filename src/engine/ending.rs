@@ -85,7 +85,7 @@ impl Engine {
             for broken in self.health.on_success(&host, id) {
                 self.set_aside(
                     &broken,
-                    &format!("every run failed there, and one of them has now ended well on {host}"),
+                    &format!("run after run failed there, and one of them has now ended well on {host}"),
                 );
             }
         } else {

@@ -6,6 +6,8 @@ use crate::study::RunId;
 
 /// A host is suspect after this many failed runs and no success.
 const SUSPECT_AFTER: usize = 3;
+/// One that has had a success is suspect after this many in a row, as when it has lost a mount.
+const SUSPECT_AGAIN_AFTER: usize = 8;
 
 #[derive(Default)]
 pub struct HostHealth {
@@ -15,7 +17,7 @@ pub struct HostHealth {
 #[derive(Default)]
 struct HostRecord {
     has_succeeded: bool,
-    /// Runs that failed here, and have not failed elsewhere too.
+    /// Runs that failed here since its last success, and have not failed elsewhere too.
     failed: BTreeSet<RunId>,
     /// Those of them that were already given another try.
     retried: BTreeSet<RunId>,
@@ -24,7 +26,7 @@ struct HostRecord {
 
 impl HostRecord {
     fn is_suspect(&self) -> bool {
-        self.set_aside || (!self.has_succeeded && self.failed.len() >= SUSPECT_AFTER)
+        self.set_aside || self.failed.len() >= if self.has_succeeded { SUSPECT_AGAIN_AFTER } else { SUSPECT_AFTER }
     }
 }
 
@@ -35,17 +37,20 @@ impl HostHealth {
 
     pub fn on_failure(&mut self, host: &str, run: RunId) {
         // Two hosts that have never succeeded may both be broken, so only a sound one clears another.
-        if self.record(host).has_succeeded {
-            let others = self.by_name.iter_mut().filter(|(name, _)| *name != host);
-            others.for_each(|(_, other)| _ = other.failed.remove(&run));
-        } else {
+        let is_sound = self.has_succeeded(host);
+        let others = self.by_name.iter_mut().filter(|(name, _)| is_sound && *name != host);
+        others.for_each(|(_, other)| _ = other.failed.remove(&run));
+        // A run that is here for a second opinion says nothing against a sound host.
+        if !is_sound || !self.by_name.values().any(|record| record.retried.contains(&run)) {
             self.record(host).failed.insert(run);
         }
     }
 
     /// Returns the hosts that this success proves to be broken.
     pub fn on_success(&mut self, host: &str, run: RunId) -> Vec<String> {
-        self.record(host).has_succeeded = true;
+        let own = self.record(host);
+        own.has_succeeded = true;
+        own.failed.retain(|_| own.set_aside);
         let proven = |record: &HostRecord| !record.set_aside && record.is_suspect() && record.failed.contains(&run);
         self.by_name.iter().filter(|(_, record)| proven(record)).map(|(name, _)| name.clone()).collect()
     }
@@ -72,7 +77,7 @@ impl HostHealth {
     }
 
     pub fn has_succeeded(&self, host: &str) -> bool {
-        self.by_name.get(host).is_some_and(|record| record.has_succeeded && !record.set_aside)
+        self.by_name.get(host).is_some_and(|record| record.has_succeeded && !record.is_suspect())
     }
 
     pub fn is_suspect(&self, host: &str) -> bool {

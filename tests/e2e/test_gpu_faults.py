@@ -33,6 +33,14 @@ def test_a_filled_card_is_left_and_taken_back(project):
     wait_until(lambda: slots(agent) == 2)
 
 
+def test_a_card_with_a_hardware_error_is_left(project):
+    agent = agent_with(project, f"{IDLE};{IDLE}")
+    ended = agent.run(0, shell("echo 'RuntimeError: CUDA error: uncorrectable ECC error encountered'; exit 1"))
+    assert ended["card_fault"].startswith("GPU 0: a run met an uncorrectable error") and ended["interrupted"]
+    assert agent.run(0, ["false"], 2)["card_fault"] is None
+    assert (agent.started(0, 2)["gpus"], slots(agent)) == (["1"], 1)
+
+
 def test_a_run_that_is_too_large_for_a_free_card_fails_and_clears_the_card_that_it_blamed(project):
     agent = agent_with(project, f"used=9000;{IDLE}")
     assert agent.run(0, shell(OUT_OF_MEMORY))["card_fault"] and slots(agent) == 1

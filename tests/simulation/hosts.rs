@@ -41,6 +41,24 @@ fn a_host_that_fails_everything_is_set_aside_even_if_it_connects_first() {
 }
 
 #[test]
+fn a_host_that_breaks_after_a_success_is_set_aside_and_costs_no_trial() {
+    let scripts = |start: Start| if start.host == "bad" && start.trial > 1 { Script::crash() } else { healthy(start) };
+    let mut world = World::new(&format!("trials = 40\n{SPACE}"), scripts);
+    assert_eq!(world.join(0, "bad", 1).join(0, "good", 1).finish(), Closing::Done);
+    assert_eq!(world.count(State::Completed), 40);
+    assert_eq!(world.dismissals, [("bad".to_owned(), Dismissal::SetAside)]);
+}
+
+#[test]
+fn a_long_row_of_cells_that_fail_anywhere_blames_no_host_and_is_tried_at_most_twice() {
+    let scripts = |start: Start| if (10..50).contains(&start.trial) { Script::crash() } else { healthy(start) };
+    let mut world = World::new(&format!("trials = 70\n{SPACE}"), scripts);
+    assert_eq!(world.join(0, "a", 1).join(0, "b", 3).finish(), Closing::Done);
+    assert_eq!((world.count(State::Failed), world.dismissals.len()), (40, 0));
+    assert!(world.study().runs.iter().all(|run| run.attempts.len() <= 2));
+}
+
+#[test]
 fn a_host_is_not_blamed_for_parameters_that_fail_anywhere() {
     let scripts = |start: Start| if (1..=3).contains(&start.trial) { Script::crash() } else { healthy(start) };
     let mut world = World::new(&format!("trials = 12\n{SPACE}"), scripts);

@@ -19,6 +19,8 @@ const MARGIN: f64 = 10.0;
 const MARGIN_FOR_THE_LAST_CARD: f64 = 40.0;
 /// From this percentage on, a card is filled whatever the study accepts.
 const FULL: f64 = 90.0;
+/// CUDA's descriptions of `cudaErrorECCUncorrectable` and `cudaErrorNvlinkUncorrectable`, in lower case.
+const HARDWARE_ERRORS: [&str; 2] = ["uncorrectable ecc error encountered", "uncorrectable nvlink error detected"];
 
 /// What the output of a failed attempt shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +28,8 @@ enum Symptom {
     OutOfMemory,
     /// An error of a GPU library. cuDNN and cuBLAS report a full card as a failure to initialise.
     GpuError,
+    /// The card's own memory or links have failed, which no script can cause.
+    HardwareError,
     Other,
 }
 
@@ -34,6 +38,7 @@ impl Symptom {
         let tail = ended.tail.to_lowercase().replace('_', " ");
         let phrases = ["cuda error", "cudnn status", "cublas status", "hip error", "hipblas status"];
         match () {
+            _ if HARDWARE_ERRORS.iter().any(|phrase| tail.contains(phrase)) => Self::HardwareError,
             _ if ended.out_of_memory => Self::OutOfMemory,
             _ if phrases.iter().any(|phrase| tail.contains(phrase)) => Self::GpuError,
             _ => Self::Other,
@@ -69,7 +74,8 @@ pub async fn find_card_fault(slots: &RefCell<Slots>, booking: &Booking, run: Run
     places.iter().for_each(|place| slots.gpus[*place].failed -= 1);
     if causes.is_empty() {
         // The run has now failed on a sound card, so its earlier failure was no evidence against another.
-        slots.gpus.iter_mut().for_each(|gpu| drop(gpu.quarantine.take_if(|quarantine| quarantine.run == run)));
+        let is_cleared = |blame: &mut Quarantine| blame.run == run && blame.obstacle != Obstacle::Damaged;
+        slots.gpus.iter_mut().for_each(|gpu| drop(gpu.quarantine.take_if(is_cleared)));
         return None;
     }
     *slots.excuses.entry(run).or_default() += 1;
@@ -90,6 +96,7 @@ fn suspect(slots: &Slots, place: usize, symptom: Symptom) -> Option<Suspicion> {
     let others = slots.usable().filter(|(other, _)| *other != place).count();
     let margin = if others >= slots.resources.gpus_per_run as usize { MARGIN } else { MARGIN_FOR_THE_LAST_CARD };
     let filled = match symptom {
+        Symptom::HardwareError => Some(Obstacle::Damaged),
         _ if gpu.was_blamed_in_doubt && gpu.is_in_doubt() && gpu.quarantine.is_none() => None,
         Symptom::OutOfMemory => Some(Obstacle::Filled((slots.accepted_memory + margin).min(FULL))),
         Symptom::GpuError => Some(Obstacle::Filled(FULL)),
@@ -104,6 +111,7 @@ fn blame(gpu: &mut Gpu, suspicion: Suspicion, run: RunId) -> String {
         let who = if gpu.is_in_doubt() { "other processes hold" } else { "another program holds" };
         let reason = match obstacle {
             Obstacle::Filled(_) => format!("{who} {} of its {} MiB, so a run failed there", bytes >> 20, total >> 20),
+            Obstacle::Damaged => "a run met an uncorrectable error on it, so it needs a reset".into(),
             Obstacle::Occupied => "its exclusive-process compute mode allows one process, and another has it".into(),
         };
         gpu.was_blamed_in_doubt |= gpu.is_in_doubt();

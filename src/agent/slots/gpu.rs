@@ -55,6 +55,8 @@ pub struct Quarantine {
 pub enum Obstacle {
     /// Other programs hold at least this percentage of the card's memory.
     Filled(f64),
+    /// A run has met a hardware error on it. No reading shows when that is mended.
+    Damaged,
     /// The card's mode allows one process, and it has one.
     Occupied,
 }
@@ -161,6 +163,7 @@ impl Gpu {
     pub fn has(&self, obstacle: Obstacle) -> bool {
         match obstacle {
             Obstacle::Filled(limit) => self.foreign_percent().is_some_and(|percent| percent >= limit),
+            Obstacle::Damaged => true,
             Obstacle::Occupied => {
                 self.reading.is_exclusive && (self.load > self.failed || self.reading.process_count() > Some(0))
             }
