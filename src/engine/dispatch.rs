@@ -143,7 +143,8 @@ impl Engine {
 
     fn has_time(&self, host: &ConnectedHost) -> bool {
         let length = self.run_length.expected.map(|length| length.saturating_add(self.lead_of(host).unwrap_or(0)));
-        !host.was_warned && host.has_time_for(length, self.recorder.now, self.study().spec.run.checkpoints)
+        let goes_on = self.own_job.is_some() || self.study().spec.run.checkpoints;
+        !host.was_warned && host.has_time_for(length, self.recorder.now, goes_on)
     }
 
     /// A suspect host is used only while no other could do the work.
@@ -166,7 +167,7 @@ impl Engine {
         let has_same_values =
             || space::identity(&study.run_params(stored)) == space::identity(&stored.with_task(&study.spec, params));
         let resume = study.spec.run.checkpoints && !stored.attempts.is_empty() && has_same_values();
-        let identity = format!("{}-{}", study.created.unwrap_or(0), study.seed);
+        let identity = study.identity();
         let live = LiveAttempt::new(study, run, host, revised.filter(|params| *params != study.trial(trial).params));
         let (attempt, next_check) = (live.id, live.next_check);
         self.recorder.send(host, ToAgent::Start { attempt, launch, study: identity, resume, next_check });

@@ -28,11 +28,12 @@ impl ConnectedHost {
         self.capacity.as_ref().filter(|_| self.leaving.is_none()).map_or(0, |capacity| capacity.slots)
     }
 
-    /// Whether a run of this length would end before the allocation does.
-    pub(super) fn has_time_for(&self, length: Option<Millis>, now: Millis, checkpoints: bool) -> bool {
+    /// Whether a run of this length would end before the allocation does. `goes_on` says that the study has more jobs to
+    /// come, or that its runs can resume.
+    pub(super) fn has_time_for(&self, length: Option<Millis>, now: Millis, goes_on: bool) -> bool {
         let (Some(length), Some((began, ends))) = (length, self.allocation) else { return true };
         // Waiting for another allocation is no help to a run that no allocation could hold.
-        let could_never_fit = length > ends - began && (self.rented || checkpoints);
+        let could_never_fit = length > ends - began && (self.rented || goes_on);
         could_never_fit || now.saturating_add(length) <= ends
     }
 

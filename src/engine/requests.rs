@@ -5,7 +5,7 @@ use super::{ControlAnswer, ControlRequest, EarlierResults, Output, StudyRequest}
 use crate::pruner;
 use crate::space::Params;
 use crate::spec::{Mode, Source, Spec};
-use crate::study::{Closing, Event, Record, Request, Study, StudyError, TrialId, millis};
+use crate::study::{Closing, Event, Record, Request, State, Study, StudyError, TrialId, millis};
 
 /// The records that open a study that is not running as `start` asks, and then carry out the request, if there is one.
 /// After a refusal there are none.
@@ -16,6 +16,9 @@ pub fn amend(
 ) -> Result<(Vec<Record>, ControlAnswer), StudyError> {
     let is_new = stored.is_none();
     let (mut recorder, _) = Recorder::open(stored, start)?;
+    if start.retry_failed {
+        requeue_failed_runs(&mut recorder);
+    }
     let adds = matches!(request, Some(ControlRequest::Add { .. }));
     let answer = request.map_or(Ok(String::new()), |request| record(&mut recorder, request));
     // Without this a new study would look killed, and a finished one with a new trial would still look done.
@@ -25,6 +28,14 @@ pub fn amend(
     let outputs = recorder.outputs.into_iter().filter(|_| answer.is_ok());
     let records = outputs.filter_map(|output| if let Output::Record(record) = output { Some(record) } else { None });
     Ok((records.collect(), answer))
+}
+
+/// A scheduler retries a run only when it comes to it, which one job of a submitted study may never do.
+fn requeue_failed_runs(recorder: &mut Recorder) {
+    let study = &recorder.study;
+    let wanted = study.trials.iter().filter(|trial| study.is_within_budget(trial) && !study.is_left_over(trial));
+    let failed = wanted.flat_map(|trial| study.own_runs(trial)).filter(|run| run.state == State::Failed);
+    Vec::from_iter(failed.map(|run| run.id)).into_iter().for_each(|run| recorder.record(Event::Requeued { run }));
 }
 
 /// A refusal records nothing.

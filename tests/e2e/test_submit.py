@@ -77,6 +77,7 @@ def test_the_runs_of_a_job_that_the_study_asked_for_are_warned_too(project, slur
 def test_a_study_in_a_job_is_steered_and_stopped_from_outside(project, slurm):
     study = GatedStudy(project, 3, "[resources]\nparallel = 1\n" + HOOK)
     assert "--array" in project.tune("submit", "study.toml", "--", "--array=1-3", status=2).stderr
+    assert "not both" in project.tune("submit", "study.toml", "--", "-Jmine", "--comment=lab", status=2).stderr
     assert "invalid partition" in project.tune("submit", "study.toml", "--", "-p", "none", status=1).stderr
     project.tune("submit", "study.toml", "--", "--gres=gpu:1")
     wait_until(study.starts)
@@ -120,3 +121,11 @@ def test_a_reload_asks_for_more_jobs_and_gives_them_back_without_costing_a_run(p
     assert [run["attempts"] for run in runs] == [1] * 5
     ran_in = [project.tune("logs", "study.toml", trial).stdout for trial in range(5)]
     assert ran_in == ["1\n", "2\n", "1\n", "1\n", "1\n"] and len(jobs(slurm)) == 2
+
+
+def test_all_failed_runs_are_queued_again_before_the_first_job(project, slurm):
+    project.write("study.toml", "command = 'test {x} = 1'\nmode = 'grid'\nspace.x = [1, 2, 3]")
+    project.tune("study.toml", status=None)
+    project.tune("submit", "study.toml", "--retry-failed", "--", "--hold")
+    assert [run["state"] for run in project.runs()] == ["completed", "waiting", "waiting"]
+    project.tune("stop", "study.toml")

@@ -194,3 +194,17 @@ fn a_run_that_cannot_resume_is_not_warned_out_of_one_job_after_another_for_ever(
     }
     assert!(matches!(world.finish(), Closing::Stuck(cause) if cause.contains("checkpoints")));
 }
+
+#[test]
+fn a_submitted_study_still_starts_runs_after_one_that_took_a_whole_job() {
+    let start = StudyRequest { time_left: Some(Duration::from_secs(60)), ..request(SEARCH) };
+    let scripts =
+        |start: Start| Script { between_reports: if start.trial == 0 { 2900 } else { 100 }, ..Script::flat(1.0) };
+    let mut journal = Vec::new();
+    for _ in 0..2 {
+        let mut world = World::resume(journal, &start, scripts);
+        world.rent(0, "local", 1, 60_000).finish();
+        journal = world.journal;
+    }
+    assert!(fold(&journal).unwrap().runs.iter().map(|run| run.state).eq([State::Completed; 4]));
+}

@@ -194,7 +194,8 @@ impl<'a> World<'a> {
                 self.scheduled += 1;
                 let (host, time_left) = (HostId(self.scheduled as u32), term.map(Duration::from_millis));
                 self.hosts.insert(host, (name.clone(), slots));
-                self.handle(Input::Host(HostEvent::Up { host, name, rented: term.is_some(), time_left }));
+                let rented = term.is_some() && name != "local";
+                self.handle(Input::Host(HostEvent::Up { host, name, rented, time_left }));
                 self.say(host, FromAgent::Capacity(Capacity { slots, ..Capacity::default() }));
             }
             Happening::Lose { name, linger } => {

@@ -34,7 +34,7 @@ pub struct SubmitArgs {
     /// Keep the results although an edit makes new scores incomparable with them
     #[arg(long)]
     accept_changes: bool,
-    /// Run the failed runs again, in the first job
+    /// Run the failed runs again
     #[arg(long)]
     retry_failed: bool,
     /// What each job runs, with the token of its submission
@@ -68,7 +68,7 @@ pub fn execute(
     let (earlier, _) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
     opened.notes.iter().for_each(|line| reading::note(&line.to_string()));
     let retry_failed = retry_failed || !opened.study.as_ref().is_some_and(Study::has_results);
-    let start = StudyRequest { earlier, snapshot: opened.snapshot, ..run::request(&file, &flags) };
+    let start = StudyRequest { retry_failed, earlier, snapshot: opened.snapshot, ..run::request(&file, &flags) };
     control::append(opened.journal, &engine::amend(opened.study, &start, None)?.0)?;
     detach::open_log(&file)?;
     let submission = Submission::create(&file.dir, options, retry_failed)?;
@@ -86,12 +86,17 @@ pub fn execute(
 }
 
 fn check_options(options: &[String]) -> Result<(), Usage> {
-    let is_refused = |option: &&String| {
-        let name = if option.starts_with("--") { option.split('=').next() } else { option.get(..2) };
-        name.is_some_and(|name| REFUSED_OPTIONS.contains(&name))
+    let find = |names: &[&str]| {
+        options.iter().find(|option| {
+            let name = if option.starts_with("--") { option.split('=').next() } else { option.get(..2) };
+            name.is_some_and(|name| names.contains(&name))
+        })
     };
-    match options.iter().find(is_refused) {
-        Some(option) => Err(Usage(format!("`{option}` cannot be used: `tune submit` makes one plain job at a time"))),
+    if let Some(option) = find(&REFUSED_OPTIONS) {
+        return Err(Usage(format!("`{option}` cannot be used: `tune submit` makes one plain job at a time")));
+    }
+    match find(&["--job-name", "-J"]).and(find(&["--comment"])) {
+        Some(_) => Err(Usage("give a job name or a comment, not both: `tune` knows its jobs by the other".to_owned())),
         None => Ok(()),
     }
 }
