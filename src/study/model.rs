@@ -152,7 +152,10 @@ impl Run {
     /// and trials that were never repeated may crash as often, so its completed runs still stand.
     pub fn is_crashed_repeat(&self) -> bool {
         let ending = self.attempts.last().and_then(|attempt| attempt.ended.as_ref());
-        self.extra && matches!(ending, Some((_, Ending::Failed(failure))) if failure.reason != Reason::Diverged)
+        let is_finite = self.progress.is_none_or(|progress| progress.score.0.is_finite());
+        self.extra
+            && is_finite
+            && matches!(ending, Some((_, Ending::Failed(failure))) if failure.reason != Reason::Diverged)
     }
 
     /// Whether it had failed for good by this moment.

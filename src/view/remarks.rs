@@ -54,8 +54,9 @@ pub fn confidence_notes(stored: StoredStudy, winner: Option<&Entry>) -> Vec<Rema
     let (study, Some(winner)) = (stored.study, winner) else { return Vec::new() };
     let mut notes: Vec<Remark> =
         passed_over(study, winner).into_iter().chain(upset(study, winner)).map(Remark::neutral).collect();
-    notes.extend(pruned_peak(study, winner));
-    if study.spec.space.axes().any(|axis| axis.name == "seed") {
+    notes.extend(pruned_peak(stored, winner));
+    let seed = winner.trial.params.get("seed");
+    if seed.is_some() && study.trials.iter().any(|trial| trial.params.get("seed") != seed) {
         let text = "`seed` is a parameter here, so this is the luckiest seed, and other values may be better on average. \
                     `tune table` averages over it, and `[seeds]` would rank by the mean.";
         notes.push(Remark { kind: RemarkKind::Doubt, text: text.to_owned() });
@@ -110,18 +111,19 @@ fn upset(study: &Study, winner: &Entry) -> Option<String> {
 }
 
 /// Under `score = "best"`, further training could only have raised a pruned run's score.
-fn pruned_peak(study: &Study, winner: &Entry) -> Option<Remark> {
+fn pruned_peak(stored: StoredStudy, winner: &Entry) -> Option<Remark> {
+    let study = stored.study;
     let upward = |score: f64| study.spec.direction.upward(score);
     let applies = study.spec.metric.score == Score::Best && study.spec.tasks.is_none() && winner.confirmed.is_none();
     let is_pruned = |trial: &&Trial| applies && study.trial_state(trial) == State::Pruned && !trial.killed;
-    let scored = study.trials.iter().filter(is_pruned).filter_map(|trial| Some((trial.id, study.trial_score(trial)?)));
+    let pruned = study.trials.iter().filter(is_pruned).filter(|trial| study.is_feasible(trial));
+    let scored = pruned.filter_map(|trial| Some((trial.id, study.trial_score(trial)?)));
     let (trial, peak) = scored.max_by(|a, b| upward(a.1).total_cmp(&upward(b.1)))?;
-    (upward(peak) > upward(winner.score?.mean)).then(|| {
-        let (peak, confirm) = (text::reward(peak), format!("`tune confirm --trial {trial} --top 1`"));
-        Remark {
-            kind: RemarkKind::Doubt,
-            text: format!("Trial {trial} reached {peak} before it was pruned: {confirm} compares the two."),
-        }
+    // The peak is from one seed, so it must beat each of the winner's.
+    study.seed_scores(winner.trial).into_iter().all(|score| upward(peak) > upward(score)).then(|| {
+        let (peak, confirm) = (text::reward(peak), stored.suggest("confirm", &format!("--trial {trial} --top 1")));
+        let text = format!("Trial {trial} reached {peak} before it was pruned: {confirm} compares the two.");
+        Remark { kind: RemarkKind::Doubt, text }
     })
 }
 

@@ -51,3 +51,11 @@ def test_a_run_that_blows_up_on_one_task_does_not_get_another_trial_pruned(proje
     study(project, script, f"{SEARCH}trials = 5\ndirection = 'minimize'\n{tasks}\n{pruner}")
     run(project)
     assert best(project)["id"] == 4
+
+
+def test_a_repeat_that_reports_nan_and_then_crashes_fails_its_trial(project):
+    script = "mkdir out-$x || { report nan 1; exit 1; }; report $x 1"
+    study(project, script, SEARCH + "trials = 4\nseeds.count = 'auto'")
+    run(project, status=None)
+    (repeated,) = (trial for trial in project.export()["trials"] if len(trial["runs"]) > 1)
+    assert repeated["state"] == "failed" and f"trial {repeated['id']} leads with" in warnings(project)

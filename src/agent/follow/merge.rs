@@ -103,8 +103,8 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
         let unknown = self.set.find(self.folder).into_iter().filter(|path| !self.known.contains_key(path));
         let mut found: Vec<_> =
             unknown.filter_map(|path| Some((self.folder.join(&path).metadata().ok()?, path))).collect();
-        // A copy is no longer than its original, which is thus known first.
-        found.sort_by_key(|(facts, path)| (Reverse(facts.len()), path.clone()));
+        // A copy is neither longer nor older than its original, which is thus known first.
+        found.sort_by_key(|(facts, path)| (Reverse(facts.len()), facts.modified().ok(), path.clone()));
         found.into_iter().for_each(|(facts, path)| self.add_file(path, &facts));
         // One slow search may only mean that the machine is busy.
         let took = began.elapsed().min(std::mem::replace(&mut self.last_search_took, began.elapsed()));

@@ -23,7 +23,7 @@ const FRACTIONAL_STEP: &str = r"[0-9]+\.[0-9]+";
 /// by a pattern of one line, where they cannot use up the text of a true match.
 const PLAIN_REWARD: &str = r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+";
 /// A line that is printed while a tqdm bar is up begins where the bar ends, as in `[00:01<00:02, 3.1it/s]`.
-const LINE_START: &str = r"(?:^|\[[0-9:]+[<,][^\]\n]*\])";
+const LINE_START: &str = r"(?:^|\[[0-9:]+:[0-9]{2}(?:<|, [^\]\n]*(?:/s|s/))[^\]\n]*\] *)";
 const SPELLING_ADVICE: &str = "only because of how a number is written; `\\S+` in its groups takes any spelling";
 
 /// A name and its separator, as a pattern has them just before its `reward` group.
@@ -39,7 +39,7 @@ pub struct Pattern {
     widened: Regex,
     /// As it is written, and widened.
     step_regex: Option<[Regex; 2]>,
-    /// The pattern up to its step, and its reward with the label, where it has them in that order.
+    /// The pattern up to its step or its first `.*`, and its reward with the label, where it has them in that order.
     ends: Option<[Regex; 2]>,
     pub spans_lines: bool,
 }
@@ -71,8 +71,9 @@ impl Pattern {
         let [regex, widened] =
             exact_and_widened("pattern", pattern, &rewards, &format!("{UNUSUAL_STEP}|{FRACTIONAL_STEP}"))?;
         let ends = |label: regex::Match| {
-            let (_, step_end) = group_bounds(pattern, "step").filter(|(_, end)| *end < label.start())?;
-            let start = compile("pattern", &pattern[..=step_end]).ok()?;
+            let head = &pattern[..label.start()];
+            let length = group_bounds(head, "step").map(|(_, end)| end + 1).or_else(|| head.find(".*"))?;
+            let start = compile("pattern", &head[..length]).ok().filter(|start| !start.is_match(""))?;
             Some([start, Regex::new(&format!(r"{}-?[0-9]\S*", label.as_str())).ok()?])
         };
         let step_regex = step_pattern.map(|pattern| exact_and_widened("step_pattern", pattern, "", UNUSUAL_STEP));
@@ -163,7 +164,7 @@ impl Pattern {
             let entry = self.entry(searched, &captures, reward.range(), &latest);
             if is_exact {
                 entries.push(entry);
-            } else if entry.value.is_some() && !is_other_setting(searched, whole.start(), reward.as_str()) {
+            } else if entry.value.is_some() {
                 let text = format!("`metric.pattern` missed {} {SPELLING_ADVICE}", quoted(whole.as_str()));
                 entries.push(LogEntry { step: entry.step, ..LogEntry::dropped("pattern-too-narrow", text) });
             }
@@ -235,11 +236,6 @@ fn around(text: &str, group: Range<usize>) -> &str {
     let before = text[..group.start].chars().rev().take(CONTEXT_CHARS).take_while(|next| *next != '\n');
     let after = text[group.end..].chars().take(CONTEXT_CHARS).take_while(|next| *next != '\n');
     &text[group.start - before.map(char::len_utf8).sum::<usize>()..group.end + after.map(char::len_utf8).sum::<usize>()]
-}
-
-/// Whether a match with a plain whole number begins inside a word, as `reward=10` does in `clip_reward=10`.
-fn is_other_setting(text: &str, start: usize, reward: &str) -> bool {
-    text[..start].ends_with(|last: char| last.is_alphanumeric() || last == '_') && reward.parse::<u64>().is_ok()
 }
 
 /// Where the named group's contents begin and end.

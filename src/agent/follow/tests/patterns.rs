@@ -200,7 +200,7 @@ fn plain_and_grouped_numbers_that_a_pattern_misses_or_cuts_are_told_of() {
 fn a_line_printed_behind_a_bar_still_begins_there() {
     let output = "loss=0.9\n\r  0%|   | 0/3 [00:00<?, ?it/s]loss=0.5\nval_loss=7\n";
     check(r"^loss=(?<reward>\S+)", None, output, "1:0.9 2:0.5");
-    check(r"(?m)^loss=(?<reward>\S+)", None, "5it [00:01, 3it/s]loss=0.5\n5it [00:01, 3it/s] loss=7\n", "1:0.5");
+    check(r"(?m)^loss=(?<reward>\S+)", None, "5it [00:01, 3it/s]  loss=0.5\n[2, 2000] loss=7\n", "1:0.5");
 }
 
 #[test]
@@ -208,6 +208,7 @@ fn a_reward_that_comes_too_long_after_its_step_is_told_of() {
     let pattern = r"(?s)Epoch (?<step>\d+).*?val_loss=(?<reward>\S+)";
     let output = format!("Epoch 1\n{}val_loss=0.5\nEpoch 2\nval_loss=0.25\n", "one of many batches\n".repeat(4000));
     check(pattern, None, &output, "2:0.25 line-too-long*1");
+    check(r"(?s)Epoch.*?val_loss=(?<reward>\S+)", None, &output, "1:0.25 line-too-long*1");
 }
 
 #[test]
@@ -215,7 +216,6 @@ fn other_numbers_near_a_report_neither_replace_it_nor_raise_a_doubt() {
     let output = "Epoch 1\nbatches with nan loss: 0\nval loss: 0.1\n";
     check(r"(?s)Epoch (?<step>\d+).*?loss: (?<reward>\d+\.\d+)", None, output, "1:0.1");
     check(r"loss (?<reward>\S+)", Some(r"epoch (?<step>\d+) "), "epoch 3 done\nper epoch 12.5 s\nloss 0.1\n", "3:0.1");
-    check(r"reward=(?<reward>\d+\.\d+)", None, "Namespace(clip_reward=10)\nreward=0.5\n", "1:0.5");
     let output = format!("{}Eval 1\n loss=0.5\n", "some iteration loss=0.9\n".repeat(4000));
     check(r"Eval (?<step>\d+)\n loss=(?<reward>\S+)", None, &output, "1:0.5");
 }
