@@ -222,7 +222,7 @@ impl Disconnect {
             Self::Closed => lost("the study is over"),
             Self::Dismissed(why @ Dismissal::Release) => (EndReason::Dismissed(*why), "released".to_owned()),
             Self::Dismissed(why @ Dismissal::SetAside) => {
-                (EndReason::Dismissed(*why), "set aside, since every run failed there".to_owned())
+                (EndReason::Dismissed(*why), "set aside, since run after run failed there".to_owned())
             }
             Self::Fatal(cause) => (EndReason::Fatal, cause.clone()),
             Self::Left(why) if exit.errors.is_empty() => lost(why),

@@ -10,6 +10,9 @@ import time
 import pytest
 from harness import PATIENCE, TUNE, wait_until
 
+# A second Ctrl-C that comes sooner than this may be taken for an echo of the first.
+PAST_AN_ECHO = 0.05
+
 
 def write_study(project, script, trials=4, rest=""):
     project.write("train.sh", script)
@@ -55,6 +58,7 @@ def test_a_second_ctrl_c_kills_at_once(project):
     wait_until(lambda: touched(project, "up"))
     tune.send_signal(signal.SIGINT)
     wait_until(lambda: touched(project, "warned"))
+    time.sleep(PAST_AN_ECHO)
     tune.send_signal(signal.SIGINT)
     assert tune.wait(PATIENCE) == 130
     assert project.processes() == {}
@@ -131,6 +135,7 @@ def test_ctrl_c_ends_a_run_whose_agent_or_supervisor_is_suspended(project, role)
         wait_until(lambda awaited=awaited: touched(project, awaited))
         for pid in pids(project, role):
             os.kill(pid, signal.SIGSTOP)
+        time.sleep(PAST_AN_ECHO)
         tune.send_signal(signal.SIGINT)
     assert tune.wait(PATIENCE) == 130
     assert project.processes() == {}
