@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use tune::agent::follow::{Findings, Matcher, Pattern};
 
-static PATTERNS: LazyLock<[Pattern; 4]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Pattern; 5]> = LazyLock::new(|| {
     [
         (r"(step (?<step>\S+) )?reward (?<reward>\S+)", None),
         (r"step (?<step>\d+).*?(?<reward>[\d.]+)( kl (?<kl>.+))?", None),
         (r"reward (?<reward>.*)", Some(r"step (?<step>\S+)")),
+        (r"^reward (?<reward>\d+\.\d+)", Some(r"step (?<step>\d+):")),
         (r"(?s)reward (?<reward>\S+).*step (?<step>\d+)", None),
     ]
     .map(|(pattern, step_pattern)| Pattern::new(pattern, step_pattern).unwrap())
