@@ -42,10 +42,20 @@ struct Hill {
 
 impl Landscape {
     pub fn draw_all(rng: &mut ChaCha8Rng) -> Vec<Self> {
-        let shapes = [Shape::Hills, Shape::Ridge, Shape::Cliff, Shape::Corner, Shape::Branches, Shape::LateBloom];
+        let shapes = [
+            Shape::Hills,
+            Shape::Ridge,
+            Shape::Cliff,
+            Shape::Corner,
+            Shape::Branches,
+            Shape::LateBloom,
+        ];
         let sizes = [(4, 0.15), (6, 0.02), (10, 0.05)];
-        let all = shapes.into_iter().flat_map(|shape| sizes.map(|(axes, noise)| (shape, axes, noise)));
-        all.map(|(shape, axes, noise)| Self::draw(shape, axes, noise, rng)).collect()
+        let all = shapes
+            .into_iter()
+            .flat_map(|shape| sizes.map(|(axes, noise)| (shape, axes, noise)));
+        all.map(|(shape, axes, noise)| Self::draw(shape, axes, noise, rng))
+            .collect()
     }
 
     pub fn draw(shape: Shape, axes: i32, noise: f64, rng: &mut ChaCha8Rng) -> Self {
@@ -59,9 +69,17 @@ impl Landscape {
         let hill = |height| Hill {
             height,
             centre: (0..axes).map(|_| position(rng)).collect(),
-            sharpness: weights.iter().map(|weight| weight * rng.random_range(0.6..1.4)).collect(),
+            sharpness: weights
+                .iter()
+                .map(|weight| weight * rng.random_range(0.6..1.4))
+                .collect(),
         };
-        let mut landscape = Self { shape, noise, hills: [1.0, 0.8, 0.6].map(hill).into(), median: 0.0 };
+        let mut landscape = Self {
+            shape,
+            noise,
+            hills: [1.0, 0.8, 0.6].map(hill).into(),
+            median: 0.0,
+        };
         let random_height = |_| {
             let point: Vec<f64> = (0..axes).map(|_| rng.random()).collect();
             landscape.height(&point, rng.random_range(0..BRANCHES.len()))
@@ -85,11 +103,23 @@ impl Landscape {
 
     fn height(&self, point: &[f64], branch: usize) -> f64 {
         let depth = |hill: &Hill, of_offset: &dyn Fn(f64) -> f64| -> f64 {
-            let offsets: Vec<f64> = point.iter().zip(&hill.centre).map(|(at, centre)| at - centre).collect();
+            let offsets: Vec<f64> = point
+                .iter()
+                .zip(&hill.centre)
+                .map(|(at, centre)| at - centre)
+                .collect();
             // A reflection in the main diagonal mixes every axis with every other.
             let mixing = 2.0 * offsets.iter().sum::<f64>() / offsets.len() as f64;
-            let shift = if self.shape == Shape::Ridge { mixing } else { 0.0 };
-            offsets.iter().zip(&hill.sharpness).map(|(offset, sharpness)| sharpness * of_offset(offset - shift)).sum()
+            let shift = if self.shape == Shape::Ridge {
+                mixing
+            } else {
+                0.0
+            };
+            offsets
+                .iter()
+                .zip(&hill.sharpness)
+                .map(|(offset, sharpness)| sharpness * of_offset(offset - shift))
+                .sum()
         };
         let bell = |hill: &Hill| hill.height * (-depth(hill, &|offset| offset * offset)).exp();
         let first = &self.hills[0];
@@ -104,7 +134,10 @@ impl Landscape {
 
     fn read(params: &Params) -> (Vec<f64>, usize) {
         let is_chosen = |branch: &&str| matches!(params.get("branch"), Some(Value::Text(name)) if name == branch);
-        (params.values().filter_map(Value::as_f64).collect(), BRANCHES.iter().position(is_chosen).unwrap_or(0))
+        (
+            params.values().filter_map(Value::as_f64).collect(),
+            BRANCHES.iter().position(is_chosen).unwrap_or(0),
+        )
     }
 }
 
@@ -112,12 +145,14 @@ impl Task for Landscape {
     fn space(&self) -> String {
         let has_branches = self.shape == Shape::Branches;
         let shared = self.hills[0].centre.len() - usize::from(has_branches);
-        let mut lines: Vec<String> = (0..shared).map(|axis| format!("x{axis} = {{ uniform = [0, 1] }}")).collect();
+        let mut lines: Vec<String> = (0..shared)
+            .map(|axis| format!("x{axis} = {{ uniform = [0, 1] }}"))
+            .collect();
         if has_branches {
             lines.push(format!("branch = {BRANCHES:?}"));
-            lines.extend(
-                BRANCHES.map(|name| format!("{name} = {{ uniform = [0, 1], when = {{ branch = '{name}' }} }}")),
-            );
+            lines.extend(BRANCHES.map(|name| {
+                format!("{name} = {{ uniform = [0, 1], when = {{ branch = '{name}' }} }}")
+            }));
         }
         lines.join("\n")
     }
@@ -130,7 +165,10 @@ impl Task for Landscape {
         let (point, branch) = Self::read(params);
         let best = &self.hills[0].centre;
         if self.shape == Shape::Branches && point[0] + point[1] > best[0] + best[1] + 0.15 {
-            return Training { rewards: Vec::new(), cost: 1.0 };
+            return Training {
+                rewards: Vec::new(),
+                cost: 1.0,
+            };
         }
         let mut noise = || self.noise * rng.sample::<f64, _>(StandardNormal);
         let height = self.height(&point, branch);
@@ -139,7 +177,9 @@ impl Task for Landscape {
             Shape::LateBloom => 1.0 / (1.0 + (6.0 * height - step as f64 / 1.5).exp()),
             _ => 1.0 - (-(step as f64) / (2.0 * 6f64.powf(point[0]))).exp(),
         };
-        let rewards = (1..=STEPS).map(|step| level * rise(step) / rise(STEPS) + noise() / 2.0).collect();
+        let rewards = (1..=STEPS)
+            .map(|step| level * rise(step) / rise(STEPS) + noise() / 2.0)
+            .collect();
         Training { rewards, cost: 1.0 }
     }
 

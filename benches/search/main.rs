@@ -67,36 +67,74 @@ struct Options {
 fn main() -> anyhow::Result<()> {
     let options = Options::parse();
     let out = &mut std::io::stdout();
-    if options.timing { time_proposals(&options, out) } else { measure_regret(&options, out) }
+    if options.timing {
+        time_proposals(&options, out)
+    } else {
+        measure_regret(&options, out)
+    }
 }
 
 fn measure_regret(options: &Options, out: &mut impl Write) -> anyhow::Result<()> {
-    let tables = options.curves.as_deref().map_or(Ok(Vec::new()), Table::load_all)?;
+    let tables = options
+        .curves
+        .as_deref()
+        .map_or(Ok(Vec::new()), Table::load_all)?;
     // By group and task, a row of regrets for each study.
     let mut groups: BTreeMap<String, BTreeMap<usize, Vec<Vec<f64>>>> = BTreeMap::new();
     for repeat in 0..options.repeats {
         let seed = u64::from(options.seed) << 32 | repeat;
         let landscapes = Landscape::draw_all(&mut ChaCha8Rng::seed_from_u64(seed));
-        let tasks = tables.iter().map(|table| (table.group.as_str(), table as &dyn Task));
-        let tasks = tasks.chain(landscapes.iter().map(|landscape| (landscape.group(), landscape as &dyn Task)));
+        let tasks = tables
+            .iter()
+            .map(|table| (table.group.as_str(), table as &dyn Task));
+        let tasks = tasks.chain(
+            landscapes
+                .iter()
+                .map(|landscape| (landscape.group(), landscape as &dyn Task)),
+        );
         for (index, (group, task)) in tasks.enumerate() {
             if options.groups.is_empty() || options.groups.iter().any(|wanted| wanted == group) {
                 let study_seed = (seed.wrapping_mul(1009) + index as u64) & (u64::MAX >> 1);
                 let mut game = Game::new(task, options.workers, study_seed, &options.set)?;
-                let row = options.budgets.iter().map(|budget| game.regret_at(*budget)).collect();
-                groups.entry(group.to_owned()).or_default().entry(index).or_default().push(row);
+                let row = options
+                    .budgets
+                    .iter()
+                    .map(|budget| game.regret_at(*budget))
+                    .collect();
+                groups
+                    .entry(group.to_owned())
+                    .or_default()
+                    .entry(index)
+                    .or_default()
+                    .push(row);
             }
         }
     }
-    let heads: String = options.budgets.iter().map(|budget| format!("{:>15}", format!("B={budget}"))).collect();
+    let heads: String = options
+        .budgets
+        .iter()
+        .map(|budget| format!("{:>15}", format!("B={budget}")))
+        .collect();
     writeln!(out, "{:12}{heads}", "")?;
     for (group, tasks) in &groups {
         let cell = |column: usize| {
-            let each = tasks.values().map(|rows| mean_and_its_variance(rows.iter().map(|row| row[column])));
-            let (sum, variance) = each.fold((0.0, 0.0), |total, task| (total.0 + task.0, total.1 + task.1));
-            format!("  {:.4}±{:.4}", sum / tasks.len() as f64, variance.sqrt() / tasks.len() as f64)
+            let each = tasks
+                .values()
+                .map(|rows| mean_and_its_variance(rows.iter().map(|row| row[column])));
+            let (sum, variance) = each.fold((0.0, 0.0), |total, task| {
+                (total.0 + task.0, total.1 + task.1)
+            });
+            format!(
+                "  {:.4}±{:.4}",
+                sum / tasks.len() as f64,
+                variance.sqrt() / tasks.len() as f64
+            )
         };
-        writeln!(out, "{group:12}{}", (0..options.budgets.len()).map(cell).collect::<String>())?;
+        writeln!(
+            out,
+            "{group:12}{}",
+            (0..options.budgets.len()).map(cell).collect::<String>()
+        )?;
     }
     Ok(())
 }
@@ -104,17 +142,30 @@ fn measure_regret(options: &Options, out: &mut impl Write) -> anyhow::Result<()>
 fn mean_and_its_variance(values: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
     let count = values.len() as f64;
     let mean = values.clone().sum::<f64>() / count;
-    (mean, values.map(|value| (value - mean).powi(2)).sum::<f64>() / count / (count - 1.0).max(1.0))
+    (
+        mean,
+        values.map(|value| (value - mean).powi(2)).sum::<f64>() / count / (count - 1.0).max(1.0),
+    )
 }
 
 fn time_proposals(options: &Options, out: &mut impl Write) -> anyhow::Result<()> {
     const SAMPLE: usize = 100;
-    let landscape = Landscape::draw(landscape::Shape::Hills, 12, 0.08, &mut ChaCha8Rng::seed_from_u64(0));
+    let landscape = Landscape::draw(
+        landscape::Shape::Hills,
+        12,
+        0.08,
+        &mut ChaCha8Rng::seed_from_u64(0),
+    );
     let mut game = Game::new(&landscape, options.workers, 0, &options.set)?;
     for trials in [100, 500, 1000, 5000] {
         let mut times = game.proposal_times(trials)[trials - SAMPLE..trials].to_vec();
         times.sort();
-        writeln!(out, "{trials:5} trials: median {:.2?}, longest {:.2?}", times[SAMPLE / 2], times[SAMPLE - 1])?;
+        writeln!(
+            out,
+            "{trials:5} trials: median {:.2?}, longest {:.2?}",
+            times[SAMPLE / 2],
+            times[SAMPLE - 1]
+        )?;
     }
     Ok(())
 }

@@ -9,12 +9,16 @@ struct Tune(Option<BufReader<UnixStream>>);
 
 impl Tune {
     fn connect() -> io::Result<Self> {
-        let stream = std::env::var_os("TUNE_SOCKET").map(UnixStream::connect).transpose()?;
+        let stream = std::env::var_os("TUNE_SOCKET")
+            .map(UnixStream::connect)
+            .transpose()?;
         Ok(Self(stream.map(BufReader::new)))
     }
 
     fn should_stop(&mut self, reward: f64, step: u64) -> io::Result<bool> {
-        let Some(socket) = &mut self.0 else { return Ok(false) };
+        let Some(socket) = &mut self.0 else {
+            return Ok(false);
+        };
         let reward = reward.to_string().replace("inf", "Infinity");
         let line = format!("{{\"type\": \"report\", \"reward\": {reward}, \"step\": {step}}}\n");
         socket.get_mut().write_all(line.as_bytes())?;
@@ -31,7 +35,9 @@ impl Tune {
 
 /// Uniform in 0..1, from a linear congruential generator.
 fn random(state: &mut u64) -> f64 {
-    *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+    *state = state
+        .wrapping_mul(6364136223846793005)
+        .wrapping_add(1442695040888963407);
     (*state >> 11) as f64 / (1u64 << 53) as f64
 }
 
@@ -52,7 +58,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let arm = if random(&mut rng) < epsilon {
             (random(&mut rng) * 10.0) as usize
         } else {
-            (0..10).max_by(|&a, &b| estimates[a].total_cmp(&estimates[b])).unwrap_or(0)
+            (0..10)
+                .max_by(|&a, &b| estimates[a].total_cmp(&estimates[b]))
+                .unwrap_or(0)
         };
         let win = f64::from(random(&mut rng) < chances[arm]);
         estimates[arm] += rate * (win - estimates[arm]);

@@ -4,10 +4,16 @@
 use tune::agent::follow::{LogColumns, RowParser};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let columns = LogColumns { reward: "r".into(), step: (bytes.len() % 4 > 0).then(|| "s".into()) };
+    let columns = LogColumns {
+        reward: "r".into(),
+        step: (bytes.len() % 4 > 0).then(|| "s".into()),
+    };
     let entries = |piece_bytes| {
         let mut parser = RowParser::new(&columns);
-        let mut entries: Vec<_> = bytes.chunks(piece_bytes).flat_map(|piece| parser.feed(piece)).collect();
+        let mut entries: Vec<_> = bytes
+            .chunks(piece_bytes)
+            .flat_map(|piece| parser.feed(piece))
+            .collect();
         entries.extend(parser.finish());
         (entries, parser.hint())
     };

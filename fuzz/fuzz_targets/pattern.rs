@@ -8,7 +8,10 @@ use tune::agent::follow::{Findings, Matcher, Pattern};
 static PATTERNS: LazyLock<[Pattern; 5]> = LazyLock::new(|| {
     [
         (r"(step (?<step>\S+) )?reward (?<reward>\S+)", None),
-        (r"step (?<step>\d+).*?(?<reward>[\d.]+)( kl (?<kl>.+))?", None),
+        (
+            r"step (?<step>\d+).*?(?<reward>[\d.]+)( kl (?<kl>.+))?",
+            None,
+        ),
         (r"reward (?<reward>.*)", Some(r"step (?<step>\S+)")),
         (r"^reward (?<reward>\d+\.\d+)", Some(r"step (?<step>\d+):")),
         (r"(?s)reward (?<reward>\S+).*step (?<step>\d+)", None),
@@ -20,7 +23,9 @@ libfuzzer_sys::fuzz_target!(|output: &[u8]| {
     for pattern in PATTERNS.iter() {
         let findings = |piece_bytes| {
             let (mut matcher, mut found) = (Matcher::new(pattern), Findings::default());
-            output.chunks(piece_bytes).for_each(|piece| matcher.feed(piece, &mut found));
+            output
+                .chunks(piece_bytes)
+                .for_each(|piece| matcher.feed(piece, &mut found));
             matcher.finish(&mut found);
             found
         };

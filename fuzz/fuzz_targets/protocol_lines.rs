@@ -12,7 +12,11 @@ libfuzzer_sys::fuzz_target!(|stream: &[u8]| {
         assert!(lines.buffer().len() <= LONGEST_LINE);
         lines.buffer().extend_from_slice(piece);
         while let Some(line) = lines.next_line() {
-            if let Some(ParsedLine { request: Ok(RunRequest::Report(report)), .. }) = parse(line) {
+            if let Some(ParsedLine {
+                request: Ok(RunRequest::Report(report)),
+                ..
+            }) = parse(line)
+            {
                 let sent = serde_json::to_vec(&report).unwrap();
                 assert_eq!(serde_json::from_slice::<Report>(&sent).unwrap(), report);
             }

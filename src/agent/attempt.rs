@@ -31,7 +31,10 @@ impl AttemptHandle {
 
     pub fn answer(&self, decision: Decision, next_check: Option<Step>, grace: Duration) {
         match self.reports.answer(decision, next_check) {
-            Some(Hears::Yes) => self.stop(StopRequest { wait: grace, ..StopRequest::now(grace) }),
+            Some(Hears::Yes) => self.stop(StopRequest {
+                wait: grace,
+                ..StopRequest::now(grace)
+            }),
             Some(Hears::No) => self.stop(StopRequest::now(grace)),
             None => {}
         }
@@ -61,9 +64,22 @@ impl AttemptTask {
     ) -> (Self, AttemptHandle) {
         let reports = Rc::new(Reports::new(id, host.outbox.clone(), next_check));
         let (sender, stops) = mpsc::unbounded_channel();
-        let control = AttemptHandle { reports: reports.clone(), stops: sender };
+        let control = AttemptHandle {
+            reports: reports.clone(),
+            stops: sender,
+        };
         let runner = CommandRunner::new(host.clone(), id, stops);
-        (Self { settings: host.settings(), host, id, booking, reports, runner }, control)
+        (
+            Self {
+                settings: host.settings(),
+                host,
+                id,
+                booking,
+                reports,
+                runner,
+            },
+            control,
+        )
     }
 
     pub async fn run(mut self, request: StartRequest) -> AttemptId {
@@ -74,7 +90,8 @@ impl AttemptTask {
             Err(NoStart::Declined) => FromAgent::Declined(self.id),
             Err(NoStart::Failed(outcome)) => {
                 self.announce(&plan);
-                self.send_log(&plan, PollInterval::new(watch::channel(true).1)).await;
+                self.send_log(&plan, PollInterval::new(watch::channel(true).1))
+                    .await;
                 FromAgent::Ended(self.id, self.ended(outcome))
             }
         };
@@ -85,12 +102,24 @@ impl AttemptTask {
 
     async fn supervise(&mut self, plan: &AttemptPlan) -> Result<Ended, NoStart> {
         if plan.wants_port && plan.port.is_none() {
-            return Err(NoStart::Failed(CommandOutcome::not_started("no port is free for {tune.port}".into())));
+            return Err(NoStart::Failed(CommandOutcome::not_started(
+                "no port is free for {tune.port}".into(),
+            )));
         }
         let host = self.host.clone();
-        let bind = async || host.scratch.restore().and_then(|()| Socket::bind(plan.socket.clone()));
-        let socket = self.runner.obtain(&format!("make the socket {}", plan.socket.display()), bind).await?;
-        let mut supervisor = self.runner.obtain("start its supervisor", async || host.pool.take().await).await?;
+        let bind = async || {
+            host.scratch
+                .restore()
+                .and_then(|()| Socket::bind(plan.socket.clone()))
+        };
+        let socket = self
+            .runner
+            .obtain(&format!("make the socket {}", plan.socket.display()), bind)
+            .await?;
+        let mut supervisor = self
+            .runner
+            .obtain("start its supervisor", async || host.pool.take().await)
+            .await?;
         let ended = match self.runner.start(plan, &mut supervisor).await {
             Ok(baseline) => Ok(self.attend(plan, &mut supervisor, &socket, baseline).await),
             Err(cause) => Err(cause),
@@ -116,14 +145,25 @@ impl AttemptTask {
         let (ending, over) = watch::channel(false);
         let (noting, noted) = watch::channel(false);
         let serve = async {
-            socket.serve(reports.clone(), LogNotes::new(plan.folder.path.join(LOG)), over.clone()).await;
+            socket
+                .serve(
+                    reports.clone(),
+                    LogNotes::new(plan.folder.path.join(LOG)),
+                    over.clone(),
+                )
+                .await;
             noting.send_replace(true);
         };
         let follow = async {
             settings
                 .follower
                 .as_ref()?
-                .follow(&plan.folder.path, baseline, &reports, PollInterval::new(over.clone()))
+                .follow(
+                    &plan.folder.path,
+                    baseline,
+                    &reports,
+                    PollInterval::new(over.clone()),
+                )
                 .await
         };
         let send_log = self.send_log(plan, PollInterval::new(noted));
@@ -145,9 +185,18 @@ impl AttemptTask {
         if !ended.exited_unasked || ended.exit == Exit::Code(0) {
             return ended;
         }
-        match self.host.find_card_fault(&self.booking, self.id.run, &ended).await {
+        match self
+            .host
+            .find_card_fault(&self.booking, self.id.run, &ended)
+            .await
+        {
             None => ended,
-            card_fault => Ended { card_fault, interrupted: true, exited_unasked: false, ..ended },
+            card_fault => Ended {
+                card_fault,
+                interrupted: true,
+                exited_unasked: false,
+                ..ended
+            },
         }
     }
 
@@ -157,21 +206,32 @@ impl AttemptTask {
             resumed: self.runner.resumed,
             code: self.runner.code.clone(),
             device: is_unmasked.then(|| self.booking.device.clone()),
-            visible_devices: std::env::var("CUDA_VISIBLE_DEVICES").ok().filter(|_| is_unmasked),
+            visible_devices: std::env::var("CUDA_VISIBLE_DEVICES")
+                .ok()
+                .filter(|_| is_unmasked),
             slot: self.booking.slot,
             gpus: self.booking.gpus.clone(),
             command: plan.command.words(self.runner.resumed).to_vec(),
             workdir: plan.command.workdir.display().to_string(),
             dir: plan.folder.path.display().to_string(),
         };
-        self.host.outbox.send(&FromAgent::Started(self.id, Box::new(started)));
+        self.host
+            .outbox
+            .send(&FromAgent::Started(self.id, Box::new(started)));
         if let Some(text) = &plan.mask_warning {
             self.doubt("launcher overrides the mask", text.clone());
         }
     }
 
     fn doubt(&self, topic: &str, text: String) {
-        self.host.outbox.send(&FromAgent::Doubt(self.id, Doubt { topic: topic.to_owned(), text, dropped: 0 }));
+        self.host.outbox.send(&FromAgent::Doubt(
+            self.id,
+            Doubt {
+                topic: topic.to_owned(),
+                text,
+                dropped: 0,
+            },
+        ));
     }
 
     fn send_log(&self, plan: &AttemptPlan, pace: PollInterval) -> impl Future<Output = ()> + use<> {
@@ -185,10 +245,19 @@ impl AttemptTask {
     }
 
     fn ended(&self, outcome: CommandOutcome) -> Ended {
-        let CommandOutcome { exit, tail, out_of_memory, interrupted, exited_unasked, warning, cannot_write } = outcome;
+        let CommandOutcome {
+            exit,
+            tail,
+            out_of_memory,
+            interrupted,
+            exited_unasked,
+            warning,
+            cannot_write,
+        } = outcome;
         // The exit status of a run that met a full disk says nothing about the run.
         let exited_unasked = exited_unasked && cannot_write.is_none();
-        let interrupted = !exited_unasked && (interrupted || cannot_write.is_some() || self.host.leaving.get());
+        let interrupted =
+            !exited_unasked && (interrupted || cannot_write.is_some() || self.host.leaving.get());
         if let Some(cause) = cannot_write {
             self.host.outbox.send(&FromAgent::CannotWrite(cause));
         }
@@ -200,7 +269,17 @@ impl AttemptTask {
             self.doubt("exit after a scheduler's warning", text);
         }
         // The end of the log is only ever shown to explain a failure.
-        let tail = if exit == Exit::Code(0) && self.reports.any() { String::new() } else { tail };
-        Ended { tail, out_of_memory, interrupted, exited_unasked, ..Ended::new(exit) }
+        let tail = if exit == Exit::Code(0) && self.reports.any() {
+            String::new()
+        } else {
+            tail
+        };
+        Ended {
+            tail,
+            out_of_memory,
+            interrupted,
+            exited_unasked,
+            ..Ended::new(exit)
+        }
     }
 }

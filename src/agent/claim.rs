@@ -17,7 +17,10 @@ impl Claim {
     pub fn take(name: &str) -> Option<Self> {
         match bind(name) {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => None,
-            bound => Some(Self { name: name.to_owned(), sockets: bound.into_iter().collect() }),
+            bound => Some(Self {
+                name: name.to_owned(),
+                sockets: bound.into_iter().collect(),
+            }),
         }
     }
 
@@ -34,13 +37,20 @@ impl Claim {
 
     /// Asking takes nothing, so it cannot get in another's way.
     pub fn is_held(name: &str) -> bool {
-        address(name).and_then(|address| UnixDatagram::unbound()?.connect_addr(&address)).is_ok()
+        address(name)
+            .and_then(|address| UnixDatagram::unbound()?.connect_addr(&address))
+            .is_ok()
     }
 
     /// The words that the holder gave to `signed`.
     pub fn holder(name: &str) -> Option<String> {
-        let (sockets, start) = (std::fs::read("/proc/net/unix").ok()?, format!(" @{PREFIX}{name} "));
-        String::from_utf8_lossy(&sockets).lines().find_map(|line| Some(line.split_once(&start)?.1.to_owned()))
+        let (sockets, start) = (
+            std::fs::read("/proc/net/unix").ok()?,
+            format!(" @{PREFIX}{name} "),
+        );
+        String::from_utf8_lossy(&sockets)
+            .lines()
+            .find_map(|line| Some(line.split_once(&start)?.1.to_owned()))
     }
 }
 

@@ -9,8 +9,15 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../python-client/tune_client/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 7] =
-    embedded!("__init__.py", "__main__.py", "_link.py", "huggingface.py", "lightning.py", "py.typed", "sb3.py");
+const FILES: [(&str, &str); 7] = embedded!(
+    "__init__.py",
+    "__main__.py",
+    "_link.py",
+    "huggingface.py",
+    "lightning.py",
+    "py.typed",
+    "sb3.py"
+);
 
 /// Writes the package under `dir`, and returns the entry for `PYTHONPATH`.
 pub fn install(dir: &Path) -> io::Result<PathBuf> {
@@ -25,7 +32,9 @@ pub fn install(dir: &Path) -> io::Result<PathBuf> {
             continue;
         }
         // Runs on other hosts may be importing it, so it is put in place only once it is whole.
-        let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(&package)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(&package)?;
         file.write_all(text.as_bytes())?;
         file.persist(path)?;
     }
@@ -38,9 +47,15 @@ mod tests {
 
     #[test]
     fn every_file_of_the_client_is_embedded() {
-        let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/python-client/tune_client")).unwrap();
+        let folder = fs::read_dir(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/python-client/tune_client"
+        ))
+        .unwrap();
         let files = folder.flatten().filter(|entry| entry.path().is_file());
-        let mut names: Vec<_> = files.map(|entry| entry.file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = files
+            .map(|entry| entry.file_name().into_string().unwrap())
+            .collect();
         names.sort();
         assert_eq!(names, FILES.map(|(name, _)| name));
     }

@@ -30,7 +30,10 @@ pub struct AgentSettings {
 
 impl AgentSettings {
     fn new(setup: Setup) -> Result<Rc<Self>, String> {
-        Ok(Rc::new(Self { follower: ReportFollower::new(&setup.reports)?, setup }))
+        Ok(Rc::new(Self {
+            follower: ReportFollower::new(&setup.reports)?,
+            setup,
+        }))
     }
 }
 
@@ -58,11 +61,15 @@ pub struct AgentContext {
 impl AgentContext {
     pub fn new(setup: Setup, outbox: Rc<Outbox>) -> Result<Self, String> {
         let (root, study_dir) = find_folders(&setup)?;
-        let root = setup.snapshot.as_ref().map_or(root, |snapshot| snapshot.unpacked_root(&study_dir));
+        let root = setup
+            .snapshot
+            .as_ref()
+            .map_or(root, |snapshot| snapshot.unpacked_root(&study_dir));
         let scratch = Scratch::create()?;
         // The study directory is preferred, because the commands that `tune` prints need the client after the study.
         let client = client::install(&study_dir).or_else(|_| client::install(scratch.path()));
-        let client = client.map_err(|error| format!("cannot write {}: {error}", scratch.path().display()))?;
+        let client = client
+            .map_err(|error| format!("cannot write {}: {error}", scratch.path().display()))?;
 
         let file_limit = platform::file_limit();
         platform::set_file_limit(file_limit.max(1 << 20));
@@ -73,7 +80,10 @@ impl AgentContext {
             in_slurm_job: std::env::var_os("SLURM_JOB_ID").is_some(),
         });
         Ok(Self {
-            sends_logs: setup.owner_token.as_ref().is_some_and(|token| !holds_token(&study_dir, token)),
+            sends_logs: setup
+                .owner_token
+                .as_ref()
+                .is_some_and(|token| !holds_token(&study_dir, token)),
             pool: pool.map_err(|error| format!("cannot start a supervisor: {error}"))?,
             code: CodeIdentifier::new(&root, &study_dir, setup.snapshot.clone()),
             slots: RefCell::default(),
@@ -112,7 +122,15 @@ impl AgentContext {
         let most = platform::file_limit().saturating_sub(FILES_FOR_THE_AGENT) / FILES_PER_ATTEMPT;
         let most = most.clamp(1, u32::MAX.into()) as u32;
         let settings = self.settings();
-        match slots::watch(&self.slots, &settings.setup.resources, most, self.holder(), || self.tell_capacity()).await {
+        match slots::watch(
+            &self.slots,
+            &settings.setup.resources,
+            most,
+            self.holder(),
+            || self.tell_capacity(),
+        )
+        .await
+        {
             Ok(()) => std::future::pending().await,
             Err(cause) => cause,
         }
@@ -120,15 +138,32 @@ impl AgentContext {
 
     /// Names this study to others that want its cards. Only a local agent's parent is the `tune` that the user started.
     fn holder(&self) -> String {
-        let coordinator = rustix::process::getppid().filter(|_| self.settings().setup.owner_token.is_none());
+        let coordinator =
+            rustix::process::getppid().filter(|_| self.settings().setup.owner_token.is_none());
         let pid = coordinator.unwrap_or_else(rustix::process::getpid);
-        let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
-        let project = self.study_dir.parent().and_then(Path::parent).unwrap_or(Path::new(""));
-        format!("pid {pid}, user {user}, {}", self.study_dir.strip_prefix(project).unwrap_or(&self.study_dir).display())
+        let user = std::env::var("USER")
+            .unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+        let project = self
+            .study_dir
+            .parent()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""));
+        format!(
+            "pid {pid}, user {user}, {}",
+            self.study_dir
+                .strip_prefix(project)
+                .unwrap_or(&self.study_dir)
+                .display()
+        )
     }
 
     /// Why a card, and not the run, caused this failure.
-    pub async fn find_card_fault(&self, booking: &Booking, run: RunId, ended: &Ended) -> Option<String> {
+    pub async fn find_card_fault(
+        &self,
+        booking: &Booking,
+        run: RunId,
+        ended: &Ended,
+    ) -> Option<String> {
         slots::find_card_fault(&self.slots, booking, run, ended).await
     }
 
@@ -159,17 +194,23 @@ pub fn find_folders(setup: &Setup) -> Result<(PathBuf, PathBuf), String> {
 
 fn find_root(written: &str) -> Result<PathBuf, String> {
     let root = match Path::new(written).strip_prefix("~") {
-        Ok(rest) => std::env::home_dir().ok_or("there is no home folder for `~`")?.join(rest),
+        Ok(rest) => std::env::home_dir()
+            .ok_or("there is no home folder for `~`")?
+            .join(rest),
         Err(_) => PathBuf::from(written),
     };
     // A name that is not UTF-8 is refused below, because paths reach commands and the journal as text.
-    let root: PathBuf = std::path::absolute(&root).unwrap_or(root).components().collect();
+    let root: PathBuf = std::path::absolute(&root)
+        .unwrap_or(root)
+        .components()
+        .collect();
     let problem = match root.metadata() {
         Ok(_) if root.to_str().is_none() => "has a name that is not UTF-8".to_owned(),
         Ok(found) if found.is_dir() => return Ok(root),
         Ok(_) => "is a file".to_owned(),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-            "does not exist on this host; copy your code there, or set the host's `workdir`".to_owned()
+            "does not exist on this host; copy your code there, or set the host's `workdir`"
+                .to_owned()
         }
         Err(error) => format!("cannot be read: {error}"),
     };

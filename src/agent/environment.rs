@@ -25,15 +25,26 @@ const TASK_VARIABLES: [&str; 15] = [
 ];
 
 /// Whole names, as `torchrun` sets them.
-const TORCH_VARIABLES: [&str; 7] =
-    ["RANK", "LOCAL_RANK", "NODE_RANK", "GROUP_RANK", "ROLE_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"];
+const TORCH_VARIABLES: [&str; 7] = [
+    "RANK",
+    "LOCAL_RANK",
+    "NODE_RANK",
+    "GROUP_RANK",
+    "ROLE_RANK",
+    "WORLD_SIZE",
+    "LOCAL_WORLD_SIZE",
+];
 
 pub fn not_for_runs() -> impl Iterator<Item = OsString> {
     // People export `RANK=0 WORLD_SIZE=1` for scripts that insist on them, so those of a first rank are kept.
-    let is_later_rank = |name: &&str| std::env::var_os(name).is_some_and(|rank| !rank.is_empty() && rank != "0");
+    let is_later_rank =
+        |name: &&str| std::env::var_os(name).is_some_and(|rank| !rank.is_empty() && rank != "0");
     let drops_torch = ["RANK", "LOCAL_RANK"].iter().any(is_later_rank);
     let is_dropped = move |name: &str| {
-        TASK_VARIABLES.iter().any(|start| name.starts_with(start)) || (drops_torch && TORCH_VARIABLES.contains(&name))
+        TASK_VARIABLES.iter().any(|start| name.starts_with(start))
+            || (drops_torch && TORCH_VARIABLES.contains(&name))
     };
-    std::env::vars_os().map(|(name, _)| name).filter(move |name| name.to_str().is_some_and(is_dropped))
+    std::env::vars_os()
+        .map(|(name, _)| name)
+        .filter(move |name| name.to_str().is_some_and(is_dropped))
 }

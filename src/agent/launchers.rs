@@ -27,7 +27,11 @@ const LAUNCHERS: [Launcher; 2] = [
         advice: "leave that option out of `command`, and set `[resources] gpus_per_run`",
     },
     Launcher {
-        names: &["accelerate", "accelerate-launch", "accelerate.commands.launch"],
+        names: &[
+            "accelerate",
+            "accelerate-launch",
+            "accelerate.commands.launch",
+        ],
         options: &[("--gpu_ids", &["all"]), ("--gpu-ids", &["all"])],
         advice: "write `--gpu_ids all` in `command`, and set `[resources] gpus_per_run`",
     },
@@ -37,7 +41,9 @@ pub fn mask_warning(argv: &[Text]) -> Option<String> {
     let filling = |hole| if hole == Hole::Gpu { OWN_CARDS } else { "…" }.to_owned();
     let argv: Vec<_> = argv.iter().map(|word| word.fill(&filling)).collect();
     // One argument may be a whole line of shell.
-    let words = argv.iter().flat_map(|argument| argument.split([' ', '\t', '\n', '=', '\'', '"']));
+    let words = argv
+        .iter()
+        .flat_map(|argument| argument.split([' ', '\t', '\n', '=', '\'', '"']));
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     words.iter().enumerate().find_map(|(place, word)| {
         let name = word.rsplit('/').next()?;
@@ -66,7 +72,11 @@ mod tests {
 
     fn warns(line: &str) -> bool {
         let as_words = mask_warning(&line.split(' ').map(Text::literal).collect::<Vec<_>>());
-        assert_eq!(as_words, mask_warning(&["sh", "-c", line].map(Text::literal)), "{line}");
+        assert_eq!(
+            as_words,
+            mask_warning(&["sh", "-c", line].map(Text::literal)),
+            "{line}"
+        );
         as_words.is_some()
     }
 
@@ -90,7 +100,17 @@ mod tests {
         ] {
             assert!(!warns(line), "{line}");
         }
-        let own_cards = Text(vec![Piece::Literal("--include=localhost:".into()), Piece::Hole(Hole::Gpu)]);
-        assert_eq!(mask_warning(&[Text::literal("deepspeed"), own_cards, Text::literal("train.py")]), None);
+        let own_cards = Text(vec![
+            Piece::Literal("--include=localhost:".into()),
+            Piece::Hole(Hole::Gpu),
+        ]);
+        assert_eq!(
+            mask_warning(&[
+                Text::literal("deepspeed"),
+                own_cards,
+                Text::literal("train.py")
+            ]),
+            None
+        );
     }
 }

@@ -28,7 +28,10 @@ pub struct LogNotes {
 
 impl LogNotes {
     pub fn new(log: PathBuf) -> Self {
-        Self { log, count: Cell::new(0) }
+        Self {
+            log,
+            count: Cell::new(0),
+        }
     }
 
     pub fn add(&self, note: &str) {
@@ -52,7 +55,9 @@ pub struct GrowingFile {
 impl GrowingFile {
     /// How many bytes are yet to be read. A file that has shrunk was written anew, and is read from its start.
     pub fn behind(&mut self) -> u64 {
-        let Ok(length) = self.path.metadata().map(|found| found.len()) else { return 0 };
+        let Ok(length) = self.path.metadata().map(|found| found.len()) else {
+            return 0;
+        };
         if length < self.offset {
             self.offset = 0;
         }
@@ -66,8 +71,9 @@ impl GrowingFile {
         if bytes.len() == start {
             return 0;
         }
-        let length =
-            File::open(&self.path).and_then(|file| file.read_at(&mut bytes[start..], self.offset)).unwrap_or(0);
+        let length = File::open(&self.path)
+            .and_then(|file| file.read_at(&mut bytes[start..], self.offset))
+            .unwrap_or(0);
         bytes.truncate(start + length);
         self.offset += length as u64;
         length
@@ -85,7 +91,10 @@ impl PollInterval {
     const LONGEST: Duration = Duration::from_millis(250);
 
     pub fn new(over: watch::Receiver<bool>) -> Self {
-        Self { wait: Self::SHORTEST, over }
+        Self {
+            wait: Self::SHORTEST,
+            over,
+        }
     }
 
     /// Whether the attempt is over. A read that begins after that is the last one needed.
@@ -94,13 +103,22 @@ impl PollInterval {
     }
 
     pub async fn rest(&mut self, found_more: bool) {
-        self.wait = if found_more { Self::SHORTEST } else { (self.wait * 5 / 4).min(Self::LONGEST) };
+        self.wait = if found_more {
+            Self::SHORTEST
+        } else {
+            (self.wait * 5 / 4).min(Self::LONGEST)
+        };
         let _ = tokio::time::timeout(self.wait, self.over.wait_for(|over| *over)).await;
     }
 }
 
 /// Returns once the attempt is over and its log has been sent.
-pub async fn send(attempt: AttemptId, mut log: GrowingFile, outbox: &Outbox, mut pace: PollInterval) {
+pub async fn send(
+    attempt: AttemptId,
+    mut log: GrowingFile,
+    outbox: &Outbox,
+    mut pace: PollInterval,
+) {
     let piece_bytes = (outbox.message_bytes() - FRAME_BYTES) / 4 * 3;
     loop {
         let (is_last, mut found_more) = (pace.is_over(), false);
@@ -110,7 +128,10 @@ pub async fn send(attempt: AttemptId, mut log: GrowingFile, outbox: &Outbox, mut
             let behind = log.behind();
             if behind > MOST_BEHIND {
                 let (skipped, path) = (behind - KEPT_BYTES, log.path.display());
-                let _ = writeln!(piece, "\ntune: {skipped} bytes came too fast to send; the host has them in {path}");
+                let _ = writeln!(
+                    piece,
+                    "\ntune: {skipped} bytes came too fast to send; the host has them in {path}"
+                );
                 log.offset += skipped;
             } else if log.read(piece_bytes, &mut piece) == 0 {
                 break;

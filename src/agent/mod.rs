@@ -46,7 +46,9 @@ pub use supervisor::main as supervisor_main;
 
 /// `tune __agent`: speaks `wire` on stdin and stdout until its input ends.
 pub fn main() -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
     let outcome = runtime.and_then(|runtime| {
         let outcome = tokio::task::LocalSet::new().block_on(&runtime, session::run());
         // A thread may be stuck in a broken GPU driver.
@@ -61,6 +63,10 @@ pub fn main() -> ExitCode {
 
 /// This host's cards and the slots that they would give. It claims and writes nothing, and is not for async code.
 pub fn survey(resources: &Resources) -> Result<(Vec<GpuStatus>, Capacity), String> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
-    runtime.map_err(|error| error.to_string())?.block_on(slots::survey(resources))
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build();
+    runtime
+        .map_err(|error| error.to_string())?
+        .block_on(slots::survey(resources))
 }

@@ -25,9 +25,17 @@ pub struct Outbox {
 impl Outbox {
     pub fn new() -> Self {
         // `srun` passes output on in pieces of 1 KiB, and holds a line that spans several back for tens of ms.
-        let message_bytes = if std::env::var_os("SLURM_STEP_ID").is_some() { 1000 } else { 16 * 1024 };
+        let message_bytes = if std::env::var_os("SLURM_STEP_ID").is_some() {
+            1000
+        } else {
+            16 * 1024
+        };
         // The login shell may have printed half a line, which would spoil the first message.
-        Self { queue: RefCell::new(b"\n".to_vec()), message_bytes, ..Self::default() }
+        Self {
+            queue: RefCell::new(b"\n".to_vec()),
+            message_bytes,
+            ..Self::default()
+        }
     }
 
     /// How long a line of reports or of a log should be at most.

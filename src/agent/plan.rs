@@ -29,10 +29,23 @@ pub struct StartRequest {
 }
 
 impl AttemptPlan {
-    pub fn new(host: &AgentContext, setup: &Setup, request: StartRequest, booking: &Booking) -> Self {
-        let StartRequest { attempt, ref launch, study, resume } = request;
+    pub fn new(
+        host: &AgentContext,
+        setup: &Setup,
+        request: StartRequest,
+        booking: &Booking,
+    ) -> Self {
+        let StartRequest {
+            attempt,
+            ref launch,
+            study,
+            resume,
+        } = request;
         let dir = host.study_dir.join(&launch.folder);
-        let socket = host.scratch.path().join(format!("{}-{}", attempt.run.0, attempt.number));
+        let socket = host
+            .scratch
+            .path()
+            .join(format!("{}-{}", attempt.run.0, attempt.number));
         let wants_port = launch.mentions(Hole::Port);
         let port = wants_port.then(Port::find).flatten();
         let holes = HoleValues {
@@ -46,7 +59,12 @@ impl AttemptPlan {
 
         // Later entries win: the study may override the first few, but not the mask or what the protocol needs.
         let mut env = vec![("PYTHONUNBUFFERED".to_owned(), "1".to_owned())];
-        env.extend(launch.env.iter().map(|(name, value)| (name.clone(), holes.fill(value))));
+        env.extend(
+            launch
+                .env
+                .iter()
+                .map(|(name, value)| (name.clone(), holes.fill(value))),
+        );
         env.extend(booking.env.iter().cloned());
         let variables = [
             ("TUNE_DIR", holes.get(Hole::Dir)),
@@ -58,8 +76,18 @@ impl AttemptPlan {
         ];
         env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
 
-        let Setup { stop_signal, grace, orphan_grace, .. } = *setup;
-        let rules = CommandRules { stop_signal, grace, orphan_grace, reports: setup.reports.clone() };
+        let Setup {
+            stop_signal,
+            grace,
+            orphan_grace,
+            ..
+        } = *setup;
+        let rules = CommandRules {
+            stop_signal,
+            grace,
+            orphan_grace,
+            reports: setup.reports.clone(),
+        };
         let workdir = launch.filled_workdir(&holes);
         let prepare = launch.prepare.as_ref().map(|argv| CommandSpec {
             argv: holes.fill_all(argv),
@@ -71,14 +99,43 @@ impl AttemptPlan {
             rules: rules.clone(),
         });
         env.push(("TUNE_SOCKET".to_owned(), socket.display().to_string()));
-        let resumed_argv = launch.resumed_argv.as_ref().map(|argv| holes.fill_all(argv));
-        let command =
-            CommandSpec { argv: holes.fill_all(&launch.argv), resumed_argv, env, workdir, other_workdir: None, rules };
+        let resumed_argv = launch
+            .resumed_argv
+            .as_ref()
+            .map(|argv| holes.fill_all(argv));
+        let command = CommandSpec {
+            argv: holes.fill_all(&launch.argv),
+            resumed_argv,
+            env,
+            workdir,
+            other_workdir: None,
+            rules,
+        };
 
-        let stamp = FolderStamp { study, attempt: attempt.number };
-        let config = launch.config.as_ref().map(|config| (config.path.clone().into(), holes.fill(&config.text)));
-        let folder = FolderRequest { path: dir, stamp, resume, params: launch.params_file(&holes), config };
+        let stamp = FolderStamp {
+            study,
+            attempt: attempt.number,
+        };
+        let config = launch
+            .config
+            .as_ref()
+            .map(|config| (config.path.clone().into(), holes.fill(&config.text)));
+        let folder = FolderRequest {
+            path: dir,
+            stamp,
+            resume,
+            params: launch.params_file(&holes),
+            config,
+        };
         let mask_warning = launchers::mask_warning(&launch.argv);
-        Self { folder, prepare, command, socket, port, wants_port, mask_warning }
+        Self {
+            folder,
+            prepare,
+            command,
+            socket,
+            port,
+            wants_port,
+            mask_warning,
+        }
     }
 }

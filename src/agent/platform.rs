@@ -38,7 +38,11 @@ pub fn rename_process(name: &std::ffi::CStr) {
 /// A path that runs this very program, even after an upgrade has replaced its file.
 pub fn own_program() -> io::Result<PathBuf> {
     let link = PathBuf::from("/proc/self/exe");
-    if link.exists() { Ok(link) } else { std::env::current_exe() }
+    if link.exists() {
+        Ok(link)
+    } else {
+        std::env::current_exe()
+    }
 }
 
 /// This process's descendants, parents first, without those that are `spared` and all below them. It is empty where
@@ -50,8 +54,14 @@ pub fn descendants(spared: impl Fn(&ProcessEntry) -> bool) -> Vec<ProcessEntry> 
     }
     let mut children: HashMap<i32, Vec<ProcessEntry>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = entry.file_name().to_str().and_then(|name| name.parse().ok());
-        if let Some(process) = pid.and_then(read_process).filter(|process| !spared(process)) {
+        let pid = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok());
+        if let Some(process) = pid
+            .and_then(read_process)
+            .filter(|process| !spared(process))
+        {
             children.entry(process.parent).or_default().push(process);
         }
     }
@@ -66,11 +76,19 @@ pub fn descendants(spared: impl Fn(&ProcessEntry) -> bool) -> Vec<ProcessEntry> 
 
 fn read_process(pid: i32) -> Option<ProcessEntry> {
     let mut stat = [0; 256];
-    let length = io::Read::read(&mut fs::File::open(format!("/proc/{pid}/stat")).ok()?, &mut stat).ok()?;
+    let length = io::Read::read(
+        &mut fs::File::open(format!("/proc/{pid}/stat")).ok()?,
+        &mut stat,
+    )
+    .ok()?;
     // The program's name comes first, in parentheses, and may hold any byte.
     let fields = &stat[memchr::memrchr(b')', &stat[..length])? + 1..length];
     let mut fields = std::str::from_utf8(fields).ok()?.split_ascii_whitespace();
-    Some(ProcessEntry { pid, parent: fields.nth(1)?.parse().ok()?, session: fields.nth(1)?.parse().ok()? })
+    Some(ProcessEntry {
+        pid,
+        parent: fields.nth(1)?.parse().ok()?,
+        session: fields.nth(1)?.parse().ok()?,
+    })
 }
 
 pub fn signal(pid: i32, signal: Signal) {
@@ -82,7 +100,9 @@ pub fn signal(pid: i32, signal: Signal) {
 
 /// How many files this process may have open.
 pub fn file_limit() -> u64 {
-    rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+    rustix::process::getrlimit(Resource::Nofile)
+        .current
+        .unwrap_or(u64::MAX)
 }
 
 /// Sets the limit on open files as near to `wanted` as the hard limit allows.
@@ -116,11 +136,21 @@ impl MemoryKills {
             ("", group) => Some(format!("/sys/fs/cgroup{group}/memory.events")),
             _ => None,
         };
-        let mut counters = groups.lines().filter_map(counter).map(|file| Self { file: file.into() });
-        counters.find(|kills| kills.count().is_some()).unwrap_or(Self { file: "/proc/vmstat".into() })
+        let mut counters = groups
+            .lines()
+            .filter_map(counter)
+            .map(|file| Self { file: file.into() });
+        counters
+            .find(|kills| kills.count().is_some())
+            .unwrap_or(Self {
+                file: "/proc/vmstat".into(),
+            })
     }
 
     pub fn count(&self) -> Option<u64> {
-        fs::read_to_string(&self.file).ok()?.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
+        fs::read_to_string(&self.file)
+            .ok()?
+            .lines()
+            .find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
     }
 }

@@ -49,7 +49,9 @@ impl SupervisorHandle {
             let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
             if let Ok(Some(_)) = rustix::process::waitid(WaitId::Pid(pid), options) {
                 platform::signal(pid.as_raw_pid(), Signal::CONT);
-                return Some(FromSupervisor::Trace(format!("supervisor {pid} was suspended, so it was sent SIGCONT")));
+                return Some(FromSupervisor::Trace(format!(
+                    "supervisor {pid} was suspended, so it was sent SIGCONT"
+                )));
             }
             if let Ok(message) = tokio::time::timeout(SUSPENSION_CHECK, self.receive()).await {
                 return message;
@@ -69,7 +71,12 @@ impl SupervisorPool {
         let first_session = platform::own_session();
         platform::adopt_orphans();
         let own_sessions = [first_session, platform::own_session()];
-        let pool = Self { settings, idle: RefCell::default(), pids: RefCell::default(), own_sessions };
+        let pool = Self {
+            settings,
+            idle: RefCell::default(),
+            pids: RefCell::default(),
+            own_sessions,
+        };
         pool.give_back(pool.spawn()?);
         Ok(pool)
     }
@@ -96,7 +103,9 @@ impl SupervisorPool {
 
     pub async fn take(&self) -> io::Result<SupervisorHandle> {
         loop {
-            let Some(mut supervisor) = self.idle.borrow_mut().pop() else { return self.spawn() };
+            let Some(mut supervisor) = self.idle.borrow_mut().pop() else {
+                return self.spawn();
+            };
             if !supervisor.has_left() {
                 return Ok(supervisor);
             }
@@ -114,8 +123,14 @@ impl SupervisorPool {
         let _ = supervisor.channel.get_mut().shutdown().await;
         while supervisor.receive_awake().await.is_some() {}
         // Its end of the channel closes only as it exits, so this wait is short.
-        let code = supervisor.process.wait().ok().and_then(|status| status.code());
-        self.pids.borrow_mut().remove(&(supervisor.process.id() as i32));
+        let code = supervisor
+            .process
+            .wait()
+            .ok()
+            .and_then(|status| status.code());
+        self.pids
+            .borrow_mut()
+            .remove(&(supervisor.process.id() as i32));
         while code != Some(0) && self.kill_strays() {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
@@ -125,8 +140,9 @@ impl SupervisorPool {
     /// The processes of a killed supervisor become the agent's own. Returns whether there were any.
     fn kill_strays(&self) -> bool {
         let pids = self.pids.borrow();
-        let spared =
-            |process: &ProcessEntry| pids.contains(&process.pid) || self.own_sessions.contains(&process.session);
+        let spared = |process: &ProcessEntry| {
+            pids.contains(&process.pid) || self.own_sessions.contains(&process.session)
+        };
         let strays = platform::descendants(spared);
         for stray in &strays {
             platform::signal(stray.pid, Signal::KILL);

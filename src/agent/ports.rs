@@ -17,10 +17,18 @@ pub struct Port {
 
 impl Port {
     pub fn find() -> Option<Self> {
-        let first = PORTS.start + (getrandom::u32().unwrap_or_default() % PORTS.len() as u32) as u16;
-        (first..PORTS.end).chain(PORTS.start..first).find_map(|number| {
-            let claim = Claim::take(&format!("port/{number}"))?;
-            TcpListener::bind((Ipv4Addr::UNSPECIFIED, number)).ok().map(|_| Self { number, _claim: claim })
-        })
+        let first =
+            PORTS.start + (getrandom::u32().unwrap_or_default() % PORTS.len() as u32) as u16;
+        (first..PORTS.end)
+            .chain(PORTS.start..first)
+            .find_map(|number| {
+                let claim = Claim::take(&format!("port/{number}"))?;
+                TcpListener::bind((Ipv4Addr::UNSPECIFIED, number))
+                    .ok()
+                    .map(|_| Self {
+                        number,
+                        _claim: claim,
+                    })
+            })
     }
 }

@@ -68,7 +68,11 @@ impl Reports {
             batch_begun: Notify::new(),
             batch_by_socket: Cell::new(true),
             doubts: RefCell::default(),
-            verdict: Cell::new(ReportReply { decision: Decision::Continue, step: Step::ZERO, next_check }),
+            verdict: Cell::new(ReportReply {
+                decision: Decision::Continue,
+                step: Step::ZERO,
+                next_check,
+            }),
             asking: Cell::new(None),
             answered: Notify::new(),
             abandoned: Cell::new(false),
@@ -79,7 +83,10 @@ impl Reports {
     pub async fn turn(&self) -> ReportTurn<'_> {
         let held = self.turn.lock().await;
         self.outbox.room().await;
-        ReportTurn { reports: self, _held: held }
+        ReportTurn {
+            reports: self,
+            _held: held,
+        }
     }
 
     pub fn any(&self) -> bool {
@@ -97,7 +104,10 @@ impl Reports {
             _ if self.is_pruned() => {}
             Some(known) => known.dropped += doubt.dropped,
             None => {
-                doubts.push(Doubt { dropped: 0, ..doubt.clone() });
+                doubts.push(Doubt {
+                    dropped: 0,
+                    ..doubt.clone()
+                });
                 self.outbox.send(&FromAgent::Doubt(self.attempt, doubt));
             }
         }
@@ -105,8 +115,14 @@ impl Reports {
 
     /// Sends the counts that `doubt` has kept back.
     pub fn flush_doubts(&self) {
-        for known in self.doubts.borrow_mut().iter_mut().filter(|known| known.dropped > 0) {
-            self.outbox.send(&FromAgent::Doubt(self.attempt, known.clone()));
+        for known in self
+            .doubts
+            .borrow_mut()
+            .iter_mut()
+            .filter(|known| known.dropped > 0)
+        {
+            self.outbox
+                .send(&FromAgent::Doubt(self.attempt, known.clone()));
             known.dropped = 0;
         }
     }
@@ -114,7 +130,8 @@ impl Reports {
     /// Has the coordinator fail the attempt, whose reports cannot be read without guessing.
     pub fn fail(&self, cause: String) {
         self.flush();
-        self.outbox.send(&FromAgent::Unreadable(self.attempt, cause));
+        self.outbox
+            .send(&FromAgent::Unreadable(self.attempt, cause));
     }
 
     fn is_pruned(&self) -> bool {
@@ -126,7 +143,11 @@ impl Reports {
         if self.is_pruned() {
             return None;
         }
-        self.verdict.set(ReportReply { decision, next_check, ..self.verdict.get() });
+        self.verdict.set(ReportReply {
+            decision,
+            next_check,
+            ..self.verdict.get()
+        });
         let hears = self.asking.take().unwrap_or(Hears::No);
         self.answered.notify_waiters();
         self.is_pruned().then_some(hears)
@@ -166,7 +187,9 @@ impl Reports {
     fn hold(&self, report: Report, by_socket: bool) {
         let metrics = report.2.iter().flat_map(|metrics| metrics.keys());
         let bytes = REPORT_BYTES + metrics.map(|name| name.len() + METRIC_BYTES).sum::<usize>();
-        if self.batch_bytes.get() + bytes > self.outbox.message_bytes() || by_socket != self.batch_by_socket.get() {
+        if self.batch_bytes.get() + bytes > self.outbox.message_bytes()
+            || by_socket != self.batch_by_socket.get()
+        {
             self.flush();
             self.batch_by_socket.set(by_socket);
         }
@@ -190,13 +213,20 @@ impl ReportTurn<'_> {
     /// Waits for the coordinator only at or past `next_check`. A pruned attempt's reports are dropped.
     async fn add(&mut self, report: Report, hears: Hears, by_socket: bool) -> ReportReply {
         let (reports, step) = (self.reports, report.0);
-        let verdict = ReportReply { step, ..reports.verdict.get() };
+        let verdict = ReportReply {
+            step,
+            ..reports.verdict.get()
+        };
         reports.verdict.set(verdict);
         if reports.is_pruned() {
             return verdict;
         }
         reports.hold(report, by_socket);
-        if reports.abandoned.get() || verdict.next_check.is_none_or(|next_check| step < next_check) {
+        if reports.abandoned.get()
+            || verdict
+                .next_check
+                .is_none_or(|next_check| step < next_check)
+        {
             if reports.batch.borrow().len() == 1 {
                 reports.batch_begun.notify_one();
             }
@@ -213,7 +243,9 @@ impl ReportTurn<'_> {
         if !reports.is_pruned() {
             reports.flush();
             reports.any.set(true);
-            reports.outbox.send(&FromAgent::Finish(reports.attempt, reward));
+            reports
+                .outbox
+                .send(&FromAgent::Finish(reports.attempt, reward));
         }
         reports.verdict.get()
     }

@@ -39,16 +39,36 @@ pub enum NoStart {
 }
 
 impl CommandRunner {
-    pub fn new(host: Rc<AgentContext>, id: AttemptId, stops: mpsc::UnboundedReceiver<StopRequest>) -> Self {
-        Self { holds_folder: false, resumed: false, log_start: None, code: None, host, id, stops, stopped: false }
+    pub fn new(
+        host: Rc<AgentContext>,
+        id: AttemptId,
+        stops: mpsc::UnboundedReceiver<StopRequest>,
+    ) -> Self {
+        Self {
+            holds_folder: false,
+            resumed: false,
+            log_start: None,
+            code: None,
+            host,
+            id,
+            stops,
+            stopped: false,
+        }
     }
 
     fn trace(&self, line: &str) {
-        self.host.outbox.trace(format!("run {}, attempt {}: {line}", self.id.run.0, self.id.number));
+        self.host.outbox.trace(format!(
+            "run {}, attempt {}: {line}",
+            self.id.run.0, self.id.number
+        ));
     }
 
     /// Waits for file descriptors if they have run out, since other attempts will give some back.
-    pub async fn obtain<T>(&mut self, action: &str, get: impl AsyncFn() -> io::Result<T>) -> Result<T, NoStart> {
+    pub async fn obtain<T>(
+        &mut self,
+        action: &str,
+        get: impl AsyncFn() -> io::Result<T>,
+    ) -> Result<T, NoStart> {
         let mut has_waited = false;
         loop {
             let sparingly = async {
@@ -61,10 +81,13 @@ impl CommandRunner {
                     if !std::mem::replace(&mut has_waited, true) {
                         self.trace(&format!("waiting for a free file descriptor to {action}"));
                     }
-                    self.unless_stopped(sleep(Duration::from_millis(100))).await?;
+                    self.unless_stopped(sleep(Duration::from_millis(100)))
+                        .await?;
                 }
                 Err(error) => {
-                    return Err(NoStart::Failed(CommandOutcome::not_started(format!("cannot {action}: {error}"))));
+                    return Err(NoStart::Failed(CommandOutcome::not_started(format!(
+                        "cannot {action}: {error}"
+                    ))));
                 }
             }
         }
@@ -81,7 +104,11 @@ impl CommandRunner {
         }
     }
 
-    pub async fn start(&mut self, plan: &AttemptPlan, supervisor: &mut SupervisorHandle) -> Result<Baseline, NoStart> {
+    pub async fn start(
+        &mut self,
+        plan: &AttemptPlan,
+        supervisor: &mut SupervisorHandle,
+    ) -> Result<Baseline, NoStart> {
         let host = self.host.clone();
         if let Some(prepare) = &plan.prepare {
             self.prepare(plan, prepare, supervisor).await?;
@@ -91,7 +118,8 @@ impl CommandRunner {
             return self.spawn(plan, &plan.command, true, supervisor).await;
         }
         let mut next_start = self.unless_stopped(host.next_start.lock()).await?;
-        self.unless_stopped(sleep_until((*next_start).into())).await?;
+        self.unless_stopped(sleep_until((*next_start).into()))
+            .await?;
         let baseline = self.spawn(plan, &plan.command, true, supervisor).await?;
         *next_start = deadline::after(stagger);
         Ok(baseline)
@@ -130,7 +158,11 @@ impl CommandRunner {
             Exit::Signal(name) => format!("`prepare` was ended by {name}"),
             Exit::NotStarted(cause) => format!("`prepare` could not start: {cause}"),
         };
-        Err(NoStart::Failed(CommandOutcome { exit: Exit::NotStarted(cause), warning: None, ..outcome }))
+        Err(NoStart::Failed(CommandOutcome {
+            exit: Exit::NotStarted(cause),
+            warning: None,
+            ..outcome
+        }))
     }
 
     async fn spawn(
@@ -141,18 +173,31 @@ impl CommandRunner {
         supervisor: &mut SupervisorHandle,
     ) -> Result<Baseline, NoStart> {
         if last {
-            self.code = Some(self.host.code.identify(&command.argv, &command.env, &command.workdir).await);
+            self.code = Some(
+                self.host
+                    .code
+                    .identify(&command.argv, &command.env, &command.workdir)
+                    .await,
+            );
         }
         self.unless_stopped(async {}).await?;
         let folder = (!self.holds_folder).then(|| plan.folder.clone());
         self.holds_folder = true;
-        supervisor.send(&ToSupervisor::Run { folder, command: Box::new(command.clone()), last }).await;
+        supervisor
+            .send(&ToSupervisor::Run {
+                folder,
+                command: Box::new(command.clone()),
+                last,
+            })
+            .await;
         loop {
             match self.receive(supervisor).await {
-                Some(FromSupervisor::Waiting) => self.host.outbox.send(&FromAgent::Warning(format!(
-                    "waiting for the processes of an earlier attempt to leave {}",
-                    plan.folder.path.display()
-                ))),
+                Some(FromSupervisor::Waiting) => {
+                    self.host.outbox.send(&FromAgent::Warning(format!(
+                        "waiting for the processes of an earlier attempt to leave {}",
+                        plan.folder.path.display()
+                    )))
+                }
                 Some(FromSupervisor::Resumed) => self.resumed = true,
                 Some(FromSupervisor::Trace(line)) => self.trace(&line),
                 Some(FromSupervisor::Spawned(baseline)) => {
@@ -169,8 +214,13 @@ impl CommandRunner {
     async fn receive(&mut self, supervisor: &mut SupervisorHandle) -> Option<FromSupervisor> {
         loop {
             let is_stopping = self.stopped;
-            let message =
-                async { if is_stopping { supervisor.receive_awake().await } else { supervisor.receive().await } };
+            let message = async {
+                if is_stopping {
+                    supervisor.receive_awake().await
+                } else {
+                    supervisor.receive().await
+                }
+            };
             tokio::select! {
                 message = message => return message,
                 Some(stop) = self.stops.recv() => {
@@ -195,10 +245,20 @@ impl CommandRunner {
     /// Cleans up after a supervisor that has died.
     async fn clean_up_after(&self, supervisor: &mut SupervisorHandle) -> CommandOutcome {
         // This counts as a failure, since an interrupted run would start again for ever where no supervisor can work.
-        if let Some(code) = self.host.pool.dismiss(supervisor).await.filter(|code| *code != 0) {
-            return CommandOutcome::not_started(format!("its supervisor failed with exit code {code}"));
+        if let Some(code) = self
+            .host
+            .pool
+            .dismiss(supervisor)
+            .await
+            .filter(|code| *code != 0)
+        {
+            return CommandOutcome::not_started(format!(
+                "its supervisor failed with exit code {code}"
+            ));
         }
-        self.host.outbox.send(&FromAgent::Warning("a run's supervisor was killed, so the run was killed too".into()));
+        self.host.outbox.send(&FromAgent::Warning(
+            "a run's supervisor was killed, so the run was killed too".into(),
+        ));
         CommandOutcome {
             exit: Exit::Signal("SIGKILL".into()),
             interrupted: true,

@@ -30,12 +30,17 @@ impl Scratch {
                 Err(error) => failure += &format!("; {}: {error}", parent.display()),
             }
         }
-        Err(format!("cannot make a temporary folder for sockets (set TMPDIR to a short, writable path){failure}"))
+        Err(format!(
+            "cannot make a temporary folder for sockets (set TMPDIR to a short, writable path){failure}"
+        ))
     }
 
     fn create_in(parent: &Path) -> io::Result<Self> {
         let private = fs::Permissions::from_mode(PRIVATE);
-        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent)?;
+        let folder = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .permissions(private)
+            .tempdir_in(parent)?;
         let mut scratch = Self::join(folder.keep())?;
         scratch.is_maker = true;
         scratch.link_program()?;
@@ -47,7 +52,11 @@ impl Scratch {
     }
 
     pub fn join(path: PathBuf) -> io::Result<Self> {
-        Ok(Self { lock: RefCell::new(lock(&path)?), path, is_maker: false })
+        Ok(Self {
+            lock: RefCell::new(lock(&path)?),
+            path,
+            is_maker: false,
+        })
     }
 
     fn link_program(&self) -> io::Result<()> {
@@ -81,11 +90,19 @@ impl Scratch {
 
     /// Removes the folders of this user's agents that were killed together with all their supervisors.
     pub fn remove_abandoned(&self) {
-        let siblings = self.path.parent().and_then(|parent| fs::read_dir(parent).ok());
+        let siblings = self
+            .path
+            .parent()
+            .and_then(|parent| fs::read_dir(parent).ok());
         for entry in siblings.into_iter().flatten().flatten() {
-            let is_ours = |found: fs::Metadata| found.is_dir() && found.uid() == rustix::process::geteuid().as_raw();
+            let is_ours = |found: fs::Metadata| {
+                found.is_dir() && found.uid() == rustix::process::geteuid().as_raw()
+            };
             // The link is made after the lock is taken, so a folder that is only just being made is left alone.
-            if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            if entry
+                .file_name()
+                .as_encoded_bytes()
+                .starts_with(PREFIX.as_bytes())
                 && entry.metadata().is_ok_and(is_ours)
                 && entry.path().join("bin/tune").is_symlink()
                 && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
@@ -118,7 +135,11 @@ fn lock(folder: &Path) -> io::Result<File> {
 
 fn parents() -> impl Iterator<Item = PathBuf> {
     // The folder goes into `PATH`, where a colon would split its name.
-    let fits = |path: &String| path.starts_with('/') && path.len() <= LONGEST_PARENT && !path.contains(':');
+    let fits = |path: &String| {
+        path.starts_with('/') && path.len() <= LONGEST_PARENT && !path.contains(':')
+    };
     let chosen = std::env::var("TMPDIR").ok().filter(fits).map(PathBuf::from);
-    chosen.into_iter().chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from))
+    chosen
+        .into_iter()
+        .chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from))
 }

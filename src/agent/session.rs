@@ -48,8 +48,14 @@ pub async fn run() -> io::Result<ExitCode> {
         drop(writing);
     });
     let mut inputs = SessionInputs::open(output_failed)?;
-    let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    outbox.send(&FromAgent::Hello { wire: wire::VERSION, hostname });
+    let hostname = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
+    outbox.send(&FromAgent::Hello {
+        wire: wire::VERSION,
+        hostname,
+    });
 
     let outcome = match await_setup(&mut inputs, &outbox).await {
         Ok(Some(setup)) => AgentSession::serve(setup, &mut inputs, outbox.clone()).await,
@@ -59,7 +65,11 @@ pub async fn run() -> io::Result<ExitCode> {
         outbox.send(&FromAgent::Fatal(cause.clone()));
     }
     let _ = timeout(FLUSH_TIMEOUT, outbox.emptied()).await;
-    Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if outcome.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 async fn await_setup(inputs: &mut SessionInputs, outbox: &Outbox) -> Result<Option<Setup>, String> {
@@ -71,7 +81,9 @@ async fn await_setup(inputs: &mut SessionInputs, outbox: &Outbox) -> Result<Opti
                 outbox.send(&FromAgent::Gpus { gpus, capacity });
             }
             SessionInput::Message(ToAgent::Ping) => outbox.send(&FromAgent::Pong),
-            SessionInput::Message(_) => return Err("the agent was told of an attempt before its setup".into()),
+            SessionInput::Message(_) => {
+                return Err("the agent was told of an attempt before its setup".into());
+            }
             SessionInput::Unreadable(error) => return Err(unreadable(&error)),
             SessionInput::Signal(name) => {
                 outbox.send(&leaving(name));
@@ -89,7 +101,10 @@ async fn await_snapshot(
     outbox: &Outbox,
 ) -> Result<Option<Vec<ToAgent>>, String> {
     let (parts, received) = mpsc::unbounded_channel();
-    let (mut preparing, mut early) = (std::pin::pin!(snapshot::prepare(setup, outbox, received)), Vec::new());
+    let (mut preparing, mut early) = (
+        std::pin::pin!(snapshot::prepare(setup, outbox, received)),
+        Vec::new(),
+    );
     loop {
         tokio::select! {
             biased;
@@ -106,7 +121,9 @@ async fn await_snapshot(
 }
 
 fn unreadable(error: &str) -> String {
-    format!("the agent cannot read a message, so the two ends may be different versions of tune: {error}")
+    format!(
+        "the agent cannot read a message, so the two ends may be different versions of tune: {error}"
+    )
 }
 
 fn leaving(signal: &str) -> FromAgent {
@@ -124,16 +141,30 @@ struct AgentSession {
 }
 
 impl AgentSession {
-    async fn serve(setup: Setup, inputs: &mut SessionInputs, outbox: Rc<Outbox>) -> Result<(), String> {
+    async fn serve(
+        setup: Setup,
+        inputs: &mut SessionInputs,
+        outbox: Rc<Outbox>,
+    ) -> Result<(), String> {
         inputs.set_lease(setup.lease);
-        let Some(early) = await_snapshot(&setup, inputs, &outbox).await? else { return Ok(()) };
+        let Some(early) = await_snapshot(&setup, inputs, &outbox).await? else {
+            return Ok(());
+        };
         let host = Rc::new(AgentContext::new(setup, outbox)?);
         inputs.set_lease(host.settings().setup.lease);
 
         let (controls, attempts, watching) = (HashMap::new(), JoinSet::new(), Box::pin(pending()));
-        let mut session = Self { host: host.clone(), controls, attempts, watching, is_retiring: false };
+        let mut session = Self {
+            host: host.clone(),
+            controls,
+            attempts,
+            watching,
+            is_retiring: false,
+        };
         session.watch_slots();
-        let mut outcome = early.into_iter().try_for_each(|message| session.obey(message));
+        let mut outcome = early
+            .into_iter()
+            .try_for_each(|message| session.obey(message));
         while !((host.leaving.get() || session.is_retiring) && session.attempts.is_empty()) {
             tokio::select! {
                 biased;
@@ -163,7 +194,9 @@ impl AgentSession {
         if self.attempts.is_empty() {
             return self.give_up(cause);
         }
-        self.host.outbox.send(&FromAgent::Warning(format!("no new run starts here: {cause}")));
+        self.host.outbox.send(&FromAgent::Warning(format!(
+            "no new run starts here: {cause}"
+        )));
         self.retire();
         Ok(())
     }
@@ -174,14 +207,21 @@ impl AgentSession {
     }
 
     fn take(&mut self, input: SessionInput) -> Result<(), String> {
-        let Setup { grace, orphan_grace, .. } = self.host.settings().setup;
+        let Setup {
+            grace,
+            orphan_grace,
+            ..
+        } = self.host.settings().setup;
         match input {
             SessionInput::Message(message) => return self.obey(message),
             SessionInput::Unreadable(error) => return self.give_up(unreadable(&error)),
             SessionInput::Signal(_) if self.host.leaving.get() => {}
             SessionInput::Signal(name) => {
                 self.host.outbox.send(&leaving(name));
-                self.leave(StopRequest { by_host: true, ..StopRequest::now(grace) });
+                self.leave(StopRequest {
+                    by_host: true,
+                    ..StopRequest::now(grace)
+                });
             }
             SessionInput::End => {
                 self.host.outbox.close();
@@ -194,11 +234,31 @@ impl AgentSession {
     fn obey(&mut self, message: ToAgent) -> Result<(), String> {
         let grace = self.host.settings().setup.grace;
         match message {
-            ToAgent::Start { attempt, launch, study, resume, next_check } => {
-                self.start(StartRequest { attempt, launch: *launch, study, resume }, next_check);
+            ToAgent::Start {
+                attempt,
+                launch,
+                study,
+                resume,
+                next_check,
+            } => {
+                self.start(
+                    StartRequest {
+                        attempt,
+                        launch: *launch,
+                        study,
+                        resume,
+                    },
+                    next_check,
+                );
             }
-            ToAgent::Answer { attempt, decision, next_check } => {
-                self.control(attempt, |control| control.answer(decision, next_check, grace));
+            ToAgent::Answer {
+                attempt,
+                decision,
+                next_check,
+            } => {
+                self.control(attempt, |control| {
+                    control.answer(decision, next_check, grace)
+                });
             }
             ToAgent::Terminate(attempt) => self.stop(attempt, grace),
             ToAgent::TerminateWithin(attempt, grace) => self.stop(attempt, grace),
@@ -214,7 +274,9 @@ impl AgentSession {
             ToAgent::Retire => self.retire(),
             ToAgent::Ping => self.host.outbox.send(&FromAgent::Pong),
             ToAgent::Setup(_) | ToAgent::Survey(_) | ToAgent::SnapshotPart(_) => {
-                self.host.outbox.send(&FromAgent::Warning("the agent is already set up".into()));
+                self.host
+                    .outbox
+                    .send(&FromAgent::Warning("the agent is already set up".into()));
             }
         }
         Ok(())
@@ -231,7 +293,11 @@ impl AgentSession {
 
     fn start(&mut self, request: StartRequest, next_check: Option<Step>) {
         let id = request.attempt;
-        let booking = if self.host.leaving.get() { None } else { self.host.book() };
+        let booking = if self.host.leaving.get() {
+            None
+        } else {
+            self.host.book()
+        };
         let Some(booking) = booking else {
             return self.host.outbox.send(&FromAgent::Declined(id));
         };

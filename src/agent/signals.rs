@@ -7,10 +7,12 @@ pub const ENDING_SIGNALS: [c_int; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHU
 
 /// A scheduler sends one of these to every process of a job that will soon end, as with Slurm's `--signal=USR1@60`.
 /// They are meant for the runs, so the agent and its supervisors carry on.
-pub const WARNING_SIGNALS: [c_int; 4] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGXCPU, libc::SIGALRM];
+pub const WARNING_SIGNALS: [c_int; 4] =
+    [libc::SIGUSR1, libc::SIGUSR2, libc::SIGXCPU, libc::SIGALRM];
 
 pub fn signal_name(number: c_int) -> String {
-    signal_hook::low_level::signal_name(number).map_or_else(|| format!("signal {number}"), str::to_owned)
+    signal_hook::low_level::signal_name(number)
+        .map_or_else(|| format!("signal {number}"), str::to_owned)
 }
 
 /// Undoes what `nohup`, a shell's `&` or Slurm did to the signals, which every run would inherit. It is written by

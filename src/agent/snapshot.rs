@@ -18,8 +18,14 @@ const NEVER_LINKED: [&str; 2] = [".git", "__pycache__"];
 const MOST_LINKS_ABOVE: usize = 2_000;
 
 /// `parts` brings the answers to `WantsSnapshot`.
-pub async fn prepare(setup: &Setup, outbox: &Outbox, parts: UnboundedReceiver<String>) -> Result<(), String> {
-    let Some(snapshot) = setup.snapshot.clone() else { return Ok(()) };
+pub async fn prepare(
+    setup: &Setup,
+    outbox: &Outbox,
+    parts: UnboundedReceiver<String>,
+) -> Result<(), String> {
+    let Some(snapshot) = setup.snapshot.clone() else {
+        return Ok(());
+    };
     let (root, study_dir) = find_folders(setup)?;
     let (folder, archive) = (snapshot.folder(&study_dir), snapshot.archive(&study_dir));
     let prepare = async {
@@ -27,16 +33,30 @@ pub async fn prepare(setup: &Setup, outbox: &Outbox, parts: UnboundedReceiver<St
             download(&archive, outbox, parts).await?;
         }
         // The lease is kept up on this thread meanwhile.
-        tokio::task::spawn_blocking(move || install(&snapshot, &root.canonicalize()?, &study_dir.canonicalize()?))
-            .await?
+        tokio::task::spawn_blocking(move || {
+            install(&snapshot, &root.canonicalize()?, &study_dir.canonicalize()?)
+        })
+        .await?
     };
-    prepare.await.map_err(|error| format!("cannot put the code's snapshot in {}: {error}", folder.display()))
+    prepare.await.map_err(|error| {
+        format!(
+            "cannot put the code's snapshot in {}: {error}",
+            folder.display()
+        )
+    })
 }
 
-async fn download(archive: &Path, outbox: &Outbox, mut parts: UnboundedReceiver<String>) -> io::Result<()> {
+async fn download(
+    archive: &Path,
+    outbox: &Outbox,
+    mut parts: UnboundedReceiver<String>,
+) -> io::Result<()> {
     let parent = archive.parent().unwrap_or(archive);
     parent.parent().map_or(Ok(()), fs::create_dir_all)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(parent)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(parent)?;
     let (mut file, mut length) = (tempfile::NamedTempFile::new_in(parent)?, 0);
     loop {
         outbox.send(&FromAgent::WantsSnapshot(length));
@@ -53,7 +73,12 @@ async fn download(archive: &Path, outbox: &Outbox, mut parts: UnboundedReceiver<
 
 fn install(snapshot: &CodeSnapshot, root: &Path, study_dir: &Path) -> io::Result<()> {
     let folder = snapshot.folder(study_dir);
-    let linker = |is_new| Linker { snapshot, root, study_dir, is_new };
+    let linker = |is_new| Linker {
+        snapshot,
+        root,
+        study_dir,
+        is_new,
+    };
     if folder.is_dir() {
         return linker(false).link(&folder, Path::new(""));
     }
@@ -62,7 +87,8 @@ fn install(snapshot: &CodeSnapshot, root: &Path, study_dir: &Path) -> io::Result
     tar::Archive::new(File::open(snapshot.archive(study_dir))?).unpack(unpacked.path())?;
     fs::create_dir_all(unpacked.path().join(&snapshot.root))?;
     linker(true).link(unpacked.path(), Path::new(""))?;
-    fs::rename(unpacked.path(), &folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
+    fs::rename(unpacked.path(), &folder)
+        .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
 }
 
 /// Links each file and folder that the snapshot lacks to the real one, so that relative paths to data still work.
@@ -79,10 +105,18 @@ impl Linker<'_> {
         let from_root = pathdiff::diff_paths(inside, &self.snapshot.root).unwrap_or_default();
         let copy = top.join(inside);
         if let Ok(real) = self.root.join(from_root).canonicalize() {
-            let names =
-                Vec::from_iter(fs::read_dir(&real).into_iter().flatten().flatten().map(|entry| entry.file_name()));
+            let names = Vec::from_iter(
+                fs::read_dir(&real)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.file_name()),
+            );
             let is_above = real != self.root && self.root.starts_with(&real);
-            for name in names.iter().filter(|_| !is_above || names.len() <= MOST_LINKS_ABOVE) {
+            for name in names
+                .iter()
+                .filter(|_| !is_above || names.len() <= MOST_LINKS_ABOVE)
+            {
                 self.link_one(&real.join(name), &copy.join(name))?;
             }
         } else if !Path::new(&self.snapshot.root).starts_with(inside) {
@@ -90,7 +124,9 @@ impl Linker<'_> {
         }
         for entry in fs::read_dir(&copy)? {
             let entry = entry?;
-            if entry.file_type()?.is_dir() && !NEVER_LINKED.iter().any(|name| entry.file_name() == *name) {
+            if entry.file_type()?.is_dir()
+                && !NEVER_LINKED.iter().any(|name| entry.file_name() == *name)
+            {
                 self.link(top, &inside.join(entry.file_name()))?;
             }
         }
@@ -99,13 +135,19 @@ impl Linker<'_> {
 
     fn link_one(&self, real: &Path, link: &Path) -> io::Result<()> {
         // A module that was written after the snapshot could hide one of the same name.
-        let is_later_code = !self.is_new && real.extension().is_some_and(|extension| extension == "py");
-        if real == self.study_dir || is_later_code || NEVER_LINKED.iter().any(|name| real.ends_with(name)) {
+        let is_later_code =
+            !self.is_new && real.extension().is_some_and(|extension| extension == "py");
+        if real == self.study_dir
+            || is_later_code
+            || NEVER_LINKED.iter().any(|name| real.ends_with(name))
+        {
             return Ok(());
         }
         let made = if !self.study_dir.starts_with(real) {
             // A relative link still holds when the project is moved with its study directory.
-            let target = link.parent().and_then(|folder| pathdiff::diff_paths(real, folder));
+            let target = link
+                .parent()
+                .and_then(|folder| pathdiff::diff_paths(real, folder));
             std::os::unix::fs::symlink(target.as_deref().unwrap_or(real), link)
         } else if self.root.starts_with(real) {
             Ok(())
@@ -113,6 +155,12 @@ impl Linker<'_> {
             // A link to a folder that holds the study directory would make a circle, so its entries are linked.
             fs::create_dir(link)
         };
-        made.or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+        made.or_else(|error| {
+            if error.kind() == io::ErrorKind::AlreadyExists {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })
     }
 }

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use interprocess::local_socket::{GenericFilePath, ListenerNonblockingMode, ListenerOptions, ToFsName};
+use interprocess::local_socket::{
+    GenericFilePath, ListenerNonblockingMode, ListenerOptions, ToFsName,
+};
 use interprocess::os::unix::uds_local_socket::Listener;
 use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncReadExt, Interest};
@@ -45,16 +47,29 @@ struct SocketState {
 impl Socket {
     pub fn bind(path: PathBuf) -> io::Result<Self> {
         let options = ListenerOptions::new().name(path.as_path().to_fs_name::<GenericFilePath>()?);
-        let listener: Listener =
-            options.nonblocking(ListenerNonblockingMode::Accept).reclaim_name(false).create_sync_as()?;
+        let listener: Listener = options
+            .nonblocking(ListenerNonblockingMode::Accept)
+            .reclaim_name(false)
+            .create_sync_as()?;
         // SAFETY: the listener owns its descriptor, and is never swapped.
-        let listener = unsafe { AsyncFd::register_with_interest(listener.into(), Interest::READABLE) }?;
+        let listener =
+            unsafe { AsyncFd::register_with_interest(listener.into(), Interest::READABLE) }?;
         Ok(Self { listener, path })
     }
 
     /// Returns once the attempt is `over` and every line that it sent has been read.
-    pub async fn serve(&self, reports: Rc<Reports>, notes: LogNotes, mut over: watch::Receiver<bool>) {
-        let shared = Rc::new(SocketState { reports, notes, unread: Cell::new(0), over: over.clone() });
+    pub async fn serve(
+        &self,
+        reports: Rc<Reports>,
+        notes: LogNotes,
+        mut over: watch::Receiver<bool>,
+    ) {
+        let shared = Rc::new(SocketState {
+            reports,
+            notes,
+            unread: Cell::new(0),
+            over: over.clone(),
+        });
         let mut connections = JoinSet::new();
         loop {
             let is_over = *over.borrow();
@@ -90,11 +105,19 @@ fn accept(listener: &UnixListener) -> io::Result<std::os::unix::net::UnixStream>
     Ok(listener.accept()?.0)
 }
 
-async fn admit(mut stream: std::os::unix::net::UnixStream, connections: &mut JoinSet<()>, shared: &Rc<SocketState>) {
+async fn admit(
+    mut stream: std::os::unix::net::UnixStream,
+    connections: &mut JoinSet<()>,
+    shared: &Rc<SocketState>,
+) {
     let _ = stream.set_nonblocking(true);
     if connections.len() >= MOST_CONNECTIONS {
         // Connections that their clients have closed still count until they are read, so wait for one to finish.
-        let patience = if has_hung_up(&stream) { Duration::MAX } else { SHORT_WAIT };
+        let patience = if has_hung_up(&stream) {
+            Duration::MAX
+        } else {
+            SHORT_WAIT
+        };
         let mut over = shared.over.clone();
         let freed = tokio::select! {
             freed = timeout(patience, connections.join_next()) => freed.is_ok(),
@@ -103,20 +126,34 @@ async fn admit(mut stream: std::os::unix::net::UnixStream, connections: &mut Joi
         if !freed {
             let error = format!("an attempt may have at most {MOST_CONNECTIONS} connections open");
             let _ = stream.write_all(protocol::error_line(&error).as_bytes());
-            let text = format!("TUNE_SOCKET refused a connection, since {error}; close each one after its use");
-            shared.reports.doubt(Doubt { topic: "socket-connection-refused".into(), text, dropped: 1 });
+            let text = format!(
+                "TUNE_SOCKET refused a connection, since {error}; close each one after its use"
+            );
+            shared.reports.doubt(Doubt {
+                topic: "socket-connection-refused".into(),
+                text,
+                dropped: 1,
+            });
             return shared.notes.add(&error);
         }
     }
     if let Ok(stream) = UnixStream::from_std(stream) {
-        let connection = RunConnection { stream, shared: shared.clone(), replies: Vec::new(), deaf: false };
+        let connection = RunConnection {
+            stream,
+            shared: shared.clone(),
+            replies: Vec::new(),
+            deaf: false,
+        };
         connections.spawn_local(connection.serve());
     }
 }
 
 fn has_hung_up(stream: &std::os::unix::net::UnixStream) -> bool {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
-    poll(&mut [PollFd::new(stream, PollFlags::empty())], Some(&Timespec::default())) == Ok(1)
+    poll(
+        &mut [PollFd::new(stream, PollFlags::empty())],
+        Some(&Timespec::default()),
+    ) == Ok(1)
 }
 
 struct RunConnection {
@@ -165,20 +202,25 @@ impl RunConnection {
         let shared = self.shared.clone();
         let mut turn = shared.reports.turn().await;
         while let Some(line) = lines.next_line() {
-            let Some(ParsedLine { request, reply }) = protocol::parse(line) else { continue };
+            let Some(ParsedLine { request, reply }) = protocol::parse(line) else {
+                continue;
+            };
             let wants_reply = reply != Some(false) && !self.deaf;
-            let has_fraction = matches!(&request, Ok(RunRequest::Report(report)) if report.0.as_whole().is_none());
+            let has_fraction =
+                matches!(&request, Ok(RunRequest::Report(report)) if report.0.as_whole().is_none());
             let outcome = match request {
-                Ok(RunRequest::Report(report)) => {
-                    Ok(turn.report(report, if wants_reply { Hears::Yes } else { Hears::No }).await)
-                }
+                Ok(RunRequest::Report(report)) => Ok(turn
+                    .report(report, if wants_reply { Hears::Yes } else { Hears::No })
+                    .await),
                 Ok(RunRequest::Finish(reward)) => Ok(turn.finish(reward)),
                 Err(error) => Err(error),
             };
             if let Err(error) = &outcome {
                 shared.reports.doubt(protocol::refusal(line, error));
                 if reply != Some(true) || self.deaf {
-                    shared.notes.add(&format!("a line sent to TUNE_SOCKET was ignored: {error}"));
+                    shared
+                        .notes
+                        .add(&format!("a line sent to TUNE_SOCKET was ignored: {error}"));
                 }
             }
             if wants_reply {
@@ -213,7 +255,9 @@ impl RunConnection {
 
     /// Also closes the writing side, so that a client that reads after all does not wait for ever.
     fn drop_replies(&mut self) {
-        self.shared.unread.set(self.shared.unread.get() - std::mem::take(&mut self.replies).len());
+        self.shared
+            .unread
+            .set(self.shared.unread.get() - std::mem::take(&mut self.replies).len());
         self.deaf = true;
         let _ = rustix::net::shutdown(&self.stream, rustix::net::Shutdown::Write);
     }

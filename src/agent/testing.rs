@@ -3,5 +3,9 @@
 use proptest::test_runner::{Config, RngSeed};
 
 pub fn property_config() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

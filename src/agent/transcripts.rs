@@ -14,7 +14,13 @@ use super::socket::Socket;
 use crate::wire::{AttemptId, Decision, FromAgent, RunId, Step};
 
 fn marked(transcript: &str, mark: char) -> Value {
-    serde_json::from_str(transcript.lines().find_map(|line| line.strip_prefix(mark)).unwrap()).unwrap()
+    serde_json::from_str(
+        transcript
+            .lines()
+            .find_map(|line| line.strip_prefix(mark))
+            .unwrap(),
+    )
+    .unwrap()
 }
 
 fn step_in(value: &Value) -> Option<Step> {
@@ -22,16 +28,26 @@ fn step_in(value: &Value) -> Option<Step> {
 }
 
 fn check_after(setting: &Value, step: Step) -> Option<Step> {
-    setting["checks"].as_array().unwrap().iter().filter_map(step_in).find(|check| *check > step)
+    setting["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(step_in)
+        .find(|check| *check > step)
 }
 
 async fn play_the_run(transcript: &str, stream: UnixStream) {
     let mut replies = BufReader::new(stream).lines();
     for line in transcript.lines() {
         if let Some(request) = line.strip_prefix("> ") {
-            replies.get_mut().write_all(format!("{request}\n").as_bytes()).await.unwrap();
+            replies
+                .get_mut()
+                .write_all(format!("{request}\n").as_bytes())
+                .await
+                .unwrap();
         } else if line.starts_with('<') {
-            let reply: Value = serde_json::from_str(&replies.next_line().await.unwrap().unwrap()).unwrap();
+            let reply: Value =
+                serde_json::from_str(&replies.next_line().await.unwrap().unwrap()).unwrap();
             for (name, expected) in marked(line, '<').as_object().unwrap() {
                 match (name.as_str(), reply.get(name)) {
                     ("error", Some(Value::String(error))) => {
@@ -53,13 +69,23 @@ async fn play_the_coordinator(setting: &Value, reports: &Reports, messages: Dupl
     assert_eq!(lines.next_line().await.unwrap().unwrap(), "");
     loop {
         match serde_json::from_str(&lines.next_line().await.unwrap().unwrap()).unwrap() {
-            FromAgent::Reports { reports: batch, asks, .. } => {
+            FromAgent::Reports {
+                reports: batch,
+                asks,
+                ..
+            } => {
                 let step = batch.last().unwrap().0;
                 curve.extend(batch);
                 if asks {
                     let prunes = step_in(&setting["prune_at"]).is_some_and(|check| step >= check);
-                    reports
-                        .answer(if prunes { Decision::Prune } else { Decision::Continue }, check_after(setting, step));
+                    reports.answer(
+                        if prunes {
+                            Decision::Prune
+                        } else {
+                            Decision::Continue
+                        },
+                        check_after(setting, step),
+                    );
                 }
             }
             FromAgent::Finish(_, reward) => finish = Some(reward),
@@ -74,7 +100,10 @@ async fn replay(transcript: &str) -> Value {
     let (setting, path) = (marked(transcript, '='), folder.path().join("socket"));
     let (socket, outbox) = (Socket::bind(path.clone()).unwrap(), Rc::new(Outbox::new()));
     let reports = Rc::new(Reports::new(
-        AttemptId { run: RunId(0), number: 1 },
+        AttemptId {
+            run: RunId(0),
+            number: 1,
+        },
         outbox.clone(),
         check_after(&setting, Step::ZERO),
     ));
@@ -85,7 +114,13 @@ async fn replay(transcript: &str) -> Value {
         ending.send_replace(true);
     };
     let agent = async {
-        socket.serve(reports.clone(), LogNotes::new(folder.path().join("log")), over).await;
+        socket
+            .serve(
+                reports.clone(),
+                LogNotes::new(folder.path().join("log")),
+                over,
+            )
+            .await;
         reports.flush();
         outbox.send(&FromAgent::Pong);
     };
@@ -97,12 +132,19 @@ async fn replay(transcript: &str) -> Value {
 
 #[tokio::test]
 async fn the_socket_answers_as_the_transcripts_say() {
-    let paths: Vec<_> =
-        glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/proto/transcripts/*.txt")).unwrap().flatten().collect();
+    let paths: Vec<_> = glob::glob(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/proto/transcripts/*.txt"
+    ))
+    .unwrap()
+    .flatten()
+    .collect();
     assert!(!paths.is_empty());
     for path in paths {
         let transcript = std::fs::read_to_string(&path).unwrap();
-        let stored = tokio::task::LocalSet::new().run_until(replay(&transcript)).await;
+        let stored = tokio::task::LocalSet::new()
+            .run_until(replay(&transcript))
+            .await;
         assert_eq!(stored, marked(&transcript, '!'), "{}", path.display());
     }
 }

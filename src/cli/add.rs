@@ -30,23 +30,51 @@ pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study).or_else(|_| begin(&args.study, &args.values))?;
     let study = journal::read(&dir)?;
     let after_edit = "\n  = note: an edit of the study file counts only after `tune reload`";
-    let fixed = checked(&study.spec, &args.values).map_err(|Usage(cause)| Usage(cause + after_edit))?;
+    let fixed =
+        checked(&study.spec, &args.values).map_err(|Usage(cause)| Usage(cause + after_edit))?;
     let mut sampler = Sampler::new(&study);
-    let (earlier, _) = earlier::read(&study.spec, &normalized(&dir.join(&study.root)), &dir, Some(&study))?;
-    let observations = study.trials.iter().map(|trial| Observation::of(&study, trial.id)).collect();
-    sampler.hear(News { earlier: earlier.studies, observations });
+    let (earlier, _) = earlier::read(
+        &study.spec,
+        &normalized(&dir.join(&study.root)),
+        &dir,
+        Some(&study),
+    )?;
+    let observations = study
+        .trials
+        .iter()
+        .map(|trial| Observation::of(&study, trial.id))
+        .collect();
+    sampler.hear(News {
+        earlier: earlier.studies,
+        observations,
+    });
     let params = sampler.propose(TrialId(study.trials.len() as u32), &fixed);
     let shown = text::params(&study, &params);
-    let done = control::carry_out(&dir, &ControlRequest::Add { params, version: study.version() })?;
-    let when = if done.is_running { "" } else { "\nit runs first when the study is started" };
+    let done = control::carry_out(
+        &dir,
+        &ControlRequest::Add {
+            params,
+            version: study.version(),
+        },
+    )?;
+    let when = if done.is_running {
+        ""
+    } else {
+        "\nit runs first when the study is started"
+    };
     Ok(control::tell(&format!("{}: {shown}{when}", done.text)))
 }
 
 fn checked(spec: &Spec, words: &[String]) -> Result<Params, Usage> {
-    let (fixed, mut random) = (spec.values_to_try(words).map_err(Usage)?, ChaCha8Rng::seed_from_u64(0));
+    let (fixed, mut random) = (
+        spec.values_to_try(words).map_err(Usage)?,
+        ChaCha8Rng::seed_from_u64(0),
+    );
     match spec.space.draw_allowed(&mut || random.random(), &fixed) {
         Some(_) => Ok(fixed),
-        None => Err(Usage("no trial with these values meets the study's `constraints`".to_owned())),
+        None => Err(Usage(
+            "no trial with these values meets the study's `constraints`".to_owned(),
+        )),
     }
 }
 
@@ -55,7 +83,13 @@ fn begin(study: &Path, values: &[String]) -> anyhow::Result<PathBuf> {
     let (file, flags) = (load::study_file(study, &[])?, Flags::default());
     checked(&file.spec, values)?;
     let opened = opening::open(&file, &flags)?;
-    let start = StudyRequest { snapshot: opened.snapshot, ..run::request(&file, &flags) };
-    control::append(opened.journal, &engine::amend(opened.study, &start, None)?.0)?;
+    let start = StudyRequest {
+        snapshot: opened.snapshot,
+        ..run::request(&file, &flags)
+    };
+    control::append(
+        opened.journal,
+        &engine::amend(opened.study, &start, None)?.0,
+    )?;
     Ok(file.dir)
 }

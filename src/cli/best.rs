@@ -31,7 +31,9 @@ pub struct BestArgs {
 
 pub fn execute(args: BestArgs) -> anyhow::Result<ExitCode> {
     let opened = args.study.open()?;
-    let (top, commands) = args.top.map_or((DEFAULT_TOP, 1), |top| (top as usize, top as usize));
+    let (top, commands) = args
+        .top
+        .map_or((DEFAULT_TOP, 1), |top| (top as usize, top as usize));
     if let Some(format) = args.format {
         write_config(opened.stored(), format)?;
     } else if args.json {
@@ -39,13 +41,19 @@ pub fn execute(args: BestArgs) -> anyhow::Result<ExitCode> {
     } else {
         reading::print(|page| best::write(page, opened.stored(), top, commands))?;
     }
-    Ok(if opened.study.ranking().is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if opened.study.ranking().is_empty() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 /// Stdout holds only the file, so warnings go to stderr.
 fn write_config(stored: StoredStudy, format: ConfigFormat) -> anyhow::Result<()> {
     let study = stored.study;
-    view::warnings(study).iter().for_each(|warning| reading::note(&format!("warning: {warning}")));
+    view::warnings(study)
+        .iter()
+        .for_each(|warning| reading::note(&format!("warning: {warning}")));
     let Some(best) = study.ranking().first().copied() else {
         reading::note(&view::why_no_best(study));
         return Ok(());
@@ -53,14 +61,21 @@ fn write_config(stored: StoredStudy, format: ConfigFormat) -> anyhow::Result<()>
     let config = Config::of(stored, study.trial(best), format);
     for name in &config.unnested {
         let name = text::printable(name);
-        reading::note(&format!("warning: `{name}` is not nested, since the start of its name is a parameter too"));
+        reading::note(&format!(
+            "warning: `{name}` is not nested, since the start of its name is a parameter too"
+        ));
     }
     for name in &config.indexed {
         let name = text::printable(name);
-        reading::note(&format!("warning: the number in `{name}` is written as a key, also where the base has a list"));
+        reading::note(&format!(
+            "warning: the number in `{name}` is written as a key, also where the base has a list"
+        ));
     }
     for name in &config.left_out {
-        reading::note(&format!("warning: `{}` is none and is left out, since TOML has no null", text::printable(name)));
+        reading::note(&format!(
+            "warning: `{}` is none and is left out, since TOML has no null",
+            text::printable(name)
+        ));
     }
     let mut file = Vec::new();
     config.write(&mut file)?;

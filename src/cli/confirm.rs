@@ -44,38 +44,82 @@ pub struct ConfirmArgs {
 pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study)?;
     let study = journal::read(&dir)?;
-    if let Some(refusal) = args.trials.iter().find_map(|trial| why_not_confirmed(&study, *trial)) {
+    if let Some(refusal) = args
+        .trials
+        .iter()
+        .find_map(|trial| why_not_confirmed(&study, *trial))
+    {
         bail!(Usage(refusal));
     }
     ensure!(
         !args.trials.is_empty() || !study.search_ranking().is_empty(),
         "no trial has completed with a score{}, so there is nothing to confirm",
-        if study.spec.metric.require.is_empty() { "" } else { " and met `[metric] require`" }
+        if study.spec.metric.require.is_empty() {
+            ""
+        } else {
+            " and met `[metric] require`"
+        }
     );
     // A study directory brings its overrides along.
-    let earlier = if args.study.is_dir() { Vec::new() } else { study.source.overrides.clone() };
+    let earlier = if args.study.is_dir() {
+        Vec::new()
+    } else {
+        study.source.overrides.clone()
+    };
     drop(study);
     let file = load::study_file(&args.study, &[earlier, args.overrides].concat())?;
     let default = file.spec.confirm.unwrap_or_default();
-    let top = args.top.unwrap_or(if args.trials.is_empty() { default.top } else { 0 });
-    let confirm = Confirm { top, seeds: args.seeds.unwrap_or(default.seeds), ..default };
-    let ConfirmArgs { accept_changes, retry_failed, detach, .. } = args;
-    let flags = Flags { accept_changes, retry_failed, detach, keeps_code: true, ..Flags::default() };
-    run::run_study(&file, &flags, Some((confirm, args.trials.into_iter().map(TrialId).collect())))
+    let top = args.top.unwrap_or(if args.trials.is_empty() {
+        default.top
+    } else {
+        0
+    });
+    let confirm = Confirm {
+        top,
+        seeds: args.seeds.unwrap_or(default.seeds),
+        ..default
+    };
+    let ConfirmArgs {
+        accept_changes,
+        retry_failed,
+        detach,
+        ..
+    } = args;
+    let flags = Flags {
+        accept_changes,
+        retry_failed,
+        detach,
+        keeps_code: true,
+        ..Flags::default()
+    };
+    run::run_study(
+        &file,
+        &flags,
+        Some((confirm, args.trials.into_iter().map(TrialId).collect())),
+    )
 }
 
 /// A trial that cannot become the best would only waste its runs.
 fn why_not_confirmed(study: &Study, number: u32) -> Option<String> {
     let Some(trial) = study.trials.get(number as usize) else {
-        return Some(format!("there is no trial {number}: the study has {}, numbered from 0", study.trials.len()));
+        return Some(format!(
+            "there is no trial {number}: the study has {}, numbered from 0",
+            study.trials.len()
+        ));
     };
     if trial.killed {
-        Some(format!("trial {number} was killed for good\n  = hint: `tune add` runs its values as a new trial"))
+        Some(format!(
+            "trial {number} was killed for good\n  = hint: `tune add` runs its values as a new trial"
+        ))
     } else if study.trial_state(trial) == State::Failed {
         let hint = "run the study again with `--retry-failed` first";
-        Some(format!("trial {number} has a failed run, so it cannot become the best\n  = hint: {hint}"))
+        Some(format!(
+            "trial {number} has a failed run, so it cannot become the best\n  = hint: {hint}"
+        ))
     } else {
         let constraint = text::printable(&study.broken_constraint(trial)?.to_string());
-        Some(format!("trial {number} breaks the constraint `{constraint}`"))
+        Some(format!(
+            "trial {number} breaks the constraint `{constraint}`"
+        ))
     }
 }

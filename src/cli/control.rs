@@ -21,7 +21,9 @@ pub struct Done {
 /// `None` if the study is not running. A refusal is a `Usage`.
 pub fn ask(dir: &Path, request: &ControlRequest) -> anyhow::Result<Option<String>> {
     requests::check_may_steer(dir)?;
-    Ok(requests::send::<ControlAnswer>(dir, request)?.transpose().map_err(Usage)?)
+    Ok(requests::send::<ControlAnswer>(dir, request)?
+        .transpose()
+        .map_err(Usage)?)
 }
 
 /// Carries out the request, whether or not the study is running.
@@ -29,7 +31,10 @@ pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
     let mut tries = 0;
     loop {
         if let Some(text) = ask(dir, request)? {
-            return Ok(Done { text, is_running: true });
+            return Ok(Done {
+                text,
+                is_running: true,
+            });
         }
         tries += 1;
         match Lock::take(dir) {
@@ -39,13 +44,19 @@ pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
             lock => {
                 let lock = lock?;
                 let (journal, study) = open(dir, &lock)?;
-                let start =
-                    StudyRequest { source: study.source.clone(), root: study.root.clone(), ..Default::default() };
+                let start = StudyRequest {
+                    source: study.source.clone(),
+                    root: study.root.clone(),
+                    ..Default::default()
+                };
                 let mut request = request.clone();
                 earlier::add_to(&mut request, &study, dir).map_err(Usage)?;
                 let (records, answer) = engine::amend(Some(study), &start, Some(request))?;
                 append(journal, &records)?;
-                return Ok(Done { text: answer.map_err(Usage)?, is_running: false });
+                return Ok(Done {
+                    text: answer.map_err(Usage)?,
+                    is_running: false,
+                });
             }
         }
     }
@@ -54,7 +65,10 @@ pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
 /// The journal keeps the permissions that it has.
 pub fn open(dir: &Path, lock: &Lock) -> Result<(Journal, Study), JournalError> {
     let journal::Opening { journal, study, .. } = Journal::open(dir, lock, 0o777, false)?;
-    Ok((journal, study.ok_or_else(|| JournalError::Empty(dir.to_owned()))?))
+    Ok((
+        journal,
+        study.ok_or_else(|| JournalError::Empty(dir.to_owned()))?,
+    ))
 }
 
 pub fn append(mut journal: Journal, records: &[Record]) -> Result<(), JournalError> {
@@ -65,7 +79,10 @@ pub fn append(mut journal: Journal, records: &[Record]) -> Result<(), JournalErr
 
 /// Says what was done. A reader that has gone away changes nothing about that.
 pub fn tell(done: &str) -> ExitCode {
-    let lines: String = done.lines().map(|line| text::printable(line) + "\n").collect();
+    let lines: String = done
+        .lines()
+        .map(|line| text::printable(line) + "\n")
+        .collect();
     let _ = std::io::Write::write_all(&mut std::io::stdout(), lines.as_bytes());
     ExitCode::SUCCESS
 }

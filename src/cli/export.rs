@@ -32,14 +32,22 @@ enum Format {
 
 pub fn execute(args: ExportArgs) -> anyhow::Result<ExitCode> {
     let opened = args.study.open()?;
-    let sheet = || Sheet::new(opened.stored(), reading::stdout(), std::io::stdout().is_terminal());
+    let sheet = || {
+        Sheet::new(
+            opened.stored(),
+            reading::stdout(),
+            std::io::stdout().is_terminal(),
+        )
+    };
     match args.format {
         Format::Json => json::write(&mut reading::stdout(), &json::export(opened.stored()))?,
         Format::Csv if args.curves => sheet().write_curves()?,
         Format::Csv => sheet().write_runs()?,
         Format::Optuna => {
             optuna::write(&mut reading::stdout(), opened.stored())?;
-            optuna::caveat(&opened.study).iter().for_each(|caveat| reading::note(&format!("warning: {caveat}")));
+            optuna::caveat(&opened.study)
+                .iter()
+                .for_each(|caveat| reading::note(&format!("warning: {caveat}")));
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -22,7 +22,9 @@ const ARCHIVE_FOLLOWS: &str = "@tune:archive";
 const IS_SHARED: &str = "@tune:shared";
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  tune fetch study.toml 12\n  tune fetch study.toml 12 --seed 3")]
+#[command(
+    after_help = "Examples:\n  tune fetch study.toml 12\n  tune fetch study.toml 12 --seed 3"
+)]
 #[command(mut_arg("seed", |seed| seed.help("Only the runs on this seed [default: all of the trial's runs]")))]
 pub struct FetchArgs {
     #[command(flatten)]
@@ -37,7 +39,8 @@ pub fn execute(args: FetchArgs) -> anyhow::Result<ExitCode> {
     opened.run(trial, &args.run, &[])?;
     let mut runs = Vec::from_iter(trial.runs.iter().map(|id| study.run(*id)));
     runs.retain(|run| {
-        args.run.seed.is_none_or(|seed| seed == run.seed) && (args.run.task.is_none() || args.run.task == run.task)
+        args.run.seed.is_none_or(|seed| seed == run.seed)
+            && (args.run.task.is_none() || args.run.task == run.task)
     });
     runs.retain(|run| !run.attempts.is_empty());
     ensure!(!runs.is_empty(), "trial {} has not started", trial.id);
@@ -46,17 +49,31 @@ pub fn execute(args: FetchArgs) -> anyhow::Result<ExitCode> {
         let (folder, name) = (opened.dir.join(run.folder()), text::seed_and_task(run));
         let copied = match study.ssh_host_of(run).zip(run.attempts.last()) {
             Some(((ssh, host), attempt)) => {
-                let copied = copy(ssh_shell(&host.name, &ssh.options), study, run, &attempt.place.dir, &folder);
+                let copied = copy(
+                    ssh_shell(&host.name, &ssh.options),
+                    study,
+                    run,
+                    &attempt.place.dir,
+                    &folder,
+                );
                 copied
                     .map(|was_copied| was_copied.then_some(&host.name))
                     .with_context(|| format!("{name} from {}", host.name))
             }
             None => Ok(None),
         };
-        let (path, note) =
-            (terminal::path(&folder), if run.live_attempt().is_some() { "; it is still running" } else { "" });
+        let (path, note) = (
+            terminal::path(&folder),
+            if run.live_attempt().is_some() {
+                "; it is still running"
+            } else {
+                ""
+            },
+        );
         match copied {
-            Ok(Some(host)) => drop(control::tell(&format!("{name}: copied from {host} to {path}{note}"))),
+            Ok(Some(host)) => drop(control::tell(&format!(
+                "{name}: copied from {host} to {path}{note}"
+            ))),
             Ok(None) => drop(control::tell(&format!("{name}: already here, in {path}"))),
             Err(error) => failures.push(format!("cannot fetch {error:#}")),
         }
@@ -66,10 +83,25 @@ pub fn execute(args: FetchArgs) -> anyhow::Result<ExitCode> {
 }
 
 /// Returns false if the host's folder is this very one. A copy that breaks off replaces nothing.
-fn copy(mut shell: Command, study: &Study, run: &Run, remote: &str, folder: &Path) -> anyhow::Result<bool> {
+fn copy(
+    mut shell: Command,
+    study: &Study,
+    run: &Run,
+    remote: &str,
+    folder: &Path,
+) -> anyhow::Result<bool> {
     fs::create_dir_all(folder)?;
-    let staging = tempfile::Builder::new().prefix(".tune-fetch-").tempdir_in(folder)?;
-    let (remote, probe) = (shell_quoted(remote), staging.path().file_name().unwrap_or_default().to_string_lossy());
+    let staging = tempfile::Builder::new()
+        .prefix(".tune-fetch-")
+        .tempdir_in(folder)?;
+    let (remote, probe) = (
+        shell_quoted(remote),
+        staging
+            .path()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy(),
+    );
     // Another study with this path, such as the next one after `--fresh`, moves the folder aside to use its name.
     let (identity, attempt) = (study.identity(), run.attempts.len());
     let script = format!(
@@ -81,17 +113,29 @@ fn copy(mut shell: Command, study: &Study, run: &Run, remote: &str, folder: &Pat
          printf '\\n{ARCHIVE_FOLLOWS}\\n'; exec tar -cf - .\n}}\n"
     );
     let mut errors = tempfile::tempfile()?;
-    shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
+    shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(errors.try_clone()?);
     let mut ssh = shell.spawn().context("cannot run `ssh`")?;
     // If ssh has gone, its exit tells why.
-    let _ = ssh.stdin.take().map(|mut input| input.write_all(script.as_bytes()));
-    let received = receive(BufReader::new(ssh.stdout.take().context("ssh has no output")?), staging.path());
+    let _ = ssh
+        .stdin
+        .take()
+        .map(|mut input| input.write_all(script.as_bytes()));
+    let received = receive(
+        BufReader::new(ssh.stdout.take().context("ssh has no output")?),
+        staging.path(),
+    );
     // `tar` exits with 1 if a file grew while it was read, as a live run's log does.
     if !matches!(ssh.wait()?.code(), Some(0 | 1))
         && !matches!(&received, Err(error) if error.kind() != io::ErrorKind::UnexpectedEof)
     {
         io::Seek::rewind(&mut errors)?;
-        bail!("{}", text::last_lines(&io::read_to_string(errors)?, 2).join("; "));
+        bail!(
+            "{}",
+            text::last_lines(&io::read_to_string(errors)?, 2).join("; ")
+        );
     }
     if !received? {
         return Ok(false);
@@ -107,15 +151,26 @@ fn copy(mut shell: Command, study: &Study, run: &Run, remote: &str, folder: &Pat
 
 /// Files that were fetched before the run began anew are not part of its result, and must not pass for its checkpoints.
 fn move_discarded_files(run: &Run, folder: &Path, staging: &Path) -> io::Result<()> {
-    let stamp = fs::read(folder.join(STAMP)).ok().and_then(|stamp| serde_json::from_slice::<Value>(&stamp).ok());
-    let Some(left_by) = stamp.and_then(|stamp| stamp["attempt"].as_u64()) else { return Ok(()) };
-    if !run.attempts.iter().skip(left_by as usize).any(|attempt| attempt.place.fresh) {
+    let stamp = fs::read(folder.join(STAMP))
+        .ok()
+        .and_then(|stamp| serde_json::from_slice::<Value>(&stamp).ok());
+    let Some(left_by) = stamp.and_then(|stamp| stamp["attempt"].as_u64()) else {
+        return Ok(());
+    };
+    if !run
+        .attempts
+        .iter()
+        .skip(left_by as usize)
+        .any(|attempt| attempt.place.fresh)
+    {
         return Ok(());
     }
     let kept = run_folder::kept_as(folder, left_by as u32);
     fs::create_dir_all(&kept)?;
     let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-    let mut discarded = entries.iter().filter(|entry| entry.file_name() != run_folder::LOG && entry.path() != staging);
+    let mut discarded = entries
+        .iter()
+        .filter(|entry| entry.file_name() != run_folder::LOG && entry.path() != staging);
     discarded.try_for_each(|entry| fs::rename(entry.path(), kept.join(entry.file_name())))
 }
 
@@ -137,7 +192,9 @@ fn merge(from: &Path, to: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let target = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() && target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        if entry.file_type()?.is_dir()
+            && target.symlink_metadata().is_ok_and(|found| found.is_dir())
+        {
             merge(&entry.path(), &target)?;
         } else {
             fs::rename(entry.path(), target)?;

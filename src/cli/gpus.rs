@@ -15,11 +15,13 @@ use crate::view::text;
 use crate::wire::{Capacity, GpuStatus, Resources};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 1 if a host cannot be used. Under [slurm] it asks for one short job.
+#[command(
+    after_help = "Exits with 1 if a host cannot be used. Under [slurm] it asks for one short job.
 
 Examples:
   tune gpus
-  tune gpus study.toml --json")]
+  tune gpus study.toml --json"
+)]
 pub struct GpusArgs {
     /// Check this study's hosts by its own rules [default: this machine, by the default rules]
     study: Option<PathBuf>,
@@ -36,17 +38,26 @@ pub fn execute(args: GpusArgs) -> anyhow::Result<ExitCode> {
         }
         None => (Hosts::Here, Resources::default(), std::env::current_dir()?),
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let (surveys, notice) = runtime.block_on(survey(&hosts, &resources, &root));
     if let Some(notice) = notice {
         let _ = writeln!(std::io::stderr(), "warning: {}", text::printable(&notice));
     }
     if args.json {
-        json::write(&mut reading::stdout(), &json!({ "hosts": surveys.iter().map(as_json).collect::<Vec<_>>() }))?;
+        json::write(
+            &mut reading::stdout(),
+            &json!({ "hosts": surveys.iter().map(as_json).collect::<Vec<_>>() }),
+        )?;
     } else {
         reading::print(|page| surveys.iter().for_each(|host| write_host(page, host)))?;
     }
-    Ok(if surveys.iter().all(|host| host.answer.is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if surveys.iter().all(|host| host.answer.is_ok()) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn as_json(HostSurvey { host, answer }: &HostSurvey) -> Value {
@@ -64,8 +75,16 @@ fn write_host(page: &mut Page, HostSurvey { host, answer }: &HostSurvey) {
         Ok((gpus, capacity)) => {
             page.heading(&format!("{host}: {}", describe_slots(capacity)));
             gpus.iter().for_each(|gpu| write_gpu(page, gpu));
-            let repeats_a_card = |part: &&str| gpus.iter().any(|gpu| part.starts_with(&format!("GPU {}: ", gpu.id)));
-            for note in capacity.note.iter().flat_map(|note| note.split("; ")).filter(|part| !repeats_a_card(part)) {
+            let repeats_a_card = |part: &&str| {
+                gpus.iter()
+                    .any(|gpu| part.starts_with(&format!("GPU {}: ", gpu.id)))
+            };
+            for note in capacity
+                .note
+                .iter()
+                .flat_map(|note| note.split("; "))
+                .filter(|part| !repeats_a_card(part))
+            {
                 page.say(2, Tone::Faint, &text::printable(note));
             }
         }
@@ -80,7 +99,11 @@ fn describe_slots(capacity: &Capacity) -> String {
     match (capacity.slots as usize, capacity.gpus as usize) {
         (0, _) => "no slots now".to_owned(),
         (slots, 0) => text::count(slots, "CPU slot"),
-        (slots, gpus) => format!("{} on {}", text::count(slots, "slot"), text::count(gpus, "GPU")),
+        (slots, gpus) => format!(
+            "{} on {}",
+            text::count(slots, "slot"),
+            text::count(gpus, "GPU")
+        ),
     }
 }
 
@@ -90,12 +113,34 @@ fn write_gpu(page: &mut Page, gpu: &GpuStatus) {
         gpu.name.clone(),
         gpu.utilization.map(|percent| format!("{percent}% busy")),
         memory.map(|(used, total)| format!("{used} of {total} MiB")),
-        gpu.processes.map(|count| format!("{count} {}", if count == 1 { "process" } else { "processes" })),
+        gpu.processes.map(|count| {
+            format!(
+                "{count} {}",
+                if count == 1 { "process" } else { "processes" }
+            )
+        }),
     ];
     // A busy card's reason has its readings already.
-    let is_new = |reading: &String| gpu.usable || !gpu.reason.contains(" MiB") || gpu.name.as_ref() == Some(reading);
+    let is_new = |reading: &String| {
+        gpu.usable || !gpu.reason.contains(" MiB") || gpu.name.as_ref() == Some(reading)
+    };
     let readings: Vec<String> = readings.into_iter().flatten().filter(is_new).collect();
-    let readings = if readings.is_empty() { String::new() } else { format!(" ({})", readings.join(", ")) };
-    let (tone, verdict) = if gpu.usable { (Tone::Good, "usable") } else { (Tone::Warning, "not usable") };
-    page.say(2, tone, &text::printable(&format!("GPU {}{readings} is {verdict}: {}", gpu.id, gpu.reason)));
+    let readings = if readings.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", readings.join(", "))
+    };
+    let (tone, verdict) = if gpu.usable {
+        (Tone::Good, "usable")
+    } else {
+        (Tone::Warning, "not usable")
+    };
+    page.say(
+        2,
+        tone,
+        &text::printable(&format!(
+            "GPU {}{readings} is {verdict}: {}",
+            gpu.id, gpu.reason
+        )),
+    );
 }

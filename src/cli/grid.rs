@@ -39,9 +39,18 @@ pub struct GridArgs {
 
 pub fn execute(args: GridArgs) -> anyhow::Result<ExitCode> {
     let (text, overrides) = (study_text(&args)?, args.flags.overrides.clone());
-    let source = Source { name: "tune grid".to_owned(), text, overrides, ..Source::default() };
+    let source = Source {
+        name: "tune grid".to_owned(),
+        text,
+        overrides,
+        ..Source::default()
+    };
     let root = std::env::current_dir().context("cannot open the current folder")?;
-    let file = StudyFile::new(source, root, Path::new(&format!("{}.tune", study_name(&args.command))))?;
+    let file = StudyFile::new(
+        source,
+        root,
+        Path::new(&format!("{}.tune", study_name(&args.command))),
+    )?;
     run::start(file, &args.flags)
 }
 
@@ -51,7 +60,11 @@ fn study_text(args: &GridArgs) -> anyhow::Result<String> {
         words => list(words.iter().map(|word| string(word))),
     };
     let mut lines = vec![format!("command = {command}"), "mode = \"grid\"".to_owned()];
-    lines.extend(args.dir.as_deref().map(|dir| format!("dir = {}", string(dir))));
+    lines.extend(
+        args.dir
+            .as_deref()
+            .map(|dir| format!("dir = {}", string(dir))),
+    );
     lines.push("[space]".to_owned());
     let mut names = Vec::new();
     for axis in &args.axes {
@@ -61,15 +74,23 @@ fn study_text(args: &GridArgs) -> anyhow::Result<String> {
             )));
         };
         if names.contains(&name) {
-            bail!(Usage(format!("`{name}` is given twice\n  = hint: list all its values at once: {name}=V1,V2")));
+            bail!(Usage(format!(
+                "`{name}` is given twice\n  = hint: list all its values at once: {name}=V1,V2"
+            )));
         }
         names.push(name);
         let values = split_values(values);
         if values.iter().any(String::is_empty) {
-            bail!(Usage(format!("`{axis}` has an empty value\n  = hint: put no space after a comma")));
+            bail!(Usage(format!(
+                "`{axis}` has an empty value\n  = hint: put no space after a comma"
+            )));
         }
         // Even one value is a choice, so that another may take its place in the same study.
-        lines.push(format!("{} = {}", string(name), list(values.iter().map(|value| literal(value)))));
+        lines.push(format!(
+            "{} = {}",
+            string(name),
+            list(values.iter().map(|value| literal(value)))
+        ));
     }
     lines.extend(["[args]", "bools = \"value\"", "quote = false"].map(String::from));
     lines.extend(args.seeds.map(|count| format!("[seeds]\ncount = {count}")));
@@ -115,23 +136,47 @@ fn list(items: impl Iterator<Item = String>) -> String {
 
 /// The script or the module, not its interpreter: `train` for `python -u scripts/train.py`.
 fn study_name(command: &[String]) -> String {
-    const SCRIPTS: &[&str] = &["py", "sh", "bash", "jl", "R", "r", "js", "ts", "lua", "pl", "rb"];
+    const SCRIPTS: &[&str] = &[
+        "py", "sh", "bash", "jl", "R", "r", "js", "ts", "lua", "pl", "rb",
+    ];
     let words: Vec<&str> = match command {
         [line] => line.split_whitespace().collect(),
         words => words.iter().map(String::as_str).collect(),
     };
     let stem = |word: &str| Some(Path::new(word).file_stem()?.to_str()?.to_owned());
-    let named = words.iter().enumerate().find_map(|(position, word)| match word.rsplit_once('.') {
-        Some((_, extension)) if SCRIPTS.contains(&extension) && !word.contains(['=', ' ']) => stem(word),
-        _ if *word == "-m" && words[..position].iter().any(|word| word.contains("python")) => words[position + 1..]
-            .iter()
-            .take(2)
-            .find(|module| **module != "tune_client")
-            .map(|module| module.to_string()),
-        _ => None,
-    });
+    let named = words
+        .iter()
+        .enumerate()
+        .find_map(|(position, word)| match word.rsplit_once('.') {
+            Some((_, extension)) if SCRIPTS.contains(&extension) && !word.contains(['=', ' ']) => {
+                stem(word)
+            }
+            _ if *word == "-m" && words[..position].iter().any(|word| word.contains("python")) => {
+                words[position + 1..]
+                    .iter()
+                    .take(2)
+                    .find(|module| **module != "tune_client")
+                    .map(|module| module.to_string())
+            }
+            _ => None,
+        });
     let name = named.or_else(|| stem(words.first()?)).unwrap_or_default();
-    let tame = |character: char| if character.is_alphanumeric() || "_-.".contains(character) { character } else { '_' };
-    let name: String = name.trim_start_matches(['-', '.']).chars().take(60).map(tame).collect();
-    if name.is_empty() { "grid".to_owned() } else { name }
+    let tame = |character: char| {
+        if character.is_alphanumeric() || "_-.".contains(character) {
+            character
+        } else {
+            '_'
+        }
+    };
+    let name: String = name
+        .trim_start_matches(['-', '.'])
+        .chars()
+        .take(60)
+        .map(tame)
+        .collect();
+    if name.is_empty() {
+        "grid".to_owned()
+    } else {
+        name
+    }
 }

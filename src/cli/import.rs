@@ -21,8 +21,15 @@ pub fn execute(args: ImportArgs) -> anyhow::Result<ExitCode> {
     let text = load::text_file(&args.sweep).map_err(refusal)?;
     let imported = import_sweep(&text).map_err(|error| refusal(error.to_string()))?;
     std::io::stdout().write_all(imported.study.as_bytes())?;
-    imported.notes.iter().for_each(|note| reading::note(&format!("note: {note}")));
+    imported
+        .notes
+        .iter()
+        .for_each(|note| reading::note(&format!("note: {note}")));
     // The study is printed even if it has an error, since mending one line is easier than starting again.
-    Spec::parse_to_run(&Source { name: "the printed study".to_owned(), text: imported.study, ..Source::default() })?;
+    Spec::parse_to_run(&Source {
+        name: "the printed study".to_owned(),
+        text: imported.study,
+        ..Source::default()
+    })?;
     Ok(ExitCode::SUCCESS)
 }

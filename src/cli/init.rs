@@ -21,16 +21,26 @@ pub struct InitArgs {
 }
 
 pub fn execute(args: InitArgs) -> anyhow::Result<ExitCode> {
-    let path = if args.file.is_dir() { args.file.join("study.toml") } else { args.file };
+    let path = if args.file.is_dir() {
+        args.file.join("study.toml")
+    } else {
+        args.file
+    };
     let name = path.to_string_lossy();
     let mut file = match std::fs::File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            bail!(Usage(format!("{name} already exists\n  = hint: name another file: tune init other.toml")))
+            bail!(Usage(format!(
+                "{name} already exists\n  = hint: name another file: tune init other.toml"
+            )))
         }
         created => created.with_context(|| format!("cannot create {name}"))?,
     };
-    file.write_all(STUDY.as_bytes()).with_context(|| format!("cannot write {name}"))?;
+    file.write_all(STUDY.as_bytes())
+        .with_context(|| format!("cannot write {name}"))?;
     let next = text::shell_words(&["tune", &name, "--dry-run"]);
-    let _ = writeln!(std::io::stderr(), "Wrote {name}. Edit `command` and `[space]`, then check it with: {next}");
+    let _ = writeln!(
+        std::io::stderr(),
+        "Wrote {name}. Edit `command` and `[space]`, then check it with: {next}"
+    );
     Ok(ExitCode::SUCCESS)
 }

@@ -15,5 +15,11 @@ pub struct KillArgs {
 }
 
 pub fn execute(KillArgs { named }: KillArgs) -> anyhow::Result<ExitCode> {
-    Ok(control::tell(&control::carry_out(&named.study.dir()?, &ControlRequest::Kill(TrialId(named.trial)))?.text))
+    Ok(control::tell(
+        &control::carry_out(
+            &named.study.dir()?,
+            &ControlRequest::Kill(TrialId(named.trial)),
+        )?
+        .text,
+    ))
 }

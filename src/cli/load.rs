@@ -24,7 +24,10 @@ impl StudyFile {
     /// Matches the globs, reads the base config, and parses. The study directory is `usual_dir` unless the source names one.
     pub fn new(mut source: Source, root: PathBuf, usual_dir: &Path) -> anyhow::Result<Self> {
         let patterns = source.glob_patterns()?;
-        source.globs = patterns.into_iter().map(|pattern| (pattern.clone(), matches(&root, &pattern))).collect();
+        source.globs = patterns
+            .into_iter()
+            .map(|pattern| (pattern.clone(), matches(&root, &pattern)))
+            .collect();
         source.base_config = base_config(&source, &root)?;
         let spec = Spec::parse_to_run(&source)?;
         let dir = resolve(&root, spec.dir.as_ref().map_or(usual_dir, Path::new));
@@ -36,7 +39,13 @@ impl StudyFile {
                 dir.display()
             )));
         }
-        Ok(Self { argument: as_typed(&dir), source, spec, root, dir })
+        Ok(Self {
+            argument: as_typed(&dir),
+            source,
+            spec,
+            root,
+            dir,
+        })
     }
 }
 
@@ -50,25 +59,45 @@ pub fn study_file(study: &Path, overrides: &[String]) -> anyhow::Result<StudyFil
         let mut source = stored.source;
         let stored_base = source.base_config_path()?;
         if let Some(setting) = overrides.iter().find(|setting| sets_dir(setting)) {
-            bail!(Usage(format!("`--set {setting}` cannot move a study directory\n  = hint: give the study file")));
+            bail!(Usage(format!(
+                "`--set {setting}` cannot move a study directory\n  = hint: give the study file"
+            )));
         }
-        source.overrides.retain(|earlier| !overrides.contains(earlier));
+        source
+            .overrides
+            .retain(|earlier| !overrides.contains(earlier));
         source.overrides.extend_from_slice(overrides);
         // The matches stay as stored if they are not to be found from where the directory is now.
         for pattern in source.glob_patterns()? {
             let found = matches(&root, &pattern);
-            source.globs.extend(Some((pattern, found)).filter(|(_, found)| !found.is_empty()));
+            source
+                .globs
+                .extend(Some((pattern, found)).filter(|(_, found)| !found.is_empty()));
         }
         // So does the base config.
         let is_the_same_base = source.base_config_path()? == stored_base;
-        source.base_config = base_config(&source, &root)?.or(source.base_config.take().filter(|_| is_the_same_base));
-        return Ok(StudyFile { spec: Spec::parse_to_run(&source)?, source, root, dir, argument });
+        source.base_config =
+            base_config(&source, &root)?.or(source.base_config.take().filter(|_| is_the_same_base));
+        return Ok(StudyFile {
+            spec: Spec::parse_to_run(&source)?,
+            source,
+            root,
+            dir,
+            argument,
+        });
     }
-    let source = Source { overrides: overrides.to_vec(), ..read(study)? };
+    let source = Source {
+        overrides: overrides.to_vec(),
+        ..read(study)?
+    };
     let file = StudyFile::new(source, root_of(study)?, &usual_dir(study))?;
     // Other commands read `dir` from the file alone, so they need the directory if a `--set` has moved it.
     let is_moved = overrides.iter().any(|setting| sets_dir(setting));
-    Ok(if is_moved { file } else { StudyFile { argument, ..file } })
+    Ok(if is_moved {
+        file
+    } else {
+        StudyFile { argument, ..file }
+    })
 }
 
 /// The absolute study directory, for commands that only read. A study file may have errors in other keys than `dir`.
@@ -77,10 +106,15 @@ pub fn study_dir(study: &Path) -> anyhow::Result<PathBuf> {
         return stored_dir(study);
     }
     let named = read(study)?.dir()?;
-    let dir = resolve(&root_of(study)?, &named.map_or_else(|| usual_dir(study), PathBuf::from));
+    let dir = resolve(
+        &root_of(study)?,
+        &named.map_or_else(|| usual_dir(study), PathBuf::from),
+    );
     if !journal::path(&dir).exists() {
         let (study, dir) = (study.display(), as_typed(&dir));
-        bail!("{study} has not been started: there is no journal in {dir}\n  = hint: `tune {study}` starts it");
+        bail!(
+            "{study} has not been started: there is no journal in {dir}\n  = hint: `tune {study}` starts it"
+        );
     }
     Ok(dir)
 }
@@ -101,33 +135,59 @@ fn sets_dir(setting: &str) -> bool {
 
 fn stored_dir(folder: &Path) -> anyhow::Result<PathBuf> {
     if journal::path(folder).exists() {
-        return folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()));
+        return folder
+            .canonicalize()
+            .with_context(|| format!("cannot open {}", folder.display()));
     }
-    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let entries = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let is_candidate = |path: &PathBuf| {
-        path.extension().is_some_and(|extension| extension == "toml")
-            && !["pyproject.toml", "Cargo.toml"].iter().any(|other| path.ends_with(other))
+        path.extension()
+            .is_some_and(|extension| extension == "toml")
+            && !["pyproject.toml", "Cargo.toml"]
+                .iter()
+                .any(|other| path.ends_with(other))
     };
     let hint = match entries.filter(is_candidate).min() {
         Some(file) => format!("did you mean {}?", file.display()),
-        None => "give a study file, which `tune init` writes, or the directory that a study has made".to_owned(),
+        None => {
+            "give a study file, which `tune init` writes, or the directory that a study has made"
+                .to_owned()
+        }
     };
-    bail!(Usage(format!("{} is a folder that holds no study, not a study file\n  = hint: {hint}", folder.display())))
+    bail!(Usage(format!(
+        "{} is a folder that holds no study, not a study file\n  = hint: {hint}",
+        folder.display()
+    )))
 }
 
 fn read(path: &Path) -> anyhow::Result<Source> {
     let name = path.to_string_lossy().into_owned();
     let mut bytes = Vec::new();
     let opened = std::fs::File::open(path);
-    match opened.and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
-        Ok(_) => Ok(Source { text: spec::decode(&name, &bytes)?, name, ..Source::default() }),
+    match opened.and_then(|file| {
+        file.take(limits::FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+    }) {
+        Ok(_) => Ok(Source {
+            text: spec::decode(&name, &bytes)?,
+            name,
+            ..Source::default()
+        }),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let with_extension = PathBuf::from(format!("{name}.toml"));
             let hint = match with_extension.is_file() {
                 true => format!("did you mean {}?", with_extension.display()),
-                false => "`tune init` writes a study file, and `tune --help` lists the commands".to_owned(),
+                false => "`tune init` writes a study file, and `tune --help` lists the commands"
+                    .to_owned(),
             };
-            bail!(Usage(format!("there is no study file or study directory {name}\n  = hint: {hint}")))
+            bail!(Usage(format!(
+                "there is no study file or study directory {name}\n  = hint: {hint}"
+            )))
         }
         Err(error) => bail!(Usage(format!("cannot read {name}: {error}"))),
     }
@@ -135,20 +195,28 @@ fn read(path: &Path) -> anyhow::Result<Source> {
 
 /// `None` if there is no such file, which parsing then reports with its line.
 fn base_config(source: &Source, root: &Path) -> anyhow::Result<Option<String>> {
-    let path =
-        source.base_config_path()?.map(|written| resolve(root, Path::new(&written))).filter(|path| path.exists());
-    let read =
-        |path: PathBuf| text_file(&path).map_err(|cause| Usage(format!("cannot read {}: {cause}", as_typed(&path))));
+    let path = source
+        .base_config_path()?
+        .map(|written| resolve(root, Path::new(&written)))
+        .filter(|path| path.exists());
+    let read = |path: PathBuf| {
+        text_file(&path).map_err(|cause| Usage(format!("cannot read {}: {cause}", as_typed(&path))))
+    };
     Ok(path.map(read).transpose()?)
 }
 
 /// The text of a YAML, JSON or TOML file that is not a study file, or why it cannot be read.
 pub fn text_file(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    let read = std::fs::File::open(path).and_then(|file| {
+        file.take(limits::FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+    });
     if read.map_err(|error| error.to_string())? > limits::FILE_BYTES {
-        return Err(format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));
+        return Err(format!(
+            "it is larger than the limit of {} MiB",
+            limits::FILE_BYTES >> 20
+        ));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
@@ -158,8 +226,13 @@ pub fn text_file(path: &Path) -> Result<String, String> {
 
 /// A study file that is a link belongs to the folder that the link is in.
 fn root_of(file: &Path) -> anyhow::Result<PathBuf> {
-    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))
+    let folder = file
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    folder
+        .canonicalize()
+        .with_context(|| format!("cannot open {}", folder.display()))
 }
 
 fn usual_dir(file: &Path) -> PathBuf {
@@ -170,7 +243,10 @@ fn usual_dir(file: &Path) -> PathBuf {
 
 /// Makes a path absolute, with `~` expanded, and without links or `..` as far as it exists.
 pub fn resolve(root: &Path, path: &Path) -> PathBuf {
-    let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let at_home = path
+        .strip_prefix("~")
+        .ok()
+        .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let mut resolved = PathBuf::new();
     for component in root.join(at_home.as_deref().unwrap_or(path)).components() {
         if component == Component::ParentDir {
@@ -185,21 +261,43 @@ pub fn resolve(root: &Path, path: &Path) -> PathBuf {
 
 /// The path as a user would type it: relative to the current folder if it lies below it.
 fn as_typed(path: &Path) -> String {
-    let below = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
-    let is_plain = |below: &&Path| below.to_str().is_some_and(|text| !text.is_empty() && !text.starts_with('-'));
-    below.filter(is_plain).unwrap_or(path).to_string_lossy().into_owned()
+    let below = std::env::current_dir()
+        .ok()
+        .and_then(|here| path.strip_prefix(here).ok());
+    let is_plain = |below: &&Path| {
+        below
+            .to_str()
+            .is_some_and(|text| !text.is_empty() && !text.starts_with('-'))
+    };
+    below
+        .filter(is_plain)
+        .unwrap_or(path)
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// The sorted matches, spelled as the pattern is. A bad pattern has none, and parsing says why.
 fn matches(root: &Path, pattern: &str) -> Vec<String> {
-    let at_home = pattern.strip_prefix("~/").and_then(|rest| Some((std::env::home_dir()?, rest)));
+    let at_home = pattern
+        .strip_prefix("~/")
+        .and_then(|rest| Some((std::env::home_dir()?, rest)));
     let is_relative = at_home.is_none() && !pattern.starts_with('/');
     let (base, rest) = at_home.unwrap_or_else(|| (root.to_owned(), pattern));
-    let found = crate::snapshot::globs::matches(&base, Path::new(rest)).into_iter().flatten();
+    let found = crate::snapshot::globs::matches(&base, Path::new(rest))
+        .into_iter()
+        .flatten();
     let spelled = |path: PathBuf| {
-        path.strip_prefix(root).ok().filter(|_| is_relative).unwrap_or(&path).to_string_lossy().into_owned()
+        path.strip_prefix(root)
+            .ok()
+            .filter(|_| is_relative)
+            .unwrap_or(&path)
+            .to_string_lossy()
+            .into_owned()
     };
-    let mut paths: Vec<String> = found.take(limits::VALUES as usize + 1).map(spelled).collect();
+    let mut paths: Vec<String> = found
+        .take(limits::VALUES as usize + 1)
+        .map(spelled)
+        .collect();
     paths.sort();
     paths.dedup();
     paths

@@ -39,16 +39,35 @@ pub struct LogsArgs {
 pub fn execute(args: LogsArgs) -> anyhow::Result<ExitCode> {
     let opened = args.named.study.open()?;
     let trial = opened.trial(args.named.trial)?;
-    let preferred = if args.follow { [State::Running, State::Waiting] } else { [State::Failed, State::Running] };
-    let Some(run) = opened.run(trial, &args.run, &preferred)? else { bail!("trial {} has not started", trial.id) };
+    let preferred = if args.follow {
+        [State::Running, State::Waiting]
+    } else {
+        [State::Failed, State::Running]
+    };
+    let Some(run) = opened.run(trial, &args.run, &preferred)? else {
+        bail!("trial {} has not started", trial.id)
+    };
     let others = || trial.runs.iter().map(|id| opened.study.run(*id));
-    if args.run.seed.is_none() && others().any(|other| other.seed != run.seed && other.task == run.task) {
-        note(&format!("This is seed {}; `--seed` picks among {}", run.seed, opened.seeds(trial)));
+    if args.run.seed.is_none()
+        && others().any(|other| other.seed != run.seed && other.task == run.task)
+    {
+        note(&format!(
+            "This is seed {}; `--seed` picks among {}",
+            run.seed,
+            opened.seeds(trial)
+        ));
     }
     if let Some(task) = run.task.as_ref().filter(|_| args.run.task.is_none()) {
-        note(&format!("This is {}; `--task` picks among {}", text::printable(task), opened.tasks(trial)));
+        note(&format!(
+            "This is {}; `--task` picks among {}",
+            text::printable(task),
+            opened.tasks(trial)
+        ));
     }
-    let logs = Logs { latest: opened.stored().log(run), folder: opened.dir.join(run.folder()) };
+    let logs = Logs {
+        latest: opened.stored().log(run),
+        folder: opened.dir.join(run.folder()),
+    };
     if args.follow {
         follow(&logs, run, &opened.dir)?;
         return Ok(ExitCode::SUCCESS);
@@ -57,7 +76,9 @@ pub fn execute(args: LogsArgs) -> anyhow::Result<ExitCode> {
     let path = match args.attempt {
         _ if count == 0 => bail!("trial {} has not started on seed {}", trial.id, run.seed),
         Some(number) if !(1..=count).contains(&number) => {
-            bail!(Usage(format!("there is no attempt {number}: this run's attempts are 1 to {count}")))
+            bail!(Usage(format!(
+                "there is no attempt {number}: this run's attempts are 1 to {count}"
+            )))
         }
         // With checkpoints nothing is moved aside, and one log holds every attempt.
         Some(number) => Some(logs.set_aside(number)).filter(|path| number < count && path.exists()),
@@ -82,8 +103,16 @@ impl Logs {
 
     /// The oldest log from attempt `first` to attempt `last` that is not in `seen`. A log is known by its inode,
     /// since a new attempt moves it.
-    fn next(&self, first: usize, last: usize, seen: &mut HashSet<u64>) -> anyhow::Result<Option<File>> {
-        for path in (first..=last).map(|attempt| self.set_aside(attempt)).chain([self.latest.clone()]) {
+    fn next(
+        &self,
+        first: usize,
+        last: usize,
+        seen: &mut HashSet<u64>,
+    ) -> anyhow::Result<Option<File>> {
+        for path in (first..=last)
+            .map(|attempt| self.set_aside(attempt))
+            .chain([self.latest.clone()])
+        {
             let log = match File::open(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 opened => opened.with_context(|| format!("cannot read {}", path.display()))?,
@@ -102,7 +131,9 @@ fn follow(logs: &Logs, run: &Run, dir: &Path) -> anyhow::Result<()> {
     loop {
         // The state is read before the log, so that nothing written before the end is missed.
         let study = follower.study()?;
-        let Some(now) = study.runs.get(run.id.0 as usize) else { return Ok(()) };
+        let Some(now) = study.runs.get(run.id.0 as usize) else {
+            return Ok(());
+        };
         while let Some(next) = logs.next(run.attempts.len(), now.attempts.len() + 1, &mut seen)? {
             if let Some(mut finished) = current.replace(next) {
                 pass_on(&mut finished)?;

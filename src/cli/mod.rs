@@ -42,15 +42,22 @@ use crate::view::text;
 
 /// Tunes hyperparameters and launches sweeps, on this machine's GPUs, over ssh or on Slurm
 #[derive(Parser)]
-#[command(name = "tune", version, max_term_width = 110, arg_required_else_help = true)]
+#[command(
+    name = "tune",
+    version,
+    max_term_width = 110,
+    arg_required_else_help = true
+)]
 #[command(override_usage = "tune [OPTIONS] <STUDY>\n       tune <COMMAND>")]
-#[command(after_help = "STUDY is a study file or a study directory, and `tune STUDY` is short for `tune run STUDY`.
+#[command(
+    after_help = "STUDY is a study file or a study directory, and `tune STUDY` is short for `tune run STUDY`.
 
 Examples:
   tune init
   tune study.toml
   tune best study.toml
-  tune grid --seeds 3 lr=0.001,0.01 -- python train.py")]
+  tune grid --seeds 3 lr=0.001,0.01 -- python train.py"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -111,7 +118,11 @@ pub fn main() -> ExitCode {
         return status;
     }
     // These two roles start often and are typed by no user, so they skip the parser.
-    match std::env::args_os().nth(1).as_deref().and_then(|word| word.to_str()) {
+    match std::env::args_os()
+        .nth(1)
+        .as_deref()
+        .and_then(|word| word.to_str())
+    {
         Some("__agent") => return crate::agent::main(),
         Some("__supervisor") => return crate::agent::supervisor_main(),
         _ => {}
@@ -151,13 +162,24 @@ fn execute() -> anyhow::Result<ExitCode> {
 /// Prints an error once, and gives its exit status.
 fn explain(error: &anyhow::Error) -> ExitCode {
     // Only a bare one is stdout's: an error on any other pipe comes with the context that names it.
-    let outermost = error.chain().next().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    let outermost = error
+        .chain()
+        .next()
+        .and_then(|cause| cause.downcast_ref::<std::io::Error>());
     if outermost.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
     let spec_error = error.downcast_ref::<SpecError>();
     let message = spec_error.map_or_else(|| format!("error: {error:#}"), SpecError::to_string);
-    let lines: String = message.trim_end().lines().map(|line| text::printable(line) + "\n").collect();
+    let lines: String = message
+        .trim_end()
+        .lines()
+        .map(|line| text::printable(line) + "\n")
+        .collect();
     let _ = std::io::stderr().write_all(lines.as_bytes());
-    if spec_error.is_some() || error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+    if spec_error.is_some() || error.is::<Usage>() {
+        ExitCode::from(2)
+    } else {
+        ExitCode::FAILURE
+    }
 }

@@ -21,11 +21,13 @@ use crate::view::results::{self, CurveSet, Dataset, Headings, Statistic};
 const LINE_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
-#[command(after_help = "Besides the parameters, a name may be study, trial, seed, purpose or outdated.
+#[command(
+    after_help = "Besides the parameters, a name may be study, trial, seed, purpose or outdated.
 
 Examples:
   tune plot study.toml --by algo --facet env --output curves.pdf
-  tune plot ppo.toml sac.toml --by study --facet env --stat iqm --output curves.png")]
+  tune plot ppo.toml sac.toml --by study --facet env --stat iqm --output curves.png"
+)]
 pub struct PlotArgs {
     /// The parameters that tell the lines apart
     #[arg(long, value_name = "P[,P]", value_delimiter = ',', required = true)]
@@ -64,7 +66,10 @@ enum FigureFormat {
 }
 
 fn inches(word: &str) -> Result<f64, &'static str> {
-    word.parse().ok().filter(|inches| (2.0..=40.0).contains(inches)).ok_or("a width is between 2 and 40 inches")
+    word.parse()
+        .ok()
+        .filter(|inches| (2.0..=40.0).contains(inches))
+        .ok_or("a width is between 2 and 40 inches")
 }
 
 pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
@@ -84,43 +89,83 @@ pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
     });
     progress.bar.finish_and_clear();
     let mut curves = curves?;
-    let points = || curves.panels.iter().flat_map(|panel| &panel.lines).flat_map(|line| &line.points);
+    let points = || {
+        curves
+            .panels
+            .iter()
+            .flat_map(|panel| &panel.lines)
+            .flat_map(|line| &line.points)
+    };
     anyhow::ensure!(
         points().next().is_some(),
         "there is no curve to draw: these runs have failed or have not reported"
     );
     if args.log && points().any(|point| point.value <= 0.0) {
-        return Err(Usage("`--log` needs rewards above zero, and these curves go lower".to_owned()).into());
+        return Err(Usage(
+            "`--log` needs rewards above zero, and these curves go lower".to_owned(),
+        )
+        .into());
     }
-    let y_label = args.y_label.unwrap_or_else(|| y_label(&opened.studies[0], query.statistic));
-    let options = FigureOptions { width: args.width, x_label: args.x_label, y_label, is_log: args.log };
+    let y_label = args
+        .y_label
+        .unwrap_or_else(|| y_label(&opened.studies[0], query.statistic));
+    let options = FigureOptions {
+        width: args.width,
+        x_label: args.x_label,
+        y_label,
+        is_log: args.log,
+    };
     let (bytes, lacking) = match format {
-        FigureFormat::Svg => (figure::draw(&curves, &options)?.svg.into_bytes(), Default::default()),
+        FigureFormat::Svg => (
+            figure::draw(&curves, &options)?.svg.into_bytes(),
+            Default::default(),
+        ),
         FigureFormat::Pdf => figure::draw(&curves, &options)?.pdf()?,
         FigureFormat::Png => figure::draw(&curves, &options)?.png()?,
         FigureFormat::Csv => (figure::csv(&curves)?, Default::default()),
     };
     if !lacking.is_empty() {
         let characters: String = lacking.into_iter().collect();
-        curves.warnings.push(format!("The font lacks {characters}, so boxes stand in. An SVG file keeps such text."));
+        curves.warnings.push(format!(
+            "The font lacks {characters}, so boxes stand in. An SVG file keeps such text."
+        ));
     }
     warn(&[curves.warnings, curves.footnotes].concat());
-    std::fs::write(&args.output, bytes).with_context(|| format!("cannot write {}", args.output.display()))?;
+    std::fs::write(&args.output, bytes)
+        .with_context(|| format!("cannot write {}", args.output.display()))?;
     let _ = writeln!(std::io::stderr(), "Wrote {}", terminal::path(&args.output));
     Ok(ExitCode::SUCCESS)
 }
 
 /// This comes first, since reading the curves can take a while.
 fn check_output(path: &Path) -> Result<FigureFormat, Usage> {
-    let format = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+    let format = match path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+        .as_str()
+    {
         "svg" => FigureFormat::Svg,
         "pdf" => FigureFormat::Pdf,
         "png" => FigureFormat::Png,
         "csv" => FigureFormat::Csv,
-        _ => return Err(Usage(format!("{} must end in .svg, .pdf, .png or .csv", path.display()))),
+        _ => {
+            return Err(Usage(format!(
+                "{} must end in .svg, .pdf, .png or .csv",
+                path.display()
+            )));
+        }
     };
-    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => Err(Usage(format!("cannot write {}: there is no folder {}", path.display(), folder.display()))),
+    match path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+    {
+        Some(folder) => Err(Usage(format!(
+            "cannot write {}: there is no folder {}",
+            path.display(),
+            folder.display()
+        ))),
         None => Ok(format),
     }
 }
@@ -138,8 +183,16 @@ fn check_size(headings: &Headings, most: usize, things: &str) -> Result<(), Usag
 
 /// Such as `Reward (IQM)`.
 fn y_label(study: &Study, statistic: Statistic) -> String {
-    let unnamed = if study.spec.direction == Direction::Maximize { "Reward" } else { "Score" };
-    format!("{} ({})", results::metric_name(study).unwrap_or(unnamed), statistic.name())
+    let unnamed = if study.spec.direction == Direction::Maximize {
+        "Reward"
+    } else {
+        "Score"
+    };
+    format!(
+        "{} ({})",
+        results::metric_name(study).unwrap_or(unnamed),
+        statistic.name()
+    )
 }
 
 /// Counts the curves that have been read: as a bar on a terminal, and elsewhere as a line now and then.
@@ -150,16 +203,25 @@ struct ReadingProgress {
 
 impl ReadingProgress {
     fn new() -> Self {
-        let style = ProgressStyle::with_template("Reading curves {wide_bar} {pos}/{len}, {eta} left");
-        let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        Self { bar, last_line: Instant::now() }
+        let style =
+            ProgressStyle::with_template("Reading curves {wide_bar} {pos}/{len}, {eta} left");
+        let bar = ProgressBar::no_length()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        Self {
+            bar,
+            last_line: Instant::now(),
+        }
     }
 
     fn advance(&mut self, total: usize) {
         self.bar.set_length(total as u64);
         self.bar.inc(1);
         if self.bar.is_hidden() && self.last_line.elapsed() >= LINE_INTERVAL {
-            let _ = writeln!(std::io::stderr(), "Reading curve {} of {total}", self.bar.position());
+            let _ = writeln!(
+                std::io::stderr(),
+                "Reading curve {} of {total}",
+                self.bar.position()
+            );
             self.last_line = Instant::now();
         }
     }

@@ -18,7 +18,9 @@ use crate::view::normalized;
 use crate::wire::Resources;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  tune reload study.toml\n  tune reload study.toml --set trials=200")]
+#[command(
+    after_help = "Examples:\n  tune reload study.toml\n  tune reload study.toml --set trials=200"
+)]
 pub struct ReloadArgs {
     /// A study file or a study directory
     study: PathBuf,
@@ -33,17 +35,37 @@ pub struct ReloadArgs {
 pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study)?;
     requests::check_may_steer(&dir)?;
-    let Study { source: stored, root, .. } = journal::read(&dir)?;
+    let Study {
+        source: stored,
+        root,
+        ..
+    } = journal::read(&dir)?;
     let root = normalized(&dir.join(root));
     let beside = load::path_of(&stored, &root);
     // A study directory stands for the file that it was started from, if there is one.
-    let path = if args.study.is_dir() && beside.is_file() { &beside } else { &args.study };
-    let mut kept = if path.is_dir() { Vec::new() } else { stored.overrides };
-    kept.retain(|earlier| !args.overrides.iter().any(|new| key_of(new) == key_of(earlier)));
+    let path = if args.study.is_dir() && beside.is_file() {
+        &beside
+    } else {
+        &args.study
+    };
+    let mut kept = if path.is_dir() {
+        Vec::new()
+    } else {
+        stored.overrides
+    };
+    kept.retain(|earlier| {
+        !args
+            .overrides
+            .iter()
+            .any(|new| key_of(new) == key_of(earlier))
+    });
     let mut file = load::study_file(path, &[kept.as_slice(), &args.overrides].concat())?;
     ensure!(
         file.root == root,
-        Usage(format!("the study was started from a file in {}, and only a restart can move it", root.display()))
+        Usage(format!(
+            "the study was started from a file in {}, and only a restart can move it",
+            root.display()
+        ))
     );
     file.source.name = stored.name;
     // The file may have gained a token since the journal was made, and been made private for it.
@@ -51,7 +73,8 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     let mode = journal.metadata()?.permissions().mode();
     if mode & 0o777 & !opening::journal_mode(&file) != 0 {
         let narrower = std::fs::Permissions::from_mode(mode & opening::journal_mode(&file));
-        std::fs::set_permissions(&journal, narrower).context("cannot make the journal as private as the study file")?;
+        std::fs::set_permissions(&journal, narrower)
+            .context("cannot make the journal as private as the study file")?;
     }
 
     let request = ControlRequest::Reload {
@@ -60,14 +83,20 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
         earlier: Default::default(),
     };
     let mut done = control::carry_out(&dir, &request)?;
-    done.text.extend(kept.iter().map(|setting| format!("\n`--set {}` from before still holds", key_of(setting))));
-    done.text.extend((!done.is_running).then_some("\nthe study is not running"));
+    done.text.extend(
+        kept.iter()
+            .map(|setting| format!("\n`--set {}` from before still holds", key_of(setting))),
+    );
+    done.text
+        .extend((!done.is_running).then_some("\nthe study is not running"));
     Ok(control::tell(&done.text))
 }
 
 /// Refuses a reload that cannot work in the process that runs the study.
 pub fn check_here(study: &Study, request: &ControlRequest) -> Result<(), String> {
-    let ControlRequest::Reload { source, .. } = request else { return Ok(()) };
+    let ControlRequest::Reload { source, .. } = request else {
+        return Ok(());
+    };
     let spec = Spec::parse_to_run(source).map_err(|error| error.to_string())?;
     let asks_for_jobs = |spec| matches!(hosts_of(spec), Hosts::Slurm(_));
     if asks_for_jobs(&spec) != asks_for_jobs(&study.spec) {
@@ -84,9 +113,11 @@ pub fn check_here(study: &Study, request: &ControlRequest) -> Result<(), String>
 fn own_resources(spec: &Spec) -> Option<&Resources> {
     match hosts_of(spec) {
         Hosts::Here => Some(&spec.resources).filter(|_| std::env::var_os("SLURM_JOB_ID").is_none()),
-        Hosts::Ssh(ssh) => {
-            ssh.hosts.iter().find(|host| host.name == "local" && host.setup.is_none()).map(|host| &host.resources)
-        }
+        Hosts::Ssh(ssh) => ssh
+            .hosts
+            .iter()
+            .find(|host| host.name == "local" && host.setup.is_none())
+            .map(|host| &host.resources),
         Hosts::Slurm(_) => None,
     }
 }

@@ -13,7 +13,12 @@ use crate::wire::{Reward, Step};
 
 const STOP: u8 = 3;
 /// What launchers set besides `RANK`: Lightning and DeepSpeed, `srun`, and the `mpirun` of Open MPI and of MPICH.
-const OTHER_RANK_VARIABLES: [&str; 4] = ["LOCAL_RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK"];
+const OTHER_RANK_VARIABLES: [&str; 4] = [
+    "LOCAL_RANK",
+    "SLURM_PROCID",
+    "OMPI_COMM_WORLD_RANK",
+    "PMI_RANK",
+];
 
 /// Report a reward from inside a run: exits 0 to go on, 3 to stop
 ///
@@ -34,26 +39,37 @@ fn reward(text: &str) -> Result<f64, &'static str> {
 }
 
 fn step(text: &str) -> Result<Step, &'static str> {
-    text.trim().parse().map_err(|_| "it must be a non-negative number")
+    text.trim()
+        .parse()
+        .map_err(|_| "it must be a non-negative number")
 }
 
 /// The Python client has the same rule. A value such as -1, which scripts use for "not distributed", names no rank.
 fn is_rank_0() -> bool {
     let rank = |name: &str| std::env::var(name).ok()?.parse::<u64>().ok();
-    rank("RANK").or_else(|| OTHER_RANK_VARIABLES.into_iter().filter_map(rank).max()).unwrap_or(0) == 0
+    rank("RANK")
+        .or_else(|| OTHER_RANK_VARIABLES.into_iter().filter_map(rank).max())
+        .unwrap_or(0)
+        == 0
 }
 
 pub fn execute(args: ReportArgs) -> anyhow::Result<ExitCode> {
-    let Some(socket) = std::env::var_os("TUNE_SOCKET").filter(|socket| !socket.is_empty() && is_rank_0()) else {
+    let Some(socket) =
+        std::env::var_os("TUNE_SOCKET").filter(|socket| !socket.is_empty() && is_rank_0())
+    else {
         return Ok(ExitCode::SUCCESS);
     };
     let socket = Path::new(&socket);
     let request = json!({"type": "report", "reward": Reward(args.reward), "step": args.step});
-    let reply = exchange(socket, &request).with_context(|| format!("cannot reach tune at {}", socket.display()))?;
+    let reply = exchange(socket, &request)
+        .with_context(|| format!("cannot reach tune at {}", socket.display()))?;
     match (reply["decision"].as_str(), reply["error"].as_str()) {
         (Some("continue"), _) => Ok(ExitCode::SUCCESS),
         (Some(_), _) => Ok(ExitCode::from(STOP)),
-        (None, error) => bail!("the report was refused: {}", error.unwrap_or("the reply holds no decision")),
+        (None, error) => bail!(
+            "the report was refused: {}",
+            error.unwrap_or("the reply holds no decision")
+        ),
     }
 }
 

@@ -26,12 +26,27 @@ pub fn execute(args: ShowArgs) -> anyhow::Result<ExitCode> {
     let chosen = opened.trial(args.named.trial)?;
     let run = opened.run(chosen, &args.run, &[State::Failed])?;
     if args.json {
-        let rank = opened.study.ranking().iter().position(|id| *id == chosen.id).map(|position| position + 1);
-        let entry = Entry { rank, ..Entry::of(&opened.study, chosen) };
-        json::write(&mut reading::stdout(), &json::trial(opened.stored(), &entry))?;
+        let rank = opened
+            .study
+            .ranking()
+            .iter()
+            .position(|id| *id == chosen.id)
+            .map(|position| position + 1);
+        let entry = Entry {
+            rank,
+            ..Entry::of(&opened.study, chosen)
+        };
+        json::write(
+            &mut reading::stdout(),
+            &json::trial(opened.stored(), &entry),
+        )?;
     } else {
-        let curve = run.map(|run| curves::read(&opened.dir, run.id)).transpose()?;
-        reading::print(|page| trial::write(page, opened.stored(), chosen, run.zip(curve.as_deref())))?;
+        let curve = run
+            .map(|run| curves::read(&opened.dir, run.id))
+            .transpose()?;
+        reading::print(|page| {
+            trial::write(page, opened.stored(), chosen, run.zip(curve.as_deref()))
+        })?;
     }
     Ok(ExitCode::SUCCESS)
 }

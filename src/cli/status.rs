@@ -38,7 +38,11 @@ pub fn execute(args: StatusArgs) -> anyhow::Result<ExitCode> {
         watch(&args, &dir)?;
     } else {
         let owner = journal::owner(&dir);
-        std::io::stdout().write_all(&frame(&args, &args.study.holding(journal::read(&dir)?, &dir), owner)?)?;
+        std::io::stdout().write_all(&frame(
+            &args,
+            &args.study.holding(journal::read(&dir)?, &dir),
+            owner,
+        )?)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -46,22 +50,47 @@ pub fn execute(args: StatusArgs) -> anyhow::Result<ExitCode> {
 /// `owner` is from before the journal was read: a study that ends, or starts, meanwhile must not look killed.
 fn frame(args: &StatusArgs, opened: &OpenStudy, owner: Option<Owner>) -> std::io::Result<Vec<u8>> {
     let owner = owner.or_else(|| journal::owner(&opened.dir));
-    let now = opened.study.now.saturating_add(owner.as_ref().and_then(|_| since_last_event(&opened.dir)).unwrap_or(0));
-    let overview = Overview::of(&opened.study, now, args.top, |run| curves::latest(&opened.dir, run));
+    let now = opened.study.now.saturating_add(
+        owner
+            .as_ref()
+            .and_then(|_| since_last_event(&opened.dir))
+            .unwrap_or(0),
+    );
+    let overview = Overview::of(&opened.study, now, args.top, |run| {
+        curves::latest(&opened.dir, run)
+    });
     let is_submitted = submission::is_submitted(&opened.dir);
     if args.json {
         let mut line = Vec::new();
-        return json::write(&mut line, &json::status(&opened.study, &overview, owner.as_ref(), is_submitted))
-            .map(|()| line);
+        return json::write(
+            &mut line,
+            &json::status(&opened.study, &overview, owner.as_ref(), is_submitted),
+        )
+        .map(|()| line);
     }
     let mut page = Page::for_stdout();
-    status::write(&mut page, opened.stored(), &overview, owner.as_ref(), is_submitted);
+    status::write(
+        &mut page,
+        opened.stored(),
+        &overview,
+        owner.as_ref(),
+        is_submitted,
+    );
     Ok(page.finish().into_bytes())
 }
 
 /// The study's clock goes on between events.
 fn since_last_event(dir: &Path) -> Option<Millis> {
-    journal::path(dir).metadata().ok()?.modified().ok()?.elapsed().ok()?.as_millis().try_into().ok()
+    journal::path(dir)
+        .metadata()
+        .ok()?
+        .modified()
+        .ok()?
+        .elapsed()
+        .ok()?
+        .as_millis()
+        .try_into()
+        .ok()
 }
 
 fn watch(args: &StatusArgs, dir: &Path) -> anyhow::Result<()> {
@@ -78,7 +107,9 @@ fn watch(args: &StatusArgs, dir: &Path) -> anyhow::Result<()> {
         } else if !is_first && !args.json {
             frame.insert(0, b'\n');
         }
-        std::io::stdout().write_all(&frame).and_then(|()| std::io::stdout().flush())?;
+        std::io::stdout()
+            .write_all(&frame)
+            .and_then(|()| std::io::stdout().flush())?;
         if !is_live {
             return Ok(());
         }
@@ -91,8 +122,27 @@ fn watch(args: &StatusArgs, dir: &Path) -> anyhow::Result<()> {
 fn redrawn(frame: &str, is_first: bool, is_live: bool) -> String {
     let height = usize::from(console::Term::stdout().size().0);
     // Scrolling first keeps what was on the screen in the terminal's history.
-    let mut screen = if is_first { "\n".repeat(height) } else { String::new() } + "\x1b[H";
-    let shown = if is_live { height.saturating_sub(1) } else { usize::MAX };
-    screen.extend(frame.lines().take(shown).map(|line| format!("\x1b[2K{line}\n")));
-    screen + "\x1b[J" + if frame.lines().count() > shown { "… more below" } else { "" }
+    let mut screen = if is_first {
+        "\n".repeat(height)
+    } else {
+        String::new()
+    } + "\x1b[H";
+    let shown = if is_live {
+        height.saturating_sub(1)
+    } else {
+        usize::MAX
+    };
+    screen.extend(
+        frame
+            .lines()
+            .take(shown)
+            .map(|line| format!("\x1b[2K{line}\n")),
+    );
+    screen
+        + "\x1b[J"
+        + if frame.lines().count() > shown {
+            "… more below"
+        } else {
+            ""
+        }
 }

@@ -25,15 +25,27 @@ pub fn execute(args: StopArgs) -> anyhow::Result<ExitCode> {
     let dir = args.study.dir()?;
     requests::check_may_steer(&dir)?;
     let chain = submission::withdraw(&dir)?;
-    let answer = control::ask(&dir, &if args.drain { ControlRequest::Drain } else { ControlRequest::Stop });
+    let answer = control::ask(
+        &dir,
+        &if args.drain {
+            ControlRequest::Drain
+        } else {
+            ControlRequest::Stop
+        },
+    );
     if let Ok(Some(done)) = &answer {
         control::tell(done);
     }
     // The job that runs the study ends by itself, after its runs have saved.
     let cancelled = chain.map(|chain| chain.cancel(matches!(answer, Ok(None))));
     match cancelled {
-        Some(Ok(jobs)) if !jobs.is_empty() => drop(control::tell(&format!("cancelled Slurm job {}", jobs.join(", ")))),
-        Some(Err(cause)) => drop(control::tell(&format!("its next Slurm job will end as it starts, since {cause}"))),
+        Some(Ok(jobs)) if !jobs.is_empty() => drop(control::tell(&format!(
+            "cancelled Slurm job {}",
+            jobs.join(", ")
+        ))),
+        Some(Err(cause)) => drop(control::tell(&format!(
+            "its next Slurm job will end as it starts, since {cause}"
+        ))),
         _ => {}
     }
     if answer?.is_none() {

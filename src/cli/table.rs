@@ -13,11 +13,13 @@ use crate::terminal;
 use crate::view::results::{self, Dataset, NamedStudy, ResultsQuery, ResultsTable, Statistic};
 
 #[derive(clap::Args)]
-#[command(after_help = "Besides the parameters, a name may be study, trial, seed, purpose or outdated.
+#[command(
+    after_help = "Besides the parameters, a name may be study, trial, seed, purpose or outdated.
 
 Examples:
   tune table study.toml --rows algo --columns env --stat iqm
-  tune table ppo.toml sac.toml --rows study --columns env --where lr=3e-4 --format latex > results.tex")]
+  tune table ppo.toml sac.toml --rows study --columns env --where lr=3e-4 --format latex > results.tex"
+)]
 pub struct TableArgs {
     /// The parameters that tell the rows apart
     #[arg(long, value_name = "P[,P]", value_delimiter = ',', required = true)]
@@ -79,23 +81,47 @@ pub struct OpenedStudies {
 
 impl OpenedStudies {
     pub fn named(&self) -> Vec<NamedStudy<'_>> {
-        self.names.iter().cloned().zip(&self.studies).map(|(name, study)| NamedStudy { name, study }).collect()
+        self.names
+            .iter()
+            .cloned()
+            .zip(&self.studies)
+            .map(|(name, study)| NamedStudy { name, study })
+            .collect()
     }
 }
 
 impl RunSelection {
     pub fn open(&self) -> anyhow::Result<OpenedStudies> {
-        let dirs = self.studies.iter().map(|study| load::study_dir(study)).collect::<anyhow::Result<Vec<_>>>()?;
+        let dirs = self
+            .studies
+            .iter()
+            .map(|study| load::study_dir(study))
+            .collect::<anyhow::Result<Vec<_>>>()?;
         let mut seen = HashSet::new();
         if let Some(twice) = dirs.iter().find(|dir| !seen.insert(*dir)) {
-            return Err(Usage(format!("the study in {} is named twice", terminal::path(twice))).into());
+            return Err(Usage(format!(
+                "the study in {} is named twice",
+                terminal::path(twice)
+            ))
+            .into());
         }
         let mut names: Vec<String> = dirs.iter().map(|dir| results::study_name(dir)).collect();
         if names.iter().collect::<HashSet<_>>().len() < names.len() {
-            names = self.studies.iter().map(|study| study.to_string_lossy().into_owned()).collect();
+            names = self
+                .studies
+                .iter()
+                .map(|study| study.to_string_lossy().into_owned())
+                .collect();
         }
-        let studies = dirs.iter().map(|dir| journal::read(dir)).collect::<Result<_, _>>()?;
-        Ok(OpenedStudies { dirs, studies, names })
+        let studies = dirs
+            .iter()
+            .map(|dir| journal::read(dir))
+            .collect::<Result<_, _>>()?;
+        Ok(OpenedStudies {
+            dirs,
+            studies,
+            names,
+        })
     }
 
     pub fn query(self, compared: Vec<String>, split: Option<String>) -> ResultsQuery {
@@ -104,22 +130,36 @@ impl RunSelection {
             StatisticName::Iqm => Statistic::Iqm,
             StatisticName::Median => Statistic::Median,
         };
-        ResultsQuery { compared, split, conditions: self.conditions, pooled: self.pool, statistic }
+        ResultsQuery {
+            compared,
+            split,
+            conditions: self.conditions,
+            pooled: self.pool,
+            statistic,
+        }
     }
 }
 
 fn condition(word: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = word.split_once('=').ok_or("write a name and a value, such as lr=0.001")?;
+    let (name, value) = word
+        .split_once('=')
+        .ok_or("write a name and a value, such as lr=0.001")?;
     Ok((name.to_owned(), value.to_owned()))
 }
 
 fn named_range(word: &str) -> Result<(String, [f64; 2]), &'static str> {
     let parsed = word.rsplit_once('=').and_then(|(name, ends)| {
         let (zero, one) = ends.split_once(',')?;
-        Some((name.to_owned(), [zero.trim().parse().ok()?, one.trim().parse().ok()?]))
+        Some((
+            name.to_owned(),
+            [zero.trim().parse().ok()?, one.trim().parse().ok()?],
+        ))
     });
-    let is_sound = |(_, [zero, one]): &(String, [f64; 2])| zero.is_finite() && one.is_finite() && zero < one;
-    parsed.filter(is_sound).ok_or("write a column and two ascending numbers, such as Hopper-v4=0,3500")
+    let is_sound =
+        |(_, [zero, one]): &(String, [f64; 2])| zero.is_finite() && one.is_finite() && zero < one;
+    parsed
+        .filter(is_sound)
+        .ok_or("write a column and two ascending numbers, such as Hopper-v4=0,3500")
 }
 
 pub fn warn(warnings: &[String]) {
@@ -130,8 +170,12 @@ pub fn warn(warnings: &[String]) {
 
 pub fn execute(args: TableArgs) -> anyhow::Result<ExitCode> {
     let opened = args.selection.open()?;
-    let (named, query) = (opened.named(), args.selection.query(args.rows, args.columns));
-    let results = ResultsTable::new(&Dataset::new(&named), &query, &args.range).map_err(|error| Usage(error.0))?;
+    let (named, query) = (
+        opened.named(),
+        args.selection.query(args.rows, args.columns),
+    );
+    let results = ResultsTable::new(&Dataset::new(&named), &query, &args.range)
+        .map_err(|error| Usage(error.0))?;
     let written = match args.format {
         TableFormat::Text => table::text(&results).into_bytes(),
         TableFormat::Markdown => table::markdown(&results).into_bytes(),

@@ -36,17 +36,30 @@ impl ConfigFile {
     /// It is `None` if one of these values is written in a way that leaves no place for another.
     pub fn copy_with(&self, settings: &[(&KeyPath, NewValue)]) -> Option<Text> {
         let (values, changed, overrides) = Default::default();
-        let mut editor = Editor { file: self.clone(), values, changed, overrides, written_bytes: 0 };
-        settings.iter().try_for_each(|(path, value)| editor.set(path, value))?;
+        let mut editor = Editor {
+            file: self.clone(),
+            values,
+            changed,
+            overrides,
+            written_bytes: 0,
+        };
+        settings
+            .iter()
+            .try_for_each(|(path, value)| editor.set(path, value))?;
         let in_the_text = editor.changed.iter().filter(|id| **id < self.items.len());
-        let mut places =
-            in_the_text.map(|id| Some((self.items[*id].place.clone()?, *id))).collect::<Option<Vec<_>>>()?;
+        let mut places = in_the_text
+            .map(|id| Some((self.items[*id].place.clone()?, *id)))
+            .collect::<Option<Vec<_>>>()?;
         places.sort_by_key(|(place, _)| place.start);
         let (mut copy, mut copied) = (Text::default(), 0);
         for (place, id) in places {
             let before = self.text.get(copied..place.start)?;
             let space = if before.ends_with(':') { " " } else { "" };
-            let anchor = self.items[id].anchor.as_ref().map(|name| format!("&{name} ")).unwrap_or_default();
+            let anchor = self.items[id]
+                .anchor
+                .as_ref()
+                .map(|name| format!("&{name} "))
+                .unwrap_or_default();
             copy.append(Text::literal(format!("{before}{space}{anchor}")));
             editor.write(id, 0, &mut copy)?;
             copied = place.end;
@@ -60,10 +73,27 @@ impl ConfigFile {
     pub fn can_set(&self, paths: &[&KeyPath], format: Format) -> bool {
         let marker = |index: usize| format!("value {index}");
         let marked = |(index, path)| (path, NewValue::Value(Value::Text(marker(index))));
-        let copy = self.copy_with(&paths.iter().copied().enumerate().map(marked).collect::<Vec<_>>());
-        let Some(copy) = copy.and_then(|copy| format.parse(copy.as_literal()?).ok()) else { return false };
-        let found = |path: &KeyPath| copy.text_of(path.iter().try_fold(copy.root, |id, key| copy.child(id, key))?);
-        paths.iter().enumerate().all(|(index, path)| found(path) == Some(&marker(index)))
+        let copy = self.copy_with(
+            &paths
+                .iter()
+                .copied()
+                .enumerate()
+                .map(marked)
+                .collect::<Vec<_>>(),
+        );
+        let Some(copy) = copy.and_then(|copy| format.parse(copy.as_literal()?).ok()) else {
+            return false;
+        };
+        let found = |path: &KeyPath| {
+            copy.text_of(
+                path.iter()
+                    .try_fold(copy.root, |id, key| copy.child(id, key))?,
+            )
+        };
+        paths
+            .iter()
+            .enumerate()
+            .all(|(index, path)| found(path) == Some(&marker(index)))
     }
 }
 
@@ -86,7 +116,10 @@ impl<'a> Editor<'a> {
     }
 
     fn own_entry(&self, table: ItemId, key: &str) -> Option<ItemId> {
-        self.file.own_entries(table).rfind(|(own, _)| *own == key).map(|(_, value)| value)
+        self.file
+            .own_entries(table)
+            .rfind(|(own, _)| *own == key)
+            .map(|(_, value)| value)
     }
 
     fn alias_of(&mut self, id: ItemId) -> ItemId {
@@ -97,10 +130,15 @@ impl<'a> Editor<'a> {
     fn write_out_alias(&mut self, id: ItemId) {
         let Item { content, tag, .. } = self.file.items[self.file.resolved(id)].clone();
         self.file.items[id].content = match content {
-            Content::List(items) => Content::List(items.into_iter().map(|item| self.alias_of(item)).collect()),
-            Content::Table(entries) => {
-                Content::Table(entries.into_iter().map(|(key, value)| (key, self.alias_of(value))).collect())
+            Content::List(items) => {
+                Content::List(items.into_iter().map(|item| self.alias_of(item)).collect())
             }
+            Content::Table(entries) => Content::Table(
+                entries
+                    .into_iter()
+                    .map(|(key, value)| (key, self.alias_of(value)))
+                    .collect(),
+            ),
             other => other,
         };
         self.file.items[id].tag = tag;
@@ -109,12 +147,20 @@ impl<'a> Editor<'a> {
 
     /// Turns `<<: *base` into `<<: [{key: …}, *base]`, which needs no new line in the file.
     fn override_merged_entry(&mut self, table: ItemId, key: &str) -> Option<ItemId> {
-        if let Some(earlier) = self.overrides.get(&table).and_then(|overrides| self.own_entry(*overrides, key)) {
+        if let Some(earlier) = self
+            .overrides
+            .get(&table)
+            .and_then(|overrides| self.own_entry(*overrides, key))
+        {
             return Some(earlier);
         }
         let value = self.alias_of(self.file.child(table, key)?);
         if !self.overrides.contains_key(&table) {
-            let merge = self.file.merges(table).next_back().filter(|merge| self.file.items[*merge].anchor.is_none())?;
+            let merge = self
+                .file
+                .merges(table)
+                .next_back()
+                .filter(|merge| self.file.items[*merge].anchor.is_none())?;
             let mut sources = match self.file.content(merge).clone() {
                 Content::List(sources) => sources,
                 _ => vec![self.file.add(self.file.items[merge].clone())],
@@ -135,15 +181,28 @@ impl<'a> Editor<'a> {
     fn key_item(&self, table: ItemId, key: &str) -> Option<ItemId> {
         let value = self.file.child(table, key)?;
         self.file.items.iter().find_map(|item| match &item.content {
-            Content::Table(entries) => entries.iter().find(|(_, own)| *own == value).map(|(key, _)| *key),
+            Content::Table(entries) => entries
+                .iter()
+                .find(|(_, own)| *own == value)
+                .map(|(key, _)| *key),
             _ => None,
         })
     }
 
     /// Writes an item on one line, in YAML's flow style. Inside it, whatever has an anchor is written as an alias.
     fn write(&mut self, id: ItemId, level: usize, output: &mut Text) -> Option<()> {
-        let Item { content, anchor, tag, .. } = self.file.items[id].clone();
-        self.written_bytes += 16 + if let Content::Scalar { text, .. } = &content { text.len() } else { 0 };
+        let Item {
+            content,
+            anchor,
+            tag,
+            ..
+        } = self.file.items[id].clone();
+        self.written_bytes += 16
+            + if let Content::Scalar { text, .. } = &content {
+                text.len()
+            } else {
+                0
+            };
         if level > MOST_LEVELS || self.written_bytes > MOST_BYTES {
             return None;
         }
@@ -153,7 +212,10 @@ impl<'a> Editor<'a> {
             return Some(());
         }
         let value = self.values.get(&id);
-        if let Some(tag) = tag.as_ref().filter(|tag| value.is_none_or(|value| keeps_tag(tag, &content, value))) {
+        if let Some(tag) = tag
+            .as_ref()
+            .filter(|tag| value.is_none_or(|value| keeps_tag(tag, &content, value)))
+        {
             literal(output, &format!("{tag} "));
         }
         let (brackets, entries): (_, Vec<_>) = match (value, content) {
@@ -166,10 +228,17 @@ impl<'a> Editor<'a> {
                 output.append(in_flow(&text, is_plain, tag.is_some()));
                 return Some(());
             }
-            (_, Content::List(items)) => (["[", "]"], items.into_iter().map(|item| (None, item)).collect()),
-            (_, Content::Table(entries)) => {
-                (["{", "}"], entries.into_iter().map(|(key, value)| (Some(key), value)).collect())
-            }
+            (_, Content::List(items)) => (
+                ["[", "]"],
+                items.into_iter().map(|item| (None, item)).collect(),
+            ),
+            (_, Content::Table(entries)) => (
+                ["{", "}"],
+                entries
+                    .into_iter()
+                    .map(|(key, value)| (Some(key), value))
+                    .collect(),
+            ),
         };
         literal(output, brackets[0]);
         for (position, (key, value)) in entries.into_iter().enumerate() {
@@ -189,7 +258,9 @@ impl<'a> Editor<'a> {
 fn keeps_tag(tag: &str, old: &Content, new: &NewValue) -> bool {
     match (old, new) {
         (Content::List(_), NewValue::Value(Value::List(_))) => true,
-        (Content::Scalar { .. }, NewValue::Text(_) | NewValue::Value(Value::Text(_))) => !tag.starts_with("!!"),
+        (Content::Scalar { .. }, NewValue::Text(_) | NewValue::Value(Value::Text(_))) => {
+            !tag.starts_with("!!")
+        }
         _ => false,
     }
 }
@@ -216,8 +287,12 @@ fn spelled(value: &NewValue) -> Text {
         NewValue::Text(text) => text.clone().double_quoted(),
         NewValue::Value(Value::Text(text)) => Text::literal(text).double_quoted(),
         NewValue::Value(Value::List(items)) => {
-            let item = |item: &Value| spelled(&NewValue::Value(item.clone())).fill(&|_| String::new());
-            Text::literal(format!("[{}]", items.iter().map(item).collect::<Vec<_>>().join(", ")))
+            let item =
+                |item: &Value| spelled(&NewValue::Value(item.clone())).fill(&|_| String::new());
+            Text::literal(format!(
+                "[{}]",
+                items.iter().map(item).collect::<Vec<_>>().join(", ")
+            ))
         }
         NewValue::Value(other) => Text::literal(other.to_string()),
     }

@@ -21,15 +21,24 @@ impl ConfigFile {
     pub fn find(&self, dotted: &str) -> Result<KeyPath, PathError> {
         let (mut path, mut id, mut rest) = (KeyPath::new(), self.root, dotted);
         loop {
-            let leads_on =
-                |key: &str| rest.strip_prefix(key).is_some_and(|after| after.is_empty() || after.starts_with('.'));
-            let matching = self.children(id).into_iter().filter(|(key, _)| leads_on(key));
-            let (key, child) = matching.max_by_key(|(key, _)| key.len()).ok_or(PathError::Missing)?;
+            let leads_on = |key: &str| {
+                rest.strip_prefix(key)
+                    .is_some_and(|after| after.is_empty() || after.starts_with('.'))
+            };
+            let matching = self
+                .children(id)
+                .into_iter()
+                .filter(|(key, _)| leads_on(key));
+            let (key, child) = matching
+                .max_by_key(|(key, _)| key.len())
+                .ok_or(PathError::Missing)?;
             let after = rest.get(key.len() + 1..);
             path.push(key);
             match (after, self.content(child)) {
                 (Some(after), _) => (id, rest) = (child, after),
-                (None, Content::Table(entries)) if !entries.is_empty() => return Err(PathError::IsTable),
+                (None, Content::Table(entries)) if !entries.is_empty() => {
+                    return Err(PathError::IsTable);
+                }
                 (None, _) => return Ok(path),
             }
         }
@@ -59,21 +68,43 @@ impl ConfigFile {
         while let Some((path, id)) = open.pop() {
             let item = &self.items[id];
             let (own, children) = match &item.content {
-                Content::Scalar { text, is_plain: true } => (text.clone(), vec![]),
+                Content::Scalar {
+                    text,
+                    is_plain: true,
+                } => (text.clone(), vec![]),
                 Content::Scalar { text, .. } => (format!("{text:?}"), vec![]),
-                Content::Alias(target) => {
-                    (format!("*{}", self.items[*target].anchor.as_deref().unwrap_or_default()), vec![])
-                }
-                Content::List(items) => (if items.is_empty() { "[]" } else { "" }.to_owned(), self.children(id)),
+                Content::Alias(target) => (
+                    format!(
+                        "*{}",
+                        self.items[*target].anchor.as_deref().unwrap_or_default()
+                    ),
+                    vec![],
+                ),
+                Content::List(items) => (
+                    if items.is_empty() { "[]" } else { "" }.to_owned(),
+                    self.children(id),
+                ),
                 Content::Table(entries) => {
-                    let named =
-                        entries.iter().map(|(key, value)| (self.text_of(*key).unwrap_or("?").to_owned(), *value));
-                    (if entries.is_empty() { "{}" } else { "" }.to_owned(), named.collect())
+                    let named = entries
+                        .iter()
+                        .map(|(key, value)| (self.text_of(*key).unwrap_or("?").to_owned(), *value));
+                    (
+                        if entries.is_empty() { "{}" } else { "" }.to_owned(),
+                        named.collect(),
+                    )
                 }
             };
             let anchor = item.anchor.iter().map(|name| format!("&{name} "));
-            let spelled: String = anchor.chain(item.tag.iter().map(|tag| format!("{tag} "))).chain([own]).collect();
-            open.extend(children.iter().rev().map(|(key, child)| (joined(&path, key), *child)));
+            let spelled: String = anchor
+                .chain(item.tag.iter().map(|tag| format!("{tag} ")))
+                .chain([own])
+                .collect();
+            open.extend(
+                children
+                    .iter()
+                    .rev()
+                    .map(|(key, child)| (joined(&path, key), *child)),
+            );
             if children.is_empty() || !spelled.is_empty() {
                 values.insert(path, spelled);
             }
@@ -83,8 +114,16 @@ impl ConfigFile {
 
     pub(super) fn children(&self, id: ItemId) -> Vec<(String, ItemId)> {
         match self.content(id) {
-            Content::List(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), *item)).collect(),
-            _ => self.entries(id).into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
+            Content::List(items) => items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| (index.to_string(), *item))
+                .collect(),
+            _ => self
+                .entries(id)
+                .into_iter()
+                .map(|(key, value)| (key.to_owned(), value))
+                .collect(),
         }
     }
 
@@ -97,5 +136,9 @@ impl ConfigFile {
 }
 
 fn joined(path: &str, key: &str) -> String {
-    if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
+    if path.is_empty() {
+        key.to_owned()
+    } else {
+        format!("{path}.{key}")
+    }
 }

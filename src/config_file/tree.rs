@@ -46,13 +46,22 @@ pub struct SyntaxError {
 
 impl From<Content> for Item {
     fn from(content: Content) -> Self {
-        Self { content, place: None, anchor: None, tag: None }
+        Self {
+            content,
+            place: None,
+            anchor: None,
+            tag: None,
+        }
     }
 }
 
 impl ConfigFile {
     pub(super) fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), items: Vec::new(), root: 0 }
+        Self {
+            text: text.to_owned(),
+            items: Vec::new(),
+            root: 0,
+        }
     }
 
     pub(super) fn add(&mut self, item: impl Into<Item>) -> ItemId {
@@ -82,7 +91,11 @@ impl ConfigFile {
     }
 
     pub fn text_of(&self, id: ItemId) -> Option<&str> {
-        if let Content::Scalar { text, .. } = self.content(id) { Some(text) } else { None }
+        if let Content::Scalar { text, .. } = self.content(id) {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub(super) fn is_merge_key(&self, id: ItemId) -> bool {
@@ -90,8 +103,15 @@ impl ConfigFile {
     }
 
     /// The entries that a table has itself, and not through a merge.
-    pub(super) fn own_entries(&self, table: ItemId) -> impl DoubleEndedIterator<Item = (&str, ItemId)> {
-        let entries = if let Content::Table(entries) = self.content(table) { &entries[..] } else { &[] };
+    pub(super) fn own_entries(
+        &self,
+        table: ItemId,
+    ) -> impl DoubleEndedIterator<Item = (&str, ItemId)> {
+        let entries = if let Content::Table(entries) = self.content(table) {
+            &entries[..]
+        } else {
+            &[]
+        };
         entries
             .iter()
             .filter(|(key, _)| !self.is_merge_key(*key))
@@ -100,13 +120,21 @@ impl ConfigFile {
 
     /// The values of a table's `<<` keys.
     pub(super) fn merges(&self, table: ItemId) -> impl DoubleEndedIterator<Item = ItemId> {
-        let entries = if let Content::Table(entries) = self.content(table) { &entries[..] } else { &[] };
-        entries.iter().filter(|(key, _)| self.is_merge_key(*key)).map(|(_, value)| *value)
+        let entries = if let Content::Table(entries) = self.content(table) {
+            &entries[..]
+        } else {
+            &[]
+        };
+        entries
+            .iter()
+            .filter(|(key, _)| self.is_merge_key(*key))
+            .map(|(_, value)| *value)
     }
 
     /// A table's entries with those that it merges in, by PyYAML's rules: its own win, then the first of a merged list.
     pub fn entries(&self, table: ItemId) -> indexmap::IndexMap<&str, ItemId> {
-        let (mut entries, mut seen, mut open) = (indexmap::IndexMap::new(), HashSet::new(), vec![table]);
+        let (mut entries, mut seen, mut open) =
+            (indexmap::IndexMap::new(), HashSet::new(), vec![table]);
         while let Some(source) = open.pop() {
             if !seen.insert(self.resolved(source)) {
                 continue;
@@ -115,7 +143,10 @@ impl ConfigFile {
                 open.extend(sources.iter().rev().filter(|_| source != table));
             }
             // Of two entries with one key, the later counts.
-            for (key, value) in self.own_entries(source).collect::<indexmap::IndexMap<_, _>>() {
+            for (key, value) in self
+                .own_entries(source)
+                .collect::<indexmap::IndexMap<_, _>>()
+            {
                 entries.entry(key).or_insert(value);
             }
             open.extend(self.merges(source));

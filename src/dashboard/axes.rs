@@ -33,44 +33,92 @@ pub struct ParameterAxis {
 }
 
 pub fn of(study: &Study) -> Vec<ParameterAxis> {
-    view::varying_names(study).into_iter().map(|name| axis(study, name)).collect()
+    view::varying_names(study)
+        .into_iter()
+        .map(|name| axis(study, name))
+        .collect()
 }
 
 /// What can have a panel, or a table's column, for each value: a short choice, or whatever was tried with several words.
 /// The words count even if there are many, or an edit removed them, since they may name problems.
 pub fn facet_names(study: &Study) -> Vec<&str> {
-    view::varying_names(study).into_iter().filter(|name| is_facet(study, name)).collect()
+    view::varying_names(study)
+        .into_iter()
+        .filter(|name| is_facet(study, name))
+        .collect()
 }
 
 fn is_facet(study: &Study, name: &str) -> bool {
-    let is_short = study.spec.space.parameter(name).is_some_and(|parameter| listed(&parameter.domain).len() > 1);
-    let tried = study.trials.iter().filter_map(|trial| trial.params.get(name));
-    let words = tried.filter(|value| matches!(value, Value::Text(_))).map(Value::identity);
-    name != SEED && !is_derived(study, name) && (is_short || words.collect::<IndexSet<_>>().len() > 1)
+    let is_short = study
+        .spec
+        .space
+        .parameter(name)
+        .is_some_and(|parameter| listed(&parameter.domain).len() > 1);
+    let tried = study
+        .trials
+        .iter()
+        .filter_map(|trial| trial.params.get(name));
+    let words = tried
+        .filter(|value| matches!(value, Value::Text(_)))
+        .map(Value::identity);
+    name != SEED
+        && !is_derived(study, name)
+        && (is_short || words.collect::<IndexSet<_>>().len() > 1)
 }
 
 pub fn is_derived(study: &Study, name: &str) -> bool {
-    study.spec.space.parameter(name).is_some_and(|parameter| parameter.domain.expression().is_some())
+    study
+        .spec
+        .space
+        .parameter(name)
+        .is_some_and(|parameter| parameter.domain.expression().is_some())
 }
 
 /// The values of a short choice.
 fn listed(domain: &Domain) -> Vec<Value> {
     let is_choice = matches!(domain.without_null(), Domain::Choice(_) | Domain::Sets(_));
-    let count = domain.count().filter(|count| is_choice && *count <= MOST_LEVELS).unwrap_or(0);
+    let count = domain
+        .count()
+        .filter(|count| is_choice && *count <= MOST_LEVELS)
+        .unwrap_or(0);
     (0..count).map(|index| domain.nth(index)).collect()
 }
 
 fn axis(study: &Study, name: &str) -> ParameterAxis {
-    let domain = study.spec.space.parameter(name).map(|parameter| &parameter.domain);
-    let given: Vec<Option<&Value>> = study.trials.iter().map(|trial| trial.params.get(name)).collect();
-    let values: Vec<Option<f64>> = given.iter().map(|value| value.and_then(Value::as_f64)).collect();
-    let are_numbers = given.iter().flatten().all(|value| value.as_f64().is_some() || **value == Value::Null);
+    let domain = study
+        .spec
+        .space
+        .parameter(name)
+        .map(|parameter| &parameter.domain);
+    let given: Vec<Option<&Value>> = study
+        .trials
+        .iter()
+        .map(|trial| trial.params.get(name))
+        .collect();
+    let values: Vec<Option<f64>> = given
+        .iter()
+        .map(|value| value.and_then(Value::as_f64))
+        .collect();
+    let are_numbers = given
+        .iter()
+        .flatten()
+        .all(|value| value.as_f64().is_some() || **value == Value::Null);
     let numbers = || values.iter().flatten().copied();
-    let (low, high) = (numbers().fold(f64::MAX, f64::min), numbers().fold(f64::MIN, f64::max));
+    let (low, high) = (
+        numbers().fold(f64::MAX, f64::min),
+        numbers().fold(f64::MIN, f64::max),
+    );
     let (range, is_log) = match domain.map(Domain::without_null) {
         Some(Domain::Derived(_)) if are_numbers => (None, high > WIDEST_LINEAR * low),
         Some(range) if are_numbers && range.is_ordered() && !matches!(range, Domain::Choice(_)) => {
-            (range.decode(0.0).as_f64().zip(range.decode(1.0).as_f64()).map(Into::into), range.is_log())
+            (
+                range
+                    .decode(0.0)
+                    .as_f64()
+                    .zip(range.decode(1.0).as_f64())
+                    .map(Into::into),
+                range.is_log(),
+            )
         }
         _ => return choice(study, name, domain, &given),
     };
@@ -81,20 +129,39 @@ fn axis(study: &Study, name: &str) -> ParameterAxis {
         log: is_log && low > 0.0,
         range,
         labels: None,
-        nulls: (0..given.len()).filter(|trial| given[*trial] == Some(&Value::Null)).collect(),
+        nulls: (0..given.len())
+            .filter(|trial| given[*trial] == Some(&Value::Null))
+            .collect(),
         values,
     }
 }
 
 /// Numbers ascend. Anything else keeps the file's order, and values that an edit removed come last.
-fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&Value>]) -> ParameterAxis {
+fn choice(
+    study: &Study,
+    name: &str,
+    domain: Option<&Domain>,
+    given: &[Option<&Value>],
+) -> ParameterAxis {
     // Values that no trial has yet get their places too, so that the axis stays as it is while a study runs.
     let listed = domain.map(listed).unwrap_or_default();
     let values = listed.iter().chain(given.iter().flatten().copied());
     let mut met: IndexMap<String, &Value> = values.map(|value| (value.identity(), value)).collect();
-    let are_numbers = met.values().all(|value| value.as_f64().is_some() || **value == Value::Null);
-    let place = |value: &Value| if are_numbers { value.as_f64() } else { domain?.encode(value) };
-    met.sort_by(|_, a, _, b| place(a).unwrap_or(f64::MAX).total_cmp(&place(b).unwrap_or(f64::MAX)));
+    let are_numbers = met
+        .values()
+        .all(|value| value.as_f64().is_some() || **value == Value::Null);
+    let place = |value: &Value| {
+        if are_numbers {
+            value.as_f64()
+        } else {
+            domain?.encode(value)
+        }
+    };
+    met.sort_by(|_, a, _, b| {
+        place(a)
+            .unwrap_or(f64::MAX)
+            .total_cmp(&place(b).unwrap_or(f64::MAX))
+    });
     ParameterAxis {
         name: text::printable(name),
         is_facet: is_facet(study, name),
@@ -102,7 +169,14 @@ fn choice(study: &Study, name: &str, domain: Option<&Domain>, given: &[Option<&V
         log: false,
         range: None,
         nulls: Vec::new(),
-        labels: Some(met.values().map(|value| text::value(study, name, value)).collect()),
-        values: given.iter().map(|value| Some(met.get_index_of(&(*value)?.identity())? as f64)).collect(),
+        labels: Some(
+            met.values()
+                .map(|value| text::value(study, name, value))
+                .collect(),
+        ),
+        values: given
+            .iter()
+            .map(|value| Some(met.get_index_of(&(*value)?.identity())? as f64))
+            .collect(),
     }
 }

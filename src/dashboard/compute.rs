@@ -10,25 +10,39 @@ use crate::study::{Attempt, Ending, Millis, Purpose, Run, State, Study};
 use crate::view::{self, Sample, seconds, text};
 
 pub fn end(study: &Study, attempt: &Attempt) -> Millis {
-    attempt.ended.as_ref().map_or(study.now, |(at, _)| *at).max(attempt.started)
+    attempt
+        .ended
+        .as_ref()
+        .map_or(study.now, |(at, _)| *at)
+        .max(attempt.started)
 }
 
 pub fn outcome(attempt: &Attempt) -> &'static str {
-    attempt.ended.as_ref().map_or("running", |(_, ending)| match ending {
-        Ending::Completed => "completed",
-        Ending::Pruned => "pruned",
-        Ending::Interrupted(_) => "interrupted",
-        Ending::Failed(_) => "failed",
-    })
+    attempt
+        .ended
+        .as_ref()
+        .map_or("running", |(_, ending)| match ending {
+            Ending::Completed => "completed",
+            Ending::Pruned => "pruned",
+            Ending::Interrupted(_) => "interrupted",
+            Ending::Failed(_) => "failed",
+        })
 }
 
 fn attempts(study: &Study) -> impl Iterator<Item = (&Run, &Attempt)> {
-    study.runs.iter().flat_map(|run| run.attempts.iter().map(move |attempt| (run, attempt)))
+    study
+        .runs
+        .iter()
+        .flat_map(|run| run.attempts.iter().map(move |attempt| (run, attempt)))
 }
 
 /// The time that all slots together have been held, in seconds.
 pub fn spent(study: &Study) -> f64 {
-    study.runs.iter().map(|run| seconds(view::running_time(study, run))).sum()
+    study
+        .runs
+        .iter()
+        .map(|run| seconds(view::running_time(study, run)))
+        .sum()
 }
 
 /// `[compute, trial]` for each trial that can be the best: what the study had spent when that trial completed.
@@ -37,8 +51,15 @@ pub fn completions(study: &Study) -> Vec<(f64, u32)> {
     let mut moments: Vec<(Millis, i32, Option<u32>)> = attempts(study)
         .flat_map(|(_, attempt)| [(attempt.started, 1, None), (end(study, attempt), -1, None)])
         .collect();
-    for trial in study.trials.iter().filter(|trial| study.eligible_score(trial).is_some()) {
-        let ends = study.own_runs(trial).filter_map(|run| run.attempts.last()).map(|attempt| end(study, attempt));
+    for trial in study
+        .trials
+        .iter()
+        .filter(|trial| study.eligible_score(trial).is_some())
+    {
+        let ends = study
+            .own_runs(trial)
+            .filter_map(|run| run.attempts.last())
+            .map(|attempt| end(study, attempt));
         moments.extend(ends.max().map(|at| (at, 0, Some(trial.id.0))));
     }
     moments.sort_unstable();
@@ -66,28 +87,60 @@ pub struct PruningSaving {
 pub fn saving(study: &Study) -> Option<PruningSaving> {
     let usual = study.ladder.as_ref()?;
     let max_step = |run: &Run| study.ladder_of(run).unwrap_or(usual).max_step;
-    let ended = |state| study.runs.iter().filter(move |run| run.purpose == Purpose::Search && run.state == state);
-    let taken = |run: &Run| run.progress.map_or(0.0, |progress| progress.step.min(max_step(run)).as_f64());
+    let ended = |state| {
+        study
+            .runs
+            .iter()
+            .filter(move |run| run.purpose == Purpose::Search && run.state == state)
+    };
+    let taken = |run: &Run| {
+        run.progress
+            .map_or(0.0, |progress| progress.step.min(max_step(run)).as_f64())
+    };
     let time = |run: &Run| seconds(view::running_time(study, run));
-    let steps = ended(State::Pruned).fold(0.0, |sum, run| sum + (max_step(run).as_f64() - taken(run)));
-    let used: f64 = [State::Pruned, State::Completed, State::Failed].into_iter().flat_map(ended).map(taken).sum();
+    let steps =
+        ended(State::Pruned).fold(0.0, |sum, run| sum + (max_step(run).as_f64() - taken(run)));
+    let used: f64 = [State::Pruned, State::Completed, State::Failed]
+        .into_iter()
+        .flat_map(ended)
+        .map(taken)
+        .sum();
     let full = Sample::of(ended(State::Completed).map(time));
-    let seconds = full.map(|full| ended(State::Pruned).map(|run| full.mean - time(run)).sum::<f64>().max(0.0));
-    (steps + used > 0.0).then(|| PruningSaving { steps, share: steps / (steps + used), seconds })
+    let seconds = full.map(|full| {
+        ended(State::Pruned)
+            .map(|run| full.mean - time(run))
+            .sum::<f64>()
+            .max(0.0)
+    });
+    (steps + used > 0.0).then(|| PruningSaving {
+        steps,
+        share: steps / (steps + used),
+        seconds,
+    })
 }
 
 /// A lane per slot, and `[lane, start, end, trial, outcome]` per attempt.
 pub fn timeline(study: &Study) -> Value {
-    let mut lanes: BTreeMap<(&str, u32), usize> =
-        attempts(study).map(|(_, attempt)| ((attempt.host.as_str(), attempt.place.slot), 0)).collect();
-    lanes.values_mut().enumerate().for_each(|(index, lane)| *lane = index);
+    let mut lanes: BTreeMap<(&str, u32), usize> = attempts(study)
+        .map(|(_, attempt)| ((attempt.host.as_str(), attempt.place.slot), 0))
+        .collect();
+    lanes
+        .values_mut()
+        .enumerate()
+        .for_each(|(index, lane)| *lane = index);
     let bar = |(run, attempt): (&Run, &Attempt)| {
         let outcome = match outcome(attempt) {
             "completed" if run.purpose == Purpose::Confirm => "confirmation",
             other => other,
         };
         let lane = lanes[&(attempt.host.as_str(), attempt.place.slot)];
-        json!([lane, seconds(attempt.started), seconds(end(study, attempt)), run.trial, outcome])
+        json!([
+            lane,
+            seconds(attempt.started),
+            seconds(end(study, attempt)),
+            run.trial,
+            outcome
+        ])
     };
     json!({
         "lanes": lanes.keys().map(|(host, slot)| format!("{} {slot}", text::printable(host))).collect::<Vec<_>>(),

@@ -48,11 +48,21 @@ struct CacheKey {
 impl CachedRun {
     fn new(key: CacheKey, reports: &[Report]) -> Self {
         let mut last_metrics: IndexMap<&String, Reward> = IndexMap::new();
-        last_metrics.extend(reports.iter().filter_map(|report| report.2.as_deref()).flatten().map(|(n, v)| (n, *v)));
+        last_metrics.extend(
+            reports
+                .iter()
+                .filter_map(|report| report.2.as_deref())
+                .flatten()
+                .map(|(n, v)| (n, *v)),
+        );
         Self {
             reward: ThinnedCurve::of_reward(reports, key.points),
             latest: reports.last().map(|report| (report.0, report.1)),
-            last_metrics: last_metrics.into_iter().take(MOST_METRICS).map(|(n, v)| (n.clone(), v)).collect(),
+            last_metrics: last_metrics
+                .into_iter()
+                .take(MOST_METRICS)
+                .map(|(n, v)| (n.clone(), v))
+                .collect(),
             metrics: HashMap::new(),
             key,
         }
@@ -67,7 +77,12 @@ impl CurveCache {
         self.cached.resize_with(study.runs.len(), Default::default);
         for (run, cached) in study.runs.iter().zip(&mut self.cached) {
             let live_bytes = run.live_attempt().map(|_| bytes(dir, run.id));
-            let key = CacheKey { points, attempts: run.attempts.len(), progress: run.progress, live_bytes };
+            let key = CacheKey {
+                points,
+                attempts: run.attempts.len(),
+                progress: run.progress,
+                live_bytes,
+            };
             if cached.key != key {
                 *cached = CachedRun::new(key, &journal::curves::read(dir, run.id)?);
             }
@@ -80,18 +95,36 @@ impl CurveCache {
     }
 
     pub fn metric_names(&self) -> Vec<&str> {
-        let names: IndexSet<&String> = self.cached.iter().flat_map(|run| run.last_metrics.keys()).collect();
-        names.into_iter().take(MOST_METRICS).map(String::as_str).collect()
+        let names: IndexSet<&String> = self
+            .cached
+            .iter()
+            .flat_map(|run| run.last_metrics.keys())
+            .collect();
+        names
+            .into_iter()
+            .take(MOST_METRICS)
+            .map(String::as_str)
+            .collect()
     }
 
     /// The curve of an extra metric, by the name that the page shows. It is `None` if the run never reported that.
-    pub fn metric(&mut self, dir: &Path, run: RunId, shown: &str) -> Result<Option<&ThinnedCurve>, JournalError> {
+    pub fn metric(
+        &mut self,
+        dir: &Path,
+        run: RunId,
+        shown: &str,
+    ) -> Result<Option<&ThinnedCurve>, JournalError> {
         let cached = &mut self.cached[run.0 as usize];
-        let Some(name) = cached.last_metrics.keys().find(|name| text::printable(name) == shown) else {
+        let Some(name) = cached
+            .last_metrics
+            .keys()
+            .find(|name| text::printable(name) == shown)
+        else {
             return Ok(None);
         };
         if !cached.metrics.contains_key(name) {
-            let curve = ThinnedCurve::of_metric(&journal::curves::read(dir, run)?, name, cached.key.points);
+            let curve =
+                ThinnedCurve::of_metric(&journal::curves::read(dir, run)?, name, cached.key.points);
             cached.metrics.insert(name.clone(), curve);
         }
         Ok(cached.metrics.get(name))
@@ -111,5 +144,7 @@ pub fn drawn_run(study: &Study, run: &Run, curve: Option<&ThinnedCurve>) -> Valu
 }
 
 pub fn bytes(dir: &Path, run: RunId) -> u64 {
-    journal::curves::path(dir, run).metadata().map_or(0, |file| file.len())
+    journal::curves::path(dir, run)
+        .metadata()
+        .map_or(0, |file| file.len())
 }

@@ -19,7 +19,13 @@ pub struct RunCurves {
 }
 
 /// `curves` holds those of each of the trial's runs, in their order. `is_long` asks for the longer part of each log.
-pub fn of(stored: StoredStudy, specs: &SpecHistory, trial: &Trial, curves: &[RunCurves], is_long: bool) -> Value {
+pub fn of(
+    stored: StoredStudy,
+    specs: &SpecHistory,
+    trial: &Trial,
+    curves: &[RunCurves],
+    is_long: bool,
+) -> Value {
     let study = stored.study;
     let run = |(run, RunCurves { reward, metrics }): (&Run, &RunCurves)| {
         let secrets = specs.secrets(study, run);
@@ -27,21 +33,44 @@ pub fn of(stored: StoredStudy, specs: &SpecHistory, trial: &Trial, curves: &[Run
         let mut detail = curves::drawn_run(study, run, Some(reward));
         let further = [
             ("metrics", json!(metrics)),
-            ("edits", study.edits_since(run).iter().map(|edit| secrets.hide(&text::printable(edit))).collect()),
+            (
+                "edits",
+                study
+                    .edits_since(run)
+                    .iter()
+                    .map(|edit| secrets.hide(&text::printable(edit)))
+                    .collect(),
+            ),
             ("score", json!(run.score())),
             ("verdicts", run.verdicts.iter().map(verdict).collect()),
             ("rung_rule", json!(metric::rung_rule(study, run))),
-            ("attempts", run.attempts.iter().map(|one| attempt(study, one, &secrets)).collect()),
-            ("command", json!(Pasteable::new(study, stored.dir, run).without_env().line())),
+            (
+                "attempts",
+                run.attempts
+                    .iter()
+                    .map(|one| attempt(study, one, &secrets))
+                    .collect(),
+            ),
+            (
+                "command",
+                json!(Pasteable::new(study, stored.dir, run).without_env().line()),
+            ),
             ("log", json!(lines)),
             ("error_at", json!(error_at)),
-            ("log_path", json!(format!("{}/{}", run.folder(), run_folder::LOG))),
+            (
+                "log_path",
+                json!(format!("{}/{}", run.folder(), run_folder::LOG)),
+            ),
         ];
-        further.into_iter().for_each(|(name, value)| detail[name] = value);
+        further
+            .into_iter()
+            .for_each(|(name, value)| detail[name] = value);
         detail
     };
     let given = view::trial_params(stored, trial);
-    let params = given.iter().map(|(name, value)| [text::printable(name), text::printable(&value.to_string())]);
+    let params = given
+        .iter()
+        .map(|(name, value)| [text::printable(name), text::printable(&value.to_string())]);
     json!({
         "id": trial.id,
         "dropped": trial.dropped.as_deref().map(text::printable),
@@ -51,7 +80,10 @@ pub fn of(stored: StoredStudy, specs: &SpecHistory, trial: &Trial, curves: &[Run
 }
 
 fn verdict(verdict: &Verdict) -> Value {
-    let spared = verdict.spared.map(|spared| format!("; {}", text::spared(spared))).unwrap_or_default();
+    let spared = verdict
+        .spared
+        .map(|spared| format!("; {}", text::spared(spared)))
+        .unwrap_or_default();
     json!({
         "text": text::verdict(verdict) + &spared,
         "rung": verdict.rung,

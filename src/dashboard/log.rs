@@ -28,10 +28,26 @@ pub struct LogLimits {
 }
 
 impl LogLimits {
-    const LONG: Self = Self { bytes: 60_000, lines: 60, line_length: 500 };
-    const SHORT: Self = Self { bytes: 2000, lines: 5, line_length: 200 };
-    pub(super) const LONG_ERROR: Self = Self { bytes: 1 << 20, lines: 400, line_length: 20_000 };
-    const SHORT_ERROR: Self = Self { bytes: 16_000, lines: 10, line_length: 200 };
+    const LONG: Self = Self {
+        bytes: 60_000,
+        lines: 60,
+        line_length: 500,
+    };
+    const SHORT: Self = Self {
+        bytes: 2000,
+        lines: 5,
+        line_length: 200,
+    };
+    pub(super) const LONG_ERROR: Self = Self {
+        bytes: 1 << 20,
+        lines: 400,
+        line_length: 20_000,
+    };
+    const SHORT_ERROR: Self = Self {
+        bytes: 16_000,
+        lines: 10,
+        line_length: 200,
+    };
 }
 
 pub struct LogExcerpt {
@@ -49,20 +65,31 @@ impl LogExcerpt {
             (None, true) => LogLimits::LONG,
             (None, false) => LogLimits::SHORT,
         };
-        let end = end_of(&stored.log(run), limits.bytes).or_else(|| Some(failure?.tail.clone())).unwrap_or_default();
+        let end = end_of(&stored.log(run), limits.bytes)
+            .or_else(|| Some(failure?.tail.clone()))
+            .unwrap_or_default();
         let mut excerpt = match failure {
             Some(_) => Self::of_error(&end, limits),
-            None => Self { lines: text::last_lines(&end, limits.lines), error_at: None },
+            None => Self {
+                lines: text::last_lines(&end, limits.lines),
+                error_at: None,
+            },
         };
         // Hiding comes first, or a cut could leave half a value that no longer matches.
-        excerpt.lines.iter_mut().for_each(|line| *line = shortened(secrets.hide(line), limits.line_length));
+        excerpt
+            .lines
+            .iter_mut()
+            .for_each(|line| *line = shortened(secrets.hide(line), limits.line_length));
         excerpt
     }
 
     /// An error with too many lines loses its middle.
     pub(super) fn of_error(output: &str, limits: LogLimits) -> Self {
         let mut lines = text::last_lines(output, SEARCHED_LINES);
-        let start = lines.iter().position(|line| ERROR_START.is_match(line)).unwrap_or(lines.len().saturating_sub(1));
+        let start = lines
+            .iter()
+            .position(|line| ERROR_START.is_match(line))
+            .unwrap_or(lines.len().saturating_sub(1));
         let first = start.min(lines.len().saturating_sub(limits.lines));
         lines.drain(..first);
         if lines.len() > limits.lines + 1 {
@@ -70,14 +97,22 @@ impl LogExcerpt {
             let gap = format!("… {} left out …", text::count(middle.len(), "line"));
             lines.splice(middle, [gap]);
         }
-        Self { error_at: (!lines.is_empty()).then_some(start - first), lines }
+        Self {
+            error_at: (!lines.is_empty()).then_some(start - first),
+            lines,
+        }
     }
 }
 
 /// A line that is too long keeps its start and its end.
 pub(super) fn shortened(line: String, most: usize) -> String {
     let head = line.char_indices().nth(most - most / 4).map(|(at, _)| at);
-    let tail = line.char_indices().rev().take(most / 4).last().map(|(at, _)| at);
+    let tail = line
+        .char_indices()
+        .rev()
+        .take(most / 4)
+        .last()
+        .map(|(at, _)| at);
     match head.zip(tail) {
         Some((head, tail)) if head < tail => format!("{} … {}", &line[..head], &line[tail..]),
         _ => line,
@@ -87,8 +122,13 @@ pub(super) fn shortened(line: String, most: usize) -> String {
 /// At most `most` bytes from the end of a file. They begin at the start of a line, unless one line fills them all.
 fn end_of(path: &Path, most: usize) -> Option<String> {
     let length = path.metadata().ok().filter(|found| found.is_file())?.len();
-    let (start, mut bytes) = (length.saturating_sub(most as u64), vec![0; length.min(most as u64) as usize]);
-    File::open(path).and_then(|file| file.read_exact_at(&mut bytes, start)).ok()?;
+    let (start, mut bytes) = (
+        length.saturating_sub(most as u64),
+        vec![0; length.min(most as u64) as usize],
+    );
+    File::open(path)
+        .and_then(|file| file.read_exact_at(&mut bytes, start))
+        .ok()?;
     let first_break = memchr::memchr2(b'\n', b'\r', bytes.trim_ascii_end()).filter(|_| start > 0);
     Some(String::from_utf8_lossy(&bytes[first_break.unwrap_or(0)..]).into_owned())
 }

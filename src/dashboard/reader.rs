@@ -70,20 +70,34 @@ impl PageReader {
     pub(super) fn refresh(&mut self) -> anyhow::Result<u64> {
         let live = view::live_attempts(&self.study);
         let owner = journal::owner(&self.dir);
-        let journal = journal::path(&self.dir).metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        let journal = journal::path(&self.dir)
+            .metadata()
+            .ok()
+            .map(|file| (file.len(), file.modified().ok()));
         // The study's clock goes on between events.
-        let quiet = owner.as_ref().and_then(|_| journal?.1?.elapsed().ok()).unwrap_or_default();
+        let quiet = owner
+            .as_ref()
+            .and_then(|_| journal?.1?.elapsed().ok())
+            .unwrap_or_default();
         let markers = ChangeMarkers {
             owner,
             journal,
-            live_curves: live.iter().map(|(run, _)| curves::bytes(&self.dir, run.id)).collect(),
+            live_curves: live
+                .iter()
+                .map(|(run, _)| curves::bytes(&self.dir, run.id))
+                .collect(),
             quiet_periods: quiet.as_secs() / CLOCK_SECONDS,
         };
         if self.seen.as_ref() != Some(&markers) {
             let mut study = self.follower.study()?;
             study.now = study.now.saturating_add(millis(quiet));
             // An edit that was undone again leaves the same text, but it takes a restart and so a new owner.
-            if self.seen.as_ref().is_some_and(|seen| seen.owner != markers.owner) || study.source != self.study.source {
+            if self
+                .seen
+                .as_ref()
+                .is_some_and(|seen| seen.owner != markers.owner)
+                || study.source != self.study.source
+            {
                 (self.specs, self.tables) = (specs(&self.dir)?, TableCache::default());
             }
             (self.study, self.seen) = (study, None);
@@ -102,7 +116,11 @@ impl PageReader {
     }
 
     fn stored(&self) -> StoredStudy<'_> {
-        StoredStudy { study: &self.study, dir: &self.dir, argument: &self.argument }
+        StoredStudy {
+            study: &self.study,
+            dir: &self.dir,
+            argument: &self.argument,
+        }
     }
 
     /// The study as of the last refresh, which must have succeeded.
@@ -114,26 +132,48 @@ impl PageReader {
     /// `None` if there is no such trial.
     pub(super) fn detail(&mut self, trial: usize) -> anyhow::Result<Option<Value>> {
         self.read_once()?;
-        self.study.trials.get(trial).map(|trial| self.full_detail(trial, true)).transpose()
+        self.study
+            .trials
+            .get(trial)
+            .map(|trial| self.full_detail(trial, true))
+            .transpose()
     }
 
     fn full_detail(&self, trial: &Trial, has_metrics: bool) -> anyhow::Result<Value> {
         let read = |run: RunId| {
             let reports = journal::curves::read(&self.dir, run)?;
-            let names = self.curves.of(run).last_metrics.keys().filter(|_| has_metrics);
-            let metric =
-                |name: &String| (text::printable(name), ThinnedCurve::of_metric(&reports, name, METRIC_POINTS));
+            let names = self
+                .curves
+                .of(run)
+                .last_metrics
+                .keys()
+                .filter(|_| has_metrics);
+            let metric = |name: &String| {
+                (
+                    text::printable(name),
+                    ThinnedCurve::of_metric(&reports, name, METRIC_POINTS),
+                )
+            };
             Ok(RunCurves {
                 reward: ThinnedCurve::of_reward(&reports, MOST_POINTS),
                 metrics: names.map(metric).collect(),
             })
         };
-        let curves = trial.runs.iter().copied().map(read).collect::<anyhow::Result<Vec<_>>>()?;
+        let curves = trial
+            .runs
+            .iter()
+            .copied()
+            .map(read)
+            .collect::<anyhow::Result<Vec<_>>>()?;
         Ok(detail::of(self.stored(), &self.specs, trial, &curves, true))
     }
 
     /// The runs of each of these trials that exists, by its number, with their curves of the reward or of `metric`.
-    pub(super) fn curves(&mut self, trials: &BTreeSet<usize>, metric: Option<&str>) -> anyhow::Result<Value> {
+    pub(super) fn curves(
+        &mut self,
+        trials: &BTreeSet<usize>,
+        metric: Option<&str>,
+    ) -> anyhow::Result<Value> {
         self.read_once()?;
         let mut by_trial = Map::new();
         for trial in trials.iter().filter_map(|id| self.study.trials.get(*id)) {
@@ -144,39 +184,75 @@ impl PageReader {
                 };
                 Ok(curves::drawn_run(&self.study, self.study.run(*id), curve))
             };
-            by_trial.insert(trial.id.to_string(), trial.runs.iter().map(drawn).collect::<anyhow::Result<_>>()?);
+            by_trial.insert(
+                trial.id.to_string(),
+                trial
+                    .runs
+                    .iter()
+                    .map(drawn)
+                    .collect::<anyhow::Result<_>>()?,
+            );
         }
         Ok(by_trial.into())
     }
 
     /// `None` if this parameter gives no table.
     pub(super) fn table(&mut self, columns: &str) -> Option<Value> {
-        self.tables.of(StoredStudy { study: &self.study, dir: &self.dir, argument: &self.argument }, columns)
+        self.tables.of(
+            StoredStudy {
+                study: &self.study,
+                dir: &self.dir,
+                argument: &self.argument,
+            },
+            columns,
+        )
     }
 
     /// The page with all its data in it.
     pub fn into_file(mut self) -> anyhow::Result<String> {
         self.refresh()?;
         let entries = snapshot::entries(&self.study);
-        let failed = entries.iter().filter(|entry| entry.failed > 0).take(TRIALS_IN_FULL);
-        let in_full: BTreeSet<_> =
-            entries.iter().take(TRIALS_IN_FULL).chain(failed).map(|entry| entry.trial.id).collect();
-        let with_metrics = series::of(&self.study, &entries).map_or_else(|| in_full.clone(), whole_series);
+        let failed = entries
+            .iter()
+            .filter(|entry| entry.failed > 0)
+            .take(TRIALS_IN_FULL);
+        let in_full: BTreeSet<_> = entries
+            .iter()
+            .take(TRIALS_IN_FULL)
+            .chain(failed)
+            .map(|entry| entry.trial.id)
+            .collect();
+        let with_metrics =
+            series::of(&self.study, &entries).map_or_else(|| in_full.clone(), whole_series);
         let mut details = String::new();
         for trial in &self.study.trials {
             let detail = if in_full.contains(&trial.id) || with_metrics.contains(&trial.id) {
                 self.full_detail(trial, with_metrics.contains(&trial.id))?
             } else {
-                let cached =
-                    |run: &RunId| RunCurves { reward: self.curves.of(*run).reward.clone(), metrics: [].into() };
-                detail::of(self.stored(), &self.specs, trial, &trial.runs.iter().map(cached).collect::<Vec<_>>(), false)
+                let cached = |run: &RunId| RunCurves {
+                    reward: self.curves.of(*run).reward.clone(),
+                    metrics: [].into(),
+                };
+                detail::of(
+                    self.stored(),
+                    &self.specs,
+                    trial,
+                    &trial.runs.iter().map(cached).collect::<Vec<_>>(),
+                    false,
+                )
             };
             details += &serde_json::to_string(&detail)?;
             details.push('\n');
         }
         let mut snapshot = self.snapshot();
-        let names: Vec<String> = table::column_names(&self.study).into_iter().map(text::printable).collect();
-        snapshot["tables"] = names.into_iter().map(|name| json!([name, self.table(&name)])).collect();
+        let names: Vec<String> = table::column_names(&self.study)
+            .into_iter()
+            .map(text::printable)
+            .collect();
+        snapshot["tables"] = names
+            .into_iter()
+            .map(|name| json!([name, self.table(&name)]))
+            .collect();
         snapshot["saved"] = json!(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         Ok(page::file(&serde_json::to_string(&snapshot)?, &details))
     }

@@ -22,7 +22,10 @@ impl SpecHistory {
         for line in BufReader::new(std::fs::File::open(journal::path(dir))?).split(b'\n') {
             let line = line?;
             let is_likely = memchr::memmem::find(&line, b"\"configured\"").is_some();
-            if is_likely && let Ok(Record(_, Event::Configured { source, .. })) = serde_json::from_slice(&line) {
+            if is_likely
+                && let Ok(Record(_, Event::Configured { source, .. })) =
+                    serde_json::from_slice(&line)
+            {
                 specs.extend(Spec::parse(&source));
             }
         }
@@ -42,10 +45,21 @@ impl SpecHistory {
             params,
         };
         let mut values = Vec::new();
-        for (name, value) in self.0.iter().chain([&*study.spec]).flat_map(|spec| spec.launch(facts).env) {
+        for (name, value) in self
+            .0
+            .iter()
+            .chain([&*study.spec])
+            .flat_map(|spec| spec.launch(facts).env)
+        {
             for piece in value.0 {
-                let Piece::Literal(literal) = piece else { continue };
-                values.extend(literal.lines().map(|line| (name.clone(), text::printable(line.trim()))));
+                let Piece::Literal(literal) = piece else {
+                    continue;
+                };
+                values.extend(
+                    literal
+                        .lines()
+                        .map(|line| (name.clone(), text::printable(line.trim()))),
+                );
             }
         }
         Secrets::new(values)
@@ -67,19 +81,32 @@ impl Secrets {
     pub fn hide(&self, line: &str) -> String {
         // No printable text holds this stand-in, so one value's mask cannot be taken for another value.
         const STAND_IN: &str = "\0";
-        let hide_one = |line: String, (name, value): &(String, String)| match line.split_once(name.as_str()) {
-            _ if value.len() >= SHORTEST_ANYWHERE => line.replace(value, STAND_IN),
-            Some((before, after)) => format!("{before}{name}{}", after.replacen(value, STAND_IN, 1)),
-            None => line,
-        };
-        self.hide_cut_value(self.0.iter().fold(line.to_owned(), hide_one)).replace(STAND_IN, MASK)
+        let hide_one =
+            |line: String, (name, value): &(String, String)| match line.split_once(name.as_str()) {
+                _ if value.len() >= SHORTEST_ANYWHERE => line.replace(value, STAND_IN),
+                Some((before, after)) => {
+                    format!("{before}{name}{}", after.replacen(value, STAND_IN, 1))
+                }
+                None => line,
+            };
+        self.hide_cut_value(self.0.iter().fold(line.to_owned(), hide_one))
+            .replace(STAND_IN, MASK)
     }
 
     /// The journal has a failure's last lines cut to a length, which may leave the start of a value before the `…`.
     fn hide_cut_value(&self, line: String) -> String {
-        let Some(cut) = line.strip_suffix('…') else { return line };
-        let starts = self.0.iter().flat_map(|(_, value)| value.char_indices().map(|(length, _)| &value[..length]));
-        let rests = starts.filter(|start| start.len() >= SHORTEST_ANYWHERE).filter_map(|start| cut.strip_suffix(start));
-        rests.min_by_key(|rest| rest.len()).map_or_else(|| line.clone(), |rest| format!("{rest}{MASK}…"))
+        let Some(cut) = line.strip_suffix('…') else {
+            return line;
+        };
+        let starts = self
+            .0
+            .iter()
+            .flat_map(|(_, value)| value.char_indices().map(|(length, _)| &value[..length]));
+        let rests = starts
+            .filter(|start| start.len() >= SHORTEST_ANYWHERE)
+            .filter_map(|start| cut.strip_suffix(start));
+        rests
+            .min_by_key(|rest| rest.len())
+            .map_or_else(|| line.clone(), |rest| format!("{rest}{MASK}…"))
     }
 }

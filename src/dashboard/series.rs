@@ -18,7 +18,9 @@ pub fn of<'a>(study: &Study, entries: &'a [Entry<'a>]) -> Option<Vec<Vec<&'a Ent
     names.retain(|name| *name != SEED && !axes::is_derived(study, name));
     let mut series: IndexMap<Vec<_>, Vec<&Entry>> = IndexMap::new();
     for entry in entries {
-        let key = names.iter().map(|name| entry.trial.params.get(*name).map(space::Value::identity));
+        let key = names
+            .iter()
+            .map(|name| entry.trial.params.get(*name).map(space::Value::identity));
         series.entry(key.collect()).or_default().push(entry);
     }
     Some(series.into_values().collect())
@@ -29,10 +31,15 @@ pub fn best(study: &Study, entries: &[Entry]) -> Option<Value> {
     let mean = |cells: &Vec<&Entry>| {
         let completed = cells.iter().filter(|cell| cell.state == State::Completed);
         let trials: Vec<TrialId> = cells.iter().map(|cell| cell.trial.id).collect();
-        Some((Sample::of(completed.filter_map(|cell| Some(cell.score?.mean)))?, trials))
+        Some((
+            Sample::of(completed.filter_map(|cell| Some(cell.score?.mean)))?,
+            trials,
+        ))
     };
     let series = of(study, entries)?;
-    let feasible = series.iter().filter(|cells| cells.iter().all(|cell| cell.breach.is_none()));
+    let feasible = series
+        .iter()
+        .filter(|cells| cells.iter().all(|cell| cell.breach.is_none()));
     let mut means: Vec<_> = feasible.filter_map(mean).collect();
     let upward = |sample: &Sample| study.spec.direction.upward(sample.mean);
     means.sort_by(|a, b| upward(&b.0).total_cmp(&upward(&a.0)));

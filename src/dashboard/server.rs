@@ -56,7 +56,11 @@ impl DashboardServer {
         listener.set_nonblocking(true)?;
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|error| std::io::Error::other(error.to_string()))?;
-        Ok(Self { address: listener.local_addr()?, listener, token: format!("{:032x}", u128::from_le_bytes(secret)) })
+        Ok(Self {
+            address: listener.local_addr()?,
+            listener,
+            token: format!("{:032x}", u128::from_le_bytes(secret)),
+        })
     }
 
     pub fn url(&self) -> String {
@@ -66,7 +70,11 @@ impl DashboardServer {
     /// Runs until it is dropped.
     pub async fn serve(self, reader: PageReader) -> anyhow::Result<()> {
         let policy = page::live_policy().try_into()?;
-        let shared = Arc::new(ServerState { reader: Mutex::new(reader), token: self.token, policy });
+        let shared = Arc::new(ServerState {
+            reader: Mutex::new(reader),
+            token: self.token,
+            policy,
+        });
         let routes = Router::new()
             .route("/", get(async || Html(page::live())))
             .route("/snapshot", get(snapshot))
@@ -82,13 +90,23 @@ impl DashboardServer {
 async fn guard(State(shared): State<Arc<ServerState>>, request: Request, next: Next) -> Response {
     let mut hosts = request.headers().get_all(header::HOST).iter().peekable();
     let is_local = hosts.peek().is_some() && hosts.all(|host| host.to_str().is_ok_and(is_loopback));
-    let token = Query::<QueryString>::try_from_uri(request.uri()).ok().and_then(|query| query.0.token);
+    let token = Query::<QueryString>::try_from_uri(request.uri())
+        .ok()
+        .and_then(|query| query.0.token);
     // Digests are compared, so that the time this takes reveals nothing about the token.
-    let has_token = token.is_some_and(|token| Sha256::digest(token) == Sha256::digest(&shared.token));
+    let has_token =
+        token.is_some_and(|token| Sha256::digest(token) == Sha256::digest(&shared.token));
     let mut response = if !is_local {
-        (StatusCode::FORBIDDEN, "This dashboard answers only to localhost.\n").into_response()
+        (
+            StatusCode::FORBIDDEN,
+            "This dashboard answers only to localhost.\n",
+        )
+            .into_response()
     } else if !has_token {
-        (StatusCode::FORBIDDEN, "Open the whole address that `tune dashboard` printed, with its token.\n")
+        (
+            StatusCode::FORBIDDEN,
+            "Open the whole address that `tune dashboard` printed, with its token.\n",
+        )
             .into_response()
     } else {
         next.run(request).await
@@ -96,19 +114,33 @@ async fn guard(State(shared): State<Arc<ServerState>>, request: Request, next: N
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_SECURITY_POLICY, shared.policy.clone());
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(
+        header::REFERRER_POLICY,
+        HeaderValue::from_static("no-referrer"),
+    );
+    headers.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     response
 }
 
 /// Any other host name belongs to a site that has pointed its name at this machine to read the page. Any port will do,
 /// since ssh may forward from another one.
 pub(super) fn is_loopback(host: &str) -> bool {
-    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
-    ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| name.eq_ignore_ascii_case(local))
+    let name = host
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(host, |(name, _)| name);
+    ["localhost", "127.0.0.1", "[::1]"]
+        .iter()
+        .any(|local| name.eq_ignore_ascii_case(local))
 }
 
-async fn snapshot(State(shared): State<Arc<ServerState>>, Query(query): Query<QueryString>) -> Response {
+async fn snapshot(
+    State(shared): State<Arc<ServerState>>,
+    Query(query): Query<QueryString>,
+) -> Response {
     answer(shared, StatusCode::NO_CONTENT, move |reader| {
         let revision = reader.refresh()?;
         Ok((query.have != Some(revision)).then(|| {
@@ -120,19 +152,43 @@ async fn snapshot(State(shared): State<Arc<ServerState>>, Query(query): Query<Qu
     .await
 }
 
-async fn curves(State(shared): State<Arc<ServerState>>, Query(query): Query<CurvesQuery>) -> Response {
-    let Ok(trials) = query.trials.split(',').map(str::parse).collect::<Result<BTreeSet<usize>, _>>() else {
-        return (StatusCode::BAD_REQUEST, "`trials` takes numbers with commas between them.\n").into_response();
+async fn curves(
+    State(shared): State<Arc<ServerState>>,
+    Query(query): Query<CurvesQuery>,
+) -> Response {
+    let Ok(trials) = query
+        .trials
+        .split(',')
+        .map(str::parse)
+        .collect::<Result<BTreeSet<usize>, _>>()
+    else {
+        return (
+            StatusCode::BAD_REQUEST,
+            "`trials` takes numbers with commas between them.\n",
+        )
+            .into_response();
     };
-    answer(shared, StatusCode::NOT_FOUND, move |reader| reader.curves(&trials, query.metric.as_deref()).map(Some)).await
+    answer(shared, StatusCode::NOT_FOUND, move |reader| {
+        reader.curves(&trials, query.metric.as_deref()).map(Some)
+    })
+    .await
 }
 
-async fn table(State(shared): State<Arc<ServerState>>, Query(query): Query<TableQuery>) -> Response {
-    answer(shared, StatusCode::NOT_FOUND, move |reader| Ok(reader.table(&query.columns))).await
+async fn table(
+    State(shared): State<Arc<ServerState>>,
+    Query(query): Query<TableQuery>,
+) -> Response {
+    answer(shared, StatusCode::NOT_FOUND, move |reader| {
+        Ok(reader.table(&query.columns))
+    })
+    .await
 }
 
 async fn detail(State(shared): State<Arc<ServerState>>, Path(id): Path<usize>) -> Response {
-    answer(shared, StatusCode::NOT_FOUND, move |reader| reader.detail(id)).await
+    answer(shared, StatusCode::NOT_FOUND, move |reader| {
+        reader.detail(id)
+    })
+    .await
 }
 
 /// Reads on another thread, so that a slow disk does not hold up Ctrl-C.
@@ -145,12 +201,19 @@ async fn answer(
         let found = read(&mut shared.reader.lock().unwrap_or_else(PoisonError::into_inner))?;
         anyhow::Ok(found.as_ref().map(serde_json::to_vec).transpose()?)
     };
-    match tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(error.into())) {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| Err(error.into()))
+    {
         Ok(Some(json)) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
         Ok(None) => otherwise.into_response(),
         // Only the first line is sent, since further lines may quote the study file and so its `[env]`.
         Err(error) => {
-            let cause = format!("{error:#}").lines().next().unwrap_or_default().to_owned();
+            let cause = format!("{error:#}")
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .to_owned();
             (StatusCode::SERVICE_UNAVAILABLE, cause).into_response()
         }
     }

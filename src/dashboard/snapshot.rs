@@ -12,7 +12,12 @@ use crate::primitives::Step;
 use crate::study::{ExpectedScore, Ladder, State, Study, Trial, TrialId};
 use crate::view::{self, Entry, Remark, RemarkKind, Sample, StoredStudy, Tally, seconds, text};
 
-pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs: &SpecHistory) -> Value {
+pub fn of(
+    stored: StoredStudy,
+    owner: Option<&Owner>,
+    curves: &CurveCache,
+    specs: &SpecHistory,
+) -> Value {
     let study = stored.study;
     let (tally, entries) = (Tally::of_trials(study), entries(study));
     let winner = entries.first().filter(|entry| entry.rank.is_some());
@@ -57,17 +62,26 @@ pub fn of(stored: StoredStudy, owner: Option<&Owner>, curves: &CurveCache, specs
 pub fn entries(study: &Study) -> Vec<Entry<'_>> {
     let mut entries = view::leaderboard(study);
     let listed: BTreeSet<TrialId> = entries.iter().map(|entry| entry.trial.id).collect();
-    let rest = study.trials.iter().filter(|trial| !listed.contains(&trial.id));
+    let rest = study
+        .trials
+        .iter()
+        .filter(|trial| !listed.contains(&trial.id));
     entries.extend(rest.map(|trial| Entry::of(study, trial)));
     entries
 }
 
 fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
     let sample = |sample: Sample| json!({"mean": sample.mean, "n": sample.n, "margin": sample.interval().map(|interval| interval.margin)});
-    let estimate =
-        |ExpectedScore { mean, interval }| json!({"mean": mean, "margin": interval[1] / 2.0 - interval[0] / 2.0});
-    let time = study.own_runs(entry.trial).map(|run| view::running_time(study, run)).fold(0, u64::saturating_add);
-    let runs = || study.own_runs(entry.trial).chain(study.confirmation_runs(entry.trial));
+    let estimate = |ExpectedScore { mean, interval }| json!({"mean": mean, "margin": interval[1] / 2.0 - interval[0] / 2.0});
+    let time = study
+        .own_runs(entry.trial)
+        .map(|run| view::running_time(study, run))
+        .fold(0, u64::saturating_add);
+    let runs = || {
+        study
+            .own_runs(entry.trial)
+            .chain(study.confirmation_runs(entry.trial))
+    };
     // The journal has a run's step only as of its last verdict, so a live run's comes from its curve.
     let live = runs().filter(|run| run.state == State::Running).map(|run| {
         let (step, reward) = curves.of(run.id).latest.unzip();
@@ -79,7 +93,9 @@ fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
             "seconds": seconds(view::running_time(study, run)),
         })
     });
-    let latest_steps = study.own_runs(entry.trial).filter_map(|run| Some(curves.of(run.id).latest?.0));
+    let latest_steps = study
+        .own_runs(entry.trial)
+        .filter_map(|run| Some(curves.of(run.id).latest?.0));
     let mut row = json!({
         "id": entry.trial.id,
         "state": entry.state,
@@ -95,8 +111,16 @@ fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
     });
     // Few trials have these, and a large study has many rows.
     let Trial { killed, added, .. } = *entry.trial;
-    let marks = [("outdated", entry.is_outdated), ("front", entry.is_on_front), ("killed", killed), ("added", added)];
-    marks.into_iter().filter(|(_, holds)| *holds).for_each(|(name, _)| row[name] = json!(true));
+    let marks = [
+        ("outdated", entry.is_outdated),
+        ("front", entry.is_on_front),
+        ("killed", killed),
+        ("added", added),
+    ];
+    marks
+        .into_iter()
+        .filter(|(_, holds)| *holds)
+        .for_each(|(name, _)| row[name] = json!(true));
     if let Some(breach) = entry.breach {
         row["breach"] = json!(view::breach_text(study, breach));
     }
@@ -111,8 +135,13 @@ fn metric_column(study: &Study, curves: &CurveCache, name: &str) -> Value {
         if is_named {
             return study.trial_metric(trial, name);
         }
-        let sound = study.own_runs(trial).filter(|run| run.state != State::Failed);
-        Some(Sample::of(sound.filter_map(|run| curves.of(run.id).last_metrics.get(name)?.finite()))?.mean)
+        let sound = study
+            .own_runs(trial)
+            .filter(|run| run.state != State::Failed);
+        Some(
+            Sample::of(sound.filter_map(|run| curves.of(run.id).last_metrics.get(name)?.finite()))?
+                .mean,
+        )
     };
     json!({
         "name": text::printable(name),
@@ -125,10 +154,15 @@ fn metric_column(study: &Study, curves: &CurveCache, name: &str) -> Value {
 fn failures(study: &Study, specs: &SpecHistory) -> Vec<Value> {
     let group = |group: view::FailureGroup| {
         let secrets = specs.secrets(study, group.runs[0]);
-        let exception = group.exception.map(|name| format!(" ({name})")).unwrap_or_default();
+        let exception = group
+            .exception
+            .map(|name| format!(" ({name})"))
+            .unwrap_or_default();
         let cause = secrets.hide(&(text::failure(group.failure) + &exception));
         let lines = text::last_lines(&group.failure.tail, usize::MAX);
-        let raised = group.exception.and_then(|name| lines.iter().rfind(|line| line.starts_with(name)));
+        let raised = group
+            .exception
+            .and_then(|name| lines.iter().rfind(|line| line.starts_with(name)));
         let example = raised.or(lines.last()).map(|line| secrets.hide(line));
         let trials: BTreeSet<TrialId> = group.runs.iter().map(|run| run.trial).collect();
         json!({"cause": cause, "example": example, "runs": group.runs.len(), "trials": trials})
@@ -139,17 +173,28 @@ fn failures(study: &Study, specs: &SpecHistory) -> Vec<Value> {
 /// A warning may quote a run's output or an edit of the study file, and so a value of `[env]`.
 fn warnings(study: &Study, specs: &SpecHistory) -> Vec<String> {
     let secrets = study.runs.first().map(|run| specs.secrets(study, run));
-    let hidden = |warning: String| secrets.as_ref().map(|secrets| secrets.hide(&warning)).unwrap_or(warning);
+    let hidden = |warning: String| {
+        secrets
+            .as_ref()
+            .map(|secrets| secrets.hide(&warning))
+            .unwrap_or(warning)
+    };
     view::warnings(study).into_iter().map(hidden).collect()
 }
 
 fn rungs(ladder: Option<&Ladder>) -> BTreeSet<&Step> {
-    ladder.iter().flat_map(|ladder| ladder.brackets.iter().flatten()).collect()
+    ladder
+        .iter()
+        .flat_map(|ladder| ladder.brackets.iter().flatten())
+        .collect()
 }
 
 fn tasks(study: &Study) -> Vec<Value> {
     let task = |name: &str| {
-        let run = study.runs.iter().find(|run| run.task.as_deref() == Some(name));
+        let run = study
+            .runs
+            .iter()
+            .find(|run| run.task.as_deref() == Some(name));
         json!({"name": text::printable(name), "rungs": rungs(run.and_then(|run| study.ladder_of(run)))})
     };
     study.task_names().flatten().map(task).collect()

@@ -10,7 +10,11 @@ use super::{metric, page};
 use crate::primitives::{Report, Reward};
 
 fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
-    rewards.into_iter().zip(0u64..).map(|(reward, step)| Report(step.into(), Reward(reward), None)).collect()
+    rewards
+        .into_iter()
+        .zip(0u64..)
+        .map(|(reward, step)| Report(step.into(), Reward(reward), None))
+        .collect()
 }
 
 proptest! {
@@ -31,14 +35,25 @@ proptest! {
 #[test]
 fn rewards_that_are_not_finite_are_counted_and_not_drawn() {
     let curve = ThinnedCurve::of_reward(&reports([f64::NAN, 1.0, f64::INFINITY, f64::MAX]), 32);
-    assert_eq!((curve.raw.x, curve.reports, curve.not_finite), (vec![1.0, 3.0], 4, 2));
+    assert_eq!(
+        (curve.raw.x, curve.reports, curve.not_finite),
+        (vec![1.0, 3.0], 4, 2)
+    );
     assert!(curve.raw.y.iter().all(|reward| reward.is_finite()));
 }
 
 #[test]
 fn smoothing_leaves_a_straight_line_straight() {
-    let line = ThinnedCurve::of_reward(&reports((0..60).map(f64::from)), 1024).smooth.unwrap();
-    assert!(line.x.iter().zip(&line.y).all(|(x, y)| (x - y).abs() < 0.01), "{line:?}");
+    let line = ThinnedCurve::of_reward(&reports((0..60).map(f64::from)), 1024)
+        .smooth
+        .unwrap();
+    assert!(
+        line.x
+            .iter()
+            .zip(&line.y)
+            .all(|(x, y)| (x - y).abs() < 0.01),
+        "{line:?}"
+    );
 }
 
 #[test]
@@ -52,10 +67,16 @@ fn rounding_leaves_close_values_apart() {
 #[test]
 fn a_pattern_names_its_metric() {
     for (pattern, label) in [
-        (r"epoch (?<step>\d+) val_loss=(?P<reward>\S+)", Some("val_loss")),
+        (
+            r"epoch (?<step>\d+) val_loss=(?P<reward>\S+)",
+            Some("val_loss"),
+        ),
         (r"\beval/acc@1:\s*(?<reward>\S+)", Some("eval/acc@1")),
         (r"'eval_loss': (?<reward>[^,]+)", Some("eval_loss")),
-        (r"\|\s+ep_rew_mean\s+\|\s+(?<reward>\S+)", Some("ep_rew_mean")),
+        (
+            r"\|\s+ep_rew_mean\s+\|\s+(?<reward>\S+)",
+            Some("ep_rew_mean"),
+        ),
         (r"r=(?<reward>\S+)", None),
         (r"(?<step>\d+) (?<reward>\S+)", None),
         (r"[a-z]+ (?<reward>\S+)", None),
@@ -85,20 +106,47 @@ proptest! {
 
 #[test]
 fn long_values_are_hidden_anywhere_and_short_ones_after_their_name() {
-    let values = [("KEY", "hunter2"), ("URL", "db://hunter2@host"), ("THREADS", "1"), ("MODE", "env"), ("EMPTY", "")];
-    let secrets = Secrets::new(values.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec());
-    assert_eq!(secrets.hide("step 1: db://hunter2@host, hunter2"), "step 1: [env], [env]");
-    assert_eq!(secrets.hide("step 1: THREADS=1 MODE=env"), "step 1: THREADS=[env] MODE=[env]");
+    let values = [
+        ("KEY", "hunter2"),
+        ("URL", "db://hunter2@host"),
+        ("THREADS", "1"),
+        ("MODE", "env"),
+        ("EMPTY", ""),
+    ];
+    let secrets = Secrets::new(
+        values
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .to_vec(),
+    );
+    assert_eq!(
+        secrets.hide("step 1: db://hunter2@host, hunter2"),
+        "step 1: [env], [env]"
+    );
+    assert_eq!(
+        secrets.hide("step 1: THREADS=1 MODE=env"),
+        "step 1: THREADS=[env] MODE=[env]"
+    );
     assert_eq!(secrets.hide("cut at db://hunt…"), "cut at [env]…");
 }
 
 #[test]
 fn only_loopback_names_are_local() {
-    for host in ["localhost", "LOCALHOST:80", "127.0.0.1:9000", "[::1]", "[::1]:9000"] {
+    for host in [
+        "localhost",
+        "LOCALHOST:80",
+        "127.0.0.1:9000",
+        "[::1]",
+        "[::1]:9000",
+    ] {
         assert!(is_loopback(host), "{host}");
     }
-    for host in ["", "example.test", "localhost.example.test", "127.0.0.1.example.test:80", "localhost:80@example.test"]
-    {
+    for host in [
+        "",
+        "example.test",
+        "localhost.example.test",
+        "127.0.0.1.example.test:80",
+        "localhost:80@example.test",
+    ] {
         assert!(!is_loopback(host), "{host}");
     }
 }

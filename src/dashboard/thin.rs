@@ -17,12 +17,19 @@ pub struct Polyline {
 impl FromIterator<(f64, f64)> for Polyline {
     fn from_iter<I: IntoIterator<Item = (f64, f64)>>(points: I) -> Self {
         let (x, mut y): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
-        let (low, high) = y.iter().fold((f64::MAX, f64::MIN), |(low, high), y| (low.min(*y), high.max(*y)));
+        let (low, high) = y.iter().fold((f64::MAX, f64::MIN), |(low, high), y| {
+            (low.min(*y), high.max(*y))
+        });
         // The last value stays exact, since runs that end close together are told apart by it.
         let rounded = y.len().saturating_sub(1);
         for value in &mut y[..rounded] {
-            let digits = (DIGITS + (value.abs() / (high - low)).log10().max(0.0).ceil()).min(17.0) as usize;
-            *value = format!("{value:.*e}", digits - 1).parse().ok().filter(|y: &f64| y.is_finite()).unwrap_or(*value);
+            let digits =
+                (DIGITS + (value.abs() / (high - low)).log10().max(0.0).ceil()).min(17.0) as usize;
+            *value = format!("{value:.*e}", digits - 1)
+                .parse()
+                .ok()
+                .filter(|y: &f64| y.is_finite())
+                .unwrap_or(*value);
         }
         Self { x, y }
     }
@@ -48,13 +55,23 @@ impl ThinnedCurve {
     }
 
     pub fn of_metric(reports: &[Report], name: &str, most: usize) -> Self {
-        Self::of(reports, |report| report.2.as_ref()?.get(name).copied(), most)
+        Self::of(
+            reports,
+            |report| report.2.as_ref()?.get(name).copied(),
+            most,
+        )
     }
 
     /// Keeps at most `most` points. `most` must be at least 4.
     fn of(reports: &[Report], value: impl Fn(&Report) -> Option<Reward>, most: usize) -> Self {
-        let values = || reports.iter().filter_map(|report| Some((report.0.as_f64(), value(report)?)));
-        let points: Vec<_> = values().filter_map(|(step, value)| Some((step, value.finite()?))).collect();
+        let values = || {
+            reports
+                .iter()
+                .filter_map(|report| Some((report.0.as_f64(), value(report)?)))
+        };
+        let points: Vec<_> = values()
+            .filter_map(|(step, value)| Some((step, value.finite()?)))
+            .collect();
         let (reports, stretches) = (values().count(), MOST_MEANS.min(most / 2));
         Self {
             raw: extremes(&points, most),
@@ -72,8 +89,17 @@ fn extremes(points: &[(f64, f64)], most: usize) -> Polyline {
     let (last, length) = (points.len() - 1, points.len().div_ceil((most - 2) / 2));
     let by_reward = |a: &usize, b: &usize| points[*a].1.total_cmp(&points[*b].1);
     let mut kept = vec![0, last];
-    for stretch in (0..=last).step_by(length).map(|start| start..points.len().min(start + length)) {
-        kept.extend(stretch.clone().min_by(by_reward).into_iter().chain(stretch.max_by(by_reward)));
+    for stretch in (0..=last)
+        .step_by(length)
+        .map(|start| start..points.len().min(start + length))
+    {
+        kept.extend(
+            stretch
+                .clone()
+                .min_by(by_reward)
+                .into_iter()
+                .chain(stretch.max_by(by_reward)),
+        );
     }
     kept.sort_unstable();
     kept.dedup();
@@ -89,14 +115,22 @@ fn means(points: &[(f64, f64)], stretches: usize) -> Polyline {
     let precision = 10f64.powf((100.0 / stride).log10().ceil().max(0.0));
     let around = |place: usize| {
         let is_end = place == 0 || place == stretches - 1;
-        let middle = if place == stretches - 1 { last } else { first + stride * place as f64 };
+        let middle = if place == stretches - 1 {
+            last
+        } else {
+            first + stride * place as f64
+        };
         let reach = if is_end { stride / 2.0 } else { stride };
         let up_to_reach = &points[..points.partition_point(|point| point.0 <= middle + reach)];
         let near = &up_to_reach[up_to_reach.partition_point(|point| point.0 < middle - reach)..];
         let mean = near.iter().map(|point| point.1 / near.len() as f64).sum();
         // A mean belongs at the mean step of its reports, or a straight line would become a staircase.
         let centre: f64 = near.iter().map(|point| point.0 / near.len() as f64).sum();
-        let step = if is_end { middle } else { (centre * precision).round() / precision };
+        let step = if is_end {
+            middle
+        } else {
+            (centre * precision).round() / precision
+        };
         (!near.is_empty() && (is_end || (first < step && step < last))).then_some((step, mean))
     };
     let mut means: Vec<_> = (0..stretches).filter_map(around).collect();

@@ -13,7 +13,8 @@ use crate::pruner;
 use crate::space::Params;
 use crate::spec::{Metric, RunRules};
 use crate::study::{
-    Event, LatestMetrics, Millis, Placement, Reason, RunId, Scorer, Spared, State, Study, Verdict, Warning, millis,
+    Event, LatestMetrics, Millis, Placement, Reason, RunId, Scorer, Spared, State, Study, Verdict,
+    Warning, millis,
 };
 use crate::wire::{AttemptId, HostId, Started, ToAgent};
 
@@ -54,7 +55,10 @@ pub struct LiveAttempt {
 impl LiveAttempt {
     pub fn new(study: &Study, run: RunId, host: HostId, params: Option<Params>) -> Self {
         let mut attempt = Self {
-            id: AttemptId { run, number: study.run(run).attempts.len() as u32 + 1 },
+            id: AttemptId {
+                run,
+                number: study.run(run).attempts.len() as u32 + 1,
+            },
             host,
             started: None,
             last_report: None,
@@ -74,8 +78,12 @@ impl LiveAttempt {
 
     fn find_next_check(&self, study: &Study) -> Option<Step> {
         let run = study.run(self.id.run);
-        let is_judged = pruner::tasks::is_judged(study, run) && self.stop.is_none() && !self.is_exempt_from_rungs;
-        is_judged.then(|| pruner::next_check(study, run, &self.scorer)).flatten()
+        let is_judged = pruner::tasks::is_judged(study, run)
+            && self.stop.is_none()
+            && !self.is_exempt_from_rungs;
+        is_judged
+            .then(|| pruner::next_check(study, run, &self.scorer))
+            .flatten()
     }
 
     pub fn exempt_from_rungs(&mut self) {
@@ -84,9 +92,22 @@ impl LiveAttempt {
 
     pub fn on_started(&mut self, recorder: &mut Recorder, host: String, started: Started) {
         let (run, is_first) = (self.id.run, self.id.number == 1);
-        let Started { slot, gpus, command, workdir, dir, resumed, device, visible_devices, code } = started;
+        let Started {
+            slot,
+            gpus,
+            command,
+            workdir,
+            dir,
+            resumed,
+            device,
+            visible_devices,
+            code,
+        } = started;
         self.started = Some(recorder.now);
-        let header = CurveHeader { fresh: !resumed && !is_first, repeats: self.scorer.repeats() };
+        let header = CurveHeader {
+            fresh: !resumed && !is_first,
+            repeats: self.scorer.repeats(),
+        };
         if header != CurveHeader::default() {
             recorder.outputs.push(Output::BeginCurve(run, header));
         }
@@ -121,7 +142,8 @@ impl LiveAttempt {
     fn take_over_at(&mut self, first_step: Step, rules: &Metric) {
         for report in std::mem::take(&mut self.earlier) {
             if report.0 < first_step {
-                self.metrics.push(rules, &report, self.scorer.push(report.0, report.1.0));
+                self.metrics
+                    .push(rules, &report, self.scorer.push(report.0, report.1.0));
             }
         }
     }
@@ -129,24 +151,48 @@ impl LiveAttempt {
     /// A run that resumes from its last checkpoint may have nothing left to report, not even its final score.
     pub fn take_over_everything(&mut self, study: &Study) {
         self.take_over_at(Step::MAX, &study.spec.metric);
-        if let Some(score) = study.run(self.id.run).finished.filter(|_| self.last_report.is_none()) {
+        if let Some(score) = study
+            .run(self.id.run)
+            .finished
+            .filter(|_| self.last_report.is_none())
+        {
             self.scorer.finish(score.0);
         }
     }
 
-    pub fn on_reports(&mut self, recorder: &mut Recorder, mut reports: Vec<Report>, asks: bool, by_socket: bool) {
+    pub fn on_reports(
+        &mut self,
+        recorder: &mut Recorder,
+        mut reports: Vec<Report>,
+        asks: bool,
+        by_socket: bool,
+    ) {
         let run = self.id.run;
         let is_pruned = |recorder: &Recorder| recorder.study.run(run).state == State::Pruned;
         let was_pruned = is_pruned(recorder);
         let first_output = recorder.outputs.len();
-        reports.retain(|report| !is_pruned(recorder) && self.on_report(recorder, report, by_socket));
+        reports
+            .retain(|report| !is_pruned(recorder) && self.on_report(recorder, report, by_socket));
         if !reports.is_empty() {
             // A verdict's report is stored before the verdict is.
-            recorder.outputs.insert(first_output, Output::Store(run, reports));
+            recorder
+                .outputs
+                .insert(first_output, Output::Store(run, reports));
         }
         if asks || is_pruned(recorder) != was_pruned {
-            let decision = if is_pruned(recorder) { Decision::Prune } else { Decision::Continue };
-            recorder.send(self.host, ToAgent::Answer { attempt: self.id, decision, next_check: self.next_check });
+            let decision = if is_pruned(recorder) {
+                Decision::Prune
+            } else {
+                Decision::Continue
+            };
+            recorder.send(
+                self.host,
+                ToAgent::Answer {
+                    attempt: self.id,
+                    decision,
+                    next_check: self.next_check,
+                },
+            );
         }
     }
 
@@ -154,7 +200,10 @@ impl LiveAttempt {
     fn on_report(&mut self, recorder: &mut Recorder, report: &Report, by_socket: bool) -> bool {
         let &Report(step, reward, _) = report;
         self.last_report = Some(recorder.now);
-        if !self.earlier.is_empty() && !by_socket && recorder.study.spec.metric.source.counts_steps() {
+        if !self.earlier.is_empty()
+            && !by_socket
+            && recorder.study.spec.metric.source.counts_steps()
+        {
             if step == Step::whole(1) || self.next_check.is_some() {
                 self.warn(recorder, warnings::counted_after_resume(step));
             }
@@ -164,34 +213,47 @@ impl LiveAttempt {
         // Which report is a step's last is known only when the next step comes.
         let judges_late = self.scorer.repeats() == Repeats::Last;
         let is_due = |attempt: &Self, step| attempt.next_check.is_some_and(|due| step >= due);
-        if judges_late && self.scorer.step().is_some_and(|held| held < step && is_due(self, held)) {
+        if judges_late
+            && self
+                .scorer
+                .step()
+                .is_some_and(|held| held < step && is_due(self, held))
+        {
             self.judge(recorder);
             if recorder.study.run(self.id.run).state == State::Pruned {
                 return false;
             }
         }
         // The socket's default holds beside a `pattern` or a file too.
-        let keeps_first =
-            (by_socket || self.scorer.repeats() == Repeats::First) && recorder.study.spec.metric.repeats.is_none();
+        let keeps_first = (by_socket || self.scorer.repeats() == Repeats::First)
+            && recorder.study.spec.metric.repeats.is_none();
         match self.scorer.latest_report() {
             Some((latest, _)) if step < latest => {
-                self.warn_of_dropped(recorder, warnings::STEP_ORDER, || warnings::step_went_back(latest, step));
+                self.warn_of_dropped(recorder, warnings::STEP_ORDER, || {
+                    warnings::step_went_back(latest, step)
+                });
                 return true;
             }
             Some((latest, first)) if step == latest && keeps_first => {
                 if Reward(first) != reward {
-                    self.warn_of_dropped(recorder, warnings::REPEATS, || warnings::repeated(step, first, reward.0));
-                } else if let Some((name, first, again)) = self.metrics.conflict(&recorder.study.spec.metric, report) {
+                    self.warn_of_dropped(recorder, warnings::REPEATS, || {
+                        warnings::repeated(step, first, reward.0)
+                    });
+                } else if let Some((name, first, again)) =
+                    self.metrics.conflict(&recorder.study.spec.metric, report)
+                {
                     let text = || warnings::repeated_metric(step, &name, first, again);
                     self.warn_of_dropped(recorder, warnings::REPEATS, text);
                 }
-                self.metrics.push(&recorder.study.spec.metric, report, false);
+                self.metrics
+                    .push(&recorder.study.spec.metric, report, false);
                 return self.scorer.repeats() == Repeats::First;
             }
             _ => {}
         }
         let counts = self.scorer.push(step, reward.0);
-        self.metrics.push(&recorder.study.spec.metric, report, counts);
+        self.metrics
+            .push(&recorder.study.spec.metric, report, counts);
         if !self.warnings.contains_key(warnings::STEP_UNITS)
             && let Some(warning) = warnings::far_past_the_end(&recorder.study, self.id.run, step)
         {
@@ -204,10 +266,22 @@ impl LiveAttempt {
     }
 
     /// A script may drop every report, so the text is made only for the first.
-    fn warn_of_dropped(&mut self, recorder: &mut Recorder, topic: &str, text: impl FnOnce() -> String) {
+    fn warn_of_dropped(
+        &mut self,
+        recorder: &mut Recorder,
+        topic: &str,
+        text: impl FnOnce() -> String,
+    ) {
         match self.warnings.get_mut(topic) {
             Some(warning) => warning.dropped += 1,
-            None => self.warn(recorder, Warning { topic: topic.to_owned(), text: text(), dropped: 1 }),
+            None => self.warn(
+                recorder,
+                Warning {
+                    topic: topic.to_owned(),
+                    text: text(),
+                    dropped: 1,
+                },
+            ),
         }
     }
 
@@ -216,13 +290,21 @@ impl LiveAttempt {
         if let Some(first) = self.warnings.get_mut(&warning.topic) {
             first.dropped = first.dropped.saturating_add(warning.dropped);
         } else if self.warnings.len() < MOST_TOPICS {
-            self.warnings.insert(warning.topic.clone(), Warning { dropped: 0, ..warning.clone() });
+            self.warnings.insert(
+                warning.topic.clone(),
+                Warning {
+                    dropped: 0,
+                    ..warning.clone()
+                },
+            );
             recorder.record_warning(self.id.run, warning);
         }
     }
 
     pub fn record_dropped_reports(&mut self, recorder: &mut Recorder) {
-        let counted = std::mem::take(&mut self.warnings).into_values().filter(|warning| warning.dropped > 0);
+        let counted = std::mem::take(&mut self.warnings)
+            .into_values()
+            .filter(|warning| warning.dropped > 0);
         counted.for_each(|warning| recorder.record_warning(self.id.run, warning));
     }
 
@@ -239,10 +321,18 @@ impl LiveAttempt {
         if self.scorer.has_finite_reward() {
             self.record_metrics(recorder);
         }
-        while let Some(verdict) = pruner::judge(&recorder.study, recorder.study.run(run), &self.scorer) {
-            let Some(progress) = self.scorer.progress() else { break };
+        while let Some(verdict) =
+            pruner::judge(&recorder.study, recorder.study.run(run), &self.scorer)
+        {
+            let Some(progress) = self.scorer.progress() else {
+                break;
+            };
             let verdict = unless_spared(&recorder.study, run, verdict);
-            recorder.record(Event::Judged { run, verdict, progress });
+            recorder.record(Event::Judged {
+                run,
+                verdict,
+                progress,
+            });
             warnings::check_rung(recorder, run, verdict.rung);
             if verdict.decision == Decision::Prune {
                 recorder.tell(ProgressEvent::Pruned(run, verdict));
@@ -268,20 +358,38 @@ impl LiveAttempt {
 
     /// When `timeout` or `stall_timeout` runs out, and which.
     pub fn deadline(&self, study: &Study) -> Option<(Millis, StopCause)> {
-        let RunRules { timeout, stall_timeout, .. } = study.spec.run;
-        let started = self.started.filter(|_| self.stop.is_none() && study.run(self.id.run).state == State::Running)?;
+        let RunRules {
+            timeout,
+            stall_timeout,
+            ..
+        } = study.spec.run;
+        let started = self
+            .started
+            .filter(|_| self.stop.is_none() && study.run(self.id.run).state == State::Running)?;
         let limits = [
             (started, Reason::Timeout, timeout),
-            (self.last_report.unwrap_or(started), Reason::Stalled, stall_timeout),
+            (
+                self.last_report.unwrap_or(started),
+                Reason::Stalled,
+                stall_timeout,
+            ),
         ];
         let due = |(since, reason, limit): (Millis, _, Option<_>)| {
-            Some((since.saturating_add(millis(limit?)), StopCause::Overdue(reason, limit?)))
+            Some((
+                since.saturating_add(millis(limit?)),
+                StopCause::Overdue(reason, limit?),
+            ))
         };
         limits.into_iter().filter_map(due).min_by_key(|(at, _)| *at)
     }
 
     /// As `terminate`, with this long in place of the study's grace.
-    pub fn interrupt_within(&mut self, recorder: &mut Recorder, cause: &str, grace: std::time::Duration) {
+    pub fn interrupt_within(
+        &mut self,
+        recorder: &mut Recorder,
+        cause: &str,
+        grace: std::time::Duration,
+    ) {
         if self.stop.is_none() {
             (self.stop, self.next_check) = (Some(StopCause::Interrupted(cause.to_owned())), None);
             recorder.send(self.host, ToAgent::TerminateWithin(self.id, grace));
@@ -308,5 +416,9 @@ fn unless_spared(study: &Study, run: RunId, verdict: Verdict) -> Verdict {
         Decision::Prune if pruner::tasks::spares(study, run, &verdict) => Spared::OtherTasks,
         _ => return verdict,
     };
-    Verdict { decision: Decision::Continue, spared: Some(spared), ..verdict }
+    Verdict {
+        decision: Decision::Continue,
+        spared: Some(spared),
+        ..verdict
+    }
 }

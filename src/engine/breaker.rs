@@ -19,11 +19,25 @@ impl CircuitBreaker {
     /// Also says whether the failed runs are to run again, as they do after an abort or a correction.
     pub fn open(study: &Study, edited: bool, retry_failed: bool) -> (Self, bool) {
         let none_ended_well = !study.has_results();
-        let limit = if none_ended_well { study.spec.run.abort_after } else { 0 };
-        let failed = study.runs.iter().filter(|run| run.state == State::Failed).map(|run| run.id).collect();
-        let mut breaker = Self { limit, failed, live_when_tripped: None };
+        let limit = if none_ended_well {
+            study.spec.run.abort_after
+        } else {
+            0
+        };
+        let failed = study
+            .runs
+            .iter()
+            .filter(|run| run.state == State::Failed)
+            .map(|run| run.id)
+            .collect();
+        let mut breaker = Self {
+            limit,
+            failed,
+            live_when_tripped: None,
+        };
         let was_aborted = study.closing == Some(Closing::Aborted);
-        let retry = retry_failed || breaker.is_tripped() || (none_ended_well && (edited || was_aborted));
+        let retry =
+            retry_failed || breaker.is_tripped() || (none_ended_well && (edited || was_aborted));
         if retry {
             breaker.failed.clear();
         }
@@ -41,15 +55,20 @@ impl CircuitBreaker {
             _ => drop(self.failed.remove(&run)),
         }
         if self.is_tripped() {
-            self.live_when_tripped.get_or_insert_with(|| live.values().map(|attempt| attempt.id).collect());
+            self.live_when_tripped
+                .get_or_insert_with(|| live.values().map(|attempt| attempt.id).collect());
         } else {
             self.live_when_tripped = None;
         }
     }
 
     pub fn holds(&self, live: &BTreeMap<RunId, LiveAttempt>) -> bool {
-        let has_reported =
-            |id: &AttemptId| live.get(&id.run).is_some_and(|live| live.id == *id && live.last_report.is_some());
-        self.live_when_tripped.as_ref().is_some_and(|live_when_tripped| !live_when_tripped.iter().any(has_reported))
+        let has_reported = |id: &AttemptId| {
+            live.get(&id.run)
+                .is_some_and(|live| live.id == *id && live.last_report.is_some())
+        };
+        self.live_when_tripped
+            .as_ref()
+            .is_some_and(|live_when_tripped| !live_when_tripped.iter().any(has_reported))
     }
 }

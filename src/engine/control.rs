@@ -19,18 +19,29 @@ impl Engine {
     fn carry_out(&mut self, request: ControlRequest) -> ControlAnswer {
         let (former, recorded) = (Arc::clone(&self.study().spec), self.study().requests.len());
         let mut done = requests::record(&mut self.recorder, request)?;
-        let Some(&(_, request)) = self.study().requests.get(recorded) else { return Ok(done) };
-        let live = format!("{} live run{}", self.live.len(), if self.live.len() == 1 { "" } else { "s" });
+        let Some(&(_, request)) = self.study().requests.get(recorded) else {
+            return Ok(done);
+        };
+        let live = format!(
+            "{} live run{}",
+            self.live.len(),
+            if self.live.len() == 1 { "" } else { "s" }
+        );
         match request {
             Request::Stop => {
                 done += &format!(" {live}");
                 self.halt(Closing::Interrupted, "`tune stop` was run");
                 return Ok(done);
             }
-            Request::Drain if self.phase.is_halting() => done = format!("already stopping; waiting for {live}"),
+            Request::Drain if self.phase.is_halting() => {
+                done = format!("already stopping; waiting for {live}")
+            }
             Request::Drain => {
                 done += &format!("; waiting for {live}");
-                self.phase = Phase::Halting { closing: Closing::Interrupted, force: Force::Nothing };
+                self.phase = Phase::Halting {
+                    closing: Closing::Interrupted,
+                    force: Force::Nothing,
+                };
                 self.dequeue_unwanted_runs();
             }
             Request::Kill(trial) => {
@@ -38,10 +49,13 @@ impl Engine {
                 return Ok(done);
             }
             Request::Reload => self.on_reload(&former),
-            Request::Add(_) if self.is_search_closed() => done += ", which runs when the search is started again",
+            Request::Add(_) if self.is_search_closed() => {
+                done += ", which runs when the search is started again"
+            }
             Request::Add(_) => self.reopen_search(),
         }
-        done.lines().for_each(|line| self.recorder.inform(line.trim().to_owned()));
+        done.lines()
+            .for_each(|line| self.recorder.inform(line.trim().to_owned()));
         Ok(done)
     }
 
@@ -54,8 +68,10 @@ impl Engine {
         self.dequeue_unwanted_runs();
         let runs = self.study().trial(trial).runs.clone();
         self.interrupt_attempts("`tune kill` was run", |live| runs.contains(&live.id.run));
-        let killed: Vec<RunId> =
-            runs.into_iter().filter(|run| self.study().was_killed(self.study().run(*run))).collect();
+        let killed: Vec<RunId> = runs
+            .into_iter()
+            .filter(|run| self.study().was_killed(self.study().run(*run)))
+            .collect();
         killed.into_iter().for_each(|run| self.on_changed(run));
         self.find_best();
     }
@@ -64,12 +80,20 @@ impl Engine {
         self.recorder.outputs.push(Output::Reconfigure);
         let study = &self.recorder.study;
         // Their scores are made by the old rules, and must not meet the new ones at a rung.
-        if study.spec.changes_from(former).iter().any(|change| change.breaking) {
-            self.live.values_mut().for_each(|live| live.exempt_from_rungs());
+        if study
+            .spec
+            .changes_from(former)
+            .iter()
+            .any(|change| change.breaking)
+        {
+            self.live
+                .values_mut()
+                .for_each(|live| live.exempt_from_rungs());
         }
         self.first_new_trial = TrialId(study.trials.len() as u32);
         if !self.is_search_closed() {
-            let (breaker, retry) = CircuitBreaker::open(study, changes_what_runs_do(&study.spec, former), false);
+            let (breaker, retry) =
+                CircuitBreaker::open(study, changes_what_runs_do(&study.spec, former), false);
             self.breaker = breaker;
             self.retry_failed_by = retry.then_some(self.recorder.now).or(self.retry_failed_by);
             self.reopen_search();

@@ -38,7 +38,10 @@ impl Engine {
         let rules = &self.recorder.study.spec.run;
         if rules.timeout.or(rules.stall_timeout).is_some() {
             for live in self.live.values_mut() {
-                if let Some((_, cause)) = live.deadline(&self.recorder.study).filter(|(at, _)| *at <= now) {
+                if let Some((_, cause)) = live
+                    .deadline(&self.recorder.study)
+                    .filter(|(at, _)| *at <= now)
+                {
                     live.terminate(&mut self.recorder, cause);
                 }
             }
@@ -49,8 +52,15 @@ impl Engine {
             } else {
                 Closing::TimeLimit
             };
-            let request = self.phase.pending_confirmation().cloned().unwrap_or_default();
-            self.enter(Phase::SearchOver(request, closing), "`time_limit` was reached");
+            let request = self
+                .phase
+                .pending_confirmation()
+                .cloned()
+                .unwrap_or_default();
+            self.enter(
+                Phase::SearchOver(request, closing),
+                "`time_limit` was reached",
+            );
         }
         if self.phase.give_up_at().is_some_and(|at| at <= now) {
             self.abandon_attempts("tune was interrupted", 0, |_| true);
@@ -64,11 +74,15 @@ impl Engine {
     }
 
     fn has_only_confirmations_live(&self) -> bool {
-        self.live.keys().all(|run| self.study().run(*run).purpose == Purpose::Confirm)
+        self.live
+            .keys()
+            .all(|run| self.study().run(*run).purpose == Purpose::Confirm)
     }
 
     fn begin_confirmation_when_due(&mut self) -> bool {
-        let Some(request) = self.phase.pending_confirmation() else { return false };
+        let Some(request) = self.phase.pending_confirmation() else {
+            return false;
+        };
         if !(self.has_only_confirmations_live()
             && self.may_start()
             && !self.awaits_second_opinion()
@@ -76,9 +90,20 @@ impl Engine {
         {
             return false;
         }
-        let confirmation = ConfirmScheduler::open(&mut self.recorder, &mut self.queue, request, self.retry_failed_by);
+        let confirmation = ConfirmScheduler::open(
+            &mut self.recorder,
+            &mut self.queue,
+            request,
+            self.retry_failed_by,
+        );
         self.phase = Phase::Confirming(self.phase.closing());
-        if let Some(plan) = self.recorder.study.confirmation.as_ref().filter(|_| !self.queue.is_empty()) {
+        if let Some(plan) = self
+            .recorder
+            .study
+            .confirmation
+            .as_ref()
+            .filter(|_| !self.queue.is_empty())
+        {
             let trials: Vec<_> = plan.all_trials().map(|trial| format!("#{trial}")).collect();
             self.recorder.inform(format!(
                 "confirming {} on {} unseen seed{}",
@@ -97,10 +122,11 @@ impl Engine {
             return;
         }
         for (run, until) in std::mem::take(&mut self.queue.pinned) {
-            match self
-                .checkpoint_host(run)
-                .map(|name| self.hosts.iter().find(|(_, host)| host.name == name && host.slots() > 0))
-            {
+            match self.checkpoint_host(run).map(|name| {
+                self.hosts
+                    .iter()
+                    .find(|(_, host)| host.name == name && host.slots() > 0)
+            }) {
                 Some(Some((id, host))) if host.booked < host.slots() => self.book(*id, run),
                 Some(Some(_)) => self.queue.pinned.push((run, until)),
                 Some(None) if self.recorder.now < until => self.queue.pinned.push((run, until)),
@@ -113,19 +139,25 @@ impl Engine {
         while self.backlog() > 0 {
             let Some(host) = self.free_host() else { return };
             if self.queue.ready.is_empty() {
-                self.scheduler.on_free_slot(&mut self.recorder, &mut self.queue);
+                self.scheduler
+                    .on_free_slot(&mut self.recorder, &mut self.queue);
             }
-            let Some(run) = self.queue.ready.pop_front() else { return };
+            let Some(run) = self.queue.ready.pop_front() else {
+                return;
+            };
             if self.study().was_killed(self.study().run(run)) {
                 self.on_changed(run);
             }
             // After a reload a scheduler may queue a run that is under way, or that the queue holds already.
-            let is_waiting = self.study().run(run).state == State::Waiting && !self.live.contains_key(&run);
+            let is_waiting =
+                self.study().run(run).state == State::Waiting && !self.live.contains_key(&run);
             if !is_waiting || !self.queue.admits(run, self.recorder.now) {
                 continue;
             }
             if self.checkpoint_host(run).is_some() {
-                self.queue.pinned.push((run, self.recorder.now + PATIENCE_FOR_CHECKPOINT));
+                self.queue
+                    .pinned
+                    .push((run, self.recorder.now + PATIENCE_FOR_CHECKPOINT));
                 return self.fill_slots();
             }
             self.book(host, run);
@@ -135,42 +167,80 @@ impl Engine {
     /// ssh hosts may share no file system, so a run that can resume goes back to the host that it was last on.
     fn checkpoint_host(&self, run: RunId) -> Option<&str> {
         let study = self.study();
-        let Hosts::Ssh(ssh) = &study.spec.hosts else { return None };
-        let name = &study.run(run).attempts.last().filter(|_| study.spec.run.checkpoints)?.host;
-        let is_usable = ssh.hosts.iter().any(|host| host.name == *name) && !self.health.is_suspect(name);
+        let Hosts::Ssh(ssh) = &study.spec.hosts else {
+            return None;
+        };
+        let name = &study
+            .run(run)
+            .attempts
+            .last()
+            .filter(|_| study.spec.run.checkpoints)?
+            .host;
+        let is_usable =
+            ssh.hosts.iter().any(|host| host.name == *name) && !self.health.is_suspect(name);
         is_usable.then_some(name)
     }
 
     fn has_time(&self, host: &ConnectedHost) -> bool {
-        let length = self.run_length.expected.map(|length| length.saturating_add(self.lead_of(host).unwrap_or(0)));
+        let length = self
+            .run_length
+            .expected
+            .map(|length| length.saturating_add(self.lead_of(host).unwrap_or(0)));
         let goes_on = self.own_job.is_some() || self.study().spec.run.checkpoints;
         !host.was_warned && host.has_time_for(length, self.recorder.now, goes_on)
     }
 
     /// A suspect host is used only while no other could do the work.
     fn free_host(&self) -> Option<HostId> {
-        let able = || self.hosts.iter().filter(|(_, host)| host.slots() > 0 && self.has_time(host));
+        let able = || {
+            self.hosts
+                .iter()
+                .filter(|(_, host)| host.slots() > 0 && self.has_time(host))
+        };
         let trusted = || able().filter(|(_, host)| !self.health.is_suspect(&host.name));
-        if trusted().next().is_some() { least_loaded(trusted()) } else { least_loaded(able()) }
+        if trusted().next().is_some() {
+            least_loaded(trusted())
+        } else {
+            least_loaded(able())
+        }
     }
 
     fn book(&mut self, host: HostId, run: RunId) {
         let trial = self.study().run(run).trial;
         let revised = (trial < self.first_new_trial).then(|| {
-            let is_under_way = self.live.keys().any(|live| self.study().run(*live).trial == trial);
+            let is_under_way = self
+                .live
+                .keys()
+                .any(|live| self.study().run(*live).trial == trial);
             params_for_launch(&mut self.recorder, trial, is_under_way)
         });
         let (study, stored) = (self.study(), self.study().run(run));
         let params = revised.as_ref().unwrap_or(&study.trial(trial).params);
         let launch = Box::new(study.spec.launch(stored.facts(&stored.folder(), params)));
         // A checkpoint of other values would give this run a score that is not its own.
-        let has_same_values =
-            || space::identity(&study.run_params(stored)) == space::identity(&stored.with_task(&study.spec, params));
+        let has_same_values = || {
+            space::identity(&study.run_params(stored))
+                == space::identity(&stored.with_task(&study.spec, params))
+        };
         let resume = study.spec.run.checkpoints && !stored.attempts.is_empty() && has_same_values();
         let identity = study.identity();
-        let live = LiveAttempt::new(study, run, host, revised.filter(|params| *params != study.trial(trial).params));
+        let live = LiveAttempt::new(
+            study,
+            run,
+            host,
+            revised.filter(|params| *params != study.trial(trial).params),
+        );
         let (attempt, next_check) = (live.id, live.next_check);
-        self.recorder.send(host, ToAgent::Start { attempt, launch, study: identity, resume, next_check });
+        self.recorder.send(
+            host,
+            ToAgent::Start {
+                attempt,
+                launch,
+                study: identity,
+                resume,
+                next_check,
+            },
+        );
         self.live.insert(run, live);
         self.hosts.entry(host).and_modify(|host| host.booked += 1);
     }
@@ -182,7 +252,11 @@ impl Engine {
             Some(at) if at <= self.recorder.now || !self.has_time(host) => Some(Dismissal::Release),
             _ => None,
         };
-        let dismissed: Vec<_> = self.hosts.iter().filter_map(|(id, host)| Some((*id, dismissal(host)?))).collect();
+        let dismissed: Vec<_> = self
+            .hosts
+            .iter()
+            .filter_map(|(id, host)| Some((*id, dismissal(host)?)))
+            .collect();
         for (id, why) in dismissed {
             self.hosts.remove(&id);
             self.recorder.outputs.push(Output::Dismiss(id, why));
@@ -191,10 +265,15 @@ impl Engine {
 
     /// One host has failed everything so far, and another may only be slower to connect.
     fn awaits_second_opinion(&self) -> bool {
-        let Hosts::Ssh(ssh) = &self.study().spec.hosts else { return false };
+        let Hosts::Ssh(ssh) = &self.study().spec.hosts else {
+            return false;
+        };
         self.hosts_due_by.is_some()
             && self.health.has_doubtful_failures()
-            && ssh.hosts.iter().any(|host| !self.health.has_failed(&host.name))
+            && ssh
+                .hosts
+                .iter()
+                .any(|host| !self.health.has_failed(&host.name))
     }
 
     fn closing(&self) -> Option<Closing> {
@@ -209,11 +288,16 @@ impl Engine {
         } else if self.is_out_of_work() {
             Some(self.phase.closing())
         } else {
-            let out_of_time =
-                !self.hosts.is_empty() && self.hosts.values().all(|host| !host.rented && !self.has_time(host));
+            let out_of_time = !self.hosts.is_empty()
+                && self
+                    .hosts
+                    .values()
+                    .all(|host| !host.rented && !self.has_time(host));
             out_of_time.then(|| match self.own_job {
                 Some(_) => Closing::Interrupted,
-                None => Closing::Stuck("the allocation has too little time left for another run".to_owned()),
+                None => Closing::Stuck(
+                    "the allocation has too little time left for another run".to_owned(),
+                ),
             })
         }
     }
@@ -223,13 +307,21 @@ impl Engine {
         let with_slots = || self.hosts.values().filter(|host| host.slots() > 0);
         match () {
             () if self.phase.is_halting() => "the study is stopping",
-            () if !self.may_start() => "`abort_after` runs have failed, and no live run has reported yet",
-            () if self.backlog() == 0 && !self.queue.pinned.is_empty() => "runs wait for their checkpoints' hosts",
-            () if self.backlog() == 0 && !self.queue.is_empty() => "runs wait out a back-off or a lost host's lease",
+            () if !self.may_start() => {
+                "`abort_after` runs have failed, and no live run has reported yet"
+            }
+            () if self.backlog() == 0 && !self.queue.pinned.is_empty() => {
+                "runs wait for their checkpoints' hosts"
+            }
+            () if self.backlog() == 0 && !self.queue.is_empty() => {
+                "runs wait out a back-off or a lost host's lease"
+            }
             () if self.backlog() == 0 => "nothing is owed until a live run ends",
             () if self.hosts.is_empty() => "no host is connected",
             () if with_slots().next().is_none() => "no connected host has a usable slot",
-            () if !with_slots().any(|host| self.has_time(host)) => "no allocation has time left for a whole run",
+            () if !with_slots().any(|host| self.has_time(host)) => {
+                "no allocation has time left for a whole run"
+            }
             () if self.free_host().is_none() => "every slot is busy",
             () => "the sampler is working",
         }

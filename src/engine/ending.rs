@@ -22,12 +22,21 @@ impl Engine {
     }
 
     pub(super) fn on_ended(&mut self, run: RunId, ended: Ended) {
-        let Some(mut live) = self.unbook(run) else { return };
+        let Some(mut live) = self.unbook(run) else {
+            return;
+        };
         live.take_over_everything(self.study());
         let (stop, leaving) = (live.stop.clone(), self.hosts[&live.host].leaving.clone());
         let tail = ended.tail.clone();
-        let ending = outcome::ending(&self.study().spec, stop, leaving, ended, live.scorer.progress());
-        let ending = outcome::unless_unmeasured(ending, &self.study().spec.metric, &live.metrics, tail);
+        let ending = outcome::ending(
+            &self.study().spec,
+            stop,
+            leaving,
+            ended,
+            live.scorer.progress(),
+        );
+        let ending =
+            outcome::unless_unmeasured(ending, &self.study().spec.metric, &live.metrics, tail);
         self.conclude(live, ending, 0);
     }
 
@@ -41,8 +50,18 @@ impl Engine {
     }
 
     /// Gives up on attempts whose end will not be heard. Their runs wait until they are surely gone.
-    pub(super) fn abandon_attempts(&mut self, cause: &str, linger: Millis, chosen: impl Fn(&LiveAttempt) -> bool) {
-        let runs: Vec<RunId> = self.live.values().filter(|live| chosen(live)).map(|live| live.id.run).collect();
+    pub(super) fn abandon_attempts(
+        &mut self,
+        cause: &str,
+        linger: Millis,
+        chosen: impl Fn(&LiveAttempt) -> bool,
+    ) {
+        let runs: Vec<RunId> = self
+            .live
+            .values()
+            .filter(|live| chosen(live))
+            .map(|live| live.id.run)
+            .collect();
         for run in runs {
             match self.unbook(run) {
                 Some(live) if live.started.is_some() => {
@@ -56,26 +75,46 @@ impl Engine {
     fn conclude(&mut self, mut live: LiveAttempt, ending: Ending, linger: Millis) {
         live.record_dropped_reports(&mut self.recorder);
         let (id, study) = (live.id.run, &self.recorder.study);
-        let ending = if study.run(id).state == State::Pruned { Ending::Pruned } else { ending };
+        let ending = if study.run(id).state == State::Pruned {
+            Ending::Pruned
+        } else {
+            ending
+        };
         let failed = matches!(ending, Ending::Failed(_));
         let retry = failed && study.run(id).failures < study.spec.run.retries;
         let was_killed = study.was_killed(study.run(id));
         // A verdict has recorded the progress of the run that it pruned.
-        let progress = live.scorer.progress().filter(|_| ending != Ending::Pruned || was_killed);
+        let progress = live
+            .scorer
+            .progress()
+            .filter(|_| ending != Ending::Pruned || was_killed);
         let is_told = !(self.phase.is_halting() && matches!(ending, Ending::Interrupted(_)));
         if ending == Ending::Completed {
             live.record_metrics(&mut self.recorder);
         }
-        self.recorder.record(Event::AttemptEnded { run: id, ending, progress, retry });
+        self.recorder.record(Event::AttemptEnded {
+            run: id,
+            ending,
+            progress,
+            retry,
+        });
 
-        let (host, state) = (self.hosts[&live.host].name.clone(), self.study().run(id).state);
+        let (host, state) = (
+            self.hosts[&live.host].name.clone(),
+            self.study().run(id).state,
+        );
         if state == State::Waiting {
-            let wait = if failed { 0 } else { linger.max(self.back_off(id)) };
+            let wait = if failed {
+                0
+            } else {
+                linger.max(self.back_off(id))
+            };
             self.put_back(id, self.recorder.now.saturating_add(wait));
         }
         let is_best = state == State::Completed && self.on_completed(id);
         if is_told {
-            self.recorder.tell(ProgressEvent::AttemptEnded { run: id, is_best });
+            self.recorder
+                .tell(ProgressEvent::AttemptEnded { run: id, is_best });
         }
         self.on_changed(id);
         self.check_target();
@@ -85,7 +124,9 @@ impl Engine {
             for broken in self.health.on_success(&host, id) {
                 self.set_aside(
                     &broken,
-                    &format!("run after run failed there, and one of them has now ended well on {host}"),
+                    &format!(
+                        "run after run failed there, and one of them has now ended well on {host}"
+                    ),
                 );
             }
         } else {
@@ -94,13 +135,15 @@ impl Engine {
     }
 
     pub(super) fn on_changed(&mut self, run: RunId) {
-        self.breaker.on_changed(&self.recorder.study, run, &self.live);
+        self.breaker
+            .on_changed(&self.recorder.study, run, &self.live);
         // After a reload, a confirmation may end while the search has the scheduler.
         if (self.study().run(run).purpose == Purpose::Confirm) != self.search_completion.is_some() {
             return;
         }
         let queued = self.queue.ready.len();
-        self.scheduler.on_run_changed(&mut self.recorder, &mut self.queue, run);
+        self.scheduler
+            .on_run_changed(&mut self.recorder, &mut self.queue, run);
         if self.queue.ready.len() > queued && !self.wants(self.queue.ready[queued]) {
             self.queue.ready.truncate(queued);
         }
@@ -121,7 +164,12 @@ impl Engine {
     /// Without checkpoints, a run that outlasts a whole allocation would be started again for ever.
     fn check_allocations_suffice(&mut self, live: &LiveAttempt) {
         let host = &self.hosts[&live.host];
-        let Some((began, ends)) = host.allocation.filter(|_| live.stop.is_none() || host.was_warned) else { return };
+        let Some((began, ends)) = host
+            .allocation
+            .filter(|_| live.stop.is_none() || host.was_warned)
+        else {
+            return;
+        };
         let nearly_all = (ends - began - self.lead_of(host).unwrap_or(0)) / 10 * 9;
         let run = self.study().run(live.id.run);
         let outlasted = run.attempts.iter().filter(|attempt| {
@@ -143,7 +191,10 @@ impl Engine {
             self.recorder.record_warning(id, warning);
         }
         let run = self.recorder.study.run(id);
-        run.attempts.last().into_iter().for_each(|attempt| self.run_length.note(attempt));
+        run.attempts
+            .last()
+            .into_iter()
+            .for_each(|attempt| self.run_length.note(attempt));
         let (study, trial, purpose) = (&self.recorder.study, run.trial, run.purpose);
         if self.best == Some(trial) && study.breach(study.trial(trial)).is_some() {
             self.find_best();
@@ -157,14 +208,20 @@ impl Engine {
 
     pub(super) fn find_best(&mut self) {
         self.best = None;
-        (0..self.study().trials.len() as u32).for_each(|trial| _ = self.update_best(TrialId(trial)));
+        (0..self.study().trials.len() as u32)
+            .for_each(|trial| _ = self.update_best(TrialId(trial)));
     }
 
     fn update_best(&mut self, id: TrialId) -> bool {
         let (study, trial) = (self.study(), self.study().trial(id));
         let upward = |score| study.spec.direction.upward(score);
-        let score = (!study.lacks_runs(trial)).then(|| study.feasible_score(trial)).flatten();
-        let is_best = score.is_some_and(|score| self.best_score().is_none_or(|best| upward(score) > upward(best)));
+        let score = (!study.lacks_runs(trial))
+            .then(|| study.feasible_score(trial))
+            .flatten();
+        let is_best = score.is_some_and(|score| {
+            self.best_score()
+                .is_none_or(|best| upward(score) > upward(best))
+        });
         self.best = if is_best { Some(id) } else { self.best };
         is_best
     }
@@ -172,7 +229,9 @@ impl Engine {
     pub(super) fn check_target(&mut self) {
         let spec = &self.study().spec;
         if let (Some(target), Phase::Searching(request)) = (spec.target, &self.phase)
-            && self.best_score().is_some_and(|best| spec.direction.upward(best) >= spec.direction.upward(target))
+            && self
+                .best_score()
+                .is_some_and(|best| spec.direction.upward(best) >= spec.direction.upward(target))
         {
             self.enter(Phase::Draining(request.clone()), "`target` was reached");
         }
@@ -189,7 +248,9 @@ impl Engine {
             host.leaving = Some(format!("{name} was set aside"));
             ids.push(*id);
         }
-        self.interrupt_attempts(&format!("{name} was set aside"), |live| ids.contains(&live.host));
+        self.interrupt_attempts(&format!("{name} was set aside"), |live| {
+            ids.contains(&live.host)
+        });
     }
 
     /// Gives a suspect host's failed runs to a host that has succeeded, or to an idle one that has not failed.

@@ -26,7 +26,13 @@ struct HostRecord {
 
 impl HostRecord {
     fn is_suspect(&self) -> bool {
-        self.set_aside || self.failed.len() >= if self.has_succeeded { SUSPECT_AGAIN_AFTER } else { SUSPECT_AFTER }
+        self.set_aside
+            || self.failed.len()
+                >= if self.has_succeeded {
+                    SUSPECT_AGAIN_AFTER
+                } else {
+                    SUSPECT_AFTER
+                }
     }
 }
 
@@ -38,10 +44,18 @@ impl HostHealth {
     pub fn on_failure(&mut self, host: &str, run: RunId) {
         // Two hosts that have never succeeded may both be broken, so only a sound one clears another.
         let is_sound = self.has_succeeded(host);
-        let others = self.by_name.iter_mut().filter(|(name, _)| is_sound && *name != host);
+        let others = self
+            .by_name
+            .iter_mut()
+            .filter(|(name, _)| is_sound && *name != host);
         others.for_each(|(_, other)| _ = other.failed.remove(&run));
         // A run that is here for a second opinion says nothing against a sound host.
-        if !is_sound || !self.by_name.values().any(|record| record.retried.contains(&run)) {
+        if !is_sound
+            || !self
+                .by_name
+                .values()
+                .any(|record| record.retried.contains(&run))
+        {
             self.record(host).failed.insert(run);
         }
     }
@@ -51,8 +65,14 @@ impl HostHealth {
         let own = self.record(host);
         own.has_succeeded = true;
         own.failed.retain(|_| own.set_aside);
-        let proven = |record: &HostRecord| !record.set_aside && record.is_suspect() && record.failed.contains(&run);
-        self.by_name.iter().filter(|(_, record)| proven(record)).map(|(name, _)| name.clone()).collect()
+        let proven = |record: &HostRecord| {
+            !record.set_aside && record.is_suspect() && record.failed.contains(&run)
+        };
+        self.by_name
+            .iter()
+            .filter(|(_, record)| proven(record))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     pub fn set_aside(&mut self, host: &str) {
@@ -62,22 +82,37 @@ impl HostHealth {
     /// The runs of suspect hosts that have not been tried elsewhere yet.
     pub fn take_doubtful_failures(&mut self) -> Vec<RunId> {
         let mut runs = Vec::new();
-        for record in self.by_name.values_mut().filter(|record| record.is_suspect()) {
-            runs.extend(record.failed.iter().filter(|run| record.retried.insert(**run)));
+        for record in self
+            .by_name
+            .values_mut()
+            .filter(|record| record.is_suspect())
+        {
+            runs.extend(
+                record
+                    .failed
+                    .iter()
+                    .filter(|run| record.retried.insert(**run)),
+            );
         }
         runs
     }
 
     pub fn has_doubtful_failures(&self) -> bool {
-        self.by_name.values().any(|record| record.is_suspect() && !record.failed.is_subset(&record.retried))
+        self.by_name
+            .values()
+            .any(|record| record.is_suspect() && !record.failed.is_subset(&record.retried))
     }
 
     pub fn has_failed(&self, host: &str) -> bool {
-        self.by_name.get(host).is_some_and(|record| !record.failed.is_empty())
+        self.by_name
+            .get(host)
+            .is_some_and(|record| !record.failed.is_empty())
     }
 
     pub fn has_succeeded(&self, host: &str) -> bool {
-        self.by_name.get(host).is_some_and(|record| record.has_succeeded && !record.is_suspect())
+        self.by_name
+            .get(host)
+            .is_some_and(|record| record.has_succeeded && !record.is_suspect())
     }
 
     pub fn is_suspect(&self, host: &str) -> bool {
@@ -85,6 +120,8 @@ impl HostHealth {
     }
 
     pub fn is_set_aside(&self, host: &str) -> bool {
-        self.by_name.get(host).is_some_and(|record| record.set_aside)
+        self.by_name
+            .get(host)
+            .is_some_and(|record| record.set_aside)
     }
 }

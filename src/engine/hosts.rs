@@ -25,13 +25,18 @@ pub struct ConnectedHost {
 
 impl ConnectedHost {
     pub fn slots(&self) -> u32 {
-        self.capacity.as_ref().filter(|_| self.leaving.is_none()).map_or(0, |capacity| capacity.slots)
+        self.capacity
+            .as_ref()
+            .filter(|_| self.leaving.is_none())
+            .map_or(0, |capacity| capacity.slots)
     }
 
     /// Whether a run of this length would end before the allocation does. `goes_on` says that the study has more jobs to
     /// come, or that its runs can resume.
     pub(super) fn has_time_for(&self, length: Option<Millis>, now: Millis, goes_on: bool) -> bool {
-        let (Some(length), Some((began, ends))) = (length, self.allocation) else { return true };
+        let (Some(length), Some((began, ends))) = (length, self.allocation) else {
+            return true;
+        };
         // Waiting for another allocation is no help to a run that no allocation could hold.
         let could_never_fit = length > ends - began && (self.rented || goes_on);
         could_never_fit || now.saturating_add(length) <= ends
@@ -44,8 +49,13 @@ impl ConnectedHost {
 }
 
 /// The host with a free slot whose slots are least full, so that runs spread out.
-pub(super) fn least_loaded<'a>(hosts: impl Iterator<Item = (&'a HostId, &'a ConnectedHost)>) -> Option<HostId> {
-    let load = |host: &ConnectedHost, other: &ConnectedHost| u64::from(host.booked) * u64::from(other.slots());
+pub(super) fn least_loaded<'a>(
+    hosts: impl Iterator<Item = (&'a HostId, &'a ConnectedHost)>,
+) -> Option<HostId> {
+    let load = |host: &ConnectedHost, other: &ConnectedHost| {
+        u64::from(host.booked) * u64::from(other.slots())
+    };
     let free = hosts.filter(|(_, host)| host.booked < host.slots());
-    free.min_by(|(_, a), (_, b)| load(a, b).cmp(&load(b, a))).map(|(id, _)| *id)
+    free.min_by(|(_, a), (_, b)| load(a, b).cmp(&load(b, a)))
+        .map(|(id, _)| *id)
 }

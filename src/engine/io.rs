@@ -126,8 +126,15 @@ pub enum Suggestion {
 impl Proposal {
     pub fn make(self, sampler: &mut Sampler) -> Suggestion {
         sampler.hear(self.news);
-        let repeat = self.may_repeat.then(|| sampler.repeat()).flatten().map(Suggestion::Repeat);
-        let new_trial = || self.trial.map(|(trial, fixed)| Suggestion::Trial(sampler.propose(trial, &fixed)));
+        let repeat = self
+            .may_repeat
+            .then(|| sampler.repeat())
+            .flatten()
+            .map(Suggestion::Repeat);
+        let new_trial = || {
+            self.trial
+                .map(|(trial, fixed)| Suggestion::Trial(sampler.propose(trial, &fixed)))
+        };
         repeat.or_else(new_trial).unwrap_or(Suggestion::Nothing)
     }
 }

@@ -37,7 +37,11 @@ impl Engine {
     }
 
     pub(super) fn next_warning_at(&self) -> Option<Millis> {
-        self.hosts.values().filter_map(|host| self.host_warning_at(host)).chain(self.own_warning_at()).min()
+        self.hosts
+            .values()
+            .filter_map(|host| self.host_warning_at(host))
+            .chain(self.own_warning_at())
+            .min()
     }
 
     pub(super) fn warn_of_job_ends(&mut self) {
@@ -48,9 +52,16 @@ impl Engine {
             self.warn_attempts(ends, |_| true);
             self.halt(Closing::Interrupted, CAUSE);
         }
-        let due = self.hosts.iter().filter(|(_, host)| is_due(self.host_warning_at(host)));
-        for (id, ends) in Vec::from_iter(due.filter_map(|(id, host)| Some((*id, host.allocation?.1)))) {
-            self.hosts.entry(id).and_modify(|host| host.was_warned = true);
+        let due = self
+            .hosts
+            .iter()
+            .filter(|(_, host)| is_due(self.host_warning_at(host)));
+        for (id, ends) in
+            Vec::from_iter(due.filter_map(|(id, host)| Some((*id, host.allocation?.1))))
+        {
+            self.hosts
+                .entry(id)
+                .and_modify(|host| host.was_warned = true);
             self.warn_attempts(ends, |live| live.host == id);
         }
     }

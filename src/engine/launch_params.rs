@@ -16,12 +16,21 @@ pub fn params_for_launch(recorder: &mut Recorder, id: TrialId, is_under_way: boo
         return study.with_todays_constants(trial);
     }
     let is_redrawn = study.spec.mode == Mode::Search && runs.all(|run| run.verdicts.is_empty());
-    let params = if is_redrawn { study.redrawn_where_invalid(trial) } else { study.with_todays_constants(trial) };
+    let params = if is_redrawn {
+        study.redrawn_where_invalid(trial)
+    } else {
+        study.with_todays_constants(trial)
+    };
     if params != trial.params {
         if study.cell_key(&params) != study.cell_key(&trial.params) {
-            recorder.inform(format!("trial {id} has no result yet, and gets new values that fit the edited space"));
+            recorder.inform(format!(
+                "trial {id} has no result yet, and gets new values that fit the edited space"
+            ));
         }
-        recorder.record(Event::TrialRevised { trial: id, params: params.clone() });
+        recorder.record(Event::TrialRevised {
+            trial: id,
+            params: params.clone(),
+        });
     }
     params
 }

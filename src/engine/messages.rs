@@ -11,7 +11,12 @@ impl Engine {
     pub(super) fn on_host_event(&mut self, event: HostEvent) {
         let now = self.recorder.now;
         match event {
-            HostEvent::Up { host, name, rented, time_left } => {
+            HostEvent::Up {
+                host,
+                name,
+                rented,
+                time_left,
+            } => {
                 let allocation = time_left.map(|left| (now, now.saturating_add(millis(left))));
                 let joined = ConnectedHost {
                     name,
@@ -25,18 +30,29 @@ impl Engine {
                 };
                 self.hosts.insert(host, joined);
             }
-            HostEvent::Message(host, message) if self.hosts.contains_key(&host) => self.on_message(host, message),
+            HostEvent::Message(host, message) if self.hosts.contains_key(&host) => {
+                self.on_message(host, message)
+            }
             HostEvent::Message(..) => {}
-            HostEvent::Down { host, cause, linger } => {
+            HostEvent::Down {
+                host,
+                cause,
+                linger,
+            } => {
                 if let Some(name) = self.hosts.get(&host).map(|host| host.name.clone()) {
-                    self.abandon_attempts(&format!("lost {name}: {cause}"), millis(linger), |live| live.host == host);
+                    self.abandon_attempts(
+                        &format!("lost {name}: {cause}"),
+                        millis(linger),
+                        |live| live.host == host,
+                    );
                     self.hosts.remove(&host);
                 }
             }
             HostEvent::Notice(text) => self.recorder.inform(text),
             HostEvent::Waiting(what) => {
                 if std::mem::replace(&mut self.waiting, what.clone()) != what {
-                    what.into_iter().for_each(|what| self.recorder.tell(ProgressEvent::Waiting(what)));
+                    what.into_iter()
+                        .for_each(|what| self.recorder.tell(ProgressEvent::Waiting(what)));
                 }
             }
             HostEvent::Exhausted(cause) => self.halt(Closing::Stuck(cause), "no host is left"),
@@ -45,11 +61,19 @@ impl Engine {
 
     fn on_message(&mut self, host: HostId, message: FromAgent) {
         let is_ours = |id: AttemptId, started: bool| {
-            move |live: &&mut LiveAttempt| (live.id, live.host, live.started.is_some()) == (id, host, started)
+            move |live: &&mut LiveAttempt| {
+                (live.id, live.host, live.started.is_some()) == (id, host, started)
+            }
         };
         match message {
             FromAgent::Capacity(capacity) => self.on_capacity(host, capacity),
-            FromAgent::Declined(id) if self.live.get_mut(&id.run).filter(is_ours(id, false)).is_some() => {
+            FromAgent::Declined(id)
+                if self
+                    .live
+                    .get_mut(&id.run)
+                    .filter(is_ours(id, false))
+                    .is_some() =>
+            {
                 self.unbook(id.run);
                 self.put_back(id.run, self.recorder.now);
             }
@@ -58,11 +82,17 @@ impl Engine {
                     live.on_started(&mut self.recorder, self.hosts[&host].name.clone(), *started);
                 }
             }
-            FromAgent::Reports { attempt: id, reports, asks, by_socket } => {
+            FromAgent::Reports {
+                attempt: id,
+                reports,
+                asks,
+                by_socket,
+            } => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
                     live.on_reports(&mut self.recorder, reports, asks, by_socket);
                     // A prune is a run that ended well, however long its process takes to go.
-                    self.breaker.on_changed(&self.recorder.study, id.run, &self.live);
+                    self.breaker
+                        .on_changed(&self.recorder.study, id.run, &self.live);
                 }
             }
             FromAgent::Finish(id, reward) => {
@@ -70,9 +100,23 @@ impl Engine {
                     live.on_finish(&mut self.recorder, reward);
                 }
             }
-            FromAgent::Doubt(id, Doubt { topic, text, dropped }) => {
+            FromAgent::Doubt(
+                id,
+                Doubt {
+                    topic,
+                    text,
+                    dropped,
+                },
+            ) => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
-                    live.warn(&mut self.recorder, Warning { topic, text, dropped });
+                    live.warn(
+                        &mut self.recorder,
+                        Warning {
+                            topic,
+                            text,
+                            dropped,
+                        },
+                    );
                 }
             }
             FromAgent::Unreadable(id, cause) => {
@@ -80,13 +124,21 @@ impl Engine {
                     live.terminate(&mut self.recorder, StopCause::Unreadable(cause));
                 }
             }
-            FromAgent::Ended(id, ended) if self.live.get_mut(&id.run).filter(is_ours(id, true)).is_some() => {
+            FromAgent::Ended(id, ended)
+                if self
+                    .live
+                    .get_mut(&id.run)
+                    .filter(is_ours(id, true))
+                    .is_some() =>
+            {
                 self.on_ended(id.run, ended);
             }
             FromAgent::Warning(text) => self.recorder.warn(self.about(host, &text)),
             FromAgent::CannotWrite(cause) => self.on_cannot_write(host, &cause),
             FromAgent::Leaving(cause) | FromAgent::Fatal(cause) => {
-                self.hosts.entry(host).and_modify(|host| host.leaving = Some(cause));
+                self.hosts
+                    .entry(host)
+                    .and_modify(|host| host.leaving = Some(cause));
             }
             _ => {}
         }
@@ -101,20 +153,34 @@ impl Engine {
     }
 
     fn on_capacity(&mut self, id: HostId, capacity: Capacity) {
-        let Some(host) = self.hosts.get_mut(&id) else { return };
+        let Some(host) = self.hosts.get_mut(&id) else {
+            return;
+        };
         if host.slots() == 0 {
             host.idle_since = self.recorder.now;
         }
-        if host.capacity.as_ref().is_none_or(|former| former.slots != capacity.slots) {
+        if host
+            .capacity
+            .as_ref()
+            .is_none_or(|former| former.slots != capacity.slots)
+        {
             let Capacity { slots, gpus, note } = capacity.clone();
-            self.recorder.tell(ProgressEvent::Slots(HostSlots { host: host.name.clone(), slots, gpus, note }));
+            self.recorder.tell(ProgressEvent::Slots(HostSlots {
+                host: host.name.clone(),
+                slots,
+                gpus,
+                note,
+            }));
         }
         host.capacity = Some(capacity);
     }
 
     fn on_cannot_write(&mut self, id: HostId, cause: &str) {
         let (name, text) = (self.hosts[&id].name.clone(), self.about(id, cause));
-        let others_can = self.hosts.values().any(|host| host.name != name && host.slots() > 0);
+        let others_can = self
+            .hosts
+            .values()
+            .any(|host| host.name != name && host.slots() > 0);
         if others_can && name != "local" {
             self.set_aside(&name, cause);
         } else {

@@ -26,7 +26,10 @@ mod warnings;
 
 use std::collections::BTreeMap;
 
-pub use io::{ControlAnswer, ControlRequest, EarlierResults, Input, Output, Proposal, StudyRequest, Suggestion};
+pub use io::{
+    ControlAnswer, ControlRequest, EarlierResults, Input, Output, Proposal, StudyRequest,
+    Suggestion,
+};
 pub use preview::Preview;
 pub use requests::amend;
 
@@ -82,9 +85,15 @@ impl Engine {
     /// Begins a study or goes on with a stored one. Its first outputs come with the first input.
     pub fn open(stored: Option<Study>, request: &StudyRequest) -> Result<Self, StudyError> {
         let (mut recorder, edited) = Recorder::open(stored, request)?;
-        let (breaker, retry_failed) = CircuitBreaker::open(&recorder.study, edited, request.retry_failed);
-        recorder.record(Event::Opened { unix_time: request.unix_time });
-        let confirmation = ConfirmationRequest { rules: request.confirm, named: request.confirm_trials.clone() };
+        let (breaker, retry_failed) =
+            CircuitBreaker::open(&recorder.study, edited, request.retry_failed);
+        recorder.record(Event::Opened {
+            unix_time: request.unix_time,
+        });
+        let confirmation = ConfirmationRequest {
+            rules: request.confirm,
+            named: request.confirm_trials.clone(),
+        };
         let study = &recorder.study;
         let mut engine = Self {
             phase: Phase::SearchOver(confirmation, Closing::Done),
@@ -100,9 +109,12 @@ impl Engine {
             first_new_trial: TrialId(study.trials.len() as u32),
             best: None,
             search_completion: None,
-            hosts_due_by: matches!(study.spec.hosts, Hosts::Ssh(_)).then_some(study.now + PATIENCE_FOR_HOSTS),
+            hosts_due_by: matches!(study.spec.hosts, Hosts::Ssh(_))
+                .then_some(study.now + PATIENCE_FOR_HOSTS),
             waiting: None,
-            own_job: request.time_left.map(|left| (study.now, study.now.saturating_add(millis(left)))),
+            own_job: request
+                .time_left
+                .map(|left| (study.now, study.now.saturating_add(millis(left)))),
             ran_out_of_time: false,
             recorder,
         };
@@ -118,10 +130,20 @@ impl Engine {
     fn open_search(&mut self) {
         let spec = self.study().spec.clone();
         self.scheduler = match spec.mode {
-            Mode::Search => Box::new(SearchScheduler::open(&mut self.recorder, &mut self.queue, self.retry_failed_by)),
-            Mode::Grid => Box::new(GridScheduler::open(&self.recorder.study, self.retry_failed_by)),
+            Mode::Search => Box::new(SearchScheduler::open(
+                &mut self.recorder,
+                &mut self.queue,
+                self.retry_failed_by,
+            )),
+            Mode::Grid => Box::new(GridScheduler::open(
+                &self.recorder.study,
+                self.retry_failed_by,
+            )),
         };
-        self.phase = Phase::Searching(ConfirmationRequest { rules: spec.confirm, named: Vec::new() });
+        self.phase = Phase::Searching(ConfirmationRequest {
+            rules: spec.confirm,
+            named: Vec::new(),
+        });
         self.search_completion = None;
         self.dequeue_unwanted_runs();
         self.find_best();
@@ -135,9 +157,13 @@ impl Engine {
             match input {
                 Input::Host(event) => self.on_host_event(event),
                 Input::Proposed(suggestion) if self.phase.takes_new_work() => {
-                    self.scheduler.on_suggestion(&mut self.recorder, &mut self.queue, suggestion);
+                    self.scheduler
+                        .on_suggestion(&mut self.recorder, &mut self.queue, suggestion);
                 }
-                Input::Recalled(run, reports) => self.live.get_mut(&run).map_or((), |live| live.recall(reports)),
+                Input::Recalled(run, reports) => self
+                    .live
+                    .get_mut(&run)
+                    .map_or((), |live| live.recall(reports)),
                 Input::Control(request) => self.on_control(request),
                 Input::Interrupt => self.on_interrupt(),
                 Input::Halt(cause) => self.halt(Closing::Stuck(cause), "the study stopped"),
@@ -151,8 +177,17 @@ impl Engine {
     /// When to call `handle` if nothing else happens first. `None` once the study is closed.
     pub fn next_deadline(&self) -> Option<Millis> {
         let study = self.study();
-        let timed = study.spec.run.timeout.or(study.spec.run.stall_timeout).is_some();
-        let attempts = self.live.values().take_while(|_| timed).filter_map(|live| Some(live.deadline(study)?.0));
+        let timed = study
+            .spec
+            .run
+            .timeout
+            .or(study.spec.run.stall_timeout)
+            .is_some();
+        let attempts = self
+            .live
+            .values()
+            .take_while(|_| timed)
+            .filter_map(|live| Some(live.deadline(study)?.0));
         let releases = self.hosts.values().filter_map(ConnectedHost::release_at);
         let others = [
             self.queue.next_deadline(self.recorder.now),
@@ -162,7 +197,11 @@ impl Engine {
             self.next_warning_at(),
             Some(self.tick_at()),
         ];
-        attempts.chain(releases).chain(others.into_iter().flatten()).min().filter(|_| study.closing.is_none())
+        attempts
+            .chain(releases)
+            .chain(others.into_iter().flatten())
+            .min()
+            .filter(|_| study.closing.is_none())
     }
 
     pub fn study(&self) -> &Study {
@@ -194,23 +233,42 @@ impl Engine {
 
     /// How many runs could start now if there were slots for them.
     pub fn backlog(&self) -> u64 {
-        if self.may_start() { self.unqueued_backlog().saturating_add(self.queue.ready.len() as u64) } else { 0 }
+        if self.may_start() {
+            self.unqueued_backlog()
+                .saturating_add(self.queue.ready.len() as u64)
+        } else {
+            0
+        }
     }
 
     fn unqueued_backlog(&self) -> u64 {
-        if self.phase.takes_new_work() { self.scheduler.backlog(self.study()) } else { 0 }
+        if self.phase.takes_new_work() {
+            self.scheduler.backlog(self.study())
+        } else {
+            0
+        }
     }
 
     /// When `time_limit` ends the search.
     fn time_limit_at(&self) -> Option<Millis> {
-        let limit = self.study().spec.time_limit.filter(|_| self.phase.is_searching())?;
+        let limit = self
+            .study()
+            .spec
+            .time_limit
+            .filter(|_| self.phase.is_searching())?;
         Some(millis(limit).saturating_add(self.study().confirming_time))
     }
 
     /// A crash forgets the running time since the last record, which matters only under a `time_limit`.
     fn tick_at(&self) -> Millis {
-        let interval = self.study().spec.time_limit.map_or(Millis::MAX, |limit| millis(limit) / 100);
-        self.study().now.saturating_add(interval.clamp(1_000, 60_000))
+        let interval = self
+            .study()
+            .spec
+            .time_limit
+            .map_or(Millis::MAX, |limit| millis(limit) / 100);
+        self.study()
+            .now
+            .saturating_add(interval.clamp(1_000, 60_000))
     }
 
     fn may_start(&self) -> bool {
@@ -242,21 +300,37 @@ impl Engine {
         self.phase = phase;
         self.dequeue_unwanted_runs();
         // A reload takes a confirming study through the earlier phases again, which must not cost a confirmation.
-        let is_spared = |run: RunId| self.study().run(run).purpose == Purpose::Confirm && !self.phase.is_halting();
-        let unwanted: Vec<RunId> =
-            self.live.keys().copied().filter(|run| !self.wants(*run) && !is_spared(*run)).collect();
+        let is_spared = |run: RunId| {
+            self.study().run(run).purpose == Purpose::Confirm && !self.phase.is_halting()
+        };
+        let unwanted: Vec<RunId> = self
+            .live
+            .keys()
+            .copied()
+            .filter(|run| !self.wants(*run) && !is_spared(*run))
+            .collect();
         self.interrupt_attempts(cause, |live| unwanted.binary_search(&live.id.run).is_ok());
     }
 
     fn on_interrupt(&mut self) {
         match &mut self.phase {
-            Phase::Halting { closing: Closing::Interrupted, force } if *force != Force::Nothing => {
+            Phase::Halting {
+                closing: Closing::Interrupted,
+                force,
+            } if *force != Force::Nothing => {
                 if *force == Force::StopSignal {
-                    *force = Force::Kill { give_up_at: self.recorder.now + PATIENCE_AFTER_KILL };
+                    *force = Force::Kill {
+                        give_up_at: self.recorder.now + PATIENCE_AFTER_KILL,
+                    };
                 }
-                self.live.values().for_each(|live| self.recorder.send(live.host, ToAgent::Kill(live.id)));
+                self.live
+                    .values()
+                    .for_each(|live| self.recorder.send(live.host, ToAgent::Kill(live.id)));
             }
-            Phase::Halting { closing, force: Force::StopSignal } => *closing = Closing::Interrupted,
+            Phase::Halting {
+                closing,
+                force: Force::StopSignal,
+            } => *closing = Closing::Interrupted,
             _ => self.halt(Closing::Interrupted, "tune was interrupted"),
         }
     }
@@ -264,12 +338,18 @@ impl Engine {
     /// The first cause stands.
     fn halt(&mut self, closing: Closing, cause: &str) {
         if !matches!(self.phase, Phase::Halting { force, .. } if force != Force::Nothing) {
-            self.enter(Phase::Halting { closing, force: Force::StopSignal }, cause);
+            self.enter(
+                Phase::Halting {
+                    closing,
+                    force: Force::StopSignal,
+                },
+                cause,
+            );
             match self.live.len() {
                 0 => {}
-                _ if self.ran_out_of_time => {
-                    self.recorder.inform("the job is about to end, so runs are told to save".into())
-                }
+                _ if self.ran_out_of_time => self
+                    .recorder
+                    .inform("the job is about to end, so runs are told to save".into()),
                 runs => self.recorder.tell(ProgressEvent::Stopping(runs)),
             }
         }

@@ -15,20 +15,35 @@ pub fn ending(
     ended: Ended,
     progress: Option<Progress>,
 ) -> Ending {
-    let stop = stop.or(leaving.map(StopCause::Interrupted)).filter(|stop| !came_too_late(stop, &ended));
+    let stop = stop
+        .or(leaving.map(StopCause::Interrupted))
+        .filter(|stop| !came_too_late(stop, &ended));
     let (reason, detail) = match (stop, &ended.exit) {
         (Some(StopCause::Interrupted(cause)), _) => return Ending::Interrupted(cause),
         (Some(StopCause::Overdue(reason, limit)), _) => {
-            let what = if reason == Reason::Timeout { "still running after" } else { "no report for" };
-            (reason, with_hint(format!("{what} {}", format_duration(limit)), &ended))
+            let what = if reason == Reason::Timeout {
+                "still running after"
+            } else {
+                "no report for"
+            };
+            (
+                reason,
+                with_hint(format!("{what} {}", format_duration(limit)), &ended),
+            )
         }
         (Some(StopCause::Unreadable(cause)), _) => (Reason::NoReport, cause),
         (None, _) if ended.interrupted => {
-            return Ending::Interrupted(ended.card_fault.unwrap_or_else(|| "its host ended it".to_owned()));
+            return Ending::Interrupted(
+                ended
+                    .card_fault
+                    .unwrap_or_else(|| "its host ended it".to_owned()),
+            );
         }
         (None, Exit::NotStarted(cause)) => (Reason::NotStarted, cause.clone()),
         (None, Exit::Code(0)) => match progress {
-            None if spec.mode == Mode::Search => (Reason::NoReport, with_hint(silence(spec), &ended)),
+            None if spec.mode == Mode::Search => {
+                (Reason::NoReport, with_hint(silence(spec), &ended))
+            }
             Some(Progress { score, .. }) if !score.0.is_finite() => {
                 (Reason::Diverged, format!("its score is {}", score.0))
             }
@@ -37,24 +52,57 @@ pub fn ending(
         (None, Exit::Code(code)) => (crash(Reason::ExitCode, &ended), format!("exit code {code}")),
         (None, Exit::Signal(name)) => (crash(Reason::Signal, &ended), format!("killed by {name}")),
     };
-    Ending::Failed(Failure { reason, detail, tail: ended.tail })
+    Ending::Failed(Failure {
+        reason,
+        detail,
+        tail: ended.tail,
+    })
 }
 
 /// Fails a run that would have completed, if it has no finite value for a metric of `require` or `also`.
-pub fn unless_unmeasured(ending: Ending, rules: &Metric, metrics: &LatestMetrics, tail: String) -> Ending {
+pub fn unless_unmeasured(
+    ending: Ending,
+    rules: &Metric,
+    metrics: &LatestMetrics,
+    tail: String,
+) -> Ending {
     const MOST_LISTED: usize = 8;
     let values = metrics.named(rules);
-    let lacks = |name: &&String| values.get(*name).is_none_or(|value| value.finite().is_none());
-    let Some(name) = named_metrics(rules).find(lacks).filter(|_| ending == Ending::Completed) else { return ending };
-    let key = if rules.also.contains_key(name) { "also" } else { "require" };
-    let reported: Vec<String> = metrics.names().take(MOST_LISTED).map(|name| format!("`{name}`")).collect();
+    let lacks = |name: &&String| {
+        values
+            .get(*name)
+            .is_none_or(|value| value.finite().is_none())
+    };
+    let Some(name) = named_metrics(rules)
+        .find(lacks)
+        .filter(|_| ending == Ending::Completed)
+    else {
+        return ending;
+    };
+    let key = if rules.also.contains_key(name) {
+        "also"
+    } else {
+        "require"
+    };
+    let reported: Vec<String> = metrics
+        .names()
+        .take(MOST_LISTED)
+        .map(|name| format!("`{name}`"))
+        .collect();
     let cause = match values.get(name) {
         Some(value) => format!("its last value is {}", value.0),
         None if reported.is_empty() => "the run reported no `metrics`".to_owned(),
-        None => format!("the run reported only others, such as {}", reported.join(", ")),
+        None => format!(
+            "the run reported only others, such as {}",
+            reported.join(", ")
+        ),
     };
     let detail = format!("`[metric] {key}` needs `{name}`, but {cause}");
-    Ending::Failed(Failure { reason: Reason::MissingMetric, detail, tail })
+    Ending::Failed(Failure {
+        reason: Reason::MissingMetric,
+        detail,
+        tail,
+    })
 }
 
 /// A stop does not undo an exit that came before it. A crash just before an interruption is still not counted, since
@@ -68,7 +116,11 @@ fn came_too_late(stop: &StopCause, ended: &Ended) -> bool {
 }
 
 fn crash(plain: Reason, ended: &Ended) -> Reason {
-    if ended.out_of_memory { Reason::OutOfMemory } else { plain }
+    if ended.out_of_memory {
+        Reason::OutOfMemory
+    } else {
+        plain
+    }
 }
 
 fn silence(spec: &Spec) -> String {

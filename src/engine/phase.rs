@@ -54,7 +54,9 @@ impl Phase {
 
     pub fn pending_confirmation(&self) -> Option<&ConfirmationRequest> {
         match self {
-            Self::Searching(request) | Self::Draining(request) | Self::SearchOver(request, _) => Some(request),
+            Self::Searching(request) | Self::Draining(request) | Self::SearchOver(request, _) => {
+                Some(request)
+            }
             Self::Confirming(_) | Self::Halting { .. } => None,
         }
     }
@@ -64,13 +66,18 @@ impl Phase {
         match self {
             Self::Searching(_) => Closing::Done,
             Self::Draining(_) => Closing::TargetReached,
-            Self::SearchOver(_, closing) | Self::Confirming(closing) | Self::Halting { closing, .. } => closing.clone(),
+            Self::SearchOver(_, closing)
+            | Self::Confirming(closing)
+            | Self::Halting { closing, .. } => closing.clone(),
         }
     }
 
     pub fn give_up_at(&self) -> Option<Millis> {
         match self {
-            Self::Halting { force: Force::Kill { give_up_at }, .. } => Some(*give_up_at),
+            Self::Halting {
+                force: Force::Kill { give_up_at },
+                ..
+            } => Some(*give_up_at),
             _ => None,
         }
     }

@@ -30,7 +30,11 @@ impl Preview {
             Mode::Grid => PreviewOrder::Grid(Box::new(GridOrder::new(study))),
             Mode::Search => PreviewOrder::Search(Box::new(Sampler::new(study))),
         };
-        Ok(Self { recorder, order, next: 0 })
+        Ok(Self {
+            recorder,
+            order,
+            next: 0,
+        })
     }
 
     pub fn study(&self) -> &Study {
@@ -42,8 +46,16 @@ impl Preview {
         match &mut self.order {
             PreviewOrder::Grid(order) => order.run_at(self.next.into()),
             PreviewOrder::Search(sampler) => {
-                let tasks: Vec<_> = self.recorder.study.task_names().map(|task| task.map(str::to_owned)).collect();
-                let (trial, task) = (self.next / tasks.len() as u32, self.next as usize % tasks.len());
+                let tasks: Vec<_> = self
+                    .recorder
+                    .study
+                    .task_names()
+                    .map(|task| task.map(str::to_owned))
+                    .collect();
+                let (trial, task) = (
+                    self.next / tasks.len() as u32,
+                    self.next as usize % tasks.len(),
+                );
                 if u64::from(trial) >= TRIALS_OF_A_SEARCH.min(spec.trials.unwrap_or(u64::MAX)) {
                     return None;
                 }
@@ -51,11 +63,27 @@ impl Preview {
                     let fixed = spec.starts.get(trial as usize).cloned().unwrap_or_default();
                     sampler.hear(self.recorder.take_news());
                     let params = sampler.propose(TrialId(trial), &fixed);
-                    self.recorder.record(Event::TrialCreated { trial: TrialId(trial), params, bracket: None });
+                    self.recorder.record(Event::TrialCreated {
+                        trial: TrialId(trial),
+                        params,
+                        bracket: None,
+                    });
                 }
                 let params = self.recorder.study.trial(TrialId(trial)).params.clone();
-                let replicate = spec.seeds.values.iter().flatten().next().copied().unwrap_or(0);
-                Some(PlannedRun { trial: trial.into(), params, replicate, task: tasks[task].clone() })
+                let replicate = spec
+                    .seeds
+                    .values
+                    .iter()
+                    .flatten()
+                    .next()
+                    .copied()
+                    .unwrap_or(0);
+                Some(PlannedRun {
+                    trial: trial.into(),
+                    params,
+                    replicate,
+                    task: tasks[task].clone(),
+                })
             }
         }
     }
@@ -65,7 +93,12 @@ impl Iterator for Preview {
     type Item = Launch;
 
     fn next(&mut self) -> Option<Launch> {
-        let PlannedRun { trial, params, replicate, task } = self.next_run()?;
+        let PlannedRun {
+            trial,
+            params,
+            replicate,
+            task,
+        } = self.next_run()?;
         let (spec, run, trial) = (&self.recorder.study.spec, self.next, trial as u32);
         let seed = SeedAllocator::plain_seed(spec, run, replicate);
         self.next = self.next.checked_add(1)?;

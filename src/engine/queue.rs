@@ -47,8 +47,14 @@ impl RunQueue {
     }
 
     pub fn next_deadline(&self, now: Millis) -> Option<Millis> {
-        let absences = self.pinned.iter().map(|(_, until)| *until).filter(|until| *until > now);
-        absences.chain(self.delayed.first().map(|(at, _)| *at)).min()
+        let absences = self
+            .pinned
+            .iter()
+            .map(|(_, until)| *until)
+            .filter(|until| *until > now);
+        absences
+            .chain(self.delayed.first().map(|(at, _)| *at))
+            .min()
     }
 
     pub fn is_empty(&self) -> bool {

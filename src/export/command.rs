@@ -7,7 +7,9 @@ use crate::space::Params;
 use crate::spec::Hosts;
 use crate::study::{Attempt, Run, Study};
 use crate::view::{self, StoredStudy, normalized};
-use crate::wire::{ConfigCopy, Hole, HoleValues, Launch, Param, Text, is_shell_name, shell_word, shell_words};
+use crate::wire::{
+    ConfigCopy, Hole, HoleValues, Launch, Param, Text, is_shell_name, shell_word, shell_words,
+};
 
 pub struct Pasteable {
     /// Enters the right folder and sets what a run finds in its environment.
@@ -29,16 +31,38 @@ struct Remote {
 impl Pasteable {
     /// It follows today's study file, which is the one to use after a fix. `dir` is the study directory.
     pub fn new(study: &Study, dir: &Path, run: &Run) -> Self {
-        let remote = run.attempts.last().and_then(|attempt| Remote::of(study, attempt));
-        let rerun = Rerun::new(StoredStudy { study, dir, argument: "" }, run, remote.is_some());
+        let remote = run
+            .attempts
+            .last()
+            .and_then(|attempt| Remote::of(study, attempt));
+        let rerun = Rerun::new(
+            StoredStudy {
+                study,
+                dir,
+                argument: "",
+            },
+            run,
+            remote.is_some(),
+        );
         let argv = rerun.holes.fill_all(&rerun.launch.argv);
         let mut variables = rerun.variables();
         variables.extend(card_numbering(study, run));
-        variables.extend(argv.first().filter(|_| remote.is_none()).and_then(|program| path_to_tune(program)));
+        variables.extend(
+            argv.first()
+                .filter(|_| remote.is_none())
+                .and_then(|program| path_to_tune(program)),
+        );
         let setup = format!("{} && {}", rerun.steps().join(" && "), variables.join(" "));
         let without_values = view::launch(study, run, &rerun.launch.folder, &Params::new());
-        let holds_values = without_values.argv != rerun.launch.argv && rerun.launch.config.is_none();
-        Self { setup, env: rerun.env(), command: shell_words(&argv), holds_values, remote }
+        let holds_values =
+            without_values.argv != rerun.launch.argv && rerun.launch.config.is_none();
+        Self {
+            setup,
+            env: rerun.env(),
+            command: shell_words(&argv),
+            holds_values,
+            remote,
+        }
     }
 
     /// The script's own command, unless that alone would train with other values than the trial's.
@@ -48,7 +72,10 @@ impl Pasteable {
 
     /// For a page or a file that others may see.
     pub fn without_env(self) -> Self {
-        Self { env: Vec::new(), ..self }
+        Self {
+            env: Vec::new(),
+            ..self
+        }
     }
 
     pub fn line(&self) -> String {
@@ -57,11 +84,16 @@ impl Pasteable {
 
     /// The line with `paint` applied to all that comes before the script's own command.
     pub fn painted(&self, paint: impl Fn(&str) -> String) -> String {
-        let setup = [std::slice::from_ref(&self.setup), &self.env].concat().join(" ");
+        let setup = [std::slice::from_ref(&self.setup), &self.env]
+            .concat()
+            .join(" ");
         let Some(remote) = &self.remote else {
             return format!("{} {}", paint(&setup), self.command);
         };
-        let first = remote.setup.as_ref().map(|lines| format!("eval {}; ", shell_word(lines.trim())));
+        let first = remote
+            .setup
+            .as_ref()
+            .map(|lines| format!("eval {}; ", shell_word(lines.trim())));
         let script = format!("{}{setup} {}", first.unwrap_or_default(), self.command);
         format!("{} {}", shell_words(&remote.ssh), shell_word(&script))
     }
@@ -69,10 +101,23 @@ impl Pasteable {
 
 impl Remote {
     fn of(study: &Study, attempt: &Attempt) -> Option<Self> {
-        let Hosts::Ssh(ssh) = &study.spec.hosts else { return None };
-        let host = ssh.hosts.iter().find(|host| host.name == attempt.host && host.name != "local")?;
-        let words = [&["ssh".to_owned()], ssh.options.as_slice(), &["--".to_owned(), host.name.clone()]].concat();
-        Some(Self { ssh: words, setup: host.setup.clone() })
+        let Hosts::Ssh(ssh) = &study.spec.hosts else {
+            return None;
+        };
+        let host = ssh
+            .hosts
+            .iter()
+            .find(|host| host.name == attempt.host && host.name != "local")?;
+        let words = [
+            &["ssh".to_owned()],
+            ssh.options.as_slice(),
+            &["--".to_owned(), host.name.clone()],
+        ]
+        .concat();
+        Some(Self {
+            ssh: words,
+            setup: host.setup.clone(),
+        })
     }
 }
 
@@ -95,21 +140,48 @@ impl<'a> Rerun<'a> {
         let recorded = view::recorded_holes(stored, run);
         // On this machine the study may have moved since. Of another host only what the attempt recorded is known.
         let (root, study_dir) = match is_remote {
-            false => (view::code_root(study, run, stored.dir), stored.dir.to_owned()),
-            true => (recorded.root.clone(), normalized(&recorded.dir.join("../.."))),
+            false => (
+                view::code_root(study, run, stored.dir),
+                stored.dir.to_owned(),
+            ),
+            true => (
+                recorded.root.clone(),
+                normalized(&recorded.dir.join("../..")),
+            ),
         };
-        let names_folder = |param: &Param| matches!(param, Param::Text(text) if text.mentions(Hole::Dir));
+        let names_folder =
+            |param: &Param| matches!(param, Param::Text(text) if text.mentions(Hole::Dir));
         let needs_own_params = launch.params.values().any(names_folder) || run.attempts.is_empty();
         let stored_config = run.attempts.last().and_then(|_| {
             let (folder, given) = (run.folder(), study.run_params(run));
             let facts = run.facts(&folder, &given);
             let ConfigCopy { path, text } = study.spec_of(run).launch(facts).config?;
-            Some(ConfigCopy { path, text: Text::literal(recorded.fill(&text)) })
+            Some(ConfigCopy {
+                path,
+                text: Text::literal(recorded.fill(&text)),
+            })
         });
         let dir = study_dir.join(folder);
-        let params_dir = if needs_own_params { dir.clone() } else { study_dir.join(run.folder()) };
-        let holes = HoleValues { dir, params: params_dir.join(run_folder::PARAMS), root, attempt: 1, ..recorded };
-        Self { run, launch, holes, study_dir, needs_own_params, stored_config }
+        let params_dir = if needs_own_params {
+            dir.clone()
+        } else {
+            study_dir.join(run.folder())
+        };
+        let holes = HoleValues {
+            dir,
+            params: params_dir.join(run_folder::PARAMS),
+            root,
+            attempt: 1,
+            ..recorded
+        };
+        Self {
+            run,
+            launch,
+            holes,
+            study_dir,
+            needs_own_params,
+            stored_config,
+        }
     }
 
     fn workdir(&self) -> PathBuf {
@@ -126,26 +198,55 @@ impl<'a> Rerun<'a> {
 
     fn steps(&self) -> Vec<String> {
         let (output, workdir) = (&self.holes.dir, self.workdir());
-        let at = |command: &str, path: &Path| format!("{command} {}", shell_word(&path.to_string_lossy()));
+        let at = |command: &str, path: &Path| {
+            format!("{command} {}", shell_word(&path.to_string_lossy()))
+        };
         let mut steps = match output.strip_prefix(&workdir) {
             _ if workdir.starts_with(output) => vec![at("mkdir -p", &workdir), at("cd", &workdir)],
             inside => vec![at("cd", &workdir), at("mkdir -p", inside.unwrap_or(output))],
         };
         if self.needs_own_params {
             let json = self.launch.params_line(&self.holes);
-            steps.push(format!("printf %s {} > {}", shell_word(&json), self.word(&self.holes.params)));
+            steps.push(format!(
+                "printf %s {} > {}",
+                shell_word(&json),
+                self.word(&self.holes.params)
+            ));
         }
-        steps.extend(self.launch.config.as_ref().map(|config| self.config_step(config)));
+        steps.extend(
+            self.launch
+                .config
+                .as_ref()
+                .map(|config| self.config_step(config)),
+        );
         steps
     }
 
     /// A config file is too long for a line to paste, so the stored copy is used if only the folder differs from it.
     fn config_step(&self, config: &ConfigCopy) -> String {
-        let (wanted, path) = (self.holes.fill(&config.text), self.holes.dir.join(&config.path));
-        let (stored_folder, own_folder) = (format!("/{}", self.run.folder()), format!("/{}", self.launch.folder));
-        let is_plain = stored_folder.chars().all(|letter| letter.is_ascii_alphanumeric() || "/-_=.".contains(letter));
-        let suits = |stored: &&ConfigCopy| self.holes.fill(&stored.text).replace(&stored_folder, &own_folder) == wanted;
-        let print = match self.stored_config.as_ref().filter(|_| is_plain).filter(suits) {
+        let (wanted, path) = (
+            self.holes.fill(&config.text),
+            self.holes.dir.join(&config.path),
+        );
+        let (stored_folder, own_folder) = (
+            format!("/{}", self.run.folder()),
+            format!("/{}", self.launch.folder),
+        );
+        let is_plain = stored_folder
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "/-_=.".contains(letter));
+        let suits = |stored: &&ConfigCopy| {
+            self.holes
+                .fill(&stored.text)
+                .replace(&stored_folder, &own_folder)
+                == wanted
+        };
+        let print = match self
+            .stored_config
+            .as_ref()
+            .filter(|_| is_plain)
+            .filter(suits)
+        {
             Some(stored) => {
                 let script = format!("s|{}|{own_folder}|g", stored_folder.replace('.', "[.]"));
                 let stored_path = self.study_dir.join(self.run.folder()).join(&stored.path);
@@ -153,7 +254,11 @@ impl<'a> Rerun<'a> {
             }
             None => format!("printf %s {}", shell_word(&wanted)),
         };
-        format!("mkdir -p {} && {print} > {}", self.word(path.parent().unwrap_or(&path)), self.word(&path))
+        format!(
+            "mkdir -p {} && {print} > {}",
+            self.word(path.parent().unwrap_or(&path)),
+            self.word(&path)
+        )
     }
 
     /// Every variable that a run is promised but `TUNE_SOCKET`, without which reporting does nothing.
@@ -161,11 +266,17 @@ impl<'a> Rerun<'a> {
         let mut variables = vec![
             format!("TUNE_DIR={}", self.word(&self.holes.dir)),
             format!("TUNE_PARAMS={}", self.word(&self.holes.params)),
-            format!("TUNE_TRIAL={} TUNE_SEED={} TUNE_ATTEMPT=1", self.run.trial, self.run.seed),
+            format!(
+                "TUNE_TRIAL={} TUNE_SEED={} TUNE_ATTEMPT=1",
+                self.run.trial, self.run.seed
+            ),
             format!("TUNE_DEVICE={}", self.holes.device),
         ];
         if !self.launch.env.contains_key("PYTHONPATH") {
-            variables.push(format!("PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{}", self.client()));
+            variables.push(format!(
+                "PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{}",
+                self.client()
+            ));
         }
         variables
     }
@@ -176,11 +287,23 @@ impl<'a> Rerun<'a> {
 
     fn env(&self) -> Vec<String> {
         let assignment = |(name, value): (&String, &Text)| {
-            let client = if name == "PYTHONPATH" { format!(":{}", self.client()) } else { String::new() };
-            format!("{}={}{client}", shell_word(name), shell_word(&self.holes.fill(value)))
+            let client = if name == "PYTHONPATH" {
+                format!(":{}", self.client())
+            } else {
+                String::new()
+            };
+            format!(
+                "{}={}{client}",
+                shell_word(name),
+                shell_word(&self.holes.fill(value))
+            )
         };
-        let program = (!self.launch.env.keys().all(|name| is_shell_name(name))).then(|| "env".to_owned());
-        program.into_iter().chain(self.launch.env.iter().map(assignment)).collect()
+        let program =
+            (!self.launch.env.keys().all(|name| is_shell_name(name))).then(|| "env".to_owned());
+        program
+            .into_iter()
+            .chain(self.launch.env.iter().map(assignment))
+            .collect()
     }
 }
 
@@ -188,7 +311,10 @@ impl<'a> Rerun<'a> {
 /// A Slurm job's cards are left alone, since the line may be pasted into another job that was given others.
 fn card_numbering(study: &Study, run: &Run) -> Option<String> {
     let place = &run.attempts.last()?.place;
-    if study.spec.resources.mask || place.gpus.is_empty() || matches!(study.spec.hosts, Hosts::Slurm(_)) {
+    if study.spec.resources.mask
+        || place.gpus.is_empty()
+        || matches!(study.spec.hosts, Hosts::Slurm(_))
+    {
         return None;
     }
     Some(match &place.visible_devices {
@@ -199,8 +325,17 @@ fn card_numbering(study: &Study, run: &Run) -> Option<String> {
 
 /// A script that is not Python may call `tune report`, which the user's `PATH` need not have.
 fn path_to_tune(program: &str) -> Option<String> {
-    let is_on_path = std::env::split_paths(&std::env::var_os("PATH")?).any(|folder| folder.join("tune").is_file());
-    let is_python = Path::new(program).file_name()?.to_string_lossy().starts_with("python");
-    let binary = std::env::current_exe().ok().filter(|_| !is_on_path && !is_python)?;
-    Some(format!("PATH=\"$PATH\":{}", shell_word(&binary.parent()?.to_string_lossy())))
+    let is_on_path = std::env::split_paths(&std::env::var_os("PATH")?)
+        .any(|folder| folder.join("tune").is_file());
+    let is_python = Path::new(program)
+        .file_name()?
+        .to_string_lossy()
+        .starts_with("python");
+    let binary = std::env::current_exe()
+        .ok()
+        .filter(|_| !is_on_path && !is_python)?;
+    Some(format!(
+        "PATH=\"$PATH\":{}",
+        shell_word(&binary.parent()?.to_string_lossy())
+    ))
 }

@@ -35,17 +35,34 @@ impl Config {
     pub fn of(stored: StoredStudy, trial: &Trial, format: ConfigFormat) -> Self {
         let mut params = view::trial_params(stored, trial);
         params.retain(|name, _| !stored.study.spec.is_label(name));
-        let has_no_spelling =
-            |_: &String, value: &mut space::Value| matches!(format, ConfigFormat::Toml) && value.holds_null();
-        let left_out = params.extract_if(.., has_no_spelling).map(|(name, _)| name).collect();
-        let has_index = |name: &&String| name.split('.').skip(1).any(|part| part.parse::<usize>().is_ok());
+        let has_no_spelling = |_: &String, value: &mut space::Value| {
+            matches!(format, ConfigFormat::Toml) && value.holds_null()
+        };
+        let left_out = params
+            .extract_if(.., has_no_spelling)
+            .map(|(name, _)| name)
+            .collect();
+        let has_index = |name: &&String| {
+            name.split('.')
+                .skip(1)
+                .any(|part| part.parse::<usize>().is_ok())
+        };
         let indexed = params.keys().filter(has_index).cloned().collect();
-        let mut config = Self { root: Map::new(), unnested: Vec::new(), indexed, left_out, format };
+        let mut config = Self {
+            root: Map::new(),
+            unnested: Vec::new(),
+            indexed,
+            left_out,
+            format,
+        };
         for (name, value) in &params {
             let mut path: Vec<&str> = name.split('.').collect();
             if path.len() > DEEPEST || path.contains(&"") {
                 path = vec![name];
-            } else if name.match_indices('.').any(|(dot, _)| params.contains_key(&name[..dot])) {
+            } else if name
+                .match_indices('.')
+                .any(|(dot, _)| params.contains_key(&name[..dot]))
+            {
                 path = vec![name];
                 config.unnested.push(name.clone());
             }
@@ -59,7 +76,9 @@ impl Config {
             ConfigFormat::Json => json::write_for_yaml_readers(output, &self.root)?,
             ConfigFormat::Yaml => {
                 let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
-                output.write_all(serde_saphyr::to_string_with_options(&self.root, options)?.as_bytes())?;
+                output.write_all(
+                    serde_saphyr::to_string_with_options(&self.root, options)?.as_bytes(),
+                )?;
             }
             ConfigFormat::Toml => output.write_all(toml::to_string(&self.root)?.as_bytes())?,
         }

@@ -15,10 +15,16 @@ pub struct Backoff {
 impl Backoff {
     /// Counts the end of a try whose agent served for `life`.
     pub fn fail(&mut self, life: Duration) {
-        self.failures = if life >= HEALTHY_LIFE { 1 } else { self.failures.saturating_add(1) };
+        self.failures = if life >= HEALTHY_LIFE {
+            1
+        } else {
+            self.failures.saturating_add(1)
+        };
     }
 
     pub fn delay(&self, longest: Duration) -> Duration {
-        FIRST_DELAY.saturating_mul(2u32.saturating_pow(self.failures.saturating_sub(1))).min(longest)
+        FIRST_DELAY
+            .saturating_mul(2u32.saturating_pow(self.failures.saturating_sub(1)))
+            .min(longest)
     }
 }

@@ -27,24 +27,37 @@ pub struct Connections {
 impl Connections {
     pub fn new() -> Self {
         let (sender, events) = mpsc::unbounded_channel();
-        Self { sender, events, wanted: HashMap::new() }
+        Self {
+            sender,
+            events,
+            wanted: HashMap::new(),
+        }
     }
 
     /// `spec` is the study file that `host` was made from.
-    pub fn open(&mut self, context: &Arc<FleetContext>, key: usize, host: HostPlan, spec: Arc<Spec>) {
+    pub fn open(
+        &mut self,
+        context: &Arc<FleetContext>,
+        key: usize,
+        host: HostPlan,
+        spec: Arc<Spec>,
+    ) {
         let (want, withdrawal) = oneshot::channel();
         self.wanted.retain(|_, (want, _)| !want.is_closed());
         self.wanted.insert(key, (want, host.clone()));
         let (context, sender) = (Arc::clone(context), self.sender.clone());
         let report = move |event| drop(sender.send((key, event)));
         tokio::spawn(async move {
-            report(ConnectionEvent::Ended(connect(&context, host, spec, withdrawal, &report).await))
+            report(ConnectionEvent::Ended(
+                connect(&context, host, spec, withdrawal, &report).await,
+            ))
         });
     }
 
     /// Withdraws those that are still connecting in a way that the study file no longer asks for.
     pub fn withdraw_outdated(&mut self, spec: &Spec, root: &Path) {
-        self.wanted.retain(|_, (_, host)| host.under(spec, root).is_some());
+        self.wanted
+            .retain(|_, (_, host)| host.under(spec, root).is_some());
     }
 
     /// Withdraws those that are still connecting, and waits until every task has ended and dropped its sender.
@@ -74,11 +87,19 @@ async fn connect(
         context.tell_once(note).await;
     }
     let (rented, asked_time, queue) = match &host.route {
-        Route::Job { request, tag, .. } => (true, request.time, JobQueue::new(InstalledTools, tag, clusters(request))),
+        Route::Job { request, tag, .. } => (
+            true,
+            request.time,
+            JobQueue::new(InstalledTools, tag, clusters(request)),
+        ),
         _ => (false, None, JobQueue::new(InstalledTools, "", None)),
     };
     let time_left = match &host.job {
-        Some(job) => context.unless_closed(queue.time_left(job)).await.flatten().or(asked_time),
+        Some(job) => context
+            .unless_closed(queue.time_left(job))
+            .await
+            .flatten()
+            .or(asked_time),
         None => asked_time,
     };
     let terms = SessionTerms {
@@ -88,7 +109,10 @@ async fn connect(
         rented,
         time_left,
     };
-    let (end, was_killed) = serve(context, transport, terms, |slots| report(ConnectionEvent::Slots(slots))).await;
+    let (end, was_killed) = serve(context, transport, terms, |slots| {
+        report(ConnectionEvent::Slots(slots))
+    })
+    .await;
     if let Some(job) = host.job.filter(|_| rented && was_killed) {
         // If this fails, the job's time limit or the clearing at the study's end takes it.
         let _ = context.unless_closed(queue.cancel(&job)).await;

@@ -71,7 +71,9 @@ impl FleetContext {
 
     /// Never returns if there is no deadline.
     pub async fn sleep_until(&self, deadline: Option<Duration>) {
-        let Some(deadline) = deadline else { return std::future::pending().await };
+        let Some(deadline) = deadline else {
+            return std::future::pending().await;
+        };
         tokio::time::sleep_until(self.began + deadline).await;
     }
 

@@ -38,7 +38,11 @@ pub fn check_version(version: u64) -> Result<(), ConnectionEnd> {
 
 pub fn check_system(system: &str) -> Result<(), ConnectionEnd> {
     let own = rustix::system::uname();
-    let own = format!("{} {}", own.sysname().to_string_lossy(), own.machine().to_string_lossy());
+    let own = format!(
+        "{} {}",
+        own.sysname().to_string_lossy(),
+        own.machine().to_string_lossy()
+    );
     if system == own {
         return Ok(());
     }
@@ -93,22 +97,39 @@ pub fn explain_exit(host: &HostPlan, step: Option<&Mark>, exit: &TransportExit) 
 
 /// Why `ssh` ended before its shell ran.
 fn explain_login(exit: &TransportExit) -> ConnectionEnd {
-    let refusals = ["Permission denied (", "Too many authentication failures", PASSWORD_WANTED];
+    let refusals = [
+        "Permission denied (",
+        "Too many authentication failures",
+        PASSWORD_WANTED,
+    ];
     if !exit.is_link_failure() {
         Broken.because(format!("its login shell ended ({exit})"))
     } else if exit.mentions(&["Host key verification failed"]) {
-        Refused.because("its host key is unknown or has changed; log in once with `ssh` to check it")
-    } else if let Some(line) = exit.errors.iter().rfind(|line| refusals.iter().any(|phrase| line.contains(phrase))) {
-        Refused.because(format!("it wants a password or another key, and `tune` never asks for one ({line})"))
+        Refused
+            .because("its host key is unknown or has changed; log in once with `ssh` to check it")
+    } else if let Some(line) = exit
+        .errors
+        .iter()
+        .rfind(|line| refusals.iter().any(|phrase| line.contains(phrase)))
+    {
+        Refused.because(format!(
+            "it wants a password or another key, and `tune` never asks for one ({line})"
+        ))
     } else {
         let reason = exit.errors.iter().rfind(|line| line.starts_with("ssh: "));
-        Unreachable.because(format!("cannot connect ({})", reason.cloned().unwrap_or_else(|| exit.to_string())))
+        Unreachable.because(format!(
+            "cannot connect ({})",
+            reason.cloned().unwrap_or_else(|| exit.to_string())
+        ))
     }
 }
 
 /// Why `srun` ended before its shell ran.
 pub fn explain_srun(exit: &TransportExit) -> ConnectionEnd {
-    let words = exit.to_string().replace("srun: error: ", "").replace("srun: ", "");
+    let words = exit
+        .to_string()
+        .replace("srun: error: ", "")
+        .replace("srun: ", "");
     if exit.mentions(&TRANSIENT_SRUN_ERRORS) {
         Unreachable.because(format!("Slurm did not start the job ({words})"))
     } else {

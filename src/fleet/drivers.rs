@@ -27,16 +27,27 @@ pub async fn run(context: Arc<FleetContext>) {
 
 /// `None` if the fleet has closed meanwhile.
 async fn find_hosts(context: &FleetContext, spec: &Spec) -> Option<Vec<HostPlan>> {
-    let (hosts, notice) =
-        context.unless_closed(HostPlan::all(hosts_of(spec), &spec.resources, &context.config.root)).await?;
+    let (hosts, notice) = context
+        .unless_closed(HostPlan::all(
+            hosts_of(spec),
+            &spec.resources,
+            &context.config.root,
+        ))
+        .await?;
     if let Some(notice) = notice {
         context.tell_once(&notice).await;
     }
     Some(hosts)
 }
 
-async fn run_known_hosts(context: &Arc<FleetContext>, mut spec: Arc<Spec>, mut reloads: watch::Receiver<Arc<Spec>>) {
-    let Some(mut hosts) = find_hosts(context, &spec).await else { return };
+async fn run_known_hosts(
+    context: &Arc<FleetContext>,
+    mut spec: Arc<Spec>,
+    mut reloads: watch::Receiver<Arc<Spec>>,
+) {
+    let Some(mut hosts) = find_hosts(context, &spec).await else {
+        return;
+    };
     let mut reconnector = Reconnector::new(context.now(), &hosts);
     let mut connections = Connections::new();
     loop {
@@ -58,8 +69,12 @@ async fn run_known_hosts(context: &Arc<FleetContext>, mut spec: Arc<Spec>, mut r
             match action {
                 ReconnectAction::Tell(event) => context.tell(event).await,
                 ReconnectAction::Connect(index) => {
-                    let host = hosts.iter().find(|host| host.name == reconnector.name(index));
-                    host.into_iter().for_each(|host| connections.open(context, index, host.clone(), spec.clone()));
+                    let host = hosts
+                        .iter()
+                        .find(|host| host.name == reconnector.name(index));
+                    host.into_iter().for_each(|host| {
+                        connections.open(context, index, host.clone(), spec.clone())
+                    });
                 }
             }
         }
@@ -73,12 +88,21 @@ async fn run_jobs(
     mut spec: Arc<Spec>,
     mut reloads: watch::Receiver<Arc<Spec>>,
 ) {
-    let FleetConfig { root, study_dir, .. } = &context.config;
+    let FleetConfig {
+        root, study_dir, ..
+    } = &context.config;
     let queue = JobQueue::new(InstalledTools, &tag(study_dir), clusters(&request));
     // We hold the study's lock, so any job with its tag was left by a `tune` that was killed.
-    let Some(stale) = context.unless_closed(queue.clear()).await else { return };
+    let Some(stale) = context.unless_closed(queue.clear()).await else {
+        return;
+    };
     if let Some(ids) = stale.ok().filter(|ids| !ids.is_empty()) {
-        context.tell(HostEvent::Notice(format!("cancelled Slurm jobs left from before: {}", ids.join(", ")))).await;
+        context
+            .tell(HostEvent::Notice(format!(
+                "cancelled Slurm jobs left from before: {}",
+                ids.join(", ")
+            )))
+            .await;
     }
     let mut allocator = Allocator::new(&request, &spec.resources);
     let mut connections = Connections::new();
@@ -108,8 +132,13 @@ async fn run_jobs(
                 AllocatorAction::Tell(event) => context.tell(event).await,
                 AllocatorAction::List => listing = context.unless_closed(queue.list()).await,
                 AllocatorAction::Withdraw(ticket) => drop(connections.wanted.remove(&ticket)),
-                AllocatorAction::Submit { ticket, position, excluded } => {
-                    let host = HostPlan::job(&request, &queue.tag, &excluded, &spec.resources, root);
+                AllocatorAction::Submit {
+                    ticket,
+                    position,
+                    excluded,
+                } => {
+                    let host =
+                        HostPlan::job(&request, &queue.tag, &excluded, &spec.resources, root);
                     connections.open(context, ticket, HostPlan { position, ..host }, spec.clone());
                 }
             }

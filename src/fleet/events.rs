@@ -42,6 +42,10 @@ pub enum EndReason {
 impl EndReason {
     /// The end of a connection whose agent never came up.
     pub fn because(self, cause: impl Into<String>) -> ConnectionEnd {
-        ConnectionEnd { reason: self, cause: cause.into(), life: None }
+        ConnectionEnd {
+            reason: self,
+            cause: cause.into(),
+            life: None,
+        }
     }
 }

@@ -32,12 +32,21 @@ pub struct Handshake<'a> {
 impl<'a> Handshake<'a> {
     /// The handshake fills in what only the host can tell, such as the node that a job was given.
     pub fn new(host: &'a mut HostPlan, binary: &'a OwnBinary) -> Self {
-        Self { root: host.workdir.clone(), host, binary, step: None, creates_workdir: false }
+        Self {
+            root: host.workdir.clone(),
+            host,
+            binary,
+            step: None,
+            creates_workdir: false,
+        }
     }
 
     /// A host that is sent the code needs no folder of its own beforehand.
     pub fn creating_workdir(self, creates_workdir: bool) -> Self {
-        Self { creates_workdir, ..self }
+        Self {
+            creates_workdir,
+            ..self
+        }
     }
 
     /// Returns the transport and the absolute form of the host's `workdir`. Once `withdrawal` is ready it gives up, and
@@ -50,10 +59,15 @@ impl<'a> Handshake<'a> {
         let command = self.host.command(self.binary);
         let program = command.get_program().to_string_lossy().into_owned();
         tracing::info!(host = self.host.name, program, arguments = ?Vec::from_iter(command.get_args()), "connecting");
-        let cannot_run = |error| EndReason::Broken.because(format!("cannot run `{program}`: {error}"));
-        let mut transport = Transport::spawn(command).map_err(|error| self.logged(cannot_run(error)))?;
-        let srun = transport.pid().filter(|_| matches!(self.host.route, Route::Node { .. } | Route::Job { .. }));
-        let watchdog = srun.map(|pid| tokio::process::Command::from(watchdog(pid.as_raw_nonzero().get())));
+        let cannot_run =
+            |error| EndReason::Broken.because(format!("cannot run `{program}`: {error}"));
+        let mut transport =
+            Transport::spawn(command).map_err(|error| self.logged(cannot_run(error)))?;
+        let srun = transport
+            .pid()
+            .filter(|_| matches!(self.host.route, Route::Node { .. } | Route::Job { .. }));
+        let watchdog =
+            srun.map(|pid| tokio::process::Command::from(watchdog(pid.as_raw_nonzero().get())));
         // It is killed when the handshake ends, since the job has then left the queue.
         let _watchdog = watchdog.and_then(|mut command| command.kill_on_drop(true).spawn().ok());
         let heard = tokio::select! {
@@ -62,7 +76,11 @@ impl<'a> Handshake<'a> {
         };
         let end = match heard {
             Ok(true) => return Ok((transport, self.root)),
-            Ok(false) => explain_exit(self.host, self.step.as_ref(), &transport.finish(EXIT_TIMEOUT).await),
+            Ok(false) => explain_exit(
+                self.host,
+                self.step.as_ref(),
+                &transport.finish(EXIT_TIMEOUT).await,
+            ),
             Err(end) => {
                 transport.finish(Duration::ZERO).await;
                 end
@@ -73,7 +91,11 @@ impl<'a> Handshake<'a> {
 
     fn logged(&self, end: ConnectionEnd) -> ConnectionEnd {
         // What `setup` says and prints may hold secrets.
-        let cause = if matches!(self.step, Some(Mark::SetupLine(_))) { "`setup` did not succeed" } else { &end.cause };
+        let cause = if matches!(self.step, Some(Mark::SetupLine(_))) {
+            "`setup` did not succeed"
+        } else {
+            &end.cause
+        };
         tracing::info!(host = self.host.name, reason = ?end.reason, cause, "not connected");
         end
     }
@@ -84,8 +106,11 @@ impl<'a> Handshake<'a> {
         transport: &mut Transport,
         on_reached: impl Fn(&HostPlan),
     ) -> Result<bool, ConnectionEnd> {
-        let unreadable =
-            |error| EndReason::Broken.because(format!("cannot read the `tune` binary to upload it: {error}"));
+        let unreadable = |error| {
+            EndReason::Broken.because(format!(
+                "cannot read the `tune` binary to upload it: {error}"
+            ))
+        };
         if let Some(script) = self.script().await.map_err(unreadable)? {
             // If the transport has gone, its exit tells why.
             let _ = transport.input.write_all(script.as_bytes()).await;
@@ -94,19 +119,29 @@ impl<'a> Handshake<'a> {
         loop {
             line.clear();
             let limit = self.step_timeout();
-            let reading = timeout(limit, read_line(&mut transport.output, &mut line, LONGEST_LINE));
-            if !reading.await.map_err(|_| explain_timeout(self.step.as_ref(), limit))? {
+            let reading = timeout(
+                limit,
+                read_line(&mut transport.output, &mut line, LONGEST_LINE),
+            );
+            if !reading
+                .await
+                .map_err(|_| explain_timeout(self.step.as_ref(), limit))?
+            {
                 return Ok(false);
             }
             let text = String::from_utf8_lossy(&line);
             if let Some(version) = hello_version(&text) {
                 return check_version(version).map(|()| true);
             }
-            let Some(mark) = Mark::parse(&text) else { continue };
+            let Some(mark) = Mark::parse(&text) else {
+                continue;
+            };
             tracing::info!(host = self.host.name, step = ?mark, "preparing");
             match &mark {
                 Mark::Folder(grant) => {
-                    if let (Route::Node { .. } | Route::Job { .. }, Some(grant)) = (&self.host.route, grant) {
+                    if let (Route::Node { .. } | Route::Job { .. }, Some(grant)) =
+                        (&self.host.route, grant)
+                    {
                         self.host.keep_to(grant);
                     }
                     on_reached(self.host);
@@ -126,15 +161,31 @@ impl<'a> Handshake<'a> {
         let own_path = self.binary.path.to_string_lossy();
         let binary = match &self.host.route {
             Route::Direct => return Ok(None),
-            Route::Ssh { program: Some(program), .. } => AgentBinary::Installed(program),
+            Route::Ssh {
+                program: Some(program),
+                ..
+            } => AgentBinary::Installed(program),
             Route::Ssh { program: None, .. } => {
                 let (digest, size) = self.binary.content().await?;
-                AgentBinary::Uploaded { digest, size: *size }
+                AgentBinary::Uploaded {
+                    digest,
+                    size: *size,
+                }
             }
-            Route::Shell | Route::Node { .. } | Route::Job { .. } => AgentBinary::Installed(&own_path),
+            Route::Shell | Route::Node { .. } | Route::Job { .. } => {
+                AgentBinary::Installed(&own_path)
+            }
         };
         let (workdir, setup) = (&self.host.workdir, self.host.setup.as_deref());
-        Ok(Some(StartScript { workdir, creates_workdir: self.creates_workdir, setup, binary }.text()))
+        Ok(Some(
+            StartScript {
+                workdir,
+                creates_workdir: self.creates_workdir,
+                setup,
+                binary,
+            }
+            .text(),
+        ))
     }
 
     async fn upload(&self, transport: &mut Transport) -> io::Result<()> {
@@ -159,6 +210,7 @@ impl<'a> Handshake<'a> {
 
 /// Reads no more of a hello than every release has to keep, and skips any noise in front of it.
 pub fn hello_version(line: &str) -> Option<u64> {
-    let hello: serde_json::Value = serde_json::from_str(&line[line.rfind(r#"{"hello""#)?..]).ok()?;
+    let hello: serde_json::Value =
+        serde_json::from_str(&line[line.rfind(r#"{"hello""#)?..]).ok()?;
     hello["hello"]["wire"].as_u64()
 }

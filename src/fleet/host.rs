@@ -23,7 +23,11 @@ const ORPHAN_GRACE: Duration = Duration::from_secs(2);
 
 /// Where the study's runs go when it is started from this process.
 pub fn hosts_of(spec: &Spec) -> &Hosts {
-    if spec.only_warns && std::env::var_os("SLURM_JOB_ID").is_some() { &Hosts::Here } else { &spec.hosts }
+    if spec.only_warns && std::env::var_os("SLURM_JOB_ID").is_some() {
+        &Hosts::Here
+    } else {
+        &spec.hosts
+    }
 }
 
 #[derive(Clone)]
@@ -55,9 +59,7 @@ pub enum Route {
         program: Option<String>,
     },
     /// A step in the job around `tune`.
-    Node {
-        gpus: u32,
-    },
+    Node { gpus: u32 },
     /// A job of our own.
     Job {
         request: Slurm,
@@ -68,10 +70,17 @@ pub enum Route {
 
 impl HostPlan {
     /// The hosts that are known from the start, and perhaps a word on why there are fewer than one might expect.
-    pub async fn all(hosts: &Hosts, resources: &Resources, root: &Path) -> (Vec<Self>, Option<String>) {
+    pub async fn all(
+        hosts: &Hosts,
+        resources: &Resources,
+        root: &Path,
+    ) -> (Vec<Self>, Option<String>) {
         let (mut hosts, notice) = Self::here(resources, root).expand(hosts).await;
         if let Some(grant) = Grant::of_this_process() {
-            hosts.iter_mut().filter(|host| host.is_local()).for_each(|host| host.keep_to(&grant));
+            hosts
+                .iter_mut()
+                .filter(|host| host.is_local())
+                .for_each(|host| host.keep_to(&grant));
         }
         (hosts, notice)
     }
@@ -79,30 +88,65 @@ impl HostPlan {
     /// This machine, or the hosts that take its place: those of `[ssh]`, or the nodes of the job around `tune`.
     async fn expand(self, hosts: &Hosts) -> (Vec<Self>, Option<String>) {
         if let Hosts::Ssh(ssh) = hosts {
-            return (ssh.hosts.iter().map(|host| self.for_ssh_host(ssh, host)).collect(), None);
+            return (
+                ssh.hosts
+                    .iter()
+                    .map(|host| self.for_ssh_host(ssh, host))
+                    .collect(),
+                None,
+            );
         }
         match allocation::around_us().await {
             Ok(None) => (vec![self], None),
-            Ok(Some(Allocation::ThisNode { job, node })) => (vec![Self { name: node, job: Some(job), ..self }], None),
+            Ok(Some(Allocation::ThisNode { job, node })) => (
+                vec![Self {
+                    name: node,
+                    job: Some(job),
+                    ..self
+                }],
+                None,
+            ),
             Ok(Some(Allocation::Nodes { job, nodes })) => {
-                let host =
-                    |(name, gpus)| Self { name, route: Route::Node { gpus }, job: Some(job.clone()), ..self.clone() };
+                let host = |(name, gpus)| Self {
+                    name,
+                    route: Route::Node { gpus },
+                    job: Some(job.clone()),
+                    ..self.clone()
+                };
                 (nodes.into_iter().map(host).collect(), None)
             }
-            Err(cause) => {
-                (vec![self], Some(format!("only this machine is used, not the nodes of the Slurm job: {cause}")))
-            }
+            Err(cause) => (
+                vec![self],
+                Some(format!(
+                    "only this machine is used, not the nodes of the Slurm job: {cause}"
+                )),
+            ),
         }
     }
 
     /// It gets its node's name once Slurm has granted it.
-    pub fn job(request: &Slurm, tag: &str, excluded: &[String], resources: &Resources, root: &Path) -> Self {
-        let route = Route::Job { request: request.clone(), tag: tag.to_owned(), excluded: excluded.to_vec() };
+    pub fn job(
+        request: &Slurm,
+        tag: &str,
+        excluded: &[String],
+        resources: &Resources,
+        root: &Path,
+    ) -> Self {
+        let route = Route::Job {
+            request: request.clone(),
+            tag: tag.to_owned(),
+            excluded: excluded.to_vec(),
+        };
         let mut here = Self::here(resources, root);
         if request.gpus_per_job == 0 {
             here.settle_auto(false);
         }
-        Self { name: "slurm".to_owned(), route, setup: request.setup.clone(), ..here }
+        Self {
+            name: "slurm".to_owned(),
+            route,
+            setup: request.setup.clone(),
+            ..here
+        }
     }
 
     pub fn here(resources: &Resources, root: &Path) -> Self {
@@ -123,7 +167,10 @@ impl HostPlan {
         let route = match host.name.as_str() {
             LOCAL if host.setup.is_none() && host.workdir.is_none() => Route::Direct,
             LOCAL => Route::Shell,
-            _ => Route::Ssh { options: ssh.options.clone(), program: ssh.program.clone() },
+            _ => Route::Ssh {
+                options: ssh.options.clone(),
+                program: ssh.program.clone(),
+            },
         };
         let workdir = match host.workdir.as_deref() {
             None => self.workdir.clone(),
@@ -131,8 +178,20 @@ impl HostPlan {
             Some(path) if host.name == LOCAL => format!("{}/{path}", self.workdir),
             Some(path) => format!("~/{path}"),
         };
-        let SshHost { name, resources, setup, .. } = host.clone();
-        Self { name, route, resources, workdir, setup, ..self.clone() }
+        let SshHost {
+            name,
+            resources,
+            setup,
+            ..
+        } = host.clone();
+        Self {
+            name,
+            route,
+            resources,
+            workdir,
+            setup,
+            ..self.clone()
+        }
     }
 
     /// This host after a reload. It is `None` if the host is taken out, or if its agent would be started differently.
@@ -140,18 +199,37 @@ impl HostPlan {
         let here = Self::here(&spec.resources, root);
         let today = match (hosts_of(spec), &self.route) {
             (Hosts::Slurm(today), Route::Job { request, .. }) => {
-                let is_same = *request == Slurm { jobs: request.jobs, warn: request.warn, ..today.clone() };
-                (is_same && self.position < today.jobs).then(|| Self { resources: here.resources, ..self.clone() })?
+                let is_same = *request
+                    == Slurm {
+                        jobs: request.jobs,
+                        warn: request.warn,
+                        ..today.clone()
+                    };
+                (is_same && self.position < today.jobs).then(|| Self {
+                    resources: here.resources,
+                    ..self.clone()
+                })?
             }
-            (Hosts::Ssh(ssh), _) => here.for_ssh_host(ssh, ssh.hosts.iter().find(|host| host.name == self.name)?),
-            (Hosts::Here, Route::Node { .. }) => Self { route: self.route.clone(), ..here },
+            (Hosts::Ssh(ssh), _) => {
+                here.for_ssh_host(ssh, ssh.hosts.iter().find(|host| host.name == self.name)?)
+            }
+            (Hosts::Here, Route::Node { .. }) => Self {
+                route: self.route.clone(),
+                ..here
+            },
             // Inside a job, its nodes take the place of a host called `local`.
             (Hosts::Here, _) if self.job.is_some() || Grant::of_this_process().is_none() => here,
             _ => return None,
         };
-        let is_same = (&today.route, &today.workdir, &today.setup) == (&self.route, &self.workdir, &self.setup);
-        let mut host = is_same.then(|| Self { resources: today.resources, ..self.clone() })?;
-        self.has_gpus.into_iter().for_each(|has_gpus| host.settle_auto(has_gpus));
+        let is_same = (&today.route, &today.workdir, &today.setup)
+            == (&self.route, &self.workdir, &self.setup);
+        let mut host = is_same.then(|| Self {
+            resources: today.resources,
+            ..self.clone()
+        })?;
+        self.has_gpus
+            .into_iter()
+            .for_each(|has_gpus| host.settle_auto(has_gpus));
         Some(host)
     }
 
@@ -166,7 +244,9 @@ impl HostPlan {
     /// cards that it may then see are not its own.
     pub fn keep_to(&mut self, grant: &Grant) {
         if let Some(has_gpus) = grant.has_gpus {
-            self.notes.extend((!has_gpus && self.resources.gpus == Gpus::Auto).then(|| NO_GPU_GRANTED.to_owned()));
+            self.notes.extend(
+                (!has_gpus && self.resources.gpus == Gpus::Auto).then(|| NO_GPU_GRANTED.to_owned()),
+            );
             self.settle_auto(has_gpus);
         }
         if let Route::Job { .. } = self.route {
@@ -190,20 +270,38 @@ impl HostPlan {
             Route::Shell => launch::local_shell(),
             Route::Ssh { options, .. } => launch::ssh_shell(&self.name, options),
             Route::Node { gpus } => launch::slurm::node_shell(&self.name, *gpus),
-            Route::Job { request, tag, excluded } => launch::slurm::job_shell(request, tag, excluded),
+            Route::Job {
+                request,
+                tag,
+                excluded,
+            } => launch::slurm::job_shell(request, tag, excluded),
         }
     }
 
     /// `root` is the absolute form of `workdir`.
     pub fn agent_setup(&self, config: &FleetConfig, spec: &Spec, root: String) -> Setup {
-        let FleetConfig { snapshot, study_dir, owner_token, .. } = config;
+        let FleetConfig {
+            snapshot,
+            study_dir,
+            owner_token,
+            ..
+        } = config;
         // Under another `workdir` the study directory keeps its place relative to it.
-        let is_relative =
-            spec.dir.as_ref().is_some_and(|dir| Path::new(dir).is_relative()) || study_dir.starts_with(&config.root);
-        let follows_root = is_relative && !self.is_local() && Path::new(&self.workdir) != config.root;
-        let study_dir =
-            pathdiff::diff_paths(study_dir, &config.root).filter(|_| follows_root).unwrap_or_else(|| study_dir.clone());
-        let longest_grace = if spec.run.checkpoints { ORPHAN_GRACE_WITH_CHECKPOINTS } else { ORPHAN_GRACE };
+        let is_relative = spec
+            .dir
+            .as_ref()
+            .is_some_and(|dir| Path::new(dir).is_relative())
+            || study_dir.starts_with(&config.root);
+        let follows_root =
+            is_relative && !self.is_local() && Path::new(&self.workdir) != config.root;
+        let study_dir = pathdiff::diff_paths(study_dir, &config.root)
+            .filter(|_| follows_root)
+            .unwrap_or_else(|| study_dir.clone());
+        let longest_grace = if spec.run.checkpoints {
+            ORPHAN_GRACE_WITH_CHECKPOINTS
+        } else {
+            ORPHAN_GRACE
+        };
         Setup {
             host: self.name.clone(),
             root,

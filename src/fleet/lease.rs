@@ -23,11 +23,16 @@ pub struct Lease {
 
 impl Lease {
     pub fn new(now: Duration, length: Option<Duration>) -> Self {
-        Self { length, last_ping: now, ..Self::default() }
+        Self {
+            length,
+            last_ping: now,
+            ..Self::default()
+        }
     }
 
     pub fn next_ping(&self) -> Option<Duration> {
-        self.length.map(|length| self.last_ping + length / PINGS_PER_LEASE)
+        self.length
+            .map(|length| self.last_ping + length / PINGS_PER_LEASE)
     }
 
     pub fn on_message(&mut self) {
@@ -35,13 +40,21 @@ impl Lease {
     }
 
     pub fn on_ping(&mut self, now: Duration) {
-        self.has_lapsed = self.length.is_some_and(|length| now >= self.last_ping + length);
+        self.has_lapsed = self
+            .length
+            .is_some_and(|length| now >= self.last_ping + length);
         self.last_ping = now;
         self.unanswered += u32::from(!self.is_delivering);
     }
 
     /// Whether the agent has been silent for a whole lease.
     pub fn has_expired(&self) -> bool {
-        self.unanswered > PINGS_PER_LEASE * if self.has_joined { 1 } else { LEASES_BEFORE_JOINING }
+        self.unanswered
+            > PINGS_PER_LEASE
+                * if self.has_joined {
+                    1
+                } else {
+                    LEASES_BEFORE_JOINING
+                }
     }
 }

@@ -74,7 +74,9 @@ impl Fleet {
 
     /// How many runs could start now if there were slots for them.
     pub fn set_backlog(&mut self, runs: u64) {
-        self.context.backlog.send_if_modified(|backlog| std::mem::replace(backlog, runs) != runs);
+        self.context
+            .backlog
+            .send_if_modified(|backlog| std::mem::replace(backlog, runs) != runs);
     }
 
     /// Ends every agent with any attempts that it has, and gives back every allocation. The receiver may be gone.
@@ -93,10 +95,14 @@ impl Drop for Fleet {
 }
 
 fn run_on_own_runtime(context: Arc<FleetContext>) {
-    match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+    match tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+    {
         Ok(runtime) => runtime.block_on(drivers::run(context)),
         Err(error) => {
-            let failure = HostEvent::Exhausted(format!("cannot start the hosts' event loop: {error}"));
+            let failure =
+                HostEvent::Exhausted(format!("cannot start the hosts' event loop: {error}"));
             tokio::runtime::Handle::current().block_on(context.tell(failure));
         }
     }

@@ -80,7 +80,12 @@ impl Reconnector {
             };
             match self.hosts.iter_mut().find(|known| known.name == host.name) {
                 Some(known) if known.is_connected => known.is_removed = false,
-                Some(known) => *known = KnownHost { has_worked: known.has_worked, ..fresh },
+                Some(known) => {
+                    *known = KnownHost {
+                        has_worked: known.has_worked,
+                        ..fresh
+                    }
+                }
                 None => self.hosts.push(fresh),
             }
         }
@@ -92,7 +97,9 @@ impl Reconnector {
 
     /// Those that the study file lists, and those that have yet to go.
     fn current(&self) -> impl Iterator<Item = &KnownHost> {
-        self.hosts.iter().filter(|host| !host.is_removed || host.is_connected)
+        self.hosts
+            .iter()
+            .filter(|host| !host.is_removed || host.is_connected)
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {
@@ -105,11 +112,16 @@ impl Reconnector {
     }
 
     /// `event` is from the connection to the host with that index, or `None` at a deadline.
-    pub fn handle(&mut self, now: Duration, event: Option<(usize, ConnectionEvent)>) -> Vec<ReconnectAction> {
+    pub fn handle(
+        &mut self,
+        now: Duration,
+        event: Option<(usize, ConnectionEvent)>,
+    ) -> Vec<ReconnectAction> {
         if self.is_exhausted {
             return Vec::new();
         }
-        let mut notices = Vec::from_iter(event.and_then(|(index, event)| self.hosts[index].on_event(now, event)));
+        let mut notices =
+            Vec::from_iter(event.and_then(|(index, event)| self.hosts[index].on_event(now, event)));
         if let Some(cause) = self.exhaustion() {
             self.is_exhausted = true;
             return vec![ReconnectAction::Tell(HostEvent::Exhausted(cause))];
@@ -120,10 +132,18 @@ impl Reconnector {
                 host.is_connected = true;
                 actions.push(ReconnectAction::Connect(index));
             }
-            notices
-                .extend(host.slow_at.take_if(|at| now >= *at).map(|_| format!("{} has not answered yet", host.name)));
+            notices.extend(
+                host.slow_at
+                    .take_if(|at| now >= *at)
+                    .map(|_| format!("{} has not answered yet", host.name)),
+            );
         }
-        actions.extend(notices.into_iter().map(HostEvent::Notice).map(ReconnectAction::Tell));
+        actions.extend(
+            notices
+                .into_iter()
+                .map(HostEvent::Notice)
+                .map(ReconnectAction::Tell),
+        );
         let waiting = self.awaited();
         if std::mem::replace(&mut self.is_waiting, waiting.is_some()) != self.is_waiting {
             actions.push(ReconnectAction::Tell(HostEvent::Waiting(waiting)));
@@ -139,16 +159,33 @@ impl Reconnector {
             Availability::Awaited | Availability::Up => None,
         };
         let causes = self.current().map(cause).collect::<Option<String>>()?;
-        Some(if self.is_only_local { causes } else { format!("no host can be used{causes}") })
+        Some(if self.is_only_local {
+            causes
+        } else {
+            format!("no host can be used{causes}")
+        })
     }
 
     /// The hosts that the study waits for, if none is up.
     fn awaited(&self) -> Option<String> {
-        if self.is_only_local || self.hosts.iter().any(|host| host.availability == Availability::Up) {
+        if self.is_only_local
+            || self
+                .hosts
+                .iter()
+                .any(|host| host.availability == Availability::Up)
+        {
             return None;
         }
-        let awaited = self.current().filter(|host| host.availability == Availability::Awaited);
-        Some(format!("connecting to {}", awaited.map(|host| host.name.as_str()).collect::<Vec<_>>().join(", ")))
+        let awaited = self
+            .current()
+            .filter(|host| host.availability == Availability::Awaited);
+        Some(format!(
+            "connecting to {}",
+            awaited
+                .map(|host| host.name.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
+        ))
     }
 }
 
@@ -164,27 +201,51 @@ impl KnownHost {
         None
     }
 
-    fn on_end(&mut self, now: Duration, ConnectionEnd { reason, cause, life }: ConnectionEnd) -> Option<String> {
+    fn on_end(
+        &mut self,
+        now: Duration,
+        ConnectionEnd {
+            reason,
+            cause,
+            life,
+        }: ConnectionEnd,
+    ) -> Option<String> {
         (self.has_worked, self.is_connected) = (self.has_worked || life.is_some(), false);
         // Only a reload ends a connection in these ways, and it has either taken the host out or changed it.
-        if self.is_removed || matches!(reason, EndReason::Withdrawn | EndReason::Dismissed(Dismissal::Release)) {
-            (self.availability, self.connect_at) = (Availability::Awaited, (!self.is_removed).then_some(now));
+        if self.is_removed
+            || matches!(
+                reason,
+                EndReason::Withdrawn | EndReason::Dismissed(Dismissal::Release)
+            )
+        {
+            (self.availability, self.connect_at) =
+                (Availability::Awaited, (!self.is_removed).then_some(now));
             return None;
         }
         self.backoff.fail(life.unwrap_or_default());
         let failures = self.backoff.failures;
         let is_dismissed = matches!(reason, EndReason::Dismissed(_));
-        let needs_mending = matches!(reason, EndReason::Refused | EndReason::Broken | EndReason::Fatal);
-        let is_given_up = is_dismissed || (!self.is_ssh && (needs_mending || failures >= MOST_FAILURES));
+        let needs_mending = matches!(
+            reason,
+            EndReason::Refused | EndReason::Broken | EndReason::Fatal
+        );
+        let is_given_up =
+            is_dismissed || (!self.is_ssh && (needs_mending || failures >= MOST_FAILURES));
         let delay = (!is_given_up).then(|| match reason {
-            EndReason::Refused if !self.has_worked || failures > MOST_FAILURES => DELAY_AFTER_REFUSAL,
+            EndReason::Refused if !self.has_worked || failures > MOST_FAILURES => {
+                DELAY_AFTER_REFUSAL
+            }
             _ if needs_mending => LONGEST_DELAY + self.backoff.delay(LONGEST_DELAY_WHEN_BROKEN),
             _ => self.backoff.delay(LONGEST_DELAY),
         });
         tracing::info!(host = self.name, ?reason, failures, retry_in = ?delay, "backing off");
         self.connect_at = delay.map(|delay| now + delay);
         let is_unusable = is_given_up || (self.is_ssh && !self.has_worked);
-        self.availability = if is_unusable { Availability::Unusable(cause.clone()) } else { Availability::Awaited };
+        self.availability = if is_unusable {
+            Availability::Unusable(cause.clone())
+        } else {
+            Availability::Awaited
+        };
         // A `Down` has named the cause already, if the agent was up and is expected back.
         let is_news = life.is_none() || needs_mending || (is_given_up && !is_dismissed);
         (is_news && self.told.replace(cause.clone()).as_ref() != Some(&cause))

@@ -71,7 +71,9 @@ pub async fn serve(
     terms: SessionTerms,
     on_slots: impl Fn(u32),
 ) -> (ConnectionEnd, bool) {
-    let SessionTerms { setup, time_left, .. } = &terms;
+    let SessionTerms {
+        setup, time_left, ..
+    } = &terms;
     let began = context.now();
     let (host, commands) = context.register();
     let today = context.spec.borrow().clone();
@@ -79,9 +81,19 @@ pub async fn serve(
         context.command(host, SessionCommand::Reconfigure(today));
     }
     tracing::info!(host = setup.host, id = host.0, ?time_left, "connected");
-    let (lease, local_agent) = (Lease::new(began, setup.lease), transport.pid().filter(|_| setup.lease.is_none()));
+    let (lease, local_agent) = (
+        Lease::new(began, setup.lease),
+        transport.pid().filter(|_| setup.lease.is_none()),
+    );
     let orphan_grace = Mutex::new(setup.orphan_grace);
-    let session = HostSession { context, host, terms: &terms, lease: Mutex::new(lease), orphan_grace, local_agent };
+    let session = HostSession {
+        context,
+        host,
+        terms: &terms,
+        lease: Mutex::new(lease),
+        orphan_grace,
+        local_agent,
+    };
     let disconnect = tokio::select! {
         biased;
         dismissal = session.write(&mut transport.input, commands) => Disconnect::Dismissed(dismissal),
@@ -91,28 +103,63 @@ pub async fn serve(
         disconnect = session.read(&mut transport.output, on_slots) => disconnect,
     };
     session.wake_agent();
-    let life = lock(&session.lease).has_joined.then(|| context.now() - began);
+    let life = lock(&session.lease)
+        .has_joined
+        .then(|| context.now() - began);
     let orphan_grace = *lock(&session.orphan_grace);
-    let timeout = if disconnect == Disconnect::Silent { Duration::ZERO } else { orphan_grace + EXIT_TIMEOUT };
+    let timeout = if disconnect == Disconnect::Silent {
+        Duration::ZERO
+    } else {
+        orphan_grace + EXIT_TIMEOUT
+    };
     let exit = transport.finish(timeout).await;
     let (reason, cause) = disconnect.explain(&exit, setup.lease);
     let linger = disconnect.linger(&exit, setup.lease, orphan_grace);
-    tracing::info!(host = setup.host, id = host.0, cause, ?life, ?linger, "disconnected");
+    tracing::info!(
+        host = setup.host,
+        id = host.0,
+        cause,
+        ?life,
+        ?linger,
+        "disconnected"
+    );
     if life.is_some() {
-        context.tell(HostEvent::Down { host, cause: cause.clone(), linger }).await;
+        context
+            .tell(HostEvent::Down {
+                host,
+                cause: cause.clone(),
+                linger,
+            })
+            .await;
     }
-    (ConnectionEnd { reason, cause, life }, exit.status.is_none())
+    (
+        ConnectionEnd {
+            reason,
+            cause,
+            life,
+        },
+        exit.status.is_none(),
+    )
 }
 
 impl HostSession<'_> {
     /// An agent that somebody has stopped could not end its attempts. To one that runs, this does nothing.
     fn wake_agent(&self) {
-        let _ = self.local_agent.map(|agent| kill_process(agent, Signal::CONT));
+        let _ = self
+            .local_agent
+            .map(|agent| kill_process(agent, Signal::CONT));
     }
 
-    async fn write(&self, input: &mut ChildStdin, mut commands: mpsc::UnboundedReceiver<SessionCommand>) -> Dismissal {
+    async fn write(
+        &self,
+        input: &mut ChildStdin,
+        mut commands: mpsc::UnboundedReceiver<SessionCommand>,
+    ) -> Dismissal {
         let mut lines = Vec::new();
-        encode(&ToAgent::Setup(Box::new(self.terms.setup.clone())), &mut lines);
+        encode(
+            &ToAgent::Setup(Box::new(self.terms.setup.clone())),
+            &mut lines,
+        );
         loop {
             // Whole lines in one write, since `srun` stalls on split ones. After a failure the reader finds the cause.
             let _ = input.write_all(&lines).await;
@@ -121,13 +168,17 @@ impl HostSession<'_> {
             while let Some(command) = next {
                 if matches!(
                     command,
-                    SessionCommand::Send(ToAgent::Terminate(_) | ToAgent::TerminateWithin(..) | ToAgent::Kill(_))
+                    SessionCommand::Send(
+                        ToAgent::Terminate(_) | ToAgent::TerminateWithin(..) | ToAgent::Kill(_)
+                    )
                 ) {
                     self.wake_agent();
                 }
                 match command {
                     SessionCommand::Send(message) => encode(&message, &mut lines),
-                    SessionCommand::Reconfigure(spec) => encode(&self.reconfiguration(&spec), &mut lines),
+                    SessionCommand::Reconfigure(spec) => {
+                        encode(&self.reconfiguration(&spec), &mut lines)
+                    }
                     SessionCommand::Dismiss(dismissal) => return dismissal,
                 }
                 next = commands.try_recv().ok();
@@ -137,7 +188,9 @@ impl HostSession<'_> {
 
     fn reconfiguration(&self, spec: &Spec) -> ToAgent {
         let config = &self.context.config;
-        let Some(plan) = self.terms.plan.under(spec, &config.root) else { return ToAgent::Retire };
+        let Some(plan) = self.terms.plan.under(spec, &config.root) else {
+            return ToAgent::Retire;
+        };
         let setup = plan.agent_setup(config, spec, self.terms.setup.root.clone());
         let mut longest = lock(&self.orphan_grace);
         *longest = setup.orphan_grace.max(*longest);
@@ -146,16 +199,30 @@ impl HostSession<'_> {
 
     /// The agent asks for one part at a time, so that pings pass between them on a slow link.
     fn send_snapshot_from(&self, offset: u64) -> std::io::Result<()> {
-        let FleetConfig { snapshot, study_dir, .. } = &self.context.config;
-        let archive = File::open(snapshot.as_ref().ok_or(std::io::ErrorKind::NotFound)?.archive(study_dir))?;
+        let FleetConfig {
+            snapshot,
+            study_dir,
+            ..
+        } = &self.context.config;
+        let archive = File::open(
+            snapshot
+                .as_ref()
+                .ok_or(std::io::ErrorKind::NotFound)?
+                .archive(study_dir),
+        )?;
         let mut part = vec![0; SNAPSHOT_PART];
         let length = archive.read_at(&mut part, offset)?;
         let message = ToAgent::SnapshotPart(BASE64_STANDARD.encode(&part[..length]));
-        self.context.command(self.host, SessionCommand::Send(message));
+        self.context
+            .command(self.host, SessionCommand::Send(message));
         Ok(())
     }
 
-    async fn read(&self, output: &mut BufReader<ChildStdout>, on_slots: impl Fn(u32)) -> Disconnect {
+    async fn read(
+        &self,
+        output: &mut BufReader<ChildStdout>,
+        on_slots: impl Fn(u32),
+    ) -> Disconnect {
         let mut farewell = None;
         let mut line = Vec::new();
         while read_line(output, &mut line, LONGEST_MESSAGE).await {
@@ -166,12 +233,16 @@ impl HostSession<'_> {
             lock(&self.lease).on_message();
             match message {
                 FromAgent::Pong => {}
-                FromAgent::Trace(text) => tracing::info!(host = self.terms.setup.host, "agent: {text}"),
+                FromAgent::Trace(text) => {
+                    tracing::info!(host = self.terms.setup.host, "agent: {text}")
+                }
                 FromAgent::Fatal(cause) => return Disconnect::Fatal(cause),
                 FromAgent::Retired => return Disconnect::Dismissed(Dismissal::Release),
                 FromAgent::WantsSnapshot(offset) => {
                     if let Err(error) = self.send_snapshot_from(offset) {
-                        return Disconnect::Fatal(format!("cannot read the code's snapshot to send it: {error}"));
+                        return Disconnect::Fatal(format!(
+                            "cannot read the code's snapshot to send it: {error}"
+                        ));
                     }
                 }
                 FromAgent::Capacity(ref capacity) => {
@@ -197,11 +268,25 @@ impl HostSession<'_> {
         lock(&self.lease).is_delivering = true;
         // `Up` waits for the first message, so that a host whose agent refuses its setup never seems to have joined.
         if !lock(&self.lease).has_joined {
-            let SessionTerms { ref setup, rented, time_left, .. } = *self.terms;
-            self.context.tell(HostEvent::Up { host: self.host, name: setup.host.clone(), rented, time_left }).await;
+            let SessionTerms {
+                ref setup,
+                rented,
+                time_left,
+                ..
+            } = *self.terms;
+            self.context
+                .tell(HostEvent::Up {
+                    host: self.host,
+                    name: setup.host.clone(),
+                    rented,
+                    time_left,
+                })
+                .await;
             lock(&self.lease).has_joined = true;
         }
-        self.context.tell(HostEvent::Message(self.host, message)).await;
+        self.context
+            .tell(HostEvent::Message(self.host, message))
+            .await;
         lock(&self.lease).is_delivering = false;
     }
 
@@ -210,7 +295,8 @@ impl HostSession<'_> {
             let next_ping = lock(&self.lease).next_ping();
             self.context.sleep_until(next_ping).await;
             lock(&self.lease).on_ping(self.context.now());
-            self.context.command(self.host, SessionCommand::Send(ToAgent::Ping));
+            self.context
+                .command(self.host, SessionCommand::Send(ToAgent::Ping));
         }
     }
 }
@@ -220,24 +306,38 @@ impl Disconnect {
         let lost = |cause: &str| (EndReason::Unreachable, cause.to_owned());
         match self {
             Self::Closed => lost("the study is over"),
-            Self::Dismissed(why @ Dismissal::Release) => (EndReason::Dismissed(*why), "released".to_owned()),
-            Self::Dismissed(why @ Dismissal::SetAside) => {
-                (EndReason::Dismissed(*why), "set aside, since run after run failed there".to_owned())
+            Self::Dismissed(why @ Dismissal::Release) => {
+                (EndReason::Dismissed(*why), "released".to_owned())
             }
+            Self::Dismissed(why @ Dismissal::SetAside) => (
+                EndReason::Dismissed(*why),
+                "set aside, since run after run failed there".to_owned(),
+            ),
             Self::Fatal(cause) => (EndReason::Fatal, cause.clone()),
             Self::Left(why) if exit.errors.is_empty() => lost(why),
             Self::Left(why) => lost(&format!("{why} ({exit})")),
-            Self::Broke if exit.is_link_failure() => (EndReason::Crashed, format!("the connection broke ({exit})")),
+            Self::Broke if exit.is_link_failure() => {
+                (EndReason::Crashed, format!("the connection broke ({exit})"))
+            }
             Self::Broke => (EndReason::Crashed, format!("its agent ended ({exit})")),
             Self::Lapsed => lost("its lease ran out while `tune` was suspended"),
-            Self::Silent => lost(&format!("no answer for {}s", lease.unwrap_or_default().as_secs())),
+            Self::Silent => lost(&format!(
+                "no answer for {}s",
+                lease.unwrap_or_default().as_secs()
+            )),
         }
     }
 
     /// How long the attempts of an agent that is no longer heard may live on.
-    pub fn linger(&self, exit: &TransportExit, lease: Option<Duration>, orphan_grace: Duration) -> Duration {
+    pub fn linger(
+        &self,
+        exit: &TransportExit,
+        lease: Option<Duration>,
+        orphan_grace: Duration,
+    ) -> Duration {
         // A transport that was killed says nothing about the far end.
-        let agent_is_gone = exit.status.is_some_and(|status| status.code().is_some()) && !exit.is_link_failure();
+        let agent_is_gone =
+            exit.status.is_some_and(|status| status.code().is_some()) && !exit.is_link_failure();
         match self {
             Self::Dismissed(_) => Duration::ZERO,
             _ if agent_is_gone => orphan_grace + KILL_MARGIN,

@@ -25,16 +25,35 @@ pub struct HostSurvey {
 
 /// All hosts at once, in the study file's order, and perhaps a word on hosts that are left out.
 /// Under `[slurm]` it asks for one job, and waits only briefly in the queue.
-pub async fn survey(hosts: &Hosts, resources: &Resources, root: &Path) -> (Vec<HostSurvey>, Option<String>) {
+pub async fn survey(
+    hosts: &Hosts,
+    resources: &Resources,
+    root: &Path,
+) -> (Vec<HostSurvey>, Option<String>) {
     let (hosts, notice) = match hosts {
         Hosts::Slurm(request) => {
             let options = [request.options.clone(), vec!["--immediate=20".to_owned()]].concat();
-            (vec![HostPlan::job(&Slurm { options, ..request.clone() }, "tune-gpus", &[], resources, root)], None)
+            (
+                vec![HostPlan::job(
+                    &Slurm {
+                        options,
+                        ..request.clone()
+                    },
+                    "tune-gpus",
+                    &[],
+                    resources,
+                    root,
+                )],
+                None,
+            )
         }
         Hosts::Here | Hosts::Ssh(_) => HostPlan::all(hosts, resources, root).await,
     };
     let binary = Arc::new(OwnBinary::find());
-    let tasks: Vec<_> = hosts.into_iter().map(|host| tokio::spawn(survey_one(host, Arc::clone(&binary)))).collect();
+    let tasks: Vec<_> = hosts
+        .into_iter()
+        .map(|host| tokio::spawn(survey_one(host, Arc::clone(&binary))))
+        .collect();
     let mut surveys = Vec::new();
     for task in tasks {
         surveys.extend(task.await);
@@ -43,27 +62,46 @@ pub async fn survey(hosts: &Hosts, resources: &Resources, root: &Path) -> (Vec<H
 }
 
 async fn survey_one(mut host: HostPlan, binary: Arc<OwnBinary>) -> HostSurvey {
-    let mut answer = match Handshake::new(&mut host, &binary).run(std::future::pending::<()>(), |_| {}).await {
+    let mut answer = match Handshake::new(&mut host, &binary)
+        .run(std::future::pending::<()>(), |_| {})
+        .await
+    {
         Ok((mut transport, _)) => {
-            let answer = timeout(ANSWER_TIMEOUT, ask(&mut transport, host.resources)).await.ok().flatten();
+            let answer = timeout(ANSWER_TIMEOUT, ask(&mut transport, host.resources))
+                .await
+                .ok()
+                .flatten();
             let exit = transport.finish(EXIT_TIMEOUT).await;
             answer.unwrap_or_else(|| Err(format!("its agent did not answer ({exit})")))
         }
         Err(end) => Err(end.cause),
     };
     if let Ok((_, capacity)) = &mut answer {
-        capacity.note = capacity.note.take().into_iter().chain(host.notes).reduce(|all, note| format!("{all}; {note}"));
+        capacity.note = capacity
+            .note
+            .take()
+            .into_iter()
+            .chain(host.notes)
+            .reduce(|all, note| format!("{all}; {note}"));
     }
-    HostSurvey { host: host.name, answer }
+    HostSurvey {
+        host: host.name,
+        answer,
+    }
 }
 
-async fn ask(transport: &mut Transport, resources: Resources) -> Option<Result<(Vec<GpuStatus>, Capacity), String>> {
+async fn ask(
+    transport: &mut Transport,
+    resources: Resources,
+) -> Option<Result<(Vec<GpuStatus>, Capacity), String>> {
     let mut line = Vec::new();
     encode(&ToAgent::Survey(resources), &mut line);
     transport.input.write_all(&line).await.ok()?;
     loop {
         line.clear();
-        read_line(&mut transport.output, &mut line, LONGEST_MESSAGE).await.then_some(())?;
+        read_line(&mut transport.output, &mut line, LONGEST_MESSAGE)
+            .await
+            .then_some(())?;
         match serde_json::from_slice(&line) {
             Ok(FromAgent::Gpus { gpus, capacity }) => return Some(Ok((gpus, capacity))),
             Ok(FromAgent::Fatal(cause)) => return Some(Err(cause)),

@@ -42,7 +42,11 @@ pub struct TransportExit {
 }
 
 /// Appends up to a newline, or `limit` bytes. False at the end of input.
-pub async fn read_line(reader: &mut (impl AsyncBufRead + Unpin), line: &mut Vec<u8>, limit: u64) -> bool {
+pub async fn read_line(
+    reader: &mut (impl AsyncBufRead + Unpin),
+    line: &mut Vec<u8>,
+    limit: u64,
+) -> bool {
     matches!(reader.take(limit).read_until(b'\n', line).await, Ok(1..))
 }
 
@@ -56,18 +60,30 @@ pub fn encode(message: &ToAgent, buffer: &mut Vec<u8>) {
 
 impl Transport {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         // In a session of its own it hears no Ctrl-C or Ctrl-Z, and has no terminal to ask for a password on.
         // SAFETY: `setsid` is one system call, which allocates nothing and takes no lock.
-        unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) };
+        unsafe {
+            command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from))
+        };
         let mut child = tokio::process::Command::from(command).spawn()?;
-        let (Some(input), Some(output), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(input), Some(output), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(io::Error::other("a pipe is missing"));
         };
         let errors = Arc::default();
         let error_reader = tokio::spawn(keep_last_lines(stderr, Arc::clone(&errors)));
-        Ok(Self { input, output: BufReader::with_capacity(1 << 16, output), child, errors, error_reader })
+        Ok(Self {
+            input,
+            output: BufReader::with_capacity(1 << 16, output),
+            child,
+            errors,
+            error_reader,
+        })
     }
 
     /// `None` once it has been waited for.
@@ -78,7 +94,13 @@ impl Transport {
     /// Ends its input, which tells the agent to go, and kills it if it is still there after `limit`.
     pub async fn finish(self, limit: Duration) -> TransportExit {
         let pid = self.pid();
-        let Self { input, mut output, mut child, errors, mut error_reader } = self;
+        let Self {
+            input,
+            mut output,
+            mut child,
+            errors,
+            mut error_reader,
+        } = self;
         drop(input);
         let exit = async {
             let mut nowhere = tokio::io::sink();
@@ -108,7 +130,9 @@ async fn keep_last_lines(stderr: ChildStderr, kept: Arc<Mutex<VecDeque<String>>>
     let mut reader = BufReader::new(stderr);
     let mut line = Vec::new();
     while read_line(&mut reader, &mut line, LONGEST_ERROR_LINE).await {
-        let text = String::from_utf8_lossy(&line).trim().replace(char::is_control, " ");
+        let text = String::from_utf8_lossy(&line)
+            .trim()
+            .replace(char::is_control, " ");
         line.clear();
         let mut kept = lock(&kept);
         if Mark::parse(&text).is_some() {
@@ -125,7 +149,10 @@ async fn keep_last_lines(stderr: ChildStderr, kept: Arc<Mutex<VecDeque<String>>>
 /// Its last lines of stderr, or else its exit status.
 impl std::fmt::Display for TransportExit {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match (&self.errors[self.errors.len().saturating_sub(3)..], self.status) {
+        match (
+            &self.errors[self.errors.len().saturating_sub(3)..],
+            self.status,
+        ) {
             ([], Some(status)) => write!(formatter, "{status}"),
             ([], None) => formatter.write_str("it did not exit"),
             (last, _) => formatter.write_str(&last.join("; ")),
@@ -140,6 +167,8 @@ impl TransportExit {
     }
 
     pub fn mentions(&self, phrases: &[&str]) -> bool {
-        self.errors.iter().any(|line| phrases.iter().any(|phrase| line.contains(phrase)))
+        self.errors
+            .iter()
+            .any(|line| phrases.iter().any(|phrase| line.contains(phrase)))
     }
 }

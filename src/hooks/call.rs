@@ -30,16 +30,34 @@ pub struct StudyEnd {
 impl HookCall {
     pub fn run_end(stored: StoredStudy, run: &Run) -> Option<Self> {
         let (study, folder, attempt) = (stored.study, run.folder(), run.attempts.last()?);
-        let params = attempt.place.params.as_ref().unwrap_or(&study.trial(run.trial).params);
+        let params = attempt
+            .place
+            .params
+            .as_ref()
+            .unwrap_or(&study.trial(run.trial).params);
         let facts = run.facts(&folder, params);
-        let remote = study.ssh_host_of(run).map(|(ssh, host)| (ssh.options.clone(), host.clone()));
+        let remote = study
+            .ssh_host_of(run)
+            .map(|(ssh, host)| (ssh.options.clone(), host.clone()));
         // A hook is no part of the code that gives scores, so it starts in the real folder and not in a snapshot.
-        let study_dir =
-            if remote.is_some() { Path::new(&attempt.place.dir).join("../..") } else { stored.dir.to_owned() };
-        let holes = HoleValues { root: normalized(&study_dir.join(&study.root)), ..view::recorded_holes(stored, run) };
+        let study_dir = if remote.is_some() {
+            Path::new(&attempt.place.dir).join("../..")
+        } else {
+            stored.dir.to_owned()
+        };
+        let holes = HoleValues {
+            root: normalized(&study_dir.join(&study.root)),
+            ..view::recorded_holes(stored, run)
+        };
         let state = text::state(run.state);
-        let mut env =
-            Vec::from_iter(study.spec.launch(facts).env.iter().map(|(name, value)| (name.clone(), holes.fill(value))));
+        let mut env = Vec::from_iter(
+            study
+                .spec
+                .launch(facts)
+                .env
+                .iter()
+                .map(|(name, value)| (name.clone(), holes.fill(value))),
+        );
         let variables = [
             ("TUNE_STATE", state.to_owned()),
             ("TUNE_DIR", holes.get(Hole::Dir)),
@@ -56,20 +74,48 @@ impl HookCall {
             "reason": run.failure().map(|failure| failure.reason), "detail": run.failure().map(|failure| &failure.detail),
             "host": attempt.host, "dir": attempt.place.dir, "attempts": run.attempts.len(),
         });
-        let (name, argv) =
-            (("run_end", format!(" of trial {}", run.trial)), holes.fill_all(&study.spec.run_end_hook(facts)?));
-        Some(Self { name, argv, env, input, workdir: holes.root, remote, timeout: study.spec.hook_timeout })
+        let (name, argv) = (
+            ("run_end", format!(" of trial {}", run.trial)),
+            holes.fill_all(&study.spec.run_end_hook(facts)?),
+        );
+        Some(Self {
+            name,
+            argv,
+            env,
+            input,
+            workdir: holes.root,
+            remote,
+            timeout: study.spec.hook_timeout,
+        })
     }
 
     pub fn study_end(stored: StoredStudy, StudyEnd { failure }: StudyEnd) -> Option<Self> {
         let study = stored.study;
-        let holes = HoleValues::new(normalized(&stored.dir.join(&study.root)), stored.dir.to_owned());
+        let holes = HoleValues::new(
+            normalized(&stored.dir.join(&study.root)),
+            stored.dir.to_owned(),
+        );
         let argv = holes.fill_all(&study.spec.study_end_hook()?);
-        let state = if failure.is_some() { "stuck" } else { text::study_state(study, None::<&String>).0 };
-        let cause = if let Some(Closing::Stuck(cause)) = &study.closing { Some(cause.clone()) } else { None };
-        let mut env =
-            Vec::from_iter(study.spec.shared_env().map(|(name, value)| (name.to_owned(), holes.fill(&value))));
-        env.extend([("TUNE_STATE".to_owned(), state.to_owned()), ("TUNE_DIR".to_owned(), holes.get(Hole::Dir))]);
+        let state = if failure.is_some() {
+            "stuck"
+        } else {
+            text::study_state(study, None::<&String>).0
+        };
+        let cause = if let Some(Closing::Stuck(cause)) = &study.closing {
+            Some(cause.clone())
+        } else {
+            None
+        };
+        let mut env = Vec::from_iter(
+            study
+                .spec
+                .shared_env()
+                .map(|(name, value)| (name.to_owned(), holes.fill(&value))),
+        );
+        env.extend([
+            ("TUNE_STATE".to_owned(), state.to_owned()),
+            ("TUNE_DIR".to_owned(), holes.get(Hole::Dir)),
+        ]);
         let best = study.ranking().first().map(|id| study.trial(*id));
         let input = json!({
             "study": stored.argument, "dir": holes.get(Hole::Dir), "state": state, "detail": failure.or(cause),
@@ -79,6 +125,14 @@ impl HookCall {
             "params": best.map(|best| view::trial_params(stored, best)), "warnings": view::warnings(study),
         });
         let (name, timeout) = (("study_end", String::new()), study.spec.hook_timeout);
-        Some(Self { name, argv, env, input, workdir: holes.root, remote: None, timeout })
+        Some(Self {
+            name,
+            argv,
+            env,
+            input,
+            workdir: holes.root,
+            remote: None,
+            timeout,
+        })
     }
 }

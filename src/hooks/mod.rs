@@ -45,11 +45,16 @@ impl Reporter for WatchingReporter<'_> {
             ProgressEvent::TrialKilled(trial) => {
                 // A run that was waiting to resume has a folder, and no further attempt will end.
                 let was_waiting = |run: &&Run| {
-                    let last = run.attempts.last().and_then(|attempt| attempt.ended.as_ref());
-                    study.was_killed(run) && last.is_some_and(|(_, ending)| *ending != Ending::Pruned)
+                    let last = run
+                        .attempts
+                        .last()
+                        .and_then(|attempt| attempt.ended.as_ref());
+                    study.was_killed(run)
+                        && last.is_some_and(|(_, ending)| *ending != Ending::Pruned)
                 };
                 let runs = study.trial(trial).runs.iter().map(|run| study.run(*run));
-                runs.filter(was_waiting).for_each(|run| self.hooks.on_run_end(study, run));
+                runs.filter(was_waiting)
+                    .for_each(|run| self.hooks.on_run_end(study, run));
             }
             _ => {}
         }
@@ -64,38 +69,64 @@ impl Hooks {
     /// `argument` is what the user types as `STUDY`.
     pub fn new(dir: &Path, argument: &str) -> Self {
         let (waiting, running, shown) = Default::default();
-        Self { dir: dir.to_owned(), argument: argument.to_owned(), waiting, running, shown, has_hung: false }
+        Self {
+            dir: dir.to_owned(),
+            argument: argument.to_owned(),
+            waiting,
+            running,
+            shown,
+            has_hung: false,
+        }
     }
 
     pub fn watching<'a>(&'a mut self, display: &'a mut dyn Reporter) -> WatchingReporter<'a> {
-        WatchingReporter { hooks: self, display }
+        WatchingReporter {
+            hooks: self,
+            display,
+        }
     }
 
     fn stored<'a>(&'a self, study: &'a Study) -> StoredStudy<'a> {
-        StoredStudy { study, dir: &self.dir, argument: &self.argument }
+        StoredStudy {
+            study,
+            dir: &self.dir,
+            argument: &self.argument,
+        }
     }
 
     fn on_run_end(&mut self, study: &Study, run: &Run) {
         if study.spec.has_run_end_hook() && run.state.has_ended() {
-            self.waiting.extend(HookCall::run_end(self.stored(study), run));
+            self.waiting
+                .extend(HookCall::run_end(self.stored(study), run));
         }
     }
 
     /// A hook may print the token that it was given, so the log is private.
     fn log(&self) -> io::Result<File> {
-        OpenOptions::new().append(true).create(true).mode(0o600).open(self.dir.join("hooks.log"))
+        OpenOptions::new()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(self.dir.join("hooks.log"))
     }
 
     /// Starts what there is room for, and returns what to tell the user of those that have ended.
     fn advance(&mut self) -> Vec<String> {
         let mut ended = Vec::new();
-        self.running.retain_mut(|hook| hook.poll().map(|end| ended.push((hook.name.clone(), end))).is_none());
+        self.running.retain_mut(|hook| {
+            hook.poll()
+                .map(|end| ended.push((hook.name.clone(), end)))
+                .is_none()
+        });
         while self.running.len() < MOST_AT_ONCE
             && let Some(call) = self.waiting.pop_front()
         {
             match RunningHook::start(&call, self.log().ok()) {
                 Ok(hook) => self.running.push(hook),
-                Err(error) => ended.push((call.name, HookEnd::Failed(format!("could not start: {error}")))),
+                Err(error) => ended.push((
+                    call.name,
+                    HookEnd::Failed(format!("could not start: {error}")),
+                )),
             }
         }
         let mut warnings = Vec::new();
@@ -107,9 +138,14 @@ impl Hooks {
             };
             self.has_hung |= has_hung;
             let said = format!("the `{key}` hook{subject} {what}");
-            let _ = self.log().and_then(|mut log| log.write_all(format!("tune: {said}\n").as_bytes()));
+            let _ = self
+                .log()
+                .and_then(|mut log| log.write_all(format!("tune: {said}\n").as_bytes()));
             if self.shown.insert((key, has_hung)) {
-                warnings.push(format!("{said}; see {}", self.dir.join("hooks.log").display()));
+                warnings.push(format!(
+                    "{said}; see {}",
+                    self.dir.join("hooks.log").display()
+                ));
             }
         }
         warnings
@@ -136,8 +172,12 @@ impl Hooks {
         let warn = |text: &str| drop(writeln!(io::stderr(), "warning: {}", text::printable(text)));
         while !(self.waiting.is_empty() && self.running.is_empty()) {
             // Hooks that hang, one after another, would keep a finished study from ending for hours.
-            if (self.has_hung || is_interrupted.load(Ordering::Relaxed)) && !self.waiting.is_empty() {
-                warn(&format!("{} did not run", text::count(std::mem::take(&mut self.waiting).len(), "hook")));
+            if (self.has_hung || is_interrupted.load(Ordering::Relaxed)) && !self.waiting.is_empty()
+            {
+                warn(&format!(
+                    "{} did not run",
+                    text::count(std::mem::take(&mut self.waiting).len(), "hook")
+                ));
             }
             if is_interrupted.load(Ordering::Relaxed) {
                 self.running.iter_mut().for_each(RunningHook::stop);

@@ -35,14 +35,34 @@ impl RunningHook {
     pub fn start(call: &HookCall, log: Option<File>) -> io::Result<Self> {
         // A pipe could fill and hold up the study, and a command line would show `[env]` to every user.
         let mut input = tempfile::tempfile()?;
-        input.write_all(script(call).as_bytes()).and_then(|()| input.rewind())?;
-        let mut command =
-            call.remote.as_ref().map_or_else(local_shell, |(options, host)| ssh_shell(&host.name, options));
-        let output = || log.as_ref().and_then(|log| log.try_clone().ok()).map_or_else(Stdio::null, Stdio::from);
+        input
+            .write_all(script(call).as_bytes())
+            .and_then(|()| input.rewind())?;
+        let mut command = call
+            .remote
+            .as_ref()
+            .map_or_else(local_shell, |(options, host)| {
+                ssh_shell(&host.name, options)
+            });
+        let output = || {
+            log.as_ref()
+                .and_then(|log| log.try_clone().ok())
+                .map_or_else(Stdio::null, Stdio::from)
+        };
         let times_out_at = Instant::now() + call.timeout;
         // Its own process group keeps the Ctrl-C that stops the study from cutting a deletion short.
-        let shell = command.stdin(input).stdout(output()).stderr(output()).process_group(0).spawn()?;
-        Ok(Self { name: call.name.clone(), shell, times_out_at, kill_at: times_out_at + GRACE + TIME_TO_CONNECT })
+        let shell = command
+            .stdin(input)
+            .stdout(output())
+            .stderr(output())
+            .process_group(0)
+            .spawn()?;
+        Ok(Self {
+            name: call.name.clone(),
+            shell,
+            times_out_at,
+            kill_at: times_out_at + GRACE + TIME_TO_CONNECT,
+        })
     }
 
     pub fn stop(&mut self) {
@@ -71,10 +91,17 @@ impl RunningHook {
 /// `timeout` leads a process group of its own, which is killed at the end with whatever the hook has left in it.
 fn script(call: &HookCall) -> String {
     let workdir = shell_quoted(&call.workdir.to_string_lossy());
-    let setup = call.remote.as_ref().and_then(|(_, host)| host.setup.as_deref());
-    let setup = setup.map(|lines| format!("eval {} </dev/null\n", shell_quoted(lines))).unwrap_or_default();
+    let setup = call
+        .remote
+        .as_ref()
+        .and_then(|(_, host)| host.setup.as_deref());
+    let setup = setup
+        .map(|lines| format!("eval {} </dev/null\n", shell_quoted(lines)))
+        .unwrap_or_default();
     let exported = call.env.iter().filter(|(name, _)| is_shell_name(name));
-    let exports: String = exported.map(|(name, value)| format!("export {name}={}\n", shell_quoted(value))).collect();
+    let exports: String = exported
+        .map(|(name, value)| format!("export {name}={}\n", shell_quoted(value)))
+        .collect();
     let (input, words) = (
         shell_quoted(&call.input.to_string()),
         Vec::from_iter(call.argv.iter().map(|word| shell_quoted(word))).join(" "),

@@ -28,10 +28,18 @@ impl Command {
     pub fn of(sweep: &Yaml, notes: &Notes) -> Self {
         let written: Vec<&str> = match sweep.get("command") {
             Some(Yaml::Scalar { written, .. }) => written.split_whitespace().collect(),
-            Some(words) => words.items().iter().filter_map(|word| word_of(word, notes)).collect(),
+            Some(words) => words
+                .items()
+                .iter()
+                .filter_map(|word| word_of(word, notes))
+                .collect(),
             None => USUAL_COMMAND.into(),
         };
-        let mut command = Self { words: Vec::new(), style: Some("none"), bools: None };
+        let mut command = Self {
+            words: Vec::new(),
+            style: Some("none"),
+            bools: None,
+        };
         for word in written {
             let passing = ARGUMENT_MACROS.iter().find(|(name, ..)| *name == word);
             command.words.push(match (word, passing) {

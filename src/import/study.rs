@@ -6,8 +6,17 @@ use super::sweep::{ImportError, Notes, Yaml, toml_list, toml_string, toml_value}
 use crate::space::Value;
 use crate::wire::is_unprintable;
 
-const CARRIED_OVER: [&str; 9] =
-    ["program", "command", "method", "metric", "parameters", "early_terminate", "run_cap", "name", "description"];
+const CARRIED_OVER: [&str; 9] = [
+    "program",
+    "command",
+    "method",
+    "metric",
+    "parameters",
+    "early_terminate",
+    "run_cap",
+    "name",
+    "description",
+];
 
 pub struct Imported {
     /// The study file, which starts with the notes as comments.
@@ -18,18 +27,38 @@ pub struct Imported {
 
 pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
     let (sweep, notes) = (Yaml::parse(text)?, Notes::default());
-    let Some(parameters) = sweep.get("parameters").filter(|parameters| !parameters.entries().is_empty()) else {
-        return Err(ImportError("it has no table of `parameters`, so it is not a W&B sweep".to_owned()));
+    let Some(parameters) = sweep
+        .get("parameters")
+        .filter(|parameters| !parameters.entries().is_empty())
+    else {
+        return Err(ImportError(
+            "it has no table of `parameters`, so it is not a W&B sweep".to_owned(),
+        ));
     };
-    let method = sweep.get("method").and_then(Yaml::text).unwrap_or_default().trim().to_lowercase();
+    let method = sweep
+        .get("method")
+        .and_then(Yaml::text)
+        .unwrap_or_default()
+        .trim()
+        .to_lowercase();
     let is_grid = method == "grid";
     if !["grid", "random", "bayes"].contains(&method.as_str()) {
         notes.add("`method` is not grid, random or bayes, so the study uses the default sampler.");
     }
     let command = Command::of(&sweep, &notes);
-    let mut lines = vec![format!("command = {}", toml_list(command.words.iter().map(|word| toml_string(word))))];
+    let mut lines = vec![format!(
+        "command = {}",
+        toml_list(command.words.iter().map(|word| toml_string(word)))
+    )];
     lines.push(budget(sweep.get("run_cap"), is_grid, &notes));
-    lines.extend(sweep.get("metric").map(|metric| goal(metric, &notes)).transpose()?.into_iter().flatten());
+    lines.extend(
+        sweep
+            .get("metric")
+            .map(|metric| goal(metric, &notes))
+            .transpose()?
+            .into_iter()
+            .flatten(),
+    );
     if sweep.get("metric").is_none() {
         notes
             .add("The sweep names no `metric`, so the highest score wins: for a loss, set `direction = \"minimize\"`.");
@@ -38,25 +67,58 @@ pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
     let args = [
         ("style", command.style),
         ("bools", command.bools.filter(|_| space.has_booleans)),
-        ("lists", command.bools.filter(|_| space.has_lists).map(|_| "brackets")),
+        (
+            "lists",
+            command
+                .bools
+                .filter(|_| space.has_lists)
+                .map(|_| "brackets"),
+        ),
     ];
-    let args = args.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}", toml_string(value?)))).collect();
+    let args = args
+        .into_iter()
+        .filter_map(|(key, value)| Some(format!("{key} = {}", toml_string(value?))))
+        .collect();
     let sampler = Vec::from_iter((method == "random").then(|| "kind = \"random\"".to_owned()));
-    let pruner = sweep.get("early_terminate").map(|rules| pruner(rules, is_grid, &notes)).unwrap_or_default();
-    for (table, keys) in [("space", space.lines), ("args", args), ("sampler", sampler), ("pruner", pruner)] {
+    let pruner = sweep
+        .get("early_terminate")
+        .map(|rules| pruner(rules, is_grid, &notes))
+        .unwrap_or_default();
+    for (table, keys) in [
+        ("space", space.lines),
+        ("args", args),
+        ("sampler", sampler),
+        ("pruner", pruner),
+    ] {
         lines.extend((!keys.is_empty()).then(|| format!("\n[{table}]\n{}", keys.join("\n"))));
     }
-    for (key, _) in sweep.entries().iter().filter(|(key, _)| !CARRIED_OVER.contains(&key.as_str())) {
+    for (key, _) in sweep
+        .entries()
+        .iter()
+        .filter(|(key, _)| !CARRIED_OVER.contains(&key.as_str()))
+    {
         notes.add(format!("`{key}` is left out, since tune has no such key."));
     }
     notes.add(script_note(&sweep, &command));
 
-    let notes: Vec<String> = notes.0.into_inner().iter().map(|note| one_line(note)).collect();
-    let about = ["name", "description"].into_iter().filter_map(|key| sweep.get(key)?.text()).map(one_line);
-    let comments =
-        about.chain(["Imported from a W&B sweep.".to_owned()]).chain(notes.iter().map(|note| format!("- {note}")));
+    let notes: Vec<String> = notes
+        .0
+        .into_inner()
+        .iter()
+        .map(|note| one_line(note))
+        .collect();
+    let about = ["name", "description"]
+        .into_iter()
+        .filter_map(|key| sweep.get(key)?.text())
+        .map(one_line);
+    let comments = about
+        .chain(["Imported from a W&B sweep.".to_owned()])
+        .chain(notes.iter().map(|note| format!("- {note}")));
     let comments: String = comments.map(|comment| format!("# {comment}\n")).collect();
-    Ok(Imported { study: format!("{comments}\n{}\n", lines.join("\n")), notes })
+    Ok(Imported {
+        study: format!("{comments}\n{}\n", lines.join("\n")),
+        notes,
+    })
 }
 
 fn one_line(text: &str) -> String {
@@ -64,7 +126,10 @@ fn one_line(text: &str) -> String {
 }
 
 fn budget(run_cap: Option<&Yaml>, is_grid: bool, notes: &Notes) -> String {
-    let cap = run_cap.and_then(Yaml::number).and_then(|cap| Value::Float(cap).as_i64()).filter(|cap| *cap > 0);
+    let cap = run_cap
+        .and_then(Yaml::number)
+        .and_then(|cap| Value::Float(cap).as_i64())
+        .filter(|cap| *cap > 0);
     match (is_grid, cap) {
         (true, _) => {
             run_cap.inspect(|_| notes.add("`run_cap` is left out, since a grid runs every cell."));
@@ -81,11 +146,17 @@ fn budget(run_cap: Option<&Yaml>, is_grid: bool, notes: &Notes) -> String {
 
 /// W&B minimises unless it is told otherwise, and tune maximises, so the direction is always written.
 fn goal(metric: &Yaml, notes: &Notes) -> Result<Vec<String>, ImportError> {
-    let direction = match metric.get("goal").map(|goal| goal.text().unwrap_or_default().trim().to_lowercase()) {
+    let direction = match metric
+        .get("goal")
+        .map(|goal| goal.text().unwrap_or_default().trim().to_lowercase())
+    {
         Some(goal) if goal.starts_with("max") => "maximize",
         Some(goal) if goal.starts_with("min") => "minimize",
         Some(goal) => {
-            return Err(ImportError(format!("`metric.goal` is `{}`, not minimize or maximize", one_line(&goal))));
+            return Err(ImportError(format!(
+                "`metric.goal` is `{}`, not minimize or maximize",
+                one_line(&goal)
+            )));
         }
         None => {
             notes.add("The metric has no `goal`, so it is minimised, as in W&B.");
@@ -93,31 +164,51 @@ fn goal(metric: &Yaml, notes: &Notes) -> Result<Vec<String>, ImportError> {
         }
     };
     let target = metric.get("target").and_then(Yaml::number);
-    let is_kept = |key: &str| ["name", "goal"].contains(&key) || (key == "target" && target.is_some());
+    let is_kept =
+        |key: &str| ["name", "goal"].contains(&key) || (key == "target" && target.is_some());
     for (key, _) in metric.entries().iter().filter(|(key, _)| !is_kept(key)) {
         notes.add(format!("`metric.{key}` is left out."));
     }
     let target = target.map(|target| format!("target = {}", toml_value(&Value::Float(target))));
-    Ok([format!("direction = \"{direction}\"")].into_iter().chain(target).collect())
+    Ok([format!("direction = \"{direction}\"")]
+        .into_iter()
+        .chain(target)
+        .collect())
 }
 
 /// What W&B calls Hyperband has one bracket, which is ASHA. Its iterations count the times that the metric is logged.
 fn pruner(rules: &Yaml, is_grid: bool, notes: &Notes) -> Vec<String> {
-    let number = |key: &str| rules.get(key).and_then(Yaml::number).filter(|number| *number >= 1.0);
+    let number = |key: &str| {
+        rules
+            .get(key)
+            .and_then(Yaml::number)
+            .filter(|number| *number >= 1.0)
+    };
     let factor = number("eta").unwrap_or(3.0).round().clamp(2.0, 1000.0);
-    let below_the_end =
-        number("max_iter").zip(number("s")).map(|(end, rungs)| (end / factor.powf(rungs)).floor().max(1.0));
+    let below_the_end = number("max_iter")
+        .zip(number("s"))
+        .map(|(end, rungs)| (end / factor.powf(rungs)).floor().max(1.0));
     let mut keys = vec!["kind = \"asha\"".to_owned()];
-    keys.extend(below_the_end.or(number("min_iter")).map(|first| format!("min_step = {}", first.floor())));
+    keys.extend(
+        below_the_end
+            .or(number("min_iter"))
+            .map(|first| format!("min_step = {}", first.floor())),
+    );
     keys.push(format!("reduction_factor = {factor}"));
     let cause = match (rules.get("type").and_then(Yaml::text), number("max_iter")) {
         _ if is_grid => "a grid runs every cell to its end".to_owned(),
         (Some("hyperband"), Some(end)) => {
             notes.add("The steps of `[pruner]` count reports, as W&B's iterations do: report steps 1, 2, 3 and so on.");
-            return keys.into_iter().chain([format!("max_step = {}", end.floor())]).collect();
+            return keys
+                .into_iter()
+                .chain([format!("max_step = {}", end.floor())])
+                .collect();
         }
         (Some("hyperband"), None) => {
-            format!("it does not say how long a full run is. Add `[pruner]` with {} and `max_step`", keys.join(", "))
+            format!(
+                "it does not say how long a full run is. Add `[pruner]` with {} and `max_step`",
+                keys.join(", ")
+            )
         }
         _ => "its `type` is not hyperband".to_owned(),
     };
@@ -126,9 +217,15 @@ fn pruner(rules: &Yaml, is_grid: bool, notes: &Notes) -> Vec<String> {
 }
 
 fn script_note(sweep: &Yaml, command: &Command) -> String {
-    let name = sweep.get("metric").and_then(|metric| metric.get("name").unwrap_or(metric).text());
+    let name = sweep
+        .get("metric")
+        .and_then(|metric| metric.get("name").unwrap_or(metric).text());
     let metric = name.map_or("its score".to_owned(), |name| format!("`{name}`"));
-    let arguments = if command.bools.is_some() { "its arguments or " } else { "" };
+    let arguments = if command.bools.is_some() {
+        "its arguments or "
+    } else {
+        ""
+    };
     format!(
         "tune does not fill `wandb.config` or read `wandb.log`. The script takes its values from {arguments}\
          `tune_client.params()`, and reports {metric} with `tune_client.report` or through `[metric]`."

@@ -20,7 +20,9 @@ pub fn read(dir: &Path, run: RunId) -> Result<Vec<Report>, JournalError> {
     let path = path(dir, run);
     match File::open(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        opened => opened.and_then(|file| parse(BufReader::new(file))).map_err(JournalError::io("read", &path)),
+        opened => opened
+            .and_then(|file| parse(BufReader::new(file)))
+            .map_err(JournalError::io("read", &path)),
     }
 }
 
@@ -30,7 +32,11 @@ pub fn parse(mut input: impl BufRead) -> std::io::Result<Vec<Report>> {
     let mut repeats = Repeats::First;
     while input.read_until(b'\n', &mut line)? > 0 {
         if line == b"\n" {
-            overlay(&mut curve, std::mem::take(&mut attempt), std::mem::take(&mut repeats));
+            overlay(
+                &mut curve,
+                std::mem::take(&mut attempt),
+                std::mem::take(&mut repeats),
+            );
         } else if let Some(header) = header(&line) {
             repeats = header.repeats;
             curve.retain(|_| !header.fresh);
@@ -44,7 +50,9 @@ pub fn parse(mut input: impl BufRead) -> std::io::Result<Vec<Report>> {
 }
 
 fn header(line: &[u8]) -> Option<CurveHeader> {
-    line.starts_with(b"{").then(|| serde_json::from_slice(line).ok()).flatten()
+    line.starts_with(b"{")
+        .then(|| serde_json::from_slice(line).ok())
+        .flatten()
 }
 
 /// An attempt that resumed replaces the curve from its first step on.
@@ -57,7 +65,12 @@ fn overlay(curve: &mut Vec<Report>, mut attempt: Vec<Report>, repeats: Repeats) 
         attempt.dedup_by(|again, kept| {
             let is_repeat = again.0 == kept.0;
             // A script may report a step again to add the metrics that it lacked.
-            for (name, value) in again.2.take_if(|_| is_repeat).into_iter().flat_map(|metrics| *metrics) {
+            for (name, value) in again
+                .2
+                .take_if(|_| is_repeat)
+                .into_iter()
+                .flat_map(|metrics| *metrics)
+            {
                 kept.2.get_or_insert_default().entry(name).or_insert(value);
             }
             is_repeat
@@ -75,8 +88,11 @@ pub fn latest(dir: &Path, run: RunId) -> Option<Report> {
     let file = File::open(path(dir, run)).ok()?;
     let length = file.metadata().ok()?.len();
     let mut tail = vec![0; length.min(TAIL) as usize];
-    file.read_exact_at(&mut tail, length.saturating_sub(TAIL)).ok()?;
-    let mut own = tail.rsplit(|byte| *byte == b'\n').take_while(|line| header(line).is_none_or(|header| !header.fresh));
+    file.read_exact_at(&mut tail, length.saturating_sub(TAIL))
+        .ok()?;
+    let mut own = tail
+        .rsplit(|byte| *byte == b'\n')
+        .take_while(|line| header(line).is_none_or(|header| !header.fresh));
     own.find_map(|line| serde_json::from_slice(line).ok())
 }
 
@@ -103,7 +119,8 @@ impl CurveWriter {
     /// Held in memory until `flush`. Returns the bytes that are held.
     pub fn push(&mut self, lines: &[impl serde::Serialize]) -> usize {
         for line in lines {
-            serde_json::to_writer(&mut self.pending, line).expect("reports and headers have only string keys");
+            serde_json::to_writer(&mut self.pending, line)
+                .expect("reports and headers have only string keys");
             self.pending.push(b'\n');
         }
         self.pending.len()
@@ -120,7 +137,8 @@ impl CurveWriter {
         if self.pending.is_empty() {
             return Ok(());
         }
-        self.append().map_err(JournalError::io("write", &self.path))?;
+        self.append()
+            .map_err(JournalError::io("write", &self.path))?;
         self.pending = Vec::new();
         Ok(())
     }

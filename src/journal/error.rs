@@ -9,7 +9,11 @@ pub enum JournalError {
     #[error("{} holds no study yet", .0.display())]
     Empty(PathBuf),
     #[error("cannot {action} {}: {cause}", path.display())]
-    Io { action: &'static str, path: PathBuf, cause: std::io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        cause: std::io::Error,
+    },
     #[error(
         "the study directory {} was moved or removed while the study ran\n  = hint: if it was moved, give its new \
          path to go on", .0.display()
@@ -36,11 +40,19 @@ pub enum JournalError {
         "line {line} of {} is damaged: {cause}\n  = hint: run the study with `--repair` to go on from the lines \
          before it; a copy of the whole journal is kept", path.display()
     )]
-    Damaged { path: PathBuf, line: u64, cause: String },
+    Damaged {
+        path: PathBuf,
+        line: u64,
+        cause: String,
+    },
 }
 
 impl JournalError {
     pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(std::io::Error) -> Self {
-        move |cause| Self::Io { action, path: path.to_owned(), cause }
+        move |cause| Self::Io {
+            action,
+            path: path.to_owned(),
+            cause,
+        }
     }
 }

@@ -17,14 +17,20 @@ pub fn unused_name(path: &Path, label: &str) -> PathBuf {
         name.push(format!(".{label}-{number}"));
         PathBuf::from(name)
     };
-    name((1..).find(|number| name(*number).symlink_metadata().is_err()).unwrap_or_default())
+    name(
+        (1..)
+            .find(|number| name(*number).symlink_metadata().is_err())
+            .unwrap_or_default(),
+    )
 }
 
 /// Creates the file and its folders if need be, but never the study directory `dir`, which must have been removed.
 pub(super) fn open_to_append(dir: &Path, path: &Path) -> std::io::Result<File> {
     let open = || OpenOptions::new().append(true).create(true).open(path);
     match (open(), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == std::io::ErrorKind::NotFound && dir.exists() => {
+        (Err(error), Some(folder))
+            if error.kind() == std::io::ErrorKind::NotFound && dir.exists() =>
+        {
             std::fs::create_dir_all(folder).and_then(|()| open())
         }
         (opened, _) => opened,

@@ -46,13 +46,24 @@ impl Lock {
     /// If the last owner died on another machine, this waits until its heartbeat has timed out.
     pub fn take(dir: &Path) -> Result<Self, JournalError> {
         let path = dir.join("lock");
-        let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&path);
+        let file = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path);
         let file = file.map_err(JournalError::io("open", &path))?;
-        let mut held = HeldLock { dir: dir.to_owned(), note: LockNote::of_this_process(&file), file };
+        let mut held = HeldLock {
+            dir: dir.to_owned(),
+            note: LockNote::of_this_process(&file),
+            file,
+        };
         let enforced = match lock_command(&held.file, libc::F_OFD_SETLK, libc::F_WRLCK) {
             Ok(_) => true,
             Err(error) => match error.raw_os_error() {
-                Some(libc::EAGAIN | libc::EACCES) => return Err(held.in_use_by(LockNote::read(&path))),
+                Some(libc::EAGAIN | libc::EACCES) => {
+                    return Err(held.in_use_by(LockNote::read(&path)));
+                }
                 // Linux before 3.15 does not know this kind of lock, and answers EINVAL.
                 Some(libc::ENOLCK | libc::ENOSYS | libc::EOPNOTSUPP | libc::EINVAL) => false,
                 _ => return Err(JournalError::io("lock", &path)(error)),
@@ -61,10 +72,19 @@ impl Lock {
         held.take_over(&path)?;
         let (stop, stopped) = mpsc::channel();
         let (owner, fence) = (held.note.owner.clone(), Fence(Arc::new(Mutex::new(held))));
-        let lock = Self { owner, enforced, fence: fence.clone(), _stop: stop };
-        let is_due = move || stopped.recv_timeout(HEARTBEAT_INTERVAL) == Err(RecvTimeoutError::Timeout);
+        let lock = Self {
+            owner,
+            enforced,
+            fence: fence.clone(),
+            _stop: stop,
+        };
+        let is_due =
+            move || stopped.recv_timeout(HEARTBEAT_INTERVAL) == Err(RecvTimeoutError::Timeout);
         let beat = move || while is_due() && fence.held().renew().is_ok() {};
-        std::thread::Builder::new().name("lock".to_owned()).spawn(beat).map_err(JournalError::io("keep", &path))?;
+        std::thread::Builder::new()
+            .name("lock".to_owned())
+            .spawn(beat)
+            .map_err(JournalError::io("keep", &path))?;
         Ok(lock)
     }
 
@@ -89,7 +109,11 @@ impl Fence {
     /// Call it before each write. It touches the file only when the heartbeat is late.
     pub fn check(&self) -> Result<(), JournalError> {
         let mut held = self.held();
-        if held.note.was_renewed_within(HEARTBEAT_TIMEOUT / 2) { Ok(()) } else { held.renew() }
+        if held.note.was_renewed_within(HEARTBEAT_TIMEOUT / 2) {
+            Ok(())
+        } else {
+            held.renew()
+        }
     }
 
     fn held(&self) -> MutexGuard<'_, HeldLock> {
@@ -109,16 +133,33 @@ impl HeldLock {
         // Two that start at once on different nodes would both find the study free. Creating a file is atomic on every
         // file system, so one of them creates the claim, and the other waits for that one's note.
         let claim = self.dir.join("lock.claim");
-        let is_second = File::create_new(&claim).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists);
-        let watched = self.watch(path, &last, if is_second { HEARTBEAT_TIMEOUT } else { Duration::ZERO });
-        let taken = watched.and_then(|_| self.write(Some(unix_millis())).map_err(JournalError::io("write", path)));
+        let is_second =
+            File::create_new(&claim).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists);
+        let watched = self.watch(
+            path,
+            &last,
+            if is_second {
+                HEARTBEAT_TIMEOUT
+            } else {
+                Duration::ZERO
+            },
+        );
+        let taken = watched.and_then(|_| {
+            self.write(Some(unix_millis()))
+                .map_err(JournalError::io("write", path))
+        });
         let _ = std::fs::remove_file(claim);
         taken
     }
 
     /// Fails as soon as somebody renews or replaces the `last` note. Watching for a change needs no agreement between
     /// the clocks of two machines.
-    fn watch(&self, path: &Path, last: &LockNote, timeout: Duration) -> Result<LockNote, JournalError> {
+    fn watch(
+        &self,
+        path: &Path,
+        last: &LockNote,
+        timeout: Duration,
+    ) -> Result<LockNote, JournalError> {
         let began = Instant::now();
         loop {
             let note = LockNote::read(path);
@@ -136,7 +177,10 @@ impl HeldLock {
     /// Sends a heartbeat, or fails if the note has become another owner's.
     fn renew(&mut self) -> Result<(), JournalError> {
         // This path leads to our own file, also after the study directory has been moved.
-        let found = LockNote::read(Path::new(&format!("/proc/self/fd/{}", self.file.as_raw_fd())));
+        let found = LockNote::read(Path::new(&format!(
+            "/proc/self/fd/{}",
+            self.file.as_raw_fd()
+        )));
         if !found.owner.token.is_empty() && found.owner != self.note.owner {
             tracing::warn!(owner = %found.owner, "the study has been taken over");
             return Err(self.in_use_by(found));
@@ -160,7 +204,10 @@ impl HeldLock {
     }
 
     fn in_use_by(&self, note: LockNote) -> JournalError {
-        JournalError::InUse { dir: self.dir.clone(), owner: note.owner.to_string() }
+        JournalError::InUse {
+            dir: self.dir.clone(),
+            owner: note.owner.to_string(),
+        }
     }
 }
 

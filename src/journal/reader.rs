@@ -23,24 +23,40 @@ pub struct Fold {
 
 impl Fold {
     /// Takes every whole line. A last line without its newline is torn, and left out.
-    pub(super) fn extend(&mut self, mut input: impl BufRead, path: &Path) -> Result<(), JournalError> {
+    pub(super) fn extend(
+        &mut self,
+        mut input: impl BufRead,
+        path: &Path,
+    ) -> Result<(), JournalError> {
         let mut line = Vec::new();
         loop {
             line.clear();
-            (&mut input).take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(JournalError::io("read", path))?;
+            (&mut input)
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut line)
+                .map_err(JournalError::io("read", path))?;
             if line.last() != Some(&b'\n') && (line.len() as u64) < LONGEST_LINE {
                 return Ok(());
             }
             let number = self.lines + 1;
-            let damaged = |cause| JournalError::Damaged { path: path.to_owned(), line: number, cause };
+            let damaged = |cause| JournalError::Damaged {
+                path: path.to_owned(),
+                line: number,
+                cause,
+            };
             if number == 1 {
                 let Header { format } = parse(&line).map_err(damaged)?;
                 if format > FORMAT {
-                    return Err(JournalError::TooNew { path: path.to_owned(), format });
+                    return Err(JournalError::TooNew {
+                        path: path.to_owned(),
+                        format,
+                    });
                 }
                 self.format = format;
             } else {
-                parse(&line).and_then(|record| self.apply(record)).map_err(damaged)?;
+                parse(&line)
+                    .and_then(|record| self.apply(record))
+                    .map_err(damaged)?;
             }
             self.bytes += line.len() as u64;
             self.lines = number;
@@ -57,7 +73,8 @@ impl Fold {
 }
 
 fn parse<T: serde::de::DeserializeOwned>(line: &[u8]) -> Result<T, String> {
-    serde_json::from_slice(line).map_err(|error| format!("no valid record at column {}", error.column()))
+    serde_json::from_slice(line)
+        .map_err(|error| format!("no valid record at column {}", error.column()))
 }
 
 /// The study that these bytes of a journal hold.
@@ -84,7 +101,12 @@ pub struct Follower {
 
 impl Follower {
     pub fn new(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), inode: 0, fold: Fold::default(), is_live: false }
+        Self {
+            dir: dir.to_owned(),
+            inode: 0,
+            fold: Fold::default(),
+            is_live: false,
+        }
     }
 
     /// As `read` would give it now.
@@ -126,6 +148,7 @@ impl Follower {
         }
         let start = std::io::SeekFrom::Start(self.fold.bytes);
         std::io::Seek::seek(&mut file, start).map_err(JournalError::io("read", &path))?;
-        self.fold.extend(BufReader::with_capacity(1 << 16, file), &path)
+        self.fold
+            .extend(BufReader::with_capacity(1 << 16, file), &path)
     }
 }

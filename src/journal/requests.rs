@@ -27,7 +27,11 @@ fn own_folder(dir: &Path) -> PathBuf {
 
 /// A network file system may remember that a file is missing, but it reads a folder anew each time it is opened.
 fn listing(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()> {
@@ -48,14 +52,18 @@ impl RequestInbox {
     pub fn open(dir: &Path, _: &Lock) -> Result<Self, JournalError> {
         let folder = own_folder(dir);
         let _ = fs::remove_dir_all(&folder);
-        DirBuilder::new().mode(0o700).create(&folder).map_err(JournalError::io("create", &folder))?;
+        DirBuilder::new()
+            .mode(0o700)
+            .create(&folder)
+            .map_err(JournalError::io("create", &folder))?;
         Ok(Self { folder })
     }
 
     /// The oldest request, or why it cannot be read.
     pub fn take<T: DeserializeOwned>(&self) -> Option<(TakenRequest, io::Result<T>)> {
-        let request =
-            listing(&self.folder).filter(|path| path.extension().is_some_and(|end| end == "request")).min()?;
+        let request = listing(&self.folder)
+            .filter(|path| path.extension().is_some_and(|end| end == "request"))
+            .min()?;
         let taken = request.with_extension("taken");
         fs::rename(&request, &taken).ok()?;
         let read = fs::read(&taken).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
@@ -81,17 +89,32 @@ impl TakenRequest {
 /// Only the user who made the study, or who runs it now, may steer it.
 pub fn check_may_steer(dir: &Path) -> Result<(), JournalError> {
     let maker = super::path(dir).metadata().map(|journal| journal.uid());
-    match maker.ok().filter(|maker| *maker != rustix::process::geteuid().as_raw() && !own_folder(dir).exists()) {
-        Some(user) => Err(JournalError::NotYours { dir: dir.to_owned(), user }),
+    match maker
+        .ok()
+        .filter(|maker| *maker != rustix::process::geteuid().as_raw() && !own_folder(dir).exists())
+    {
+        Some(user) => Err(JournalError::NotYours {
+            dir: dir.to_owned(),
+            user,
+        }),
         None => Ok(()),
     }
 }
 
 /// The answer of the `tune` that runs the study, or `None` if none does and so nothing was done.
-pub fn send<A: DeserializeOwned>(dir: &Path, request: &impl Serialize) -> Result<Option<A>, JournalError> {
+pub fn send<A: DeserializeOwned>(
+    dir: &Path,
+    request: &impl Serialize,
+) -> Result<Option<A>, JournalError> {
     let (folder, began) = (own_folder(dir), Instant::now());
-    let since_1970 = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    let path = folder.join(format!("{since_1970}-{:08x}.request", getrandom::u32().unwrap_or_default()));
+    let since_1970 = std::time::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_millis();
+    let path = folder.join(format!(
+        "{since_1970}-{:08x}.request",
+        getrandom::u32().unwrap_or_default()
+    ));
     let (taken, answer) = (path.with_extension("taken"), path.with_extension("answer"));
     let mut is_placed = false;
     loop {
@@ -102,7 +125,11 @@ pub fn send<A: DeserializeOwned>(dir: &Path, request: &impl Serialize) -> Result
             let _ = fs::remove_file(&answer);
             return read.map(Some).map_err(JournalError::io("read", &answer));
         } else if is_late && (!is_placed || fs::remove_file(&path).is_ok()) {
-            return owner.map_or(Ok(None), |owner| Err(JournalError::Unheard { owner: owner.to_string() }));
+            return owner.map_or(Ok(None), |owner| {
+                Err(JournalError::Unheard {
+                    owner: owner.to_string(),
+                })
+            });
         } else if is_late && (owner.is_none() || began.elapsed() > TIME_TO_BE_ANSWERED) {
             let _ = fs::remove_file(&taken);
             return Err(JournalError::Unanswered);
@@ -110,7 +137,11 @@ pub fn send<A: DeserializeOwned>(dir: &Path, request: &impl Serialize) -> Result
             // An owner that is only just starting has not made the folder yet.
             match write_whole(&path, request) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                written => is_placed = written.map(|()| true).map_err(JournalError::io("write", &path))?,
+                written => {
+                    is_placed = written
+                        .map(|()| true)
+                        .map_err(JournalError::io("write", &path))?
+                }
             }
         }
         std::thread::sleep(POLL);

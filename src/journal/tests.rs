@@ -15,10 +15,14 @@ enum JournalLine {
 /// The schema changes exactly when the stored format does, so comments are left out of it.
 #[test]
 fn the_published_schema_is_that_of_the_stored_types() {
-    let without_comments = RecursiveTransform(|schema: &mut Schema| _ = schema.remove("description"));
-    let generator =
-        schemars::generate::SchemaSettings::draft2020_12().with_transform(without_comments).into_generator();
-    let schema = serde_json::to_string_pretty(&generator.into_root_schema_for::<JournalLine>()).unwrap() + "\n";
+    let without_comments =
+        RecursiveTransform(|schema: &mut Schema| _ = schema.remove("description"));
+    let generator = schemars::generate::SchemaSettings::draft2020_12()
+        .with_transform(without_comments)
+        .into_generator();
+    let schema = serde_json::to_string_pretty(&generator.into_root_schema_for::<JournalLine>())
+        .unwrap()
+        + "\n";
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/proto/journal.schema.json");
     if std::env::var_os("TUNE_UPDATE_SCHEMAS").is_some() {
         std::fs::write(path, &schema).unwrap();
@@ -37,7 +41,11 @@ fn curve(text: &str) -> String {
 #[test]
 fn an_attempts_header_says_which_repeats_count() {
     let reports = "[1,1.0]\n[2,2.0]\n[2,3.0]\n[2.5,4.0]\n";
-    let under = |repeats: &str| curve(&format!("{{\"fresh\":false,\"repeats\":\"{repeats}\"}}\n{reports}"));
+    let under = |repeats: &str| {
+        curve(&format!(
+            "{{\"fresh\":false,\"repeats\":\"{repeats}\"}}\n{reports}"
+        ))
+    };
     assert_eq!(curve(reports), "[[1,1.0],[2,2.0],[2.5,4.0]]");
     assert_eq!(under("last"), "[[1,1.0],[2,3.0],[2.5,4.0]]");
     assert_eq!(under("all"), "[[1,1.0],[2,2.0],[2,3.0],[2.5,4.0]]");

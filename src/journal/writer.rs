@@ -33,26 +33,46 @@ impl Journal {
     /// The journal gets no wider permissions than `mode`. With `repair`, a damaged one is cut before its first bad line.
     pub fn open(dir: &Path, lock: &Lock, mode: u32, repair: bool) -> Result<Opening, JournalError> {
         let path = super::path(dir);
-        let file = OpenOptions::new().read(true).append(true).create(true).mode(mode).open(&path);
+        let file = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(mode)
+            .open(&path);
         let file = file.map_err(JournalError::io("open", &path))?;
         let mut fold = Fold::default();
         let damaged_copy = match fold.extend(BufReader::with_capacity(1 << 16, &file), &path) {
             Err(JournalError::Damaged { .. }) if repair => Some(keep_copy(&path)?),
             outcome => outcome.map(|()| None)?,
         };
-        file.set_len(fold.bytes).map_err(JournalError::io("write", &path))?;
+        file.set_len(fold.bytes)
+            .map_err(JournalError::io("write", &path))?;
         let facts = file.metadata().map_err(JournalError::io("read", &path))?;
         if facts.mode() & 0o777 & !mode != 0 {
             // Only its owner can do this, and another user who may write to the study should still be able to go on.
             let _ = file.set_permissions(std::fs::Permissions::from_mode(facts.mode() & mode));
         }
-        let (identity, is_unmigrated) = ((facts.dev(), facts.ino()), fold.bytes > 0 && fold.format < FORMAT);
-        let mut journal =
-            Self { file, path, fence: lock.fence(), identity, is_unmigrated, pending: Vec::new(), unsynced: false };
+        let (identity, is_unmigrated) = (
+            (facts.dev(), facts.ino()),
+            fold.bytes > 0 && fold.format < FORMAT,
+        );
+        let mut journal = Self {
+            file,
+            path,
+            fence: lock.fence(),
+            identity,
+            is_unmigrated,
+            pending: Vec::new(),
+            unsynced: false,
+        };
         if fold.bytes == 0 {
             journal.push_line(&Header { format: FORMAT });
         }
-        Ok(Opening { journal, study: fold.study, damaged_copy })
+        Ok(Opening {
+            journal,
+            study: fold.study,
+            damaged_copy,
+        })
     }
 
     /// Held in memory until `flush`.
@@ -69,8 +89,11 @@ impl Journal {
     pub fn flush(&mut self) -> Result<(), JournalError> {
         if !self.pending.is_empty() {
             self.fence.check()?;
-            self.migrate().map_err(JournalError::io("write", &self.path))?;
-            self.file.write_all(&self.pending).map_err(JournalError::io("write", &self.path))?;
+            self.migrate()
+                .map_err(JournalError::io("write", &self.path))?;
+            self.file
+                .write_all(&self.pending)
+                .map_err(JournalError::io("write", &self.path))?;
             self.pending.clear();
             self.unsynced = true;
         }
@@ -82,9 +105,15 @@ impl Journal {
     fn migrate(&mut self) -> std::io::Result<()> {
         if std::mem::take(&mut self.is_unmigrated) {
             // A file that is open for appending cannot be written anywhere else.
-            let (file, mut start) = (OpenOptions::new().read(true).write(true).open(&self.path)?, [0; 64]);
+            let (file, mut start) = (
+                OpenOptions::new().read(true).write(true).open(&self.path)?,
+                [0; 64],
+            );
             let length = file.read_at(&mut start, 0)?;
-            let digit = start[..length].iter().position(u8::is_ascii_digit).ok_or(std::io::ErrorKind::InvalidData)?;
+            let digit = start[..length]
+                .iter()
+                .position(u8::is_ascii_digit)
+                .ok_or(std::io::ErrorKind::InvalidData)?;
             file.write_all_at(FORMAT.to_string().as_bytes(), digit as u64)?;
         }
         Ok(())
@@ -98,7 +127,9 @@ impl Journal {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
                 Err(JournalError::io("read", &self.path)(error))
             }
-            _ => Err(JournalError::Gone(self.path.parent().unwrap_or(&self.path).to_owned())),
+            _ => Err(JournalError::Gone(
+                self.path.parent().unwrap_or(&self.path).to_owned(),
+            )),
         }
     }
 
@@ -106,7 +137,10 @@ impl Journal {
     pub fn sync_job(&mut self) -> Option<impl FnOnce() -> Result<(), JournalError> + Send + use<>> {
         std::mem::take(&mut self.unsynced).then(|| {
             let (file, path) = (self.file.try_clone(), self.path.clone());
-            move || file.and_then(|file| file.sync_data()).map_err(JournalError::io("write", &path))
+            move || {
+                file.and_then(|file| file.sync_data())
+                    .map_err(JournalError::io("write", &path))
+            }
         })
     }
 }

@@ -30,8 +30,17 @@ impl Grant {
 
     /// `None` anywhere but on a node of a job.
     pub fn read(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let [job, node, gpu_count, step_gpus, job_gpus, mask, step_cpus, job_cpus, asked_cpus] =
-            GRANT_VARIABLES.map(variable);
+        let [
+            job,
+            node,
+            gpu_count,
+            step_gpus,
+            job_gpus,
+            mask,
+            step_cpus,
+            job_cpus,
+            asked_cpus,
+        ] = GRANT_VARIABLES.map(variable);
         let number = |text: Option<String>| text?.parse::<u32>().ok();
         let has_gpus = match mask.as_deref() {
             Some("" | "-1") => None,
@@ -40,8 +49,14 @@ impl Grant {
             Some(_) => job_gpus.map(|_| true),
             None => Some(false),
         };
-        let fewer_cpus =
-            number(step_cpus).zip(number(job_cpus)).filter(|(step, job)| step < job && asked_cpus.is_none());
-        Some(Self { job: job?, node: node?, has_gpus, fewer_cpus })
+        let fewer_cpus = number(step_cpus)
+            .zip(number(job_cpus))
+            .filter(|(step, job)| step < job && asked_cpus.is_none());
+        Some(Self {
+            job: job?,
+            node: node?,
+            has_gpus,
+            fewer_cpus,
+        })
     }
 }

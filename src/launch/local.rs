@@ -23,7 +23,10 @@ pub struct OwnBinary {
 
 impl OwnBinary {
     pub fn find() -> Self {
-        Self { path: std::env::current_exe().unwrap_or_else(|_| RUNNING_BINARY.into()), content: OnceCell::new() }
+        Self {
+            path: std::env::current_exe().unwrap_or_else(|_| RUNNING_BINARY.into()),
+            content: OnceCell::new(),
+        }
     }
 
     /// A path that holds the running code now. The plain one is preferred, since `ps` and `top` show its name.
@@ -66,7 +69,14 @@ pub fn local_agent(binary: &OwnBinary) -> Command {
 
 /// A shell that reads a script from its input: bash where there is one, since `setup` lines tend to say `source`.
 pub(super) fn shell_words() -> [&'static str; 2] {
-    [if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" }, "-s"]
+    [
+        if Path::new("/bin/bash").exists() {
+            "/bin/bash"
+        } else {
+            "/bin/sh"
+        },
+        "-s",
+    ]
 }
 
 pub fn local_shell() -> Command {

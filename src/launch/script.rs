@@ -47,12 +47,18 @@ impl Mark {
         let (step, detail) = mark.split_once(' ').unwrap_or((mark, ""));
         Some(match step {
             "folder" => Self::Folder(Grant::read(|name| {
-                detail.split(' ').find_map(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+                detail
+                    .split(' ')
+                    .find_map(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
             })),
-            "setup" => Self::Setup { root: detail.to_owned() },
+            "setup" => Self::Setup {
+                root: detail.to_owned(),
+            },
             "line" => Self::SetupLine(detail.parse().ok()?),
             "cache" => Self::Cache,
-            "upload" => Self::Upload { system: detail.to_owned() },
+            "upload" => Self::Upload {
+                system: detail.to_owned(),
+            },
             "agent" => Self::Agent,
             _ => return None,
         })
@@ -63,9 +69,15 @@ impl StartScript<'_> {
     /// One compound command, which a shell must read whole before it runs any of it. What is sent after the first
     /// mark therefore reaches the upload or the agent, however far the shell reads ahead.
     pub fn text(&self) -> String {
-        let variables = GRANT_VARIABLES.map(|name| format!("${{{name}:+ {name}=${name}}}")).concat();
+        let variables = GRANT_VARIABLES
+            .map(|name| format!("${{{name}:+ {name}=${name}}}"))
+            .concat();
         let workdir = quote_path(self.workdir);
-        let create = if self.creates_workdir { format!("mkdir -p {workdir} && ") } else { String::new() };
+        let create = if self.creates_workdir {
+            format!("mkdir -p {workdir} && ")
+        } else {
+            String::new()
+        };
         let setup = self.setup.map(run_setup).unwrap_or_default();
         let program = match self.binary {
             AgentBinary::Installed(path) => format!("tune_program={}", quote_path(path)),
@@ -97,8 +109,16 @@ fn run_setup(lines: &str) -> String {
     let count = lines.lines().count();
     let run_line = |(line, number): (&str, usize)| {
         let text = shell_quoted(&format!("{line}\n"));
-        let keep_status = if can_hide_a_failure(line) { " tune_end=" } else { "" };
-        let is_whole = if number == count { "true" } else { "tune_parses" };
+        let keep_status = if can_hide_a_failure(line) {
+            " tune_end="
+        } else {
+            ""
+        };
+        let is_whole = if number == count {
+            "true"
+        } else {
+            "tune_parses"
+        };
         format!(
             r#"tune_lines="$tune_lines"{text}{keep_status}
 if {is_whole}; then
@@ -131,7 +151,9 @@ unset tune_lines tune_end tune_done
 fn can_hide_a_failure(line: &str) -> bool {
     let is_test = |before: &str| {
         let command = before.rsplit(';').next().unwrap_or_default();
-        let mut words = command.split_whitespace().skip_while(|word| matches!(*word, "do" | "then" | "else" | "!"));
+        let mut words = command
+            .split_whitespace()
+            .skip_while(|word| matches!(*word, "do" | "then" | "else" | "!"));
         matches!(words.next(), Some("[" | "[[" | "test")) || command.trim_end().ends_with(" ]]")
     };
     !line.rsplit("&&").skip(1).all(is_test)

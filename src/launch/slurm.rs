@@ -11,7 +11,12 @@ use super::local::shell_words;
 use crate::spec::Slurm;
 
 /// What a user may have exported for every job. The other `SLURM_` variables inside a job describe that job.
-const USER_SETTINGS: [&str; 4] = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"];
+const USER_SETTINGS: [&str; 4] = [
+    "SLURM_CONF",
+    "SLURM_CONF_SERVER",
+    "SLURM_JWT",
+    "SLURM_CLUSTERS",
+];
 
 /// Starts of the variables by which a job's layout of tasks would become a step's request.
 const TASK_LAYOUT: [&str; 10] = [
@@ -28,17 +33,32 @@ const TASK_LAYOUT: [&str; 10] = [
 ];
 
 /// Those of them by which programs size themselves. They are hidden from `srun`, but the runs see the job's values.
-const JOB_SIZES: [&str; 5] =
-    ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_PER_GPU", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU", "SLURM_MEM_PER_NODE"];
+const JOB_SIZES: [&str; 5] = [
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_PER_GPU",
+    "SLURM_MEM_PER_CPU",
+    "SLURM_MEM_PER_GPU",
+    "SLURM_MEM_PER_NODE",
+];
 
 /// These would change or divert the agent's stdio.
-const STDIO_SETTINGS: [&str; 5] =
-    ["SLURM_LABELIO", "SLURM_UNBUFFEREDIO", "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SLURM_STDERRMODE"];
+const STDIO_SETTINGS: [&str; 5] = [
+    "SLURM_LABELIO",
+    "SLURM_UNBUFFEREDIO",
+    "SLURM_STDINMODE",
+    "SLURM_STDOUTMODE",
+    "SLURM_STDERRMODE",
+];
 
 /// The name and comment by which a study knows its jobs. A copy of the study has another path, so another tag.
 pub fn tag(study_dir: &Path) -> String {
-    let path = study_dir.canonicalize().unwrap_or_else(|_| study_dir.to_owned());
-    format!("tune-{}", super::local::hex(&Sha256::digest(path.as_os_str().as_bytes())[..6]))
+    let path = study_dir
+        .canonicalize()
+        .unwrap_or_else(|_| study_dir.to_owned());
+    format!(
+        "tune-{}",
+        super::local::hex(&Sha256::digest(path.as_os_str().as_bytes())[..6])
+    )
 }
 
 /// A shell in a new job, which reads a script from its input. Of two values `srun` keeps the later.
@@ -48,14 +68,26 @@ pub fn job_shell(slurm: &Slurm, tag: &str, excluded: &[String]) -> Command {
     leave_own_job(&mut command);
     command.args([format!("--job-name={tag}"), format!("--comment={tag}")]);
     // A site may bind each task to one core. As a variable, this yields to a binding or a `--hint` in `options`.
-    if !["SLURM_CPU_BIND", "SLURM_HINT"].iter().any(|name| !is_in_job && std::env::var_os(name).is_some()) {
+    if !["SLURM_CPU_BIND", "SLURM_HINT"]
+        .iter()
+        .any(|name| !is_in_job && std::env::var_os(name).is_some())
+    {
         command.env("SLURM_CPU_BIND", "none");
     }
-    command.args(slurm.time.map(|time| format!("--time={}", time.as_secs().div_ceil(60).max(1))));
-    command.args(&slurm.options).args(gres_with_gpus(slurm).map(|list| format!("--gres={list}")));
+    command.args(
+        slurm
+            .time
+            .map(|time| format!("--time={}", time.as_secs().div_ceil(60).max(1))),
+    );
+    command
+        .args(&slurm.options)
+        .args(gres_with_gpus(slurm).map(|list| format!("--gres={list}")));
     if !excluded.is_empty() {
         let own = last_value(&slurm.options, &["--exclude", "-x"]);
-        let nodes: Vec<&str> = own.into_iter().chain(excluded.iter().map(|node| &**node)).collect();
+        let nodes: Vec<&str> = own
+            .into_iter()
+            .chain(excluded.iter().map(|node| &**node))
+            .collect();
         command.arg(format!("--exclude={}", nodes.join(",")));
     }
     command.args(["-N1", "-n1"]).args(shell_words());
@@ -66,31 +98,60 @@ pub fn job_shell(slurm: &Slurm, tag: &str, excluded: &[String]) -> Command {
 /// `--gpus-per-task` gives the step too many cards or too few.
 pub fn node_shell(node: &str, gpus: u32) -> Command {
     let mut command = srun();
-    remove_variables(&mut command, |name| TASK_LAYOUT.iter().any(|start| name.starts_with(start)));
+    remove_variables(&mut command, |name| {
+        TASK_LAYOUT.iter().any(|start| name.starts_with(start))
+    });
     // Without `--cpu-bind=none` a site's default binding would put all of the node's runs on one core.
-    command.args(["-N1", "-n1", "--overlap", "--whole", "--cpu-bind=none", "--job-name=tune"]);
-    command.arg(format!("--nodelist={node}")).args((gpus > 0).then(|| format!("--gpus={gpus}")));
-    let restored = JOB_SIZES.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
-    command.arg("/usr/bin/env").args(restored).args(shell_words());
+    command.args([
+        "-N1",
+        "-n1",
+        "--overlap",
+        "--whole",
+        "--cpu-bind=none",
+        "--job-name=tune",
+    ]);
+    command
+        .arg(format!("--nodelist={node}"))
+        .args((gpus > 0).then(|| format!("--gpus={gpus}")));
+    let restored = JOB_SIZES
+        .iter()
+        .filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
+    command
+        .arg("/usr/bin/env")
+        .args(restored)
+        .args(shell_words());
     command
 }
 
 /// Submits a batch job that runs `script`, and prints its id. Of two values `sbatch` keeps the later.
-pub fn sbatch(tag: &str, options: &[String], log: &Path, after: Option<&str>, script: &str) -> Command {
+pub fn sbatch(
+    tag: &str,
+    options: &[String],
+    log: &Path,
+    after: Option<&str>,
+    script: &str,
+) -> Command {
     let mut command = Command::new("sbatch");
     leave_own_job(&mut command);
     command.args([format!("--job-name={tag}"), format!("--comment={tag}")]);
-    command.args([format!("--output={}", log.to_string_lossy().replace('%', "%%")), "--open-mode=append".to_owned()]);
+    command.args([
+        format!("--output={}", log.to_string_lossy().replace('%', "%%")),
+        "--open-mode=append".to_owned(),
+    ]);
     // The successor already stands in for a job that is preempted, and a requeued one would submit a second.
     command.args(options).args(["--parsable", "--no-requeue"]);
-    command.args(after.map(|job| format!("--dependency=afterany:{job}"))).arg(format!("--wrap={script}"));
+    command
+        .args(after.map(|job| format!("--dependency=afterany:{job}")))
+        .arg(format!("--wrap={script}"));
     command
 }
 
 /// Inside a job, its variables would become the request of a new one.
 fn leave_own_job(command: &mut Command) {
     if std::env::var_os("SLURM_JOB_ID").is_some() {
-        remove_variables(command, |name| name.starts_with("SLURM_") && !USER_SETTINGS.contains(&name));
+        remove_variables(command, |name| {
+            name.starts_with("SLURM_") && !USER_SETTINGS.contains(&name)
+        });
     }
 }
 
@@ -106,7 +167,9 @@ pub fn clusters_in(options: &[String]) -> Option<&str> {
 /// `squeue`, `scancel` or `scontrol`, without the user's default filters, which could hide our jobs.
 pub fn tool(name: &str) -> Command {
     let mut command = Command::new(name);
-    remove_variables(&mut command, |name| name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_"));
+    remove_variables(&mut command, |name| {
+        name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_")
+    });
     command
 }
 
@@ -124,8 +187,14 @@ fn srun() -> Command {
 /// will not do: it can come once for each of our threads, and a second signal breaks off the withdrawal.
 pub fn watchdog(srun_pid: i32) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", r#"read -r line; kill -s ALRM "$0""#]).arg(srun_pid.to_string());
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    command
+        .args(["-c", r#"read -r line; kill -s ALRM "$0""#])
+        .arg(srun_pid.to_string());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0);
     command
 }
 
@@ -139,12 +208,20 @@ fn remove_variables(command: &mut Command, unwanted: impl Fn(&str) -> bool) {
 /// job gets. Slurm keeps only the last list, and refuses `gpu` in it beside some of the other ways to ask for cards.
 fn gres_with_gpus(slurm: &Slurm) -> Option<String> {
     let is_about_gpus = |list: &str| {
-        let mut names = list.split(',').filter_map(|entry| entry.split([':', '/', '=']).find(|part| *part != "gres"));
+        let mut names = list
+            .split(',')
+            .filter_map(|entry| entry.split([':', '/', '=']).find(|part| *part != "gres"));
         names.any(|name| matches!(name, "gpu" | "mps" | "shard" | "none"))
     };
     let own = last_value(&slurm.options, &["--gres"]).filter(|list| !list.is_empty());
-    let is_said = slurm.options.iter().any(|option| option.starts_with("--gpus") || option.starts_with("-G"))
-        || [own, last_value(&slurm.options, &["--tres-per-task"])].into_iter().flatten().any(is_about_gpus);
+    let is_said = slurm
+        .options
+        .iter()
+        .any(|option| option.starts_with("--gpus") || option.starts_with("-G"))
+        || [own, last_value(&slurm.options, &["--tres-per-task"])]
+            .into_iter()
+            .flatten()
+            .any(is_about_gpus);
     let others = own.map(|list| format!("{list},")).unwrap_or_default();
     (slurm.gpus_per_job > 0 && !is_said).then(|| format!("{others}gpu:{}", slurm.gpus_per_job))
 }
@@ -156,5 +233,7 @@ fn last_value<'a>(options: &'a [String], names: &[&str]) -> Option<&'a str> {
         rest if name.starts_with("--") => rest.strip_prefix('='),
         rest => Some(rest),
     };
-    (0..options.len()).rev().find_map(|index| names.iter().find_map(|name| value(index, name)))
+    (0..options.len())
+        .rev()
+        .find_map(|index| names.iter().find_map(|name| value(index, name)))
 }

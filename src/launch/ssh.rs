@@ -10,7 +10,11 @@ use rustix::process::{Signal, getppid, kill_process};
 pub const PASSWORD_WANTED: &str = "a jump host asked for a password";
 
 /// Questions that `ssh` asks of its own accord. If they are declined it skips the key or the host, and sends nothing.
-const LOCAL_QUESTIONS: [&str; 3] = ["Enter passphrase for", "Enter PIN for", "Are you sure you want to continue"];
+const LOCAL_QUESTIONS: [&str; 3] = [
+    "Enter passphrase for",
+    "Enter PIN for",
+    "Are you sure you want to continue",
+];
 
 /// The login shell reads this, so it keeps to what sh, csh and fish share. All else comes through stdin.
 const REMOTE_SHELL: &str = "test -x /bin/bash && exec /bin/bash -s || exec sh -s";
@@ -38,8 +42,15 @@ pub fn ssh_shell(host: &str, options: &[String]) -> Command {
     // The `ssh` that reaches a jump host does not inherit BatchMode. Having no terminal, it puts its questions to
     // `askpass` if there is a display. This path leads to our binary even after an upgrade has replaced the file.
     let own_process = Path::new("/proc/self").canonicalize().unwrap_or_default();
-    command.env("SSH_ASKPASS", own_process.join("exe")).env_remove("SSH_ASKPASS_REQUIRE");
-    command.env("DISPLAY", std::env::var_os("DISPLAY").filter(|name| !name.is_empty()).unwrap_or("none".into()));
+    command
+        .env("SSH_ASKPASS", own_process.join("exe"))
+        .env_remove("SSH_ASKPASS_REQUIRE");
+    command.env(
+        "DISPLAY",
+        std::env::var_os("DISPLAY")
+            .filter(|name| !name.is_empty())
+            .unwrap_or("none".into()),
+    );
     command
 }
 
@@ -51,8 +62,14 @@ pub fn askpass() -> Option<ExitCode> {
     (std::env::var_os("SSH_ASKPASS")? == words.next()?).then_some(())?;
     let question = words.next()?.to_string_lossy().into_owned();
     // OpenSSH sets this variable when it only shows a notice or wants a yes or a no.
-    if std::env::var_os("SSH_ASKPASS_PROMPT").is_none() && !LOCAL_QUESTIONS.iter().any(|part| question.contains(part)) {
-        let _ = writeln!(std::io::stderr(), "{PASSWORD_WANTED}: {}", question.trim_end_matches([':', ' ']));
+    if std::env::var_os("SSH_ASKPASS_PROMPT").is_none()
+        && !LOCAL_QUESTIONS.iter().any(|part| question.contains(part))
+    {
+        let _ = writeln!(
+            std::io::stderr(),
+            "{PASSWORD_WANTED}: {}",
+            question.trim_end_matches([':', ' '])
+        );
         let _ = getppid().map(|ssh| kill_process(ssh, Signal::KILL));
     }
     Some(ExitCode::FAILURE)

@@ -32,9 +32,14 @@ impl Cholesky {
     /// their log likelihood by half of its inner product with this.
     pub fn likelihood_slope(&self, whitened: &[f64]) -> Vec<Vec<f64>> {
         let columns = self.inverse_columns(whitened.len());
-        let weights: Vec<f64> = (0..columns.len()).map(|index| dot(&columns[index], &whitened[index..])).collect();
-        let entry = |i: usize, j: usize| weights[i] * weights[j] - dot(&columns[i], &columns[j][i - j..]);
-        (0..columns.len()).map(|i| (0..=i).map(|j| entry(i, j)).collect()).collect()
+        let weights: Vec<f64> = (0..columns.len())
+            .map(|index| dot(&columns[index], &whitened[index..]))
+            .collect();
+        let entry =
+            |i: usize, j: usize| weights[i] * weights[j] - dot(&columns[i], &columns[j][i - j..]);
+        (0..columns.len())
+            .map(|i| (0..=i).map(|j| entry(i, j)).collect())
+            .collect()
     }
 
     /// Each entry of that `w`, with the entry on the diagonal of `K⁻¹`.
@@ -52,7 +57,9 @@ impl Cholesky {
         let column = |first: usize| {
             let mut column = Vec::with_capacity(size - first);
             for (index, row) in self.rows.iter().enumerate().take(size).skip(first) {
-                column.push((f64::from(index == first) - dot(&row[first..index], &column)) / row[index]);
+                column.push(
+                    (f64::from(index == first) - dot(&row[first..index], &column)) / row[index],
+                );
             }
             column
         };
@@ -65,7 +72,12 @@ impl Cholesky {
 pub fn dot(mut one: &[f64], mut other: &[f64]) -> f64 {
     let mut sums = [0.0; 4];
     while let ([a0, a1, a2, a3, a @ ..], [b0, b1, b2, b3, b @ ..]) = (one, other) {
-        sums = [sums[0] + *a0 * *b0, sums[1] + *a1 * *b1, sums[2] + *a2 * *b2, sums[3] + *a3 * *b3];
+        sums = [
+            sums[0] + *a0 * *b0,
+            sums[1] + *a1 * *b1,
+            sums[2] + *a2 * *b2,
+            sums[3] + *a3 * *b3,
+        ];
         (one, other) = (a, b);
     }
     while let ([a0, a @ ..], [b0, b @ ..]) = (one, other) {

@@ -45,11 +45,27 @@ pub struct GaussianProcess<'a> {
 }
 
 impl<'a> GaussianProcess<'a> {
-    fn new(axes: &'a [Dimension], mean: PriorMean, log_settings: &[f64], samples: &[TrainingPoint]) -> Self {
+    fn new(
+        axes: &'a [Dimension],
+        mean: PriorMean,
+        log_settings: &[f64],
+        samples: &[TrainingPoint],
+    ) -> Self {
         let (kernel, factor) = (Kernel::new(axes, log_settings), Cholesky::default());
-        let mut process = Self { axes, mean, kernel, inputs: Vec::new(), factor, whitened_values: Vec::new() };
-        samples.iter().for_each(|sample| process.push(sample.input.clone(), sample.seeds));
-        let residuals = samples.iter().map(|sample| sample.value - mean.at(axes, &sample.input));
+        let mut process = Self {
+            axes,
+            mean,
+            kernel,
+            inputs: Vec::new(),
+            factor,
+            whitened_values: Vec::new(),
+        };
+        samples
+            .iter()
+            .for_each(|sample| process.push(sample.input.clone(), sample.seeds));
+        let residuals = samples
+            .iter()
+            .map(|sample| sample.value - mean.at(axes, &sample.input));
         process.whitened_values = process.factor.whiten(residuals.collect());
         process
     }
@@ -69,7 +85,10 @@ impl<'a> GaussianProcess<'a> {
 
     /// What the samples add to the prior mean at this input.
     pub fn learned_effect(&self, input: &[f64]) -> f64 {
-        dot(&self.factor.whiten(self.covariances(input)), &self.whitened_values)
+        dot(
+            &self.factor.whiten(self.covariances(input)),
+            &self.whitened_values,
+        )
     }
 
     /// Turns an effect, with a value for each sample, into the form that `gain_by` and `subtract` take.
@@ -84,7 +103,10 @@ impl<'a> GaussianProcess<'a> {
 
     /// Takes this multiple of the effect off the samples' values.
     pub fn subtract(&mut self, effect: &[f64], multiple: f64) {
-        self.whitened_values.iter_mut().zip(effect).for_each(|(value, effect)| *value -= multiple * effect);
+        self.whitened_values
+            .iter_mut()
+            .zip(effect)
+            .for_each(|(value, effect)| *value -= multiple * effect);
     }
 
     /// For each of the samples that were fitted, what the others predict at its input.
@@ -93,7 +115,11 @@ impl<'a> GaussianProcess<'a> {
             mean: sample.value - weight / precision,
             variance: (1.0 / precision - self.unexplained(sample.seeds)).max(0.0),
         };
-        samples.iter().zip(self.factor.weights_and_precisions(&self.whitened_values)).map(predict).collect()
+        samples
+            .iter()
+            .zip(self.factor.weights_and_precisions(&self.whitened_values))
+            .map(predict)
+            .collect()
     }
 
     /// The variance of a mean over this many seeds around the smooth surface.
@@ -102,24 +128,37 @@ impl<'a> GaussianProcess<'a> {
     }
 
     fn push(&mut self, input: Features, seeds: usize) {
-        self.factor.push(self.covariances(&input), self.kernel.covariance(&input, &input) + self.unexplained(seeds));
+        self.factor.push(
+            self.covariances(&input),
+            self.kernel.covariance(&input, &input) + self.unexplained(seeds),
+        );
         self.inputs.push(input);
     }
 
     fn covariances(&self, input: &[f64]) -> Vec<f64> {
-        self.inputs.iter().map(|other| self.kernel.covariance(input, other)).collect()
+        self.inputs
+            .iter()
+            .map(|other| self.kernel.covariance(input, other))
+            .collect()
     }
 
     /// The derivative of the samples' log likelihood by the logarithm of each of this many hyperparameters.
     fn slope(&self, samples: &[TrainingPoint], settings: usize) -> Vec<f64> {
         let mut slope = vec![0.0; settings];
-        for (index, row) in self.factor.likelihood_slope(&self.whitened_values).iter().enumerate() {
+        for (index, row) in self
+            .factor
+            .likelihood_slope(&self.whitened_values)
+            .iter()
+            .enumerate()
+        {
             let input = &self.inputs[index];
             for (other, weight) in self.inputs.iter().zip(&row[..index]) {
                 self.kernel.add_slope(input, other, *weight, &mut slope);
             }
-            self.kernel.add_slope(input, input, row[index] / 2.0, &mut slope);
-            self.kernel.add_diagonal_slope(samples[index].seeds, row[index] / 2.0, &mut slope);
+            self.kernel
+                .add_slope(input, input, row[index] / 2.0, &mut slope);
+            self.kernel
+                .add_diagonal_slope(samples[index].seeds, row[index] / 2.0, &mut slope);
         }
         slope
     }
@@ -138,14 +177,23 @@ impl Hyperparameters {
     pub fn new(mean: PriorMean, priors: VariancePriors, axes: usize) -> Self {
         let priors = priors.for_each_hyperparameter(axes);
         let logs = priors.iter().map(|prior| prior.mean).collect();
-        Self { mean, logs, squared_slopes: vec![1.0; priors.len()], priors }
+        Self {
+            mean,
+            logs,
+            squared_slopes: vec![1.0; priors.len()],
+            priors,
+        }
     }
 
     pub fn kernel<'a>(&self, axes: &'a [Dimension]) -> Kernel<'a> {
         Kernel::new(axes, &self.logs)
     }
 
-    pub fn process<'a>(&self, axes: &'a [Dimension], samples: &[TrainingPoint]) -> GaussianProcess<'a> {
+    pub fn process<'a>(
+        &self,
+        axes: &'a [Dimension],
+        samples: &[TrainingPoint],
+    ) -> GaussianProcess<'a> {
         GaussianProcess::new(axes, self.mean, &self.logs, samples)
     }
 
@@ -160,7 +208,9 @@ impl Hyperparameters {
         let mut step = || {
             let process = self.process(axes, samples);
             let mut slopes = process.slope(samples, self.logs.len());
-            slopes[NOISE] += (scatter.squares / process.kernel.noise() - scatter.degrees_of_freedom as f64) / 2.0;
+            slopes[NOISE] += (scatter.squares / process.kernel.noise()
+                - scatter.degrees_of_freedom as f64)
+                / 2.0;
             self.climb(&slopes);
             process
         };
@@ -169,7 +219,8 @@ impl Hyperparameters {
 
     fn climb(&mut self, likelihood_slopes: &[f64]) {
         for (index, prior) in self.priors.iter().enumerate() {
-            let slope = likelihood_slopes[index] - (self.logs[index] - prior.mean) / prior.deviation.powi(2);
+            let slope = likelihood_slopes[index]
+                - (self.logs[index] - prior.mean) / prior.deviation.powi(2);
             let squared = &mut self.squared_slopes[index];
             *squared = SLOPE_MEMORY * *squared + (1.0 - SLOPE_MEMORY) * slope * slope;
             self.logs[index] += LEARNING_RATE * slope / (*squared + 0.5).sqrt();
@@ -181,18 +232,56 @@ impl Hyperparameters {
 mod tests {
     use super::*;
 
-    const AXES: [Dimension; 2] =
-        [Dimension { ordered: true, spacing: 0.0, null: None }, Dimension { ordered: false, spacing: 0.5, null: None }];
+    const AXES: [Dimension; 2] = [
+        Dimension {
+            ordered: true,
+            spacing: 0.0,
+            null: None,
+        },
+        Dimension {
+            ordered: false,
+            spacing: 0.5,
+            null: None,
+        },
+    ];
 
     fn logs() -> Vec<f64> {
-        let priors = VariancePriors { noise: 0.15, nugget: 0.02, signal: 1.0, signal_deviation: 1.0 };
+        let priors = VariancePriors {
+            noise: 0.15,
+            nugget: 0.02,
+            signal: 1.0,
+            signal_deviation: 1.0,
+        };
         Hyperparameters::new(PriorMean::Centred, priors, 2).logs
     }
 
     fn samples() -> Vec<TrainingPoint> {
-        let inputs = [[0.1, 0.25], [0.3, 0.75], [0.5, 0.25], [0.6, 0.75], [0.8, 0.25], [0.9, 0.25]].map(Vec::from);
-        let results = [(-1.0, 1), (0.2, 1), (1.5, 4), (0.9, 2), (-0.3, 1), (-1.2, 1)];
-        inputs.into_iter().zip(results).map(|(input, (value, seeds))| TrainingPoint { input, value, seeds }).collect()
+        let inputs = [
+            [0.1, 0.25],
+            [0.3, 0.75],
+            [0.5, 0.25],
+            [0.6, 0.75],
+            [0.8, 0.25],
+            [0.9, 0.25],
+        ]
+        .map(Vec::from);
+        let results = [
+            (-1.0, 1),
+            (0.2, 1),
+            (1.5, 4),
+            (0.9, 2),
+            (-0.3, 1),
+            (-1.2, 1),
+        ];
+        inputs
+            .into_iter()
+            .zip(results)
+            .map(|(input, (value, seeds))| TrainingPoint {
+                input,
+                value,
+                seeds,
+            })
+            .collect()
     }
 
     fn fitted(logs: &[f64]) -> GaussianProcess<'static> {
@@ -202,17 +291,30 @@ mod tests {
     #[test]
     fn the_slope_is_that_of_the_likelihood() {
         let likelihood = |logs: &[f64]| {
-            let GaussianProcess { factor, whitened_values, .. } = fitted(logs);
+            let GaussianProcess {
+                factor,
+                whitened_values,
+                ..
+            } = fitted(logs);
             // Whitening the last unit vector of each size gives one over that row's pivot.
-            let log_inverse_pivot = |row: usize| factor.whiten([vec![0.0; row], vec![1.0]].concat())[row].ln();
-            (0..6).map(log_inverse_pivot).sum::<f64>() - dot(&whitened_values, &whitened_values) / 2.0
+            let log_inverse_pivot =
+                |row: usize| factor.whiten([vec![0.0; row], vec![1.0]].concat())[row].ln();
+            (0..6).map(log_inverse_pivot).sum::<f64>()
+                - dot(&whitened_values, &whitened_values) / 2.0
         };
         let logs = logs();
-        for (index, slope) in fitted(&logs).slope(&samples(), logs.len()).into_iter().enumerate() {
+        for (index, slope) in fitted(&logs)
+            .slope(&samples(), logs.len())
+            .into_iter()
+            .enumerate()
+        {
             let mut nudged = logs.clone();
             nudged[index] += 1e-6;
             let measured = (likelihood(&nudged) - likelihood(&logs)) / 1e-6;
-            assert!((measured - slope).abs() < 1e-4, "setting {index}: {slope} against {measured}");
+            assert!(
+                (measured - slope).abs() < 1e-4,
+                "setting {index}: {slope} against {measured}"
+            );
         }
     }
 
@@ -222,16 +324,27 @@ mod tests {
         let before = process.predict(&input);
         process.add_pending(input.clone());
         let after = process.predict(&input);
-        assert!((after.mean - before.mean).abs() < 1e-12, "{before:?} to {after:?}");
-        assert!(after.variance.sqrt() < 0.7 * before.variance.sqrt(), "{before:?} to {after:?}");
+        assert!(
+            (after.mean - before.mean).abs() < 1e-12,
+            "{before:?} to {after:?}"
+        );
+        assert!(
+            after.variance.sqrt() < 0.7 * before.variance.sqrt(),
+            "{before:?} to {after:?}"
+        );
     }
 
     #[test]
     fn leaving_one_out_equals_a_fit_without_it() {
-        for (index, quick) in fitted(&logs()).leave_one_out(&samples()).into_iter().enumerate() {
+        for (index, quick) in fitted(&logs())
+            .leave_one_out(&samples())
+            .into_iter()
+            .enumerate()
+        {
             let mut others = samples();
             let left_out = others.remove(index);
-            let slow = GaussianProcess::new(&AXES, PriorMean::Centred, &logs(), &others).predict(&left_out.input);
+            let slow = GaussianProcess::new(&AXES, PriorMean::Centred, &logs(), &others)
+                .predict(&left_out.input);
             assert!(
                 (quick.mean - slow.mean).abs() + (quick.variance - slow.variance).abs() < 1e-9,
                 "{quick:?} {slow:?}"

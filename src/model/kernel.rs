@@ -41,7 +41,10 @@ pub struct VariancePriors {
 
 impl VariancePriors {
     pub fn for_each_hyperparameter(self, axes: usize) -> Vec<LogNormalPrior> {
-        let prior = |typical: f64, deviation| LogNormalPrior { mean: typical.ln(), deviation };
+        let prior = |typical: f64, deviation| LogNormalPrior {
+            mean: typical.ln(),
+            deviation,
+        };
         let variances = [
             prior(self.noise, 1.0),
             prior(self.nugget, 1.0),
@@ -49,7 +52,10 @@ impl VariancePriors {
             prior(1.5 * self.signal / TOTAL_RELEVANCE, self.signal_deviation),
         ];
         // These priors are wide, since a few parameters usually matter far more than the rest.
-        variances.into_iter().chain((0..axes).map(|_| prior(TOTAL_RELEVANCE / axes as f64, 1.5))).collect()
+        variances
+            .into_iter()
+            .chain((0..axes).map(|_| prior(TOTAL_RELEVANCE / axes as f64, 1.5)))
+            .collect()
     }
 }
 
@@ -63,7 +69,10 @@ pub struct Kernel<'a> {
 
 impl<'a> Kernel<'a> {
     pub fn new(axes: &'a [Dimension], log_settings: &[f64]) -> Self {
-        Self { axes, settings: log_settings.iter().map(|log| log.exp()).collect() }
+        Self {
+            axes,
+            settings: log_settings.iter().map(|log| log.exp()).collect(),
+        }
     }
 
     /// The variance of one seed's result around its trial's mean.
@@ -78,13 +87,22 @@ impl<'a> Kernel<'a> {
 
     pub fn covariance(&self, one: &[f64], other: &[f64]) -> f64 {
         let (distance, main_effects) = self.compare(one, other);
-        LEVEL + self.settings[JOINT] * rational_quadratic(distance) + self.settings[MAIN_EFFECTS] * main_effects
+        LEVEL
+            + self.settings[JOINT] * rational_quadratic(distance)
+            + self.settings[MAIN_EFFECTS] * main_effects
     }
 
     /// The squared distance, with each axis weighed by its relevance.
     pub fn distance(&self, one: &[f64], other: &[f64]) -> f64 {
-        let gaps = self.axes.iter().zip(one).zip(other).map(|((axis, one), other)| axis.squared_gap(*one, *other));
-        gaps.zip(&self.settings[RELEVANCES..]).map(|(gap, relevance)| gap * relevance).sum()
+        let gaps = self
+            .axes
+            .iter()
+            .zip(one)
+            .zip(other)
+            .map(|((axis, one), other)| axis.squared_gap(*one, *other));
+        gaps.zip(&self.settings[RELEVANCES..])
+            .map(|(gap, relevance)| gap * relevance)
+            .sum()
     }
 
     /// Adds `weight` times the derivative of the covariance by each setting's logarithm.
@@ -98,8 +116,8 @@ impl<'a> Kernel<'a> {
         let (relevances, slope) = (&self.settings[RELEVANCES..], &mut slope[RELEVANCES..]);
         for axis in 0..self.axes.len() {
             let gap = self.axes[axis].squared_gap(one[axis], other[axis]);
-            slope[axis] +=
-                relevances[axis] * (by_distance * gap + alone * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap));
+            slope[axis] += relevances[axis]
+                * (by_distance * gap + alone * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap));
         }
     }
 

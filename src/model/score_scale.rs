@@ -16,14 +16,32 @@ impl ScoreScale {
         sorted.sort_unstable_by(f64::total_cmp);
         let best = sorted.last().copied().unwrap_or_default();
         // Where the quartile ties with the best, the next lower score stands in for it.
-        let quartile = sorted.iter().take(sorted.len() / 4 + 1).rfind(|score| **score < best);
-        let floor = quartile.map_or(f64::MIN, |quartile| (quartile - (best - quartile)).max(f64::MIN));
+        let quartile = sorted
+            .iter()
+            .take(sorted.len() / 4 + 1)
+            .rfind(|score| **score < best);
+        let floor = quartile.map_or(f64::MIN, |quartile| {
+            (quartile - (best - quartile)).max(f64::MIN)
+        });
         let raised: Vec<f64> = scores.iter().map(|score| score.max(floor)).collect();
         let centre = mean(&raised);
-        let spread = mean(&raised.iter().map(|score| (score - centre).powi(2)).collect::<Vec<_>>()).sqrt();
+        let spread = mean(
+            &raised
+                .iter()
+                .map(|score| (score - centre).powi(2))
+                .collect::<Vec<_>>(),
+        )
+        .sqrt();
         // Equal scores have no spread, and their size is then the only hint of a unit.
-        let spread = [spread, centre.abs()].into_iter().find(|spread| spread.is_normal()).unwrap_or(1.0);
-        Self { floor, centre, spread }
+        let spread = [spread, centre.abs()]
+            .into_iter()
+            .find(|spread| spread.is_normal())
+            .unwrap_or(1.0);
+        Self {
+            floor,
+            centre,
+            spread,
+        }
     }
 
     pub fn standardise(&self, score: f64) -> f64 {
@@ -38,5 +56,7 @@ impl ScoreScale {
 
 /// It is exact for equal values, finite for finite ones, and 0 for none.
 pub fn mean(values: &[f64]) -> f64 {
-    values.iter().zip(1..).fold(0.0, |mean, (value, count)| mean + (value / f64::from(count) - mean / f64::from(count)))
+    values.iter().zip(1..).fold(0.0, |mean, (value, count)| {
+        mean + (value / f64::from(count) - mean / f64::from(count))
+    })
 }

@@ -13,7 +13,12 @@ use super::unit_cube::{Dimension, Features, PriorMean};
 
 /// Trials that completed are a select group, so the seed is expected to explain as much of their scores as the
 /// parameters do.
-const PRIORS: VariancePriors = VariancePriors { noise: 0.4, nugget: 0.05, signal: 0.25, signal_deviation: 0.8 };
+const PRIORS: VariancePriors = VariancePriors {
+    noise: 0.4,
+    nugget: 0.05,
+    signal: 0.25,
+    signal_deviation: 0.8,
+};
 const FIT_STEPS: usize = 12;
 /// The cost of a fit is cubic in its trials, so a long study is fitted to this many and the rest are predicted.
 const MOST_FITTED: usize = 96;
@@ -66,12 +71,30 @@ impl SeedMeans {
         let own_means: Vec<f64> = scores.iter().map(|scores| mean(scores)).collect();
         let scale = ScoreScale::new(&own_means);
         if is_noiseless(trials) {
-            let posteriors = own_means.iter().map(|mean| Posterior { mean: *mean, deviation: 0.0 }).collect();
-            return Self { posteriors, noise: 0.0, spread: scale.spread };
+            let posteriors = own_means
+                .iter()
+                .map(|mean| Posterior {
+                    mean: *mean,
+                    deviation: 0.0,
+                })
+                .collect();
+            return Self {
+                posteriors,
+                noise: 0.0,
+                spread: scale.spread,
+            };
         }
         // A leader's collapse on some seed is what repeats are there to find, so single seeds are never clipped.
-        let standardised = |scores: &[f64]| scores.iter().map(|score| scale.standardise_unclipped(*score)).collect();
-        let scatter = scatter_within(scores.iter().map(|scores| standardised(scores)), LARGEST_TRIAL_VARIANCE);
+        let standardised = |scores: &[f64]| {
+            scores
+                .iter()
+                .map(|score| scale.standardise_unclipped(*score))
+                .collect()
+        };
+        let scatter = scatter_within(
+            scores.iter().map(|scores| standardised(scores)),
+            LARGEST_TRIAL_VARIANCE,
+        );
         let (priors, fitted_noise, nugget) = fit_surface(axes, trials, &own_means, &scale, scatter);
         // A model cannot tell noise from a rough surface, but repeats can. What they rule out as noise is real.
         let noise = fitted_noise.min(noise_bound(scatter));
@@ -83,23 +106,43 @@ impl SeedMeans {
             let own_variance = noise / scores.len() as f64;
             // Until a repeat has shown that there is noise, and for an outlier, a trial's own score stands.
             if scatter.degrees_of_freedom == 0 || own < scale.floor {
-                return Posterior { mean: own, deviation: (scale.spread * own_variance.sqrt()).max(scale.floor - own) };
+                return Posterior {
+                    mean: own,
+                    deviation: (scale.spread * own_variance.sqrt()).max(scale.floor - own),
+                };
             }
             let shrinkage = own_variance / (own_variance + prior.variance + nugget);
             let mean = own + shrinkage * scale.spread * (prior.mean - scale.standardise(own));
             let own_squares = scatter_within([standardised(scores)], f64::INFINITY).squares;
-            let own_noise = (POOLED_SEEDS * noise + own_squares) / (POOLED_SEEDS + scores.len() as f64 - 1.0);
+            let own_noise =
+                (POOLED_SEEDS * noise + own_squares) / (POOLED_SEEDS + scores.len() as f64 - 1.0);
             let variance = own_noise.max(noise) / scores.len() as f64 * (1.0 - shrinkage);
-            Posterior { mean: mean.min(highest).max(lowest), deviation: scale.spread * variance.sqrt() }
+            Posterior {
+                mean: mean.min(highest).max(lowest),
+                deviation: scale.spread * variance.sqrt(),
+            }
         };
-        let posteriors = priors.into_iter().zip(own_means.iter().copied()).zip(&scores).map(posterior).collect();
-        Self { posteriors, noise: scale.spread * noise.sqrt(), spread: scale.spread }
+        let posteriors = priors
+            .into_iter()
+            .zip(own_means.iter().copied())
+            .zip(&scores)
+            .map(posterior)
+            .collect();
+        Self {
+            posteriors,
+            noise: scale.spread * noise.sqrt(),
+            spread: scale.spread,
+        }
     }
 }
 
 /// Whether the repeats so far show that the seed has no effect on the score.
 pub fn is_noiseless(trials: &[CompletedTrial]) -> bool {
-    let pairs = || trials.iter().flat_map(|trial| trial.seeds.iter().zip(trial.seeds.iter().skip(1)));
+    let pairs = || {
+        trials
+            .iter()
+            .flat_map(|trial| trial.seeds.iter().zip(trial.seeds.iter().skip(1)))
+    };
     let has_same_curves = pairs().all(|(one, other)| one.fingerprint == other.fingerprint);
     // A curve that other trials have too is a ceiling, as when a script reports only a final score.
     let is_shared = |seed: &SeedOutcome| {
@@ -108,7 +151,11 @@ pub fn is_noiseless(trials: &[CompletedTrial]) -> bool {
         };
         trials.iter().filter(has_it).nth(1).is_some()
     };
-    let needed = if has_same_curves && !pairs().all(|(one, _)| is_shared(one)) { 1 } else { TIES_THAT_RULE_OUT_NOISE };
+    let needed = if has_same_curves && !pairs().all(|(one, _)| is_shared(one)) {
+        1
+    } else {
+        TIES_THAT_RULE_OUT_NOISE
+    };
     pairs().all(|(one, other)| one.score == other.score) && pairs().count() >= needed
 }
 
@@ -123,12 +170,21 @@ fn steadied_scores(trials: &[CompletedTrial]) -> Vec<Vec<f64>> {
     let variance = |scatter: Scatter| scatter.squares / scatter.degrees_of_freedom as f64;
     let share = variance(scatter_within(trials.iter().map(gaps), f64::INFINITY))
         / variance(scatter_within([all_gaps], f64::INFINITY));
-    let weight = if share > 0.0 && !is_noiseless(trials) { share.min(1.0) / 2.0 } else { 0.0 };
+    let weight = if share > 0.0 && !is_noiseless(trials) {
+        share.min(1.0) / 2.0
+    } else {
+        0.0
+    };
     let steadied = |seed: &SeedOutcome| {
         let steadied = gap(seed).map(|gap| seed.score - weight * (gap - usual_gap));
-        steadied.filter(|score| score.is_finite()).unwrap_or(seed.score)
+        steadied
+            .filter(|score| score.is_finite())
+            .unwrap_or(seed.score)
     };
-    trials.iter().map(|trial| trial.seeds.iter().map(steadied).collect()).collect()
+    trials
+        .iter()
+        .map(|trial| trial.seeds.iter().map(steadied).collect())
+        .collect()
 }
 
 /// A gap that is further from the median one than ordinary scores are from each other comes from a spike in the curve.
@@ -156,8 +212,12 @@ fn scatter_within(groups: impl IntoIterator<Item = Vec<f64>>, largest_variance: 
 
 /// An upper confidence bound on the variance of the noise.
 fn noise_bound(scatter: Scatter) -> f64 {
-    let distribution = ChiSquared::new(scatter.degrees_of_freedom as f64).ok().filter(|_| scatter.squares > 0.0);
-    distribution.map_or(f64::INFINITY, |distribution| scatter.squares / distribution.inverse_cdf(NOISE_BOUND_LEVEL))
+    let distribution = ChiSquared::new(scatter.degrees_of_freedom as f64)
+        .ok()
+        .filter(|_| scatter.squares > 0.0);
+    distribution.map_or(f64::INFINITY, |distribution| {
+        scatter.squares / distribution.inverse_cdf(NOISE_BOUND_LEVEL)
+    })
 }
 
 /// What the other trials predict for each trial, then the variances of the noise and of the nugget. All are
@@ -172,26 +232,45 @@ fn fit_surface(
     let fitted = fitted_subset(trials);
     let sample = |index: &usize| {
         let CompletedTrial { input, seeds } = &trials[*index];
-        Some(TrainingPoint { input: input.clone()?, value: scale.standardise(own_means[*index]), seeds: seeds.len() })
+        Some(TrainingPoint {
+            input: input.clone()?,
+            value: scale.standardise(own_means[*index]),
+            seeds: seeds.len(),
+        })
     };
     let samples: Vec<TrainingPoint> = fitted.iter().filter_map(sample).collect();
-    let process = Hyperparameters::new(PriorMean::Centred, PRIORS, axes.len()).fit(axes, &samples, scatter, FIT_STEPS);
+    let process = Hyperparameters::new(PriorMean::Centred, PRIORS, axes.len())
+        .fit(axes, &samples, scatter, FIT_STEPS);
     let left_out = process.leave_one_out(&samples);
-    let predict = |(index, trial): (usize, &CompletedTrial)| match (fitted.binary_search(&index), &trial.input) {
+    let predict = |(index, trial): (usize, &CompletedTrial)| match (
+        fitted.binary_search(&index),
+        &trial.input,
+    ) {
         (Ok(place), _) => left_out[place],
         (Err(_), Some(input)) => process.predict(input),
-        (Err(_), None) => Prediction { mean: 0.0, variance: 1.0 },
+        (Err(_), None) => Prediction {
+            mean: 0.0,
+            variance: 1.0,
+        },
     };
-    (trials.iter().enumerate().map(predict).collect(), process.kernel.noise(), process.kernel.nugget())
+    (
+        trials.iter().enumerate().map(predict).collect(),
+        process.kernel.noise(),
+        process.kernel.nugget(),
+    )
 }
 
 /// The ascending indices of the trials to fit, all of which have an input: those with the most seeds, and an even
 /// selection of the rest. Choosing by score would teach the model that luck is the rule.
 fn fitted_subset(trials: &[CompletedTrial]) -> Vec<usize> {
-    let mut inside: Vec<usize> = (0..trials.len()).filter(|index| trials[*index].input.is_some()).collect();
+    let mut inside: Vec<usize> = (0..trials.len())
+        .filter(|index| trials[*index].input.is_some())
+        .collect();
     if inside.len() > MOST_FITTED {
         inside.sort_by_key(|index| std::cmp::Reverse(trials[*index].seeds.len()));
-        let repeated = inside.partition_point(|index| trials[*index].seeds.len() > 1).min(MOST_FITTED / 3);
+        let repeated = inside
+            .partition_point(|index| trials[*index].seeds.len() > 1)
+            .min(MOST_FITTED / 3);
         let (rest, room) = (inside.split_off(repeated), MOST_FITTED - repeated);
         inside.extend((0..room).map(|place| rest[place * rest.len() / room]));
         inside.sort_unstable();

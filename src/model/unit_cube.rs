@@ -27,7 +27,10 @@ impl Dimension {
     pub fn all_of(space: &Space) -> Vec<Self> {
         let dimension = |parameter: &Parameter| Self {
             ordered: parameter.domain.is_ordered(),
-            spacing: parameter.domain.count().map_or(0.0, |count| 1.0 / count as f64),
+            spacing: parameter
+                .domain
+                .count()
+                .map_or(0.0, |count| 1.0 / count as f64),
             null: Some(parameter.domain.null_share() / 2.0).filter(|position| *position > 0.0),
         };
         space.axes().map(dimension).collect()
@@ -35,8 +38,13 @@ impl Dimension {
 
     pub fn squared_gap(&self, one: f64, other: f64) -> f64 {
         // None is no small number, but a choice of its own.
-        let is_ordered = self.ordered && !matches!(self.null, Some(null) if null == one || null == other);
-        if is_ordered || one == other { (one - other) * (one - other) } else { CHOICE_DISTANCE }
+        let is_ordered =
+            self.ordered && !matches!(self.null, Some(null) if null == one || null == other);
+        if is_ordered || one == other {
+            (one - other) * (one - other)
+        } else {
+            CHOICE_DISTANCE
+        }
     }
 }
 
@@ -45,14 +53,24 @@ pub fn locate(space: &Space, params: &Params) -> Option<UnitPoint> {
     let outside = |(parameter, in_effect): (&Parameter, bool)| {
         in_effect
             && parameter.is_axis()
-            && params.get(&parameter.name).is_some_and(|value| parameter.domain.encode(value).is_none())
+            && params
+                .get(&parameter.name)
+                .is_some_and(|value| parameter.domain.encode(value).is_none())
     };
-    (!space.parameters.iter().zip(space.in_effect(params)).any(outside)).then(|| space.encode(params))
+    (!space
+        .parameters
+        .iter()
+        .zip(space.in_effect(params))
+        .any(outside))
+    .then(|| space.encode(params))
 }
 
 /// An absent parameter can be put in the middle, since the choice that left it out already tells such trials apart.
 pub fn features(point: &UnitPoint) -> Features {
-    point.iter().map(|position| position.unwrap_or(0.5)).collect()
+    point
+        .iter()
+        .map(|position| position.unwrap_or(0.5))
+        .collect()
 }
 
 /// What is expected of each point before there are results. It averages zero over the cube.
@@ -69,10 +87,13 @@ impl PriorMean {
         let Self::Centred = self else { return 0.0 };
         let along = |(axis, position): (&Dimension, &f64)| {
             let start = 2.0 * axis.null.unwrap_or(0.0);
-            (axis.ordered && axis.null != Some(*position)).then(|| ((position - start) / (1.0 - start)).clamp(0.0, 1.0))
+            (axis.ordered && axis.null != Some(*position))
+                .then(|| ((position - start) / (1.0 - start)).clamp(0.0, 1.0))
         };
         let positions = axes.iter().zip(features).filter_map(along);
-        let total: f64 = positions.map(|position| 1.0 - 12.0 * (position - 0.5).powi(2)).sum();
+        let total: f64 = positions
+            .map(|position| 1.0 - 12.0 * (position - 0.5).powi(2))
+            .sum();
         CENTRE_ADVANTAGE * total / axes.len().max(1) as f64
     }
 }

@@ -30,7 +30,10 @@ impl CodeSnapshot {
 
     /// What stands for the study file's folder in a run.
     pub fn unpacked_root(&self, study_dir: &Path) -> PathBuf {
-        self.folder(study_dir).join(&self.root).components().collect()
+        self.folder(study_dir)
+            .join(&self.root)
+            .components()
+            .collect()
     }
 }
 

@@ -11,7 +11,11 @@ use super::{Reward, Step};
 pub struct RunId(pub u32);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report(pub Step, pub Reward, #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Metrics>);
+pub struct Report(
+    pub Step,
+    pub Reward,
+    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Metrics>,
+);
 
 pub type Metrics = Box<IndexMap<String, Reward>>;
 

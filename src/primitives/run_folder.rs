@@ -24,7 +24,10 @@ pub fn kept_as(folder: &Path, attempt: u32) -> PathBuf {
 pub fn free_name(folder: &Path, attempt: u32, is_taken: impl Fn(&Path) -> bool) -> PathBuf {
     let first = kept_as(folder, attempt);
     let copies = (2..u32::MAX).map(|copy| suffixed(&first, &format!(".{copy}")));
-    std::iter::once(first.clone()).chain(copies).find(|name| !is_taken(name)).unwrap_or(first)
+    std::iter::once(first.clone())
+        .chain(copies)
+        .find(|name| !is_taken(name))
+        .unwrap_or(first)
 }
 
 fn suffixed(path: &Path, suffix: &str) -> PathBuf {

@@ -24,7 +24,10 @@ impl Step {
 
     /// `None` for a number that is negative, not finite, or 2^64 or more.
     pub fn from_f64(value: f64) -> Option<Self> {
-        let step = || Self { whole: value as u64, fraction: value.fract().abs().to_bits() };
+        let step = || Self {
+            whole: value as u64,
+            fraction: value.fract().abs().to_bits(),
+        };
         (0.0..u64::MAX as f64).contains(&value).then(step)
     }
 
@@ -73,7 +76,9 @@ impl std::str::FromStr for Step {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let whole = text.parse().ok().map(Self::whole);
-        whole.or_else(|| Self::from_f64(text.parse().ok()?)).ok_or("a step is a non-negative number")
+        whole
+            .or_else(|| Self::from_f64(text.parse().ok()?))
+            .ok_or("a step is a non-negative number")
     }
 }
 
@@ -104,7 +109,10 @@ impl Serialize for Step {
 impl<'de> Deserialize<'de> for Step {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let number = serde_json::Number::deserialize(deserializer)?;
-        let step = number.as_u64().map(Self::whole).or_else(|| Self::from_f64(number.as_f64()?));
+        let step = number
+            .as_u64()
+            .map(Self::whole)
+            .or_else(|| Self::from_f64(number.as_f64()?));
         step.ok_or_else(|| D::Error::custom("a step is a non-negative number"))
     }
 }
@@ -115,17 +123,38 @@ mod tests {
 
     #[test]
     fn steps_keep_their_spelling_and_their_order() {
-        let spellings = ["0", "1e-7", "0.33", "1", "1.33", "9007199254740993", "18446744073709551615"];
+        let spellings = [
+            "0",
+            "1e-7",
+            "0.33",
+            "1",
+            "1.33",
+            "9007199254740993",
+            "18446744073709551615",
+        ];
         let steps = spellings.map(|text| serde_json::from_str::<Step>(text).unwrap());
-        assert_eq!(steps.map(|step| serde_json::to_string(&step).unwrap()), spellings);
+        assert_eq!(
+            steps.map(|step| serde_json::to_string(&step).unwrap()),
+            spellings
+        );
         assert_eq!(spellings.map(|text| text.parse::<Step>().unwrap()), steps);
         assert!(steps.windows(2).all(|pair| pair[0] < pair[1]));
     }
 
     #[test]
     fn a_whole_float_is_an_integer_and_other_numbers_are_refused() {
-        assert_eq!(["2.0", "1e6", "-0.0"].map(|text| text.parse::<Step>().unwrap().to_string()), ["2", "1000000", "0"]);
-        assert!(["-1", "-0.5", "nan", "inf", "1e20", ""].iter().all(|text| text.parse::<Step>().is_err()));
-        assert_eq!(Step::from_f64(0.1).unwrap().checked_mul(3), Step::from_f64(0.3));
+        assert_eq!(
+            ["2.0", "1e6", "-0.0"].map(|text| text.parse::<Step>().unwrap().to_string()),
+            ["2", "1000000", "0"]
+        );
+        assert!(
+            ["-1", "-0.5", "nan", "inf", "1e20", ""]
+                .iter()
+                .all(|text| text.parse::<Step>().is_err())
+        );
+        assert_eq!(
+            Step::from_f64(0.1).unwrap().checked_mul(3),
+            Step::from_f64(0.3)
+        );
     }
 }

@@ -24,7 +24,10 @@ pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
     // Late rungs that nobody asked for are left out, since a prune there saves little and loses a candidate.
     let is_given = pruner.min_step.is_some() && pruner.reduction_factor.is_some();
     let worthwhile = |rung: &Step| {
-        *rung < max_step && (is_given || *rung == first || rung.checked_mul(2).is_some_and(|twice| twice <= max_step))
+        *rung < max_step
+            && (is_given
+                || *rung == first
+                || rung.checked_mul(2).is_some_and(|twice| twice <= max_step))
     };
     Ladder {
         brackets: vec![asha::powers(first, growth).take_while(worthwhile).collect()],
@@ -36,16 +39,27 @@ pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
 }
 
 /// How many of the trials that are present at a rung go on. It is at least one, and `None` lets everyone pass.
-pub fn quota(study: &Study, run: &Run, ladder: &Ladder, rung: Step, present: usize) -> Option<usize> {
-    let share =
-        if ladder.may_pass_all { share(study, run, ladder, rung) } else { capped_share(study, run, ladder, rung) };
+pub fn quota(
+    study: &Study,
+    run: &Run,
+    ladder: &Ladder,
+    rung: Step,
+    present: usize,
+) -> Option<usize> {
+    let share = if ladder.may_pass_all {
+        share(study, run, ladder, rung)
+    } else {
+        capped_share(study, run, ladder, rung)
+    };
     (share < 1.0).then(|| ((present as f64 * share).round() as usize).max(1))
 }
 
 /// Squaring keeps a rung that predicts well bold, while one that predicts only a little prunes only the worst.
 fn share(study: &Study, run: &Run, ladder: &Ladder, rung: Step) -> f64 {
     let record = Discordance::at(study, run, rung, PairWeights::ByReach(ladder.max_step));
-    (record.with_prior(UNSAFE_DISCORDANCE, PRIOR_RUNS) / UNSAFE_DISCORDANCE).powi(2).max(SMALLEST_SHARE)
+    (record.with_prior(UNSAFE_DISCORDANCE, PRIOR_RUNS) / UNSAFE_DISCORDANCE)
+        .powi(2)
+        .max(SMALLEST_SHARE)
 }
 
 /// The rule of the ladders that format 1 stored, which such studies keep. At the usual discordance one trial in
@@ -56,8 +70,13 @@ fn capped_share(study: &Study, run: &Run, ladder: &Ladder, rung: Step) -> f64 {
     const FIRST_RUNG_LENIENCE: f64 = 1.5;
     const LARGEST_SHARE: f64 = 0.6;
 
-    let discordance = Discordance::at(study, run, rung, PairWeights::Equal).with_prior(USUAL_DISCORDANCE, USUAL_RUNS);
-    let is_first = ladder.brackets.iter().any(|rungs| rungs.first() == Some(&rung));
+    let discordance = Discordance::at(study, run, rung, PairWeights::Equal)
+        .with_prior(USUAL_DISCORDANCE, USUAL_RUNS);
+    let is_first = ladder
+        .brackets
+        .iter()
+        .any(|rungs| rungs.first() == Some(&rung));
     let lenience = if is_first { FIRST_RUNG_LENIENCE } else { 1.0 };
-    (lenience * discordance / USUAL_DISCORDANCE / ladder.reduction_factor.max(1) as f64).min(LARGEST_SHARE)
+    (lenience * discordance / USUAL_DISCORDANCE / ladder.reduction_factor.max(1) as f64)
+        .min(LARGEST_SHARE)
 }

@@ -35,24 +35,41 @@ impl Discordance {
     /// Each pair of runs on the task of `judged` that went on from the rung is compared at the furthest point that both
     /// reached.
     pub fn at(study: &Study, judged: &Run, rung: Step, weights: PairWeights) -> Self {
-        let latest = study.runs.iter().rev().take(RUNS_SEARCHED).filter(|run| run.task == judged.task);
+        let latest = study
+            .runs
+            .iter()
+            .rev()
+            .take(RUNS_SEARCHED)
+            .filter(|run| run.task == judged.task);
         let path = |run: &Run| match weights {
             PairWeights::ByReach(_) if has_broken_down(run) => broken_down_from(study, run, rung),
             _ => checkpoints_from(run, rung),
         };
         let paths: Vec<_> = latest.filter_map(path).take(RUNS_COMPARED).collect();
-        let mut record = Self { overturned: 0.0, compared: 0.0 };
+        let mut record = Self {
+            overturned: 0.0,
+            compared: 0.0,
+        };
         for (index, one) in paths.iter().enumerate() {
             for other in &paths[..index] {
                 let furthest = one.len().min(other.len()) - 1;
-                let order =
-                    |at: usize| f64::from(one[at].value > other[at].value) - f64::from(one[at].value < other[at].value);
+                let order = |at: usize| {
+                    f64::from(one[at].value > other[at].value)
+                        - f64::from(one[at].value < other[at].value)
+                };
                 // One report that passes two rungs would only predict itself.
                 let is_later = |path: &[Checkpoint]| path[furthest].step > path[0].step;
                 let weight = match weights {
                     PairWeights::Equal => 1.0,
-                    _ if one[furthest].value == other[furthest].value || !is_later(one) || !is_later(other) => 0.0,
-                    PairWeights::ByReach(end) => one[furthest].rung.map_or(1.0, |rung| rung.as_f64() / end.as_f64()),
+                    _ if one[furthest].value == other[furthest].value
+                        || !is_later(one)
+                        || !is_later(other) =>
+                    {
+                        0.0
+                    }
+                    PairWeights::ByReach(end) => one[furthest]
+                        .rung
+                        .map_or(1.0, |rung| rung.as_f64() / end.as_f64()),
                 };
                 record.overturned += weight * (1.0 - order(0) * order(furthest)) / 2.0;
                 record.compared += weight;
@@ -68,31 +85,65 @@ impl Discordance {
         }
         // Pairs share their runs, so the evidence grows with the number of runs that would make this many pairs.
         let runs = (1.0 + (1.0 + 8.0 * self.compared).sqrt()) / 2.0;
-        (prior_runs * prior + 2.0 * self.overturned / (runs - 1.0).max(f64::EPSILON)) / (prior_runs + runs)
+        (prior_runs * prior + 2.0 * self.overturned / (runs - 1.0).max(f64::EPSILON))
+            / (prior_runs + runs)
     }
 }
 
 fn has_broken_down(run: &Run) -> bool {
     run.state == State::Failed
-        || (run.state == State::Pruned && run.verdicts.last().is_some_and(|at| at.value.finite().is_none()))
+        || (run.state == State::Pruned
+            && run
+                .verdicts
+                .last()
+                .is_some_and(|at| at.value.finite().is_none()))
 }
 
 /// A run that diverges or crashes after the rung is behind all others from there on. Settings that learn fastest are
 /// the likeliest to diverge, so leaving such runs out would make the rung look safe.
 fn broken_down_from(study: &Study, run: &Run, rung: Step) -> Option<Vec<Checkpoint>> {
     let verdict = run.verdicts.iter().find(|verdict| verdict.rung == rung)?;
-    let first = Checkpoint { rung: Some(rung), step: verdict.step, value: verdict.value.finite()? };
-    let later_rungs = study.ladder_of(run)?.brackets.first()?.iter().filter(|later| **later > rung);
-    let worst = |rung| Checkpoint { rung, step: Step::MAX, value: study.spec.direction.upward(f64::NEG_INFINITY) };
-    Some([first].into_iter().chain(later_rungs.copied().map(Some).chain([None]).map(worst)).collect())
+    let first = Checkpoint {
+        rung: Some(rung),
+        step: verdict.step,
+        value: verdict.value.finite()?,
+    };
+    let later_rungs = study
+        .ladder_of(run)?
+        .brackets
+        .first()?
+        .iter()
+        .filter(|later| **later > rung);
+    let worst = |rung| Checkpoint {
+        rung,
+        step: Step::MAX,
+        value: study.spec.direction.upward(f64::NEG_INFINITY),
+    };
+    Some(
+        [first]
+            .into_iter()
+            .chain(later_rungs.copied().map(Some).chain([None]).map(worst))
+            .collect(),
+    )
 }
 
 /// `None` unless the run got further than the rung.
 fn checkpoints_from(run: &Run, rung: Step) -> Option<Vec<Checkpoint>> {
-    let verdicts = &run.verdicts[run.verdicts.iter().position(|verdict| verdict.rung == rung)?..];
+    let verdicts = &run.verdicts[run
+        .verdicts
+        .iter()
+        .position(|verdict| verdict.rung == rung)?..];
     let end = run.progress.filter(|_| run.state == State::Completed);
-    let at_rungs = verdicts.iter().map(|at| Checkpoint { rung: Some(at.rung), step: at.step, value: at.value.0 });
+    let at_rungs = verdicts.iter().map(|at| Checkpoint {
+        rung: Some(at.rung),
+        step: at.step,
+        value: at.value.0,
+    });
     // A score from `finish` comes after the last report, whatever its step.
-    let at_end = end.map(|end| Checkpoint { rung: None, step: Step::MAX, value: end.smoothed.0 });
+    let at_end = end.map(|end| Checkpoint {
+        rung: None,
+        step: Step::MAX,
+        value: end.smoothed.0,
+    });
     (verdicts.len() > 1 || end.is_some()).then(|| at_rungs.chain(at_end).collect())
 }

@@ -7,12 +7,21 @@ use crate::study::{Ladder, TrialId};
 
 pub fn ladder(pruner: &Pruner) -> Ladder {
     let (first, factor) = asha::first_rung_and_factor(pruner);
-    let count = asha::powers(first, factor).take_while(|step| *step <= pruner.max_step).count().max(1);
-    let rungs =
-        |bracket| asha::powers(first, factor).skip(bracket).take_while(|rung| *rung < pruner.max_step).collect();
+    let count = asha::powers(first, factor)
+        .take_while(|step| *step <= pruner.max_step)
+        .count()
+        .max(1);
+    let rungs = |bracket| {
+        asha::powers(first, factor)
+            .skip(bracket)
+            .take_while(|rung| *rung < pruner.max_step)
+            .collect()
+    };
     let share = |bracket| {
         let later = (count - 1 - bracket) as u32;
-        let weight = u128::from(factor).saturating_pow(later).saturating_mul(count as u128);
+        let weight = u128::from(factor)
+            .saturating_pow(later)
+            .saturating_mul(count as u128);
         u64::try_from(weight.div_ceil(u128::from(later) + 1)).unwrap_or(u64::MAX)
     };
     Ladder {

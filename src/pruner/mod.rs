@@ -30,8 +30,19 @@ pub fn ladder(spec: &Spec) -> Option<Ladder> {
 pub fn next_check(study: &Study, run: &Run, scorer: &Scorer) -> Option<Step> {
     let rung = *Ahead::of(study, run, scorer)?.rungs.first()?;
     // A rung that is behind and not judged waits for a finite reward, which any report may bring.
-    let next_step = |step: Step| if step.as_whole().and(rung.as_whole()).is_some() { step.next_whole() } else { step };
-    Some(scorer.step().filter(|step| *step >= rung).map_or(rung, next_step))
+    let next_step = |step: Step| {
+        if step.as_whole().and(rung.as_whole()).is_some() {
+            step.next_whole()
+        } else {
+            step
+        }
+    };
+    Some(
+        scorer
+            .step()
+            .filter(|step| *step >= rung)
+            .map_or(rung, next_step),
+    )
 }
 
 /// The lowest verdict that the latest report makes due. The caller records it, and asks again unless it is a prune.
@@ -45,11 +56,23 @@ pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
     let value = Reward(scorer.rung_value());
     let (pool, direction) = (rivals::at(study, run, rung, value.0), study.spec.direction);
     let others = pool.ascending().len();
-    let is_measured = study.spec.metric.also.keys().all(|name| study.metrics_at(run, rung).get(name).is_some());
+    let is_measured = study
+        .spec
+        .metric
+        .also
+        .keys()
+        .all(|name| study.metrics_at(run, rung).get(name).is_some());
     let kept = quota(study, run, ladder, rung, others + 1).filter(|_| is_measured);
-    let spared = if is_measured { Spared::UnprovenRung } else { Spared::Unmeasured };
-    let better = value.finite().map(|value| pool.strictly_better_than(value, direction));
-    let goes_on = step >= ladder.max_step || better.is_some_and(|better| kept.is_none_or(|kept| better < kept));
+    let spared = if is_measured {
+        Spared::UnprovenRung
+    } else {
+        Spared::Unmeasured
+    };
+    let better = value
+        .finite()
+        .map(|value| pool.strictly_better_than(value, direction));
+    let goes_on = step >= ladder.max_step
+        || better.is_some_and(|better| kept.is_none_or(|kept| better < kept));
     Some(Verdict {
         rung,
         step,
@@ -57,14 +80,22 @@ pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
         rank: better.unwrap_or(others) as u32 + 1,
         of: others as u32 + 1,
         cutoff: kept.and_then(|kept| nth_best(&pool, kept, direction)),
-        decision: if goes_on { Decision::Continue } else { Decision::Prune },
+        decision: if goes_on {
+            Decision::Continue
+        } else {
+            Decision::Prune
+        },
         spared: (kept.is_none() && better.is_some()).then_some(spared),
     })
 }
 
 /// How many of the trials that are present at a rung go on; `None` lets everyone pass.
 fn quota(study: &Study, run: &Run, ladder: &Ladder, rung: Step, present: usize) -> Option<usize> {
-    if ladder.adaptive { auto::quota(study, run, ladder, rung, present) } else { Some(asha::quota(ladder, present)) }
+    if ladder.adaptive {
+        auto::quota(study, run, ladder, rung, present)
+    } else {
+        Some(asha::quota(ladder, present))
+    }
 }
 
 /// The rungs at which a run has yet to be judged.
@@ -82,8 +113,14 @@ impl<'a> Ahead<'a> {
         // An edit may have added the pruner, or removed this bracket. Such a trial trains to its end.
         let bracket = study.trial(run.trial).bracket?;
         let rungs = ladder.brackets.get(bracket as usize)?;
-        let judged = run.verdicts.last().map_or(0, |last| rungs.partition_point(|rung| *rung <= last.rung));
-        Some(Self { ladder, rungs: &rungs[judged..] })
+        let judged = run
+            .verdicts
+            .last()
+            .map_or(0, |last| rungs.partition_point(|rung| *rung <= last.rung));
+        Some(Self {
+            ladder,
+            rungs: &rungs[judged..],
+        })
     }
 }
 

@@ -17,13 +17,23 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
     let (own, direction) = (study.metrics_at(run, rung), study.spec.direction);
     let bracket = |run: &Run| study.trial(run.trial).bracket;
     let rival_value = |other: &Run| {
-        let theirs = other.verdicts.iter().find(|verdict| verdict.rung == rung)?.value.finite()?;
+        let theirs = other
+            .verdicts
+            .iter()
+            .find(|verdict| verdict.rung == rung)?
+            .value
+            .finite()?;
         let metrics = study.metrics_at(other, rung);
         // A metric may grow until the end. So a run that has not got there counts as meeting `require` only if it would
         // whenever this one does.
         let is_as_safe = || {
             let margins = |condition| metrics.margin(condition).zip(own.margin(condition));
-            study.spec.metric.require.iter().all(|each| margins(each).is_some_and(|(theirs, own)| theirs >= own))
+            study
+                .spec
+                .metric
+                .require
+                .iter()
+                .all(|each| margins(each).is_some_and(|(theirs, own)| theirs >= own))
         };
         let is_feasible = other.state == State::Completed || is_as_safe();
         let is_rival = study.is_no_costlier(metrics, own)
@@ -32,7 +42,8 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
         is_rival.then_some(theirs)
     };
     let latest = study.runs.iter().rev().take(RUNS_SEARCHED);
-    let comparable = latest.filter(|other| other.task == run.task && bracket(other) == bracket(run));
+    let comparable =
+        latest.filter(|other| other.task == run.task && bracket(other) == bracket(run));
     Cow::Owned(comparable.filter_map(rival_value).collect())
 }
 
@@ -40,9 +51,18 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
 /// is compared at its latest rung.
 pub fn is_no_costlier_so_far(study: &Study, completed: &Trial, trial: &Trial) -> bool {
     let no_costlier = |(theirs, own): (&Run, &Run)| {
-        let ahead = theirs.verdicts.get(own.verdicts.len()).filter(|_| !own.state.has_ended());
-        let theirs = ahead.map_or(study.last_metrics(theirs), |verdict| study.metrics_at(theirs, verdict.rung));
+        let ahead = theirs
+            .verdicts
+            .get(own.verdicts.len())
+            .filter(|_| !own.state.has_ended());
+        let theirs = ahead.map_or(study.last_metrics(theirs), |verdict| {
+            study.metrics_at(theirs, verdict.rung)
+        });
         study.is_no_costlier(theirs, study.last_metrics(own))
     };
-    study.spec.metric.also.is_empty() || study.first_runs(completed).zip(study.first_runs(trial)).all(no_costlier)
+    study.spec.metric.also.is_empty()
+        || study
+            .first_runs(completed)
+            .zip(study.first_runs(trial))
+            .all(no_costlier)
 }

@@ -30,17 +30,27 @@ struct TaskResult {
 
 /// Whether a run that its rung would prune goes on, because its trial could still win on its other tasks.
 pub fn spares(study: &Study, run: &Run, verdict: &Verdict) -> bool {
-    let Some((task, value)) = run.task.as_deref().zip(verdict.value.finite()) else { return false };
+    let Some((task, value)) = run.task.as_deref().zip(verdict.value.finite()) else {
+        return false;
+    };
     let result = || {
         // A value at a rung is no final score, so it stands for the score at the same place among the task's.
         let range = |pool: &Pool| extremes_without_outliers(pool.ascending(), study.spec.direction);
         let [low, high] = range(study.task_pool(task))?;
         let place = normalised(value, range(study.pool_of(run, verdict.rung))?).clamp(0.0, 1.0);
         let beats = 1.0 - f64::from(verdict.rank - 1) / f64::from(verdict.of.max(2) - 1);
-        Some((task, TaskResult { score: low * (1.0 - place) + high * place, beats }))
+        Some((
+            task,
+            TaskResult {
+                score: low * (1.0 - place) + high * place,
+                beats,
+            },
+        ))
     };
     study.task_names().count() > 1
-        && result().and_then(|result| behind(study, study.trial(run.trial), Some(result))).is_none()
+        && result()
+            .and_then(|result| behind(study, study.trial(run.trial), Some(result)))
+            .is_none()
 }
 
 /// Why the trial of a run that has just completed should not start its remaining tasks, if it should not.
@@ -48,13 +58,17 @@ pub fn reason_to_drop(study: &Study, run: &Run) -> Option<String> {
     let trial = study.trial(run.trial);
     let is_judged = run.task.is_some() && run.state == State::Completed && is_judged(study, run);
     let has_tasks_left = || study.first_runs(trial).count() < study.task_names().count();
-    let may_drop = is_judged && study.ladder.is_some() && trial.dropped.is_none() && has_tasks_left();
-    (may_drop && !study.baselines().contains(&trial.id)).then(|| behind(study, trial, None)).flatten()
+    let may_drop =
+        is_judged && study.ladder.is_some() && trial.dropped.is_none() && has_tasks_left();
+    (may_drop && !study.baselines().contains(&trial.id))
+        .then(|| behind(study, trial, None))
+        .flatten()
 }
 
 /// Only the runs of a trial's first seed are compared with others.
 pub fn is_judged(study: &Study, run: &Run) -> bool {
-    run.purpose == Purpose::Search && study.first_replicate(study.trial(run.trial)) == Some(run.replicate)
+    run.purpose == Purpose::Search
+        && study.first_replicate(study.trial(run.trial)) == Some(run.replicate)
 }
 
 /// `live` is the task that the trial is running now.
@@ -63,18 +77,29 @@ fn behind(study: &Study, trial: &Trial, live: Option<(&str, TaskResult)>) -> Opt
     let leader = last_leader(study, trial)?;
     let result = |name: &String| match live {
         Some((task, result)) if task == name => Some(result),
-        _ => completed_result(study, study.find_run(trial.id, study.first_replicate(trial)?, Some(name))?),
+        _ => completed_result(
+            study,
+            study.find_run(trial.id, study.first_replicate(trial)?, Some(name))?,
+        ),
     };
     let results: Vec<Option<TaskResult>> = tasks.tasks.keys().map(result).collect();
-    let mut shares: Vec<f64> = results.iter().flatten().map(|result| result.beats).collect();
+    let mut shares: Vec<f64> = results
+        .iter()
+        .flatten()
+        .map(|result| result.beats)
+        .collect();
     shares.sort_by(f64::total_cmp);
     let without_weakest = mean(shares.get(1..)?);
-    if without_weakest.is_some_and(|share| share >= LEADING_SHARE) && tasks.aggregate != Aggregate::Worst {
+    if without_weakest.is_some_and(|share| share >= LEADING_SHARE)
+        && tasks.aggregate != Aggregate::Worst
+    {
         return None;
     }
     let after = format!("after {} of {} tasks", shares.len(), results.len());
     if direction.upward(best_case(study, tasks, &results)?) < direction.upward(leader) {
-        return Some(format!("{after}, the best scores seen on the rest would not bring it among the best {LEADERS}"));
+        return Some(format!(
+            "{after}, the best scores seen on the rest would not bring it among the best {LEADERS}"
+        ));
     }
     without_weakest
         .filter(|share| *share < 0.5 && !study.has_objectives())
@@ -84,9 +109,13 @@ fn behind(study: &Study, trial: &Trial, live: Option<(&str, TaskResult)>) -> Opt
 fn completed_result(study: &Study, run: &Run) -> Option<TaskResult> {
     let score = run.score().filter(|_| run.state == State::Completed)?;
     let pool = study.task_pool(run.task.as_ref()?);
-    let [better, worse] = [Direction::Maximize, Direction::Minimize].map(|side| pool.strictly_better_than(score, side));
+    let [better, worse] = [Direction::Maximize, Direction::Minimize]
+        .map(|side| pool.strictly_better_than(score, side));
     let lead = study.spec.direction.upward(worse as f64 - better as f64);
-    Some(TaskResult { score, beats: 0.5 + lead / (pool.ascending().len().max(2) - 1) as f64 / 2.0 })
+    Some(TaskResult {
+        score,
+        beats: 0.5 + lead / (pool.ascending().len().max(2) - 1) as f64 / 2.0,
+    })
 }
 
 /// The trial's score if it matched the best run so far on each task that has no result.
@@ -94,16 +123,34 @@ fn best_case(study: &Study, tasks: &Tasks, results: &[Option<TaskResult>]) -> Op
     let direction = study.spec.direction;
     let score = |(name, result): (&String, &Option<TaskResult>)| {
         let [low, high] = extremes(study.task_pool(name).ascending())?;
-        let best = if direction == Direction::Maximize { high } else { low };
-        Some(vec![normalised(result.map_or(best, |result| result.score), study.task_range(name)?)])
+        let best = if direction == Direction::Maximize {
+            high
+        } else {
+            low
+        };
+        Some(vec![normalised(
+            result.map_or(best, |result| result.score),
+            study.task_range(name)?,
+        )])
     };
-    over_tasks(tasks.aggregate, direction, &tasks.tasks.keys().zip(results).map(score).collect::<Option<Vec<_>>>()?)
+    over_tasks(
+        tasks.aggregate,
+        direction,
+        &tasks
+            .tasks
+            .keys()
+            .zip(results)
+            .map(score)
+            .collect::<Option<Vec<_>>>()?,
+    )
 }
 
 /// The score of the last of the leaders; `None` until there are that many.
 fn last_leader(study: &Study, trial: &Trial) -> Option<f64> {
     let (latest, direction) = (study.trials.iter().rev(), study.spec.direction);
-    let scored = latest.filter_map(|other| Some((other, study.feasible_score(other)?))).take(TRIALS_SEARCHED);
+    let scored = latest
+        .filter_map(|other| Some((other, study.feasible_score(other)?)))
+        .take(TRIALS_SEARCHED);
     let rivals = scored.filter(|(other, _)| rivals::is_no_costlier_so_far(study, other, trial));
     let mut scores: Vec<f64> = rivals.map(|(_, score)| score).collect();
     scores.sort_by(|a, b| direction.upward(*b).total_cmp(&direction.upward(*a)));

@@ -22,7 +22,9 @@ fn laid_out(pruner: &str) -> Ladder {
 }
 
 fn hyperband(min_step: u64, max_step: u64, factor: u64) -> Ladder {
-    laid_out(&format!("kind = 'hyperband'\nmin_step = {min_step}\nmax_step = {max_step}\nreduction_factor = {factor}"))
+    laid_out(&format!(
+        "kind = 'hyperband'\nmin_step = {min_step}\nmax_step = {max_step}\nreduction_factor = {factor}"
+    ))
 }
 
 fn dealt(ladder: &Ladder, trials: u64) -> Vec<u64> {
@@ -34,23 +36,42 @@ fn dealt(ladder: &Ladder, trials: u64) -> Vec<u64> {
 /// Each rung at which a new trial with these reports is judged, and whether it goes on.
 fn fate(tuning: &mut TestStudy, reports: &[(u64, f64)]) -> Vec<(u64, bool)> {
     let mut training = tuning.start(Params::new());
-    let verdicts = reports.iter().flat_map(|(step, reward)| tuning.report(&mut training, *step, *reward));
-    verdicts.map(|verdict| (verdict.rung.as_whole().unwrap(), verdict.decision == Decision::Continue)).collect()
+    let verdicts = reports
+        .iter()
+        .flat_map(|(step, reward)| tuning.report(&mut training, *step, *reward));
+    verdicts
+        .map(|verdict| {
+            (
+                verdict.rung.as_whole().unwrap(),
+                verdict.decision == Decision::Continue,
+            )
+        })
+        .collect()
 }
 
 #[test]
 fn hyperband_has_the_published_brackets() {
     let ladder = hyperband(1, 81, 3);
     assert_eq!(ladder.shares, [81, 34, 15, 8, 5]);
-    assert_eq!(ladder.brackets, [&[1, 3, 9, 27][..], &[3, 9, 27], &[9, 27], &[27], &[]]);
+    assert_eq!(
+        ladder.brackets,
+        [&[1, 3, 9, 27][..], &[3, 9, 27], &[9, 27], &[27], &[]]
+    );
     assert_eq!(dealt(&ladder, 143), ladder.shares);
-    assert!(dealt(&ladder, 20).iter().all(|count| *count > 0), "a short study has the mix");
+    assert!(
+        dealt(&ladder, 20).iter().all(|count| *count > 0),
+        "a short study has the mix"
+    );
     assert_eq!(hyperband(1, 243, 3).brackets.len(), 6);
 }
 
 #[test]
 fn extreme_ladders_hold() {
-    for ladder in [hyperband(1, i64::MAX as u64, 2), hyperband(1, i64::MAX as u64, 1_000_000), hyperband(1, 1, 3)] {
+    for ladder in [
+        hyperband(1, i64::MAX as u64, 2),
+        hyperband(1, i64::MAX as u64, 1_000_000),
+        hyperband(1, 1, 3),
+    ] {
         assert!((bracket(&ladder, TrialId(u32::MAX)) as usize) < ladder.brackets.len());
     }
 }
@@ -61,10 +82,23 @@ fn auto_chooses_only_what_it_is_not_told() {
     assert_eq!(rungs("max_step = 1000"), [100, 200, 400]);
     assert_eq!(rungs("max_step = 1000\nmin_step = 600"), [600]);
     assert_eq!(rungs("max_step = 1000\nreduction_factor = 3"), [100, 300]);
-    assert_eq!(rungs("max_step = 1000\nmin_step = 100\nreduction_factor = 2"), [100, 200, 400, 800]);
-    assert_eq!([rungs("max_step = 1"), rungs("max_step = 2"), rungs("max_step = 5")], [&[][..], &[1], &[1, 2]]);
+    assert_eq!(
+        rungs("max_step = 1000\nmin_step = 100\nreduction_factor = 2"),
+        [100, 200, 400, 800]
+    );
+    assert_eq!(
+        [
+            rungs("max_step = 1"),
+            rungs("max_step = 2"),
+            rungs("max_step = 5")
+        ],
+        [&[][..], &[1], &[1, 2]]
+    );
     let told = laid_out("max_step = 1000\nreduction_factor = 4\n[metric]\nwindow = 5");
-    assert_eq!((told.reduction_factor, told.adaptive, told.tail_share), (4, false, None));
+    assert_eq!(
+        (told.reduction_factor, told.adaptive, told.tail_share),
+        (4, false, None)
+    );
 }
 
 #[test]
@@ -75,29 +109,59 @@ fn a_verdict_gives_rank_and_cutoff_in_either_direction() {
             fate(&mut tuning, &[(10, sign * value)]);
         }
         let mut training = tuning.start(Params::new());
-        let [verdict] = tuning.report(&mut training, 12, sign * 6.0)[..] else { panic!("one rung was passed") };
-        assert_eq!((verdict.rung, verdict.step, verdict.rank, verdict.of), (10.into(), 12.into(), 3, 4));
-        assert_eq!((verdict.cutoff, verdict.decision), (Some(sign * 7.0), Decision::Prune));
+        let [verdict] = tuning.report(&mut training, 12, sign * 6.0)[..] else {
+            panic!("one rung was passed")
+        };
+        assert_eq!(
+            (verdict.rung, verdict.step, verdict.rank, verdict.of),
+            (10.into(), 12.into(), 3, 4)
+        );
+        assert_eq!(
+            (verdict.cutoff, verdict.decision),
+            (Some(sign * 7.0), Decision::Prune)
+        );
         assert_eq!(tuning.next_check(&training), None);
-        assert_eq!(fate(&mut tuning, &[(10, sign * 7.0)]), [(10, true)], "ties go on");
+        assert_eq!(
+            fate(&mut tuning, &[(10, sign * 7.0)]),
+            [(10, true)],
+            "ties go on"
+        );
     }
 }
 
 #[test]
 fn a_report_is_judged_at_every_rung_it_passes_but_never_pruned_at_the_end() {
     let mut tuning = with_pruner(ASHA);
-    assert_eq!(fate(&mut tuning, &[(9, 0.0), (45, 5.0), (50, 5.0)]), [(10, true), (20, true), (40, true)]);
+    assert_eq!(
+        fate(&mut tuning, &[(9, 0.0), (45, 5.0), (50, 5.0)]),
+        [(10, true), (20, true), (40, true)]
+    );
     assert_eq!(fate(&mut tuning, &[(45, 1.0)]), [(10, false)]);
-    assert_eq!(fate(&mut tuning, &[(80, 0.0)]), [(10, true), (20, true), (40, true)]);
-    assert_eq!(tuning.study.pool(None, 0, 40.into()).ascending(), [0.0, 5.0]);
+    assert_eq!(
+        fate(&mut tuning, &[(80, 0.0)]),
+        [(10, true), (20, true), (40, true)]
+    );
+    assert_eq!(
+        tuning.study.pool(None, 0, 40.into()).ascending(),
+        [0.0, 5.0]
+    );
 }
 
 #[test]
 fn judging_waits_for_a_first_finite_reward_until_the_next_rung() {
     let mut tuning = with_pruner(ASHA);
-    assert_eq!(fate(&mut tuning, &[(10, NAN), (15, f64::NEG_INFINITY), (19, 1.0)]), [(10, true)]);
+    assert_eq!(
+        fate(
+            &mut tuning,
+            &[(10, NAN), (15, f64::NEG_INFINITY), (19, 1.0)]
+        ),
+        [(10, true)]
+    );
     assert_eq!(fate(&mut tuning, &[(10, NAN), (20, NAN)]), [(10, false)]);
-    assert_eq!(fate(&mut tuning, &[(5, 1.0), (10, f64::INFINITY)]), [(10, false)]);
+    assert_eq!(
+        fate(&mut tuning, &[(5, 1.0), (10, f64::INFINITY)]),
+        [(10, false)]
+    );
     assert_eq!(tuning.study.pool(None, 0, 10.into()).ascending(), [1.0]);
     let mut training = tuning.start(Params::new());
     tuning.report(&mut training, 13, NAN);
@@ -139,7 +203,11 @@ fn from_format_1(max_step: u64, rungs: &str) -> TestStudy {
 }
 
 /// Trains trials one after another, each on the curve that three uniform numbers give. Returns how many completed.
-fn completions(tuning: &mut TestStudy, trials: usize, curve: impl Fn([f64; 3]) -> Vec<f64>) -> usize {
+fn completions(
+    tuning: &mut TestStudy,
+    trials: usize,
+    curve: impl Fn([f64; 3]) -> Vec<f64>,
+) -> usize {
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
     let mut completes = || {
         let training = tuning.start(Params::new());
@@ -151,26 +219,44 @@ fn completions(tuning: &mut TestStudy, trials: usize, curve: impl Fn([f64; 3]) -
 fn quotas_of_60(mut tuning: TestStudy) -> Vec<Option<usize>> {
     let run = tuning.start(Params::new()).run;
     let (study, ladder) = (&tuning.study, tuning.study.ladder.as_ref().unwrap());
-    ladder.brackets[0].iter().map(|rung| quota(study, study.run(run), ladder, *rung, 60)).collect()
+    ladder.brackets[0]
+        .iter()
+        .map(|rung| quota(study, study.run(run), ladder, *rung, 60))
+        .collect()
 }
 
 #[test]
 fn a_ladder_of_format_1_keeps_its_rule() {
-    let telling = completions(&mut from_format_1(2, "[1]"), 300, |[early, ..]| vec![early, early]);
-    let blind = completions(&mut from_format_1(2, "[1]"), 300, |[early, other, _]| vec![early, other]);
-    assert!((15..60).contains(&telling) && (120..190).contains(&blind), "{telling} and {blind} of 300");
-    assert_eq!(quotas_of_60(from_format_1(100, "[5, 10, 20]")), [30, 20, 20].map(Some));
+    let telling = completions(&mut from_format_1(2, "[1]"), 300, |[early, ..]| {
+        vec![early, early]
+    });
+    let blind = completions(&mut from_format_1(2, "[1]"), 300, |[early, other, _]| {
+        vec![early, other]
+    });
+    assert!(
+        (15..60).contains(&telling) && (120..190).contains(&blind),
+        "{telling} and {blind} of 300"
+    );
+    assert_eq!(
+        quotas_of_60(from_format_1(100, "[5, 10, 20]")),
+        [30, 20, 20].map(Some)
+    );
 }
 
 #[test]
 fn auto_prunes_nobody_without_evidence_unless_told_how_many() {
     assert_eq!(quotas_of_60(with_pruner("max_step = 100")), [None; 3]);
-    assert_eq!(quotas_of_60(with_pruner("max_step = 100\nreduction_factor = 3")), [Some(20); 2]);
+    assert_eq!(
+        quotas_of_60(with_pruner("max_step = 100\nreduction_factor = 3")),
+        [Some(20); 2]
+    );
 }
 
 #[test]
 fn auto_is_bold_where_rungs_predict_the_end() {
-    let completed = completions(&mut with_pruner("max_step = 10"), 100, |[level, ..]| vec![level; 10]);
+    let completed = completions(&mut with_pruner("max_step = 10"), 100, |[level, ..]| {
+        vec![level; 10]
+    });
     assert!(completed <= 15, "{completed} of 100");
 }
 
@@ -180,50 +266,106 @@ fn auto_lets_everyone_pass_where_rungs_predict_nothing_and_says_so() {
     let completed = completions(&mut tuning, 300, |[early, other, _]| vec![early, other]);
     assert!(completed >= 285, "{completed} of 300");
     let mut training = tuning.start(Params::new());
-    let [verdict] = tuning.report(&mut training, 1, -1.0)[..] else { panic!("one rung was passed") };
+    let [verdict] = tuning.report(&mut training, 1, -1.0)[..] else {
+        panic!("one rung was passed")
+    };
     assert_eq!((verdict.rank, verdict.decision), (301, Decision::Continue));
-    assert_eq!((verdict.spared, verdict.cutoff), (Some(Spared::UnprovenRung), None));
-    assert_eq!(fate(&mut tuning, &[(0, 1.0), (1, NAN)]), [(1, false)], "a diverged run is still pruned");
+    assert_eq!(
+        (verdict.spared, verdict.cutoff),
+        (Some(Spared::UnprovenRung), None)
+    );
+    assert_eq!(
+        fate(&mut tuning, &[(0, 1.0), (1, NAN)]),
+        [(1, false)],
+        "a diverged run is still pruned"
+    );
 }
 
 #[test]
 fn auto_is_not_fooled_by_rungs_that_agree_only_with_each_other() {
     let late_bloomer = |[early, ..]: [f64; 3]| [vec![early; 5], vec![-early; 5]].concat();
-    assert_eq!(completions(&mut with_pruner("max_step = 10"), 60, late_bloomer), 60);
+    assert_eq!(
+        completions(&mut with_pruner("max_step = 10"), 60, late_bloomer),
+        60
+    );
 }
 
 #[test]
 fn auto_does_not_trust_a_rung_whose_leaders_diverge() {
     let mut tuning = with_pruner("max_step = 10");
-    let curve = |[level, ..]: [f64; 3]| [vec![level; 3], vec![if level > 0.6 { NAN } else { level }; 7]].concat();
+    let curve = |[level, ..]: [f64; 3]| {
+        [
+            vec![level; 3],
+            vec![if level > 0.6 { NAN } else { level }; 7],
+        ]
+        .concat()
+    };
     completions(&mut tuning, 60, curve);
-    let best =
-        tuning.study.runs.iter().filter_map(|run| run.verdicts.first()?.value.finite()).filter(|level| *level <= 0.6);
-    let winner = tuning.study.trial_score(tuning.study.trial(tuning.study.ranking()[0]));
-    assert!((winner.unwrap() - best.fold(0.0, f64::max)).abs() < 1e-9, "{winner:?}");
+    let best = tuning
+        .study
+        .runs
+        .iter()
+        .filter_map(|run| run.verdicts.first()?.value.finite())
+        .filter(|level| *level <= 0.6);
+    let winner = tuning
+        .study
+        .trial_score(tuning.study.trial(tuning.study.ranking()[0]));
+    assert!(
+        (winner.unwrap() - best.fold(0.0, f64::max)).abs() < 1e-9,
+        "{winner:?}"
+    );
 }
 
 #[test]
 fn auto_prunes_at_the_later_rung_that_predicts_and_not_before() {
     let mut tuning = with_pruner("max_step = 10");
-    completions(&mut tuning, 200, |[one, other, level]| [vec![one, other], vec![level; 8]].concat());
+    completions(&mut tuning, 200, |[one, other, level]| {
+        [vec![one, other], vec![level; 8]].concat()
+    });
     let pruned_at = |rung: u64| {
-        let lasts = tuning.study.runs.iter().filter_map(|run| run.verdicts.last());
-        lasts.filter(|last| last.decision == Decision::Prune && last.rung == rung).count()
+        let lasts = tuning
+            .study
+            .runs
+            .iter()
+            .filter_map(|run| run.verdicts.last());
+        lasts
+            .filter(|last| last.decision == Decision::Prune && last.rung == rung)
+            .count()
     };
-    assert!(pruned_at(1).max(pruned_at(2)) < 25 && pruned_at(4) > 120, "{:?}", [1, 2, 4].map(pruned_at));
+    assert!(
+        pruned_at(1).max(pruned_at(2)) < 25 && pruned_at(4) > 120,
+        "{:?}",
+        [1, 2, 4].map(pruned_at)
+    );
 }
 
 #[test]
 fn fractional_settings_give_fractional_rungs_that_are_judged_on_time() {
     let step = |value| Step::from_f64(value).unwrap();
-    assert_eq!(laid_out("max_step = 1.5").brackets, [[0.15, 0.3, 0.6].map(step)]);
+    assert_eq!(
+        laid_out("max_step = 1.5").brackets,
+        [[0.15, 0.3, 0.6].map(step)]
+    );
     let mut tuning = with_pruner("kind = 'asha'\nmin_step = 0.1\nmax_step = 1");
     let mut training = tuning.start(Params::new());
-    let reports = [(0.05, NAN), (0.1, NAN), (0.2, 1.0), (0.3, 1.0), (0.5, 1.0), (0.9, 1.0)];
-    let verdicts = reports.iter().flat_map(|(at, reward)| tuning.report_at(&mut training, step(*at), *reward));
-    let judged: Vec<_> = verdicts.map(|verdict| [verdict.rung, verdict.step]).collect();
-    assert_eq!(judged, [[0.1, 0.2], [0.3, 0.3], [0.9, 0.9]].map(|pair| pair.map(step)));
+    let reports = [
+        (0.05, NAN),
+        (0.1, NAN),
+        (0.2, 1.0),
+        (0.3, 1.0),
+        (0.5, 1.0),
+        (0.9, 1.0),
+    ];
+    let verdicts = reports
+        .iter()
+        .flat_map(|(at, reward)| tuning.report_at(&mut training, step(*at), *reward));
+    let judged: Vec<_> = verdicts
+        .map(|verdict| [verdict.rung, verdict.step])
+        .collect();
+    assert_eq!(
+        judged,
+        [[0.1, 0.2], [0.3, 0.3], [0.9, 0.9]].map(|pair| pair.map(step))
+    );
 }
 
 proptest! {

@@ -14,7 +14,11 @@ pub struct Clock {
 
 impl Clock {
     pub fn starting_at(now: Millis, longest_gap: Duration) -> Self {
-        Self { elapsed: Duration::from_millis(now), last_read: Instant::now(), longest_gap }
+        Self {
+            elapsed: Duration::from_millis(now),
+            last_read: Instant::now(),
+            longest_gap,
+        }
     }
 
     pub fn now(&mut self) -> Millis {

@@ -32,7 +32,9 @@ const UNREAD_MESSAGES: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RuntimeError {
-    #[error("{0}\n  = hint: what was recorded is safe; once this is put right, the same command goes on from there")]
+    #[error(
+        "{0}\n  = hint: what was recorded is safe; once this is put right, the same command goes on from there"
+    )]
     Storage(#[from] JournalError),
     #[error("cannot set up the event loop: {0}")]
     Setup(#[from] std::io::Error),
@@ -53,26 +55,29 @@ pub fn run(
     control: Control,
     reporter: &mut dyn Reporter,
 ) -> Result<Option<i32>, RuntimeError> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let mut signals = Signals::listen()?;
-        let proposer = Proposer::start(engine.study())?;
-        let (sender, events) = mpsc::channel(UNREAD_MESSAGES);
-        let clock = Clock::starting_at(engine.study().now, 2 * HEARTBEAT);
-        let mut runtime = Runtime {
-            fleet: Fleet::start(config, engine.study().spec.clone(), sender),
-            engine,
-            store,
-            control,
-            asking: None,
-            proposer,
-            clock,
-            reporter,
-            logged_reason: "",
-        };
-        let outcome = runtime.drive(events, &mut signals).await;
-        runtime.fleet.close().await;
-        outcome.map(|()| signals.first)
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            let mut signals = Signals::listen()?;
+            let proposer = Proposer::start(engine.study())?;
+            let (sender, events) = mpsc::channel(UNREAD_MESSAGES);
+            let clock = Clock::starting_at(engine.study().now, 2 * HEARTBEAT);
+            let mut runtime = Runtime {
+                fleet: Fleet::start(config, engine.study().spec.clone(), sender),
+                engine,
+                store,
+                control,
+                asking: None,
+                proposer,
+                clock,
+                reporter,
+                logged_reason: "",
+            };
+            let outcome = runtime.drive(events, &mut signals).await;
+            runtime.fleet.close().await;
+            outcome.map(|()| signals.first)
+        })
 }
 
 struct Runtime<'a> {
@@ -124,9 +129,14 @@ impl Runtime<'_> {
         let status = self.engine.status(self.clock.now());
         let reason = self.engine.why_nothing_starts();
         if std::mem::replace(&mut self.logged_reason, reason) != reason {
-            tracing::info!(live = status.live_attempts, backlog = self.engine.backlog(), "no run starts: {reason}");
+            tracing::info!(
+                live = status.live_attempts,
+                backlog = self.engine.backlog(),
+                "no run starts: {reason}"
+            );
         }
-        self.reporter.report(self.engine.study(), ProgressEvent::Heartbeat(status));
+        self.reporter
+            .report(self.engine.study(), ProgressEvent::Heartbeat(status));
         Ok(())
     }
 
@@ -134,8 +144,11 @@ impl Runtime<'_> {
         while self.engine.study().closing.is_none()
             && let Some((taken, request)) = self.control.inbox.take()
         {
-            let request = request.map_err(|error| format!("the study may run another version of tune: {error}"));
-            let checked = |mut request| (self.control.check)(self.engine.study(), &mut request).map(|()| request);
+            let request = request
+                .map_err(|error| format!("the study may run another version of tune: {error}"));
+            let checked = |mut request| {
+                (self.control.check)(self.engine.study(), &mut request).map(|()| request)
+            };
             match request.and_then(checked) {
                 Ok(request) => {
                     self.asking = Some(taken);
@@ -161,13 +174,19 @@ impl Runtime<'_> {
                 Output::Propose(proposal) => self.proposer.submit(proposal),
                 Output::Recall(run) => recalls.push(Input::Recalled(run, self.store.curve(run)?)),
                 Output::Progress(event) => self.reporter.report(self.engine.study(), event),
-                Output::Answer(answer) => self.asking.take().into_iter().for_each(|taken| taken.answer(&answer)),
+                Output::Answer(answer) => self
+                    .asking
+                    .take()
+                    .into_iter()
+                    .for_each(|taken| taken.answer(&answer)),
                 Output::Reconfigure => self.fleet.reconfigure(self.engine.study().spec.clone()),
                 Output::RestartSampler => self.proposer = Proposer::start(self.engine.study())?,
                 Output::Record(_) | Output::BeginCurve(..) | Output::Store(..) => {}
             }
         }
         self.fleet.set_backlog(self.engine.backlog());
-        recalls.into_iter().try_for_each(|recall| self.handle(recall))
+        recalls
+            .into_iter()
+            .try_for_each(|recall| self.handle(recall))
     }
 }

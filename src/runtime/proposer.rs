@@ -18,9 +18,19 @@ impl Proposer {
         let mut sampler = Sampler::new(study);
         let (requests, inbox) = std::sync::mpsc::channel::<Proposal>();
         let (outbox, answers) = mpsc::unbounded_channel();
-        let serve = move || inbox.iter().try_for_each(|proposal| outbox.send(proposal.make(&mut sampler)));
-        std::thread::Builder::new().name("sampler".to_owned()).spawn(serve)?;
-        Ok(Self { requests, answers, has_failed: false })
+        let serve = move || {
+            inbox
+                .iter()
+                .try_for_each(|proposal| outbox.send(proposal.make(&mut sampler)))
+        };
+        std::thread::Builder::new()
+            .name("sampler".to_owned())
+            .spawn(serve)?;
+        Ok(Self {
+            requests,
+            answers,
+            has_failed: false,
+        })
     }
 
     pub fn submit(&self, proposal: Proposal) {
@@ -32,7 +42,9 @@ impl Proposer {
         match self.answers.recv().await {
             Some(suggestion) => Input::Proposed(suggestion),
             None if std::mem::replace(&mut self.has_failed, true) => std::future::pending().await,
-            None => Input::Halt("the sampler crashed; `--set sampler.kind=random` goes on without it".to_owned()),
+            None => Input::Halt(
+                "the sampler crashed; `--set sampler.kind=random` goes on without it".to_owned(),
+            ),
         }
     }
 }

@@ -21,7 +21,9 @@ impl Signals {
             interrupt: signal(SignalKind::interrupt())?,
             terminate: signal(SignalKind::terminate())?,
             // `nohup` has asked that a closed terminal should not end the study.
-            hangup: (!is_ignored(libc::SIGHUP)).then(|| signal(SignalKind::hangup())).transpose()?,
+            hangup: (!is_ignored(libc::SIGHUP))
+                .then(|| signal(SignalKind::hangup()))
+                .transpose()?,
             last_request: None,
             first: None,
         })
@@ -37,7 +39,10 @@ impl Signals {
                 Some(()) = hangup => libc::SIGHUP,
             };
             tracing::info!(signal = number, "asked to stop");
-            if self.last_request.is_none_or(|last| number == libc::SIGINT && last.elapsed() > ECHO) {
+            if self
+                .last_request
+                .is_none_or(|last| number == libc::SIGINT && last.elapsed() > ECHO)
+            {
                 self.first.get_or_insert(number);
                 self.last_request = Some(Instant::now());
                 return;
@@ -49,8 +54,17 @@ impl Signals {
 /// A scheduler may warn of a job's end with any of the first four, and a write past `ulimit -f` should fail with an
 /// error that names the file. They get a handler, since children would inherit their being ignored.
 pub fn survive_harmless_signals() -> std::io::Result<()> {
-    let register = |signal| signal_hook::flag::register(signal, std::sync::Arc::default()).map(drop);
-    [libc::SIGUSR1, libc::SIGUSR2, libc::SIGXCPU, libc::SIGALRM, libc::SIGXFSZ].into_iter().try_for_each(register)
+    let register =
+        |signal| signal_hook::flag::register(signal, std::sync::Arc::default()).map(drop);
+    [
+        libc::SIGUSR1,
+        libc::SIGUSR2,
+        libc::SIGXCPU,
+        libc::SIGALRM,
+        libc::SIGXFSZ,
+    ]
+    .into_iter()
+    .try_for_each(register)
 }
 
 /// Neither tokio nor signal-hook can tell what a signal's action was before they took it over.
@@ -58,6 +72,7 @@ fn is_ignored(signal: libc::c_int) -> bool {
     // SAFETY: `sigaction` is plain data, and a null new action only reads the current one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -28,7 +28,14 @@ pub struct Store {
 impl Store {
     pub fn new(dir: &Path, journal: Journal) -> Self {
         let (curves, logs) = Default::default();
-        Self { dir: dir.to_owned(), journal, curves, logs, syncing: None, last_sync: Instant::now() }
+        Self {
+            dir: dir.to_owned(),
+            journal,
+            curves,
+            logs,
+            syncing: None,
+            last_sync: Instant::now(),
+        }
     }
 
     /// A run's reports reach the disk before a record that rests on them.
@@ -55,21 +62,30 @@ impl Store {
     }
 
     fn writer(&mut self, run: RunId) -> &mut CurveWriter {
-        self.curves.entry(run).or_insert_with(|| CurveWriter::new(&self.dir, run))
+        self.curves
+            .entry(run)
+            .or_insert_with(|| CurveWriter::new(&self.dir, run))
     }
 
     fn push(&mut self, record: &Record) -> Result<(), JournalError> {
         match &record.1 {
             Event::Judged { run, .. } => {
                 let few = self.curves.len() <= MOST_OPEN_CURVES;
-                let flush = if few { CurveWriter::flush_and_stay_open } else { CurveWriter::flush };
+                let flush = if few {
+                    CurveWriter::flush_and_stay_open
+                } else {
+                    CurveWriter::flush
+                };
                 self.curves.get_mut(run).map_or(Ok(()), flush)?;
             }
             Event::AttemptEnded { run, .. } => {
                 // A run that failed because its folder went away must not be blamed for it.
                 self.journal.check_in_place()?;
                 self.logs.remove(run);
-                self.curves.remove(run).as_mut().map_or(Ok(()), CurveWriter::flush)?;
+                self.curves
+                    .remove(run)
+                    .as_mut()
+                    .map_or(Ok(()), CurveWriter::flush)?;
             }
             _ => {}
         }
@@ -81,11 +97,23 @@ impl Store {
         curves::read(&self.dir, run)
     }
 
-    pub(super) fn append_log(&mut self, study: &Study, attempt: AttemptId, chunk: &str) -> Result<(), JournalError> {
-        let Some(run) = study.runs.get(attempt.run.0 as usize).filter(|run| run.live_attempt().is_some()) else {
+    pub(super) fn append_log(
+        &mut self,
+        study: &Study,
+        attempt: AttemptId,
+        chunk: &str,
+    ) -> Result<(), JournalError> {
+        let Some(run) = study
+            .runs
+            .get(attempt.run.0 as usize)
+            .filter(|run| run.live_attempt().is_some())
+        else {
             return Ok(());
         };
-        let log = self.logs.entry(run.id).or_insert_with(|| RemoteLog::new(&self.dir, run));
+        let log = self
+            .logs
+            .entry(run.id)
+            .or_insert_with(|| RemoteLog::new(&self.dir, run));
         log.append(chunk)
     }
 
@@ -93,17 +121,25 @@ impl Store {
     pub(super) fn write_back(&mut self) -> Result<(), JournalError> {
         self.journal.check_in_place()?;
         self.curves.values_mut().try_for_each(CurveWriter::flush)?;
-        if self.syncing.as_ref().is_none_or(JoinHandle::is_finished) && self.last_sync.elapsed() >= BETWEEN_SYNCS {
+        if self.syncing.as_ref().is_none_or(JoinHandle::is_finished)
+            && self.last_sync.elapsed() >= BETWEEN_SYNCS
+        {
             self.await_sync()?;
             // With no thread to be had, the next record asks for a sync again.
-            self.syncing = self.journal.sync_job().and_then(|job| std::thread::Builder::new().spawn(job).ok());
+            self.syncing = self
+                .journal
+                .sync_job()
+                .and_then(|job| std::thread::Builder::new().spawn(job).ok());
             self.last_sync = Instant::now();
         }
         Ok(())
     }
 
     fn await_sync(&mut self) -> Result<(), JournalError> {
-        self.syncing.take().and_then(|thread| thread.join().ok()).unwrap_or(Ok(()))
+        self.syncing
+            .take()
+            .and_then(|thread| thread.join().ok())
+            .unwrap_or(Ok(()))
     }
 
     pub(super) fn close(&mut self) -> Result<(), JournalError> {

@@ -29,13 +29,21 @@ pub struct Cube<'a> {
 
 impl<'a> Cube<'a> {
     pub fn new(space: &'a Space, fixed: &'a Params, tried: &'a Tried) -> Self {
-        Self { axes: Dimension::all_of(space), parameters: space.axes().collect(), space, fixed, tried }
+        Self {
+            axes: Dimension::all_of(space),
+            parameters: space.axes().collect(),
+            space,
+            fixed,
+            tried,
+        }
     }
 
     /// A random point that follows the `weights`, among those that the constraints allow.
     pub fn draw(&self, rng: &mut Rng) -> CandidatePoint {
         let uniform = &mut || rng.random();
-        self.space.draw_allowed(uniform, self.fixed).unwrap_or_else(|| self.space.draw(uniform))
+        self.space
+            .draw_allowed(uniform, self.fixed)
+            .unwrap_or_else(|| self.space.draw(uniform))
     }
 
     pub fn draw_position(&self, axis: usize, rng: &mut Rng) -> f64 {
@@ -49,7 +57,10 @@ impl<'a> Cube<'a> {
     /// The nearest candidate to a trial's point, with a draw for each parameter that the trial lacks.
     pub fn around(&self, point: &UnitPoint, rng: &mut Rng) -> CandidatePoint {
         let position = |(axis, known): (usize, &Option<f64>)| {
-            known.map_or_else(|| self.draw_position(axis, rng), |position| position.clamp(0.0, 1.0))
+            known.map_or_else(
+                || self.draw_position(axis, rng),
+                |position| position.clamp(0.0, 1.0),
+            )
         };
         point.iter().enumerate().map(position).collect()
     }
@@ -57,24 +68,36 @@ impl<'a> Cube<'a> {
     /// Whether it meets the constraints, and draws no value whose weight is zero.
     pub fn allows(&self, candidate: &[f64]) -> bool {
         self.has_weight(candidate)
-            && (!self.space.restricts() || self.space.allows(&self.space.decode(candidate, self.fixed)))
+            && (!self.space.restricts()
+                || self.space.allows(&self.space.decode(candidate, self.fixed)))
     }
 
     fn has_weight(&self, candidate: &[f64]) -> bool {
-        self.parameters.iter().zip(candidate).all(|(parameter, position)| parameter.weight_at(*position) > 0.0)
+        self.parameters
+            .iter()
+            .zip(candidate)
+            .all(|(parameter, position)| parameter.weight_at(*position) > 0.0)
     }
 
     /// The trial that a candidate would become, if it is allowed and new. A repeat is welcome only once there is
     /// nothing new to try.
     pub fn welcome(&self, candidate: &[f64]) -> Option<UnitPoint> {
         let params = self.space.decode(candidate, self.fixed);
-        let point = (self.has_weight(candidate) && self.space.allows(&params)).then(|| self.space.encode(&params))?;
+        let point = (self.has_weight(candidate) && self.space.allows(&params))
+            .then(|| self.space.encode(&params))?;
         (self.tried.repeats_allowed || !self.tried.hashes.contains(&hash(&point))).then_some(point)
     }
 
     pub fn find_untried(&self, rng: &mut Rng) -> Option<CandidatePoint> {
-        let draws = DRAWS_FOR_UNTRIED * if self.space.constraints.is_empty() { 1 } else { MORE_UNDER_CONSTRAINTS };
-        (0..draws).map(|_| self.space.draw(&mut || rng.random())).find(|candidate| self.welcome(candidate).is_some())
+        let draws = DRAWS_FOR_UNTRIED
+            * if self.space.constraints.is_empty() {
+                1
+            } else {
+                MORE_UNDER_CONSTRAINTS
+            };
+        (0..draws)
+            .map(|_| self.space.draw(&mut || rng.random()))
+            .find(|candidate| self.welcome(candidate).is_some())
     }
 }
 
@@ -96,6 +119,8 @@ impl Tried {
 
 fn hash(point: &UnitPoint) -> u64 {
     let mut hasher = DefaultHasher::new();
-    point.iter().for_each(|position| hasher.write_u64(position.map_or(u64::MAX, f64::to_bits)));
+    point
+        .iter()
+        .for_each(|position| hasher.write_u64(position.map_or(u64::MAX, f64::to_bits)));
     hasher.finish()
 }

@@ -37,11 +37,22 @@ impl TrialHistory {
 
     fn forget(&mut self) {
         // A trial's number of seeds comes first, since a leader's mean is often below the luckiest single scores.
-        let rated = self.evidence().rated.into_iter().filter(|trial| !trial.failed);
-        let standings: BTreeMap<TrialId, f64> = rated.map(|trial| (trial.id, trial.standing)).collect();
+        let rated = self
+            .evidence()
+            .rated
+            .into_iter()
+            .filter(|trial| !trial.failed);
+        let standings: BTreeMap<TrialId, f64> =
+            rated.map(|trial| (trial.id, trial.standing)).collect();
         let standing = |id: &TrialId| standings.get(id).copied().unwrap_or(f64::MIN);
-        let trials = self.trials.iter().map(|(id, (_, results))| (*id, (results.seeds.len(), standing(id))));
-        let mut middle: Vec<_> = trials.take(self.trials.len() - KEPT_LATEST).skip(KEPT_EARLIEST).collect();
+        let trials = self
+            .trials
+            .iter()
+            .map(|(id, (_, results))| (*id, (results.seeds.len(), standing(id))));
+        let mut middle: Vec<_> = trials
+            .take(self.trials.len() - KEPT_LATEST)
+            .skip(KEPT_EARLIEST)
+            .collect();
         middle.sort_by(|a, b| b.1.0.cmp(&a.1.0).then(b.1.1.total_cmp(&a.1.1)));
         for (trial, _) in &middle[KEPT_BEST..] {
             self.trials.remove(trial);
@@ -50,12 +61,21 @@ impl TrialHistory {
 
     pub fn evidence(&self) -> RatedTrials<'_> {
         let merits = self.merits();
-        let worst = merits.iter().flatten().copied().fold(FAILURE_MERIT, f64::min);
-        let (objectives, margins) = (self.final_objectives(), self.final_values_of(|results| &results.margins));
+        let worst = merits
+            .iter()
+            .flatten()
+            .copied()
+            .fold(FAILURE_MERIT, f64::min);
+        let (objectives, margins) = (
+            self.final_objectives(),
+            self.final_values_of(|results| &results.margins),
+        );
         let mut evidence = RatedTrials::default();
-        for (index, ((&id, (point, results)), merit)) in self.trials.iter().zip(merits).enumerate() {
+        for (index, ((&id, (point, results)), merit)) in self.trials.iter().zip(merits).enumerate()
+        {
             let (failed, seeds) = (results.failed, results.seeds.len().max(1));
-            let [objectives, margins] = [&objectives, &margins].map(|all| all.iter().map(|each| each[index]).collect());
+            let [objectives, margins] =
+                [&objectives, &margins].map(|all| all.iter().map(|each| each[index]).collect());
             match merit.or(failed.then_some(worst)) {
                 Some(merit) => {
                     evidence.rated.push(Rated {
@@ -74,16 +94,25 @@ impl TrialHistory {
         }
         if !objectives.is_empty() || !margins.is_empty() {
             let standings = standings(&evidence.rated);
-            evidence.rated.iter_mut().zip(standings).for_each(|(trial, standing)| trial.standing = standing);
+            evidence
+                .rated
+                .iter_mut()
+                .zip(standings)
+                .for_each(|(trial, standing)| trial.standing = standing);
         }
         evidence
     }
 
     /// For each of several quantities, every trial's value.
-    fn final_values_of(&self, quantities: fn(&TrialResults) -> &Vec<StageValues>) -> Vec<Vec<Option<f64>>> {
+    fn final_values_of(
+        &self,
+        quantities: fn(&TrialResults) -> &Vec<StageValues>,
+    ) -> Vec<Vec<Option<f64>>> {
         let all = self.trials.values().map(|(_, results)| quantities(results));
         let count = all.clone().next().map_or(0, Vec::len);
-        (0..count).map(|quantity| final_values(all.clone().map(|each| &each[quantity]))).collect()
+        (0..count)
+            .map(|quantity| final_values(all.clone().map(|each| &each[quantity])))
+            .collect()
     }
 
     /// The reward, which is the worst one for a failure, and the objectives of `also`. Without those it is empty.
@@ -93,15 +122,22 @@ impl TrialHistory {
             let all = self.trials.values().map(|(_, results)| results);
             let rewards = final_values(all.clone().map(|results| &results.stages));
             let worst = rewards.iter().flatten().copied().reduce(f64::min);
-            objectives
-                .insert(0, all.zip(rewards).map(|(results, own)| if results.failed { worst } else { own }).collect());
+            objectives.insert(
+                0,
+                all.zip(rewards)
+                    .map(|(results, own)| if results.failed { worst } else { own })
+                    .collect(),
+            );
         }
         objectives
     }
 
     /// The trials that have completed a seed and failed on none.
     pub fn completed(&self) -> impl Iterator<Item = (TrialId, &UnitPoint, &TrialResults)> {
-        let all = self.trials.iter().map(|(trial, (point, results))| (*trial, point, results));
+        let all = self
+            .trials
+            .iter()
+            .map(|(trial, (point, results))| (*trial, point, results));
         all.filter(|(.., results)| !results.seeds.is_empty())
     }
 

@@ -31,12 +31,21 @@ impl Hypervolume {
     /// `points` has the standardised objectives of the trials so far, and `worst` the lowest value of each. Higher is
     /// better.
     pub fn new(points: &[Vec<f64>], worst: &[f64], rays: usize, rng: &mut Rng) -> Self {
-        let dominates = |one: &Vec<f64>, other: &Vec<f64>| one != other && one.iter().zip(other).all(|(a, b)| a >= b);
-        let front: Vec<_> = points.iter().filter(|point| !points.iter().any(|other| dominates(other, point))).collect();
+        let dominates = |one: &Vec<f64>, other: &Vec<f64>| {
+            one != other && one.iter().zip(other).all(|(a, b)| a >= b)
+        };
+        let front: Vec<_> = points
+            .iter()
+            .filter(|point| !points.iter().any(|other| dominates(other, point)))
+            .collect();
         // A near reference favours filling the front's gaps and a far one extending it, so each proposal draws its own.
         let distance: f64 = rng.random();
         let reference = |(objective, worst): (usize, &f64)| {
-            let nadir = front.iter().map(|point| point[objective]).reduce(f64::min).unwrap_or(*worst);
+            let nadir = front
+                .iter()
+                .map(|point| point[objective])
+                .reduce(f64::min)
+                .unwrap_or(*worst);
             nadir - distance * (nadir - worst).max(0.0) - LEAST_CLEARANCE
         };
         let reference: Vec<f64> = worst.iter().enumerate().map(reference).collect();
@@ -44,9 +53,18 @@ impl Hypervolume {
             let mut normal = || rng.sample::<f64, _>(StandardNormal);
             let direction: Vec<f64> = worst.iter().map(|_| normal().abs().max(1e-9)).collect();
             let length = direction.iter().map(|part| part * part).sum::<f64>().sqrt();
-            Ray { parts: direction.iter().map(|part| (length / part, normal())).collect(), reach: 0.0 }
+            Ray {
+                parts: direction
+                    .iter()
+                    .map(|part| (length / part, normal()))
+                    .collect(),
+                reach: 0.0,
+            }
         };
-        let mut volume = Self { rays: (0..rays).map(ray).collect(), reference };
+        let mut volume = Self {
+            rays: (0..rays).map(ray).collect(),
+            reference,
+        };
         front.into_iter().for_each(|point| volume.add(point));
         volume
     }
@@ -54,7 +72,8 @@ impl Hypervolume {
     pub fn add(&mut self, point: &[f64]) {
         for ray in &mut self.rays {
             let each = point.iter().zip(&self.reference).zip(&ray.parts);
-            let reaches = each.map(|((value, reference), (stretch, _))| (value - reference) * stretch);
+            let reaches =
+                each.map(|((value, reference), (stretch, _))| (value - reference) * stretch);
             ray.reach = ray.reach.max(reaches.fold(f64::MAX, f64::min));
         }
     }
@@ -63,8 +82,9 @@ impl Hypervolume {
     /// comes nearer.
     pub fn log_improvement(&self, predictions: &[Prediction]) -> f64 {
         let beliefs = predictions.iter().zip(&self.reference);
-        let beliefs: Vec<(f64, f64)> =
-            beliefs.map(|(at, reference)| (at.mean - reference, at.variance.sqrt())).collect();
+        let beliefs: Vec<(f64, f64)> = beliefs
+            .map(|(at, reference)| (at.mean - reference, at.variance.sqrt()))
+            .collect();
         let (mut gain, mut nearest, power) = (0.0, f64::MIN, beliefs.len() as i32);
         for ray in &self.rays {
             let mut reach = f64::MAX;
@@ -76,7 +96,11 @@ impl Hypervolume {
                 gain += reach.powi(power) - ray.reach.powi(power);
             }
         }
-        if gain > 0.0 { gain.ln().max(NO_IMPROVEMENT) } else { NO_IMPROVEMENT + nearest }
+        if gain > 0.0 {
+            gain.ln().max(NO_IMPROVEMENT)
+        } else {
+            NO_IMPROVEMENT + nearest
+        }
     }
 }
 
@@ -94,7 +118,14 @@ mod tests {
         // The gap between the two points is a square of side 2, and the rays cover a quarter of a circle.
         let area = |corner: f64, seed| {
             let volume = Hypervolume::new(&front, &[0.0, 0.0], RAYS, &mut Rng::seed_from_u64(seed));
-            let gain = volume.log_improvement(&[Prediction { mean: corner, variance: 0.0 }; 2]).exp();
+            let gain = volume
+                .log_improvement(
+                    &[Prediction {
+                        mean: corner,
+                        variance: 0.0,
+                    }; 2],
+                )
+                .exp();
             gain / RAYS as f64 * std::f64::consts::FRAC_PI_4
         };
         for (corner, exact) in [(2.0, 4.0), (1.0, 1.0), (-0.05, 0.0)] {

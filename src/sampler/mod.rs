@@ -63,14 +63,25 @@ impl Sampler {
         }
     }
 
-    pub fn hear(&mut self, News { earlier, observations }: News) {
+    pub fn hear(
+        &mut self,
+        News {
+            earlier,
+            observations,
+        }: News,
+    ) {
         if !earlier.is_empty() && self.spec.sampler != SamplerKind::Random {
-            let in_turn =
-                (0..MOST_LEADERS).flat_map(|at| earlier.iter().filter_map(move |study| study.leaders.get(at)));
+            let in_turn = (0..MOST_LEADERS).flat_map(|at| {
+                earlier
+                    .iter()
+                    .filter_map(move |study| study.leaders.get(at))
+            });
             self.leaders = in_turn.take(MOST_LEADERS).cloned().collect();
             self.auto.earlier = earlier.into_iter().map(|study| study.model).collect();
         }
-        observations.into_iter().for_each(|observation| self.observe(observation));
+        observations
+            .into_iter()
+            .for_each(|observation| self.observe(observation));
     }
 
     /// Replaces what was known of that trial.
@@ -79,14 +90,18 @@ impl Sampler {
             return;
         }
         // A condition may have left out one of a leader's values.
-        let has = |(name, value): (&String, &Value)| observation.params.get(name).map(|own| own.same_as(value));
-        self.leaders.retain(|leader| leader.iter().filter_map(has).reduce(|a, b| a && b) != Some(true));
+        let has = |(name, value): (&String, &Value)| {
+            observation.params.get(name).map(|own| own.same_as(value))
+        };
+        self.leaders
+            .retain(|leader| leader.iter().filter_map(has).reduce(|a, b| a && b) != Some(true));
         if let Some(point) = model::locate(&self.spec.space, &observation.params) {
             // Random draws depend on nothing but the study's seed.
             if self.spec.sampler != SamplerKind::Random {
                 self.tried.insert(&point);
             }
-            self.history.record(observation.trial, point, observation.results);
+            self.history
+                .record(observation.trial, point, observation.results);
         }
     }
 
@@ -109,7 +124,11 @@ impl Sampler {
             SamplerKind::Tpe => tpe::propose(&cube, &self.history.evidence(), rng),
             SamplerKind::Auto => self.auto.propose(&cube, &self.history.evidence(), rng),
         };
-        let favourite = if cube.allows(&favourite) { favourite } else { cube.draw(rng) };
+        let favourite = if cube.allows(&favourite) {
+            favourite
+        } else {
+            cube.draw(rng)
+        };
         if !fixed.is_empty() || cube.welcome(&favourite).is_some() {
             return self.spec.space.decode(&favourite, fixed);
         }
@@ -125,7 +144,8 @@ impl Sampler {
         const DRAWS: usize = 200;
         let space = &self.spec.space;
         let mut is_allowed = |leader: &Params| {
-            (0..DRAWS).any(|_| space.allows(&space.decode(&space.draw(&mut || rng.random()), leader)))
+            (0..DRAWS)
+                .any(|_| space.allows(&space.decode(&space.draw(&mut || rng.random()), leader)))
         };
         std::iter::from_fn(|| self.leaders.pop_front()).find(|leader| is_allowed(leader))
     }

@@ -39,43 +39,87 @@ pub struct TrialResults {
 impl Observation {
     pub fn of(study: &Study, id: TrialId) -> Self {
         let trial = study.trial(id);
-        Self { trial: id, params: trial.params.clone(), results: results(study, trial) }
+        Self {
+            trial: id,
+            params: trial.params.clone(),
+            results: results(study, trial),
+        }
     }
 }
 
 fn results(study: &Study, trial: &Trial) -> TrialResults {
     let (runs, rules) = (study.own_runs(trial), &study.spec.metric);
-    let diverged = runs.clone().filter(|run| run.state == State::Pruned).filter_map(|run| run.verdicts.last());
+    let diverged = runs
+        .clone()
+        .filter(|run| run.state == State::Pruned)
+        .filter_map(|run| run.verdicts.last());
     let failed = || runs.clone().filter(|run| run.state == State::Failed);
-    if failed().any(|run| !run.is_crashed_repeat()) || diverged.into_iter().any(|last| !last.value.0.is_finite()) {
-        let (objectives, margins) = (vec![Vec::new(); rules.also.len()], vec![Vec::new(); rules.require.len()]);
-        return TrialResults { failed: true, objectives, margins, ..TrialResults::default() };
+    if failed().any(|run| !run.is_crashed_repeat())
+        || diverged.into_iter().any(|last| !last.value.0.is_finite())
+    {
+        let (objectives, margins) = (
+            vec![Vec::new(); rules.also.len()],
+            vec![Vec::new(); rules.require.len()],
+        );
+        return TrialResults {
+            failed: true,
+            objectives,
+            margins,
+            ..TrialResults::default()
+        };
     }
     let verdicts = runs.clone().next().map_or(&[][..], |first| &first.verdicts);
-    let at_rungs = verdicts.iter().filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
-    let partial_scores = (1..study.task_names().count()).map(Stage::Tasks).zip(study.partial_scores(trial));
-    let mut stages: StageValues =
-        at_rungs.chain(partial_scores).map(|(stage, value)| (stage, study.spec.direction.upward(value))).collect();
+    let at_rungs = verdicts
+        .iter()
+        .filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
+    let partial_scores = (1..study.task_names().count())
+        .map(Stage::Tasks)
+        .zip(study.partial_scores(trial));
+    let mut stages: StageValues = at_rungs
+        .chain(partial_scores)
+        .map(|(stage, value)| (stage, study.spec.direction.upward(value)))
+        .collect();
 
     // The score is what counts and the smoothed score is less noisy, so the value at the end lies between them.
     let seeds = study.seed_outcomes(trial);
-    let ends: Vec<f64> = seeds.iter().map(|seed| seed.score.midpoint(seed.smoothed)).collect();
+    let ends: Vec<f64> = seeds
+        .iter()
+        .map(|seed| seed.score.midpoint(seed.smoothed))
+        .collect();
     stages.extend((!ends.is_empty()).then(|| (Stage::End, model::mean(&ends))));
-    let crashed_seeds = failed().map(|run| run.replicate).collect::<BTreeSet<u64>>().len();
-    let pending: BTreeSet<u64> = runs.clone().filter(|run| !run.state.has_ended()).map(|run| run.replicate).collect();
+    let crashed_seeds = failed()
+        .map(|run| run.replicate)
+        .collect::<BTreeSet<u64>>()
+        .len();
+    let pending: BTreeSet<u64> = runs
+        .clone()
+        .filter(|run| !run.state.has_ended())
+        .map(|run| run.replicate)
+        .collect();
 
     let objective = |(name, direction): (&String, &Direction)| {
-        let end = study.trial_metric(trial, name).filter(|_| !seeds.is_empty());
+        let end = study
+            .trial_metric(trial, name)
+            .filter(|_| !seeds.is_empty());
         let values = metric_stages(study, trial, |metrics| metrics.get(name), end).into_iter();
-        values.map(|(stage, value)| (stage, direction.upward(value))).collect()
+        values
+            .map(|(stage, value)| (stage, direction.upward(value)))
+            .collect()
     };
-    let completed = runs.chain(study.confirmation_runs(trial)).filter(|run| run.state == State::Completed);
+    let completed = runs
+        .chain(study.confirmation_runs(trial))
+        .filter(|run| run.state == State::Completed);
     let margin = |condition| {
-        let end = completed.clone().filter_map(|run| study.last_metrics(run).margin(condition)).reduce(f64::min);
+        let end = completed
+            .clone()
+            .filter_map(|run| study.last_metrics(run).margin(condition))
+            .reduce(f64::min);
         metric_stages(study, trial, |metrics| metrics.margin(condition), end)
     };
-    let (objectives, margins) =
-        (rules.also.iter().map(objective).collect(), rules.require.iter().map(margin).collect());
+    let (objectives, margins) = (
+        rules.also.iter().map(objective).collect(),
+        rules.require.iter().map(margin).collect(),
+    );
     TrialResults {
         failed: false,
         stages,
@@ -95,7 +139,11 @@ fn metric_stages(
     value: impl Fn(RunMetrics) -> Option<f64>,
     end: Option<f64>,
 ) -> StageValues {
-    let rungs = study.own_runs(trial).take(1).flat_map(|run| run.verdicts.iter().map(move |at| (run, at.rung)));
-    let at_rungs = rungs.filter_map(|(run, rung)| Some((Stage::Rung(rung), value(study.metrics_at(run, rung))?)));
+    let rungs = study
+        .own_runs(trial)
+        .take(1)
+        .flat_map(|run| run.verdicts.iter().map(move |at| (run, at.rung)));
+    let at_rungs = rungs
+        .filter_map(|(run, rung)| Some((Stage::Rung(rung), value(study.metrics_at(run, rung))?)));
     at_rungs.chain(end.map(|end| (Stage::End, end))).collect()
 }

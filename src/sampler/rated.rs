@@ -37,7 +37,10 @@ pub struct RatedTrials<'a> {
 impl RatedTrials<'_> {
     /// Every trial's point, with a result or not.
     pub fn tried(&self) -> impl Iterator<Item = &UnitPoint> {
-        self.rated.iter().map(|trial| trial.point).chain(self.pending.iter().copied())
+        self.rated
+            .iter()
+            .map(|trial| trial.point)
+            .chain(self.pending.iter().copied())
     }
 
     /// Indices into `rated`.

@@ -38,7 +38,11 @@ pub enum Unusable {
 
 impl EarlierStudy {
     pub fn of(study: &Study, space: &Space) -> Result<Self, Unusable> {
-        if study.trials.iter().all(|trial| study.trial_score(trial).is_none()) {
+        if study
+            .trials
+            .iter()
+            .all(|trial| study.trial_score(trial).is_none())
+        {
             return Err(Unusable::NoScores);
         }
         let (mut history, mut trials) = (TrialHistory::default(), 0);
@@ -52,15 +56,26 @@ impl EarlierStudy {
         let evidence = history.evidence();
         let differs = |axis: usize| {
             let mut positions = evidence.rated.iter().filter_map(|trial| trial.point[axis]);
-            positions.next().is_some_and(|first| positions.any(|position| position != first))
+            positions
+                .next()
+                .is_some_and(|first| positions.any(|position| position != first))
         };
         let varied: Vec<bool> = (0..space.axes().count()).map(differs).collect();
         if !varied.contains(&true) {
             return Err(Unusable::NothingShared);
         }
-        let unvaried = space.axes().zip(&varied).filter(|(_, varied)| !**varied).map(|(axis, _)| axis.name.clone());
+        let unvaried = space
+            .axes()
+            .zip(&varied)
+            .filter(|(_, varied)| !**varied)
+            .map(|(axis, _)| axis.name.clone());
         let (unvaried, leaders) = (unvaried.collect(), leaders(study, space));
-        Ok(Self { model: EarlierModel::fit(&Dimension::all_of(space), &evidence, varied), leaders, trials, unvaried })
+        Ok(Self {
+            model: EarlierModel::fit(&Dimension::all_of(space), &evidence, varied),
+            leaders,
+            trials,
+            unvaried,
+        })
     }
 }
 
@@ -69,25 +84,40 @@ fn leaders(study: &Study, space: &Space) -> Vec<Params> {
     ids.truncate(LEADERS);
     if let Some(front) = study.pareto_front().filter(|front| front.len() > 1) {
         let count = front.len().min(LEADERS_OF_A_FRONT);
-        ids = (0..count).map(|place| front[place * (front.len() - 1) / (count - 1)]).collect();
+        ids = (0..count)
+            .map(|place| front[place * (front.len() - 1) / (count - 1)])
+            .collect();
     }
     let moved = |params: &Params| {
-        let entry = |axis: &Parameter| Some((axis.name.clone(), nearest(&axis.domain, &value_on(axis, params)?)?));
+        let entry = |axis: &Parameter| {
+            Some((
+                axis.name.clone(),
+                nearest(&axis.domain, &value_on(axis, params)?)?,
+            ))
+        };
         space.axes().filter_map(entry).collect::<Params>()
     };
-    ids.into_iter().map(|id| moved(&study.trial(id).params)).filter(|values| !values.is_empty()).collect()
+    ids.into_iter()
+        .map(|id| moved(&study.trial(id).params))
+        .filter(|values| !values.is_empty())
+        .collect()
 }
 
 fn value_on(axis: &Parameter, params: &Params) -> Option<Value> {
     let value = params.get(&axis.name)?;
-    value.spelled_number().filter(|_| axis.domain.encode(value).is_none()).or_else(|| Some(value.clone()))
+    value
+        .spelled_number()
+        .filter(|_| axis.domain.encode(value).is_none())
+        .or_else(|| Some(value.clone()))
 }
 
 fn nearest(domain: &Domain, value: &Value) -> Option<Value> {
     let range = domain.without_null();
     match domain.encode(value) {
         // A float would come back from its position a little changed.
-        Some(_) if matches!(range, Domain::Float { .. }) && *value != Value::Null => value.as_f64().map(Value::Float),
+        Some(_) if matches!(range, Domain::Float { .. }) && *value != Value::Null => {
+            value.as_f64().map(Value::Float)
+        }
         Some(position) => Some(domain.decode(position)),
         None => Some(range.decode(position_along(range, value.as_f64()?)?)),
     }
@@ -95,7 +125,11 @@ fn nearest(domain: &Domain, value: &Value) -> Option<Value> {
 
 fn locate(space: &Space, params: &Params) -> UnitPoint {
     let position = |axis: &Parameter| {
-        let (value, domain, null_share) = (&value_on(axis, params)?, &axis.domain, axis.domain.null_share());
+        let (value, domain, null_share) = (
+            &value_on(axis, params)?,
+            &axis.domain,
+            axis.domain.null_share(),
+        );
         if domain.encode(value).is_some() || !domain.is_ordered() {
             return domain.encode(value).or(Some(WITHDRAWN));
         }
@@ -109,7 +143,12 @@ fn locate(space: &Space, params: &Params) -> UnitPoint {
 
 /// Where a number lies along an ordered domain that need not hold it: below 0 or above 1 if it is beyond an end.
 fn position_along(domain: &Domain, number: f64) -> Option<f64> {
-    let at = |position: f64| domain.decode(position).as_f64().filter(|_| domain.is_ordered());
+    let at = |position: f64| {
+        domain
+            .decode(position)
+            .as_f64()
+            .filter(|_| domain.is_ordered())
+    };
     let (low, high) = (at(0.0)?, at(1.0)?);
     if (low..=high).contains(&number) {
         let halve = |(below, above): (f64, f64), _| match below.midpoint(above) {
@@ -117,10 +156,15 @@ fn position_along(domain: &Domain, number: f64) -> Option<f64> {
             middle => (below, middle),
         };
         let (below, above) = (0..40).fold((0.0, 1.0), halve);
-        return Some(if number - at(below)? < at(above)? - number { below } else { above });
+        return Some(if number - at(below)? < at(above)? - number {
+            below
+        } else {
+            above
+        });
     }
     // Choices such as 32, 64 and 128 are spaced by ratios too.
     let by_ratio = domain.is_log() || (matches!(domain, Domain::Choice(_)) && low > 0.0);
-    let [low, high, number] = [low, high, number].map(|each| if by_ratio { each.ln() } else { each });
+    let [low, high, number] =
+        [low, high, number].map(|each| if by_ratio { each.ln() } else { each });
     Some((number - low) / (high - low)).filter(|position| position.is_finite())
 }

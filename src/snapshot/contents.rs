@@ -42,23 +42,65 @@ pub struct Difference {
 }
 
 impl Contents {
-    pub(super) fn read(Listing { top, files, commit, dirty }: Listing, root: &Path) -> anyhow::Result<Self> {
-        let base = top.ancestors().take(1 + LEVELS_ABOVE).last().unwrap_or(&top);
+    pub(super) fn read(
+        Listing {
+            top,
+            files,
+            commit,
+            dirty,
+        }: Listing,
+        root: &Path,
+    ) -> anyhow::Result<Self> {
+        let base = top
+            .ancestors()
+            .take(1 + LEVELS_ABOVE)
+            .last()
+            .unwrap_or(&top);
         let (mut entries, mut hasher) = (BTreeMap::new(), Sha256::new());
         let root = root.strip_prefix(base)?.to_string_lossy().into_owned();
         hasher.update(&root);
         for (path, found) in files {
             let is_link = found.is_symlink();
-            let bytes =
-                if is_link { fs::read_link(&path).map(|to| to.into_os_string().into_vec()) } else { fs::read(&path) };
-            let bytes = bytes.with_context(|| format!("cannot read {} for the snapshot", path.display()))?;
-            let (path, is_executable) = (path.strip_prefix(base)?.to_owned(), found.mode() & 0o100 != 0);
-            hasher.update(format!("{path:?} {is_link} {is_executable} {}\n", bytes.len()));
+            let bytes = if is_link {
+                fs::read_link(&path).map(|to| to.into_os_string().into_vec())
+            } else {
+                fs::read(&path)
+            };
+            let bytes = bytes
+                .with_context(|| format!("cannot read {} for the snapshot", path.display()))?;
+            let (path, is_executable) = (
+                path.strip_prefix(base)?.to_owned(),
+                found.mode() & 0o100 != 0,
+            );
+            hasher.update(format!(
+                "{path:?} {is_link} {is_executable} {}\n",
+                bytes.len()
+            ));
             hasher.update(&bytes);
-            entries.insert(path, Entry { bytes, is_link, is_executable, modified: found.mtime().max(0) as u64 });
+            entries.insert(
+                path,
+                Entry {
+                    bytes,
+                    is_link,
+                    is_executable,
+                    modified: found.mtime().max(0) as u64,
+                },
+            );
         }
-        let digest = hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { snapshot: CodeSnapshot { digest, root, revision: 0, commit, dirty }, entries })
+        let digest = hasher.finalize()[..8]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        Ok(Self {
+            snapshot: CodeSnapshot {
+                digest,
+                root,
+                revision: 0,
+                commit,
+                dirty,
+            },
+            entries,
+        })
     }
 
     pub fn files(&self) -> usize {
@@ -69,10 +111,22 @@ impl Contents {
     pub fn store(&self, study_dir: &Path) -> io::Result<()> {
         let path = self.snapshot.archive(study_dir);
         let folder = path.parent().unwrap_or(study_dir);
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)?;
         let file = tempfile::NamedTempFile::new_in(folder)?;
         let mut archive = tar::Builder::new(BufWriter::new(file.as_file()));
-        for (path, Entry { bytes, is_link, is_executable, modified }) in &self.entries {
+        for (
+            path,
+            Entry {
+                bytes,
+                is_link,
+                is_executable,
+                modified,
+            },
+        ) in &self.entries
+        {
             let mut header = tar::Header::new_gnu();
             header.set_mode(if *is_executable { 0o755 } else { 0o644 });
             header.set_mtime(*modified);
@@ -90,19 +144,31 @@ impl Contents {
         file.persist(&path).map(drop).map_err(|error| error.error)
     }
 
-    pub fn differences_from(&self, old: &CodeSnapshot, study_dir: &Path) -> io::Result<Vec<Difference>> {
-        let from_root = |path: &Path, root: &str| pathdiff::diff_paths(path, root).unwrap_or_default();
-        let mut today: BTreeMap<_, _> =
-            self.entries.iter().map(|(path, entry)| (from_root(path, &self.snapshot.root), entry)).collect();
+    pub fn differences_from(
+        &self,
+        old: &CodeSnapshot,
+        study_dir: &Path,
+    ) -> io::Result<Vec<Difference>> {
+        let from_root =
+            |path: &Path, root: &str| pathdiff::diff_paths(path, root).unwrap_or_default();
+        let mut today: BTreeMap<_, _> = self
+            .entries
+            .iter()
+            .map(|(path, entry)| (from_root(path, &self.snapshot.root), entry))
+            .collect();
         let mut differences = Vec::new();
         let mut note = |path: &Path, what: &str, may_matter: bool| {
-            let is_code = !path.extension().is_some_and(|extension| NOT_CODE.iter().any(|other| extension == *other));
+            let is_code = !path
+                .extension()
+                .is_some_and(|extension| NOT_CODE.iter().any(|other| extension == *other));
             differences.push(Difference {
                 description: format!("{}: {what}", path.display()),
                 breaking: may_matter && is_code,
             });
         };
-        for entry in tar::Archive::new(BufReader::new(File::open(old.archive(study_dir))?)).entries()? {
+        for entry in
+            tar::Archive::new(BufReader::new(File::open(old.archive(study_dir))?)).entries()?
+        {
             let mut entry = entry?;
             let path = from_root(&entry.path()?, &old.root);
             let mut bytes = entry.link_name_bytes().unwrap_or_default().into_owned();
@@ -111,7 +177,9 @@ impl Contents {
             match today.remove(&path) {
                 None => note(&path, "removed", true),
                 Some(now) if now.bytes != bytes => note(&path, "edited", true),
-                Some(now) if now.is_executable != was_executable => note(&path, "permissions changed", false),
+                Some(now) if now.is_executable != was_executable => {
+                    note(&path, "permissions changed", false)
+                }
                 Some(_) => {}
             }
         }

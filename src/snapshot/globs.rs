@@ -8,41 +8,67 @@ use glob::{MatchOptions, Pattern, PatternError};
 ///
 /// The `glob` crate cannot be kept out of a folder, so `**` is walked here. A copy of the code has links to all that lies
 /// around it, other studies too, and following those takes exponential time.
-pub fn matches(folder: &Path, pattern: &Path) -> Result<Box<dyn Iterator<Item = PathBuf>>, PatternError> {
+pub fn matches(
+    folder: &Path,
+    pattern: &Path,
+) -> Result<Box<dyn Iterator<Item = PathBuf>>, PatternError> {
     Pattern::new(&pattern.to_string_lossy())?;
     let mut parts = pattern.components();
-    let head: PathBuf = parts.by_ref().take_while(|part| part.as_os_str() != "**").collect();
+    let head: PathBuf = parts
+        .by_ref()
+        .take_while(|part| part.as_os_str() != "**")
+        .collect();
     if !pattern.iter().any(|part| part == "**") {
         return Ok(Box::new(without_descent(folder, pattern)?));
     }
     // Joining nothing adds a slash, which keeps a pattern to folders.
     let ends_in_slash = pattern.as_os_str().as_encoded_bytes().ends_with(b"/");
-    let rest = if ends_in_slash { parts.as_path().join("") } else { parts.as_path().to_owned() };
+    let rest = if ends_in_slash {
+        parts.as_path().join("")
+    } else {
+        parts.as_path().to_owned()
+    };
     let tops: Vec<PathBuf> = match head.as_os_str().is_empty() {
         true => vec![folder.to_owned()],
-        false => without_descent(folder, &head)?.filter(|top| top.is_dir()).collect(),
+        false => without_descent(folder, &head)?
+            .filter(|top| top.is_dir())
+            .collect(),
     };
     // At the end of a pattern, `**` matches the folders below.
     if rest.as_os_str().is_empty() {
-        return Ok(Box::new(tops.into_iter().flat_map(|top| folders_from(top).skip(1))));
+        return Ok(Box::new(
+            tops.into_iter().flat_map(|top| folders_from(top).skip(1)),
+        ));
     }
     let inside = move |folder: PathBuf| matches(&folder, &rest).into_iter().flatten();
-    Ok(Box::new(tops.into_iter().flat_map(folders_from).flat_map(inside)))
+    Ok(Box::new(
+        tops.into_iter().flat_map(folders_from).flat_map(inside),
+    ))
 }
 
-fn without_descent(folder: &Path, pattern: &Path) -> Result<impl Iterator<Item = PathBuf> + use<>, PatternError> {
+fn without_descent(
+    folder: &Path,
+    pattern: &Path,
+) -> Result<impl Iterator<Item = PathBuf> + use<>, PatternError> {
     let full = Path::new(&Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    let options = MatchOptions {
+        require_literal_leading_dot: true,
+        ..MatchOptions::new()
+    };
     Ok(glob::glob_with(&full.to_string_lossy(), options)?.flatten())
 }
 
 /// The folder and all below it.
 fn folders_from(top: PathBuf) -> impl Iterator<Item = PathBuf> {
     let is_wanted = |entry: &walkdir::DirEntry| {
-        let is_copy = entry.file_name() == "code" && entry.path().with_file_name("journal.jsonl").exists();
+        let is_copy =
+            entry.file_name() == "code" && entry.path().with_file_name("journal.jsonl").exists();
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
         entry.depth() == 0 || (entry.file_type().is_dir() && !is_copy && !is_hidden)
     };
-    let entries = walkdir::WalkDir::new(top).follow_links(true).into_iter().filter_entry(is_wanted);
+    let entries = walkdir::WalkDir::new(top)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(is_wanted);
     entries.flatten().map(walkdir::DirEntry::into_path)
 }

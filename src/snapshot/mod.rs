@@ -16,15 +16,26 @@ const MOST_BYTES: u64 = 100 << 20;
 const LARGEST_NAMED: usize = 5;
 
 /// Reads the files as they are now. All paths are absolute. The study file is left out, as the journal has it.
-pub fn read(wanted: &Snapshot, root: &Path, study_dir: &Path, study_file: &Path) -> anyhow::Result<Contents> {
+pub fn read(
+    wanted: &Snapshot,
+    root: &Path,
+    study_dir: &Path,
+    study_file: &Path,
+) -> anyhow::Result<Contents> {
     let is_output = |path: &Path| {
         let inside = pathdiff::diff_paths(path, root).unwrap_or_default();
-        let is_generated = |part: &str| part == "__pycache__" || part.ends_with(".tune") || part.contains(".tune.old-");
-        let is_of_this_study = path.to_string_lossy().starts_with(&format!("{}.old-", study_dir.display()));
+        let is_generated = |part: &str| {
+            part == "__pycache__" || part.ends_with(".tune") || part.contains(".tune.old-")
+        };
+        let is_of_this_study = path
+            .to_string_lossy()
+            .starts_with(&format!("{}.old-", study_dir.display()));
         path.starts_with(study_dir)
             || is_of_this_study
             || path == study_file
-            || inside.iter().any(|part| is_generated(&part.to_string_lossy()))
+            || inside
+                .iter()
+                .any(|part| is_generated(&part.to_string_lossy()))
     };
     let listing = match wanted {
         Snapshot::Globs(globs) => Listing::of_globs(root, globs, &is_output)?,
@@ -35,7 +46,10 @@ pub fn read(wanted: &Snapshot, root: &Path, study_dir: &Path, study_file: &Path)
 }
 
 fn check_size(listing: &Listing, root: &Path) -> anyhow::Result<()> {
-    let (files, bytes) = (listing.files.len(), listing.files.values().map(|file| file.len()).sum::<u64>());
+    let (files, bytes) = (
+        listing.files.len(),
+        listing.files.values().map(|file| file.len()).sum::<u64>(),
+    );
     if files <= MOST_FILES && bytes <= MOST_BYTES {
         return Ok(());
     }
@@ -43,7 +57,13 @@ fn check_size(listing: &Listing, root: &Path) -> anyhow::Result<()> {
     let mut largest = Vec::from_iter(listing.files.iter().map(|(path, file)| (file.len(), path)));
     largest.sort_unstable_by(|a, b| b.cmp(a));
     let line = |(bytes, path): &(u64, &std::path::PathBuf)| {
-        format!("\n    {:>10}  {}", mebibytes(*bytes), pathdiff::diff_paths(path, root).unwrap_or_default().display())
+        format!(
+            "\n    {:>10}  {}",
+            mebibytes(*bytes),
+            pathdiff::diff_paths(path, root)
+                .unwrap_or_default()
+                .display()
+        )
     };
     bail!(
         "the snapshot would hold {}{files} files with {}, and the limit is {MOST_FILES} files and {} MiB; the largest \
@@ -52,6 +72,10 @@ fn check_size(listing: &Listing, root: &Path) -> anyhow::Result<()> {
         if files > MOST_FILES { "at least " } else { "" },
         mebibytes(bytes),
         MOST_BYTES >> 20,
-        largest.iter().take(LARGEST_NAMED).map(line).collect::<String>()
+        largest
+            .iter()
+            .take(LARGEST_NAMED)
+            .map(line)
+            .collect::<String>()
     )
 }

@@ -47,30 +47,48 @@ impl Space {
         for (index, constraint) in self.constraints.iter().enumerate() {
             match holds(constraint, params) {
                 Ok(false) => return Some(Exclusion::Broken(index)),
-                outcome => first_undefined = first_undefined.or_else(|| undefined(constraint, outcome.map(drop))),
+                outcome => {
+                    first_undefined =
+                        first_undefined.or_else(|| undefined(constraint, outcome.map(drop)))
+                }
             }
         }
-        let derived = self.derivation_order.iter().map(|position| &self.parameters[*position]);
-        let lacking = derived.filter(|parameter| !params.contains_key(&parameter.name) && parameter.applies_to(params));
+        let derived = self
+            .derivation_order
+            .iter()
+            .map(|position| &self.parameters[*position]);
+        let lacking = derived.filter(|parameter| {
+            !params.contains_key(&parameter.name) && parameter.applies_to(params)
+        });
         let mut expressions = lacking.filter_map(|parameter| parameter.domain.expression());
-        let of_derived = expressions.find_map(|each| undefined(each, evaluate(each, params).map(drop)));
+        let of_derived =
+            expressions.find_map(|each| undefined(each, evaluate(each, params).map(drop)));
         of_derived.or(first_undefined).map(Exclusion::Undefined)
     }
 
     /// The indices of all the constraints that this trial breaks.
     pub fn broken_constraints(&self, params: &Params) -> impl Iterator<Item = usize> {
-        (0..self.constraints.len()).filter(|index| holds(&self.constraints[*index], params) == Ok(false))
+        (0..self.constraints.len())
+            .filter(|index| holds(&self.constraints[*index], params) == Ok(false))
     }
 
     /// The same space without the parameters that no expression depends on, in which trials are much quicker to try.
     pub fn without_unrestricted(&self) -> Self {
-        let derived = self.parameters.iter().filter(|parameter| parameter.domain.expression().is_some());
-        let expressions =
-            derived.clone().filter_map(|parameter| parameter.domain.expression()).chain(&self.constraints);
-        let names = expressions.flat_map(Expression::names).chain(derived.map(|parameter| &parameter.name));
+        let derived = self
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.domain.expression().is_some());
+        let expressions = derived
+            .clone()
+            .filter_map(|parameter| parameter.domain.expression())
+            .chain(&self.constraints);
+        let names = expressions
+            .flat_map(Expression::names)
+            .chain(derived.map(|parameter| &parameter.name));
         let mut needed: HashSet<&str> = names.map(String::as_str).collect();
-        let is_needed =
-            |parameter: &Parameter, needed: &HashSet<&str>| parameter.names().any(|name| needed.contains(name));
+        let is_needed = |parameter: &Parameter, needed: &HashSet<&str>| {
+            parameter.names().any(|name| needed.contains(name))
+        };
         let mut known = 0;
         while std::mem::replace(&mut known, needed.len()) < needed.len() {
             for parameter in &self.parameters {
@@ -79,10 +97,14 @@ impl Space {
                 }
             }
         }
-        let kept: Vec<usize> =
-            (0..self.parameters.len()).filter(|at| is_needed(&self.parameters[*at], &needed)).collect();
+        let kept: Vec<usize> = (0..self.parameters.len())
+            .filter(|at| is_needed(&self.parameters[*at], &needed))
+            .collect();
         Self {
-            parameters: kept.iter().map(|position| self.parameters[*position].clone()).collect(),
+            parameters: kept
+                .iter()
+                .map(|position| self.parameters[*position].clone())
+                .collect(),
             constraints: self.constraints.clone(),
             derivation_order: self
                 .derivation_order
@@ -94,7 +116,11 @@ impl Space {
     }
 
     /// A point drawn as by `draw`, among those whose trial is allowed.
-    pub fn draw_allowed(&self, uniform: &mut dyn FnMut() -> f64, fixed: &Params) -> Option<Vec<f64>> {
+    pub fn draw_allowed(
+        &self,
+        uniform: &mut dyn FnMut() -> f64,
+        fixed: &Params,
+    ) -> Option<Vec<f64>> {
         let mut points = (0..MOST_DRAWS).map(|_| self.draw(uniform));
         points.find(|point| !self.restricts() || self.allows(&self.decode(point, fixed)))
     }
@@ -115,8 +141,15 @@ fn holds(constraint: &Expression, params: &Params) -> Result<bool, NoValue> {
 
 impl<'a> Undefined<'a> {
     fn new(expression: &'a Expression, cause: &'static str, params: &Params) -> Self {
-        let values = expression.names().iter().filter_map(|name| Some((name.clone(), params.get(name)?.clone())));
-        Self { expression, cause, values: values.collect() }
+        let values = expression
+            .names()
+            .iter()
+            .filter_map(|name| Some((name.clone(), params.get(name)?.clone())));
+        Self {
+            expression,
+            cause,
+            values: values.collect(),
+        }
     }
 }
 
@@ -125,7 +158,11 @@ impl fmt::Display for Undefined<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.cause)?;
         for (position, (name, value)) in self.values.iter().enumerate() {
-            write!(formatter, " {} {name} = {value}", if position == 0 { "when" } else { "and" })?;
+            write!(
+                formatter,
+                " {} {name} = {value}",
+                if position == 0 { "when" } else { "and" }
+            )?;
         }
         Ok(())
     }

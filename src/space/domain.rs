@@ -50,8 +50,12 @@ impl Domain {
     pub fn count(&self) -> Option<u64> {
         Some(match self {
             Self::Float { .. } => return None,
-            Self::Stepped { low, high, step, .. } => DecimalSteps::new(*low, *high, *step).count(),
-            Self::Int { low, high, step, .. } => (high.abs_diff(*low) / step.unsigned_abs()).saturating_add(1),
+            Self::Stepped {
+                low, high, step, ..
+            } => DecimalSteps::new(*low, *high, *step).count(),
+            Self::Int {
+                low, high, step, ..
+            } => (high.abs_diff(*low) / step.unsigned_abs()).saturating_add(1),
             Self::Points { values, .. } | Self::Choice(values) => values.len() as u64,
             Self::Sets(sets) => sets.len() as u64,
             Self::Constant(_) | Self::Derived(_) => 1,
@@ -61,12 +65,18 @@ impl Domain {
 
     /// The range or choice itself, if it is nullable.
     pub fn without_null(&self) -> &Self {
-        if let Self::Nullable(inner) = self { inner } else { self }
+        if let Self::Nullable(inner) = self {
+            inner
+        } else {
+            self
+        }
     }
 
     /// The positions below this one are `Value::Null`.
     pub fn null_share(&self) -> f64 {
-        let Self::Nullable(inner) = self else { return 0.0 };
+        let Self::Nullable(inner) = self else {
+            return 0.0;
+        };
         let one_value = self.count().map_or(0.0, |count| 1.0 / count as f64);
         match **inner {
             Self::Choice(_) | Self::Points { .. } => one_value,
@@ -78,12 +88,19 @@ impl Domain {
         use Domain::{Float, Int, Points, Stepped};
         matches!(
             self.without_null(),
-            Float { log: true, .. } | Stepped { log: true, .. } | Int { log: true, .. } | Points { log: true, .. }
+            Float { log: true, .. }
+                | Stepped { log: true, .. }
+                | Int { log: true, .. }
+                | Points { log: true, .. }
         )
     }
 
     pub fn expression(&self) -> Option<&Expression> {
-        if let Self::Derived(expression) = self { Some(expression) } else { None }
+        if let Self::Derived(expression) = self {
+            Some(expression)
+        } else {
+            None
+        }
     }
 
     /// Whether nearby positions mean similar values: true for ranges and for choices among numbers.
@@ -100,35 +117,60 @@ impl Domain {
     pub fn nth(&self, index: u64) -> Value {
         match self {
             Self::Float { low, .. } => Value::Float(*low),
-            Self::Stepped { low, high, step, .. } => Value::Float(DecimalSteps::new(*low, *high, *step).nth(index)),
-            Self::Int { low, step, .. } => Value::Int(low.wrapping_add((index as i64).wrapping_mul(*step))),
-            Self::Points { values, .. } | Self::Choice(values) => values[index as usize].clone(),
-            Self::Sets(sets) => {
-                Value::Text(sets.get_index(index as usize).map(|set| set.0.clone()).unwrap_or_default())
+            Self::Stepped {
+                low, high, step, ..
+            } => Value::Float(DecimalSteps::new(*low, *high, *step).nth(index)),
+            Self::Int { low, step, .. } => {
+                Value::Int(low.wrapping_add((index as i64).wrapping_mul(*step)))
             }
+            Self::Points { values, .. } | Self::Choice(values) => values[index as usize].clone(),
+            Self::Sets(sets) => Value::Text(
+                sets.get_index(index as usize)
+                    .map(|set| set.0.clone())
+                    .unwrap_or_default(),
+            ),
             Self::Constant(value) => value.clone(),
-            Self::Nullable(inner) if inner.count().is_none_or(|count| index < count) => inner.nth(index),
+            Self::Nullable(inner) if inner.count().is_none_or(|count| index < count) => {
+                inner.nth(index)
+            }
             Self::Nullable(_) | Self::Derived(_) => Value::Null,
         }
     }
 
     /// The value at a position in `0.0..=1.0`. Choices take equal shares, numbers in ascending order.
     pub fn decode(&self, position: f64) -> Value {
-        let position = if position.is_nan() { 0.5 } else { position.clamp(0.0, 1.0) };
+        let position = if position.is_nan() {
+            0.5
+        } else {
+            position.clamp(0.0, 1.0)
+        };
         let share = || {
             let count = self.count().unwrap_or(1);
             ((position * count as f64) as u64).min(count - 1)
         };
         match *self {
             Self::Float { low, high, log } => Value::Float(between(low, high, log, position)),
-            Self::Int { low, high, step: 1, log: true } => {
+            Self::Int {
+                low,
+                high,
+                step: 1,
+                log: true,
+            } => {
                 let number = between(low as f64 - 0.5, high as f64 + 0.5, true, position);
                 Value::Int((number.round() as i64).clamp(low, high))
             }
-            Self::Int { low, step, log: true, .. } => {
-                self.nth(self.log_steps(low as f64, step as f64).index_at(position))
-            }
-            Self::Stepped { low, step, log: true, .. } => self.nth(self.log_steps(low, step).index_at(position)),
+            Self::Int {
+                low,
+                step,
+                log: true,
+                ..
+            } => self.nth(self.log_steps(low as f64, step as f64).index_at(position)),
+            Self::Stepped {
+                low,
+                step,
+                log: true,
+                ..
+            } => self.nth(self.log_steps(low, step).index_at(position)),
             Self::Nullable(ref inner) => match self.null_share() {
                 null if position < null => Value::Null,
                 null => inner.decode((position - null) / (1.0 - null)),
@@ -142,25 +184,45 @@ impl Domain {
     pub fn encode(&self, value: &Value) -> Option<f64> {
         let index = match *self {
             Self::Float { low, high, log } => {
-                let number = value.as_f64().filter(|number| (low..=high).contains(number))?;
+                let number = value
+                    .as_f64()
+                    .filter(|number| (low..=high).contains(number))?;
                 return Some(position_of(low, high, log, number));
             }
-            Self::Int { low, high, step, log } => {
-                let number = value.as_i64().filter(|number| (low..=high).contains(number))?;
+            Self::Int {
+                low,
+                high,
+                step,
+                log,
+            } => {
+                let number = value
+                    .as_i64()
+                    .filter(|number| (low..=high).contains(number))?;
                 if log && step == 1 {
-                    let edge =
-                        |offset: f64| position_of(low as f64 - 0.5, high as f64 + 0.5, true, number as f64 + offset);
+                    let edge = |offset: f64| {
+                        position_of(
+                            low as f64 - 0.5,
+                            high as f64 + 0.5,
+                            true,
+                            number as f64 + offset,
+                        )
+                    };
                     return Some(edge(-0.5).midpoint(edge(0.5)));
                 }
                 let (distance, step) = (number.abs_diff(low), step.unsigned_abs());
                 distance.is_multiple_of(step).then_some(distance / step)?
             }
-            Self::Stepped { low, high, step, .. } => {
+            Self::Stepped {
+                low, high, step, ..
+            } => {
                 let (steps, number) = (DecimalSteps::new(low, high, step), value.as_f64()?);
-                let nearest = (((number / 2.0 - low / 2.0) / step * 2.0).round() as u64).min(steps.count() - 1);
+                let nearest = (((number / 2.0 - low / 2.0) / step * 2.0).round() as u64)
+                    .min(steps.count() - 1);
                 (steps.nth(nearest) == number).then_some(nearest)?
             }
-            Self::Points { ref values, .. } | Self::Choice(ref values) => values.rank_of(value)? as u64,
+            Self::Points { ref values, .. } | Self::Choice(ref values) => {
+                values.rank_of(value)? as u64
+            }
             Self::Sets(ref sets) => match value {
                 Value::Text(name) => sets.get_index_of(name)? as u64,
                 _ => return None,
@@ -177,14 +239,28 @@ impl Domain {
             Self::Derived(_) => return None,
         };
         Some(match *self {
-            Self::Int { low, step, log: true, .. } => self.log_steps(low as f64, step as f64).position_of(index),
-            Self::Stepped { low, step, log: true, .. } => self.log_steps(low, step).position_of(index),
+            Self::Int {
+                low,
+                step,
+                log: true,
+                ..
+            } => self.log_steps(low as f64, step as f64).position_of(index),
+            Self::Stepped {
+                low,
+                step,
+                log: true,
+                ..
+            } => self.log_steps(low, step).position_of(index),
             _ => (index as f64 + 0.5) / self.count()? as f64,
         })
     }
 
     fn log_steps(&self, low: f64, step: f64) -> LogSteps {
-        LogSteps { low, step, count: self.count().unwrap_or(1) }
+        LogSteps {
+            low,
+            step,
+            count: self.count().unwrap_or(1),
+        }
     }
 
     /// The members of the set that has this name.
@@ -199,21 +275,37 @@ impl Domain {
     pub fn points(&self, count: u64) -> Self {
         let positions = (0..count).map(|index| index as f64 / (count - 1) as f64);
         let (mut values, log): (Vec<Value>, bool) = match *self {
-            Self::Float { low, high, log } => {
-                (positions.map(|position| Value::Float(tidy_point(low, high, log, position))).collect(), log)
-            }
+            Self::Float { low, high, log } => (
+                positions
+                    .map(|position| Value::Float(tidy_point(low, high, log, position)))
+                    .collect(),
+                log,
+            ),
             Self::Int { low, high, log, .. } => {
                 let point = |position| match position {
                     1.0 => high,
-                    _ if log => (between(low as f64, high as f64, true, position).round() as i64).clamp(low, high),
-                    _ => low.saturating_add_unsigned((high.abs_diff(low) as f64 * position).round() as u64).min(high),
+                    _ if log => (between(low as f64, high as f64, true, position).round() as i64)
+                        .clamp(low, high),
+                    _ => low
+                        .saturating_add_unsigned(
+                            (high.abs_diff(low) as f64 * position).round() as u64
+                        )
+                        .min(high),
                 };
-                (positions.map(|position| Value::Int(point(position))).collect(), log)
+                (
+                    positions
+                        .map(|position| Value::Int(point(position)))
+                        .collect(),
+                    log,
+                )
             }
             _ => return self.clone(),
         };
         values.dedup();
-        Self::Points { values: values.into(), log }
+        Self::Points {
+            values: values.into(),
+            log,
+        }
     }
 }
 
@@ -226,7 +318,10 @@ fn tidy_point(low: f64, high: f64, log: bool, position: f64) -> f64 {
     if !log && point.abs() < low.abs().max(high.abs()) * 1e-14 {
         return 0.0;
     }
-    format!("{point:.11e}").parse().unwrap_or(point).clamp(low, high)
+    format!("{point:.11e}")
+        .parse()
+        .unwrap_or(point)
+        .clamp(low, high)
 }
 
 /// Describes the domain for a message, in nearly the words of a study file.
@@ -235,16 +330,45 @@ impl std::fmt::Display for Domain {
         let prefix = |log: &bool| if *log { "log_" } else { "" };
         let joined = |items: Vec<String>| items.join(", ");
         match self {
-            Self::Float { low, high, log } => write!(formatter, "{}uniform [{low}, {high}]", prefix(log)),
-            Self::Stepped { low, high, step, log } => {
-                write!(formatter, "{}uniform [{low}, {high}] step {step}", prefix(log))
+            Self::Float { low, high, log } => {
+                write!(formatter, "{}uniform [{low}, {high}]", prefix(log))
             }
-            Self::Int { low, high, step: 1, log } => write!(formatter, "{}int [{low}, {high}]", prefix(log)),
-            Self::Int { low, high, step, log } => write!(formatter, "{}int [{low}, {high}] step {step}", prefix(log)),
+            Self::Stepped {
+                low,
+                high,
+                step,
+                log,
+            } => {
+                write!(
+                    formatter,
+                    "{}uniform [{low}, {high}] step {step}",
+                    prefix(log)
+                )
+            }
+            Self::Int {
+                low,
+                high,
+                step: 1,
+                log,
+            } => write!(formatter, "{}int [{low}, {high}]", prefix(log)),
+            Self::Int {
+                low,
+                high,
+                step,
+                log,
+            } => write!(formatter, "{}int [{low}, {high}] step {step}", prefix(log)),
             Self::Points { values, .. } | Self::Choice(values) => {
-                write!(formatter, "one of [{}]", joined(values.iter().map(Value::to_string).collect()))
+                write!(
+                    formatter,
+                    "one of [{}]",
+                    joined(values.iter().map(Value::to_string).collect())
+                )
             }
-            Self::Sets(sets) => write!(formatter, "one of the sets {}", joined(sets.keys().cloned().collect())),
+            Self::Sets(sets) => write!(
+                formatter,
+                "one of the sets {}",
+                joined(sets.keys().cloned().collect())
+            ),
             Self::Constant(value) => write!(formatter, "{value}"),
             Self::Nullable(inner) => write!(formatter, "{inner}, or none"),
             Self::Derived(expression) => write!(formatter, "{expression}"),

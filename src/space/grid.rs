@@ -41,8 +41,13 @@ impl Space {
     /// The grid's distinct cells that break no constraint; `None` if an axis is continuous.
     pub fn grid(&self) -> Option<Grid> {
         let all = self.grid_without_constraints()?;
-        let find = || (0..all.cells).filter(|index| self.allows(&all.cell(*index))).collect();
-        let allowed = (!self.constraints.is_empty()).then(|| Arc::clone(self.allowed_cells.0.get_or_init(find)));
+        let find = || {
+            (0..all.cells)
+                .filter(|index| self.allows(&all.cell(*index)))
+                .collect()
+        };
+        let allowed = (!self.constraints.is_empty())
+            .then(|| Arc::clone(self.allowed_cells.0.get_or_init(find)));
         Some(Grid { allowed, ..all })
     }
 
@@ -53,24 +58,52 @@ impl Space {
 
 impl Grid {
     fn new(space: &Space) -> Option<Self> {
-        let counts: Vec<u64> = space.parameters.iter().map(|each| each.domain.count()).collect::<Option<_>>()?;
+        let counts: Vec<u64> = space
+            .parameters
+            .iter()
+            .map(|each| each.domain.count())
+            .collect::<Option<_>>()?;
         let steers = steering_parameters(space);
         let only = |wanted: bool| -> Vec<u64> {
-            counts.iter().zip(&steers).map(|(count, steers)| if *steers == wanted { *count } else { 1 }).collect()
+            counts
+                .iter()
+                .zip(&steers)
+                .map(|(count, steers)| if *steers == wanted { *count } else { 1 })
+                .collect()
         };
         let (steering, plain) = (only(true), only(false));
-        let mut grid = Self { space: space.clone(), steering, plain, blocks: vec![], cells: 0, allowed: None };
+        let mut grid = Self {
+            space: space.clone(),
+            steering,
+            plain,
+            blocks: vec![],
+            cells: 0,
+            allowed: None,
+        };
         let outcomes = product(&grid.steering);
         let names: HashSet<&str> = space.parameters.iter().flat_map(Parameter::names).collect();
         if outcomes.saturating_mul(names.len() as u64) > MOST_VALUES {
-            grid.blocks.push(Block { first_cell: 0, outcome: 0, matters: vec![true; counts.len()] });
-            return Some(Self { cells: product(&counts), steering: vec![1; counts.len()], plain: counts, ..grid });
+            grid.blocks.push(Block {
+                first_cell: 0,
+                outcome: 0,
+                matters: vec![true; counts.len()],
+            });
+            return Some(Self {
+                cells: product(&counts),
+                steering: vec![1; counts.len()],
+                plain: counts,
+                ..grid
+            });
         }
         let mut seen = HashSet::new();
         for outcome in 0..outcomes {
             let indices = digits(outcome, &grid.steering);
             let first = grid.params(&indices);
-            let block = Block { first_cell: grid.cells, outcome, matters: space.in_effect(&first) };
+            let block = Block {
+                first_cell: grid.cells,
+                outcome,
+                matters: space.in_effect(&first),
+            };
             let counts = grid.counts_in(&block);
             let size = product(&counts);
             if seen.insert((identity(&first), counts)) {
@@ -83,37 +116,65 @@ impl Grid {
 
     /// The number of cells, or `u64::MAX` if there are more.
     pub fn cells(&self) -> u64 {
-        self.allowed.as_ref().map_or(self.cells, |allowed| allowed.len() as u64)
+        self.allowed
+            .as_ref()
+            .map_or(self.cells, |allowed| allowed.len() as u64)
     }
 
     /// The values of the cell with this index, which must be below `cells`.
     pub fn cell(&self, index: u64) -> Params {
-        let index = self.allowed.as_ref().map_or(index, |allowed| allowed[index as usize]);
-        let block = &self.blocks[self.blocks.partition_point(|block| block.first_cell <= index) - 1];
+        let index = self
+            .allowed
+            .as_ref()
+            .map_or(index, |allowed| allowed[index as usize]);
+        let block = &self.blocks[self
+            .blocks
+            .partition_point(|block| block.first_cell <= index)
+            - 1];
         let mut indices = digits(index - block.first_cell, &self.counts_in(block));
-        for (own, steered) in indices.iter_mut().zip(digits(block.outcome, &self.steering)) {
+        for (own, steered) in indices
+            .iter_mut()
+            .zip(digits(block.outcome, &self.steering))
+        {
             *own += steered;
         }
         self.params(&indices)
     }
 
     fn counts_in(&self, block: &Block) -> Vec<u64> {
-        self.plain.iter().zip(&block.matters).map(|(count, matters)| if *matters { *count } else { 1 }).collect()
+        self.plain
+            .iter()
+            .zip(&block.matters)
+            .map(|(count, matters)| if *matters { *count } else { 1 })
+            .collect()
     }
 
     fn params(&self, indices: &[u64]) -> Params {
-        let values = self.space.parameters.iter().zip(indices).map(|(each, index)| each.domain.nth(*index));
+        let values = self
+            .space
+            .parameters
+            .iter()
+            .zip(indices)
+            .map(|(each, index)| each.domain.nth(*index));
         self.space.assemble(&values.collect::<Vec<_>>())
     }
 }
 
 fn steering_parameters(space: &Space) -> Vec<bool> {
     let parameters = &space.parameters;
-    let conditions: HashSet<&str> = parameters.iter().flat_map(|each| &each.when).map(|(name, _)| &**name).collect();
+    let conditions: HashSet<&str> = parameters
+        .iter()
+        .flat_map(|each| &each.when)
+        .map(|(name, _)| &**name)
+        .collect();
     let mut earlier_axes = HashSet::new();
     let mut steers = Vec::new();
     for parameter in parameters {
-        steers.push(parameter.names().any(|name| conditions.contains(name) || earlier_axes.contains(name)));
+        steers.push(
+            parameter
+                .names()
+                .any(|name| conditions.contains(name) || earlier_axes.contains(name)),
+        );
         if parameter.is_axis() {
             earlier_axes.insert(parameter.name.as_str());
         }
@@ -122,7 +183,9 @@ fn steering_parameters(space: &Space) -> Vec<bool> {
 }
 
 fn product(counts: &[u64]) -> u64 {
-    counts.iter().fold(1, |product, count| product.saturating_mul(*count))
+    counts
+        .iter()
+        .fold(1, |product, count| product.saturating_mul(*count))
 }
 
 /// The index as a number whose digits have these bases.

@@ -20,12 +20,23 @@ impl ListedValues {
 
     /// The value with this rank. Numbers rank in ascending order, and other values as they were listed.
     pub(super) fn at_rank(&self, rank: usize) -> &Value {
-        &self.values[if self.are_numbers { self.ascending[rank] } else { rank }]
+        &self.values[if self.are_numbers {
+            self.ascending[rank]
+        } else {
+            rank
+        }]
     }
 
     pub(super) fn rank_of(&self, value: &Value) -> Option<usize> {
-        let place = self.ascending.binary_search_by(|index| compare(&self.values[*index], value)).ok()?;
-        Some(if self.are_numbers { place } else { self.ascending[place] })
+        let place = self
+            .ascending
+            .binary_search_by(|index| compare(&self.values[*index], value))
+            .ok()?;
+        Some(if self.are_numbers {
+            place
+        } else {
+            self.ascending[place]
+        })
     }
 }
 
@@ -33,7 +44,11 @@ impl From<Vec<Value>> for ListedValues {
     fn from(values: Vec<Value>) -> Self {
         let mut ascending: Vec<usize> = (0..values.len()).collect();
         ascending.sort_by(|one, other| compare(&values[*one], &values[*other]));
-        Self { are_numbers: values.iter().all(|value| value.as_f64().is_some()), values, ascending }
+        Self {
+            are_numbers: values.iter().all(|value| value.as_f64().is_some()),
+            values,
+            ascending,
+        }
     }
 }
 
@@ -60,9 +75,15 @@ fn compare(one: &Value, other: &Value) -> Ordering {
         (Value::Bool(one), Value::Bool(other)) => one.cmp(other),
         (Value::Text(one), Value::Text(other)) => one.cmp(other),
         (Value::List(one), Value::List(other)) => {
-            let difference = one.iter().zip(other).map(|(one, other)| compare(one, other)).find(|order| order.is_ne());
+            let difference = one
+                .iter()
+                .zip(other)
+                .map(|(one, other)| compare(one, other))
+                .find(|order| order.is_ne());
             difference.unwrap_or(one.len().cmp(&other.len()))
         }
-        _ => (kind(one), number(one)).partial_cmp(&(kind(other), number(other))).unwrap_or(Ordering::Equal),
+        _ => (kind(one), number(one))
+            .partial_cmp(&(kind(other), number(other)))
+            .unwrap_or(Ordering::Equal),
     }
 }

@@ -40,7 +40,12 @@ pub struct Parameter {
 
 impl Parameter {
     pub fn new(name: impl Into<String>, domain: Domain) -> Self {
-        Self { name: name.into(), domain, when: Vec::new(), weights: None }
+        Self {
+            name: name.into(),
+            domain,
+            when: Vec::new(),
+            weights: None,
+        }
     }
 
     /// Every name that this entry can give a value: its own, then its sets' members, with repeats.
@@ -49,22 +54,28 @@ impl Parameter {
             Domain::Sets(sets) => Some(sets.values().flat_map(Params::keys)),
             _ => None,
         };
-        std::iter::once(&self.name).chain(sets.into_iter().flatten()).map(String::as_str)
+        std::iter::once(&self.name)
+            .chain(sets.into_iter().flatten())
+            .map(String::as_str)
     }
 
     /// Whether its `when` holds in this trial.
     pub fn applies_to(&self, params: &Params) -> bool {
         self.when.iter().all(|(name, wanted)| {
-            params.get(name).is_some_and(|value| wanted.iter().any(|candidate| candidate.same_as(value)))
+            params
+                .get(name)
+                .is_some_and(|value| wanted.iter().any(|candidate| candidate.same_as(value)))
         })
     }
 
     /// Whether this entry can give that value to that name, which is its own or a member's.
     pub fn can_give(&self, name: &str, value: &Value) -> bool {
         match &self.domain {
-            Domain::Sets(sets) if self.name != name => {
-                sets.values().any(|members| members.get(name).is_some_and(|member| member.same_as(value)))
-            }
+            Domain::Sets(sets) if self.name != name => sets.values().any(|members| {
+                members
+                    .get(name)
+                    .is_some_and(|member| member.same_as(value))
+            }),
             domain => domain.encode(value).is_some(),
         }
     }
@@ -75,23 +86,31 @@ impl Parameter {
 
     /// The position that a uniform number in `0.0..1.0` stands for once the `weights` are applied.
     pub fn drawn_position(&self, uniform: f64) -> f64 {
-        self.weights.as_ref().map_or(uniform, |weights| weights.drawn_position(uniform))
+        self.weights
+            .as_ref()
+            .map_or(uniform, |weights| weights.drawn_position(uniform))
     }
 
     /// How many times more likely `drawn_position` makes this position than a uniform draw does.
     pub fn weight_at(&self, position: f64) -> f64 {
-        self.weights.as_ref().map_or(1.0, |weights| weights.density_at(position))
+        self.weights
+            .as_ref()
+            .map_or(1.0, |weights| weights.density_at(position))
     }
 }
 
 impl Space {
     /// The parameters that are neither constants nor worked out from others: the axes of the unit cube.
     pub fn axes(&self) -> impl Iterator<Item = &Parameter> {
-        self.parameters.iter().filter(|parameter| parameter.is_axis())
+        self.parameters
+            .iter()
+            .filter(|parameter| parameter.is_axis())
     }
 
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
-        self.parameters.iter().find(|parameter| parameter.name == name)
+        self.parameters
+            .iter()
+            .find(|parameter| parameter.name == name)
     }
 
     /// The types that each name can have, or the position of a parameter whose `expr` can never work.
@@ -99,21 +118,27 @@ impl Space {
         let mut types: HashMap<&str, Types> = HashMap::new();
         for Parameter { name, domain, .. } in &self.parameters {
             let own = types.entry(name).or_default();
-            *own |= if domain.null_share() > 0.0 { Types::NULL } else { Types::default() };
+            *own |= if domain.null_share() > 0.0 {
+                Types::NULL
+            } else {
+                Types::default()
+            };
             match domain.without_null() {
                 Domain::Choice(values) => values.iter().for_each(|value| *own |= Types::of(value)),
                 Domain::Derived(_) => {}
                 other => *own |= Types::of(&other.nth(0)),
             }
             if let Domain::Sets(sets) = domain {
-                sets.values()
-                    .flatten()
-                    .for_each(|(member, value)| *types.entry(member).or_default() |= Types::of(value));
+                sets.values().flatten().for_each(|(member, value)| {
+                    *types.entry(member).or_default() |= Types::of(value)
+                });
             }
         }
         for &position in &self.derivation_order {
             let Parameter { name, domain, .. } = &self.parameters[position];
-            let Some(expression) = domain.expression() else { continue };
+            let Some(expression) = domain.expression() else {
+                continue;
+            };
             let own = expression.types(&|name| types.get(name).copied().unwrap_or_default());
             *types.entry(name).or_default() |= own.map_err(|error| (position, error))?;
         }
@@ -122,37 +147,68 @@ impl Space {
 
     /// A random point that follows the `weights`. It takes one uniform number in `0.0..1.0` for each axis.
     pub fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> Vec<f64> {
-        self.axes().map(|axis| axis.drawn_position(uniform())).collect()
+        self.axes()
+            .map(|axis| axis.drawn_position(uniform()))
+            .collect()
     }
 
     /// The trial at a point with one position per axis. Values in `fixed` win over the point's.
     pub fn decode(&self, point: &[f64], fixed: &Params) -> Params {
         let mut positions = point.iter().copied();
         let value = |parameter: &Parameter| {
-            let position = if parameter.is_axis() { positions.next() } else { None };
-            fixed.get(&parameter.name).cloned().unwrap_or_else(|| parameter.domain.decode(position.unwrap_or(0.5)))
+            let position = if parameter.is_axis() {
+                positions.next()
+            } else {
+                None
+            };
+            fixed
+                .get(&parameter.name)
+                .cloned()
+                .unwrap_or_else(|| parameter.domain.decode(position.unwrap_or(0.5)))
         };
         self.assemble(&self.parameters.iter().map(value).collect::<Vec<_>>())
     }
 
     /// A position per axis: `None` where the parameter is absent, overridden by a set, or outside today's range.
     pub fn encode(&self, params: &Params) -> Vec<Option<f64>> {
-        let axes = self.parameters.iter().zip(self.in_effect(params)).filter(|(parameter, _)| parameter.is_axis());
-        axes.map(|(axis, in_effect)| axis.domain.encode(params.get(&axis.name).filter(|_| in_effect)?)).collect()
+        let axes = self
+            .parameters
+            .iter()
+            .zip(self.in_effect(params))
+            .filter(|(parameter, _)| parameter.is_axis());
+        axes.map(|(axis, in_effect)| {
+            axis.domain
+                .encode(params.get(&axis.name).filter(|_| in_effect)?)
+        })
+        .collect()
     }
 
     /// The trial in which each parameter, if it is present, has drawn this value.
     pub(super) fn assemble(&self, values: &[Value]) -> Params {
-        let mut present: Vec<bool> = self.parameters.iter().map(|parameter| parameter.when.is_empty()).collect();
+        let mut present: Vec<bool> = self
+            .parameters
+            .iter()
+            .map(|parameter| parameter.when.is_empty())
+            .collect();
         let mut params = Params::with_capacity(values.len());
         // A `when` may name a later or a conditional entry. They form no cycle, so each round settles one more level.
         for _ in 0..=self.parameters.len() {
             params.clear();
-            for ((parameter, value), _) in self.parameters.iter().zip(values).zip(&present).filter(|entry| *entry.1) {
+            for ((parameter, value), _) in self
+                .parameters
+                .iter()
+                .zip(values)
+                .zip(&present)
+                .filter(|entry| *entry.1)
+            {
                 params.insert(parameter.name.clone(), value.clone());
                 params.extend(parameter.domain.members(value).cloned().unwrap_or_default());
             }
-            let settled: Vec<bool> = self.parameters.iter().map(|parameter| parameter.applies_to(&params)).collect();
+            let settled: Vec<bool> = self
+                .parameters
+                .iter()
+                .map(|parameter| parameter.applies_to(&params))
+                .collect();
             if std::mem::replace(&mut present, settled) == present {
                 break;
             }
@@ -168,9 +224,14 @@ impl Space {
             return;
         }
         let in_effect = self.in_effect(params);
-        let derived = self.derivation_order.iter().filter(|position| in_effect[**position]);
+        let derived = self
+            .derivation_order
+            .iter()
+            .filter(|position| in_effect[**position]);
         for Parameter { name, domain, .. } in derived.map(|position| &self.parameters[*position]) {
-            let Some(expression) = domain.expression().filter(|_| wanted(name)) else { continue };
+            let Some(expression) = domain.expression().filter(|_| wanted(name)) else {
+                continue;
+            };
             match expression.evaluate(&|name| params.get(name).cloned()) {
                 Ok(value) => params[name] = value,
                 Err(NoValue::Null) => params[name] = Value::Null,
@@ -184,8 +245,13 @@ impl Space {
         let mut later_sets: Vec<&Params> = Vec::new();
         let mut in_effect = vec![false; self.parameters.len()];
         for (parameter, in_effect) in self.parameters.iter().zip(&mut in_effect).rev() {
-            if let Some(value) = params.get(&parameter.name).filter(|_| parameter.applies_to(params)) {
-                *in_effect = !later_sets.iter().any(|members| members.contains_key(&parameter.name));
+            if let Some(value) = params
+                .get(&parameter.name)
+                .filter(|_| parameter.applies_to(params))
+            {
+                *in_effect = !later_sets
+                    .iter()
+                    .any(|members| members.contains_key(&parameter.name));
                 later_sets.extend(parameter.domain.members(value));
             }
         }

@@ -22,7 +22,9 @@ impl Value {
     /// Text such as `1e-3` as the number that it spells. `tune grid` keeps numbers as text to pass them as typed.
     pub fn spelled_number(&self) -> Option<Self> {
         let Self::Text(text) = self else { return None };
-        serde_json::from_str(text).ok().filter(|number| matches!(number, Self::Int(_) | Self::Float(_)))
+        serde_json::from_str(text)
+            .ok()
+            .filter(|number| matches!(number, Self::Int(_) | Self::Float(_)))
     }
 
     pub fn as_f64(&self) -> Option<f64> {
@@ -38,22 +40,34 @@ impl Value {
         const BOUND: f64 = -(i64::MIN as f64);
         match self {
             Self::Int(value) => Some(*value),
-            Self::Float(value) if value.fract() == 0.0 && (-BOUND..BOUND).contains(value) => Some(*value as i64),
+            Self::Float(value) if value.fract() == 0.0 && (-BOUND..BOUND).contains(value) => {
+                Some(*value as i64)
+            }
             _ => None,
         }
     }
 
     pub fn holds_null(&self) -> bool {
-        matches!(self, Self::Null) || matches!(self, Self::List(items) if items.iter().any(Self::holds_null))
+        matches!(self, Self::Null)
+            || matches!(self, Self::List(items) if items.iter().any(Self::holds_null))
     }
 
     /// Equality for which `1` and `1.0` are alike.
     pub fn same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::List(ours), Self::List(theirs)) => {
-                ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(one, other)| one.same_as(other))
+                ours.len() == theirs.len()
+                    && ours
+                        .iter()
+                        .zip(theirs)
+                        .all(|(one, other)| one.same_as(other))
             }
-            _ => self == other || self.as_i64().is_some_and(|whole| other.as_i64() == Some(whole)),
+            _ => {
+                self == other
+                    || self
+                        .as_i64()
+                        .is_some_and(|whole| other.as_i64() == Some(whole))
+            }
         }
     }
 

@@ -18,10 +18,16 @@ impl Weights {
         let probabilities: Vec<f64> = weights.iter().map(|weight| weight / total).collect();
         let mut cumulative = vec![0.0; weights.len()];
         for (probability, index) in probabilities.iter().zip(0..) {
-            cumulative[share_at(domain.encode(&domain.nth(index)).unwrap_or_default(), weights.len())] = *probability;
+            cumulative[share_at(
+                domain.encode(&domain.nth(index)).unwrap_or_default(),
+                weights.len(),
+            )] = *probability;
         }
         (1..cumulative.len()).for_each(|share| cumulative[share] += cumulative[share - 1]);
-        Self { probabilities, cumulative }
+        Self {
+            probabilities,
+            cumulative,
+        }
     }
 
     /// In the order of `Domain::nth`.
@@ -31,14 +37,21 @@ impl Weights {
 
     /// The middle of the share that the number falls on.
     pub(super) fn drawn_position(&self, uniform: f64) -> f64 {
-        let (count, total) = (self.cumulative.len(), self.cumulative[self.cumulative.len() - 1]);
-        let share = self.cumulative.partition_point(|sum| *sum <= uniform * total && *sum < total);
+        let (count, total) = (
+            self.cumulative.len(),
+            self.cumulative[self.cumulative.len() - 1],
+        );
+        let share = self
+            .cumulative
+            .partition_point(|sum| *sum <= uniform * total && *sum < total);
         (share as f64 + 0.5) / count as f64
     }
 
     pub(super) fn density_at(&self, position: f64) -> f64 {
         let share = share_at(position, self.cumulative.len());
-        let below = share.checked_sub(1).map_or(0.0, |lower| self.cumulative[lower]);
+        let below = share
+            .checked_sub(1)
+            .map_or(0.0, |lower| self.cumulative[lower]);
         (self.cumulative[share] - below) * self.cumulative.len() as f64
     }
 }

@@ -28,19 +28,26 @@ impl Spec {
     pub fn changes_from(&self, old: &Self) -> Vec<Change> {
         let (before, after) = (FlatSettings::of(old, self).0, FlatSettings::of(self, old).0);
         let change = |(key, (_, rule)): (&String, &(String, EditRule))| {
-            let [old_text, new_text] = [&before, &after].map(|settings| settings.get(key).map(|(text, _)| text));
+            let [old_text, new_text] =
+                [&before, &after].map(|settings| settings.get(key).map(|(text, _)| text));
             (old_text != new_text).then(|| Change {
                 key: key.clone(),
                 description: describe(key, old_text, new_text, *rule == EditRule::Secret),
                 breaking: match key.strip_prefix("space.") {
-                    Some(name) => changes_a_constant(old.space.parameter(name), self.space.parameter(name)),
+                    Some(name) => {
+                        changes_a_constant(old.space.parameter(name), self.space.parameter(name))
+                    }
                     // Tasks may come and go, but the scores on one task are comparable only while it stays the same.
                     None if key.starts_with("task ") => old_text.is_some() && new_text.is_some(),
                     None => *rule == EditRule::Breaking,
                 },
             })
         };
-        after.iter().chain(before.iter().filter(|(key, _)| !after.contains_key(*key))).filter_map(change).collect()
+        after
+            .iter()
+            .chain(before.iter().filter(|(key, _)| !after.contains_key(*key)))
+            .filter_map(change)
+            .collect()
     }
 }
 
@@ -65,11 +72,20 @@ fn describe(key: &str, before: Option<&String>, after: Option<&String>, is_secre
         (_, None) if is_secret => format!("{key}: removed"),
         _ if is_secret => format!("{key}: changed"),
         (Some(before), Some(after)) => {
-            let shared = before.chars().zip(after.chars()).take_while(|(one, other)| one == other).count();
-            format!("{key}: {} -> {}", excerpt(before, shared), excerpt(after, shared))
+            let shared = before
+                .chars()
+                .zip(after.chars())
+                .take_while(|(one, other)| one == other)
+                .count();
+            format!(
+                "{key}: {} -> {}",
+                excerpt(before, shared),
+                excerpt(after, shared)
+            )
         }
         _ => {
-            let [before, after] = [before, after].map(|text| text.map_or("(not set)".into(), |text| excerpt(text, 0)));
+            let [before, after] = [before, after]
+                .map(|text| text.map_or("(not set)".into(), |text| excerpt(text, 0)));
             format!("{key}: {before} -> {after}")
         }
     };
@@ -79,10 +95,18 @@ fn describe(key: &str, before: Option<&String>, after: Option<&String>, is_secre
 /// The text, or of a long one the stretch where it starts to differ.
 fn excerpt(text: &str, shared: usize) -> String {
     const LONGEST: usize = 200;
-    let skipped = if shared < LONGEST * 3 / 4 { 0 } else { shared - LONGEST / 4 };
+    let skipped = if shared < LONGEST * 3 / 4 {
+        0
+    } else {
+        shared - LONGEST / 4
+    };
     let kept: String = text.chars().skip(skipped).take(LONGEST).collect();
     let is_cut = text.chars().nth(skipped + LONGEST).is_some();
-    format!("{}{kept}{}", if skipped > 0 { "…" } else { "" }, if is_cut { "…" } else { "" })
+    format!(
+        "{}{kept}{}",
+        if skipped > 0 { "…" } else { "" },
+        if is_cut { "…" } else { "" }
+    )
 }
 
 /// Every key's value as text, with defaults filled in so that two spellings of one study are equal, and its rule.
@@ -95,42 +119,86 @@ impl FlatSettings {
         let mut settings = Self::default();
         settings.add_invocation(spec, other);
         settings.add_space(spec);
-        settings.add_table("", &spec.settings, StudyKeys::declared(), EditRule::Accepted);
+        settings.add_table(
+            "",
+            &spec.settings,
+            StudyKeys::declared(),
+            EditRule::Accepted,
+        );
         settings.add_objectives(spec);
         settings.add_tasks(spec);
         settings.add_hosts(spec);
         settings
     }
 
-    fn add_table(&mut self, prefix: &str, values: &Map<String, Json>, declared: &[Declaration], inherited: EditRule) {
+    fn add_table(
+        &mut self,
+        prefix: &str,
+        values: &Map<String, Json>,
+        declared: &[Declaration],
+        inherited: EditRule,
+    ) {
         for key in declared {
-            let (label, rule) = (format!("{prefix}{}", key.name), inherited.max(key.edit_rule));
-            match values.get(key.name).filter(|value| !value.is_null() && rule != EditRule::Unlisted) {
+            let (label, rule) = (
+                format!("{prefix}{}", key.name),
+                inherited.max(key.edit_rule),
+            );
+            match values
+                .get(key.name)
+                .filter(|value| !value.is_null() && rule != EditRule::Unlisted)
+            {
                 Some(Json::Object(inner)) if !key.keys.is_empty() => {
                     self.add_table(&format!("{label}."), inner, key.keys, rule)
                 }
                 Some(Json::String(text)) => self.0.extend([(label, (text.clone(), rule))]),
-                other => self.0.extend(other.map(|value| (label, (value.to_string(), rule)))),
+                other => self
+                    .0
+                    .extend(other.map(|value| (label, (value.to_string(), rule)))),
             }
         }
     }
 
     /// Adds what was read from a deferred key, under the rule of the top-level key that holds it.
     fn add_deferred(&mut self, top_level_key: &str, label: impl Into<String>, value: impl Display) {
-        let declared = StudyKeys::declared().iter().find(|key| key.name == top_level_key);
-        self.0.insert(label.into(), (value.to_string(), declared.map(|key| key.edit_rule).unwrap_or_default()));
+        let declared = StudyKeys::declared()
+            .iter()
+            .find(|key| key.name == top_level_key);
+        self.0.insert(
+            label.into(),
+            (
+                value.to_string(),
+                declared.map(|key| key.edit_rule).unwrap_or_default(),
+            ),
+        );
     }
 
     fn add_invocation(&mut self, spec: &Spec, other: &Spec) {
         let invocation = &spec.invocation;
         self.add_deferred("command", "command", &invocation.command);
-        let style = format!("{}{}", if invocation.is_hydra { "hydra, " } else { "" }, invocation.shared_spelling);
+        let style = format!(
+            "{}{}",
+            if invocation.is_hydra { "hydra, " } else { "" },
+            invocation.shared_spelling
+        );
         self.add_deferred("args", "args", style);
         // The spelling of a name that only one version has changes nothing for the runs of the other.
-        let of_tasks = other.tasks.iter().flat_map(|tasks| tasks.tasks.values()).flat_map(|task| task.params.keys());
-        let shared: HashSet<&str> =
-            other.space.parameters.iter().flat_map(Parameter::names).chain(of_tasks.map(String::as_str)).collect();
-        for (name, spelling) in invocation.own_spellings.iter().filter(|(name, _)| shared.contains(name.as_str())) {
+        let of_tasks = other
+            .tasks
+            .iter()
+            .flat_map(|tasks| tasks.tasks.values())
+            .flat_map(|task| task.params.keys());
+        let shared: HashSet<&str> = other
+            .space
+            .parameters
+            .iter()
+            .flat_map(Parameter::names)
+            .chain(of_tasks.map(String::as_str))
+            .collect();
+        for (name, spelling) in invocation
+            .own_spellings
+            .iter()
+            .filter(|(name, _)| shared.contains(name.as_str()))
+        {
             self.add_deferred("args", format!("arg of {name}"), spelling);
         }
         self.add_base_config(spec, other);
@@ -141,10 +209,22 @@ impl FlatSettings {
             self.add_deferred("run", "run.prepare", prepare);
         }
         if !invocation.resume_args.is_empty() {
-            self.add_deferred("run", "run.resume_args", CommandTemplate::Words(invocation.resume_args.clone()));
+            self.add_deferred(
+                "run",
+                "run.resume_args",
+                CommandTemplate::Words(invocation.resume_args.clone()),
+            );
         }
-        for (name, hook) in [("run_end", &invocation.hooks.run_end), ("study_end", &invocation.hooks.study_end)] {
-            self.0.extend(hook.as_ref().map(|hook| (format!("hooks.{name}"), (hook.to_string(), EditRule::Secret))));
+        for (name, hook) in [
+            ("run_end", &invocation.hooks.run_end),
+            ("study_end", &invocation.hooks.study_end),
+        ] {
+            self.0.extend(hook.as_ref().map(|hook| {
+                (
+                    format!("hooks.{name}"),
+                    (hook.to_string(), EditRule::Secret),
+                )
+            }));
         }
         if let Some(workdir) = &invocation.workdir {
             self.add_deferred("run", "run.workdir", workdir);
@@ -153,37 +233,77 @@ impl FlatSettings {
 
     /// What runs get from the base itself. It may hold a token, so its values are not listed.
     fn add_base_config(&mut self, spec: &Spec, other: &Spec) {
-        let Some(base) = &spec.invocation.config else { return };
-        self.add_deferred("args", "args.config.arg", CommandTemplate::Words(base.words.clone()));
-        let Some(other_base) = &other.invocation.config else { return };
+        let Some(base) = &spec.invocation.config else {
+            return;
+        };
+        self.add_deferred(
+            "args",
+            "args.config.arg",
+            CommandTemplate::Words(base.words.clone()),
+        );
+        let Some(other_base) = &other.invocation.config else {
+            return;
+        };
         let is_always_set = |spec: &Spec, name: &str| {
-            let is_in_all = |sets: &IndexMap<String, Params>| sets.values().all(|set| set.contains_key(name));
-            let mut unconditional = spec.space.parameters.iter().filter(|parameter| parameter.when.is_empty());
-            unconditional.any(|each| each.name == name || matches!(&each.domain, Domain::Sets(sets) if is_in_all(sets)))
+            let is_in_all =
+                |sets: &IndexMap<String, Params>| sets.values().all(|set| set.contains_key(name));
+            let mut unconditional = spec
+                .space
+                .parameters
+                .iter()
+                .filter(|parameter| parameter.when.is_empty());
+            unconditional.any(|each| {
+                each.name == name || matches!(&each.domain, Domain::Sets(sets) if is_in_all(sets))
+            })
         };
         let is_replaced = |name: &&String| {
-            other_base.paths.contains_key(*name) && [spec, other].iter().all(|each| is_always_set(each, name))
+            other_base.paths.contains_key(*name)
+                && [spec, other].iter().all(|each| is_always_set(each, name))
         };
-        let replaced: HashSet<&str> = base.paths.keys().filter(is_replaced).map(String::as_str).collect();
+        let replaced: HashSet<&str> = base
+            .paths
+            .keys()
+            .filter(is_replaced)
+            .map(String::as_str)
+            .collect();
         for (path, value) in base.file.written_values() {
-            let mut starts = path.match_indices('.').map(|(dot, _)| &path[..dot]).chain([path.as_str()]);
+            let mut starts = path
+                .match_indices('.')
+                .map(|(dot, _)| &path[..dot])
+                .chain([path.as_str()]);
             if !starts.any(|start| replaced.contains(start)) {
-                self.0.insert(format!("args.config {path}"), (value, EditRule::Secret));
+                self.0
+                    .insert(format!("args.config {path}"), (value, EditRule::Secret));
             }
         }
     }
 
     fn add_space(&mut self, spec: &Spec) {
-        for Parameter { name, domain, when, weights } in &spec.space.parameters {
-            let conditions =
-                when.iter().map(|(name, values)| format!(" when {name} in {}", Value::List(values.clone())));
+        for Parameter {
+            name,
+            domain,
+            when,
+            weights,
+        } in &spec.space.parameters
+        {
+            let conditions = when
+                .iter()
+                .map(|(name, values)| format!(" when {name} in {}", Value::List(values.clone())));
             let values = match domain {
                 Domain::Constant(Value::Text(text)) => format!("{text:?}"),
                 _ => domain.to_string(),
             };
-            self.add_deferred("space", format!("space.{name}"), values + &conditions.collect::<String>());
+            self.add_deferred(
+                "space",
+                format!("space.{name}"),
+                values + &conditions.collect::<String>(),
+            );
             if let Some(weights) = weights {
-                self.add_deferred("space", format!("weights of {name}"), format!("{:.4?}", weights.probabilities()));
+                self.add_deferred(
+                    "space",
+                    format!("weights of {name}"),
+                    format!("{:.4?}", weights.probabilities()),
+                );
             }
             if let Domain::Sets(sets) = domain {
                 for (set, members) in sets {
@@ -200,14 +320,22 @@ impl FlatSettings {
     /// They judge the metrics that runs have reported, and change nothing about a run, unlike the rest of `[metric]`.
     fn add_objectives(&mut self, spec: &Spec) {
         self.add_accepted("metric.require", &spec.metric.require);
-        let also =
-            spec.metric.also.iter().map(|(name, direction)| format!("{} {name}", word_for(DIRECTIONS, direction)));
+        let also = spec
+            .metric
+            .also
+            .iter()
+            .map(|(name, direction)| format!("{} {name}", word_for(DIRECTIONS, direction)));
         self.add_accepted("metric.also", &also.collect::<Vec<_>>());
     }
 
     fn add_accepted(&mut self, key: &str, items: &[impl Display]) {
-        let listed = items.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
-        self.0.extend((!items.is_empty()).then(|| (key.to_owned(), (listed, EditRule::Accepted))));
+        let listed = items
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join("; ");
+        self.0
+            .extend((!items.is_empty()).then(|| (key.to_owned(), (listed, EditRule::Accepted))));
     }
 
     fn add_tasks(&mut self, spec: &Spec) {
@@ -217,21 +345,58 @@ impl FlatSettings {
             members.sort_keys();
             self.add_deferred("tasks", format!("task {name}"), pairs(&members));
             if let Some([low, high]) = task.range {
-                self.add_deferred("tasks", format!("tasks.range.{name}"), format!("[{low}, {high}]"));
+                self.add_deferred(
+                    "tasks",
+                    format!("tasks.range.{name}"),
+                    format!("[{low}, {high}]"),
+                );
             }
         }
     }
 
     fn add_hosts(&mut self, spec: &Spec) {
         let Hosts::Ssh(ssh) = &spec.hosts else { return };
-        for SshHost { name, workdir, setup, resources } in ssh.hosts.iter().cloned() {
-            let (prefix, Resources { gpus, runs_per_gpu, parallel, .. }) = (format!("ssh.hosts.{name}."), resources);
-            let keys = HostKeys { name, workdir, setup, gpus: Some(gpus), runs_per_gpu: Some(runs_per_gpu), parallel };
-            self.add_table(&prefix, &keys.write(), HostKeys::declared(), EditRule::Accepted);
+        for SshHost {
+            name,
+            workdir,
+            setup,
+            resources,
+        } in ssh.hosts.iter().cloned()
+        {
+            let (
+                prefix,
+                Resources {
+                    gpus,
+                    runs_per_gpu,
+                    parallel,
+                    ..
+                },
+            ) = (format!("ssh.hosts.{name}."), resources);
+            let keys = HostKeys {
+                name,
+                workdir,
+                setup,
+                gpus: Some(gpus),
+                runs_per_gpu: Some(runs_per_gpu),
+                parallel,
+            };
+            self.add_table(
+                &prefix,
+                &keys.write(),
+                HostKeys::declared(),
+                EditRule::Accepted,
+            );
         }
     }
 }
 
 fn pairs(params: &Params) -> String {
-    format!("{{{}}}", params.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", "))
+    format!(
+        "{{{}}}",
+        params
+            .iter()
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }

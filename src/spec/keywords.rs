@@ -22,7 +22,10 @@ pub enum Direction {
     Minimize,
 }
 
-pub const DIRECTIONS: Words<Direction> = &[("maximize", Direction::Maximize), ("minimize", Direction::Minimize)];
+pub const DIRECTIONS: Words<Direction> = &[
+    ("maximize", Direction::Maximize),
+    ("minimize", Direction::Minimize),
+];
 
 impl Direction {
     /// The value on a scale where higher is better. It is its own inverse.
@@ -41,8 +44,11 @@ pub enum SamplerKind {
     Tpe,
 }
 
-pub const SAMPLERS: Words<SamplerKind> =
-    &[("auto", SamplerKind::Auto), ("random", SamplerKind::Random), ("tpe", SamplerKind::Tpe)];
+pub const SAMPLERS: Words<SamplerKind> = &[
+    ("auto", SamplerKind::Auto),
+    ("random", SamplerKind::Random),
+    ("tpe", SamplerKind::Tpe),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PrunerKind {
@@ -76,10 +82,18 @@ pub enum Aggregate {
     Worst,
 }
 
-pub const AGGREGATES: Words<Aggregate> =
-    &[("mean", Aggregate::Mean), ("iqm", Aggregate::Iqm), ("median", Aggregate::Median), ("worst", Aggregate::Worst)];
+pub const AGGREGATES: Words<Aggregate> = &[
+    ("mean", Aggregate::Mean),
+    ("iqm", Aggregate::Iqm),
+    ("median", Aggregate::Median),
+    ("worst", Aggregate::Worst),
+];
 
-pub const REPEATS: Words<Repeats> = &[("first", Repeats::First), ("last", Repeats::Last), ("all", Repeats::All)];
+pub const REPEATS: Words<Repeats> = &[
+    ("first", Repeats::First),
+    ("last", Repeats::Last),
+    ("all", Repeats::All),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bools {
@@ -89,8 +103,12 @@ pub enum Bools {
     Python,
 }
 
-pub const BOOLS: Words<Bools> =
-    &[("flag", Bools::Flag), ("no-flag", Bools::NoFlag), ("value", Bools::Value), ("python", Bools::Python)];
+pub const BOOLS: Words<Bools> = &[
+    ("flag", Bools::Flag),
+    ("no-flag", Bools::NoFlag),
+    ("value", Bools::Value),
+    ("python", Bools::Python),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lists {
@@ -100,9 +118,16 @@ pub enum Lists {
     Repeat,
 }
 
-pub const LISTS: Words<Lists> =
-    &[("words", Lists::Words), ("commas", Lists::Commas), ("brackets", Lists::Brackets), ("repeat", Lists::Repeat)];
+pub const LISTS: Words<Lists> = &[
+    ("words", Lists::Words),
+    ("commas", Lists::Commas),
+    ("brackets", Lists::Brackets),
+    ("repeat", Lists::Repeat),
+];
 
 pub fn word_for<T: PartialEq>(words: Words<T>, meaning: &T) -> &'static str {
-    words.iter().find(|(_, own)| own == meaning).map_or("", |(word, _)| word)
+    words
+        .iter()
+        .find(|(_, own)| own == meaning)
+        .map_or("", |(word, _)| word)
 }

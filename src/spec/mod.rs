@@ -33,15 +33,23 @@ impl Source {
     /// The patterns that need an entry in `globs`.
     pub fn glob_patterns(&self) -> Result<Vec<String>, SpecError> {
         Document::new(self).read(|root| {
-            let entries = root.get("space").into_iter().flat_map(|space| space.entries());
-            Ok(entries.filter_map(|(_, entry)| entry.get("glob")?.text().ok()).collect())
+            let entries = root
+                .get("space")
+                .into_iter()
+                .flat_map(|space| space.entries());
+            Ok(entries
+                .filter_map(|(_, entry)| entry.get("glob")?.text().ok())
+                .collect())
         })
     }
 
     /// The path of the file whose text belongs in `base_config`.
     pub fn base_config_path(&self) -> Result<Option<String>, SpecError> {
-        Document::new(self)
-            .read(|root| Ok(root.get("args").and_then(|args| args.get("config")?.get("base")?.text().ok())))
+        Document::new(self).read(|root| {
+            Ok(root
+                .get("args")
+                .and_then(|args| args.get("config")?.get("base")?.text().ok()))
+        })
     }
 
     /// Reads the key `dir` even if other keys have errors, so that results can be read while the file is being edited.
@@ -55,20 +63,31 @@ impl Spec {
     pub fn values_to_try(&self, words: &[String]) -> Result<crate::space::Params, String> {
         let mut overrides = Vec::<String>::new();
         for word in words {
-            let (name, value) = word.split_once('=').ok_or_else(|| format!("`{word}` is not NAME=VALUE"))?;
+            let (name, value) = word
+                .split_once('=')
+                .ok_or_else(|| format!("`{word}` is not NAME=VALUE"))?;
             let key = format!("'{name}'=");
             if overrides.iter().any(|earlier| earlier.starts_with(&key)) {
                 return Err(format!("`{name}` is given twice"));
             }
             overrides.push(key + value);
         }
-        let source = Source { overrides, ..Source::default() };
-        let values = Document::new(&source).read(|root| Ok(tables::values_to_try(root, &self.space, "value")));
+        let source = Source {
+            overrides,
+            ..Source::default()
+        };
+        let values = Document::new(&source)
+            .read(|root| Ok(tables::values_to_try(root, &self.space, "value")));
         let without_place = |SpecError(message)| {
-            let lines = message.trim_start_matches("error: ").lines().filter(|line| !line.starts_with("--> --set"));
+            let lines = message
+                .trim_start_matches("error: ")
+                .lines()
+                .filter(|line| !line.starts_with("--> --set"));
             Vec::from_iter(lines).join("\n")
         };
-        values.map_err(without_place)?.map_err(document::Fault::plain)
+        values
+            .map_err(without_place)?
+            .map_err(document::Fault::plain)
     }
 
     pub fn parse(source: &Source) -> Result<Self, SpecError> {

@@ -56,13 +56,22 @@ impl Spec {
 
     /// The step at which a full run ends by itself, which `{tune.max_step}` holds.
     pub fn max_step_of(&self, task: Option<&str>, confirming: bool) -> Option<Step> {
-        let longer = self.confirm.filter(|_| confirming).and_then(|confirm| confirm.max_step);
-        longer.or_else(|| self.task(task)?.max_step).or(self.max_step)
+        let longer = self
+            .confirm
+            .filter(|_| confirming)
+            .and_then(|confirm| confirm.max_step);
+        longer
+            .or_else(|| self.task(task)?.max_step)
+            .or(self.max_step)
     }
 
     /// `[slurm] warn`.
     pub fn job_warning(&self) -> Option<Duration> {
-        if let Hosts::Slurm(slurm) = &self.hosts { slurm.warn } else { None }
+        if let Hosts::Slurm(slurm) = &self.hosts {
+            slurm.warn
+        } else {
+            None
+        }
     }
 
     /// The parameter that carries the seed. It is empty if the script reads `TUNE_SEED`.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Confirmation, Ending, Ladder, MetricValues, Millis, Placement, Progress, Purpose, RunId, TrialId, Verdict, Warning,
+    Confirmation, Ending, Ladder, MetricValues, Millis, Placement, Progress, Purpose, RunId,
+    TrialId, Verdict, Warning,
 };
 use crate::primitives::{CodeSnapshot, Reward};
 use crate::space::Params;
@@ -141,7 +142,11 @@ impl Request {
     }
 
     pub fn trial(self) -> Option<TrialId> {
-        if let Self::Kill(trial) | Self::Add(trial) = self { Some(trial) } else { None }
+        if let Self::Kill(trial) | Self::Add(trial) = self {
+            Some(trial)
+        } else {
+            None
+        }
     }
 }
 

@@ -33,23 +33,44 @@ impl RunCounts {
 
 impl RunIndex {
     pub fn new(spec: &Spec, runs: &[Run]) -> Self {
-        let wanted_replicates = spec.seeds.values.as_ref().map(|values| values.iter().copied().collect());
-        let mut index = Self { wanted_replicates, ..Self::default() };
+        let wanted_replicates = spec
+            .seeds
+            .values
+            .as_ref()
+            .map(|values| values.iter().copied().collect());
+        let mut index = Self {
+            wanted_replicates,
+            ..Self::default()
+        };
         runs.iter().for_each(|run| index.insert(spec, run));
         index
     }
 
     pub fn insert(&mut self, spec: &Spec, run: &Run) {
         let trial = run.trial.0 as usize;
-        self.by_trial.resize(self.by_trial.len().max(trial + 1), RunCounts::default());
-        let first = *self.by_trial[trial].first_replicate.get_or_insert(run.replicate);
+        self.by_trial
+            .resize(self.by_trial.len().max(trial + 1), RunCounts::default());
+        let first = *self.by_trial[trial]
+            .first_replicate
+            .get_or_insert(run.replicate);
         if run.purpose == Purpose::Confirm || !run.is_current(spec) {
             return;
         }
-        let task = run.task.as_ref().map(|name| self.tasks.insert_full(name.clone()).0);
-        let is_new = *self.runs.entry((run.trial, run.replicate, task)).or_insert(run.id) == run.id;
-        let is_wanted =
-            self.wanted_replicates.as_ref().map_or(run.replicate == first, |wanted| wanted.contains(&run.replicate));
+        let task = run
+            .task
+            .as_ref()
+            .map(|name| self.tasks.insert_full(name.clone()).0);
+        let is_new = *self
+            .runs
+            .entry((run.trial, run.replicate, task))
+            .or_insert(run.id)
+            == run.id;
+        let is_wanted = self
+            .wanted_replicates
+            .as_ref()
+            .map_or(run.replicate == first, |wanted| {
+                wanted.contains(&run.replicate)
+            });
         self.by_trial[trial].wanted += usize::from(is_new && is_wanted);
         self.recount(spec, run, None);
     }
@@ -57,17 +78,29 @@ impl RunIndex {
     /// Moves a run from the count of its former state to that of its present one.
     pub fn recount(&mut self, spec: &Spec, run: &Run, former: Option<State>) {
         // A leader stays completed, and so in the ranking, while its extra seeds are under way or have crashed.
-        let is_extra =
-            |state: &State| run.extra && (!state.has_ended() || (*state == State::Failed && run.is_crashed_repeat()));
+        let is_extra = |state: &State| {
+            run.extra
+                && (!state.has_ended() || (*state == State::Failed && run.is_crashed_repeat()))
+        };
         // A grid never goes back to a seed that was taken out, so its cell must not wait for it.
         let is_removed = spec.mode == Mode::Grid
-            && self.wanted_replicates.as_ref().is_some_and(|wanted| !wanted.contains(&run.replicate));
-        let is_abandoned = |state: &State| is_removed && matches!(state, State::Waiting | State::Failed);
+            && self
+                .wanted_replicates
+                .as_ref()
+                .is_some_and(|wanted| !wanted.contains(&run.replicate));
+        let is_abandoned =
+            |state: &State| is_removed && matches!(state, State::Waiting | State::Failed);
         let counts = |state: &State| {
-            run.purpose != Purpose::Confirm && run.is_current(spec) && !is_extra(state) && !is_abandoned(state)
+            run.purpose != Purpose::Confirm
+                && run.is_current(spec)
+                && !is_extra(state)
+                && !is_abandoned(state)
         };
         let by_state = &mut self.by_trial[run.trial.0 as usize].by_state;
-        former.filter(counts).into_iter().for_each(|state| by_state[state as usize] -= 1);
+        former
+            .filter(counts)
+            .into_iter()
+            .for_each(|state| by_state[state as usize] -= 1);
         by_state[run.state as usize] += u32::from(counts(&run.state));
     }
 
@@ -77,6 +110,9 @@ impl RunIndex {
     }
 
     pub fn counts(&self, trial: TrialId) -> RunCounts {
-        self.by_trial.get(trial.0 as usize).copied().unwrap_or_default()
+        self.by_trial
+            .get(trial.0 as usize)
+            .copied()
+            .unwrap_or_default()
     }
 }

@@ -47,7 +47,9 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub const EMPTY: &Self = &Self { ascending: Vec::new() };
+    pub const EMPTY: &Self = &Self {
+        ascending: Vec::new(),
+    };
 
     pub fn insert(&mut self, value: f64) {
         let position = self.ascending.partition_point(|other| *other < value);
@@ -66,7 +68,9 @@ impl Pool {
 
     pub fn strictly_better_than(&self, value: f64, direction: Direction) -> usize {
         match direction {
-            Direction::Maximize => self.ascending.len() - self.ascending.partition_point(|other| *other <= value),
+            Direction::Maximize => {
+                self.ascending.len() - self.ascending.partition_point(|other| *other <= value)
+            }
             Direction::Minimize => self.ascending.partition_point(|other| *other < value),
         }
     }

@@ -21,6 +21,10 @@ impl Measurements {
     }
 
     pub(super) fn before_verdict(&self, run: RunId, verdict: usize) -> Option<&MetricValues> {
-        self.0.get(&run)?.iter().rfind(|(verdicts, _)| *verdicts <= verdict).map(|(_, values)| values)
+        self.0
+            .get(&run)?
+            .iter()
+            .rfind(|(verdicts, _)| *verdicts <= verdict)
+            .map(|(_, values)| values)
     }
 }

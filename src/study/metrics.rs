@@ -29,7 +29,11 @@ impl LatestMetrics {
     }
 
     /// A named metric that the report gives another value than its step already has, with both values.
-    pub fn conflict(&self, rules: &Metric, Report(step, _, metrics): &Report) -> Option<(String, f64, f64)> {
+    pub fn conflict(
+        &self,
+        rules: &Metric,
+        Report(step, _, metrics): &Report,
+    ) -> Option<(String, f64, f64)> {
         named_metrics(rules).find_map(|name| {
             let ((at, first), again) = (self.0.get(name)?, metrics.as_ref()?.get(name)?);
             (at == step && first != again).then(|| (name.clone(), first.0, again.0))
@@ -37,9 +41,16 @@ impl LatestMetrics {
     }
 
     /// The named metrics of a completed run, from its stored curve, if that adds to what the journal has.
-    pub fn recovered(study: &Study, run: &Run, rules: &Metric, curve: &[Report]) -> Option<MetricValues> {
+    pub fn recovered(
+        study: &Study,
+        run: &Run,
+        rules: &Metric,
+        curve: &[Report],
+    ) -> Option<MetricValues> {
         let (mut latest, known) = (Self::default(), study.last_metrics(run));
-        curve.iter().for_each(|report| latest.push(rules, report, true));
+        curve
+            .iter()
+            .for_each(|report| latest.push(rules, report, true));
         let mut values = latest.named(rules);
         values.extend(known.0.cloned().unwrap_or_default());
         (!known.equals(&values)).then_some(values)
@@ -51,13 +62,18 @@ impl LatestMetrics {
 
     /// The values of those that the study file names.
     pub fn named(&self, rules: &Metric) -> MetricValues {
-        named_metrics(rules).filter_map(|name| Some((name.clone(), self.0.get(name)?.1))).collect()
+        named_metrics(rules)
+            .filter_map(|name| Some((name.clone(), self.0.get(name)?.1)))
+            .collect()
     }
 }
 
 /// The metrics of `also` and then those of `require`. A name may come more than once.
 pub fn named_metrics(rules: &Metric) -> impl Iterator<Item = &String> {
-    rules.also.keys().chain(rules.require.iter().flat_map(|condition| condition.names()))
+    rules
+        .also
+        .keys()
+        .chain(rules.require.iter().flat_map(|condition| condition.names()))
 }
 
 /// A view of one run's metrics at one time. A value that is not finite counts as missing.
@@ -82,12 +98,20 @@ impl Study {
 
     /// As they were when the run was judged at this rung, or as they are if it has yet to be.
     pub fn metrics_at(&self, run: &Run, rung: Step) -> RunMetrics<'_> {
-        RunMetrics(self.measurements.before_verdict(run.id, run.verdicts.partition_point(|at| at.rung < rung)))
+        RunMetrics(
+            self.measurements
+                .before_verdict(run.id, run.verdicts.partition_point(|at| at.rung < rung)),
+        )
     }
 
     /// The completed runs for which the journal lacks one of these metrics, since an edit named it only later.
     pub fn unmeasured_runs<'a>(&'a self, rules: &'a Metric) -> impl Iterator<Item = &'a Run> {
-        let lacks = move |run: &&Run| named_metrics(rules).any(|name| self.last_metrics(run).get(name).is_none());
-        self.runs.iter().filter(|run| run.state == State::Completed).filter(lacks)
+        let lacks = move |run: &&Run| {
+            named_metrics(rules).any(|name| self.last_metrics(run).get(name).is_none())
+        };
+        self.runs
+            .iter()
+            .filter(|run| run.state == State::Completed)
+            .filter(lacks)
     }
 }

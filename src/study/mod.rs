@@ -26,8 +26,8 @@ pub use ladder::{Ladder, Pool, Spared};
 pub use measurements::MetricValues;
 pub use metrics::{LatestMetrics, RunMetrics, named_metrics};
 pub use model::{
-    Attempt, Confirmation, Ending, ExpectedScore, Failure, Millis, Placement, Progress, Purpose, Reason, Run, State,
-    Trial, TrialId, Verdict, Warning, millis, run_folder,
+    Attempt, Confirmation, Ending, ExpectedScore, Failure, Millis, Placement, Progress, Purpose,
+    Reason, Run, State, Trial, TrialId, Verdict, Warning, millis, run_folder,
 };
 pub use objectives::Breach;
 pub use scorer::Scorer;

@@ -100,7 +100,13 @@ pub struct Run {
 }
 
 impl Run {
-    pub(super) fn new(id: RunId, trial: TrialId, seed: u64, replicate: u64, purpose: Purpose) -> Self {
+    pub(super) fn new(
+        id: RunId,
+        trial: TrialId,
+        seed: u64,
+        replicate: u64,
+        purpose: Purpose,
+    ) -> Self {
         Self {
             id,
             trial,
@@ -121,7 +127,8 @@ impl Run {
 
     /// Whether it counts toward its trial's scores. It does not once it is superseded, or its task is taken out.
     pub fn is_current(&self, spec: &Spec) -> bool {
-        !self.superseded && (self.task.is_none() && spec.tasks.is_none() || self.task_in(spec).is_some())
+        !self.superseded
+            && (self.task.is_none() && spec.tasks.is_none() || self.task_in(spec).is_some())
     }
 
     pub fn task_in<'a>(&self, spec: &'a Spec) -> Option<&'a Task> {
@@ -131,13 +138,19 @@ impl Run {
     /// A trial's values together with those that this run's task adds.
     pub fn with_task(&self, spec: &Spec, params: &Params) -> Params {
         let mut params = params.clone();
-        params.extend(self.task_in(spec).map(|task| task.params.clone()).unwrap_or_default());
+        params.extend(
+            self.task_in(spec)
+                .map(|task| task.params.clone())
+                .unwrap_or_default(),
+        );
         params
     }
 
     /// Finite, and only for a run that completed or was pruned.
     pub fn score(&self) -> Option<f64> {
-        self.progress.filter(|_| self.state.ended_well()).and_then(|progress| progress.score.finite())
+        self.progress
+            .filter(|_| self.state.ended_well())
+            .and_then(|progress| progress.score.finite())
     }
 
     /// Only for a run whose state is `Failed`.
@@ -151,8 +164,13 @@ impl Run {
     /// Whether it is a further seed whose latest attempt failed without diverging. The trial did not ask for that seed,
     /// and trials that were never repeated may crash as often, so its completed runs still stand.
     pub fn is_crashed_repeat(&self) -> bool {
-        let ending = self.attempts.last().and_then(|attempt| attempt.ended.as_ref());
-        let is_finite = self.progress.is_none_or(|progress| progress.score.0.is_finite());
+        let ending = self
+            .attempts
+            .last()
+            .and_then(|attempt| attempt.ended.as_ref());
+        let is_finite = self
+            .progress
+            .is_none_or(|progress| progress.score.0.is_finite());
         self.extra
             && is_finite
             && matches!(ending, Some((_, Ending::Failed(failure))) if failure.reason != Reason::Diverged)
@@ -160,18 +178,31 @@ impl Run {
 
     /// Whether it had failed for good by this moment.
     pub fn had_failed_by(&self, moment: Option<Millis>) -> bool {
-        let ended = self.attempts.last().and_then(|attempt| Some(attempt.ended.as_ref()?.0));
+        let ended = self
+            .attempts
+            .last()
+            .and_then(|attempt| Some(attempt.ended.as_ref()?.0));
         self.state == State::Failed && ended <= moment
     }
 
     pub fn live_attempt(&self) -> Option<&Attempt> {
-        self.attempts.last().filter(|attempt| attempt.ended.is_none())
+        self.attempts
+            .last()
+            .filter(|attempt| attempt.ended.is_none())
     }
 
     /// What a command is built from, for this run with these values in this folder.
     pub fn facts<'a>(&'a self, folder: &'a str, params: &'a Params) -> RunFacts<'a> {
         let (confirming, task) = (self.purpose == Purpose::Confirm, self.task.as_deref());
-        RunFacts { trial: self.trial.0, run: self.id.0, seed: self.seed, confirming, task, folder, params }
+        RunFacts {
+            trial: self.trial.0,
+            run: self.id.0,
+            seed: self.seed,
+            confirming,
+            task,
+            folder,
+            params,
+        }
     }
 
     /// Relative to the study directory.
@@ -185,8 +216,19 @@ pub fn run_folder(trial: TrialId, seed: u64, task: Option<&str>) -> String {
     const LONGEST_NAME: usize = 60;
     let folder = format!("runs/trial-{trial}-seed-{seed}");
     let Some(task) = task else { return folder };
-    let plain = |letter: char| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' };
-    match task.chars().take(LONGEST_NAME).map(plain).collect::<String>() {
+    let plain = |letter: char| {
+        if letter.is_ascii_alphanumeric() || letter == '-' {
+            letter
+        } else {
+            '_'
+        }
+    };
+    match task
+        .chars()
+        .take(LONGEST_NAME)
+        .map(plain)
+        .collect::<String>()
+    {
         name if name == task => format!("{folder}-{name}"),
         name => format!("{folder}-{name}-{:08x}", crc32c::crc32c(task.as_bytes())),
     }
@@ -244,7 +286,10 @@ pub struct Placement {
     pub code: Option<Arc<Code>>,
     /// The values that the attempt was given, where an edit has made them differ from its trial's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, serde_json::Value>>"))]
+    #[cfg_attr(
+        test,
+        schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")
+    )]
     pub params: Option<Params>,
     /// The version of the study file that its command was made from, counted from 0, if a reload has come since.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -17,8 +17,14 @@ pub struct Breach<'a> {
 impl RunMetrics<'_> {
     /// How far inside the condition they are, in its own unit. It is negative exactly when they break it.
     pub fn margin(self, condition: &Expression) -> Option<f64> {
-        let slack = condition.slack(&|name| self.get(name)).filter(|slack| !slack.margin.is_nan())?;
-        let (least, most) = if slack.holds { (0.0, f64::MAX) } else { (f64::MIN, -f64::MIN_POSITIVE) };
+        let slack = condition
+            .slack(&|name| self.get(name))
+            .filter(|slack| !slack.margin.is_nan())?;
+        let (least, most) = if slack.holds {
+            (0.0, f64::MAX)
+        } else {
+            (f64::MIN, -f64::MIN_POSITIVE)
+        };
         Some(slack.margin.clamp(least, most))
     }
 }
@@ -37,18 +43,30 @@ impl Study {
     pub fn first_breach<'a>(&'a self, runs: impl Iterator<Item = &'a Run>) -> Option<Breach<'a>> {
         let conditions = &self.spec.metric.require;
         conditions.first()?;
-        runs.filter(|run| run.state == State::Completed).find_map(|run| {
-            let breaks = |condition: &&_| self.last_metrics(run).margin(condition).is_none_or(|margin| margin < 0.0);
-            Some(Breach { run, condition: conditions.iter().find(breaks)? })
-        })
+        runs.filter(|run| run.state == State::Completed)
+            .find_map(|run| {
+                let breaks = |condition: &&_| {
+                    self.last_metrics(run)
+                        .margin(condition)
+                        .is_none_or(|margin| margin < 0.0)
+                };
+                Some(Breach {
+                    run,
+                    condition: conditions.iter().find(breaks)?,
+                })
+            })
     }
 
     /// A constraint that the trial's values break after an edit: those that it ran with, or those that it would get today.
     pub fn broken_constraint(&self, trial: &Trial) -> Option<&Expression> {
-        let space =
-            Some(&self.spec.space).filter(|space| self.versions.was_edited() && !space.constraints.is_empty())?;
+        let space = Some(&self.spec.space)
+            .filter(|space| self.versions.was_edited() && !space.constraints.is_empty())?;
         let first_broken = |params: &Params| space.broken_constraints(params).next();
-        let today = || self.versions.has_incomparable().then(|| self.with_todays_constants(trial));
+        let today = || {
+            self.versions
+                .has_incomparable()
+                .then(|| self.with_todays_constants(trial))
+        };
         let broken = first_broken(&trial.params).or_else(|| first_broken(&today()?))?;
         Some(&space.constraints[broken])
     }
@@ -60,30 +78,49 @@ impl Study {
 
     /// The score of a completed trial that meets `require` and the constraints.
     pub fn feasible_score(&self, trial: &Trial) -> Option<f64> {
-        self.completed_score(trial).filter(|_| self.is_feasible(trial))
+        self.completed_score(trial)
+            .filter(|_| self.is_feasible(trial))
     }
 
     /// The mean over the trial's completed runs, in which each task counts alike. A pruned trial that has none has
     /// that of its confirmations, or else the value that it stopped with.
     pub fn trial_metric(&self, trial: &Trial, name: &str) -> Option<f64> {
         let in_state = |state| move |run: &&Run| run.state == state;
-        self.mean_metric(self.own_runs(trial).filter(in_state(State::Completed)), name)
-            .or_else(|| self.mean_metric(self.confirmation_runs(trial).filter(in_state(State::Completed)), name))
-            .or_else(|| self.mean_metric(self.own_runs(trial).filter(in_state(State::Pruned)), name))
+        self.mean_metric(
+            self.own_runs(trial).filter(in_state(State::Completed)),
+            name,
+        )
+        .or_else(|| {
+            self.mean_metric(
+                self.confirmation_runs(trial)
+                    .filter(in_state(State::Completed)),
+                name,
+            )
+        })
+        .or_else(|| self.mean_metric(self.own_runs(trial).filter(in_state(State::Pruned)), name))
     }
 
     fn mean_metric<'a>(&self, runs: impl Iterator<Item = &'a Run>, name: &str) -> Option<f64> {
         let mut by_task: IndexMap<&Option<String>, Vec<f64>> = IndexMap::new();
         for run in runs {
-            by_task.entry(&run.task).or_default().extend(self.last_metrics(run).get(name));
+            by_task
+                .entry(&run.task)
+                .or_default()
+                .extend(self.last_metrics(run).get(name));
         }
-        mean(&by_task.values().filter_map(|values| mean(values)).collect::<Vec<_>>())
+        mean(
+            &by_task
+                .values()
+                .filter_map(|values| mean(values))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// The trial's value on each objective of `also`, turned so that higher is better.
     pub fn further_objectives(&self, trial: &Trial) -> Option<Vec<f64>> {
         let also = self.spec.metric.also.iter();
-        also.map(|(name, direction)| Some(direction.upward(self.trial_metric(trial, name)?))).collect()
+        also.map(|(name, direction)| Some(direction.upward(self.trial_metric(trial, name)?)))
+            .collect()
     }
 
     /// Whether `one` is known to be no worse than `other` on every objective of `also`.

@@ -17,7 +17,9 @@ struct Place {
 impl Study {
     /// What a fresh seed of each completed trial is expected to score. It is empty without `count = "auto"`.
     pub fn estimates(&self) -> &BTreeMap<TrialId, ExpectedScore> {
-        self.estimates.0.get_or_init(|| super::estimate::estimates(self))
+        self.estimates
+            .0
+            .get_or_init(|| super::estimate::estimates(self))
     }
 
     /// The trial's own score if it can be the best. That takes a completed trial or a pruned one that was confirmed,
@@ -29,13 +31,19 @@ impl Study {
             State::Waiting | State::Running | State::Failed => false,
         };
         let is_sound = || !self.has_failed_confirmation(trial) && self.is_feasible(trial);
-        (has_finished && is_sound()).then(|| self.trial_score(trial)).flatten()
+        (has_finished && is_sound())
+            .then(|| self.trial_score(trial))
+            .flatten()
     }
 
     /// Where no confirmation at all has worked, the fault lies with the set-up and says nothing about the trials.
     pub fn has_failed_confirmation(&self, trial: &Trial) -> bool {
-        self.confirmation_runs(trial).any(|run| run.state == State::Failed)
-            && self.confirmed_trials.iter().any(|id| self.confirmed_score(self.trial(*id)).is_some())
+        self.confirmation_runs(trial)
+            .any(|run| run.state == State::Failed)
+            && self
+                .confirmed_trials
+                .iter()
+                .any(|id| self.confirmed_score(self.trial(*id)).is_some())
     }
 
     /// The trials that can be the best, best first: confirmed ones by their confirmed mean, then the rest.
@@ -52,9 +60,12 @@ impl Study {
         self.spec.metric.also.first()?;
         let mut front: Vec<(Place, Vec<f64>)> = Vec::new();
         for mut place in self.places() {
-            let Some(own) = place.further.take() else { continue };
+            let Some(own) = place.further.take() else {
+                continue;
+            };
             let dominates = |(other, theirs): &(Place, Vec<f64>)| {
-                theirs.iter().zip(&own).all(|(theirs, own)| theirs >= own) && (other.key, theirs) != (place.key, &own)
+                theirs.iter().zip(&own).all(|(theirs, own)| theirs >= own)
+                    && (other.key, theirs) != (place.key, &own)
             };
             // The latest member is the cheapest so far, and so the likeliest to dominate.
             if !front.iter().rev().any(dominates) {
@@ -66,33 +77,52 @@ impl Study {
 
     fn places(&self) -> Vec<Place> {
         let has_finalists = self.has_confirmed_finalist();
-        if !has_finalists && self.spec.confirm.is_some_and(|confirm| confirm.max_step.is_some()) {
+        if !has_finalists
+            && self
+                .spec
+                .confirm
+                .is_some_and(|confirm| confirm.max_step.is_some())
+        {
             let score = |trial: &Trial| self.eligible_score(trial).and(self.completed_score(trial));
             return self.rank_by(|trial| Some((false, self.or_estimate(trial, score(trial)?))));
         }
         self.rank_by(|trial| {
             let score = self.or_estimate(trial, self.eligible_score(trial)?);
-            Some(self.confirmed_score(trial).map_or((false, score), |confirmed| (has_finalists, confirmed)))
+            Some(
+                self.confirmed_score(trial)
+                    .map_or((false, score), |confirmed| (has_finalists, confirmed)),
+            )
         })
     }
 
     /// Whether a trial that was confirmed for leading the search can still be the best.
     pub fn has_confirmed_finalist(&self) -> bool {
         let mut finalists = self.finalists.iter().map(|id| self.trial(*id));
-        finalists.any(|trial| self.confirmed_score(trial).and(self.eligible_score(trial)).is_some())
+        finalists.any(|trial| {
+            self.confirmed_score(trial)
+                .and(self.eligible_score(trial))
+                .is_some()
+        })
     }
 
     /// The completed trials that meet `require`, as the search orders them, whatever their confirmations say.
     pub fn search_ranking(&self) -> Vec<TrialId> {
         let key = |trial: &Trial| {
-            let score = self.completed_score(trial).filter(|_| self.first_breach(self.own_runs(trial)).is_none())?;
+            let score = self
+                .completed_score(trial)
+                .filter(|_| self.first_breach(self.own_runs(trial)).is_none())?;
             Some((false, self.or_estimate(trial, score)))
         };
-        self.rank_by(key).into_iter().map(|place| place.id).collect()
+        self.rank_by(key)
+            .into_iter()
+            .map(|place| place.id)
+            .collect()
     }
 
     fn or_estimate(&self, trial: &Trial, score: f64) -> f64 {
-        self.estimates().get(&trial.id).map_or(score, |estimate| estimate.mean)
+        self.estimates()
+            .get(&trial.id)
+            .map_or(score, |estimate| estimate.mean)
     }
 
     /// The objectives of `also` break ties, so that the best trial is always on the front. A trial that breaks one of
@@ -102,13 +132,25 @@ impl Study {
             let (first, score) = key(trial)?;
             // Adding zero turns -0 into 0, which would otherwise sort apart from it.
             let key = (first, self.spec.direction.upward(score) + 0.0);
-            Some(Place { id: trial.id, key, further: self.further_objectives(trial) })
+            Some(Place {
+                id: trial.id,
+                key,
+                further: self.further_objectives(trial),
+            })
         };
-        let mut places: Vec<_> =
-            self.trials.iter().filter(|trial| self.broken_constraint(trial).is_none()).filter_map(place).collect();
+        let mut places: Vec<_> = self
+            .trials
+            .iter()
+            .filter(|trial| self.broken_constraint(trial).is_none())
+            .filter_map(place)
+            .collect();
         places.sort_by(|a, b| {
             let by_further = || b.further.partial_cmp(&a.further).unwrap_or(Ordering::Equal);
-            b.key.0.cmp(&a.key.0).then(b.key.1.total_cmp(&a.key.1)).then_with(by_further)
+            b.key
+                .0
+                .cmp(&a.key.0)
+                .then(b.key.1.total_cmp(&a.key.1))
+                .then_with(by_further)
         });
         places
     }

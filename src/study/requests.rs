@@ -24,12 +24,19 @@ impl Study {
     }
 
     pub(super) fn state_when_queued(&self, trial: TrialId) -> State {
-        if self.trial(trial).killed { State::Pruned } else { State::Waiting }
+        if self.trial(trial).killed {
+            State::Pruned
+        } else {
+            State::Waiting
+        }
     }
 
     /// Whether `tune kill` ended this run, and not a rung.
     pub fn was_killed(&self, run: &Run) -> bool {
-        let was_judged = run.verdicts.last().is_some_and(|last| last.decision == crate::primitives::Decision::Prune);
+        let was_judged = run
+            .verdicts
+            .last()
+            .is_some_and(|last| last.decision == crate::primitives::Decision::Prune);
         run.state == State::Pruned && !was_judged
     }
 
@@ -44,7 +51,11 @@ impl Study {
 
     /// Whether a search is to run this trial. An added one counts toward `trials`, but runs even past it.
     pub fn is_within_budget(&self, trial: &Trial) -> bool {
-        trial.added || self.spec.trials.is_none_or(|budget| u64::from(trial.id.0) < budget)
+        trial.added
+            || self
+                .spec
+                .trials
+                .is_none_or(|budget| u64::from(trial.id.0) < budget)
     }
 
     /// A search's `trials`, and the trials that were added past it.

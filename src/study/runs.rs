@@ -7,20 +7,31 @@ use crate::spec::Mode;
 impl Study {
     /// A trial's runs on today's tasks, without its confirmations.
     pub fn own_runs<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = &'a Run> + Clone {
-        self.current_runs(trial).filter(|run| run.purpose != Purpose::Confirm)
+        self.current_runs(trial)
+            .filter(|run| run.purpose != Purpose::Confirm)
     }
 
-    pub fn confirmation_runs<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = &'a Run> + Clone {
-        self.current_runs(trial).filter(|run| run.purpose == Purpose::Confirm)
+    pub fn confirmation_runs<'a>(
+        &'a self,
+        trial: &'a Trial,
+    ) -> impl Iterator<Item = &'a Run> + Clone {
+        self.current_runs(trial)
+            .filter(|run| run.purpose == Purpose::Confirm)
     }
 
     fn current_runs<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = &'a Run> + Clone {
-        trial.runs.iter().map(|id| self.run(*id)).filter(|run| run.is_current(&self.spec))
+        trial
+            .runs
+            .iter()
+            .map(|id| self.run(*id))
+            .filter(|run| run.is_current(&self.spec))
     }
 
     /// The trial's own run for this entry of `[seeds]` and this task.
     pub fn find_run(&self, trial: TrialId, replicate: u64, task: Option<&str>) -> Option<&Run> {
-        self.index.find(trial, replicate, task).map(|id| self.run(id))
+        self.index
+            .find(trial, replicate, task)
+            .map(|id| self.run(id))
     }
 
     /// The entry of `[seeds]` that a trial began with. In a search, only its runs are judged at rungs.
@@ -29,22 +40,47 @@ impl Study {
     }
 
     /// Each entry of `[seeds]` and task that a trial has no run for yet, seed by seed.
-    pub fn missing_runs<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = (u64, Option<&'a str>)> {
-        let any_seed = self.spec.seeds.values.is_none().then(|| self.first_replicate(trial).unwrap_or(0));
-        let replicates = self.spec.seeds.values.iter().flatten().copied().chain(any_seed);
-        let wanted = replicates.flat_map(|replicate| self.task_names().map(move |task| (replicate, task)));
+    pub fn missing_runs<'a>(
+        &'a self,
+        trial: &'a Trial,
+    ) -> impl Iterator<Item = (u64, Option<&'a str>)> {
+        let any_seed = self
+            .spec
+            .seeds
+            .values
+            .is_none()
+            .then(|| self.first_replicate(trial).unwrap_or(0));
+        let replicates = self
+            .spec
+            .seeds
+            .values
+            .iter()
+            .flatten()
+            .copied()
+            .chain(any_seed);
+        let wanted =
+            replicates.flat_map(|replicate| self.task_names().map(move |task| (replicate, task)));
         wanted.filter(|(replicate, task)| self.find_run(trial.id, *replicate, *task).is_none())
     }
 
     pub fn lacks_runs(&self, trial: &Trial) -> bool {
         let seeds = self.spec.seeds.values.as_ref().map_or(1, Vec::len);
-        let tasks = self.spec.tasks.as_ref().map_or(1, |tasks| tasks.tasks.len());
+        let tasks = self
+            .spec
+            .tasks
+            .as_ref()
+            .map_or(1, |tasks| tasks.tasks.len());
         self.index.counts(trial.id).wanted < seeds * tasks
     }
 
     /// Today's tasks in their order; a single `None` for a study without `[tasks]`.
     pub fn task_names(&self) -> impl Iterator<Item = Option<&str>> + Clone {
-        let named = self.spec.tasks.iter().flat_map(|tasks| tasks.tasks.keys()).map(|name| Some(name.as_str()));
+        let named = self
+            .spec
+            .tasks
+            .iter()
+            .flat_map(|tasks| tasks.tasks.keys())
+            .map(|name| Some(name.as_str()));
         named.chain(self.spec.tasks.is_none().then_some(None))
     }
 
@@ -54,29 +90,53 @@ impl Study {
         }
         let any = |state| self.index.counts(trial.id).has(state);
         let unfinished = [State::Pruned, State::Running, State::Waiting, State::Failed];
-        unfinished.into_iter().find(|state| any(*state)).unwrap_or_else(|| {
-            // A grid's cell has a score with some of its seeds, but not with some of its tasks.
-            let owed = (self.spec.mode == Mode::Search || self.spec.tasks.is_some()) && self.lacks_runs(trial);
-            if owed || !any(State::Completed) { State::Waiting } else { State::Completed }
-        })
+        unfinished
+            .into_iter()
+            .find(|state| any(*state))
+            .unwrap_or_else(|| {
+                // A grid's cell has a score with some of its seeds, but not with some of its tasks.
+                let owed = (self.spec.mode == Mode::Search || self.spec.tasks.is_some())
+                    && self.lacks_runs(trial);
+                if owed || !any(State::Completed) {
+                    State::Waiting
+                } else {
+                    State::Completed
+                }
+            })
     }
 
     /// The `[[start]]` trials under `[confirm] baseline`.
     pub fn baselines(&self) -> Vec<TrialId> {
         let wanted = self.spec.confirm.is_some_and(|confirm| confirm.baseline);
-        self.start_trials.iter().flatten().copied().filter(|_| wanted).collect()
+        self.start_trials
+            .iter()
+            .flatten()
+            .copied()
+            .filter(|_| wanted)
+            .collect()
     }
 
     /// The `[[start]]` tables that no trial has used.
     pub fn unused_starts(&self) -> impl Iterator<Item = &Params> {
-        self.spec.starts.iter().zip(&self.start_trials).filter(|(_, trial)| trial.is_none()).map(|(start, _)| start)
+        self.spec
+            .starts
+            .iter()
+            .zip(&self.start_trials)
+            .filter(|(_, trial)| trial.is_none())
+            .map(|(start, _)| start)
     }
 
     /// Equal for two trials exactly when they are one cell of a grid. Constants are left out, so that an accepted
     /// change of one does not run the whole grid again.
     pub fn cell_key(&self, params: &Params) -> String {
-        let varied = params.iter().filter(|(name, _)| self.varied.contains(*name));
-        space::identity(&varied.map(|(name, value)| (name.clone(), value.clone())).collect())
+        let varied = params
+            .iter()
+            .filter(|(name, _)| self.varied.contains(*name));
+        space::identity(
+            &varied
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+        )
     }
 
     /// Whether a trial is a cell that an edit took out of the grid.
@@ -86,7 +146,11 @@ impl Study {
         }
         // A cell of today's grid comes back from its own position.
         let space = &self.spec.space;
-        let point: Vec<f64> = space.encode(&trial.params).into_iter().map(Option::unwrap_or_default).collect();
+        let point: Vec<f64> = space
+            .encode(&trial.params)
+            .into_iter()
+            .map(Option::unwrap_or_default)
+            .collect();
         let cell = space.decode(&point, &Params::new());
         self.cell_key(&cell) != self.cell_key(&trial.params) || !space.allows(&cell)
     }

@@ -36,13 +36,24 @@ pub struct Scorer {
 
 impl Scorer {
     pub fn of_run(study: &Study, run: &Run) -> Self {
-        let (spec, tail_share) = (&study.spec, study.ladder_of(run).and_then(|ladder| ladder.tail_share));
+        let (spec, tail_share) = (
+            &study.spec,
+            study.ladder_of(run).and_then(|ladder| ladder.tail_share),
+        );
         let scorer = Self::with_rules(spec.direction, &spec.metric, tail_share);
         // Format 1 kept only the first report of a step, and a study's later runs must be scored like its earlier ones.
         // It did not mark a first attempt as fresh.
         let first_attempt = study.runs.iter().find_map(|run| run.attempts.first());
-        let keeps_first = spec.metric.repeats.is_none() && first_attempt.is_some_and(|attempt| !attempt.place.fresh);
-        if keeps_first { Self { repeats: Repeats::First, ..scorer } } else { scorer }
+        let keeps_first = spec.metric.repeats.is_none()
+            && first_attempt.is_some_and(|attempt| !attempt.place.fresh);
+        if keeps_first {
+            Self {
+                repeats: Repeats::First,
+                ..scorer
+            }
+        } else {
+            scorer
+        }
     }
 
     fn with_rules(direction: Direction, metric: &Metric, tail_share: Option<f64>) -> Self {
@@ -66,7 +77,9 @@ impl Scorer {
     /// Takes a report. It gives `false` for one that is ignored: its step is below an earlier one, or repeats one
     /// where only the first counts.
     pub fn push(&mut self, step: Step, reward: f64) -> bool {
-        if self.step().is_some_and(|latest| step < latest || (step == latest && self.repeats == Repeats::First)) {
+        if self.step().is_some_and(|latest| {
+            step < latest || (step == latest && self.repeats == Repeats::First)
+        }) {
             return false;
         }
         let is_final = |(earlier, _): &(Step, f64)| *earlier < step;
@@ -74,7 +87,9 @@ impl Scorer {
             Repeats::Last => self.held.replace((step, reward)).filter(is_final),
             Repeats::First | Repeats::All => Some((step, reward)),
         };
-        counted.into_iter().for_each(|(step, reward)| self.add(step, reward));
+        counted
+            .into_iter()
+            .for_each(|(step, reward)| self.add(step, reward));
         true
     }
 
@@ -94,14 +109,23 @@ impl Scorer {
     fn add(&mut self, step: Step, reward: f64) {
         self.reports += 1;
         self.latest = Some((step, reward));
-        self.fingerprint =
-            mix(mix(self.fingerprint, step.as_whole().unwrap_or_else(|| step.as_f64().to_bits())), bits(reward));
+        self.fingerprint = mix(
+            mix(
+                self.fingerprint,
+                step.as_whole().unwrap_or_else(|| step.as_f64().to_bits()),
+            ),
+            bits(reward),
+        );
         let (mean, is_full) = self.window.push(reward);
         if reward.is_finite() {
             self.tail.push(reward);
             self.latest_mean = Some(mean);
             let upward = |value| self.direction.upward(value);
-            if is_full && self.best_full_window.is_none_or(|best| upward(mean) > upward(best)) {
+            if is_full
+                && self
+                    .best_full_window
+                    .is_none_or(|best| upward(mean) > upward(best))
+            {
                 self.best_full_window = Some(mean);
             }
         }
@@ -131,7 +155,10 @@ impl Scorer {
     /// What the latest report is worth at a rung; NaN before any report.
     pub fn rung_value(&self) -> f64 {
         let all = self.settled();
-        all.unless_diverged(all.tail_share.map_or(all.latest_mean, |share| all.tail.mean(share)))
+        all.unless_diverged(
+            all.tail_share
+                .map_or(all.latest_mean, |share| all.tail.mean(share)),
+        )
     }
 
     /// `None` before any report or `finish`.
@@ -153,7 +180,9 @@ impl Scorer {
                 (best, best)
             }
         };
-        let fingerprint = self.finished.map_or(self.fingerprint, |given| mix(self.fingerprint, bits(given)));
+        let fingerprint = self
+            .finished
+            .map_or(self.fingerprint, |given| mix(self.fingerprint, bits(given)));
         Some(Progress {
             reports: self.reports,
             step: self.step().unwrap_or_default(),
@@ -173,15 +202,27 @@ impl Scorer {
 /// A script that calls `report` twice at a step has most likely made a mistake, while the output of a vector
 /// environment lists several episodes at one step as a matter of course.
 fn repeats(metric: &Metric) -> Repeats {
-    metric.repeats.unwrap_or(if metric.source == Default::default() { Repeats::First } else { Repeats::All })
+    metric
+        .repeats
+        .unwrap_or(if metric.source == Default::default() {
+            Repeats::First
+        } else {
+            Repeats::All
+        })
 }
 
 /// Every NaN hashes alike, since its sign and payload do not survive storage.
 fn bits(reward: f64) -> u64 {
-    if reward.is_nan() { u64::MAX } else { reward.to_bits() }
+    if reward.is_nan() {
+        u64::MAX
+    } else {
+        reward.to_bits()
+    }
 }
 
 /// Fingerprints are stored, so this cannot be a standard hasher, which may change between releases.
 fn mix(hash: u64, word: u64) -> u64 {
-    (hash.rotate_left(27) ^ word ^ (word >> 32)).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    (hash.rotate_left(27) ^ word ^ (word >> 32))
+        .wrapping_add(1)
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

@@ -11,10 +11,19 @@ impl Study {
     pub fn with_todays_constants(&self, trial: &Trial) -> Params {
         let mut today = self.with_valid_values(trial);
         today.retain(|name, _| !self.varied.contains(name) || trial.params.contains_key(name));
-        let varied = trial.params.iter().filter(|(name, _)| self.varied.contains(*name));
+        let varied = trial
+            .params
+            .iter()
+            .filter(|(name, _)| self.varied.contains(*name));
         today.extend(varied.map(|(name, value)| (name.clone(), value.clone())));
         // A value that is outside today's range is back now, and what depends on it must follow.
-        for parameter in self.spec.space.parameters.iter().filter(|each| !self.varied.contains(&each.name)) {
+        for parameter in self
+            .spec
+            .space
+            .parameters
+            .iter()
+            .filter(|each| !self.varied.contains(&each.name))
+        {
             match &parameter.domain {
                 Domain::Constant(value) if parameter.applies_to(&today) => {
                     today.insert(parameter.name.clone(), value.clone())
@@ -23,7 +32,9 @@ impl Study {
                 _ => None,
             };
         }
-        self.spec.space.derive(&mut today, |name| !self.varied.contains(name) || !trial.params.contains_key(name));
+        self.spec.space.derive(&mut today, |name| {
+            !self.varied.contains(name) || !trial.params.contains_key(name)
+        });
         today
     }
 
@@ -44,10 +55,20 @@ impl Study {
         let (space, mut random) = (&self.spec.space, self.random_numbers(trial));
         let allows = |name: &String, domain: &Domain| {
             let value = trial.params.get(name)?;
-            let is_chosen = || trial.added || self.spec.starts.iter().any(|start| start.get(name) == Some(value));
+            let is_chosen = || {
+                trial.added
+                    || self
+                        .spec
+                        .starts
+                        .iter()
+                        .any(|start| start.get(name) == Some(value))
+            };
             (domain.encode(value).is_some() || is_chosen()).then(|| (name.clone(), value.clone()))
         };
-        let kept = space.axes().filter_map(|axis| allows(&axis.name, &axis.domain)).collect();
+        let kept = space
+            .axes()
+            .filter_map(|axis| allows(&axis.name, &axis.domain))
+            .collect();
         space.decode(&space.draw(&mut || random.random()), &kept)
     }
 

@@ -34,14 +34,22 @@ impl Versions {
             let mut changes = today.changes_from(&version.spec);
             // The best report of a curve depends on which way is better.
             let takes_best = version.spec.metric.score == Score::Best;
-            changes.retain(|change| bears_on_scores(change) || (takes_best && change.key == "direction"));
-            version.is_incomparable =
-                changes.iter().any(|change| change.breaking || change.key.starts_with("args.config "));
+            changes.retain(|change| {
+                bears_on_scores(change) || (takes_best && change.key == "direction")
+            });
+            version.is_incomparable = changes
+                .iter()
+                .any(|change| change.breaking || change.key.starts_with("args.config "));
             version.edited_keys = changes.into_iter().map(|change| change.key).collect();
             version.edited_sets = edited_sets(&version.spec, today);
         }
         let (edited_keys, edited_sets) = Default::default();
-        self.specs.push(SpecVersion { spec: Arc::clone(today), edited_keys, is_incomparable: false, edited_sets });
+        self.specs.push(SpecVersion {
+            spec: Arc::clone(today),
+            edited_keys,
+            is_incomparable: false,
+            edited_sets,
+        });
     }
 
     pub fn latest(&self) -> usize {
@@ -67,13 +75,20 @@ impl Versions {
             *code = Arc::clone(&self.latest_code);
             return;
         }
-        self.digests.extend(code.files.iter().map(|(path, digest)| (path.clone(), digest.clone())));
+        self.digests.extend(
+            code.files
+                .iter()
+                .map(|(path, digest)| (path.clone(), digest.clone())),
+        );
         self.latest_code = Arc::clone(code);
     }
 
     /// The files of this code that a later attempt found with other contents.
     pub fn edited_files<'a>(&'a self, code: &'a Code) -> impl Iterator<Item = &'a str> {
-        let edited = code.files.iter().filter(|(path, digest)| self.digests.get(*path) != Some(*digest));
+        let edited = code
+            .files
+            .iter()
+            .filter(|(path, digest)| self.digests.get(*path) != Some(*digest));
         edited.map(|(path, _)| path.as_str())
     }
 }
@@ -81,19 +96,33 @@ impl Versions {
 /// A completed run scores the same however trials are pruned or ordered. It may not with another environment or
 /// other arguments, although those edits need no flag.
 fn bears_on_scores(change: &Change) -> bool {
-    const NEUTRAL: [&str; 5] = ["mode", "direction", "pruner.kind", "pruner.min_step", "pruner.reduction_factor"];
+    const NEUTRAL: [&str; 5] = [
+        "mode",
+        "direction",
+        "pruner.kind",
+        "pruner.min_step",
+        "pruner.reduction_factor",
+    ];
     const GIVEN_TO_RUNS: [&str; 4] = ["env.", "arg", "run.workdir", "run.prepare"];
-    let is_given_to_runs = GIVEN_TO_RUNS.iter().any(|start| change.key.starts_with(start));
+    let is_given_to_runs = GIVEN_TO_RUNS
+        .iter()
+        .any(|start| change.key.starts_with(start));
     is_given_to_runs || (change.breaking && !NEUTRAL.contains(&change.key.as_str()))
 }
 
 fn edited_sets(old: &Spec, today: &Spec) -> Vec<(String, Value)> {
     let mut edited = Vec::new();
     for axis in old.space.axes() {
-        let now = today.space.parameter(&axis.name).map(|parameter| &parameter.domain);
+        let now = today
+            .space
+            .parameter(&axis.name)
+            .map(|parameter| &parameter.domain);
         if let (Domain::Sets(before), Some(Domain::Sets(now))) = (&axis.domain, now) {
-            let differing = before.iter().filter(|(name, members)| now.get(*name).is_some_and(|now| now != *members));
-            edited.extend(differing.map(|(name, _)| (axis.name.clone(), Value::Text(name.clone()))));
+            let differing = before
+                .iter()
+                .filter(|(name, members)| now.get(*name).is_some_and(|now| now != *members));
+            edited
+                .extend(differing.map(|(name, _)| (axis.name.clone(), Value::Text(name.clone()))));
         }
     }
     edited

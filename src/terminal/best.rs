@@ -42,8 +42,14 @@ fn write_advice(page: &mut Page, advice: &Advice) {
         page.heading("Which parameters matter");
         let bar = |share: f64| "█".repeat((share * BAR_WIDTH).round() as usize);
         let columns = vec![
-            Column::text("parameter", shares().map(|importance| importance.name.clone())),
-            Column::numbers("share", shares().map(|importance| format!("{:.0}%", 100.0 * importance.share))),
+            Column::text(
+                "parameter",
+                shares().map(|importance| importance.name.clone()),
+            ),
+            Column::numbers(
+                "share",
+                shares().map(|importance| format!("{:.0}%", 100.0 * importance.share)),
+            ),
             Column::text("", shares().map(|importance| bar(importance.share))).extra(),
         ];
         table::write(page, columns);
@@ -55,10 +61,23 @@ fn write_advice(page: &mut Page, advice: &Advice) {
 }
 
 /// The winner's score gets the digits that tell it from the `runner_up`'s.
-pub fn write_winner(page: &mut Page, stored: StoredStudy, winner: &Entry, runner_up: Option<&Entry>) {
-    let rival = runner_up.and_then(Entry::deciding_score).map(|(_, score)| score);
-    let score = winner.deciding_score().map(|(kind, score)| format!(", {kind} {}", text::score(score, rival)));
-    page.heading(&format!("Best: trial {}{}", winner.trial.id, score.unwrap_or_default()));
+pub fn write_winner(
+    page: &mut Page,
+    stored: StoredStudy,
+    winner: &Entry,
+    runner_up: Option<&Entry>,
+) {
+    let rival = runner_up
+        .and_then(Entry::deciding_score)
+        .map(|(_, score)| score);
+    let score = winner
+        .deciding_score()
+        .map(|(kind, score)| format!(", {kind} {}", text::score(score, rival)));
+    page.heading(&format!(
+        "Best: trial {}{}",
+        winner.trial.id,
+        score.unwrap_or_default()
+    ));
     details::write_scores(page, stored.study, winner);
     details::write_params(page, stored, winner.trial);
     details::write_tasks(page, stored.study, winner);
@@ -66,7 +85,11 @@ pub fn write_winner(page: &mut Page, stored: StoredStudy, winner: &Entry, runner
 
 pub fn write_command(page: &mut Page, stored: StoredStudy, entry: &Entry) {
     if let Some(run) = stored.study.representative_run(entry.trial) {
-        let task = run.task.as_ref().map(|task| format!(" on task {}", text::printable(task))).unwrap_or_default();
+        let task = run
+            .task
+            .as_ref()
+            .map(|task| format!(" on task {}", text::printable(task)))
+            .unwrap_or_default();
         page.heading(&format!("Run trial {}{task} again with:", entry.trial.id));
         details::write_command(page, 2, stored, run);
     }

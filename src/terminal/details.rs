@@ -14,44 +14,93 @@ use crate::view::{self, Entry, Sample, StoredStudy, text};
 /// `mean 224, std 11.2, 95% interval 210.1 to 237.9, 5 seeds`. `kind` names the first number.
 fn describe(kind: &str, sample: &Sample, seed: &str) -> String {
     let (mean, seeds) = (text::reward(sample.mean), text::count(sample.n, seed));
-    let Some((std, interval)) = sample.std.zip(sample.interval()) else { return format!("{mean}, {seeds}") };
-    format!("{kind} {mean}, std {}, 95% interval {}, {seeds}", text::reward(std), text::interval(interval))
+    let Some((std, interval)) = sample.std.zip(sample.interval()) else {
+        return format!("{mean}, {seeds}");
+    };
+    format!(
+        "{kind} {mean}, std {}, 95% interval {}, {seeds}",
+        text::reward(std),
+        text::interval(interval)
+    )
 }
 
 /// What lies behind a trial's score, if that is more than one run, and the metrics that the study file names.
 pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
-    let kind = if study.spec.tasks.is_some() { "score" } else { "mean" };
+    let kind = if study.spec.tasks.is_some() {
+        "score"
+    } else {
+        "mean"
+    };
     if let Some(confirmed) = &entry.confirmed {
-        page.say(0, Tone::Plain, &format!("Confirmed: {}", describe(kind, confirmed, "unseen seed")));
+        page.say(
+            0,
+            Tone::Plain,
+            &format!("Confirmed: {}", describe(kind, confirmed, "unseen seed")),
+        );
     }
     if let Some(ExpectedScore { mean, interval }) = entry.estimate {
         let (mean, interval) = (text::reward(mean), text::range(interval));
-        page.say(0, Tone::Plain, &format!("Estimate: {mean} on a fresh seed, 95% interval {interval}"));
+        page.say(
+            0,
+            Tone::Plain,
+            &format!("Estimate: {mean} on a fresh seed, 95% interval {interval}"),
+        );
     }
-    if let Some(score) =
-        entry.score.filter(|score| score.n > 1 || entry.confirmed.is_some() || entry.estimate.is_some())
+    if let Some(score) = entry
+        .score
+        .filter(|score| score.n > 1 || entry.confirmed.is_some() || entry.estimate.is_some())
     {
-        let stage = if study.spec.mode == Mode::Grid { "Grid" } else { "Search" };
-        page.say(0, Tone::Plain, &format!("{stage}: {}", describe(kind, &score, "seed")));
+        let stage = if study.spec.mode == Mode::Grid {
+            "Grid"
+        } else {
+            "Search"
+        };
+        page.say(
+            0,
+            Tone::Plain,
+            &format!("{stage}: {}", describe(kind, &score, "seed")),
+        );
     }
     if !entry.metrics.is_empty() {
-        let pairs = entry.metrics.iter().map(|(name, value)| format!("{name} {}", text::score(*value, None)));
-        page.say(0, Tone::Plain, &text::printable(&format!("Metrics: {}", Vec::from_iter(pairs).join(", "))));
+        let pairs = entry
+            .metrics
+            .iter()
+            .map(|(name, value)| format!("{name} {}", text::score(*value, None)));
+        page.say(
+            0,
+            Tone::Plain,
+            &text::printable(&format!("Metrics: {}", Vec::from_iter(pairs).join(", "))),
+        );
     }
     if let Some(breach) = entry.breach {
-        page.say(0, Tone::Warning, &format!("It cannot be the best: it {}.", view::breach_text(study, breach)));
+        page.say(
+            0,
+            Tone::Warning,
+            &format!(
+                "It cannot be the best: it {}.",
+                view::breach_text(study, breach)
+            ),
+        );
     }
     if entry.is_outdated {
-        let runs = study.own_runs(entry.trial).chain(study.confirmation_runs(entry.trial));
+        let runs = study
+            .own_runs(entry.trial)
+            .chain(study.confirmation_runs(entry.trial));
         let edits: IndexSet<String> = runs.flat_map(|run| study.edits_since(run)).collect();
         let edits = text::printable(&Vec::from_iter(edits).join(", "));
-        page.say(0, Tone::Warning, &format!("It has results from before an edit of {edits}."));
+        page.say(
+            0,
+            Tone::Warning,
+            &format!("It has results from before an edit of {edits}."),
+        );
     }
 }
 
 /// The raw score on each of `[tasks]`, also on those that the trial has no score for.
 pub fn write_tasks(page: &mut Page, study: &Study, entry: &Entry) {
-    let Some(tasks) = &study.spec.tasks else { return };
+    let Some(tasks) = &study.spec.tasks else {
+        return;
+    };
     let aggregate = match tasks.aggregate {
         Aggregate::Mean => "mean",
         Aggregate::Iqm => "interquartile mean",
@@ -59,18 +108,43 @@ pub fn write_tasks(page: &mut Page, study: &Study, entry: &Entry) {
         Aggregate::Worst => "worst",
     };
     page.gap();
-    page.say(0, Tone::Plain, &format!("Its score is the {aggregate} of these tasks' scores, each normalised:"));
+    page.say(
+        0,
+        Tone::Plain,
+        &format!("Its score is the {aggregate} of these tasks' scores, each normalised:"),
+    );
     let cells = |cell: &dyn Fn(&str) -> Option<String>| -> Vec<String> {
-        tasks.tasks.keys().map(|name| cell(name).unwrap_or_default()).collect()
+        tasks
+            .tasks
+            .keys()
+            .map(|name| cell(name).unwrap_or_default())
+            .collect()
     };
     let range = |name: &str| study.range_for(name, entry.confirmed.is_some());
     let columns = vec![
         Column::text(&tasks.name, tasks.tasks.keys().cloned()),
-        Column::numbers("confirmed", cells(&|name| Some(text::reward(entry.confirmed_tasks.get(name)?.mean)))),
-        Column::numbers("runs", cells(&|name| Some(entry.confirmed_tasks.get(name)?.n.to_string()))).extra(),
-        Column::numbers("mean", cells(&|name| Some(text::reward(entry.tasks.get(name)?.mean)))),
-        Column::numbers("runs", cells(&|name| Some(entry.tasks.get(name).map_or(0, |task| task.n).to_string()))),
-        Column::numbers("counts as 0 to 1", cells(&|name| Some(text::range(range(name)?)))).extra(),
+        Column::numbers(
+            "confirmed",
+            cells(&|name| Some(text::reward(entry.confirmed_tasks.get(name)?.mean))),
+        ),
+        Column::numbers(
+            "runs",
+            cells(&|name| Some(entry.confirmed_tasks.get(name)?.n.to_string())),
+        )
+        .extra(),
+        Column::numbers(
+            "mean",
+            cells(&|name| Some(text::reward(entry.tasks.get(name)?.mean))),
+        ),
+        Column::numbers(
+            "runs",
+            cells(&|name| Some(entry.tasks.get(name).map_or(0, |task| task.n).to_string())),
+        ),
+        Column::numbers(
+            "counts as 0 to 1",
+            cells(&|name| Some(text::range(range(name)?))),
+        )
+        .extra(),
     ];
     table::write(page, columns);
 }
@@ -79,10 +153,18 @@ pub fn write_tasks(page: &mut Page, study: &Study, entry: &Entry) {
 pub fn write_params(page: &mut Page, stored: StoredStudy, trial: &Trial) {
     let params = view::trial_params(stored, trial);
     let names: Vec<String> = params.keys().map(|name| text::printable(name)).collect();
-    let width = names.iter().map(|name| console::measure_text_width(name)).max().unwrap_or(0).min(page.width / 2);
+    let width = names
+        .iter()
+        .map(|name| console::measure_text_width(name))
+        .max()
+        .unwrap_or(0)
+        .min(page.width / 2);
     for (name, value) in names.iter().zip(params.values()) {
         let name = console::pad_str(name, width, console::Alignment::Left, None);
-        page.cut_line(2, &format!("{name} = {}", text::printable(&value.to_string())));
+        page.cut_line(
+            2,
+            &format!("{name} = {}", text::printable(&value.to_string())),
+        );
     }
 }
 
@@ -91,7 +173,11 @@ pub fn write_command(page: &mut Page, indent: usize, stored: StoredStudy, run: &
     let pasteable = Pasteable::new(stored.study, stored.dir, run);
     if let Some(short) = pasteable.short() {
         page.whole_line(indent, short);
-        page.say(indent, Tone::Faint, "or from any folder, with all that tune sets up for a run:");
+        page.say(
+            indent,
+            Tone::Faint,
+            "or from any folder, with all that tune sets up for a run:",
+        );
     }
     let line = pasteable.painted(|setup| page.paint(Tone::Faint, setup));
     page.whole_line(indent, &line);
@@ -106,6 +192,8 @@ pub fn write_warnings(page: &mut Page, study: &Study) {
 
 /// A path to read and to copy: relative if it lies under the current folder.
 pub fn path(path: &Path) -> String {
-    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    let inside = std::env::current_dir()
+        .ok()
+        .and_then(|here| path.strip_prefix(here).ok());
     text::printable(&inside.unwrap_or(path).to_string_lossy())
 }

@@ -13,9 +13,20 @@ pub fn headline(group: &FailureGroup) -> String {
     let mut trials: Vec<TrialId> = group.runs.iter().map(|run| run.trial).collect();
     trials.sort();
     trials.dedup();
-    let runs = if trials.len() < group.runs.len() { format!("{} runs of ", group.runs.len()) } else { String::new() };
-    let exception = group.exception.map(|name| format!(" ({name})")).unwrap_or_default();
-    format!("{}{exception}: {runs}{}", text::failure(group.failure), text::trials(&trials))
+    let runs = if trials.len() < group.runs.len() {
+        format!("{} runs of ", group.runs.len())
+    } else {
+        String::new()
+    };
+    let exception = group
+        .exception
+        .map(|name| format!(" ({name})"))
+        .unwrap_or_default();
+    format!(
+        "{}{exception}: {runs}{}",
+        text::failure(group.failure),
+        text::trials(&trials)
+    )
 }
 
 /// With `explain`, each group's first run is shown in full.
@@ -24,7 +35,10 @@ pub fn write(page: &mut Page, stored: StoredStudy, explain: bool) {
     if groups.is_empty() {
         return;
     }
-    page.heading(&format!("{} failed", text::count(groups.iter().map(|group| group.runs.len()).sum(), "run")));
+    page.heading(&format!(
+        "{} failed",
+        text::count(groups.iter().map(|group| group.runs.len()).sum(), "run")
+    ));
     for (position, group) in groups.iter().take(MOST_GROUPS).enumerate() {
         if explain && position > 0 {
             page.gap();
@@ -32,13 +46,25 @@ pub fn write(page: &mut Page, stored: StoredStudy, explain: bool) {
         page.say(2, Tone::Bad, &headline(group));
         if let Some(run) = group.runs.first().filter(|_| explain) {
             write_evidence(page, stored, run, group.failure);
-            page.say(4, Tone::Plain, &format!("Rerun trial {} on {} with:", run.trial, text::seed_and_task(run)));
+            page.say(
+                4,
+                Tone::Plain,
+                &format!(
+                    "Rerun trial {} on {} with:",
+                    run.trial,
+                    text::seed_and_task(run)
+                ),
+            );
             details::write_command(page, 4, stored, run);
         }
     }
     if groups.len() > MOST_GROUPS {
         let rest = text::count(groups.len() - MOST_GROUPS, "more kind");
-        page.say(2, Tone::Plain, &format!("and {rest}; {} has them all", stored.suggest("export", "")));
+        page.say(
+            2,
+            Tone::Plain,
+            &format!("and {rest}; {} has them all", stored.suggest("export", "")),
+        );
     }
 }
 
@@ -48,7 +74,11 @@ pub fn write_evidence(page: &mut Page, stored: StoredStudy, run: &Run, failure: 
     for (position, line) in lines.iter().enumerate() {
         let line = format!("{} {line}", page.paint(Tone::Faint, "|"));
         // The last line usually names the error, so all of it is shown.
-        if position + 1 == lines.len() { page.whole_line(4, &line) } else { page.cut_line(4, &line) }
+        if position + 1 == lines.len() {
+            page.whole_line(4, &line)
+        } else {
+            page.cut_line(4, &line)
+        }
     }
     page.whole_line(4, &format!("Log: {}", details::path(&stored.log(run))));
 }

@@ -14,12 +14,30 @@ pub fn write(page: &mut Page, stored: StoredStudy, Front { rows, size }: &Front)
         Direction::Maximize => format!("high {name}"),
         Direction::Minimize => format!("low {name}"),
     };
-    let further = spec.metric.also.iter().map(|(name, direction)| aim(name, *direction));
-    let aims: Vec<String> = [aim("score", spec.direction)].into_iter().chain(further).collect();
-    page.heading(&text::printable(&format!("Pareto front of {}: {}", aims.join(", "), text::count(*size, "trial"))));
+    let further = spec
+        .metric
+        .also
+        .iter()
+        .map(|(name, direction)| aim(name, *direction));
+    let aims: Vec<String> = [aim("score", spec.direction)]
+        .into_iter()
+        .chain(further)
+        .collect();
+    page.heading(&text::printable(&format!(
+        "Pareto front of {}: {}",
+        aims.join(", "),
+        text::count(*size, "trial")
+    )));
     board::write(page, stored.study, rows);
     if *size > rows.len() {
         let status = stored.suggest("status", &format!("--top {size}"));
-        page.say(2, Tone::Plain, &format!("and {} more among these; {status} lists them all", size - rows.len()));
+        page.say(
+            2,
+            Tone::Plain,
+            &format!(
+                "and {} more among these; {status} lists them all",
+                size - rows.len()
+            ),
+        );
     }
 }

@@ -27,13 +27,27 @@ pub struct Page {
 
 impl Page {
     pub fn new(width: usize, has_colour: bool) -> Self {
-        Self { width: width.max(20), has_colour, text: String::new() }
+        Self {
+            width: width.max(20),
+            has_colour,
+            text: String::new(),
+        }
     }
 
     pub fn for_stdout() -> Self {
-        let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|width| *width > 0);
-        let measured = || console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-        Self::new(asked.or_else(measured).unwrap_or(usize::MAX), console::colors_enabled())
+        let asked = std::env::var("COLUMNS")
+            .ok()
+            .and_then(|columns| columns.parse().ok())
+            .filter(|width| *width > 0);
+        let measured = || {
+            console::Term::stdout()
+                .size_checked()
+                .map(|(_, columns)| usize::from(columns))
+        };
+        Self::new(
+            asked.or_else(measured).unwrap_or(usize::MAX),
+            console::colors_enabled(),
+        )
     }
 
     pub fn paint(&self, tone: Tone, text: &str) -> String {
@@ -67,12 +81,19 @@ impl Page {
     }
 
     pub fn cut_line(&mut self, indent: usize, line: &str) {
-        self.whole_line(indent, &console::truncate_str(line, self.width - indent, "…"));
+        self.whole_line(
+            indent,
+            &console::truncate_str(line, self.width - indent, "…"),
+        );
     }
 
     /// Prose, wrapped on a terminal. A pipe gets one line, which `grep` can match.
     pub fn say(&mut self, indent: usize, tone: Tone, prose: &str) {
-        let width = if self.width == usize::MAX { usize::MAX } else { self.width.min(WIDEST_PROSE) };
+        let width = if self.width == usize::MAX {
+            usize::MAX
+        } else {
+            self.width.min(WIDEST_PROSE)
+        };
         // Indented prose is an item of a list. Its further lines are indented more, so that the next item stands out.
         let hanging = if indent > 0 { indent + 2 } else { 0 };
         let lines = if measure_text_width(prose) <= width - indent {
@@ -81,7 +102,10 @@ impl Page {
             wrap(prose, width - hanging)
         };
         for (position, line) in lines.iter().enumerate() {
-            self.whole_line(if position == 0 { indent } else { hanging }, &self.paint(tone, line));
+            self.whole_line(
+                if position == 0 { indent } else { hanging },
+                &self.paint(tone, line),
+            );
         }
     }
 
@@ -98,13 +122,18 @@ fn wrap(prose: &str, room: usize) -> Vec<String> {
         character == ' ' && !is_quoted
     });
     let words = phrases.flat_map(|phrase| match measure_text_width(phrase) > room {
-        true => phrase.split(' ').flat_map(|word| chop(word, room)).collect(),
+        true => phrase
+            .split(' ')
+            .flat_map(|word| chop(word, room))
+            .collect(),
         false => vec![phrase.to_owned()],
     });
     let mut lines: Vec<String> = Vec::new();
     for word in words {
         match lines.last_mut() {
-            Some(line) if measure_text_width(line) + measure_text_width(&word) < room => line.extend([" ", &word]),
+            Some(line) if measure_text_width(line) + measure_text_width(&word) < room => {
+                line.extend([" ", &word])
+            }
             _ => lines.push(word),
         }
     }
@@ -115,7 +144,9 @@ fn chop(word: &str, room: usize) -> Vec<String> {
     let mut pieces: Vec<String> = Vec::new();
     for character in word.chars() {
         match pieces.last_mut() {
-            Some(piece) if measure_text_width(&format!("{piece}{character}")) <= room => piece.push(character),
+            Some(piece) if measure_text_width(&format!("{piece}{character}")) <= room => {
+                piece.push(character)
+            }
             _ => pieces.push(character.to_string()),
         }
     }

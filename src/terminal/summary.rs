@@ -13,7 +13,14 @@ const MOST_ROWS: usize = 100;
 /// `argument` is what the user types as `STUDY`; `dir` is the study directory.
 pub fn render(study: &Study, argument: &str, dir: &Path) -> String {
     let mut page = Page::for_stdout();
-    write(&mut page, StoredStudy { study, dir, argument });
+    write(
+        &mut page,
+        StoredStudy {
+            study,
+            dir,
+            argument,
+        },
+    );
     page.finish()
 }
 
@@ -50,24 +57,52 @@ fn write_silent_grid(page: &mut Page, stored: StoredStudy) {
         _ => page.heading(&format!("Runs: {}", text::tally(&runs))),
     }
     if runs.ended() > 0 {
-        page.whole_line(0, &format!("Their output is in {}", details::path(&stored.dir.join("runs"))));
+        page.whole_line(
+            0,
+            &format!(
+                "Their output is in {}",
+                details::path(&stored.dir.join("runs"))
+            ),
+        );
     }
 }
 
 fn write_cells(page: &mut Page, stored: StoredStudy, entries: &[Entry]) {
     // Confirmed means are left out here, since they have a table of their own.
-    let cells: Vec<Entry> = entries.iter().map(|entry| Entry { confirmed: None, ..entry.clone() }).collect();
+    let cells: Vec<Entry> = entries
+        .iter()
+        .map(|entry| Entry {
+            confirmed: None,
+            ..entry.clone()
+        })
+        .collect();
     page.heading(&format!("{}, best first", text::count(cells.len(), "cell")));
     board::write(page, stored.study, &cells[..cells.len().min(MOST_ROWS)]);
     if cells.len() > MOST_ROWS {
         let status = stored.suggest("status", &format!("--top {}", cells.len()));
-        page.say(2, Tone::Plain, &format!("and {} more; {status} lists them all", cells.len() - MOST_ROWS));
+        page.say(
+            2,
+            Tone::Plain,
+            &format!(
+                "and {} more; {status} lists them all",
+                cells.len() - MOST_ROWS
+            ),
+        );
     }
 }
 
 fn write_confirmation(page: &mut Page, study: &Study, entries: &[Entry]) {
-    let took_part = |entry: &&Entry| study.confirmation_runs(entry.trial).any(|run| run.state.has_ended());
-    let confirmed: Vec<Entry> = entries.iter().filter(took_part).take(MOST_ROWS).cloned().collect();
+    let took_part = |entry: &&Entry| {
+        study
+            .confirmation_runs(entry.trial)
+            .any(|run| run.state.has_ended())
+    };
+    let confirmed: Vec<Entry> = entries
+        .iter()
+        .filter(took_part)
+        .take(MOST_ROWS)
+        .cloned()
+        .collect();
     if confirmed.iter().any(|entry| entry.confirmed.is_some()) {
         page.heading("Confirmation on unseen seeds");
         board::write(page, study, &confirmed);

@@ -49,10 +49,20 @@ impl<'a> Entry<'a> {
             // An IQM or a median over all runs is not the mean of each seed's, and a trial that was pruned has a score
             // although no seed completed every task.
             let mean = aggregate(study, trial)?;
-            Some(seeds.map_or(Sample { mean, std: None, n: 1 }, |seeds| Sample { mean, ..seeds }))
+            Some(seeds.map_or(
+                Sample {
+                    mean,
+                    std: None,
+                    n: 1,
+                },
+                |seeds| Sample { mean, ..seeds },
+            ))
         };
         let by_name = |tasks: Vec<(&'a str, _, _)>| {
-            tasks.into_iter().map(|(name, mean, n)| (name, TaskScore { mean, n })).collect()
+            tasks
+                .into_iter()
+                .map(|(name, mean, n)| (name, TaskScore { mean, n }))
+                .collect()
         };
         let metric = |name| Some((name, study.trial_metric(trial, name)?));
         let runs = study.own_runs(trial).chain(study.confirmation_runs(trial));
@@ -66,7 +76,10 @@ impl<'a> Entry<'a> {
             tasks: by_name(study.task_scores(trial)),
             confirmed_tasks: by_name(study.confirmed_task_scores(trial)),
             failed: runs.filter(|run| run.state == State::Failed).count(),
-            step: study.own_runs(trial).filter_map(|run| Some(run.progress?.step)).max(),
+            step: study
+                .own_runs(trial)
+                .filter_map(|run| Some(run.progress?.step))
+                .max(),
             is_outdated: study.trial_is_outdated(trial),
             metrics: metric_names(study).into_iter().filter_map(metric).collect(),
             breach: study.breach(trial),
@@ -76,37 +89,70 @@ impl<'a> Entry<'a> {
 
     /// The number that places the trial in the ranking, and what that number is called.
     pub fn deciding_score(&self) -> Option<(&'static str, f64)> {
-        let confirmed = self.confirmed.map(|sample| ("confirmed score", sample.mean));
-        let estimated = self.estimate.map(|estimate| ("estimated score", estimate.mean));
-        confirmed.or(estimated).or(self.score.map(|sample| ("score", sample.mean)))
+        let confirmed = self
+            .confirmed
+            .map(|sample| ("confirmed score", sample.mean));
+        let estimated = self
+            .estimate
+            .map(|estimate| ("estimated score", estimate.mean));
+        confirmed
+            .or(estimated)
+            .or(self.score.map(|sample| ("score", sample.mean)))
     }
 
     /// The scores on each task that lie behind the deciding score.
     pub fn deciding_tasks(&self) -> &IndexMap<&'a str, TaskScore> {
-        if self.confirmed.is_some() { &self.confirmed_tasks } else { &self.tasks }
+        if self.confirmed.is_some() {
+            &self.confirmed_tasks
+        } else {
+            &self.tasks
+        }
     }
 }
 
 /// Every trial with a score or a failure. Those that can be the best come first, in the study's ranking. The rest
 /// follow by score, pruned ones last and by how far they came, since an early score says less.
 pub fn leaderboard(study: &Study) -> Vec<Entry<'_>> {
-    let mut entries: Vec<Entry> = study.trials.iter().map(|trial| Entry::of(study, trial)).collect();
+    let mut entries: Vec<Entry> = study
+        .trials
+        .iter()
+        .map(|trial| Entry::of(study, trial))
+        .collect();
     for (position, id) in study.ranking().into_iter().enumerate() {
         entries[id.0 as usize].rank = Some(position + 1);
     }
-    study.pareto_front().into_iter().flatten().for_each(|id| entries[id.0 as usize].is_on_front = true);
+    study
+        .pareto_front()
+        .into_iter()
+        .flatten()
+        .for_each(|id| entries[id.0 as usize].is_on_front = true);
     entries.retain(|entry| entry.score.is_some() || entry.failed > 0);
     let place = |entry: &Entry| {
-        let pruned_at = (entry.state == State::Pruned).then(|| Reverse(distance(study, entry.trial)));
-        (entry.rank.unwrap_or(usize::MAX), entry.score.is_none(), pruned_at)
+        let pruned_at =
+            (entry.state == State::Pruned).then(|| Reverse(distance(study, entry.trial)));
+        (
+            entry.rank.unwrap_or(usize::MAX),
+            entry.score.is_none(),
+            pruned_at,
+        )
     };
-    let upward = |entry: &Entry| entry.score.map_or(0.0, |score| study.spec.direction.upward(score.mean));
+    let upward = |entry: &Entry| {
+        entry
+            .score
+            .map_or(0.0, |score| study.spec.direction.upward(score.mean))
+    };
     // An entry is large, so the small keys are sorted, and each entry is moved only once.
-    let mut order: Vec<_> =
-        entries.iter().enumerate().map(|(index, entry)| (place(entry), upward(entry), index)).collect();
+    let mut order: Vec<_> = entries
+        .iter()
+        .enumerate()
+        .map(|(index, entry)| (place(entry), upward(entry), index))
+        .collect();
     order.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
     let mut entries: Vec<_> = entries.into_iter().map(Some).collect();
-    order.into_iter().filter_map(|(.., index)| entries[index].take()).collect()
+    order
+        .into_iter()
+        .filter_map(|(.., index)| entries[index].take())
+        .collect()
 }
 
 /// How far a pruned trial came: the tasks that it completed, then the rung that stopped it. The step of the report

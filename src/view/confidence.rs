@@ -68,9 +68,15 @@ impl Gap {
 impl Basis {
     /// The best evidence that all these trials have.
     fn shared_by(study: &Study, trials: &[&Trial]) -> Self {
-        if trials.iter().all(|trial| study.confirmed_score(trial).is_some()) {
+        if trials
+            .iter()
+            .all(|trial| study.confirmed_score(trial).is_some())
+        {
             Self::Confirmation
-        } else if trials.iter().all(|trial| study.estimates().contains_key(&trial.id)) {
+        } else if trials
+            .iter()
+            .all(|trial| study.estimates().contains_key(&trial.id))
+        {
             Self::Estimate
         } else {
             Self::Seeds
@@ -95,26 +101,49 @@ impl Basis {
         let upward = |(seed, score)| (seed, study.spec.direction.upward(score));
         let [ours, theirs]: [BTreeMap<u64, f64>; 2] =
             [best, other].map(|trial| by_seed(study, trial).into_iter().map(upward).collect());
-        let differences = Sample::of(ours.iter().filter_map(|(seed, score)| Some(score - theirs.get(seed)?)));
+        let differences = Sample::of(
+            ours.iter()
+                .filter_map(|(seed, score)| Some(score - theirs.get(seed)?)),
+        );
         let paired = differences.and_then(|differences| differences.interval());
-        let unpaired = || Sample::of(ours.values().copied())?.minus(&Sample::of(theirs.values().copied())?);
+        let unpaired =
+            || Sample::of(ours.values().copied())?.minus(&Sample::of(theirs.values().copied())?);
         let mut lead = paired.or_else(unpaired)?;
         // Of the aggregates only the mean is the same whether seeds or tasks are taken first. For the others the seeds
         // give the margin, and the lead is that of the scores that the ranking goes by.
-        if study.spec.tasks.as_ref().is_some_and(|tasks| tasks.aggregate != Aggregate::Mean) {
+        if study
+            .spec
+            .tasks
+            .as_ref()
+            .is_some_and(|tasks| tasks.aggregate != Aggregate::Mean)
+        {
             lead.value = self.upward_score(study, best)? - self.upward_score(study, other)?;
         }
-        Some(Gap { trial: other.id, lead, paired: paired.is_some() })
+        Some(Gap {
+            trial: other.id,
+            lead,
+            paired: paired.is_some(),
+        })
     }
 }
 
 /// The two errors are taken as independent. Similar trials err alike, so for them the interval is on the wide side.
 fn estimated_gap(study: &Study, best: &Trial, other: &Trial) -> Option<Gap> {
-    let (ours, theirs) = (study.estimates().get(&best.id)?, study.estimates().get(&other.id)?);
+    let (ours, theirs) = (
+        study.estimates().get(&best.id)?,
+        study.estimates().get(&other.id)?,
+    );
     let margin = |[low, high]: [f64; 2]| high / 2.0 - low / 2.0;
     let value = study.spec.direction.upward(ours.mean - theirs.mean);
-    let lead = Interval { value, margin: margin(ours.interval).hypot(margin(theirs.interval)) };
-    Some(Gap { trial: other.id, lead, paired: false })
+    let lead = Interval {
+        value,
+        margin: margin(ours.interval).hypot(margin(theirs.interval)),
+    };
+    Some(Gap {
+        trial: other.id,
+        lead,
+        paired: false,
+    })
 }
 
 /// There is no comparison unless the best trial and another have estimates, or two seeds each.
@@ -123,9 +152,19 @@ pub fn compare_leaders(study: &Study) -> Option<Comparison> {
     let (best, rivals) = ranking.split_first()?;
     let best = study.trial(*best);
     let basis = Basis::shared_by(study, &[best]);
-    let rivals = rivals.iter().map(|id| study.trial(*id)).filter(|rival| rival.params != best.params);
-    let gaps: Vec<Gap> = rivals.take(RIVALS).filter_map(|rival| basis.gap(study, best, rival)).collect();
-    (!gaps.is_empty()).then_some(Comparison { best: best.id, basis, gaps })
+    let rivals = rivals
+        .iter()
+        .map(|id| study.trial(*id))
+        .filter(|rival| rival.params != best.params);
+    let gaps: Vec<Gap> = rivals
+        .take(RIVALS)
+        .filter_map(|rival| basis.gap(study, best, rival))
+        .collect();
+    (!gaps.is_empty()).then_some(Comparison {
+        best: best.id,
+        basis,
+        gaps,
+    })
 }
 
 /// One for each baseline but the best trial itself.
@@ -133,12 +172,26 @@ pub fn compare_baselines(study: &Study, best: &Trial) -> Vec<BaselineLead> {
     let compare = |trial: TrialId| {
         let baseline = study.trial(trial);
         let basis = Basis::shared_by(study, &[best, baseline]);
-        let difference = basis.upward_score(study, best).zip(basis.upward_score(study, baseline));
+        let difference = basis
+            .upward_score(study, best)
+            .zip(basis.upward_score(study, baseline));
         let gap = difference.and_then(|_| basis.gap(study, best, baseline));
-        let lead = gap.map(|gap| gap.lead.value).or(difference.map(|(ours, theirs)| ours - theirs));
-        BaselineLead { trial, basis, lead, gap }
+        let lead = gap
+            .map(|gap| gap.lead.value)
+            .or(difference.map(|(ours, theirs)| ours - theirs));
+        BaselineLead {
+            trial,
+            basis,
+            lead,
+            gap,
+        }
     };
-    study.baselines().into_iter().filter(|trial| *trial != best.id).map(compare).collect()
+    study
+        .baselines()
+        .into_iter()
+        .filter(|trial| *trial != best.id)
+        .map(compare)
+        .collect()
 }
 
 /// The standard deviation between seeds, if it is enough to mislead a search that lacks `count = "auto"`. Repeated
@@ -147,7 +200,9 @@ pub fn misleading_noise(study: &Study) -> Option<f64> {
     if study.spec.mode != Mode::Search || study.spec.seeds.auto {
         return None;
     }
-    let Some(noise) = pooled_deviation(study) else { return study.seed_noise() };
+    let Some(noise) = pooled_deviation(study) else {
+        return study.seed_noise();
+    };
     let ranking = study.search_ranking();
     let score = |position: usize| study.trial_score(study.trial(*ranking.get(position)?));
     let lead = (score(0)? - score(ranking.len() / 2)?).abs();
@@ -159,7 +214,14 @@ pub fn misleading_noise(study: &Study) -> Option<f64> {
 /// their own, since they may train for longer.
 fn pooled_deviation(study: &Study) -> Option<f64> {
     let groups = study.trials.iter().flat_map(|trial| {
-        [study.seed_scores(trial), study.confirmed_by_seed(trial).into_iter().map(|(_, score)| score).collect()]
+        [
+            study.seed_scores(trial),
+            study
+                .confirmed_by_seed(trial)
+                .into_iter()
+                .map(|(_, score)| score)
+                .collect(),
+        ]
     });
     let (mut squares, mut freedom) = (0.0, 0.0);
     for Sample { std, n, .. } in groups.filter_map(Sample::of) {

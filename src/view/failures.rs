@@ -17,11 +17,24 @@ pub struct FailureGroup<'a> {
 /// The largest group first. Each exit code, exception and signal is a group of its own.
 pub fn failures(study: &Study) -> Vec<FailureGroup<'_>> {
     let mut groups = IndexMap::new();
-    for (run, failure) in study.runs.iter().filter_map(|run| Some((run, run.failure()?))) {
-        let cause = matches!(failure.reason, Reason::ExitCode | Reason::Signal).then_some(failure.detail.as_str());
+    for (run, failure) in study
+        .runs
+        .iter()
+        .filter_map(|run| Some((run, run.failure()?)))
+    {
+        let cause = matches!(failure.reason, Reason::ExitCode | Reason::Signal)
+            .then_some(failure.detail.as_str());
         let exception = exception(&failure.tail).filter(|_| failure.reason == Reason::ExitCode);
-        let empty = FailureGroup { failure, exception, runs: Vec::new() };
-        groups.entry((failure.reason, cause, exception)).or_insert(empty).runs.push(run);
+        let empty = FailureGroup {
+            failure,
+            exception,
+            runs: Vec::new(),
+        };
+        groups
+            .entry((failure.reason, cause, exception))
+            .or_insert(empty)
+            .runs
+            .push(run);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|group| std::cmp::Reverse(group.runs.len()));
@@ -33,7 +46,12 @@ pub fn failures(study: &Study) -> Vec<FailureGroup<'_>> {
 fn exception(tail: &str) -> Option<&str> {
     let is_type = |word: &&str| {
         (word.ends_with("Error") || word.ends_with("Exception"))
-            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "._".contains(letter))
+            && word
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || "._".contains(letter))
     };
-    tail.lines().rev().filter_map(|line| line.split(':').next()).find(is_type)
+    tail.lines()
+        .rev()
+        .filter_map(|line| line.split(':').next())
+        .find(is_type)
 }

@@ -16,13 +16,19 @@ pub fn given_params(stored: StoredStudy, run: &Run) -> Params {
 /// A trial's own values, as the run that represents it had them. A constant that is only the placeholder of a number, a
 /// boolean or a list has that type here.
 pub fn trial_params(stored: StoredStudy, trial: &Trial) -> Params {
-    let Some(run) = stored.study.representative_run(trial) else { return trial.params.clone() };
+    let Some(run) = stored.study.representative_run(trial) else {
+        return trial.params.clone();
+    };
     filled(stored, run, params_to_repeat(stored.study, run), true)
 }
 
 /// A run that has no result is repeated with its trial's values, which an edit may have corrected since.
 pub fn params_to_repeat<'a>(study: &'a Study, run: &'a Run) -> &'a Params {
-    if run.state.ended_well() { study.params_without_task(run) } else { &study.trial(run.trial).params }
+    if run.state.ended_well() {
+        study.params_without_task(run)
+    } else {
+        &study.trial(run.trial).params
+    }
 }
 
 fn filled(stored: StoredStudy, run: &Run, params: &Params, keeps_types: bool) -> Params {
@@ -31,7 +37,10 @@ fn filled(stored: StoredStudy, run: &Run, params: &Params, keeps_types: bool) ->
         Hole::Port => "{tune.port}".to_owned(),
         _ => recorded_holes(stored, run).get(hole),
     };
-    stored.study.spec_of(run).filled_params(run.facts(&run.folder(), params), &filling, keeps_types)
+    stored
+        .study
+        .spec_of(run)
+        .filled_params(run.facts(&run.folder(), params), &filling, keeps_types)
 }
 
 /// How today's study file would start this run with these values, in this folder.
@@ -43,14 +52,21 @@ pub fn launch(study: &Study, run: &Run, folder: &str, params: &Params) -> Launch
 pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
     let study = stored.study;
     let Some(Attempt { host, place, .. }) = run.attempts.last() else {
-        return HoleValues::new(code_root(study, run, stored.dir), stored.dir.join(run.folder()));
+        return HoleValues::new(
+            code_root(study, run, stored.dir),
+            stored.dir.join(run.folder()),
+        );
     };
     let root = match launch(study, run, "", &study.trial(run.trial).params).workdir {
         None => PathBuf::from(&place.workdir),
         Some(_) => code_root(study, run, &Path::new(&place.dir).join("../..")),
     };
     let is_masked = study.spec.resources.mask;
-    let device = place.device.clone().filter(|_| !is_masked).unwrap_or_else(|| device(&place.gpus, is_masked));
+    let device = place
+        .device
+        .clone()
+        .filter(|_| !is_masked)
+        .unwrap_or_else(|| device(&place.gpus, is_masked));
     let gpus = place.gpus.clone();
     HoleValues {
         device,
@@ -63,7 +79,9 @@ pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
 
 /// What `{tune.root}` holds for the run, on a host that has the study directory at this path.
 pub fn code_root(study: &Study, run: &Run, study_dir: &Path) -> PathBuf {
-    let copied = study.snapshot_of(run).map(|snapshot| snapshot.unpacked_root(study_dir));
+    let copied = study
+        .snapshot_of(run)
+        .map(|snapshot| snapshot.unpacked_root(study_dir));
     normalized(&copied.unwrap_or_else(|| study_dir.join(&study.root)))
 }
 

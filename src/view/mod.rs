@@ -23,7 +23,9 @@ mod warnings;
 
 pub use crate::primitives::normalized;
 pub use board::{Entry, leaderboard};
-pub use confidence::{BaselineLead, Basis, Comparison, Gap, compare_baselines, compare_leaders, misleading_noise};
+pub use confidence::{
+    BaselineLead, Basis, Comparison, Gap, compare_baselines, compare_leaders, misleading_noise,
+};
 pub use failures::{FailureGroup, failures};
 pub use given::{code_root, given_params, launch, params_to_repeat, recorded_holes, trial_params};
 pub use objectives::{Front, breach_text};

@@ -18,7 +18,12 @@ impl<'a> Front<'a> {
         const USUAL_ROWS: usize = 20;
         let all: Vec<&Entry> = entries.iter().filter(|entry| entry.is_on_front).collect();
         let (size, shown) = (all.len(), all.len().min(top.max(USUAL_ROWS)));
-        Self { rows: (0..shown).map(|row| all[row * (size - 1) / (shown - 1).max(1)].clone()).collect(), size }
+        Self {
+            rows: (0..shown)
+                .map(|row| all[row * (size - 1) / (shown - 1).max(1)].clone())
+                .collect(),
+            size,
+        }
     }
 }
 
@@ -35,23 +40,41 @@ pub fn breach_text(study: &Study, Breach { run, condition }: Breach) -> String {
         _ if study.trial(run.trial).runs.len() > 1 => format!(" on {}", text::seed_and_task(run)),
         _ => String::new(),
     };
-    text::printable(&format!("breaks `{condition}` with {}{place}", values.join(", ")))
+    text::printable(&format!(
+        "breaks `{condition}` with {}{place}",
+        values.join(", ")
+    ))
 }
 
 /// The completed trials that break `require`.
 pub fn breaching_trials(study: &Study) -> impl Iterator<Item = (&Trial, Breach<'_>)> {
-    let completed = study.trials.iter().filter(|trial| study.completed_score(trial).is_some());
+    let completed = study
+        .trials
+        .iter()
+        .filter(|trial| study.completed_score(trial).is_some());
     completed.filter_map(|trial| Some((trial, study.breach(trial)?)))
 }
 
 /// For a study that has no winner. It names the trial that came nearest to meeting its condition.
 pub fn why_none_is_feasible(study: &Study) -> Option<String> {
     let place = |breach: &Breach| {
-        let met = study.spec.metric.require.iter().position(|condition| condition == breach.condition);
-        (met, study.last_metrics(breach.run).margin(breach.condition).unwrap_or(f64::MIN))
+        let met = study
+            .spec
+            .metric
+            .require
+            .iter()
+            .position(|condition| condition == breach.condition);
+        (
+            met,
+            study
+                .last_metrics(breach.run)
+                .margin(breach.condition)
+                .unwrap_or(f64::MIN),
+        )
     };
     let breaches = breaching_trials(study).map(|(trial, breach)| (place(&breach), trial, breach));
-    let (_, trial, breach) = breaches.max_by(|(a, ..), (b, ..)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
+    let (_, trial, breach) =
+        breaches.max_by(|(a, ..), (b, ..)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
     Some(format!(
         "There is no best trial: none meets `[metric] require`. The nearest, trial {}, {}.",
         trial.id,
@@ -63,7 +86,8 @@ pub fn why_none_is_feasible(study: &Study) -> Option<String> {
 pub fn passed_over(study: &Study, winner: &Entry) -> Option<String> {
     let upward = |trial: &Trial| Some(study.spec.direction.upward(study.trial_score(trial)?));
     let own = upward(winner.trial)?;
-    let scored = breaching_trials(study).filter_map(|(trial, breach)| Some((upward(trial)?, trial, breach)));
+    let scored =
+        breaching_trials(study).filter_map(|(trial, breach)| Some((upward(trial)?, trial, breach)));
     let better: Vec<_> = scored.filter(|(score, ..)| *score > own).collect();
     let (_, top, breach) = better.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
     Some(format!(

@@ -25,12 +25,27 @@ pub struct BusySlot<'a> {
 
 impl<'a> Overview<'a> {
     /// `latest` gives a run's last report. It is asked only about live runs, so that no other curve is read.
-    pub fn of(study: &'a Study, now: Millis, top: usize, latest: impl Fn(RunId) -> Option<Report>) -> Self {
-        let slot = |(run, attempt): (&'a Run, _)| BusySlot { run, attempt, latest: latest(run.id) };
+    pub fn of(
+        study: &'a Study,
+        now: Millis,
+        top: usize,
+        latest: impl Fn(RunId) -> Option<Report>,
+    ) -> Self {
+        let slot = |(run, attempt): (&'a Run, _)| BusySlot {
+            run,
+            attempt,
+            latest: latest(run.id),
+        };
         let mut leaders = leaderboard(study);
         leaders.retain(|entry| entry.score.is_some());
         let (scored, front) = (leaders.len(), Front::among(&leaders, top));
         leaders.truncate(top);
-        Self { now, slots: live_attempts(study).into_iter().map(slot).collect(), leaders, scored, front }
+        Self {
+            now,
+            slots: live_attempts(study).into_iter().map(slot).collect(),
+            leaders,
+            scored,
+            front,
+        }
     }
 }

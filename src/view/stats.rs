@@ -32,12 +32,23 @@ impl Sample {
         let (first, n) = (*values.first()?, values.len());
         // Equal values are a case of their own, since rounding in their sum would give them a spread.
         if values.iter().all(|value| *value == first) {
-            return Some(Self { mean: first, std: (n > 1).then_some(0.0), n });
+            return Some(Self {
+                mean: first,
+                std: (n > 1).then_some(0.0),
+                n,
+            });
         }
         // Dividing before the sum, and adding the squares with `hypot`, keeps huge scores from overflowing.
         let mean: f64 = values.iter().map(|value| value / n as f64).sum();
-        let std = values.iter().map(|value| (value - mean) / ((n - 1) as f64).sqrt()).fold(0.0, f64::hypot);
-        Some(Self { mean, std: Some(std), n })
+        let std = values
+            .iter()
+            .map(|value| (value - mean) / ((n - 1) as f64).sqrt())
+            .fold(0.0, f64::hypot);
+        Some(Self {
+            mean,
+            std: Some(std),
+            n,
+        })
     }
 
     /// The mean with its confidence interval, which one value does not give.
@@ -50,7 +61,11 @@ impl Sample {
         let (ours, theirs) = (self.standard_error()?, other.standard_error()?);
         let error = ours.hypot(theirs);
         let share = |part: f64, n: usize| (part / error).powi(4) / (n - 1) as f64;
-        let freedom = if error > 0.0 { (share(ours, self.n) + share(theirs, other.n)).recip() } else { 1.0 };
+        let freedom = if error > 0.0 {
+            (share(ours, self.n) + share(theirs, other.n)).recip()
+        } else {
+            1.0
+        };
         Interval::new(self.mean - other.mean, error, freedom)
     }
 

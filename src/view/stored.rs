@@ -19,7 +19,10 @@ pub struct StoredStudy<'a> {
 impl StoredStudy<'_> {
     /// `` `tune show study.toml 3` ``, for use in a sentence.
     pub fn suggest(&self, command: &str, rest: &str) -> String {
-        format!("`{}`", format!("tune {command} {} {rest}", text::shell_word(self.argument)).trim_end())
+        format!(
+            "`{}`",
+            format!("tune {command} {} {rest}", text::shell_word(self.argument)).trim_end()
+        )
     }
 
     /// The output of a run's latest attempt.

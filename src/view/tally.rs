@@ -25,15 +25,26 @@ impl Tally {
             Mode::Search => study.planned_trials(),
             Mode::Grid => study.spec.space.grid().map(|grid| grid.cells()),
         };
-        let current = study.trials.iter().filter(|trial| !study.is_left_over(trial));
-        Self { planned, ..Self::of(current.map(|trial| study.trial_state(trial))) }
+        let current = study
+            .trials
+            .iter()
+            .filter(|trial| !study.is_left_over(trial));
+        Self {
+            planned,
+            ..Self::of(current.map(|trial| study.trial_state(trial)))
+        }
     }
 
     /// Leaves out the runs that no longer count toward any score.
     pub fn of_runs(study: &Study) -> Self {
-        let current = study.trials.iter().filter(|trial| !study.is_left_over(trial));
+        let current = study
+            .trials
+            .iter()
+            .filter(|trial| !study.is_left_over(trial));
         Self::of(
-            current.flat_map(|trial| study.own_runs(trial).chain(study.confirmation_runs(trial))).map(|run| run.state),
+            current
+                .flat_map(|trial| study.own_runs(trial).chain(study.confirmation_runs(trial)))
+                .map(|run| run.state),
         )
     }
 
@@ -58,7 +69,11 @@ impl Tally {
 
 /// In order of host and slot. A pruned run is among them until its processes are gone, since it still holds its slot.
 pub fn live_attempts(study: &Study) -> Vec<(&Run, &Attempt)> {
-    let mut live: Vec<_> = study.runs.iter().filter_map(|run| Some((run, run.live_attempt()?))).collect();
+    let mut live: Vec<_> = study
+        .runs
+        .iter()
+        .filter_map(|run| Some((run, run.live_attempt()?)))
+        .collect();
     live.sort_by_key(|(_, attempt)| (&attempt.host, attempt.place.slot));
     live
 }
@@ -66,7 +81,10 @@ pub fn live_attempts(study: &Study) -> Vec<(&Run, &Attempt)> {
 /// The time that a run has held a slot, over all its attempts.
 pub fn running_time(study: &Study, run: &Run) -> Millis {
     let end = |attempt: &Attempt| attempt.ended.as_ref().map_or(study.now, |(at, _)| *at);
-    run.attempts.iter().map(|attempt| end(attempt).saturating_sub(attempt.started)).fold(0, Millis::saturating_add)
+    run.attempts
+        .iter()
+        .map(|attempt| end(attempt).saturating_sub(attempt.started))
+        .fold(0, Millis::saturating_add)
 }
 
 pub fn seconds(time: Millis) -> f64 {

@@ -4,7 +4,8 @@ use crate::primitives::{Decision, Reward};
 use crate::space::Params;
 use crate::spec::Source;
 use crate::study::{
-    Ending, Event, Failure, Placement, Progress, Purpose, Reason, Record, RunId, Study, TrialId, Verdict,
+    Ending, Event, Failure, Placement, Progress, Purpose, Reason, Record, RunId, Study, TrialId,
+    Verdict,
 };
 
 pub const SEARCH: &str = r#"
@@ -20,7 +21,11 @@ pub struct StudyBuilder {
 }
 
 fn configured(text: &str) -> Event {
-    let source = Source { name: "study.toml".to_owned(), text: text.to_owned(), ..Source::default() };
+    let source = Source {
+        name: "study.toml".to_owned(),
+        text: text.to_owned(),
+        ..Source::default()
+    };
     Event::Configured {
         source: Box::new(source),
         root: "..".to_owned(),
@@ -33,12 +38,20 @@ fn configured(text: &str) -> Event {
 /// The fingerprint follows the score, so runs with equal scores count as having the same curve.
 fn progress(step: u64, score: f64) -> Progress {
     let fingerprint = (score.to_bits() >> 32) as u32;
-    Progress { reports: 10, step: step.into(), score: Reward(score), smoothed: Reward(score), fingerprint }
+    Progress {
+        reports: 10,
+        step: step.into(),
+        score: Reward(score),
+        smoothed: Reward(score),
+        fingerprint,
+    }
 }
 
 impl StudyBuilder {
     pub fn new(text: &str) -> Self {
-        Self { study: Study::begin(Record(0, configured(text))).unwrap() }
+        Self {
+            study: Study::begin(Record(0, configured(text))).unwrap(),
+        }
     }
 
     pub fn edit(&mut self, text: &str) {
@@ -46,27 +59,51 @@ impl StudyBuilder {
     }
 
     pub fn apply(&mut self, event: Event) {
-        self.study.apply(Record(self.study.now + 1000, event)).unwrap();
+        self.study
+            .apply(Record(self.study.now + 1000, event))
+            .unwrap();
     }
 
     pub fn trial(&mut self, params: serde_json::Value) -> TrialId {
-        let (trial, params): (_, Params) =
-            (TrialId(self.study.trials.len() as u32), serde_json::from_value(params).unwrap());
-        self.apply(Event::TrialCreated { trial, params, bracket: None });
+        let (trial, params): (_, Params) = (
+            TrialId(self.study.trials.len() as u32),
+            serde_json::from_value(params).unwrap(),
+        );
+        self.apply(Event::TrialCreated {
+            trial,
+            params,
+            bracket: None,
+        });
         trial
     }
 
     pub fn start(&mut self, trial: TrialId, seed: u64, purpose: Purpose) -> RunId {
         let run = RunId(self.study.runs.len() as u32);
-        self.apply(Event::RunCreated { run, trial, seed, replicate: seed, purpose, task: None, extra: false });
+        self.apply(Event::RunCreated {
+            run,
+            trial,
+            seed,
+            replicate: seed,
+            purpose,
+            task: None,
+            extra: false,
+        });
         self.restart(run, "local");
         run
     }
 
     pub fn restart(&mut self, run: RunId, host: &str) {
         let dir = format!("/srv/lab/study.tune/{}", self.study.run(run).folder());
-        let place = Placement { dir, workdir: "/srv/lab".to_owned(), ..Placement::default() };
-        self.apply(Event::AttemptStarted { run, host: host.to_owned(), place });
+        let place = Placement {
+            dir,
+            workdir: "/srv/lab".to_owned(),
+            ..Placement::default()
+        };
+        self.apply(Event::AttemptStarted {
+            run,
+            host: host.to_owned(),
+            place,
+        });
     }
 
     pub fn end(&mut self, run: RunId, ending: Ending, score: Option<f64>) {
@@ -102,19 +139,33 @@ impl StudyBuilder {
             decision,
             spared: None,
         };
-        self.apply(Event::Judged { run, verdict, progress: progress(step, value) });
+        self.apply(Event::Judged {
+            run,
+            verdict,
+            progress: progress(step, value),
+        });
         self.end(run, Ending::Pruned, None);
     }
 
     pub fn fail(&mut self, run: RunId, reason: Reason, detail: &str, tail: &str) {
-        self.end(run, Ending::Failed(Failure { reason, detail: detail.to_owned(), tail: tail.to_owned() }), None);
+        self.end(
+            run,
+            Ending::Failed(Failure {
+                reason,
+                detail: detail.to_owned(),
+                tail: tail.to_owned(),
+            }),
+            None,
+        );
     }
 
     /// A search whose trials scored this, each confirmed with these scores on shared seeds.
     pub fn confirmed(text: &str, trials: &[(f64, &[f64])]) -> Self {
         let mut built = Self::new(text);
         for (number, (score, confirmations)) in (1..).zip(trials) {
-            let trial = built.trial(serde_json::json!({"lr": 0.00123456789 * f64::from(number), "optimizer": "adam"}));
+            let trial = built.trial(
+                serde_json::json!({"lr": 0.00123456789 * f64::from(number), "optimizer": "adam"}),
+            );
             built.complete(trial, Purpose::Search, trial.0.into(), &[*score]);
             built.complete(trial, Purpose::Confirm, 100, confirmations);
         }

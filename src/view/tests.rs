@@ -9,7 +9,10 @@ fn assert_close(found: f64, expected: f64) {
 }
 
 fn order(built: &StudyBuilder) -> Vec<u32> {
-    leaderboard(&built.study).iter().map(|entry| entry.trial.id.0).collect()
+    leaderboard(&built.study)
+        .iter()
+        .map(|entry| entry.trial.id.0)
+        .collect()
 }
 
 #[test]
@@ -18,28 +21,50 @@ fn an_interval_uses_students_t() {
     assert_close(sample.std.unwrap(), 2.5f64.sqrt());
     // The tabulated quantiles for 4 degrees of freedom, and for 1.
     assert_close(sample.interval().unwrap().margin, 2.776445 * 0.5f64.sqrt());
-    assert_close(Sample::of([0.0, 2.0]).unwrap().interval().unwrap().margin, 12.706205);
+    assert_close(
+        Sample::of([0.0, 2.0]).unwrap().interval().unwrap().margin,
+        12.706205,
+    );
     assert_eq!(Sample::of([3.0]).unwrap().interval(), None);
 }
 
 #[test]
 fn equal_values_have_no_spread_and_huge_ones_stay_finite() {
-    assert_eq!(Sample::of([0.1; 7]), Some(Sample { mean: 0.1, std: Some(0.0), n: 7 }));
+    assert_eq!(
+        Sample::of([0.1; 7]),
+        Some(Sample {
+            mean: 0.1,
+            std: Some(0.0),
+            n: 7
+        })
+    );
     let huge = Sample::of([1.0e308, 1.2e308]).unwrap();
     assert!(huge.mean.is_finite() && huge.std.unwrap().is_finite());
 }
 
 #[test]
 fn welchs_interval_has_the_freedom_of_both_samples() {
-    let (low, high) = (Sample::of([1.0, 2.0, 3.0]).unwrap(), Sample::of([4.0, 5.0, 6.0]).unwrap());
-    assert_close(high.minus(&low).unwrap().margin, 2.776445 * (2.0f64 / 3.0).sqrt());
+    let (low, high) = (
+        Sample::of([1.0, 2.0, 3.0]).unwrap(),
+        Sample::of([4.0, 5.0, 6.0]).unwrap(),
+    );
+    assert_close(
+        high.minus(&low).unwrap().margin,
+        2.776445 * (2.0f64 / 3.0).sqrt(),
+    );
 }
 
 #[test]
 fn pairing_tells_apart_leaders_whose_intervals_overlap() {
-    let built = StudyBuilder::confirmed(SEARCH, &[(9.0, &[10.0, 50.0, 90.0]), (5.0, &[12.0, 52.5, 92.0])]);
+    let built = StudyBuilder::confirmed(
+        SEARCH,
+        &[(9.0, &[10.0, 50.0, 90.0]), (5.0, &[12.0, 52.5, 92.0])],
+    );
     let comparison = compare_leaders(&built.study).unwrap();
-    assert_eq!((comparison.best, comparison.basis), (TrialId(1), Basis::Confirmation));
+    assert_eq!(
+        (comparison.best, comparison.basis),
+        (TrialId(1), Basis::Confirmation)
+    );
     assert!(comparison.gaps[0].paired && comparison.gaps[0].is_clear());
 }
 
@@ -56,19 +81,35 @@ fn a_lead_is_positive_when_minimizing() {
     let text = format!("direction = \"minimize\"\n{SEARCH}");
     let built = StudyBuilder::confirmed(&text, &[(1.0, &[5.0, 6.0]), (2.0, &[1.0, 2.0])]);
     let comparison = compare_leaders(&built.study).unwrap();
-    assert_eq!((comparison.best, comparison.gaps[0].lead.value), (TrialId(1), 4.0));
+    assert_eq!(
+        (comparison.best, comparison.gaps[0].lead.value),
+        (TrialId(1), 4.0)
+    );
 }
 
 #[test]
 fn one_seed_each_allows_no_comparison() {
-    assert_eq!(compare_leaders(&StudyBuilder::confirmed(SEARCH, &[(1.0, &[]), (2.0, &[])]).study), None);
+    assert_eq!(
+        compare_leaders(&StudyBuilder::confirmed(SEARCH, &[(1.0, &[]), (2.0, &[])]).study),
+        None
+    );
 }
 
 #[test]
 fn only_seeds_that_all_agree_are_called_identical() {
-    let built =
-        StudyBuilder::confirmed(SEARCH, &[(1.0, &[2.0, 2.0, 2.0]), (1.0, &[2.0, 2.0, 3.0]), (1.0, &[]), (4.0, &[4.0])]);
-    assert_eq!(warnings::identical_curves(&built.study), [TrialId(0), TrialId(3)]);
+    let built = StudyBuilder::confirmed(
+        SEARCH,
+        &[
+            (1.0, &[2.0, 2.0, 2.0]),
+            (1.0, &[2.0, 2.0, 3.0]),
+            (1.0, &[]),
+            (4.0, &[4.0]),
+        ],
+    );
+    assert_eq!(
+        warnings::identical_curves(&built.study),
+        [TrialId(0), TrialId(3)]
+    );
 }
 
 #[test]
@@ -99,31 +140,57 @@ fn failures_are_grouped_by_cause_with_the_largest_group_first() {
         let run = built.start(trial, 0, Purpose::Search);
         built.fail(run, reason, detail, "");
     }
-    let groups: Vec<_> = failures(&built.study).iter().map(|group| (group.failure.reason, group.runs.len())).collect();
-    assert_eq!(groups, [(Reason::Timeout, 2), (Reason::ExitCode, 1), (Reason::ExitCode, 1)]);
+    let groups: Vec<_> = failures(&built.study)
+        .iter()
+        .map(|group| (group.failure.reason, group.runs.len()))
+        .collect();
+    assert_eq!(
+        groups,
+        [
+            (Reason::Timeout, 2),
+            (Reason::ExitCode, 1),
+            (Reason::ExitCode, 1)
+        ]
+    );
 }
 
 #[test]
 fn one_exit_code_is_split_by_exception() {
     let mut built = StudyBuilder::new(SEARCH);
-    for tail in ["KeyError: 'a'", "ValueError: b\nwandb: syncing", "  raise KeyError\nKeyError", "no Error: here"] {
+    for tail in [
+        "KeyError: 'a'",
+        "ValueError: b\nwandb: syncing",
+        "  raise KeyError\nKeyError",
+        "no Error: here",
+    ] {
         let trial = built.trial(json!({"lr": 0.1, "optimizer": "sgd"}));
         let run = built.start(trial, 0, Purpose::Search);
         built.fail(run, Reason::ExitCode, "exit code 1", tail);
     }
-    let groups: Vec<_> = failures(&built.study).iter().map(|group| (group.exception, group.runs.len())).collect();
-    assert_eq!(groups, [(Some("KeyError"), 2), (Some("ValueError"), 1), (None, 1)]);
+    let groups: Vec<_> = failures(&built.study)
+        .iter()
+        .map(|group| (group.exception, group.runs.len()))
+        .collect();
+    assert_eq!(
+        groups,
+        [(Some("KeyError"), 2), (Some("ValueError"), 1), (None, 1)]
+    );
 }
 
 #[test]
 fn cells_that_an_edit_removed_are_not_counted() {
-    let grid = |values: &str| format!("command = \"train\"\nmode = \"grid\"\n[space]\nwidth = {values}\ndepth = 2");
+    let grid = |values: &str| {
+        format!("command = \"train\"\nmode = \"grid\"\n[space]\nwidth = {values}\ndepth = 2")
+    };
     let mut built = StudyBuilder::new(&grid("[1, 2, 3]"));
     let trials = [1, 2, 3].map(|width| built.trial(json!({"width": width, "depth": 2})));
     built.complete(trials[0], Purpose::Grid, 0, &[1.0]);
     built.edit(&grid("[1, 3, 4, 5]"));
     let tally = Tally::of_trials(&built.study);
-    assert_eq!((tally.planned, tally.completed, tally.waiting), (Some(4), 1, 1));
+    assert_eq!(
+        (tally.planned, tally.completed, tally.waiting),
+        (Some(4), 1, 1)
+    );
     assert_eq!(varying_names(&built.study), ["width"]);
 }
 
@@ -140,11 +207,22 @@ fn pruned_trials_go_by_their_rung_and_not_by_the_step_that_crossed_it() {
 
 #[test]
 fn close_scores_get_the_digits_that_tell_them_apart() {
-    let column = |values: &[f64]| text::aligned_rewards(&values.iter().copied().map(Some).collect::<Vec<_>>());
-    assert_eq!(column(&[0.912341, 0.912338, 0.5]), ["0.912341", "0.912338", "0.500000"]);
-    assert_eq!(column(&[1.00001e-9, 1.00002e-9]), ["1.00001e-9", "1.00002e-9"]);
+    let column = |values: &[f64]| {
+        text::aligned_rewards(&values.iter().copied().map(Some).collect::<Vec<_>>())
+    };
+    assert_eq!(
+        column(&[0.912341, 0.912338, 0.5]),
+        ["0.912341", "0.912338", "0.500000"]
+    );
+    assert_eq!(
+        column(&[1.00001e-9, 1.00002e-9]),
+        ["1.00001e-9", "1.00002e-9"]
+    );
     assert_eq!(column(&[3e9 + 1.0, 3e9]), ["3.000000001e9", "3e9"]);
-    assert_eq!(column(&[0.1 + 0.2, 0.3, 0.3, 0.0, -0.0]), ["0.3000", "0.3000", "0.3000", "0.0000", "0.0000"]);
+    assert_eq!(
+        column(&[0.1 + 0.2, 0.3, 0.3, 0.0, -0.0]),
+        ["0.3000", "0.3000", "0.3000", "0.0000", "0.0000"]
+    );
     assert_eq!(
         [Some(250.00001), Some(250.00004), None].map(|rival| text::score(250.00004, rival)),
         ["250.00004", "250", "250"]
@@ -157,7 +235,10 @@ fn close_scores_get_the_digits_that_tell_them_apart() {
 fn only_a_spread_that_could_change_the_winner_is_called_noise() {
     let noise = |spread: f64| {
         let confirmations = [100.0 - spread, 100.0, 100.0 + spread];
-        misleading_noise(&StudyBuilder::confirmed(SEARCH, &[(100.0, &confirmations), (50.0, &[]), (0.0, &[])]).study)
+        misleading_noise(
+            &StudyBuilder::confirmed(SEARCH, &[(100.0, &confirmations), (50.0, &[]), (0.0, &[])])
+                .study,
+        )
     };
     assert_eq!((noise(0.0), noise(1.0)), (None, None));
     assert_close(noise(20.0).unwrap(), 20.0);
@@ -169,11 +250,26 @@ fn a_lead_over_the_baseline_is_positive_when_minimizing_and_admits_noise() {
     let text = format!("direction = 'minimize'\n{SEARCH}{start}");
     let remark = |baseline: &[f64]| {
         let built = StudyBuilder::confirmed(&text, &[(9.0, baseline), (2.0, &[1.0, 2.0])]);
-        let stored = StoredStudy { study: &built.study, dir: "/lab".as_ref(), argument: "study.toml" };
-        confidence_notes(stored, leaderboard(&built.study).first()).pop().unwrap().text
+        let stored = StoredStudy {
+            study: &built.study,
+            dir: "/lab".as_ref(),
+            argument: "study.toml",
+        };
+        confidence_notes(stored, leaderboard(&built.study).first())
+            .pop()
+            .unwrap()
+            .text
     };
     let beats = "Trial 1 beats the baseline, trial 0, by";
-    assert_eq!(remark(&[5.0, 6.0]), format!("{beats} 4 on unseen seeds (95% interval 4 to 4, paired by seed)."));
-    assert!(remark(&[8.0, 3.0]).starts_with(&format!("{beats} 4 on unseen seeds, which may be noise")));
-    assert_eq!(remark(&[]), format!("{beats} 7 in the search, on too few seeds for an interval."));
+    assert_eq!(
+        remark(&[5.0, 6.0]),
+        format!("{beats} 4 on unseen seeds (95% interval 4 to 4, paired by seed).")
+    );
+    assert!(
+        remark(&[8.0, 3.0]).starts_with(&format!("{beats} 4 on unseen seeds, which may be noise"))
+    );
+    assert_eq!(
+        remark(&[]),
+        format!("{beats} 7 in the search, on too few seeds for an interval.")
+    );
 }

@@ -2,12 +2,16 @@
 
 use std::fmt::Display;
 
-pub use super::numbers::{aligned_rewards, beside, clock, interval, range, reward, score, significant, step};
+pub use super::numbers::{
+    aligned_rewards, beside, clock, interval, range, reward, score, significant, step,
+};
 use super::parameters::is_drawn_from_range;
 use super::tally::Tally;
 use crate::primitives::Decision;
 use crate::space::{Params, Value};
-use crate::study::{Closing, Failure, Purpose, Reason, Run, Spared, State, Study, TrialId, Verdict};
+use crate::study::{
+    Closing, Failure, Purpose, Reason, Run, Spared, State, Study, TrialId, Verdict,
+};
 pub use crate::wire::{is_unprintable, shell_word, shell_words};
 
 /// One line that cannot move the cursor or change colours.
@@ -25,7 +29,11 @@ pub fn printable(text: &str) -> String {
 
 /// The last lines of some output that are not blank, each as a terminal would have left it, and printable.
 pub fn last_lines(output: &str, most: usize) -> Vec<String> {
-    let shown = |line: &str| line.rsplit('\r').map(printable).find(|redrawn| !redrawn.trim().is_empty());
+    let shown = |line: &str| {
+        line.rsplit('\r')
+            .map(printable)
+            .find(|redrawn| !redrawn.trim().is_empty())
+    };
     let mut lines: Vec<String> = output.lines().rev().filter_map(shown).take(most).collect();
     lines.reverse();
     lines
@@ -58,7 +66,10 @@ pub fn tally(tally: &Tally) -> String {
         (tally.waiting, State::Waiting),
     ];
     let present = counts.into_iter().filter(|(number, _)| *number > 0);
-    present.map(|(number, kind)| format!("{number} {}", state(kind))).collect::<Vec<_>>().join(", ")
+    present
+        .map(|(number, kind)| format!("{number} {}", state(kind)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// The study's state as a word for scripts, and as a phrase. `owner` is the `tune` that runs it now.
@@ -66,10 +77,16 @@ pub fn study_state(study: &Study, owner: Option<&impl Display>) -> (&'static str
     match (owner, &study.closing) {
         (Some(owner), _) => ("running", format!("running as {owner}")),
         (None, Some(Closing::Done)) => ("done", "done".to_owned()),
-        (None, Some(Closing::TargetReached)) => ("target_reached", "done: it reached its target".to_owned()),
-        (None, Some(Closing::TimeLimit)) => ("time_limit", "done: it reached its time limit".to_owned()),
+        (None, Some(Closing::TargetReached)) => {
+            ("target_reached", "done: it reached its target".to_owned())
+        }
+        (None, Some(Closing::TimeLimit)) => {
+            ("time_limit", "done: it reached its time limit".to_owned())
+        }
         (None, Some(Closing::Interrupted)) => ("interrupted", "interrupted".to_owned()),
-        (None, Some(Closing::Aborted)) => ("aborted", "aborted: its first runs all failed".to_owned()),
+        (None, Some(Closing::Aborted)) => {
+            ("aborted", "aborted: its first runs all failed".to_owned())
+        }
         (None, Some(Closing::Stuck(cause))) => ("stuck", format!("stopped: {cause}")),
         (None, None) => ("killed", "not running: its tune was killed".to_owned()),
     }
@@ -95,12 +112,25 @@ pub fn purpose(purpose: Purpose) -> &'static str {
 
 /// `pruned at step 200000: rank 7 of 9, cutoff 41.2`.
 pub fn verdict(verdict: &Verdict) -> String {
-    let decision = if verdict.decision == Decision::Prune { "pruned" } else { "continued" };
-    let cutoff = verdict.cutoff.map(|cutoff| format!(", cutoff {}", beside(cutoff, verdict.value.finite())));
+    let decision = if verdict.decision == Decision::Prune {
+        "pruned"
+    } else {
+        "continued"
+    };
+    let cutoff = verdict
+        .cutoff
+        .map(|cutoff| format!(", cutoff {}", beside(cutoff, verdict.value.finite())));
     let cutoff = cutoff.unwrap_or_default();
     match verdict.value.finite() {
-        Some(_) => format!("{decision} at step {}: rank {} of {}{cutoff}", verdict.step, verdict.rank, verdict.of),
-        None => format!("{decision} at step {}: the reward was {}", verdict.step, reward(verdict.value.0)),
+        Some(_) => format!(
+            "{decision} at step {}: rank {} of {}{cutoff}",
+            verdict.step, verdict.rank, verdict.of
+        ),
+        None => format!(
+            "{decision} at step {}: the reward was {}",
+            verdict.step,
+            reward(verdict.value.0)
+        ),
     }
 }
 
@@ -111,14 +141,21 @@ pub fn spared(spared: Spared) -> &'static str {
             "everyone passes this rung: the study's results had not shown that its order holds later"
         }
         Spared::Baseline => "a `[confirm] baseline` is never pruned",
-        Spared::OtherTasks => "it was not pruned, since its trial could still win on its other tasks",
-        Spared::Unmeasured => "it had not reported every metric of `[metric] also`, so it might have been the cheapest",
+        Spared::OtherTasks => {
+            "it was not pruned, since its trial could still win on its other tasks"
+        }
+        Spared::Unmeasured => {
+            "it had not reported every metric of `[metric] also`, so it might have been the cheapest"
+        }
     }
 }
 
 /// `seed 3`, or `seed 3 of task Hopper-v4` for a run on a task.
 pub fn seed_and_task(run: &Run) -> String {
-    let task = run.task.as_ref().map(|task| format!(" of task {}", printable(task)));
+    let task = run
+        .task
+        .as_ref()
+        .map(|task| format!(" of task {}", printable(task)));
     format!("seed {}{}", run.seed, task.unwrap_or_default())
 }
 
@@ -159,6 +196,18 @@ pub fn value(study: &Study, name: &str, value: &Value) -> String {
 
 /// `lr=0.00031 repeat=20`: the parameters that vary, rounded and printable.
 pub fn params(study: &Study, params: &Params) -> String {
-    let pair = |name: &str| Some(format!("{}={}", printable(name), value(study, name, params.get(name)?)));
-    study.spec.space.axes().filter_map(|axis| pair(&axis.name)).collect::<Vec<_>>().join(" ")
+    let pair = |name: &str| {
+        Some(format!(
+            "{}={}",
+            printable(name),
+            value(study, name, params.get(name)?)
+        ))
+    };
+    study
+        .spec
+        .space
+        .axes()
+        .filter_map(|axis| pair(&axis.name))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

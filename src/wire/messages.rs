@@ -180,7 +180,15 @@ impl Ended {
     /// An end of which only the exit status is known.
     pub fn new(exit: Exit) -> Self {
         let (tail, hint, card_fault) = Default::default();
-        Self { exit, tail, out_of_memory: false, interrupted: false, hint, exited_unasked: false, card_fault }
+        Self {
+            exit,
+            tail,
+            out_of_memory: false,
+            interrupted: false,
+            hint,
+            exited_unasked: false,
+            card_fault,
+        }
     }
 }
 

@@ -7,7 +7,9 @@ mod setup;
 
 pub use hosts::{Dismissal, HostEvent, HostId};
 pub use launch::*;
-pub use messages::{AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent};
+pub use messages::{
+    AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent,
+};
 pub use setup::{Gpus, Idle, ReportSource, Resources, Setup, StopSignal};
 
 pub use crate::primitives::{Code, CodeSnapshot, Decision, Metrics, Report, Reward, RunId, Step};

@@ -45,7 +45,14 @@ pub enum StopSignal {
 }
 
 impl StopSignal {
-    pub const ALL: [Self; 6] = [Self::Term, Self::Int, Self::Hup, Self::Quit, Self::Usr1, Self::Usr2];
+    pub const ALL: [Self; 6] = [
+        Self::Term,
+        Self::Int,
+        Self::Hup,
+        Self::Quit,
+        Self::Usr1,
+        Self::Usr2,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -71,7 +78,14 @@ pub struct Resources {
 
 impl Default for Resources {
     fn default() -> Self {
-        Self { gpus: Gpus::Auto, runs_per_gpu: 1, gpus_per_run: 1, parallel: None, idle: Idle::default(), mask: true }
+        Self {
+            gpus: Gpus::Auto,
+            runs_per_gpu: 1,
+            gpus_per_run: 1,
+            parallel: None,
+            idle: Idle::default(),
+            mask: true,
+        }
     }
 }
 
@@ -95,7 +109,11 @@ pub struct Idle {
 
 impl Default for Idle {
     fn default() -> Self {
-        Self { utilization: 20.0, memory: 10.0, processes: None }
+        Self {
+            utilization: 20.0,
+            memory: 10.0,
+            processes: None,
+        }
     }
 }
 
@@ -127,7 +145,10 @@ impl ReportSource {
     /// Whether it reads no step, and numbers the reports instead.
     pub fn counts_steps(&self) -> bool {
         match self {
-            Self::Pattern { pattern, step_pattern } => step_pattern.is_none() && !pattern.contains("<step>"),
+            Self::Pattern {
+                pattern,
+                step_pattern,
+            } => step_pattern.is_none() && !pattern.contains("<step>"),
             Self::File { step, .. } => step.is_none(),
             Self::Socket | Self::Tensorboard(_) => false,
         }

@@ -27,16 +27,45 @@ pub struct Folder {
 
 impl Disk {
     /// Keeps or replaces the folder as an agent does. In a kept one, the script scores what the checkpoint does.
-    pub fn enter(&mut self, host: &str, attempt: AttemptId, may_resume: bool, script: &mut Script) -> Folder {
+    pub fn enter(
+        &mut self,
+        host: &str,
+        attempt: AttemptId,
+        may_resume: bool,
+        script: &mut Script,
+    ) -> Folder {
         let (number, key) = (attempt.number, (host.to_owned(), attempt.run));
-        let kept = self.folders.remove(&key).filter(|folder| may_resume && folder.last_used_by + 1 >= number);
+        let kept = self
+            .folders
+            .remove(&key)
+            .filter(|folder| may_resume && folder.last_used_by + 1 >= number);
         let trained = script.clone();
-        let fresh = Folder { begun_by: number, last_used_by: number, trained, saved: 0, has_finished: false };
-        let folder = Folder { last_used_by: number, ..kept.unwrap_or(fresh) };
-        if let Some(&(_, reward)) = folder.trained.reports.first().filter(|_| folder.begun_by != number) {
+        let fresh = Folder {
+            begun_by: number,
+            last_used_by: number,
+            trained,
+            saved: 0,
+            has_finished: false,
+        };
+        let folder = Folder {
+            last_used_by: number,
+            ..kept.unwrap_or(fresh)
+        };
+        if let Some(&(_, reward)) = folder
+            .trained
+            .reports
+            .first()
+            .filter(|_| folder.begun_by != number)
+        {
             script.reports.retain(|_| !folder.has_finished);
-            script.reports.iter_mut().for_each(|report| report.1 = reward);
-            script.finish = script.finish.map(|_| reward + 0.5).filter(|_| !folder.has_finished);
+            script
+                .reports
+                .iter_mut()
+                .for_each(|report| report.1 = reward);
+            script.finish = script
+                .finish
+                .map(|_| reward + 0.5)
+                .filter(|_| !folder.has_finished);
         }
         self.latest_host.insert(attempt.run, host.to_owned());
         self.folders.insert(key, folder.clone());
@@ -44,11 +73,15 @@ impl Disk {
     }
 
     pub fn folder(&mut self, run: RunId) -> &mut Folder {
-        self.folders.get_mut(&(self.latest_host[&run].clone(), run)).unwrap()
+        self.folders
+            .get_mut(&(self.latest_host[&run].clone(), run))
+            .unwrap()
     }
 
     pub fn append(&mut self, run: RunId, lines: &[impl serde::Serialize]) {
-        let lines = lines.iter().map(|line| serde_json::to_string(line).unwrap() + "\n");
+        let lines = lines
+            .iter()
+            .map(|line| serde_json::to_string(line).unwrap() + "\n");
         self.curves.entry(run).or_default().extend(lines);
     }
 

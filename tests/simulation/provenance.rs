@@ -17,7 +17,9 @@ fn reward(x: f64, constant: f64, begun_by: u32) -> f64 {
 }
 
 fn given(start: &Start, name: &str) -> f64 {
-    let Param::Json(value) = &start.launch.params[name] else { panic!("{name} is no number") };
+    let Param::Json(value) = &start.launch.params[name] else {
+        panic!("{name} is no number")
+    };
     value.as_f64().unwrap()
 }
 
@@ -25,7 +27,10 @@ fn unreliable(seed: u64, calls_finish: bool) -> impl FnMut(Start) -> Script {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     move |start| {
         let reward = reward(given(&start, "x"), given(&start, "c"), start.attempt.number);
-        let mut script = Script { finish: calls_finish.then_some(reward + 0.5), ..Script::flat(reward) };
+        let mut script = Script {
+            finish: calls_finish.then_some(reward + 0.5),
+            ..Script::flat(reward)
+        };
         match random.random_range(0..10) {
             0 | 1 => {
                 script.reports.truncate(random.random_range(1..10));
@@ -58,22 +63,60 @@ fn draw_study(random: &mut ChaCha8Rng) -> String {
 
 fn check(study: &Study, disk: &mut Disk, constant: f64) -> usize {
     let value = |run: &Run, name: &str| study.run_params(run)[name].as_f64().unwrap();
-    let scored: Vec<&Run> = study.runs.iter().filter(|run| run.score().is_some()).collect();
+    let scored: Vec<&Run> = study
+        .runs
+        .iter()
+        .filter(|run| run.score().is_some())
+        .collect();
     for run in &scored {
         let folder = disk.folder(run.id).clone();
         let expected = reward(value(run, "x"), value(run, "c"), folder.begun_by);
-        let bonus = if folder.has_finished && run.state == State::Completed { 0.5 } else { 0.0 };
+        let bonus = if folder.has_finished && run.state == State::Completed {
+            0.5
+        } else {
+            0.0
+        };
         assert_eq!(run.score(), Some(expected + bonus), "{run:?}");
-        assert!(disk.curve(run.id).iter().all(|report| report.1.0 == expected), "{run:?} has another's reports");
-        assert_eq!(value(run, "x"), study.trial(run.trial).params["x"].as_f64().unwrap(), "{run:?}");
-        assert_eq!(study.is_outdated(run), value(run, "c") != constant, "{run:?}");
+        assert!(
+            disk.curve(run.id)
+                .iter()
+                .all(|report| report.1.0 == expected),
+            "{run:?} has another's reports"
+        );
+        assert_eq!(
+            value(run, "x"),
+            study.trial(run.trial).params["x"].as_f64().unwrap(),
+            "{run:?}"
+        );
+        assert_eq!(
+            study.is_outdated(run),
+            value(run, "c") != constant,
+            "{run:?}"
+        );
     }
-    let is_mixed = scored.iter().any(|run| !run.superseded && study.is_outdated(run));
-    assert_eq!(study.warnings().iter().any(|warning| warning.contains("`space.c`")), is_mixed);
+    let is_mixed = scored
+        .iter()
+        .any(|run| !run.superseded && study.is_outdated(run));
+    assert_eq!(
+        study
+            .warnings()
+            .iter()
+            .any(|warning| warning.contains("`space.c`")),
+        is_mixed
+    );
     if study.closing == Some(Closing::Done) {
-        assert!(scored.iter().all(|run| run.purpose != Purpose::Confirm || run.superseded || !study.is_outdated(run)));
+        assert!(scored.iter().all(|run| run.purpose != Purpose::Confirm
+            || run.superseded
+            || !study.is_outdated(run)));
     }
-    scored.iter().filter(|run| run.attempts.last().is_some_and(|attempt| !attempt.place.fresh)).count()
+    scored
+        .iter()
+        .filter(|run| {
+            run.attempts
+                .last()
+                .is_some_and(|attempt| !attempt.place.fresh)
+        })
+        .count()
 }
 
 #[test]
@@ -82,17 +125,44 @@ fn no_score_without_a_run_of_those_very_values() {
     for seed in 0..250 {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let (text, calls_finish) = (draw_study(&mut random), random.random_bool(0.5));
-        let (mut journal, mut disk, mut range, mut constant) = (Vec::new(), Disk::default(), "[1, 3]", 0);
+        let (mut journal, mut disk, mut range, mut constant) =
+            (Vec::new(), Disk::default(), "[1, 3]", 0);
         for life in (0..4).rev() {
-            range = if random.random_bool(0.3) { ["[1, 3]", "[11, 13]"][random.random_range(0..2)] } else { range };
-            constant = if random.random_bool(0.3) { random.random_range(0..3) } else { constant };
-            let text = text.replace("{range}", range).replace("{c}", &constant.to_string());
-            let mut world = World::resume(journal, &request(&text), unreliable(random.random(), calls_finish));
+            range = if random.random_bool(0.3) {
+                ["[1, 3]", "[11, 13]"][random.random_range(0..2)]
+            } else {
+                range
+            };
+            constant = if random.random_bool(0.3) {
+                random.random_range(0..3)
+            } else {
+                constant
+            };
+            let text = text
+                .replace("{range}", range)
+                .replace("{c}", &constant.to_string());
+            let mut world = World::resume(
+                journal,
+                &request(&text),
+                unreliable(random.random(), calls_finish),
+            );
             world.disk = disk;
-            world.join(random.random_range(0..3000), "a", 2).join(random.random_range(0..3000), "b", 1);
-            match if life == 0 { 2 } else { random.random_range(0..2) } {
+            world.join(random.random_range(0..3000), "a", 2).join(
+                random.random_range(0..3000),
+                "b",
+                1,
+            );
+            match if life == 0 {
+                2
+            } else {
+                random.random_range(0..2)
+            } {
                 0 => _ = world.run_for(random.random_range(0..30_000)),
-                1 => _ = world.input(random.random_range(0..30_000), Input::Interrupt).finish(),
+                1 => {
+                    _ = world
+                        .input(random.random_range(0..30_000), Input::Interrupt)
+                        .finish()
+                }
                 _ => assert_eq!(world.finish(), Closing::Done, "schedule {seed}"),
             }
             let study = world.study().clone();
@@ -101,20 +171,33 @@ fn no_score_without_a_run_of_those_very_values() {
             study.runs.iter().for_each(|run| disk.end_attempt(run.id));
         }
     }
-    assert!(resumed > 100, "only {resumed} scores came from resumed attempts");
+    assert!(
+        resumed > 100,
+        "only {resumed} scores came from resumed attempts"
+    );
 }
 
 #[test]
 fn a_run_with_a_checkpoint_waits_a_while_for_its_host() {
-    let text = format!("trials = 2\n{SPACE}[run]\ncheckpoints = true\n[ssh]\nhosts = [\"a\", \"b\"]\n");
+    let text =
+        format!("trials = 2\n{SPACE}[run]\ncheckpoints = true\n[ssh]\nhosts = [\"a\", \"b\"]\n");
     let hosts_after = |wait_for_a| {
         let mut first = World::new(&text, |_| Script::flat(1.0));
-        first.join(0, "a", 1).join(10, "b", 1).input(5000, Input::Interrupt).finish();
+        first
+            .join(0, "a", 1)
+            .join(10, "b", 1)
+            .input(5000, Input::Interrupt)
+            .finish();
         let mut second = World::resume(first.journal, &request(&text), |_| Script::flat(1.0));
         second.disk = first.disk;
-        assert_eq!(second.join(0, "b", 2).join(wait_for_a, "a", 1).finish(), Closing::Done);
+        assert_eq!(
+            second.join(0, "b", 2).join(wait_for_a, "a", 1).finish(),
+            Closing::Done
+        );
         let latest = second.study().runs.iter().map(|run| &run.attempts[1]);
-        latest.map(|attempt| format!("{} {}", attempt.host, attempt.place.fresh)).collect::<Vec<_>>()
+        latest
+            .map(|attempt| format!("{} {}", attempt.host, attempt.place.fresh))
+            .collect::<Vec<_>>()
     };
     assert_eq!(hosts_after(20_000), ["a false", "b false"]);
     assert_eq!(hosts_after(600_000), ["b true", "b false"]);
@@ -122,9 +205,17 @@ fn a_run_with_a_checkpoint_waits_a_while_for_its_host() {
 
 #[test]
 fn undoing_an_edit_makes_the_results_current_again() {
-    let text = |constant| format!("trials = 2\n[space]\nx = {{ uniform = [0, 1] }}\nc = {constant}\n");
+    let text =
+        |constant| format!("trials = 2\n[space]\nx = {{ uniform = [0, 1] }}\nc = {constant}\n");
     let (world, _) = finished(&text(1), 2, |_| Script::flat(1.0));
     let world = again(world, &request(&text(2)), |_| Script::flat(1.0));
-    assert!(matches!(&world.study().warnings()[..], [warning] if warning.starts_with("2 of 2 results")));
-    assert_eq!(again(world, &request(&text(1)), |_| Script::flat(1.0)).study().warnings(), [""; 0]);
+    assert!(
+        matches!(&world.study().warnings()[..], [warning] if warning.starts_with("2 of 2 results"))
+    );
+    assert_eq!(
+        again(world, &request(&text(1)), |_| Script::flat(1.0))
+            .study()
+            .warnings(),
+        [""; 0]
+    );
 }

@@ -9,19 +9,28 @@ use tune::wire::Exit;
 use crate::world::{Script, Start, World, request};
 
 pub const SPACE: &str = "[space]\nx = { uniform = [0, 1] }\n[sampler]\nkind = \"random\"\n";
-pub const ASHA: &str = "[pruner]\nkind = \"asha\"\nmin_step = 2\nmax_step = 10\nreduction_factor = 2\n";
+pub const ASHA: &str =
+    "[pruner]\nkind = \"asha\"\nmin_step = 2\nmax_step = 10\nreduction_factor = 2\n";
 
 fn rising(start: Start) -> Script {
     Script::flat(start.trial.into())
 }
 
-pub fn finished<'a>(text: &str, slots: u32, scripts: impl FnMut(Start) -> Script + 'a) -> (World<'a>, Closing) {
+pub fn finished<'a>(
+    text: &str,
+    slots: u32,
+    scripts: impl FnMut(Start) -> Script + 'a,
+) -> (World<'a>, Closing) {
     let mut world = World::new(text, scripts);
     let closing = world.join(0, "local", slots).finish();
     (world, closing)
 }
 
-pub fn again<'a>(world: World, request: &StudyRequest, scripts: impl FnMut(Start) -> Script + 'a) -> World<'a> {
+pub fn again<'a>(
+    world: World,
+    request: &StudyRequest,
+    scripts: impl FnMut(Start) -> Script + 'a,
+) -> World<'a> {
     let (disk, mut world) = (world.disk, World::resume(world.journal, request, scripts));
     world.disk = disk;
     world.join(0, "local", 2).finish();
@@ -30,19 +39,45 @@ pub fn again<'a>(world: World, request: &StudyRequest, scripts: impl FnMut(Start
 
 #[test]
 fn each_way_to_fail_has_its_name() {
-    let text = format!("trials = 7\n{SPACE}[run]\ntimeout = 60\nstall_timeout = 10\nabort_after = 0\n");
+    let text =
+        format!("trials = 7\n{SPACE}[run]\ntimeout = 60\nstall_timeout = 10\nabort_after = 0\n");
     let (world, _) = finished(&text, 3, |start| match start.trial {
         0 => Script::crash(),
-        1 => Script { exit: Some(Exit::Signal("SIGSEGV".to_owned())), ..Script::flat(9.0) },
-        2 => Script { between_reports: 9000, ..Script::flat(9.0) },
-        3 => Script { exit: None, ..Script::flat(9.0) },
-        4 => Script { reports: Vec::new(), ..Script::flat(9.0) },
+        1 => Script {
+            exit: Some(Exit::Signal("SIGSEGV".to_owned())),
+            ..Script::flat(9.0)
+        },
+        2 => Script {
+            between_reports: 9000,
+            ..Script::flat(9.0)
+        },
+        3 => Script {
+            exit: None,
+            ..Script::flat(9.0)
+        },
+        4 => Script {
+            reports: Vec::new(),
+            ..Script::flat(9.0)
+        },
         5 => Script::flat(f64::INFINITY),
-        _ => Script { exit: Some(Exit::NotStarted("no such file".to_owned())), ..Script::crash() },
+        _ => Script {
+            exit: Some(Exit::NotStarted("no such file".to_owned())),
+            ..Script::crash()
+        },
     });
-    let reasons: Vec<_> = world.study().runs.iter().map(|run| run.failure().unwrap().reason).collect();
+    let reasons: Vec<_> = world
+        .study()
+        .runs
+        .iter()
+        .map(|run| run.failure().unwrap().reason)
+        .collect();
     use Reason::*;
-    assert_eq!(reasons, [ExitCode, Signal, Timeout, Stalled, NoReport, Diverged, NotStarted]);
+    assert_eq!(
+        reasons,
+        [
+            ExitCode, Signal, Timeout, Stalled, NoReport, Diverged, NotStarted
+        ]
+    );
     assert_eq!(world.study().ranking(), []);
 }
 
@@ -52,7 +87,10 @@ fn a_typo_costs_five_runs_and_they_run_again() {
     let (world, closing) = finished(&text, 1, |_| Script::crash());
     assert_eq!((closing, world.count(State::Failed)), (Closing::Aborted, 5));
     let world = again(world, &request(&text), rising);
-    assert_eq!((world.count(State::Completed), world.study().trials.len()), (20, 20));
+    assert_eq!(
+        (world.count(State::Completed), world.study().trials.len()),
+        (20, 20)
+    );
 }
 
 #[test]
@@ -68,12 +106,17 @@ fn crashing_after_a_report_does_not_spend_the_budget() {
 
 #[test]
 fn one_healthy_run_lifts_the_hold_with_its_first_report() {
-    let slow = Script { between_reports: 60_000, ..Script::flat(1.0) };
-    let mut world =
-        World::new(
-            &format!("trials = 30\n{SPACE}"),
-            |start| if start.trial == 0 { slow.clone() } else { Script::crash() },
-        );
+    let slow = Script {
+        between_reports: 60_000,
+        ..Script::flat(1.0)
+    };
+    let mut world = World::new(&format!("trials = 30\n{SPACE}"), |start| {
+        if start.trial == 0 {
+            slow.clone()
+        } else {
+            Script::crash()
+        }
+    });
     world.join(0, "local", 2).run_for(59_000);
     assert_eq!(world.study().trials.len(), 6);
     world.run_for(10_000);
@@ -87,33 +130,73 @@ fn a_corrected_range_corrects_the_trials_that_failed_on_it() {
         Value::Float(x) if x <= 1.0 => Script::flat(x),
         _ => Script::crash(),
     };
-    let (world, closing) = finished("trials = 8\n[space]\nx = { uniform = [5, 9] }\n", 1, fails_above_one);
+    let (world, closing) = finished(
+        "trials = 8\n[space]\nx = { uniform = [5, 9] }\n",
+        1,
+        fails_above_one,
+    );
     assert_eq!(closing, Closing::Aborted);
-    assert_eq!(again(world, &request(&format!("trials = 8\n{SPACE}")), fails_above_one).count(State::Completed), 8);
+    assert_eq!(
+        again(
+            world,
+            &request(&format!("trials = 8\n{SPACE}")),
+            fails_above_one
+        )
+        .count(State::Completed),
+        8
+    );
 }
 
 #[test]
 fn the_target_stops_new_trials_and_lets_running_ones_end() {
     let text = format!("trials = 50\ntarget = 4\n{SPACE}");
     let (world, closing) = finished(&text, 2, rising);
-    assert_eq!((closing, world.count(State::Completed)), (Closing::TargetReached, 6));
-    assert_eq!(again(world, &request(&text), rising).study().trials.len(), 6);
+    assert_eq!(
+        (closing, world.count(State::Completed)),
+        (Closing::TargetReached, 6)
+    );
+    assert_eq!(
+        again(world, &request(&text), rising).study().trials.len(),
+        6
+    );
 }
 
 #[test]
 fn the_time_limit_is_summed_over_restarts_and_confirmation_follows() {
     let text = format!("time_limit = 45\n{SPACE}[confirm]\ntop = 2\nseeds = 3\n");
     let mut world = World::new(&text, rising);
-    assert_eq!(world.join(0, "local", 2).input(22_000, Input::Interrupt).finish(), Closing::Interrupted);
+    assert_eq!(
+        world
+            .join(0, "local", 2)
+            .input(22_000, Input::Interrupt)
+            .finish(),
+        Closing::Interrupted
+    );
     let world = again(world, &request(&text), rising);
     let study = world.study();
     assert_eq!(study.closing, Some(Closing::TimeLimit));
-    let completed =
-        |purpose| study.runs.iter().filter(|run| (run.purpose, run.state) == (purpose, State::Completed)).count();
-    assert_eq!((completed(Purpose::Search), completed(Purpose::Confirm), world.count(State::Waiting)), (8, 6, 2));
+    let completed = |purpose| {
+        study
+            .runs
+            .iter()
+            .filter(|run| (run.purpose, run.state) == (purpose, State::Completed))
+            .count()
+    };
+    assert_eq!(
+        (
+            completed(Purpose::Search),
+            completed(Purpose::Confirm),
+            world.count(State::Waiting)
+        ),
+        (8, 6, 2)
+    );
 
     let longer = again(world, &request(&text.replace("45", "56")), rising);
-    assert_eq!(longer.study().search_ranking().len(), 10, "time spent confirming was counted");
+    assert_eq!(
+        longer.study().search_ranking().len(),
+        10,
+        "time spent confirming was counted"
+    );
 }
 
 #[test]
@@ -127,12 +210,24 @@ fn confirmation_unseats_a_lucky_winner() {
     assert_eq!(world.study().ranking()[0], TrialId(1));
     let world = again(
         world,
-        &StudyRequest { confirm: Some(Confirm { top: 2, seeds: 3, ..Confirm::default() }), ..request(&text) },
+        &StudyRequest {
+            confirm: Some(Confirm {
+                top: 2,
+                seeds: 3,
+                ..Confirm::default()
+            }),
+            ..request(&text)
+        },
         lucky,
     );
     let study = world.study();
     assert_eq!(study.ranking()[..3], [TrialId(4), TrialId(1), TrialId(3)]);
-    let seeds = |trial| study.confirmation_runs(study.trial(TrialId(trial))).map(|run| run.seed).collect::<Vec<_>>();
+    let seeds = |trial| {
+        study
+            .confirmation_runs(study.trial(TrialId(trial)))
+            .map(|run| run.seed)
+            .collect::<Vec<_>>()
+    };
     assert_eq!(seeds(1), seeds(4));
     assert!(seeds(1).len() == 3 && seeds(1).iter().all(|seed| *seed > 4));
 }
@@ -142,10 +237,21 @@ fn further_seeds_run_only_for_trials_that_complete() {
     let text = format!("trials = 4\n{SPACE}{ASHA}[seeds]\nvalues = [7, 8, 9]\n");
     let (world, _) = finished(&text, 1, |start| {
         let seed = start.study.run(start.attempt.run).seed as f64;
-        Script::flat(if start.trial == 0 { 20.0 - seed } else { 0.0 - f64::from(start.trial) })
+        Script::flat(if start.trial == 0 {
+            20.0 - seed
+        } else {
+            0.0 - f64::from(start.trial)
+        })
     });
     let study = world.study();
-    assert_eq!(study.trials.iter().map(|trial| trial.runs.len()).collect::<Vec<_>>(), [3, 1, 1, 1]);
+    assert_eq!(
+        study
+            .trials
+            .iter()
+            .map(|trial| trial.runs.len())
+            .collect::<Vec<_>>(),
+        [3, 1, 1, 1]
+    );
     assert_eq!(study.trial_score(&study.trials[0]), Some(12.0));
 }
 
@@ -154,22 +260,56 @@ fn an_edited_grid_runs_only_its_missing_cells() {
     let grid = |values: &str, seeds| {
         format!("mode = \"grid\"\n[space]\nx = {{ choice = {values} }}\n[seeds]\ncount = {seeds}\n")
     };
-    let second_fails = |start: Start| if start.attempt.run.0 == 1 { Script::crash() } else { Script::flat(1.0) };
+    let second_fails = |start: Start| {
+        if start.attempt.run.0 == 1 {
+            Script::crash()
+        } else {
+            Script::flat(1.0)
+        }
+    };
     let (world, _) = finished(&grid("[1, 2]", 2), 2, second_fails);
     let edited = request(&grid("[3, 2, 1]", 3));
     let world = again(world, &edited, rising);
-    assert_eq!((world.study().runs.len(), world.engine.search_completion().failed), (9, 1));
+    assert_eq!(
+        (
+            world.study().runs.len(),
+            world.engine.search_completion().failed
+        ),
+        (9, 1)
+    );
     assert!(world.study().runs.iter().all(|run| run.attempts.len() == 1));
-    let world = again(world, &StudyRequest { retry_failed: true, ..edited }, rising);
-    assert_eq!((world.count(State::Completed), world.engine.search_completion().ended), (9, 9));
+    let world = again(
+        world,
+        &StudyRequest {
+            retry_failed: true,
+            ..edited
+        },
+        rising,
+    );
+    assert_eq!(
+        (
+            world.count(State::Completed),
+            world.engine.search_completion().ended
+        ),
+        (9, 9)
+    );
 }
 
 #[test]
 fn a_start_added_later_is_tried_once() {
     let text = |trials, starts: &str| format!("trials = {trials}\n{SPACE}{starts}");
     let (world, _) = finished(&text(2, "[[start]]\nx = 0.5\n"), 1, rising);
-    let world = again(world, &request(&text(4, "[[start]]\nx = 0.25\n[[start]]\nx = 0.5\n")), rising);
-    let values: Vec<_> = world.study().trials.iter().map(|trial| trial.params["x"].as_f64().unwrap()).collect();
+    let world = again(
+        world,
+        &request(&text(4, "[[start]]\nx = 0.25\n[[start]]\nx = 0.5\n")),
+        rising,
+    );
+    let values: Vec<_> = world
+        .study()
+        .trials
+        .iter()
+        .map(|trial| trial.params["x"].as_f64().unwrap())
+        .collect();
     assert_eq!((values[0], values[2]), (0.5, 0.25));
     assert!(![0.25, 0.5].contains(&values[3]));
 }
@@ -177,9 +317,24 @@ fn a_start_added_later_is_tried_once() {
 #[test]
 fn wrong_units_and_ties_are_each_told_once() {
     let text = format!("trials = 6\n{SPACE}{ASHA}");
-    let (world, _) = finished(&text, 2, |_| Script { reports: vec![(5000, 1.0), (9000, 1.0)], ..Script::flat(0.0) });
-    let about = |words| world.warnings().iter().filter(|warning| warning.contains(words)).count();
-    assert_eq!((about("step 5000, far past"), about("step 2 separates nothing")), (1, 1));
+    let (world, _) = finished(&text, 2, |_| Script {
+        reports: vec![(5000, 1.0), (9000, 1.0)],
+        ..Script::flat(0.0)
+    });
+    let about = |words| {
+        world
+            .warnings()
+            .iter()
+            .filter(|warning| warning.contains(words))
+            .count()
+    };
+    assert_eq!(
+        (
+            about("step 5000, far past"),
+            about("step 2 separates nothing")
+        ),
+        (1, 1)
+    );
     assert_eq!(world.count(State::Completed), 6);
 
     let (world, _) = finished(&text.replace("max_step = 10", "max_step = 1000"), 2, rising);

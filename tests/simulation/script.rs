@@ -19,10 +19,22 @@ impl Script {
     /// Ten reports of one reward, a second apart.
     pub fn flat(reward: f64) -> Self {
         let reports = (1..=10).map(|step| (step, reward)).collect();
-        Self { reports, between_reports: 1000, exit: Some(Exit::Code(0)), declined: false, finish: None }
+        Self {
+            reports,
+            between_reports: 1000,
+            exit: Some(Exit::Code(0)),
+            declined: false,
+            finish: None,
+        }
     }
 
     pub fn crash() -> Self {
-        Self { reports: Vec::new(), between_reports: 10, exit: Some(Exit::Code(1)), declined: false, finish: None }
+        Self {
+            reports: Vec::new(),
+            between_reports: 10,
+            exit: Some(Exit::Code(1)),
+            declined: false,
+            finish: None,
+        }
     }
 }

@@ -9,8 +9,8 @@ use tune::sampler::Sampler;
 use tune::spec::Source;
 use tune::study::{Closing, Event, Millis, Record, RunId, State, Study};
 use tune::wire::{
-    AttemptId, Capacity, Decision, Dismissal, Ended, Exit, FromAgent, HostEvent, HostId, Launch, Report, Reward,
-    Started, Step, ToAgent,
+    AttemptId, Capacity, Decision, Dismissal, Ended, Exit, FromAgent, HostEvent, HostId, Launch,
+    Report, Reward, Started, Step, ToAgent,
 };
 
 use crate::disk::Disk;
@@ -75,20 +75,32 @@ pub struct World<'a> {
 pub fn request(text: &str) -> StudyRequest {
     let text = format!("command = \"train\"\n{text}");
     StudyRequest {
-        source: Source { name: "study.toml".to_owned(), text, ..Source::default() },
+        source: Source {
+            name: "study.toml".to_owned(),
+            text,
+            ..Source::default()
+        },
         ..StudyRequest::default()
     }
 }
 
 pub fn journal_bytes(records: &[Record]) -> Vec<u8> {
-    let lines = records.iter().map(|record| serde_json::to_string(record).unwrap() + "\n");
-    format!("{{\"format\":{}}}\n{}", tune::journal::FORMAT, lines.collect::<String>()).into_bytes()
+    let lines = records
+        .iter()
+        .map(|record| serde_json::to_string(record).unwrap() + "\n");
+    format!(
+        "{{\"format\":{}}}\n{}",
+        tune::journal::FORMAT,
+        lines.collect::<String>()
+    )
+    .into_bytes()
 }
 
 pub fn fold(records: &[Record]) -> Option<Study> {
     let (first, rest) = records.split_first()?;
     let mut study = Study::begin(first.clone()).unwrap();
-    rest.iter().for_each(|record| study.apply(record.clone()).unwrap());
+    rest.iter()
+        .for_each(|record| study.apply(record.clone()).unwrap());
     Some(study)
 }
 
@@ -97,7 +109,11 @@ impl<'a> World<'a> {
         Self::resume(Vec::new(), &request(text), scripts)
     }
 
-    pub fn resume(journal: Vec<Record>, request: &StudyRequest, scripts: impl FnMut(Start) -> Script + 'a) -> Self {
+    pub fn resume(
+        journal: Vec<Record>,
+        request: &StudyRequest,
+        scripts: impl FnMut(Start) -> Script + 'a,
+    ) -> Self {
         let engine = Engine::open(fold(&journal), request).unwrap();
         let mut world = Self {
             now: engine.study().now,
@@ -126,33 +142,64 @@ impl<'a> World<'a> {
     }
 
     pub fn count(&self, state: State) -> usize {
-        self.study().runs.iter().filter(|run| run.state == state).count()
+        self.study()
+            .runs
+            .iter()
+            .filter(|run| run.state == state)
+            .count()
     }
 
     pub fn warnings(&self) -> Vec<&str> {
         let notices = self.notices.iter();
         notices
-            .filter_map(|notice| if let ProgressEvent::Warning(text) = notice { Some(text.as_str()) } else { None })
+            .filter_map(|notice| {
+                if let ProgressEvent::Warning(text) = notice {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
     fn after(&mut self, wait: Millis, happening: Happening) {
         self.scheduled += 1;
-        self.due.insert((self.now + wait, self.scheduled), happening);
+        self.due
+            .insert((self.now + wait, self.scheduled), happening);
     }
 
     pub fn join(&mut self, wait: Millis, name: &str, slots: u32) -> &mut Self {
-        self.after(wait, Happening::Join { name: name.to_owned(), slots, term: None });
+        self.after(
+            wait,
+            Happening::Join {
+                name: name.to_owned(),
+                slots,
+                term: None,
+            },
+        );
         self
     }
 
     pub fn rent(&mut self, wait: Millis, name: &str, slots: u32, term: Millis) -> &mut Self {
-        self.after(wait, Happening::Join { name: name.to_owned(), slots, term: Some(term) });
+        self.after(
+            wait,
+            Happening::Join {
+                name: name.to_owned(),
+                slots,
+                term: Some(term),
+            },
+        );
         self.lose(wait + term, name, 0)
     }
 
     pub fn lose(&mut self, wait: Millis, name: &str, linger: Millis) -> &mut Self {
-        self.after(wait, Happening::Lose { name: name.to_owned(), linger });
+        self.after(
+            wait,
+            Happening::Lose {
+                name: name.to_owned(),
+                linger,
+            },
+        );
         self
     }
 
@@ -169,15 +216,31 @@ impl<'a> World<'a> {
     pub fn run_for(&mut self, length: Millis) -> Option<Closing> {
         let (end, mut steps_at_this_moment) = (self.now + length, 0);
         while let Some(deadline) = self.engine.next_deadline() {
-            let next = self.due.first_key_value().map_or(deadline, |((at, _), _)| deadline.min(*at)).max(self.now);
+            let next = self
+                .due
+                .first_key_value()
+                .map_or(deadline, |((at, _), _)| deadline.min(*at))
+                .max(self.now);
             if next > end {
                 self.now = end;
                 return None;
             }
-            steps_at_this_moment = if next == self.now { steps_at_this_moment + 1 } else { 0 };
-            assert!(steps_at_this_moment < 100_000, "time stands still at {next}");
+            steps_at_this_moment = if next == self.now {
+                steps_at_this_moment + 1
+            } else {
+                0
+            };
+            assert!(
+                steps_at_this_moment < 100_000,
+                "time stands still at {next}"
+            );
             self.now = next;
-            match self.due.first_entry().filter(|entry| entry.key().0 <= next).map(|entry| entry.remove()) {
+            match self
+                .due
+                .first_entry()
+                .filter(|entry| entry.key().0 <= next)
+                .map(|entry| entry.remove())
+            {
                 Some(happening) => self.happen(happening),
                 None => self.handle(Input::Deadline),
             }
@@ -192,21 +255,51 @@ impl<'a> World<'a> {
             Happening::End(attempt) => self.end(attempt, Exit::Code(0)),
             Happening::Join { name, slots, term } => {
                 self.scheduled += 1;
-                let (host, time_left) = (HostId(self.scheduled as u32), term.map(Duration::from_millis));
+                let (host, time_left) = (
+                    HostId(self.scheduled as u32),
+                    term.map(Duration::from_millis),
+                );
                 self.hosts.insert(host, (name.clone(), slots));
                 let rented = term.is_some() && name != "local";
-                self.handle(Input::Host(HostEvent::Up { host, name, rented, time_left }));
-                self.say(host, FromAgent::Capacity(Capacity { slots, ..Capacity::default() }));
+                self.handle(Input::Host(HostEvent::Up {
+                    host,
+                    name,
+                    rented,
+                    time_left,
+                }));
+                self.say(
+                    host,
+                    FromAgent::Capacity(Capacity {
+                        slots,
+                        ..Capacity::default()
+                    }),
+                );
             }
             Happening::Lose { name, linger } => {
-                let Some(host) = self.hosts.iter().find(|(_, host)| host.0 == name).map(|(id, _)| *id) else { return };
+                let Some(host) = self
+                    .hosts
+                    .iter()
+                    .find(|(_, host)| host.0 == name)
+                    .map(|(id, _)| *id)
+                else {
+                    return;
+                };
                 self.hosts.remove(&host);
-                for (attempt, _) in self.processes.iter().filter(|(_, process)| process.host == host) {
+                for (attempt, _) in self
+                    .processes
+                    .iter()
+                    .filter(|(_, process)| process.host == host)
+                {
                     self.ghosts.insert(attempt.run, self.now + linger);
                 }
                 self.processes.retain(|_, process| process.host != host);
-                let (cause, linger) = ("the link was cut".to_owned(), Duration::from_millis(linger));
-                self.handle(Input::Host(HostEvent::Down { host, cause, linger }));
+                let (cause, linger) =
+                    ("the link was cut".to_owned(), Duration::from_millis(linger));
+                self.handle(Input::Host(HostEvent::Down {
+                    host,
+                    cause,
+                    linger,
+                }));
             }
         }
     }
@@ -216,20 +309,36 @@ impl<'a> World<'a> {
     }
 
     fn step(&mut self, attempt: AttemptId) {
-        let Some(process) = self.processes.get_mut(&attempt).filter(|process| !process.stopping) else { return };
+        let Some(process) = self
+            .processes
+            .get_mut(&attempt)
+            .filter(|process| !process.stopping)
+        else {
+            return;
+        };
         let (host, wait) = (process.host, process.script.between_reports);
         if process.script.declined {
             self.end(attempt, Exit::Code(0));
         } else if !std::mem::replace(&mut process.started, true) {
-            let folder = self.disk.enter(&self.hosts[&host].0, attempt, process.may_resume, &mut process.script);
+            let folder = self.disk.enter(
+                &self.hosts[&host].0,
+                attempt,
+                process.may_resume,
+                &mut process.script,
+            );
             process.reported = folder.saved;
-            let started = Started { resumed: folder.begun_by != attempt.number, ..Started::default() };
+            let started = Started {
+                resumed: folder.begun_by != attempt.number,
+                ..Started::default()
+            };
             self.after(wait, Happening::Step(attempt));
             self.say(host, FromAgent::Started(attempt, Box::new(started)));
         } else if let Some(&(step, reward)) = process.script.reports.get(process.reported) {
             process.reported += 1;
             self.disk.folder(attempt.run).saved = process.reported;
-            let asks = process.next_check.is_some_and(|due| Step::whole(step) >= due);
+            let asks = process
+                .next_check
+                .is_some_and(|due| Step::whole(step) >= due);
             let is_last = process.reported == process.script.reports.len();
             self.after(if is_last { 1 } else { wait }, Happening::Step(attempt));
             self.say(
@@ -252,13 +361,19 @@ impl<'a> World<'a> {
 
     /// A stopped process exits 0, as frameworks that trap SIGTERM do.
     fn end(&mut self, attempt: AttemptId, exit: Exit) {
-        let Some(process) = self.processes.remove(&attempt) else { return };
+        let Some(process) = self.processes.remove(&attempt) else {
+            return;
+        };
         self.due
             .retain(|_, happening| !matches!(happening, Happening::Step(id) | Happening::End(id) if *id == attempt));
         let ended = Ended::new(exit);
         self.say(
             process.host,
-            if process.started { FromAgent::Ended(attempt, ended) } else { FromAgent::Declined(attempt) },
+            if process.started {
+                FromAgent::Ended(attempt, ended)
+            } else {
+                FromAgent::Declined(attempt)
+            },
         );
     }
 
@@ -273,14 +388,20 @@ impl<'a> World<'a> {
                     self.after(self.latency, Happening::Input(Input::Proposed(params)));
                 }
                 Output::Dismiss(host, why) => {
-                    assert!(self.processes.values().all(|process| process.host != host), "a busy host was dismissed");
-                    self.dismissals.extend(self.hosts.remove(&host).map(|(name, _)| (name, why)));
+                    assert!(
+                        self.processes.values().all(|process| process.host != host),
+                        "a busy host was dismissed"
+                    );
+                    self.dismissals
+                        .extend(self.hosts.remove(&host).map(|(name, _)| (name, why)));
                 }
                 Output::Answer(answer) => self.answers.push(answer),
                 Output::Reconfigure => {}
                 Output::RestartSampler => {
                     self.sampler = Sampler::new(self.engine.study());
-                    self.due.retain(|_, happening| !matches!(happening, Happening::Input(Input::Proposed(_))));
+                    self.due.retain(|_, happening| {
+                        !matches!(happening, Happening::Input(Input::Proposed(_)))
+                    });
                 }
                 Output::Progress(notice) => self.notices.push(notice),
                 Output::BeginCurve(run, header) => self.disk.append(run, &[header]),
@@ -293,7 +414,9 @@ impl<'a> World<'a> {
 
     fn write(&mut self, record: Record) {
         match &record.1 {
-            Event::AttemptEnded { run, ending, retry, .. } => {
+            Event::AttemptEnded {
+                run, ending, retry, ..
+            } => {
                 let is_final = !retry && !matches!(ending, tune::study::Ending::Interrupted(_));
                 self.disk.end_attempt(*run);
                 assert!(!is_final || self.ended.insert(*run), "{run:?} ended twice");
@@ -306,14 +429,35 @@ impl<'a> World<'a> {
 
     fn deliver(&mut self, host: HostId, message: ToAgent) {
         match message {
-            ToAgent::Start { attempt, launch, next_check, resume, .. } => {
+            ToAgent::Start {
+                attempt,
+                launch,
+                next_check,
+                resume,
+                ..
+            } => {
                 let (name, slots) = &self.hosts[&host];
-                let booked = self.processes.values().filter(|process| process.host == host).count();
-                assert!(booked < *slots as usize, "a slot of {name} was booked twice");
-                assert!(!self.study().trials[launch.trial as usize].killed, "{attempt:?} is of a killed trial");
-                assert!(self.processes.keys().all(|live| live.run != attempt.run), "{attempt:?} has a twin");
+                let booked = self
+                    .processes
+                    .values()
+                    .filter(|process| process.host == host)
+                    .count();
                 assert!(
-                    self.ghosts.get(&attempt.run).is_none_or(|until| *until <= self.now),
+                    booked < *slots as usize,
+                    "a slot of {name} was booked twice"
+                );
+                assert!(
+                    !self.study().trials[launch.trial as usize].killed,
+                    "{attempt:?} is of a killed trial"
+                );
+                assert!(
+                    self.processes.keys().all(|live| live.run != attempt.run),
+                    "{attempt:?} has a twin"
+                );
+                assert!(
+                    self.ghosts
+                        .get(&attempt.run)
+                        .is_none_or(|until| *until <= self.now),
                     "{attempt:?} has a ghost"
                 );
                 let script = (self.scripts)(Start {
@@ -337,14 +481,22 @@ impl<'a> World<'a> {
                 );
                 self.after(self.latency, Happening::Step(attempt));
             }
-            ToAgent::Answer { attempt, decision: Decision::Continue, next_check } => {
-                self.processes.entry(attempt).and_modify(|process| process.next_check = next_check);
+            ToAgent::Answer {
+                attempt,
+                decision: Decision::Continue,
+                next_check,
+            } => {
+                self.processes
+                    .entry(attempt)
+                    .and_modify(|process| process.next_check = next_check);
             }
             ToAgent::Answer { attempt, .. }
             | ToAgent::Terminate(attempt)
             | ToAgent::TerminateWithin(attempt, _)
             | ToAgent::Kill(attempt) => {
-                self.processes.entry(attempt).and_modify(|process| process.stopping = true);
+                self.processes
+                    .entry(attempt)
+                    .and_modify(|process| process.stopping = true);
                 self.after(50 * self.latency, Happening::End(attempt));
             }
             other => panic!("the engine sent {other:?}"),

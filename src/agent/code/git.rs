@@ -34,24 +34,40 @@ impl Repositories {
     /// The state of the repository around the first of these folders that is in one.
     pub async fn state(&self, folders: &[&Path], was_edited: bool) -> GitState {
         let mut candidates = folders.iter().flat_map(|folder| folder.ancestors());
-        let Some(top) = candidates.find(|folder| folder.join(".git").exists()) else { return (None, None) };
-        let Query { asked_at, mut answer } = self.current_query(top, was_edited);
-        let _ = timeout_at(asked_at + LONGEST_WAIT, async { while answer.changed().await.is_ok() {} }).await;
+        let Some(top) = candidates.find(|folder| folder.join(".git").exists()) else {
+            return (None, None);
+        };
+        let Query {
+            asked_at,
+            mut answer,
+        } = self.current_query(top, was_edited);
+        let _ = timeout_at(asked_at + LONGEST_WAIT, async {
+            while answer.changed().await.is_ok() {}
+        })
+        .await;
         answer.borrow().clone()
     }
 
     fn current_query(&self, top: &Path, was_edited: bool) -> Query {
         let mut queries = self.0.borrow_mut();
         let earlier = queries.get(top).filter(|_| !was_edited);
-        let is_current =
-            |query: &&Query| query.answer.has_changed().is_ok() || query.asked_at.elapsed() < ANSWER_LIFETIME;
+        let is_current = |query: &&Query| {
+            query.answer.has_changed().is_ok() || query.asked_at.elapsed() < ANSWER_LIFETIME
+        };
         if let Some(query) = earlier.filter(is_current) {
             return query.clone();
         }
         // If git is slow, the earlier answer is the best that is known until the new one comes.
-        let (sender, answer) = watch::channel(earlier.map(|query| query.answer.borrow().clone()).unwrap_or_default());
+        let (sender, answer) = watch::channel(
+            earlier
+                .map(|query| query.answer.borrow().clone())
+                .unwrap_or_default(),
+        );
         tokio::spawn(timeout(GIT_TIMEOUT, ask(top.to_owned(), sender)));
-        let query = Query { asked_at: Instant::now(), answer };
+        let query = Query {
+            asked_at: Instant::now(),
+            answer,
+        };
         queries.insert(top.to_owned(), query.clone());
         query
     }
@@ -61,7 +77,10 @@ impl Repositories {
 async fn ask(top: PathBuf, answer: watch::Sender<GitState>) {
     let commit = git(&top, &["rev-parse", "--verify", "HEAD"]).await;
     let (earlier_commit, was_dirty) = answer.borrow().clone();
-    answer.send_replace((commit.clone(), was_dirty.filter(|_| earlier_commit == commit)));
+    answer.send_replace((
+        commit.clone(),
+        was_dirty.filter(|_| earlier_commit == commit),
+    ));
     if commit.is_some() {
         let changes = git(&top, &["status", "--porcelain", "--untracked-files=no"]).await;
         answer.send_replace((commit, changes.map(|changes| !changes.is_empty())));
@@ -71,7 +90,19 @@ async fn ask(top: PathBuf, answer: watch::Sender<GitState>) {
 /// git is kept from taking the index's lock, which the user's own git may need, and from starting a daemon.
 async fn git(top: &Path, arguments: &[&str]) -> Option<String> {
     let mut command = tokio::process::Command::new("git");
-    command.args(["-c", "core.fsmonitor="]).args(arguments).env("GIT_OPTIONAL_LOCKS", "0").current_dir(top);
-    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await.ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    command
+        .args(["-c", "core.fsmonitor="])
+        .args(arguments)
+        .env("GIT_OPTIONAL_LOCKS", "0")
+        .current_dir(top);
+    let output = command
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output()
+        .await
+        .ok()?;
+    output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

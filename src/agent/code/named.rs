@@ -4,12 +4,24 @@
 
 use std::path::{Path, PathBuf};
 
-const SCRIPT_EXTENSIONS: &[&str] =
-    &["py", "ipynb", "sh", "bash", "zsh", "r", "jl", "js", "mjs", "ts", "lua", "pl", "rb", "m"];
-const CONFIG_EXTENSIONS: &[&str] = &["yaml", "yml", "toml", "gin", "ini", "cfg", "conf", "jsonnet"];
+const SCRIPT_EXTENSIONS: &[&str] = &[
+    "py", "ipynb", "sh", "bash", "zsh", "r", "jl", "js", "mjs", "ts", "lua", "pl", "rb", "m",
+];
+const CONFIG_EXTENSIONS: &[&str] = &[
+    "yaml", "yml", "toml", "gin", "ini", "cfg", "conf", "jsonnet",
+];
 /// Results are written in these formats as often as configs are, so such a file counts only if it is called a config.
 const DATA_EXTENSIONS: &[&str] = &["json", "json5", "xml", "txt"];
-const CONFIG_WORDS: &[&str] = &["config", "configuration", "cfg", "conf", "setting", "hparam", "deepspeed", "flagfile"];
+const CONFIG_WORDS: &[&str] = &[
+    "config",
+    "configuration",
+    "cfg",
+    "conf",
+    "setting",
+    "hparam",
+    "deepspeed",
+    "flagfile",
+];
 const OUTPUT_WORDS: &[&str] = &[
     "o",
     "out",
@@ -48,7 +60,12 @@ const DEEPEST_SCRIPT: usize = 4;
 
 /// The paths may not exist: a Python module gives one for each place where it could be.
 pub fn input_files(argv: &[String], workdir: &Path, python_path: &str) -> Vec<PathBuf> {
-    let mut finder = FileFinder { workdir: workdir.to_owned(), python_path, inputs: Vec::new(), outputs: Vec::new() };
+    let mut finder = FileFinder {
+        workdir: workdir.to_owned(),
+        python_path,
+        inputs: Vec::new(),
+        outputs: Vec::new(),
+    };
     finder.command(argv, 0);
     finder.inputs.retain(|path| !finder.outputs.contains(path));
     finder.inputs
@@ -66,7 +83,11 @@ impl FileFinder<'_> {
     fn script(&mut self, script: &str, depth: usize) {
         // With spaces around the operators, shlex gives each as a word. A line's end must also end its comment.
         let mut spaced = script.replace("\\\n", " ").replace('\n', "\n;");
-        for (operators, word) in [(&[';', '&', '|', '(', ')', '`'][..], " ; "), (&['>'], " > "), (&['<'], " < ")] {
+        for (operators, word) in [
+            (&[';', '&', '|', '(', ')', '`'][..], " ; "),
+            (&['>'], " > "),
+            (&['<'], " < "),
+        ] {
             spaced = spaced.replace(operators, word);
         }
         let words: Vec<String> = shlex::Shlex::new(&spaced).collect();
@@ -86,27 +107,44 @@ impl FileFinder<'_> {
         }
         let mut after_shell = false;
         for (position, word) in words.iter().enumerate() {
-            let before = position.checked_sub(1).map_or("", |before| words[before].as_str());
+            let before = position
+                .checked_sub(1)
+                .map_or("", |before| words[before].as_str());
             let follows_interpreter = SHELLS.contains(&program_name(before)) || is_python(before);
             match before {
                 ">" => self.outputs.push(self.path(word)),
-                _ if after_shell && before.starts_with('-') && !before.starts_with("--") && before.ends_with('c') => {
+                _ if after_shell
+                    && before.starts_with('-')
+                    && !before.starts_with("--")
+                    && before.ends_with('c') =>
+                {
                     if depth < DEEPEST_SCRIPT {
                         self.script(word, depth + 1);
                     }
                 }
-                "-m" | "--module" if is_python(&words[position.saturating_sub(2)]) || !is_file_name(word) => {
+                "-m" | "--module"
+                    if is_python(&words[position.saturating_sub(2)]) || !is_file_name(word) =>
+                {
                     self.module(word)
                 }
                 "tune_client" => self.module(word.split(':').next().unwrap_or_default()),
                 _ if is_python(before) && word.starts_with("-m") => self.module(&word[2..]),
-                _ if position == 0 && word.contains('/') && !word.contains('=') => self.program(word),
-                _ if follows_interpreter && !word.starts_with('-') && !is_file_name(word) => self.program(word),
+                _ if position == 0 && word.contains('/') && !word.contains('=') => {
+                    self.program(word)
+                }
+                _ if follows_interpreter && !word.starts_with('-') && !is_file_name(word) => {
+                    self.program(word)
+                }
                 _ => match word.split_once('=') {
                     Some((option, value)) => self.argument(option, value),
-                    None => {
-                        self.argument(if before.starts_with('-') && !before.contains('=') { before } else { "" }, word)
-                    }
+                    None => self.argument(
+                        if before.starts_with('-') && !before.contains('=') {
+                            before
+                        } else {
+                            ""
+                        },
+                        word,
+                    ),
                 },
             }
             after_shell = SHELLS.contains(&program_name(word))
@@ -138,25 +176,42 @@ impl FileFinder<'_> {
         let is_input = (is(SCRIPT_EXTENSIONS) && !["-o", "--out", "--output"].contains(&option))
             || (!mentions(option, OUTPUT_WORDS)
                 && (mentions(option, CONFIG_WORDS)
-                    || (!mentions(stem, OUTPUT_WORDS) && (is(CONFIG_EXTENSIONS) || mentions(stem, CONFIG_WORDS)))));
+                    || (!mentions(stem, OUTPUT_WORDS)
+                        && (is(CONFIG_EXTENSIONS) || mentions(stem, CONFIG_WORDS)))));
         let path = self.path(value);
-        if is_input { self.inputs.push(path) } else { self.outputs.push(path) }
+        if is_input {
+            self.inputs.push(path)
+        } else {
+            self.outputs.push(path)
+        }
     }
 
     fn module(&mut self, name: &str) {
-        let is_module = name.split('.').all(|part| !part.is_empty() && !part.contains(['/', ' ']));
+        let is_module = name
+            .split('.')
+            .all(|part| !part.is_empty() && !part.contains(['/', ' ']));
         if !is_module || name == "tune_client" {
             return;
         }
         // `src` is where an editable install usually points.
-        for folder in [".", "src"].into_iter().chain(self.python_path.split(':').filter(|folder| !folder.is_empty())) {
+        for folder in [".", "src"].into_iter().chain(
+            self.python_path
+                .split(':')
+                .filter(|folder| !folder.is_empty()),
+        ) {
             let module = self.path(folder).join(name.replace('.', "/"));
-            self.inputs.extend([module.with_extension("py"), module.join("__main__.py"), module.join("__init__.py")]);
+            self.inputs.extend([
+                module.with_extension("py"),
+                module.join("__main__.py"),
+                module.join("__init__.py"),
+            ]);
         }
     }
 
     fn path(&self, word: &str) -> PathBuf {
-        let at_home = word.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let at_home = word
+            .strip_prefix("~/")
+            .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         at_home.unwrap_or_else(|| self.workdir.join(word))
     }
 }
@@ -166,15 +221,22 @@ fn program_name(word: &str) -> &str {
 }
 
 fn is_python(word: &str) -> bool {
-    program_name(word).trim_end_matches(|last: char| last.is_ascii_digit() || last == '.') == "python"
+    program_name(word).trim_end_matches(|last: char| last.is_ascii_digit() || last == '.')
+        == "python"
 }
 
 fn is_file_name(word: &str) -> bool {
-    [SCRIPT_EXTENSIONS, CONFIG_EXTENSIONS, DATA_EXTENSIONS].concat().contains(&extension(word).as_str())
+    [SCRIPT_EXTENSIONS, CONFIG_EXTENSIONS, DATA_EXTENSIONS]
+        .concat()
+        .contains(&extension(word).as_str())
 }
 
 fn extension(word: &str) -> String {
-    Path::new(word).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    Path::new(word)
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 /// Whether one of the runs of letters in the text is one of these words, or its plural.

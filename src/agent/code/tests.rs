@@ -11,9 +11,13 @@ struct Project {
 impl Project {
     fn new(files: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let project =
-            Self { identifier: CodeIdentifier::new(folder.path(), &folder.path().join("a.tune"), None), folder };
-        files.split_whitespace().for_each(|name| project.write(name, name));
+        let project = Self {
+            identifier: CodeIdentifier::new(folder.path(), &folder.path().join("a.tune"), None),
+            folder,
+        };
+        files
+            .split_whitespace()
+            .for_each(|name| project.write(name, name));
         project
     }
 
@@ -25,17 +29,35 @@ impl Project {
 
     async fn code(&self, line: &str) -> Code {
         let env = [("PYTHONPATH".to_owned(), "lib".to_owned())];
-        self.identifier.identify(&shlex::split(line).unwrap(), &env, self.folder.path()).await
+        self.identifier
+            .identify(&shlex::split(line).unwrap(), &env, self.folder.path())
+            .await
     }
 
     async fn named(&self, line: &str) -> String {
-        self.code(line).await.files.into_keys().collect::<Vec<_>>().join(" ")
+        self.code(line)
+            .await
+            .files
+            .into_keys()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn git(&self, line: &str) -> String {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-        let output =
-            Command::new("git").args(identity).args(line.split(' ')).current_dir(&self.folder).output().unwrap();
+        let identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ];
+        let output = Command::new("git")
+            .args(identity)
+            .args(line.split(' '))
+            .current_dir(&self.folder)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
@@ -43,12 +65,16 @@ impl Project {
 
 #[tokio::test]
 async fn scripts_modules_and_configs_are_found() {
-    let project =
-        Project::new("train.py run a.yaml configs/b.json pkg/__main__.py lib/exp/sac.py sub/inner.py bin/fit");
+    let project = Project::new(
+        "train.py run a.yaml configs/b.json pkg/__main__.py lib/exp/sac.py sub/inner.py bin/fit",
+    );
     let absolute = format!("python {}/sub/../train.py", project.folder.path().display());
     for (line, expected) in [
         ("python -O ./train.py --lr=0.1 a.yaml", "a.yaml train.py"),
-        ("torchrun train.py --model configs/b.json base=a.yaml", "a.yaml configs/b.json train.py"),
+        (
+            "torchrun train.py --model configs/b.json base=a.yaml",
+            "a.yaml configs/b.json train.py",
+        ),
         (&absolute, "train.py"),
         ("./run --fast", "run"),
         ("bash run -c a.yaml", "a.yaml run"),
@@ -68,8 +94,9 @@ async fn scripts_modules_and_configs_are_found() {
 
 #[tokio::test]
 async fn what_runs_write_and_what_is_installed_is_left_out() {
-    let project =
-        Project::new("train.py made.py x.yaml x.json results.yaml config.json a.tune/runs/0/c.yaml .venv/bin/torchrun");
+    let project = Project::new(
+        "train.py made.py x.yaml x.json results.yaml config.json a.tune/runs/0/c.yaml .venv/bin/torchrun",
+    );
     for line in [
         "python train.py --out x.yaml --save-config=config.json",
         "python train.py -o x.yaml results.yaml x.json",
@@ -84,7 +111,10 @@ async fn what_runs_write_and_what_is_installed_is_left_out() {
         assert_eq!(project.named(line).await, "train.py", "{line}");
     }
     project.write("later.yaml", "written by the first run");
-    assert_eq!(project.named("python train.py later.yaml").await, "train.py");
+    assert_eq!(
+        project.named("python train.py later.yaml").await,
+        "train.py"
+    );
 }
 
 #[tokio::test]
@@ -95,7 +125,10 @@ async fn a_digest_follows_the_content_alone() {
         project.write("train.py", text);
         digests.push(project.code("python train.py").await.files["train.py"].clone());
     }
-    assert_eq!(digests[..2], ["ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"; 2]);
+    assert_eq!(
+        digests[..2],
+        ["ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"; 2]
+    );
     assert_ne!(digests[2], digests[0]);
 }
 
@@ -105,7 +138,11 @@ async fn git_gives_the_commit_and_an_edit_makes_it_dirty() {
     let answered = async || loop {
         // On a loaded machine git can take longer than a start waits for it.
         match project.code("python train.py").await {
-            Code { commit: Some(commit), dirty: Some(dirty), .. } => break (commit, dirty),
+            Code {
+                commit: Some(commit),
+                dirty: Some(dirty),
+                ..
+            } => break (commit, dirty),
             _ => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
         }
     };
@@ -126,7 +163,13 @@ async fn a_git_that_hangs_does_not_hold_up_a_start() {
     let config = project.folder.path().join(".git/config");
     std::fs::remove_file(&config).unwrap();
     // git waits for a writer to this pipe, and none comes.
-    assert!(Command::new("mkfifo").arg(&config).status().unwrap().success());
+    assert!(
+        Command::new("mkfifo")
+            .arg(&config)
+            .status()
+            .unwrap()
+            .success()
+    );
     let code = project.code("python train.py").await;
     assert_eq!((code.commit, code.files.len()), (None, 1));
 }

@@ -67,7 +67,13 @@ impl Drawings {
         while self.unfinished.len() > LONGEST_DRAWING {
             self.is_too_long = true;
             let raw = String::from_utf8_lossy(&self.unfinished[..LONGEST_DRAWING]);
-            draw(Drawing { text: &visible(&raw), row: self.row, is_redrawn: false, ends_line: false, is_part: true });
+            draw(Drawing {
+                text: &visible(&raw),
+                row: self.row,
+                is_redrawn: false,
+                ends_line: false,
+                is_part: true,
+            });
             self.unfinished.drain(..LONGEST_DRAWING - OVERLAP_BYTES);
         }
     }
@@ -83,9 +89,19 @@ impl Drawings {
         };
         let first_move = raw.contains('\x1b').then(|| CURSOR_UP.find(&raw)).flatten();
         let moves_first = first_move.is_some_and(|first| visible(&raw[..first.start()]).is_empty());
-        let row = if moves_first { self.row - rows_up(&raw) } else { self.row };
+        let row = if moves_first {
+            self.row - rows_up(&raw)
+        } else {
+            self.row
+        };
         let is_redrawn = self.has_returned || end != b'\n' || row < self.lowest_row;
-        draw(Drawing { text: &text, row, is_redrawn, ends_line: end == b'\n', is_part: self.is_too_long });
+        draw(Drawing {
+            text: &text,
+            row,
+            is_redrawn,
+            ends_line: end == b'\n',
+            is_part: self.is_too_long,
+        });
     }
 
     fn end_drawing(&mut self, end: u8, draw: &mut impl FnMut(Drawing)) {
@@ -93,7 +109,8 @@ impl Drawings {
             self.show(end, draw);
         }
         if end == BACKSPACE && self.kept.len() + self.unfinished.len() <= LONGEST_KEPT {
-            self.kept.push_str(&visible(&String::from_utf8_lossy(&self.unfinished)));
+            self.kept
+                .push_str(&visible(&String::from_utf8_lossy(&self.unfinished)));
             self.kept.pop();
         } else {
             self.kept.clear();
@@ -106,7 +123,11 @@ impl Drawings {
 }
 
 fn visible(raw: &str) -> Cow<'_, str> {
-    if raw.contains('\x1b') { console::strip_ansi_codes(raw) } else { raw.into() }
+    if raw.contains('\x1b') {
+        console::strip_ansi_codes(raw)
+    } else {
+        raw.into()
+    }
 }
 
 /// tqdm moves the cursor up after it has drawn a nested bar.
@@ -114,5 +135,8 @@ fn rows_up(raw: &str) -> i64 {
     if !raw.contains('\x1b') {
         return 0;
     }
-    CURSOR_UP.captures_iter(raw).map(|moved| moved[1].parse().unwrap_or(1)).sum()
+    CURSOR_UP
+        .captures_iter(raw)
+        .map(|moved| moved[1].parse().unwrap_or(1))
+        .sum()
 }

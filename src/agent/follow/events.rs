@@ -81,13 +81,17 @@ pub fn read_records(bytes: &[u8], mut take: impl FnMut(Option<&[u8]>)) -> (usize
     let mut used = 0;
     loop {
         let rest = &bytes[used..];
-        let Some((length, checksum)) = rest.split_first_chunk::<8>().filter(|_| rest.len() >= HEADER_BYTES) else {
+        let Some((length, checksum)) = rest
+            .split_first_chunk::<8>()
+            .filter(|_| rest.len() >= HEADER_BYTES)
+        else {
             return (used, Stopped::Needs(HEADER_BYTES));
         };
         if !checksum.starts_with(&masked_crc(length)) {
             return (used, Stopped::Damaged);
         }
-        let whole = u64::from_le_bytes(*length).saturating_add((HEADER_BYTES + FOOTER_BYTES) as u64);
+        let whole =
+            u64::from_le_bytes(*length).saturating_add((HEADER_BYTES + FOOTER_BYTES) as u64);
         if whole > LONGEST_RECORD {
             return (used, Stopped::Skips(whole));
         }
@@ -104,14 +108,20 @@ pub fn read_records(bytes: &[u8], mut take: impl FnMut(Option<&[u8]>)) -> (usize
 pub fn tagged_values(record: &[u8]) -> impl Iterator<Item = Tagged> + use<> {
     let EventProto { step, summary } = EventProto::decode(record).unwrap_or_default();
     let values = summary.into_iter().flat_map(|summary| summary.values);
-    values.map(move |value| Tagged { scalar: scalar(&value), tag: value.tag, step })
+    values.map(move |value| Tagged {
+        scalar: scalar(&value),
+        tag: value.tag,
+        step,
+    })
 }
 
 /// PyTorch and tensorboardX write a `simple_value`; TensorFlow 2, and PyTorch with `new_style`, a tensor of one number.
 fn scalar(value: &ValueProto) -> Option<f64> {
     // Going by the shortest decimal gives back the 0.1 that the script logged, and not 0.10000000149.
     let widened = |single: f32| single.to_string().parse().ok();
-    let Some(tensor) = &value.tensor else { return widened(value.simple_value?) };
+    let Some(tensor) = &value.tensor else {
+        return widened(value.simple_value?);
+    };
     match tensor.dtype {
         FLOAT => widened(only(&tensor.floats, &tensor.content, f32::from_le_bytes)?),
         DOUBLE => only(&tensor.doubles, &tensor.content, f64::from_le_bytes),
@@ -121,7 +131,11 @@ fn scalar(value: &ValueProto) -> Option<f64> {
     }
 }
 
-fn only<T: Copy, const SIZE: usize>(listed: &[T], packed: &[u8], unpack: fn([u8; SIZE]) -> T) -> Option<T> {
+fn only<T: Copy, const SIZE: usize>(
+    listed: &[T],
+    packed: &[u8],
+    unpack: fn([u8; SIZE]) -> T,
+) -> Option<T> {
     match listed {
         [number] => Some(*number),
         _ => packed.try_into().ok().map(unpack),
@@ -130,5 +144,8 @@ fn only<T: Copy, const SIZE: usize>(listed: &[T], packed: &[u8], unpack: fn([u8;
 
 /// CRC-32C, rotated and offset as the format has it.
 pub(super) fn masked_crc(bytes: &[u8]) -> [u8; 4] {
-    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+    crc32c::crc32c(bytes)
+        .rotate_right(15)
+        .wrapping_add(0xa282_ead8)
+        .to_le_bytes()
 }

@@ -19,7 +19,9 @@ pub enum FileSet {
 impl FileSet {
     pub fn glob(glob: &str) -> Result<Self, String> {
         let pattern = glob::Pattern::new(glob.trim_start_matches("./"));
-        pattern.map(Self::Glob).map_err(|error| format!("`metric.file` is not a glob: {error}"))
+        pattern
+            .map(Self::Glob)
+            .map_err(|error| format!("`metric.file` is not a glob: {error}"))
     }
 
     /// The paths are relative to `folder`. Links to folders are not followed, since they may lead in a circle or to
@@ -27,7 +29,11 @@ impl FileSet {
     pub fn find(&self, folder: &Path) -> Vec<PathBuf> {
         let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(parent) = folders.pop() {
-            for entry in std::fs::read_dir(folder.join(&parent)).into_iter().flatten().flatten() {
+            for entry in std::fs::read_dir(folder.join(&parent))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
                 let path = parent.join(entry.file_name());
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     folders.push(path);
@@ -41,9 +47,14 @@ impl FileSet {
 
     fn includes(&self, path: &Path) -> bool {
         match self {
-            Self::EventFiles => path.file_name().is_some_and(|name| name.to_string_lossy().contains("tfevents")),
+            Self::EventFiles => path
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().contains("tfevents")),
             Self::Glob(pattern) => {
-                let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+                let options = glob::MatchOptions {
+                    require_literal_separator: true,
+                    ..glob::MatchOptions::new()
+                };
                 pattern.matches_path_with(path, options)
             }
         }
@@ -66,7 +77,11 @@ impl FilePrefix {
             let mut bytes = vec![0; size as usize];
             file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
         };
-        Some(Self { length, head: sample(0)?, tail: sample(length - size)? })
+        Some(Self {
+            length,
+            head: sample(0)?,
+            tail: sample(length - size)?,
+        })
     }
 
     pub fn is_in(&self, path: &Path) -> bool {
@@ -75,9 +90,12 @@ impl FilePrefix {
 
     pub fn extend(&mut self, bytes: &[u8]) {
         self.length += bytes.len() as u64;
-        self.head.extend(bytes.iter().take(SAMPLE_BYTES - self.head.len()));
-        self.tail.extend(&bytes[bytes.len().saturating_sub(SAMPLE_BYTES)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(SAMPLE_BYTES));
+        self.head
+            .extend(bytes.iter().take(SAMPLE_BYTES - self.head.len()));
+        self.tail
+            .extend(&bytes[bytes.len().saturating_sub(SAMPLE_BYTES)..]);
+        self.tail
+            .drain(..self.tail.len().saturating_sub(SAMPLE_BYTES));
     }
 }
 
@@ -99,9 +117,20 @@ impl Baseline {
         };
         let describe = |relative: PathBuf| {
             let path = folder.join(&relative);
-            Some((relative.to_string_lossy().into_owned(), FilePrefix::read(&path, path.metadata().ok()?.len())?))
+            Some((
+                relative.to_string_lossy().into_owned(),
+                FilePrefix::read(&path, path.metadata().ok()?.len())?,
+            ))
         };
-        Self { log_offset, resumed, files: set.iter().flat_map(|set| set.find(folder)).filter_map(describe).collect() }
+        Self {
+            log_offset,
+            resumed,
+            files: set
+                .iter()
+                .flat_map(|set| set.find(folder))
+                .filter_map(describe)
+                .collect(),
+        }
     }
 
     pub(super) fn has_files(&self) -> bool {
@@ -110,7 +139,10 @@ impl Baseline {
 
     /// What the file held, which is nothing for a new one.
     pub(super) fn of(&self, relative: &Path) -> FilePrefix {
-        let known = self.files.iter().find(|(path, _)| *path == relative.to_string_lossy());
+        let known = self
+            .files
+            .iter()
+            .find(|(path, _)| *path == relative.to_string_lossy());
         known.map(|(_, prefix)| prefix.clone()).unwrap_or_default()
     }
 }

@@ -36,13 +36,30 @@ pub struct LogEntry {
 }
 
 impl LogEntry {
-    pub fn new(step: Option<Step>, reward: f64, metrics: impl Iterator<Item = (String, f64)>) -> Self {
-        let metrics: Metrics = Box::new(metrics.map(|(name, value)| (name, Reward(value))).collect());
-        Self { step, value: Some((Reward(reward), (!metrics.is_empty()).then_some(metrics))), doubt: None }
+    pub fn new(
+        step: Option<Step>,
+        reward: f64,
+        metrics: impl Iterator<Item = (String, f64)>,
+    ) -> Self {
+        let metrics: Metrics =
+            Box::new(metrics.map(|(name, value)| (name, Reward(value))).collect());
+        Self {
+            step,
+            value: Some((Reward(reward), (!metrics.is_empty()).then_some(metrics))),
+            doubt: None,
+        }
     }
 
     pub fn dropped(topic: &str, text: String) -> Self {
-        Self { step: None, value: None, doubt: Some(Doubt { topic: topic.into(), text, dropped: 1 }) }
+        Self {
+            step: None,
+            value: None,
+            doubt: Some(Doubt {
+                topic: topic.into(),
+                text,
+                dropped: 1,
+            }),
+        }
     }
 }
 
@@ -51,7 +68,11 @@ impl Findings {
     pub fn add(&mut self, entry: LogEntry, count: &mut u64) {
         if let Some((reward, metrics)) = entry.value {
             *count += 1;
-            self.reports.push(Report(entry.step.unwrap_or(Step::whole(*count)), reward, metrics));
+            self.reports.push(Report(
+                entry.step.unwrap_or(Step::whole(*count)),
+                reward,
+                metrics,
+            ));
         }
         if let Some(doubt) = entry.doubt {
             self.doubt(doubt);
@@ -59,7 +80,11 @@ impl Findings {
     }
 
     pub fn doubt(&mut self, doubt: Doubt) {
-        match self.doubts.iter_mut().find(|known| known.topic == doubt.topic) {
+        match self
+            .doubts
+            .iter_mut()
+            .find(|known| known.topic == doubt.topic)
+        {
             Some(known) => known.dropped += doubt.dropped,
             None => self.doubts.push(doubt),
         }

@@ -59,9 +59,16 @@ impl LogFile<'_> {
         for entry in entries {
             let hash = hash(&entry);
             self.place += 1;
-            if self.place == 1 && matches!(self.hashes[..], [only] if only != hash) && self.has_own_rows {
+            if self.place == 1
+                && matches!(self.hashes[..], [only] if only != hash)
+                && self.has_own_rows
+            {
                 let text = "`metric.file` is written anew for each row, so rows may have been missed; append to it";
-                found.doubt(Doubt { topic: "file-replaced".into(), text: text.into(), dropped: 0 });
+                found.doubt(Doubt {
+                    topic: "file-replaced".into(),
+                    text: text.into(),
+                    dropped: 0,
+                });
             }
             match self.hashes.get_mut(self.place - 1) {
                 Some(known) if *known == hash => continue,
@@ -77,7 +84,11 @@ impl LogFile<'_> {
 /// New columns do not make an entry new, so its metrics are left out.
 fn hash(entry: &LogEntry) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (entry.step, entry.value.as_ref().map(|(reward, _)| reward.0.to_bits())).hash(&mut hasher);
+    (
+        entry.step,
+        entry.value.as_ref().map(|(reward, _)| reward.0.to_bits()),
+    )
+        .hash(&mut hasher);
     hasher.finish()
 }
 
@@ -111,14 +122,26 @@ impl<'a> FileFormat for LogFiles<'a> {
     }
 
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool {
-        let is_settling = file.unsettled.as_ref().is_some_and(|(_, since)| since.elapsed() < SETTLING_TIME);
+        let is_settling = file
+            .unsettled
+            .as_ref()
+            .is_some_and(|(_, since)| since.elapsed() < SETTLING_TIME);
         if file.is_finished || (is_settling && !is_last) {
             return false;
         }
         let (mut bytes, offset) = (Vec::new(), file.parsed.length);
         // A piece is either all old or all new.
-        let old_bytes = file.old.length.checked_sub(offset).filter(|left| *left > 0).unwrap_or(u64::MAX);
-        GrowingFile { path: file.path.clone(), offset }.read(old_bytes.min(TURN_BYTES as u64) as usize, &mut bytes);
+        let old_bytes = file
+            .old
+            .length
+            .checked_sub(offset)
+            .filter(|left| *left > 0)
+            .unwrap_or(u64::MAX);
+        GrowingFile {
+            path: file.path.clone(),
+            offset,
+        }
+        .read(old_bytes.min(TURN_BYTES as u64) as usize, &mut bytes);
         // These checks come after the read, so that they notice a rewrite that began during it.
         let is_rewritten = !file.parsed.is_in(&file.path);
         if let Some(last) = is_rewritten.then(|| file.parser.last_object()).flatten() {
@@ -132,13 +155,23 @@ impl<'a> FileFormat for LogFiles<'a> {
             (file.unsettled, file.place) = (None, 0);
             return true;
         }
-        let Some(bytes) = (if is_last { Some(bytes) } else { file.settled(bytes) }) else { return false };
+        let Some(bytes) = (if is_last {
+            Some(bytes)
+        } else {
+            file.settled(bytes)
+        }) else {
+            return false;
+        };
         if bytes.is_empty() && !is_last {
             return false;
         }
         file.parsed.extend(&bytes);
         file.is_finished = bytes.is_empty();
-        let entries = if file.is_finished { file.parser.finish() } else { file.parser.feed(&bytes) };
+        let entries = if file.is_finished {
+            file.parser.finish()
+        } else {
+            file.parser.feed(&bytes)
+        };
         file.pass_on(entries, found);
         true
     }
@@ -153,7 +186,10 @@ impl<'a> FileFormat for LogFiles<'a> {
     }
 
     fn hint(&self, folder: &Path, files: Vec<(&Path, &Self::File)>) -> String {
-        match files.iter().find(|(_, file)| file.parsed.length > file.old.length || file.old.length == 0) {
+        match files
+            .iter()
+            .find(|(_, file)| file.parsed.length > file.old.length || file.old.length == 0)
+        {
             Some((path, file)) => format!("in {}, {}", path.display(), file.parser.hint()),
             None => format!(
                 "nothing was written to `{}` under {}; pass the script `{{tune.dir}}` as its log folder, or set \

@@ -30,12 +30,24 @@ struct TextSearch<'a> {
 impl<'a> Matcher<'a> {
     pub fn new(pattern: &'a Pattern) -> Self {
         let (latest_step, redraws, previous, lines, open_line) = Default::default();
-        let search = TextSearch { pattern, latest_step, redraws, previous, lines, open_line, has_overflowed: false };
-        Self { drawings: Drawings::default(), search }
+        let search = TextSearch {
+            pattern,
+            latest_step,
+            redraws,
+            previous,
+            lines,
+            open_line,
+            has_overflowed: false,
+        };
+        Self {
+            drawings: Drawings::default(),
+            search,
+        }
     }
 
     pub fn feed(&mut self, bytes: &[u8], found: &mut Findings) {
-        self.drawings.feed(bytes, |drawing| self.search.take(&drawing, found));
+        self.drawings
+            .feed(bytes, |drawing| self.search.take(&drawing, found));
         self.search.search_lines(found);
     }
 
@@ -47,7 +59,8 @@ impl<'a> Matcher<'a> {
 
     /// Takes a drawing that has no end yet as whole.
     pub(super) fn peek(&mut self, found: &mut Findings) {
-        self.drawings.peek(|drawing| self.search.take(&drawing, found));
+        self.drawings
+            .peek(|drawing| self.search.take(&drawing, found));
     }
 
     pub(super) fn redraws(&mut self) -> &mut Redraws {
@@ -55,18 +68,26 @@ impl<'a> Matcher<'a> {
     }
 
     pub(super) fn has_left_a_drawing_behind(&self) -> bool {
-        self.search.redraws.is_left_behind(|| self.drawings.cursor_row())
+        self.search
+            .redraws
+            .is_left_behind(|| self.drawings.cursor_row())
     }
 }
 
 impl TextSearch<'_> {
     fn take(&mut self, drawing: &Drawing, found: &mut Findings) {
-        let Drawing { text, row, is_redrawn, .. } = *drawing;
+        let Drawing {
+            text,
+            row,
+            is_redrawn,
+            ..
+        } = *drawing;
         let is_unchanged = is_redrawn && (self.previous.0, self.previous.1.as_str()) == (row, text);
         if drawing.is_part {
             self.search_lines(found);
             if let Some(matched) = self.pattern.find(text) {
-                self.redraws.add_final(vec![too_long(matched.as_str())], found);
+                self.redraws
+                    .add_final(vec![too_long(matched.as_str())], found);
             }
         } else if !text.is_empty() && !is_unchanged {
             if is_redrawn {
@@ -80,8 +101,18 @@ impl TextSearch<'_> {
         }
     }
 
-    fn search(&mut self, &Drawing { text, row, is_redrawn, .. }: &Drawing, found: &mut Findings) {
-        let may_match = (is_redrawn || !self.pattern.spans_lines) && self.pattern.find(text).is_some();
+    fn search(
+        &mut self,
+        &Drawing {
+            text,
+            row,
+            is_redrawn,
+            ..
+        }: &Drawing,
+        found: &mut Findings,
+    ) {
+        let may_match =
+            (is_redrawn || !self.pattern.spans_lines) && self.pattern.find(text).is_some();
         if self.pattern.spans_lines {
             self.open_line.clear();
             if !may_match {
@@ -91,7 +122,11 @@ impl TextSearch<'_> {
             self.search_lines(found);
             self.forget(self.lines.len());
         }
-        let entries = if may_match { self.pattern.entries(text, 0, &self.latest_step).0 } else { Vec::new() };
+        let entries = if may_match {
+            self.pattern.entries(text, 0, &self.latest_step).0
+        } else {
+            Vec::new()
+        };
         self.pattern.note_steps(text, &mut self.latest_step);
         if is_redrawn {
             self.redraws.add_drawing(entries, row, found);
@@ -103,7 +138,9 @@ impl TextSearch<'_> {
     fn search_lines(&mut self, found: &mut Findings) {
         while let Some(span) = self.pattern.first_span(&self.lines) {
             self.look_for_cut_match(span.start, found);
-            let (mut entries, end) = self.pattern.entries(&self.lines[..span.end], span.start, &self.latest_step);
+            let (mut entries, end) =
+                self.pattern
+                    .entries(&self.lines[..span.end], span.start, &self.latest_step);
             if span.len() > LONGEST_SPAN {
                 entries = vec![too_long(&self.lines[span.start..])];
             }
@@ -122,21 +159,27 @@ impl TextSearch<'_> {
 
     /// Tells of a reward in the first `length` bytes of `lines` whose match would have begun in dropped ones.
     fn look_for_cut_match(&mut self, length: usize, found: &mut Findings) {
-        let reward = self.has_overflowed.then(|| self.pattern.find_later_reward(&self.lines[..length]));
-        let Some(reward) = reward.flatten() else { return };
+        let reward = self
+            .has_overflowed
+            .then(|| self.pattern.find_later_reward(&self.lines[..length]));
+        let Some(reward) = reward.flatten() else {
+            return;
+        };
         let text = format!(
             "`metric.pattern` found no match for {} within {} KiB of text; use `step_pattern` for a step that is printed \
              long before its reward",
             quoted(reward.as_str()),
             LONGEST_SPAN / 1024
         );
-        self.redraws.add_final(vec![LogEntry::dropped("line-too-long", text)], found);
+        self.redraws
+            .add_final(vec![LogEntry::dropped("line-too-long", text)], found);
         self.has_overflowed = false;
     }
 
     /// Drops the first `length` bytes of `lines`.
     fn forget(&mut self, length: usize) {
-        self.pattern.note_steps(self.lines.drain(..length).as_str(), &mut self.latest_step);
+        self.pattern
+            .note_steps(self.lines.drain(..length).as_str(), &mut self.latest_step);
     }
 }
 

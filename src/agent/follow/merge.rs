@@ -53,7 +53,9 @@ impl<File> FileSeries<File> {
 
     /// `None` while the series does not count.
     fn steps(&self, skips_lone_point: bool) -> Option<(Step, Step)> {
-        self.range.filter(|(_, greatest)| !(skips_lone_point && self.points == 1 && *greatest == Step::ZERO))
+        self.range.filter(|(_, greatest)| {
+            !(skips_lone_point && self.points == 1 && *greatest == Step::ZERO)
+        })
     }
 
     fn is_ready(&self, skips_lone_point: bool) -> bool {
@@ -100,48 +102,93 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
         if !self.next_search.is_some_and(|due| is_last || due <= began) {
             return;
         }
-        let unknown = self.set.find(self.folder).into_iter().filter(|path| !self.known.contains_key(path));
-        let mut found: Vec<_> =
-            unknown.filter_map(|path| Some((self.folder.join(&path).metadata().ok()?, path))).collect();
+        let unknown = self
+            .set
+            .find(self.folder)
+            .into_iter()
+            .filter(|path| !self.known.contains_key(path));
+        let mut found: Vec<_> = unknown
+            .filter_map(|path| Some((self.folder.join(&path).metadata().ok()?, path)))
+            .collect();
         // A copy is neither longer nor older than its original, which is thus known first.
-        found.sort_by_key(|(facts, path)| (Reverse(facts.len()), facts.modified().ok(), path.clone()));
-        found.into_iter().for_each(|(facts, path)| self.add_file(path, &facts));
+        found.sort_by_key(|(facts, path)| {
+            (Reverse(facts.len()), facts.modified().ok(), path.clone())
+        });
+        found
+            .into_iter()
+            .for_each(|(facts, path)| self.add_file(path, &facts));
         // One slow search may only mean that the machine is busy.
-        let took = began.elapsed().min(std::mem::replace(&mut self.last_search_took, began.elapsed()));
+        let took = began.elapsed().min(std::mem::replace(
+            &mut self.last_search_took,
+            began.elapsed(),
+        ));
         self.next_search = (!is_last).then(|| began + took * SEARCH_SHARE);
     }
 
     /// A script may rename its log folder when it is done, or copy it beside its best checkpoint. Neither is a new curve.
     fn add_file(&mut self, path: PathBuf, facts: &Metadata) {
-        let namesakes = || self.known.iter().filter(|(known, _)| known.file_name() == path.file_name());
-        let former = namesakes().find(|(at, known)| known.inode == facts.ino() && !self.folder.join(at).exists());
+        let namesakes = || {
+            self.known
+                .iter()
+                .filter(|(known, _)| known.file_name() == path.file_name())
+        };
+        let former = namesakes()
+            .find(|(at, known)| known.inode == facts.ino() && !self.folder.join(at).exists());
         if let Some((former, KnownFile { first_path, .. })) = former {
             let series = self.series.get_mut(Format::series(first_path));
             let file = series.and_then(|series| series.files.get_mut(first_path));
-            file.into_iter().for_each(|file| Format::moved(file, self.folder.join(&path)));
+            file.into_iter()
+                .for_each(|file| Format::moved(file, self.folder.join(&path)));
             let known = self.known.remove(&former.clone());
             return self.known.extend(known.map(|known| (path, known)));
         }
         // A file that only begins like another is looked at again in the next search.
         let contents = FilePrefix::read(&self.folder.join(&path), facts.len());
-        if contents.is_some_and(|contents| namesakes().any(|(known, _)| contents.is_in(&self.folder.join(known)))) {
+        if contents.is_some_and(|contents| {
+            namesakes().any(|(known, _)| contents.is_in(&self.folder.join(known)))
+        }) {
             return;
         }
-        let empty = || FileSeries { files: BTreeMap::new(), waiting: Vec::new(), range: None, points: 0 };
-        let series = self.series.entry(Format::series(&path).to_owned()).or_insert_with(empty);
-        let file = self.format.open(self.folder, &path, self.baseline.of(&path));
+        let empty = || FileSeries {
+            files: BTreeMap::new(),
+            waiting: Vec::new(),
+            range: None,
+            points: 0,
+        };
+        let series = self
+            .series
+            .entry(Format::series(&path).to_owned())
+            .or_insert_with(empty);
+        let file = self
+            .format
+            .open(self.folder, &path, self.baseline.of(&path));
         series.files.insert(path.clone(), file);
         // A new file under the first name of one that has moved away takes its place.
-        self.known.values_mut().filter(|known| known.first_path == path).for_each(|known| known.first_path.clear());
-        self.known.insert(path.clone(), KnownFile { first_path: path, inode: facts.ino() });
+        self.known
+            .values_mut()
+            .filter(|known| known.first_path == path)
+            .for_each(|known| known.first_path.clear());
+        self.known.insert(
+            path.clone(),
+            KnownFile {
+                first_path: path,
+                inode: facts.ino(),
+            },
+        );
     }
 
     fn overlap(&self) -> Option<String> {
-        let steps = self.series.iter().filter_map(|(name, series)| Some((series.steps(self.skips_lone_points)?, name)));
+        let steps = self
+            .series
+            .iter()
+            .filter_map(|(name, series)| Some((series.steps(self.skips_lone_points)?, name)));
         let mut steps: Vec<_> = steps.collect();
         steps.sort();
         let pair = steps.windows(2).find(|pair| pair[1].0.0 <= pair[0].0.1)?;
-        Some(self.format.overlap(pair[0].1.min(pair[1].1), pair[0].1.max(pair[1].1)))
+        Some(
+            self.format
+                .overlap(pair[0].1.min(pair[1].1), pair[0].1.max(pair[1].1)),
+        )
     }
 }
 
@@ -151,9 +198,16 @@ impl<Format: FileFormat> ReportReader for FolderReader<'_, Format> {
         let skips = self.skips_lone_points;
         // Until each series has given its next point or has none, it is not known which comes first.
         let mut is_behind = false;
-        for series in self.series.values_mut().filter(|series| !series.is_ready(skips)) {
+        for series in self
+            .series
+            .values_mut()
+            .filter(|series| !series.is_ready(skips))
+        {
             let known = found.reports.len();
-            let has_read = series.files.values_mut().any(|file| self.format.read(file, is_last, found));
+            let has_read = series
+                .files
+                .values_mut()
+                .any(|file| self.format.read(file, is_last, found));
             series.add(found.reports.drain(known..));
             is_behind |= has_read && !series.is_ready(skips);
         }
@@ -161,7 +215,10 @@ impl<Format: FileFormat> ReportReader for FolderReader<'_, Format> {
         if is_behind || found.unreadable.is_some() {
             return true;
         }
-        let ready = self.series.values_mut().filter(|series| series.is_ready(skips));
+        let ready = self
+            .series
+            .values_mut()
+            .filter(|series| series.is_ready(skips));
         if let Some(first) = ready.min_by_key(|series| series.range) {
             found.reports.append(&mut first.waiting);
             return true;
@@ -170,13 +227,19 @@ impl<Format: FileFormat> ReportReader for FolderReader<'_, Format> {
         let has_only_lone_points = is_last
             && skips
             && !self.baseline.has_files()
-            && self.series.values().all(|series| series.steps(skips).is_none());
+            && self
+                .series
+                .values()
+                .all(|series| series.steps(skips).is_none());
         self.skips_lone_points &= !has_only_lone_points;
         has_only_lone_points
     }
 
     fn hint(&self) -> String {
         let files = self.series.values().flat_map(|series| &series.files);
-        self.format.hint(self.folder, files.map(|(path, file)| (path.as_path(), file)).collect())
+        self.format.hint(
+            self.folder,
+            files.map(|(path, file)| (path.as_path(), file)).collect(),
+        )
     }
 }

@@ -44,20 +44,27 @@ pub struct ReportFollower(SourceKind);
 enum SourceKind {
     Pattern(Pattern),
     Tensorboard(String),
-    File { glob: String, files: FileSet, columns: LogColumns },
+    File {
+        glob: String,
+        files: FileSet,
+        columns: LogColumns,
+    },
 }
 
 impl ReportFollower {
     pub fn new(source: &ReportSource) -> Result<Option<Self>, String> {
         Ok(Some(Self(match source.clone() {
             ReportSource::Socket => return Ok(None),
-            ReportSource::Pattern { pattern, step_pattern } => {
-                SourceKind::Pattern(Pattern::new(&pattern, step_pattern.as_deref())?)
-            }
+            ReportSource::Pattern {
+                pattern,
+                step_pattern,
+            } => SourceKind::Pattern(Pattern::new(&pattern, step_pattern.as_deref())?),
             ReportSource::Tensorboard(tag) => SourceKind::Tensorboard(tag),
-            ReportSource::File { glob, reward, step } => {
-                SourceKind::File { files: FileSet::glob(&glob)?, glob, columns: LogColumns { reward, step } }
-            }
+            ReportSource::File { glob, reward, step } => SourceKind::File {
+                files: FileSet::glob(&glob)?,
+                glob,
+                columns: LogColumns { reward, step },
+            },
         })))
     }
 
@@ -72,14 +79,32 @@ impl ReportFollower {
     ) -> Option<String> {
         let hint = match &self.0 {
             SourceKind::Pattern(pattern) => {
-                follow(OutputReader::new(pattern, folder.join(run_folder::LOG), &baseline), reports, poll).await
+                follow(
+                    OutputReader::new(pattern, folder.join(run_folder::LOG), &baseline),
+                    reports,
+                    poll,
+                )
+                .await
             }
             SourceKind::Tensorboard(tag) => {
-                follow(FolderReader::new(EventFiles::new(tag), &FileSet::EventFiles, folder, baseline), reports, poll)
-                    .await
+                follow(
+                    FolderReader::new(EventFiles::new(tag), &FileSet::EventFiles, folder, baseline),
+                    reports,
+                    poll,
+                )
+                .await
             }
-            SourceKind::File { glob, files, columns } => {
-                follow(FolderReader::new(LogFiles { glob, columns }, files, folder, baseline), reports, poll).await
+            SourceKind::File {
+                glob,
+                files,
+                columns,
+            } => {
+                follow(
+                    FolderReader::new(LogFiles { glob, columns }, files, folder, baseline),
+                    reports,
+                    poll,
+                )
+                .await
             }
         };
         reports.flush_doubts();
@@ -87,7 +112,11 @@ impl ReportFollower {
     }
 }
 
-async fn follow(mut reader: impl ReportReader, reports: &Reports, mut poll: PollInterval) -> Option<String> {
+async fn follow(
+    mut reader: impl ReportReader,
+    reports: &Reports,
+    mut poll: PollInterval,
+) -> Option<String> {
     let mut first_doubt = None;
     let (mut is_last, mut found_more) = (poll.is_over(), false);
     loop {

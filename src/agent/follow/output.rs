@@ -39,7 +39,14 @@ pub struct OutputReader<'a> {
 impl<'a> OutputReader<'a> {
     pub fn new(pattern: &'a Pattern, path: PathBuf, baseline: &Baseline) -> Self {
         let goes_on_counting = baseline.resumed && !pattern.has_step();
-        let log = GrowingFile { path, offset: if goes_on_counting { 0 } else { baseline.log_offset } };
+        let log = GrowingFile {
+            path,
+            offset: if goes_on_counting {
+                0
+            } else {
+                baseline.log_offset
+            },
+        };
         Self {
             own_start: baseline.log_offset,
             seen: FilePrefix::read(&log.path, log.offset).unwrap_or_default(),
@@ -68,13 +75,24 @@ impl<'a> OutputReader<'a> {
 impl ReportReader for OutputReader<'_> {
     fn read(&mut self, is_last: bool, found: &mut Findings) -> bool {
         let (mut bytes, old_bytes) = (Vec::new(), self.own_start.saturating_sub(self.log.offset));
-        self.log.read(if old_bytes > 0 { old_bytes.min(TURN_BYTES as u64) as usize } else { TURN_BYTES }, &mut bytes);
+        self.log.read(
+            if old_bytes > 0 {
+                old_bytes.min(TURN_BYTES as u64) as usize
+            } else {
+                TURN_BYTES
+            },
+            &mut bytes,
+        );
         // This check comes after the read, so that it notices a change during it.
         if !self.seen.is_in(&self.log.path) && self.log.path.exists() {
             (self.log.offset, self.own_start, self.seen) = (0, 0, FilePrefix::default());
             let text = "its output was overwritten, so reports may be missing; `> /dev/stderr` and `> /dev/stdout` do \
                         that, so write `>&2` or `>>`";
-            found.doubt(Doubt { topic: "output-overwritten".into(), text: text.into(), dropped: 0 });
+            found.doubt(Doubt {
+                topic: "output-overwritten".into(),
+                text: text.into(),
+                dropped: 0,
+            });
             return true;
         }
         self.seen.extend(&bytes);
@@ -86,7 +104,8 @@ impl ReportReader for OutputReader<'_> {
             return true;
         }
         if !bytes.is_empty() {
-            (self.last_pause, self.last_output, self.is_peeked) = (self.last_output.elapsed(), Instant::now(), false);
+            (self.last_pause, self.last_output, self.is_peeked) =
+                (self.last_output.elapsed(), Instant::now(), false);
             self.timed(|matcher| matcher.feed(&bytes, found));
             return true;
         }
@@ -99,16 +118,20 @@ impl ReportReader for OutputReader<'_> {
 
     fn idle(&mut self, next_check: Option<Step>, found: &mut Findings) {
         let silence = self.last_output.elapsed();
-        if !self.is_peeked && silence >= DRAWN_TIME && !self.log.offset.is_multiple_of(BUFFER_BYTES) {
+        if !self.is_peeked && silence >= DRAWN_TIME && !self.log.offset.is_multiple_of(BUFFER_BYTES)
+        {
             self.is_peeked = true;
             self.timed(|matcher| matcher.peek(found));
         }
         // A nested bar leaves its parent's row only for a moment.
         let is_left_behind = self.matcher.has_left_a_drawing_behind();
-        self.left_behind_since = is_left_behind.then(|| self.left_behind_since.unwrap_or_else(Instant::now));
+        self.left_behind_since =
+            is_left_behind.then(|| self.left_behind_since.unwrap_or_else(Instant::now));
         let redraws = self.matcher.redraws();
         let is_awaited = next_check.is_some_and(|step| redraws.holds_step_from(step));
-        if self.left_behind_since.is_some_and(|since| since.elapsed() >= DRAWN_TIME)
+        if self
+            .left_behind_since
+            .is_some_and(|since| since.elapsed() >= DRAWN_TIME)
             || (is_awaited && silence >= LEAST_SILENCE.max(self.longest_pause * PAUSE_FACTOR))
         {
             redraws.pass_on(found);
@@ -116,6 +139,9 @@ impl ReportReader for OutputReader<'_> {
     }
 
     fn hint(&self) -> String {
-        format!("no line of the output matched `metric.pattern`, which is `{}`", self.pattern.as_str())
+        format!(
+            "no line of the output matched `metric.pattern`, which is `{}`",
+            self.pattern.as_str()
+        )
     }
 }

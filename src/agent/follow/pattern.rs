@@ -16,7 +16,8 @@ const UNUSUAL_REWARD: &str = concat!(
     r"|[A-Za-z0-9_.]*[(\[]+[-+]?[0-9][^)\]\n]*[)\]]+"
 );
 /// The spellings that `\d+` misses in a step.
-const UNUSUAL_STEP: &str = r"[0-9]+(?:\.[0-9]+)?(?:[eE]\+?[0-9]+|[kKM])|[0-9]{1,3}(?:[,_][0-9]{3})+";
+const UNUSUAL_STEP: &str =
+    r"[0-9]+(?:\.[0-9]+)?(?:[eE]\+?[0-9]+|[kKM])|[0-9]{1,3}(?:[,_][0-9]{3})+";
 /// This is not looked for with `step_pattern`, which is too short to tell `epoch 1.5` from `time per epoch 1.5`.
 const FRACTIONAL_STEP: &str = r"[0-9]+\.[0-9]+";
 /// What `\d+\.\d+` misses. Output is full of such numbers, so they are looked for only after a label, and only
@@ -24,7 +25,8 @@ const FRACTIONAL_STEP: &str = r"[0-9]+\.[0-9]+";
 const PLAIN_REWARD: &str = r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+";
 /// A line that is printed while a tqdm bar is up begins where the bar ends, as in `[00:01<00:02, 3.1it/s]`.
 const LINE_START: &str = r"(?:^|\[[0-9:]+:[0-9]{2}(?:<|, [^\]\n]*(?:/s|s/))[^\]\n]*\] *)";
-const SPELLING_ADVICE: &str = "only because of how a number is written; `\\S+` in its groups takes any spelling";
+const SPELLING_ADVICE: &str =
+    "only because of how a number is written; `\\S+` in its groups takes any spelling";
 
 /// A name and its separator, as a pattern has them just before its `reward` group.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
@@ -60,7 +62,10 @@ impl Pattern {
                 .strip_prefix('^')
                 .map_or(pattern.to_owned(), |rest| format!("{LINE_START}{rest}"));
             let regex = compile(key, &pattern).unwrap_or(as_written);
-            let widened = compile(key, &widen(&widen(&pattern, "reward", rewards), "step", steps));
+            let widened = compile(
+                key,
+                &widen(&widen(&pattern, "reward", rewards), "step", steps),
+            );
             Ok::<_, String>([regex.clone(), widened.unwrap_or(regex)])
         };
         let label = LABEL.captures(pattern).and_then(|found| found.get(1));
@@ -68,15 +73,27 @@ impl Pattern {
             true => format!("{UNUSUAL_REWARD}|{PLAIN_REWARD}"),
             false => UNUSUAL_REWARD.to_owned(),
         };
-        let [regex, widened] =
-            exact_and_widened("pattern", pattern, &rewards, &format!("{UNUSUAL_STEP}|{FRACTIONAL_STEP}"))?;
+        let [regex, widened] = exact_and_widened(
+            "pattern",
+            pattern,
+            &rewards,
+            &format!("{UNUSUAL_STEP}|{FRACTIONAL_STEP}"),
+        )?;
         let ends = |label: regex::Match| {
             let head = &pattern[..label.start()];
-            let length = group_bounds(head, "step").map(|(_, end)| end + 1).or_else(|| head.find(".*"))?;
-            let start = compile("pattern", &head[..length]).ok().filter(|start| !start.is_match(""))?;
-            Some([start, Regex::new(&format!(r"{}-?[0-9]\S*", label.as_str())).ok()?])
+            let length = group_bounds(head, "step")
+                .map(|(_, end)| end + 1)
+                .or_else(|| head.find(".*"))?;
+            let start = compile("pattern", &head[..length])
+                .ok()
+                .filter(|start| !start.is_match(""))?;
+            Some([
+                start,
+                Regex::new(&format!(r"{}-?[0-9]\S*", label.as_str())).ok()?,
+            ])
         };
-        let step_regex = step_pattern.map(|pattern| exact_and_widened("step_pattern", pattern, "", UNUSUAL_STEP));
+        let step_regex = step_pattern
+            .map(|pattern| exact_and_widened("step_pattern", pattern, "", UNUSUAL_STEP));
         Ok(Self {
             written: pattern.to_owned(),
             widened,
@@ -103,7 +120,9 @@ impl Pattern {
 
     /// Whether such a match could begin in the text.
     pub fn may_begin_in(&self, text: &str) -> bool {
-        self.ends.as_ref().is_some_and(|[start, _]| start.is_match(text))
+        self.ends
+            .as_ref()
+            .is_some_and(|[start, _]| start.is_match(text))
     }
 
     /// The first place that looks like a report.
@@ -121,10 +140,24 @@ impl Pattern {
     fn steps(&self, text: &str) -> impl Iterator<Item = (usize, Result<Step, String>)> {
         self.step_regex.iter().flat_map(move |[regex, widened]| {
             let is_exact = regex.is_match(text);
-            if is_exact { regex } else { widened }.captures_iter(text).filter_map(move |captures| {
-                let missed = || Some(Err(format!("missed {} {SPELLING_ADVICE}", quoted(&captures[0]))));
-                Some((captures.name("step")?.start(), if is_exact { step_in(text, &captures) } else { missed() }?))
-            })
+            if is_exact { regex } else { widened }
+                .captures_iter(text)
+                .filter_map(move |captures| {
+                    let missed = || {
+                        Some(Err(format!(
+                            "missed {} {SPELLING_ADVICE}",
+                            quoted(&captures[0])
+                        )))
+                    };
+                    Some((
+                        captures.name("step")?.start(),
+                        if is_exact {
+                            step_in(text, &captures)
+                        } else {
+                            missed()
+                        }?,
+                    ))
+                })
         })
     }
 
@@ -141,11 +174,20 @@ impl Pattern {
         }
         let last = breaks[1..].partition_point(|end| !self.widened.is_match(&lines[..*end])) + 1;
         let end = *breaks.get(last)?;
-        let first = breaks[..last].partition_point(|start| self.widened.is_match(&lines[*start..end]));
+        let first =
+            breaks[..last].partition_point(|start| self.widened.is_match(&lines[*start..end]));
         let start = breaks[first.saturating_sub(1)];
         // A later start may match only by leaving an optional group out.
-        let groups = |start| self.widened.captures(&lines[start..end]).map(|found| found.iter().flatten().count());
-        Some(if start > 0 && groups(start) < groups(0) { 0..end } else { start..end })
+        let groups = |start| {
+            self.widened
+                .captures(&lines[start..end])
+                .map(|found| found.iter().flatten().count())
+        };
+        Some(if start > 0 && groups(start) < groups(0) {
+            0..end
+        } else {
+            start..end
+        })
     }
 
     /// The entries from `start` on, and where the last match ends. `latest` is the step from before `text`.
@@ -157,29 +199,50 @@ impl Pattern {
         for captures in if is_exact { &self.regex } else { &self.widened }.captures_iter(searched) {
             let whole = captures.get_match();
             end = start + whole.end();
-            let Some(reward) = captures.name("reward").filter(|_| !whole.is_empty()) else { continue };
-            while let Some((_, step)) = steps.next_if(|(place, _)| *place < start + reward.start()) {
+            let Some(reward) = captures.name("reward").filter(|_| !whole.is_empty()) else {
+                continue;
+            };
+            while let Some((_, step)) = steps.next_if(|(place, _)| *place < start + reward.start())
+            {
                 latest = Some(step);
             }
             let entry = self.entry(searched, &captures, reward.range(), &latest);
             if is_exact {
                 entries.push(entry);
             } else if entry.value.is_some() {
-                let text = format!("`metric.pattern` missed {} {SPELLING_ADVICE}", quoted(whole.as_str()));
-                entries.push(LogEntry { step: entry.step, ..LogEntry::dropped("pattern-too-narrow", text) });
+                let text = format!(
+                    "`metric.pattern` missed {} {SPELLING_ADVICE}",
+                    quoted(whole.as_str())
+                );
+                entries.push(LogEntry {
+                    step: entry.step,
+                    ..LogEntry::dropped("pattern-too-narrow", text)
+                });
             }
         }
         (entries, end)
     }
 
-    fn entry(&self, text: &str, captures: &Captures, reward: Range<usize>, latest: &LatestStep) -> LogEntry {
+    fn entry(
+        &self,
+        text: &str,
+        captures: &Captures,
+        reward: Range<usize>,
+        latest: &LatestStep,
+    ) -> LogEntry {
         let example = || quoted(around(text, reward.clone()));
         let step = match (step_in(text, captures), &self.step_regex, latest) {
             (Some(step), ..) => step.map(Some).map_err(|fault| ("pattern", fault)),
             (None, None, _) => Ok(None),
-            (None, Some(_), Some(step)) => step.clone().map(Some).map_err(|fault| ("step_pattern", fault)),
+            (None, Some(_), Some(step)) => step
+                .clone()
+                .map(Some)
+                .map_err(|fault| ("step_pattern", fault)),
             (None, Some(_), None) => {
-                let text = format!("the reward in {} came before any match of `metric.step_pattern`", example());
+                let text = format!(
+                    "the reward in {} came before any match of `metric.step_pattern`",
+                    example()
+                );
                 return LogEntry::dropped("reward-before-step", text);
             }
         };
@@ -193,13 +256,25 @@ impl Pattern {
         let number = |group: Range<usize>| numbers::parse::<f64>(numbers::at(text, group));
         let Some(value) = number(reward.clone()) else {
             let (held, example) = (quoted(&text[reward.clone()]), example());
-            let text =
-                format!("the `reward` group of `metric.pattern` held {held}, which is not one number, in {example}");
-            return LogEntry { step, ..LogEntry::dropped("reward-not-a-number", text) };
+            let text = format!(
+                "the `reward` group of `metric.pattern` held {held}, which is not one number, in {example}"
+            );
+            return LogEntry {
+                step,
+                ..LogEntry::dropped("reward-not-a-number", text)
+            };
         };
-        let others = self.regex.capture_names().flatten().filter(|name| !matches!(*name, "reward" | "step"));
-        let metrics = others.filter_map(|name| Some((name.to_owned(), number(captures.name(name)?.range())?)));
-        let is_next_taken = captures.iter().flatten().any(|group| group.start() == reward.end + 1);
+        let others = self
+            .regex
+            .capture_names()
+            .flatten()
+            .filter(|name| !matches!(*name, "reward" | "step"));
+        let metrics = others
+            .filter_map(|name| Some((name.to_owned(), number(captures.name(name)?.range())?)));
+        let is_next_taken = captures
+            .iter()
+            .flatten()
+            .any(|group| group.start() == reward.end + 1);
         let may_go_on = reward.end == captures.get_match().end()
             || (!is_next_taken && numbers::starts_with_thousands(&text[reward.end..]));
         let is_cut = numbers::is_cut(text, reward.clone(), may_go_on);
@@ -212,7 +287,10 @@ impl Pattern {
             ),
             dropped: 0,
         });
-        LogEntry { doubt, ..LogEntry::new(step, value, metrics) }
+        LogEntry {
+            doubt,
+            ..LogEntry::new(step, value, metrics)
+        }
     }
 }
 
@@ -222,20 +300,36 @@ fn step_in(text: &str, captures: &Captures) -> Option<Result<Step, String>> {
     let number = numbers::at(text, group.range());
     // In `(?<step>\d+)\.\d+` the pattern means the step to stop at the point, as in "epoch.batch".
     let stops_at_point = group.end() < captures.get_match().end()
-        && number.strip_prefix(group.as_str()).is_some_and(|rest| rest.starts_with('.') && !rest.contains(['e', 'E']));
-    let written = if stops_at_point { group.as_str() } else { number };
-    Some(
-        numbers::parse_step(written)
-            .ok_or_else(|| format!("held {}, which is no number from 0 up", quoted(group.as_str()))),
-    )
+        && number
+            .strip_prefix(group.as_str())
+            .is_some_and(|rest| rest.starts_with('.') && !rest.contains(['e', 'E']));
+    let written = if stops_at_point {
+        group.as_str()
+    } else {
+        number
+    };
+    Some(numbers::parse_step(written).ok_or_else(|| {
+        format!(
+            "held {}, which is no number from 0 up",
+            quoted(group.as_str())
+        )
+    }))
 }
 
 /// A group with a little of its line on both sides.
 fn around(text: &str, group: Range<usize>) -> &str {
     const CONTEXT_CHARS: usize = 24;
-    let before = text[..group.start].chars().rev().take(CONTEXT_CHARS).take_while(|next| *next != '\n');
-    let after = text[group.end..].chars().take(CONTEXT_CHARS).take_while(|next| *next != '\n');
-    &text[group.start - before.map(char::len_utf8).sum::<usize>()..group.end + after.map(char::len_utf8).sum::<usize>()]
+    let before = text[..group.start]
+        .chars()
+        .rev()
+        .take(CONTEXT_CHARS)
+        .take_while(|next| *next != '\n');
+    let after = text[group.end..]
+        .chars()
+        .take(CONTEXT_CHARS)
+        .take_while(|next| *next != '\n');
+    &text[group.start - before.map(char::len_utf8).sum::<usize>()
+        ..group.end + after.map(char::len_utf8).sum::<usize>()]
 }
 
 /// Where the named group's contents begin and end.
@@ -243,22 +337,48 @@ fn group_bounds(pattern: &str, name: &str) -> Option<(usize, usize)> {
     let opener = format!("<{name}>");
     let start = pattern.find(&opener)? + opener.len();
     // The group ends at the first `)` that has a whole regex before it.
-    let mut ends = pattern[start..].match_indices(')').map(|(length, _)| start + length);
-    Some((start, ends.find(|end| Regex::new(&pattern[start..*end]).is_ok())?))
+    let mut ends = pattern[start..]
+        .match_indices(')')
+        .map(|(length, _)| start + length);
+    Some((
+        start,
+        ends.find(|end| Regex::new(&pattern[start..*end]).is_ok())?,
+    ))
 }
 
 /// Lets the named group match `more` as well.
 fn widen(pattern: &str, name: &str, more: &str) -> String {
-    let widened = |(start, end)| format!("{}(?:{})|{more}{}", &pattern[..start], &pattern[start..end], &pattern[end..]);
+    let widened = |(start, end)| {
+        format!(
+            "{}(?:{})|{more}{}",
+            &pattern[..start],
+            &pattern[start..end],
+            &pattern[end..]
+        )
+    };
     group_bounds(pattern, name).map_or_else(|| pattern.to_owned(), widened)
 }
 
 /// Whether the pattern holds a newline, written either way, or turns the `s` flag on. That of `[^\n]` does not count.
 fn spans_lines(pattern: &str) -> bool {
-    let unescaped = pattern.replace(r"\\", "").replace(r"\(", "").replace(r"\[", "").replace(r"\]", "");
+    let unescaped = pattern
+        .replace(r"\\", "")
+        .replace(r"\(", "")
+        .replace(r"\[", "")
+        .replace(r"\]", "");
     let mut parts = unescaped.split("[^");
     let first = parts.next().unwrap_or_default();
-    let outside: String = [first].into_iter().chain(parts.filter_map(|part| Some(part.split_once(']')?.1))).collect();
-    let sets_flag = |group: &str| group.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 's');
-    outside.contains(r"\n") || outside.trim_end().contains('\n') || outside.split("(?").skip(1).any(sets_flag)
+    let outside: String = [first]
+        .into_iter()
+        .chain(parts.filter_map(|part| Some(part.split_once(']')?.1)))
+        .collect();
+    let sets_flag = |group: &str| {
+        group
+            .chars()
+            .take_while(char::is_ascii_alphabetic)
+            .any(|flag| flag == 's')
+    };
+    outside.contains(r"\n")
+        || outside.trim_end().contains('\n')
+        || outside.split("(?").skip(1).any(sets_flag)
 }

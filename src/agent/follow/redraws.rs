@@ -27,7 +27,9 @@ impl Redraws {
         if !entries.is_empty() {
             self.pass_on(found);
             self.held = None;
-            entries.into_iter().for_each(|entry| found.add(entry, &mut self.count));
+            entries
+                .into_iter()
+                .for_each(|entry| found.add(entry, &mut self.count));
         }
     }
 
@@ -41,12 +43,19 @@ impl Redraws {
         }
         let (mut kept, mut is_bar) = (Vec::new(), false);
         if let Some(held) = self.held.take() {
-            if held.is_passed_on && held.is_bar && held.entries == entries && entries[0].step.is_some() {
+            if held.is_passed_on
+                && held.is_bar
+                && held.entries == entries
+                && entries[0].step.is_some()
+            {
                 self.held = Some(HeldDrawing { row, ..held });
                 return;
             }
             for old in held.entries {
-                let mut successors = entries.iter().filter(|new| held.is_bar && new.step == old.step).peekable();
+                let mut successors = entries
+                    .iter()
+                    .filter(|new| held.is_bar && new.step == old.step)
+                    .peekable();
                 let is_replaced = successors.peek().is_some();
                 is_bar |= is_replaced;
                 if held.is_passed_on {
@@ -60,9 +69,16 @@ impl Redraws {
             }
         }
         self.replaced += u64::from(is_bar);
-        let are_counted = entries.iter().any(|entry| entry.step.is_none() && entry.value.is_some());
+        let are_counted = entries
+            .iter()
+            .any(|entry| entry.step.is_none() && entry.value.is_some());
         kept.extend(entries);
-        self.held = Some(HeldDrawing { entries: kept, row, is_bar, is_passed_on: false });
+        self.held = Some(HeldDrawing {
+            entries: kept,
+            row,
+            is_bar,
+            is_passed_on: false,
+        });
         // Where matches are counted, each is a step of its own, so no later drawing replaces it.
         if are_counted {
             self.pass_on(found);
@@ -73,7 +89,9 @@ impl Redraws {
     pub fn pass_on(&mut self, found: &mut Findings) {
         if let Some(held) = self.held.as_mut().filter(|held| !held.is_passed_on) {
             held.is_passed_on = true;
-            held.entries.iter().for_each(|entry| found.add(entry.clone(), &mut self.count));
+            held.entries
+                .iter()
+                .for_each(|entry| found.add(entry.clone(), &mut self.count));
         }
     }
 
@@ -83,10 +101,12 @@ impl Redraws {
 
     /// Whether what is held was drawn only once, in a row above the cursor.
     pub fn is_left_behind(&self, cursor_row: impl FnOnce() -> i64) -> bool {
-        self.waiting().is_some_and(|held| !held.is_bar && held.row < cursor_row())
+        self.waiting()
+            .is_some_and(|held| !held.is_bar && held.row < cursor_row())
     }
 
     pub fn holds_step_from(&self, first: Step) -> bool {
-        self.waiting().is_some_and(|held| held.entries.iter().any(|entry| entry.step >= Some(first)))
+        self.waiting()
+            .is_some_and(|held| held.entries.iter().any(|entry| entry.step >= Some(first)))
     }
 }

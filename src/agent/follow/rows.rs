@@ -61,11 +61,18 @@ impl<'a> RowParser<'a> {
     /// Gives the entries of the rows that these bytes complete.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<LogEntry> {
         let mut text = std::mem::take(&mut self.unfinished);
-        text.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        text.reserve(
+            self.decoder
+                .max_utf8_buffer_length(bytes.len())
+                .unwrap_or_default(),
+        );
         let _ = self.decoder.decode_to_string(bytes, &mut text, false);
         let mut entries = self.read(&text, false);
         if self.unfinished.len() > LONGEST_ROW {
-            entries.push(self.broken(&self.unfinished, "is longer than 1 MiB, or has a quote that is never closed"));
+            entries.push(self.broken(
+                &self.unfinished,
+                "is longer than 1 MiB, or has a quote that is never closed",
+            ));
             (self.unfinished, self.skips_to_newline) = (String::new(), true);
         }
         entries
@@ -88,7 +95,10 @@ impl<'a> RowParser<'a> {
     pub fn last_object(&mut self) -> Option<LogEntry> {
         let row = std::mem::take(&mut self.unfinished);
         let is_object = !matches!(self.format, RowFormat::Csv { .. }) && row.starts_with('{');
-        is_object.then(|| self.line(&row)).flatten().filter(|entry| entry.value.is_some())
+        is_object
+            .then(|| self.line(&row))
+            .flatten()
+            .filter(|entry| entry.value.is_some())
     }
 
     /// Why there was no entry.
@@ -100,7 +110,10 @@ impl<'a> RowParser<'a> {
             (Some(step), RowFormat::Unknown) => ("step", step),
             _ => return format!("no row of `metric.file` has a value for `{reward}`"),
         };
-        format!("`metric.{key}` is `{missing}`, but the file's columns are {}", listed(&self.names))
+        format!(
+            "`metric.{key}` is `{missing}`, but the file's columns are {}",
+            listed(&self.names)
+        )
     }
 
     fn read(&mut self, mut text: &str, is_end: bool) -> Vec<LogEntry> {
@@ -124,14 +137,18 @@ impl<'a> RowParser<'a> {
 
     /// Reads a line that comes before a CSV's first row, or a line of JSON.
     fn line(&mut self, line: &str) -> Option<LogEntry> {
-        if line.trim_start_matches(['[', '\t']).starts_with('{') || matches!(self.format, RowFormat::Json) {
-            let Ok(Value::Object(fields)) = python_json(line.trim_end_matches(',').as_bytes()) else {
+        if line.trim_start_matches(['[', '\t']).starts_with('{')
+            || matches!(self.format, RowFormat::Json)
+        {
+            let Ok(Value::Object(fields)) = python_json(line.trim_end_matches(',').as_bytes())
+            else {
                 // In indented JSON, which this begins, each line with the reward is then told of.
                 if line == "{" {
                     self.format = RowFormat::Json;
                 }
                 let has_reward = line.contains(&self.columns.reward);
-                return has_reward.then(|| self.broken(line, "is not one JSON object on a line of its own"));
+                return has_reward
+                    .then(|| self.broken(line, "is not one JSON object on a line of its own"));
             };
             let mut cells = Vec::new();
             flatten("", &fields, &mut cells);
@@ -140,28 +157,40 @@ impl<'a> RowParser<'a> {
                 self.format = RowFormat::Json;
             }
             self.note_names(cells.iter().map(|(name, _)| name));
-            return self.entry(cells.iter().map(|(name, cell)| (name.as_str(), cell.as_ref())).collect(), line);
+            return self.entry(
+                cells
+                    .iter()
+                    .map(|(name, cell)| (name.as_str(), cell.as_ref()))
+                    .collect(),
+                line,
+            );
         }
         // Rows without a header can be many, and are not worth splitting.
         if self.names.len() > 1 && !line.contains(&self.columns.reward) {
             return None;
         }
         let split = |separator| {
-            let record = csv_reader(line.as_bytes(), separator).records().next().and_then(Result::ok);
+            let record = csv_reader(line.as_bytes(), separator)
+                .records()
+                .next()
+                .and_then(Result::ok);
             (separator, header_names(&record.unwrap_or_default()))
         };
         let has_reward = |header: &[String]| header.contains(&self.columns.reward);
         let splits = SEPARATORS.into_iter().rev().map(split);
-        let (separator, header) = splits.max_by_key(|(_, header)| (has_reward(header), header.len()))?;
+        let (separator, header) =
+            splits.max_by_key(|(_, header)| (has_reward(header), header.len()))?;
         if has_reward(&header) || header.len() > self.names.len() {
             self.names.clear();
             self.note_names(header.iter());
         }
-        self.is_header(&header).then(|| self.adopt(separator, header))?
+        self.is_header(&header)
+            .then(|| self.adopt(separator, header))?
     }
 
     fn is_header(&self, names: &[String]) -> bool {
-        names.contains(&self.columns.reward) && self.columns.step.iter().all(|step| names.contains(step))
+        names.contains(&self.columns.reward)
+            && self.columns.step.iter().all(|step| names.contains(step))
     }
 
     fn adopt(&mut self, separator: u8, header: Vec<String>) -> Option<LogEntry> {
@@ -176,12 +205,20 @@ impl<'a> RowParser<'a> {
     }
 
     /// Reads the whole records of a CSV, and returns how many bytes they took.
-    fn records(&mut self, text: &str, separator: u8, is_end: bool, entries: &mut Vec<LogEntry>) -> usize {
+    fn records(
+        &mut self,
+        text: &str,
+        separator: u8,
+        is_end: bool,
+        entries: &mut Vec<LogEntry>,
+    ) -> usize {
         // Only a record that is not whole takes in the added byte.
         let mut reader = csv_reader(std::io::Read::chain(text.as_bytes(), &b"?"[..]), separator);
         let (mut record, mut used) = (csv::StringRecord::new(), 0);
         while reader.read_record(&mut record).unwrap_or(false) {
-            let Some(row) = text.get(used..reader.position().byte() as usize) else { break };
+            let Some(row) = text.get(used..reader.position().byte() as usize) else {
+                break;
+            };
             used += row.len();
             entries.extend(self.record(&record, row.trim(), is_end));
         }
@@ -189,16 +226,24 @@ impl<'a> RowParser<'a> {
     }
 
     fn record(&mut self, record: &csv::StringRecord, row: &str, is_end: bool) -> Option<LogEntry> {
-        let RowFormat::Csv { separator, header } = &mut self.format else { return None };
+        let RowFormat::Csv { separator, header } = &mut self.format else {
+            return None;
+        };
         let (separator, header) = (*separator, std::mem::take(header));
         // A logger that appends to an old file may write its header again, with other columns.
-        let names = row.contains(&self.columns.reward).then(|| header_names(record));
+        let names = row
+            .contains(&self.columns.reward)
+            .then(|| header_names(record));
         if let Some(names) = names.filter(|names| self.is_header(names)) {
             return self.adopt(separator, names);
         }
         let entry = if row.is_empty() || row.starts_with('#') {
             None
-        } else if record.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+        } else if record
+            .iter()
+            .skip(header.len())
+            .any(|cell| !cell.is_empty())
+        {
             Some(self.broken(row, "has more cells than the header"))
         } else if is_end && record.len() < header.len() {
             Some(self.broken(row, "was cut off"))
@@ -210,56 +255,95 @@ impl<'a> RowParser<'a> {
     }
 
     fn entry(&mut self, cells: Vec<(&str, &str)>, row: &str) -> Option<LogEntry> {
-        let LogColumns { reward: reward_name, step: step_name } = self.columns;
-        let cell = |wanted: &str| cells.iter().find(|(name, _)| *name == wanted).map_or("", |(_, cell)| *cell);
+        let LogColumns {
+            reward: reward_name,
+            step: step_name,
+        } = self.columns;
+        let cell = |wanted: &str| {
+            cells
+                .iter()
+                .find(|(name, _)| *name == wanted)
+                .map_or("", |(_, cell)| *cell)
+        };
         let reward = Some(cell(reward_name)).filter(|cell| !BLANKS.contains(cell))?;
         // Other columns may hold lists such as `64,64`, so they are no evidence.
         self.has_decimal_commas |=
             has_decimal_comma(reward) || step_name.iter().any(|name| has_decimal_comma(cell(name)));
         let wrong = |key: &str, name: &str, fault: &str| {
             let (held, row) = (quoted(cell(name)), quoted(row));
-            let text = format!("the column `{name}` of `metric.{key}` held {held}, which {fault}, in the row {row}");
+            let text = format!(
+                "the column `{name}` of `metric.{key}` held {held}, which {fault}, in the row {row}"
+            );
             Some(LogEntry::dropped(&format!("{key}-cell"), text))
         };
-        let number = |cell| self.spelling(cell).and_then(|written| numbers::parse::<f64>(&written));
+        let number = |cell| {
+            self.spelling(cell)
+                .and_then(|written| numbers::parse::<f64>(&written))
+        };
         let Some(value) = number(reward) else {
             let is_ambiguous = self.spelling(reward).is_none();
-            let fault = if is_ambiguous { "may have a decimal or a thousands comma" } else { "is not one number" };
+            let fault = if is_ambiguous {
+                "may have a decimal or a thousands comma"
+            } else {
+                "is not one number"
+            };
             return wrong("reward", reward_name, fault);
         };
         let mut step = None;
         if let Some(name) = step_name {
-            step = self.spelling(cell(name)).and_then(|written| numbers::parse_step(&written));
+            step = self
+                .spelling(cell(name))
+                .and_then(|written| numbers::parse_step(&written));
             if step.is_none() {
                 return wrong("step", name, "is no number from 0 up");
             }
         }
-        let is_other = |name: &str| !name.is_empty() && name != reward_name && Some(name) != step_name.as_deref();
+        let is_other = |name: &str| {
+            !name.is_empty() && name != reward_name && Some(name) != step_name.as_deref()
+        };
         let others = cells.iter().filter(|(name, _)| is_other(name));
-        Some(LogEntry::new(step, value, others.filter_map(|(name, cell)| Some((name.to_string(), number(cell)?)))))
+        Some(LogEntry::new(
+            step,
+            value,
+            others.filter_map(|(name, cell)| Some((name.to_string(), number(cell)?))),
+        ))
     }
 
     /// A cell's number with a point as its decimal mark. `None` for `1,234` where nothing tells what the comma is.
     fn spelling(&self, cell: &str) -> Option<String> {
         let cell = without_group_spaces(numbers::at(cell, 0..cell.len()));
         let is_one_comma = cell.matches(',').count() == 1 && !cell.contains('.');
-        if has_decimal_comma(&cell) || (self.has_decimal_commas && (is_one_comma || is_grouped(&cell, &['.']))) {
+        if has_decimal_comma(&cell)
+            || (self.has_decimal_commas && (is_one_comma || is_grouped(&cell, &['.'])))
+        {
             return Some(cell.replace('.', "").replace(',', "."));
         }
-        let may_be_decimal = is_one_comma && matches!(self.format, RowFormat::Csv { separator: b';', .. });
+        let may_be_decimal = is_one_comma
+            && matches!(
+                self.format,
+                RowFormat::Csv {
+                    separator: b';',
+                    ..
+                }
+            );
         (!may_be_decimal || numbers::parse::<f64>(&cell).is_none()).then_some(cell)
     }
 
     fn note_names<'name>(&mut self, names: impl Iterator<Item = &'name String>) {
         for name in names.filter(|name| !name.is_empty()) {
-            if !self.names.contains(name) && (self.names.len() < MOST_NAMES || *name == self.columns.reward) {
+            if !self.names.contains(name)
+                && (self.names.len() < MOST_NAMES || *name == self.columns.reward)
+            {
                 self.names.insert(name.clone());
             }
         }
     }
 
     fn broken(&self, row: &str, fault: &str) -> LogEntry {
-        LogEntry::dropped("row-broken", format!("the row {} in `metric.file` {fault}", quoted(row)))
+        LogEntry::dropped(
+            "row-broken",
+            format!("the row {} in `metric.file` {fault}", quoted(row)),
+        )
     }
 }
 
@@ -274,11 +358,18 @@ fn csv_reader<Input: std::io::Read>(input: Input, separator: u8) -> csv::Reader<
 
 /// `numpy.savetxt` begins a header with `# `, and a quote after a space is no CSV quoting.
 fn header_names(record: &csv::StringRecord) -> Vec<String> {
-    record.iter().map(|name| name.trim_start_matches("# ").trim_matches('"').to_owned()).collect()
+    record
+        .iter()
+        .map(|name| name.trim_start_matches("# ").trim_matches('"').to_owned())
+        .collect()
 }
 
 /// Gives each value as the text of a cell. A nested one is named by its path, as in `eval.loss`.
-fn flatten<'a>(prefix: &str, fields: &'a Map<String, Value>, cells: &mut Vec<(String, Cow<'a, str>)>) {
+fn flatten<'a>(
+    prefix: &str,
+    fields: &'a Map<String, Value>,
+    cells: &mut Vec<(String, Cow<'a, str>)>,
+) {
     for (name, value) in fields {
         match value {
             Value::Object(inner) => flatten(&format!("{prefix}{name}."), inner, cells),

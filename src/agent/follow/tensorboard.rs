@@ -37,10 +37,19 @@ pub struct EventFile<'a> {
 
 impl<'a> EventFiles<'a> {
     pub fn new(wanted: &'a str) -> Self {
-        Self { wanted, other_tags: BTreeSet::new(), has_placeholder: false }
+        Self {
+            wanted,
+            other_tags: BTreeSet::new(),
+            has_placeholder: false,
+        }
     }
 
-    fn take(&mut self, file: &mut EventFile, Tagged { tag, step, scalar }: Tagged, found: &mut Findings) {
+    fn take(
+        &mut self,
+        file: &mut EventFile,
+        Tagged { tag, step, scalar }: Tagged,
+        found: &mut Findings,
+    ) {
         if !file.tags.contains(&tag.as_str()) {
             if scalar.is_some() && self.other_tags.len() < MOST_TAGS {
                 self.other_tags.insert(tag.chars().take(100).collect());
@@ -49,20 +58,37 @@ impl<'a> EventFiles<'a> {
         }
         file.has_tag = true;
         let fault = match (u64::try_from(step), scalar) {
-            (Ok(0), Some(value)) if (tag.as_str(), value) == PLACEHOLDER => return self.has_placeholder = true,
-            (Ok(step), Some(value)) => return found.reports.push(Report(Step::whole(step), Reward(value), None)),
+            (Ok(0), Some(value)) if (tag.as_str(), value) == PLACEHOLDER => {
+                return self.has_placeholder = true;
+            }
+            (Ok(step), Some(value)) => {
+                return found
+                    .reports
+                    .push(Report(Step::whole(step), Reward(value), None));
+            }
             (Ok(_), None) => "a value that is not one number",
             (Err(_), _) => "a negative step",
         };
-        let text = format!("the tag {} of `metric.tensorboard` has {fault}, at step {step}", quoted(&tag));
-        found.doubt(Doubt { topic: "event-not-a-report".into(), text, dropped: 1 });
+        let text = format!(
+            "the tag {} of `metric.tensorboard` has {fault}, at step {step}",
+            quoted(&tag)
+        );
+        found.doubt(Doubt {
+            topic: "event-not-a-report".into(),
+            text,
+            dropped: 1,
+        });
     }
 
     /// Reads the next records, and returns whether that got any further.
     fn advance(&mut self, file: &mut EventFile, found: &mut Findings) -> bool {
         if let Some(old) = &file.old {
             // tensorboardX names a file by the second, so a quick retry writes the same file anew.
-            file.growing.offset = if old.is_in(&file.growing.path) { old.length } else { 0 };
+            file.growing.offset = if old.is_in(&file.growing.path) {
+                old.length
+            } else {
+                0
+            };
             if file.growing.behind() == 0 {
                 return false;
             }
@@ -98,17 +124,34 @@ impl<'a> FileFormat for EventFiles<'a> {
     const SKIPS_LONE_POINTS: bool = true;
 
     fn series(path: &Path) -> &Path {
-        path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+        path.parent()
+            .filter(|folder| *folder != Path::new(""))
+            .unwrap_or(Path::new("."))
     }
 
     fn open(&self, folder: &Path, path: &Path, old: FilePrefix) -> Self::File {
         let series = Path::new(".").join(Self::series(path));
-        let splits =
-            self.wanted.match_indices('/').filter(|(place, _)| *place > 0 && series.ends_with(&self.wanted[..*place]));
-        let tags = splits.map(|(place, _)| &self.wanted[place + 1..]).chain([self.wanted]).collect();
-        let growing = GrowingFile { path: folder.join(path), offset: 0 };
+        let splits = self
+            .wanted
+            .match_indices('/')
+            .filter(|(place, _)| *place > 0 && series.ends_with(&self.wanted[..*place]));
+        let tags = splits
+            .map(|(place, _)| &self.wanted[place + 1..])
+            .chain([self.wanted])
+            .collect();
+        let growing = GrowingFile {
+            path: folder.join(path),
+            offset: 0,
+        };
         let old = (old.length > 0).then_some(old);
-        EventFile { growing, tags, next: Stopped::Needs(0), old, has_tag: false, damaged_records: 0 }
+        EventFile {
+            growing,
+            tags,
+            next: Stopped::Needs(0),
+            old,
+            has_tag: false,
+            damaged_records: 0,
+        }
     }
 
     fn moved(file: &mut Self::File, path: PathBuf) {
@@ -120,15 +163,26 @@ impl<'a> FileFormat for EventFiles<'a> {
         let dropped = file.damaged_records + u64::from(file.next == Stopped::Damaged);
         if is_last && !has_read && dropped > 0 && std::mem::take(&mut file.has_tag) {
             let path = file.growing.path.display();
-            let text = format!("{path} is damaged, so values of `metric.tensorboard` may be missing");
-            found.doubt(Doubt { topic: "event-file-damaged".into(), text, dropped });
+            let text =
+                format!("{path} is damaged, so values of `metric.tensorboard` may be missing");
+            found.doubt(Doubt {
+                topic: "event-file-damaged".into(),
+                text,
+                dropped,
+            });
         }
         has_read
     }
 
     fn overlap(&self, first: &Path, second: &Path) -> String {
-        let short = second.file_name().filter(|name| Some(*name) != first.file_name()).map_or(second, Path::new);
-        let tag = self.wanted.split_once('/').filter(|(folder, _)| first.ends_with(folder) && second.ends_with(folder));
+        let short = second
+            .file_name()
+            .filter(|name| Some(*name) != first.file_name())
+            .map_or(second, Path::new);
+        let tag = self
+            .wanted
+            .split_once('/')
+            .filter(|(folder, _)| first.ends_with(folder) && second.ends_with(folder));
         format!(
             "the folders `{}` and `{}` both have `{}` for the same steps; put one of them before the tag, as in \
              `tensorboard = \"{}/{}\"` under [metric]",
@@ -149,14 +203,21 @@ impl<'a> FileFormat for EventFiles<'a> {
             );
         }
         if self.has_placeholder {
-            return format!("`{}` has only Lightning's placeholder, -1 at step 0; log a value to it", self.wanted);
+            return format!(
+                "`{}` has only Lightning's placeholder, -1 at step 0; log a value to it",
+                self.wanted
+            );
         }
         if self.other_tags.is_empty() {
-            return "the event files hold no scalar; does the script close or flush its writer?".into();
+            return "the event files hold no scalar; does the script close or flush its writer?"
+                .into();
         }
         let mut nearest: Vec<&str> = self.other_tags.iter().map(String::as_str).collect();
         nearest.sort_by_key(|tag| strsim::levenshtein(tag, self.wanted));
-        let folders: BTreeSet<_> = files.iter().map(|(path, _)| Self::series(path).to_string_lossy()).collect();
+        let folders: BTreeSet<_> = files
+            .iter()
+            .map(|(path, _)| Self::series(path).to_string_lossy())
+            .collect();
         format!(
             "no scalar has the tag `{}`; the event files hold {}, in {}",
             self.wanted,

@@ -18,7 +18,13 @@ pub struct LineSplitter {
 
 impl LineSplitter {
     pub fn new(longest: usize) -> Self {
-        Self { longest, buffer: Vec::new(), start: 0, searched: 0, dropping: false }
+        Self {
+            longest,
+            buffer: Vec::new(),
+            start: 0,
+            searched: 0,
+            dropping: false,
+        }
     }
 
     /// The place to append more of the stream.

@@ -30,11 +30,18 @@ pub struct ParsedLine {
 
 /// `None` for a blank line.
 pub fn parse(line: RawLine) -> Option<ParsedLine> {
-    let broken = |error| Some(ParsedLine { request: Err(error), reply: None });
+    let broken = |error| {
+        Some(ParsedLine {
+            request: Err(error),
+            reply: None,
+        })
+    };
     let text = match line {
         RawLine::Whole(text) if text.trim_ascii().is_empty() => return None,
         RawLine::Whole(text) => text,
-        RawLine::TooLong(_) => return broken(format!("a line may hold at most {LONGEST_LINE} bytes")),
+        RawLine::TooLong(_) => {
+            return broken(format!("a line may hold at most {LONGEST_LINE} bytes"));
+        }
     };
     let fields = match python_json(text) {
         Ok(Value::Object(fields)) => fields,
@@ -42,19 +49,37 @@ pub fn parse(line: RawLine) -> Option<ParsedLine> {
         Err(error) => return broken(format!("not a JSON object: {error}")),
     };
     match fields.get("reply") {
-        None | Some(Value::Null) => Some(ParsedLine { request: request(&fields), reply: Some(true) }),
-        Some(Value::Bool(reply)) => Some(ParsedLine { request: request(&fields), reply: Some(*reply) }),
+        None | Some(Value::Null) => Some(ParsedLine {
+            request: request(&fields),
+            reply: Some(true),
+        }),
+        Some(Value::Bool(reply)) => Some(ParsedLine {
+            request: request(&fields),
+            reply: Some(*reply),
+        }),
         Some(_) => broken("`reply` must be true or false".into()),
     }
 }
 
 fn request(fields: &Map<String, Value>) -> Result<RunRequest, String> {
-    let reward = || fields.get("reward").and_then(number).ok_or("`reward` must be a number");
+    let reward = || {
+        fields
+            .get("reward")
+            .and_then(number)
+            .ok_or("`reward` must be a number")
+    };
     match fields.get("type").and_then(Value::as_str) {
         Some("report") => {
             let reward = reward()?;
-            let step = fields.get("step").and_then(step).ok_or("`step` must be a non-negative number")?;
-            Ok(RunRequest::Report(Report(step, reward, metrics(fields.get("metrics"))?)))
+            let step = fields
+                .get("step")
+                .and_then(step)
+                .ok_or("`step` must be a non-negative number")?;
+            Ok(RunRequest::Report(Report(
+                step,
+                reward,
+                metrics(fields.get("metrics"))?,
+            )))
         }
         Some("finish") => Ok(RunRequest::Finish(reward()?)),
         _ => Err(r#"`type` must be "report" or "finish""#.into()),
@@ -67,7 +92,9 @@ fn number(value: &Value) -> Option<Reward> {
 
 /// The limit lets a client in any language hold a step in a signed integer.
 fn step(value: &Value) -> Option<Step> {
-    serde::Deserialize::deserialize(value).ok().filter(|step| *step < Step::whole(1 << 63))
+    serde::Deserialize::deserialize(value)
+        .ok()
+        .filter(|step| *step < Step::whole(1 << 63))
 }
 
 fn metrics(value: Option<&Value>) -> Result<Option<Metrics>, &'static str> {
@@ -76,7 +103,9 @@ fn metrics(value: Option<&Value>) -> Result<Option<Metrics>, &'static str> {
         None | Some(Value::Null) => Ok(None),
         Some(Value::Object(named)) if named.is_empty() => Ok(None),
         Some(Value::Object(named)) => {
-            let numbers = named.iter().map(|(name, value)| Some((name.clone(), number(value)?)));
+            let numbers = named
+                .iter()
+                .map(|(name, value)| Some((name.clone(), number(value)?)));
             Ok(Some(Box::new(numbers.collect::<Option<_>>().ok_or(WRONG)?)))
         }
         Some(_) => Err(WRONG),
@@ -89,12 +118,17 @@ pub fn python_json(text: &[u8]) -> serde_json::Result<Value> {
 }
 
 fn quote_bare_floats(mut text: &[u8]) -> Vec<u8> {
-    const SPELLINGS: [(&[u8], &[u8]); 3] =
-        [(b"NaN", b"\"nan\""), (b"Infinity", b"\"inf\""), (b"-Infinity", b"\"-inf\"")];
+    const SPELLINGS: [(&[u8], &[u8]); 3] = [
+        (b"NaN", b"\"nan\""),
+        (b"Infinity", b"\"inf\""),
+        (b"-Infinity", b"\"-inf\""),
+    ];
     let mut quoted = Vec::with_capacity(text.len() + 8);
     let (mut in_string, mut escaped) = (false, false);
     while let [byte, rest @ ..] = text {
-        if !in_string && let Some((bare, string)) = SPELLINGS.iter().find(|(bare, _)| text.starts_with(bare)) {
+        if !in_string
+            && let Some((bare, string)) = SPELLINGS.iter().find(|(bare, _)| text.starts_with(bare))
+        {
             quoted.extend_from_slice(string);
             text = &text[bare.len()..];
             continue;
@@ -119,7 +153,9 @@ pub(super) fn reply_line(reply: ReportReply, shows_fractions: bool) -> String {
         (Decision::Prune, _) => format!("{{\"decision\": \"prune\", \"step\": {step}}}\n"),
         (Decision::Continue, next_check) => {
             let next_check = serde_json::json!(next_check);
-            format!("{{\"decision\": \"continue\", \"step\": {step}, \"next_check\": {next_check}}}\n")
+            format!(
+                "{{\"decision\": \"continue\", \"step\": {step}, \"next_check\": {next_check}}}\n"
+            )
         }
     }
 }
@@ -131,7 +167,11 @@ pub(super) fn refusal(line: RawLine, error: &str) -> Doubt {
         RawLine::TooLong(text) => ("socket-line-too-long", text, "; send fewer `metrics`"),
     };
     let example = quoted(&String::from_utf8_lossy(&text[..text.len().min(1024)]));
-    Doubt { topic: topic.into(), text: format!("TUNE_SOCKET refused the line {example}: {error}{advice}"), dropped: 1 }
+    Doubt {
+        topic: topic.into(),
+        text: format!("TUNE_SOCKET refused the line {example}: {error}{advice}"),
+        dropped: 1,
+    }
 }
 
 pub(super) fn error_line(error: &str) -> String {

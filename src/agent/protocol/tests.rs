@@ -13,7 +13,11 @@ fn cut(longest: usize, pieces: &[&[u8]]) -> Vec<Option<Vec<u8>>> {
         assert!(lines.buffer().len() <= longest);
         lines.buffer().extend_from_slice(piece);
         while let Some(line) = lines.next_line() {
-            found.push(if let RawLine::Whole(text) = line { Some(text.to_vec()) } else { None });
+            found.push(if let RawLine::Whole(text) = line {
+                Some(text.to_vec())
+            } else {
+                None
+            });
         }
     }
     found
@@ -21,27 +25,61 @@ fn cut(longest: usize, pieces: &[&[u8]]) -> Vec<Option<Vec<u8>>> {
 
 #[test]
 fn steps_must_fit_a_signed_integer() {
-    let step = |step: &str| request_in(&format!(r#"{{"type": "report", "reward": 1, "step": {step}}}"#));
+    let step = |step: &str| {
+        request_in(&format!(
+            r#"{{"type": "report", "reward": 1, "step": {step}}}"#
+        ))
+    };
     assert_eq!(
         step("9223372036854775807"),
-        Ok(RunRequest::Report(Report((i64::MAX as u64).into(), Reward(1.0), None)))
+        Ok(RunRequest::Report(Report(
+            (i64::MAX as u64).into(),
+            Reward(1.0),
+            None
+        )))
     );
-    for wrong in ["9223372036854775808", "1e300", "NaN", "Infinity", "\"1\"", "true", "-0.5"] {
-        assert_eq!(step(wrong), Err("`step` must be a non-negative number".into()), "{wrong}");
+    for wrong in [
+        "9223372036854775808",
+        "1e300",
+        "NaN",
+        "Infinity",
+        "\"1\"",
+        "true",
+        "-0.5",
+    ] {
+        assert_eq!(
+            step(wrong),
+            Err("`step` must be a non-negative number".into()),
+            "{wrong}"
+        );
     }
 }
 
 #[test]
 fn a_reply_has_fractions_only_in_answer_to_one() {
     let step = |step| Step::from_f64(step).unwrap();
-    let reply = ReportReply { decision: Decision::Continue, step: step(1.25), next_check: Some(step(2.5)) };
-    assert_eq!(reply_line(reply, true), "{\"decision\": \"continue\", \"step\": 1.25, \"next_check\": 2.5}\n");
-    assert_eq!(reply_line(reply, false), "{\"decision\": \"continue\", \"step\": 1, \"next_check\": 2}\n");
+    let reply = ReportReply {
+        decision: Decision::Continue,
+        step: step(1.25),
+        next_check: Some(step(2.5)),
+    };
+    assert_eq!(
+        reply_line(reply, true),
+        "{\"decision\": \"continue\", \"step\": 1.25, \"next_check\": 2.5}\n"
+    );
+    assert_eq!(
+        reply_line(reply, false),
+        "{\"decision\": \"continue\", \"step\": 1, \"next_check\": 2}\n"
+    );
 }
 
 #[test]
 fn deep_nesting_is_an_error() {
-    assert!(request_in(&"[".repeat(LONGEST_LINE)).unwrap_err().starts_with("not a JSON object"));
+    assert!(
+        request_in(&"[".repeat(LONGEST_LINE))
+            .unwrap_err()
+            .starts_with("not a JSON object")
+    );
 }
 
 proptest! {

@@ -26,8 +26,17 @@ pub fn detect() -> Detection {
     if !may_open("/dev/kfd") {
         return Detection::Absent;
     }
-    let driver = AmdDriver(numbered(&Path::new(KFD).join("topology/nodes")).filter_map(KfdNode::read).collect());
-    let cards = driver.0.iter().zip(0..).map(|(node, index)| node.card(index)).collect();
+    let driver = AmdDriver(
+        numbered(&Path::new(KFD).join("topology/nodes"))
+            .filter_map(KfdNode::read)
+            .collect(),
+    );
+    let cards = driver
+        .0
+        .iter()
+        .zip(0..)
+        .map(|(node, index)| node.card(index))
+        .collect();
     Detection::Found(Box::leak(Box::new(driver)), cards)
 }
 
@@ -37,7 +46,9 @@ impl KfdNode {
         let gpu_id = number(&folder.join("gpu_id")).filter(|id| *id != 0)?;
         let properties = fs::read_to_string(folder.join("properties")).ok()?;
         let property = |wanted: &str| -> Option<u64> {
-            properties.lines().find_map(|line| line.strip_prefix(wanted)?.strip_prefix(' ')?.parse().ok())
+            properties
+                .lines()
+                .find_map(|line| line.strip_prefix(wanted)?.strip_prefix(' ')?.parse().ok())
         };
         let render_node = format!("renderD{}", property("drm_render_minor")?);
         may_open(&format!("/dev/dri/{render_node}")).then(|| Self {
@@ -53,7 +64,9 @@ impl KfdNode {
             index,
             gpu_uuid: self.unique_id.map(|id| format!("GPU-{id:016x}")),
             name: Some(name.trim().to_owned()).filter(|name| !name.is_empty()),
-            is_integrated: self.memory().is_some_and(|(_, total)| total <= MOST_INTEGRATED_BYTES),
+            is_integrated: self
+                .memory()
+                .is_some_and(|(_, total)| total <= MOST_INTEGRATED_BYTES),
             ..Card::default()
         }
     }
@@ -66,21 +79,31 @@ impl KfdNode {
     /// Every process is listed under every card, so only those that hold memory on this one count.
     fn processes(&self) -> Vec<GpuProcess> {
         let process = |(pid, folder): (u32, PathBuf)| {
-            let bytes = number(&folder.join(format!("vram_{}", self.gpu_id))).filter(|bytes| *bytes > 0)?;
-            Some(GpuProcess { pid, bytes: Some(bytes), is_ours: false })
+            let bytes =
+                number(&folder.join(format!("vram_{}", self.gpu_id))).filter(|bytes| *bytes > 0)?;
+            Some(GpuProcess {
+                pid,
+                bytes: Some(bytes),
+                is_ours: false,
+            })
         };
-        numbered(&Path::new(KFD).join("proc")).filter_map(process).collect()
+        numbered(&Path::new(KFD).join("proc"))
+            .filter_map(process)
+            .collect()
     }
 }
 
 impl GpuDriver for AmdDriver {
     fn read(&self, card: &Card, fully: bool) -> GpuReading {
-        let Some(node) = self.0.get(card.index as usize) else { return GpuReading::default() };
+        let Some(node) = self.0.get(card.index as usize) else {
+            return GpuReading::default();
+        };
         if !node.device.exists() {
             return GpuReading::faulty("lost: the kernel no longer lists it");
         }
         GpuReading {
-            utilization: number(&node.device.join("gpu_busy_percent")).map(|percent| percent.min(100) as u32),
+            utilization: number(&node.device.join("gpu_busy_percent"))
+                .map(|percent| percent.min(100) as u32),
             memory: fully.then(|| node.memory()).flatten(),
             processes: fully.then(|| node.processes()),
             ..GpuReading::default()
@@ -99,8 +122,9 @@ fn number(file: &Path) -> Option<u64> {
 /// The entries of a folder that are named by numbers, in the order of those numbers.
 fn numbered(folder: &Path) -> impl Iterator<Item = (u32, PathBuf)> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut found: Vec<_> =
-        entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path()))).collect();
+    let mut found: Vec<_> = entries
+        .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())))
+        .collect();
     found.sort();
     found.into_iter()
 }

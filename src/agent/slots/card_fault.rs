@@ -20,7 +20,10 @@ const MARGIN_FOR_THE_LAST_CARD: f64 = 40.0;
 /// From this percentage on, a card is filled whatever the study accepts.
 const FULL: f64 = 90.0;
 /// CUDA's descriptions of `cudaErrorECCUncorrectable` and `cudaErrorNvlinkUncorrectable`, in lower case.
-const HARDWARE_ERRORS: [&str; 2] = ["uncorrectable ecc error encountered", "uncorrectable nvlink error detected"];
+const HARDWARE_ERRORS: [&str; 2] = [
+    "uncorrectable ecc error encountered",
+    "uncorrectable nvlink error detected",
+];
 
 /// What the output of a failed attempt shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +39,13 @@ enum Symptom {
 impl Symptom {
     fn of(ended: &Ended) -> Self {
         let tail = ended.tail.to_lowercase().replace('_', " ");
-        let phrases = ["cuda error", "cudnn status", "cublas status", "hip error", "hipblas status"];
+        let phrases = [
+            "cuda error",
+            "cudnn status",
+            "cublas status",
+            "hip error",
+            "hipblas status",
+        ];
         match () {
             _ if HARDWARE_ERRORS.iter().any(|phrase| tail.contains(phrase)) => Self::HardwareError,
             _ if ended.out_of_memory => Self::OutOfMemory,
@@ -47,7 +56,12 @@ impl Symptom {
 }
 
 /// Call it once a failed attempt's processes are gone, and before its booking is released. Returns what the card did.
-pub async fn find_card_fault(slots: &RefCell<Slots>, booking: &Booking, run: RunId, ended: &Ended) -> Option<String> {
+pub async fn find_card_fault(
+    slots: &RefCell<Slots>,
+    booking: &Booking,
+    run: RunId,
+    ended: &Ended,
+) -> Option<String> {
     let (places, symptom) = (&booking.places, Symptom::of(ended));
     if places.is_empty() || slots.borrow().excuses.get(&run) >= Some(&MOST_EXCUSES) {
         return None;
@@ -56,10 +70,14 @@ pub async fn find_card_fault(slots: &RefCell<Slots>, booking: &Booking, run: Run
         let reading = poll(slots, |place, _| places.contains(&place).then_some(true));
         tokio::time::timeout(DRIVER_TIMEOUT, reading).await.ok()?;
         let slots = slots.borrow();
-        let suspects = places.iter().filter_map(|place| Some((*place, suspect(&slots, *place, symptom)?)));
+        let suspects = places
+            .iter()
+            .filter_map(|place| Some((*place, suspect(&slots, *place, symptom)?)));
         Some(suspects.collect::<Vec<_>>()).filter(|suspects| !suspects.is_empty())
     };
-    places.iter().for_each(|place| slots.borrow_mut().gpus[*place].failed += 1);
+    places
+        .iter()
+        .for_each(|place| slots.borrow_mut().gpus[*place].failed += 1);
     let mut suspects = look().await;
     if suspects.is_some() {
         tokio::time::sleep(CONFIRM_AFTER).await;
@@ -71,11 +89,17 @@ pub async fn find_card_fault(slots: &RefCell<Slots>, booking: &Booking, run: Run
         .flatten()
         .map(|(place, suspicion)| blame(&mut slots.gpus[place], suspicion, run))
         .collect();
-    places.iter().for_each(|place| slots.gpus[*place].failed -= 1);
+    places
+        .iter()
+        .for_each(|place| slots.gpus[*place].failed -= 1);
     if causes.is_empty() {
         // The run has now failed on a sound card, so its earlier failure was no evidence against another.
-        let is_cleared = |blame: &mut Quarantine| blame.run == run && blame.obstacle != Obstacle::Damaged;
-        slots.gpus.iter_mut().for_each(|gpu| drop(gpu.quarantine.take_if(is_cleared)));
+        let is_cleared =
+            |blame: &mut Quarantine| blame.run == run && blame.obstacle != Obstacle::Damaged;
+        slots
+            .gpus
+            .iter_mut()
+            .for_each(|gpu| drop(gpu.quarantine.take_if(is_cleared)));
         return None;
     }
     *slots.excuses.entry(run).or_default() += 1;
@@ -94,7 +118,11 @@ fn suspect(slots: &Slots, place: usize, symptom: Symptom) -> Option<Suspicion> {
         return Some(Suspicion::Faulty);
     }
     let others = slots.usable().filter(|(other, _)| *other != place).count();
-    let margin = if others >= slots.resources.gpus_per_run as usize { MARGIN } else { MARGIN_FOR_THE_LAST_CARD };
+    let margin = if others >= slots.resources.gpus_per_run as usize {
+        MARGIN
+    } else {
+        MARGIN_FOR_THE_LAST_CARD
+    };
     let filled = match symptom {
         Symptom::HardwareError => Some(Obstacle::Damaged),
         _ if gpu.was_blamed_in_doubt && gpu.is_in_doubt() && gpu.quarantine.is_none() => None,
@@ -102,20 +130,41 @@ fn suspect(slots: &Slots, place: usize, symptom: Symptom) -> Option<Suspicion> {
         Symptom::GpuError => Some(Obstacle::Filled(FULL)),
         Symptom::Other => None,
     };
-    [Obstacle::Occupied].into_iter().chain(filled).find(|obstacle| gpu.has(*obstacle)).map(Suspicion::Obstructed)
+    [Obstacle::Occupied]
+        .into_iter()
+        .chain(filled)
+        .find(|obstacle| gpu.has(*obstacle))
+        .map(Suspicion::Obstructed)
 }
 
 fn blame(gpu: &mut Gpu, suspicion: Suspicion, run: RunId) -> String {
     if let Suspicion::Obstructed(obstacle) = suspicion {
         let (bytes, total) = gpu.foreign_memory().unwrap_or_default();
-        let who = if gpu.is_in_doubt() { "other processes hold" } else { "another program holds" };
+        let who = if gpu.is_in_doubt() {
+            "other processes hold"
+        } else {
+            "another program holds"
+        };
         let reason = match obstacle {
-            Obstacle::Filled(_) => format!("{who} {} of its {} MiB, so a run failed there", bytes >> 20, total >> 20),
-            Obstacle::Damaged => "a run met an uncorrectable error on it, so it needs a reset".into(),
-            Obstacle::Occupied => "its exclusive-process compute mode allows one process, and another has it".into(),
+            Obstacle::Filled(_) => format!(
+                "{who} {} of its {} MiB, so a run failed there",
+                bytes >> 20,
+                total >> 20
+            ),
+            Obstacle::Damaged => {
+                "a run met an uncorrectable error on it, so it needs a reset".into()
+            }
+            Obstacle::Occupied => {
+                "its exclusive-process compute mode allows one process, and another has it".into()
+            }
         };
         gpu.was_blamed_in_doubt |= gpu.is_in_doubt();
-        gpu.quarantine = Some(Quarantine { obstacle, run, reason, last_obstructed: Instant::now() });
+        gpu.quarantine = Some(Quarantine {
+            obstacle,
+            run,
+            reason,
+            last_obstructed: Instant::now(),
+        });
     }
     gpu.note()
 }

@@ -31,12 +31,17 @@ impl Card {
     pub const UNKNOWN: u32 = u32::MAX;
 
     pub fn uuid(&self) -> Option<&str> {
-        self.mig.as_ref().map(|(_, uuid)| uuid.as_str()).or(self.gpu_uuid.as_deref())
+        self.mig
+            .as_ref()
+            .map(|(_, uuid)| uuid.as_str())
+            .or(self.gpu_uuid.as_deref())
     }
 
     /// The host's name for the card. Scripts call `int()` on it, so it is a UUID only where an index will not do.
     pub fn id(&self) -> String {
-        self.mig.as_ref().map_or_else(|| self.index.to_string(), |(_, uuid)| uuid.clone())
+        self.mig
+            .as_ref()
+            .map_or_else(|| self.index.to_string(), |(_, uuid)| uuid.clone())
     }
 }
 
@@ -62,11 +67,16 @@ pub struct GpuProcess {
 
 impl GpuReading {
     pub fn faulty(fault: impl Into<String>) -> Self {
-        Self { fault: Some(fault.into()), ..Self::default() }
+        Self {
+            fault: Some(fault.into()),
+            ..Self::default()
+        }
     }
 
     pub fn process_count(&self) -> Option<u32> {
-        self.processes.as_ref().map(|processes| processes.len() as u32)
+        self.processes
+            .as_ref()
+            .map(|processes| processes.len() as u32)
     }
 }
 

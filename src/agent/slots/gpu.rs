@@ -82,9 +82,15 @@ impl Gpu {
     /// `found` is this card under new `[resources]`, if they see it at all.
     pub fn adopt(&mut self, found: Option<Self>) {
         match found {
-            Some(found) if self.load == 0 && !self.is_ours() && self.quarantine.is_none() => *self = found,
-            Some(Self { candidate, limits, .. }) => (self.candidate, self.limits) = (candidate, limits),
-            None => self.candidate.excluded = Some("no longer asked for by `resources.gpus`".into()),
+            Some(found) if self.load == 0 && !self.is_ours() && self.quarantine.is_none() => {
+                *self = found
+            }
+            Some(Self {
+                candidate, limits, ..
+            }) => (self.candidate, self.limits) = (candidate, limits),
+            None => {
+                self.candidate.excluded = Some("no longer asked for by `resources.gpus`".into())
+            }
         }
         self.give_up_if_excluded();
     }
@@ -116,7 +122,12 @@ impl Gpu {
 
     /// How many more attempts fit on the card.
     pub fn room(&self, runs_per_gpu: u32) -> u32 {
-        if self.reading.is_exclusive { 1 } else { runs_per_gpu }.saturating_sub(self.load)
+        if self.reading.is_exclusive {
+            1
+        } else {
+            runs_per_gpu
+        }
+        .saturating_sub(self.load)
     }
 
     /// Whether anything depends on the card's memory and processes.
@@ -126,10 +137,16 @@ impl Gpu {
 
     pub fn observe(&mut self, reading: GpuReading, is_full: bool, now: Instant) {
         self.reading = reading;
-        let is_quiet =
-            is_full && self.reading.fault.is_none() && self.limits.as_ref().is_some_and(|limits| self.is_under(limits));
+        let is_quiet = is_full
+            && self.reading.fault.is_none()
+            && self
+                .limits
+                .as_ref()
+                .is_some_and(|limits| self.is_under(limits));
         self.quiet_since = is_quiet.then(|| self.quiet_since.unwrap_or(now));
-        self.is_idle = self.quiet_since.is_some_and(|since| now - since >= IDLE_TIME);
+        self.is_idle = self
+            .quiet_since
+            .is_some_and(|since| now - since >= IDLE_TIME);
         if self.load == 0 && now.saturating_duration_since(self.unused_since) >= KEPT_TIME {
             self.claim = None;
         }
@@ -140,32 +157,52 @@ impl Gpu {
     }
 
     fn review_quarantine(&mut self, now: Instant) {
-        let Some(mut quarantine) = self.quarantine.take() else { return };
+        let Some(mut quarantine) = self.quarantine.take() else {
+            return;
+        };
         if self.has(quarantine.obstacle) {
             quarantine.last_obstructed = now;
             self.was_blamed_in_doubt &= self.is_in_doubt();
         }
-        self.quarantine = Some(quarantine).filter(|kept| now - kept.last_obstructed < 2 * IDLE_TIME);
+        self.quarantine =
+            Some(quarantine).filter(|kept| now - kept.last_obstructed < 2 * IDLE_TIME);
     }
 
     fn is_under(&self, limits: &Idle) -> bool {
         let under = |percent: f64, limit: f64| percent < limit || percent == 0.0 || limit >= 100.0;
-        let memory = self.reading.memory.filter(|_| !self.candidate.card.is_numa_node);
+        let memory = self
+            .reading
+            .memory
+            .filter(|_| !self.candidate.card.is_numa_node);
         // With no memory reading to go by, only its process shows a job that holds the card and is between batches.
         let has_only_processes = memory.is_none() && limits.memory < 100.0;
-        let most_processes =
-            if self.reading.is_exclusive { Some(0) } else { limits.processes.or(has_only_processes.then_some(0)) };
-        self.reading.utilization.is_none_or(|percent| under(percent.into(), limits.utilization))
-            && memory.is_none_or(|(used, total)| under(100.0 * used as f64 / total as f64, limits.memory))
-            && self.reading.process_count().zip(most_processes).is_none_or(|(count, most)| count <= most)
+        let most_processes = if self.reading.is_exclusive {
+            Some(0)
+        } else {
+            limits.processes.or(has_only_processes.then_some(0))
+        };
+        self.reading
+            .utilization
+            .is_none_or(|percent| under(percent.into(), limits.utilization))
+            && memory.is_none_or(|(used, total)| {
+                under(100.0 * used as f64 / total as f64, limits.memory)
+            })
+            && self
+                .reading
+                .process_count()
+                .zip(most_processes)
+                .is_none_or(|(count, most)| count <= most)
     }
 
     pub fn has(&self, obstacle: Obstacle) -> bool {
         match obstacle {
-            Obstacle::Filled(limit) => self.foreign_percent().is_some_and(|percent| percent >= limit),
+            Obstacle::Filled(limit) => self
+                .foreign_percent()
+                .is_some_and(|percent| percent >= limit),
             Obstacle::Damaged => true,
             Obstacle::Occupied => {
-                self.reading.is_exclusive && (self.load > self.failed || self.reading.process_count() > Some(0))
+                self.reading.is_exclusive
+                    && (self.load > self.failed || self.reading.process_count() > Some(0))
             }
         }
     }
@@ -174,28 +211,48 @@ impl Gpu {
     pub fn foreign_memory(&self) -> Option<(u64, u64)> {
         let (used, total) = self.reading.memory?;
         let held_by = |ours: bool| {
-            let processes = self.reading.processes.iter().flatten().filter(|process| process.is_ours == ours);
-            processes.filter_map(|process| process.bytes).fold(0, u64::saturating_add)
+            let processes = self
+                .reading
+                .processes
+                .iter()
+                .flatten()
+                .filter(|process| process.is_ours == ours);
+            processes
+                .filter_map(|process| process.bytes)
+                .fold(0, u64::saturating_add)
         };
         Some((
-            if self.candidate.card.is_numa_node { held_by(false) } else { used.saturating_sub(held_by(true)) },
+            if self.candidate.card.is_numa_node {
+                held_by(false)
+            } else {
+                used.saturating_sub(held_by(true))
+            },
             total,
         ))
     }
 
     pub fn foreign_percent(&self) -> Option<f64> {
-        self.foreign_memory().map(|(bytes, total)| 100.0 * bytes as f64 / total as f64)
+        self.foreign_memory()
+            .map(|(bytes, total)| 100.0 * bytes as f64 / total as f64)
     }
 
     /// Whether memory of our live attempts may be counted as foreign. In a container the driver lists processes by the
     /// host's pids, and under WSL it does not give their memory.
     pub fn is_in_doubt(&self) -> bool {
-        let ours = self.reading.processes.iter().flatten().filter(|process| process.is_ours && process.bytes.is_some());
+        let ours = self
+            .reading
+            .processes
+            .iter()
+            .flatten()
+            .filter(|process| process.is_ours && process.bytes.is_some());
         self.load > self.failed && ours.count() == 0
     }
 
     fn claim_name(&self) -> String {
-        format!("gpu/{}", self.candidate.card.uuid().unwrap_or(&self.candidate.entry))
+        format!(
+            "gpu/{}",
+            self.candidate.card.uuid().unwrap_or(&self.candidate.entry)
+        )
     }
 
     /// Returns whether the card may be used. One that was asked for outright is claimed only to keep others off it.
@@ -225,23 +282,44 @@ impl Gpu {
         match self.state() {
             GpuState::Excluded => self.candidate.excluded.clone().unwrap_or_default(),
             GpuState::Faulty => self.reading.fault.clone().unwrap_or_default(),
-            GpuState::Quarantined => self.quarantine.as_ref().map(|kept| kept.reason.clone()).unwrap_or_default(),
+            GpuState::Quarantined => self
+                .quarantine
+                .as_ref()
+                .map(|kept| kept.reason.clone())
+                .unwrap_or_default(),
             GpuState::Claimed => match Claim::holder(&self.claim_name()) {
                 Some(holder) => format!("claimed by another study ({holder})"),
                 None => "claimed by another study".into(),
             },
-            GpuState::Usable if self.limits.is_none() => "asked for by `resources.gpus`, busy or not".into(),
+            GpuState::Usable if self.limits.is_none() => {
+                "asked for by `resources.gpus`, busy or not".into()
+            }
             GpuState::Usable => "idle".into(),
             GpuState::Settling => "idle for less than a second".into(),
             GpuState::Busy => {
                 let processes = self.reading.process_count().filter(|count| *count > 0);
                 let readings = [
-                    self.reading.utilization.map(|percent| format!("{percent}% utilization")),
-                    self.reading.memory.map(|(used, total)| format!("{} of {} MiB used", used >> 20, total >> 20)),
-                    processes.map(|count| format!("{count} process{}", if count > 1 { "es" } else { "" })),
-                    self.reading.is_exclusive.then(|| "exclusive-process mode".to_owned()),
+                    self.reading
+                        .utilization
+                        .map(|percent| format!("{percent}% utilization")),
+                    self.reading
+                        .memory
+                        .map(|(used, total)| format!("{} of {} MiB used", used >> 20, total >> 20)),
+                    processes.map(|count| {
+                        format!("{count} process{}", if count > 1 { "es" } else { "" })
+                    }),
+                    self.reading
+                        .is_exclusive
+                        .then(|| "exclusive-process mode".to_owned()),
                 ];
-                format!("busy ({})", readings.into_iter().flatten().collect::<Vec<_>>().join(", "))
+                format!(
+                    "busy ({})",
+                    readings
+                        .into_iter()
+                        .flatten()
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
         }
     }

@@ -12,10 +12,19 @@ pub struct Mask {
 
 impl Mask {
     pub fn new(variable: &str, value: &str) -> Self {
-        let names_a_device =
-            |entry: &&str| as_index(entry).is_some() || entry.starts_with("GPU-") || entry.starts_with("MIG-");
-        let entries = value.split(',').map(str::trim).take_while(names_a_device).map(str::to_owned).collect();
-        Self { entries, written: format!("{variable}={value}") }
+        let names_a_device = |entry: &&str| {
+            as_index(entry).is_some() || entry.starts_with("GPU-") || entry.starts_with("MIG-")
+        };
+        let entries = value
+            .split(',')
+            .map(str::trim)
+            .take_while(names_a_device)
+            .map(str::to_owned)
+            .collect();
+        Self {
+            entries,
+            written: format!("{variable}={value}"),
+        }
     }
 
     pub fn inherited(variable: &str) -> Option<Self> {
@@ -32,8 +41,11 @@ impl Mask {
         if inner.entries == self.entries {
             return self;
         }
-        let resolve =
-            |entry: &String| as_index(entry).map_or(Some(entry), |place| self.entries.get(place as usize)).cloned();
+        let resolve = |entry: &String| {
+            as_index(entry)
+                .map_or(Some(entry), |place| self.entries.get(place as usize))
+                .cloned()
+        };
         Self {
             entries: inner.entries.iter().map_while(resolve).collect(),
             written: format!("{} {}", self.written, inner.written),
@@ -43,8 +55,15 @@ impl Mask {
     /// The cards as far as the mask alone tells of them.
     pub fn cards(&self) -> Vec<Card> {
         let card = |(entry, place): (&String, u32)| match as_index(entry) {
-            Some(index) => Card { index, ..Card::default() },
-            None => Card { index: place, gpu_uuid: Some(entry.clone()), ..Card::default() },
+            Some(index) => Card {
+                index,
+                ..Card::default()
+            },
+            None => Card {
+                index: place,
+                gpu_uuid: Some(entry.clone()),
+                ..Card::default()
+            },
         };
         self.entries.iter().zip(0..).map(card).collect()
     }

@@ -17,20 +17,30 @@ pub fn detect() -> Detection {
         // It is never shut down, since the wrapper panics if the library lacks that call.
         Ok(nvml) => &*Box::leak(Box::new(NvidiaDriver(nvml))),
         Err(NvmlError::LibloadingError(_)) if Path::new("/dev/nvidiactl").exists() => {
-            let cause = "the host has an NVIDIA driver, but its library libnvidia-ml.so.1 cannot be loaded";
+            let cause =
+                "the host has an NVIDIA driver, but its library libnvidia-ml.so.1 cannot be loaded";
             return Detection::NoLibrary(cause.into());
         }
-        Err(NvmlError::LibloadingError(_) | NvmlError::LibraryNotFound | NvmlError::DriverNotLoaded) => {
+        Err(
+            NvmlError::LibloadingError(_) | NvmlError::LibraryNotFound | NvmlError::DriverNotLoaded,
+        ) => {
             return Detection::Absent;
         }
         Err(NvmlError::LibRmVersionMismatch) => {
             let cause = "the NVIDIA driver and its library have a version mismatch, which a reboot usually mends";
             return Detection::Broken(cause.into());
         }
-        Err(error) => return Detection::Broken(format!("the NVIDIA driver does not answer: {error}")),
+        Err(error) => {
+            return Detection::Broken(format!("the NVIDIA driver does not answer: {error}"));
+        }
     };
     match driver.0.device_count() {
-        Ok(count) => Detection::Found(driver, (0..count).flat_map(|index| driver.cards_of(index)).collect()),
+        Ok(count) => Detection::Found(
+            driver,
+            (0..count)
+                .flat_map(|index| driver.cards_of(index))
+                .collect(),
+        ),
         Err(error) => Detection::Broken(format!("cannot count the GPUs: {error}")),
     }
 }
@@ -40,18 +50,42 @@ impl NvidiaDriver {
         let gpu = match self.0.device_by_index(index) {
             Ok(gpu) => gpu,
             Err(NvmlError::NoPermission) => {
-                return vec![Card { index, access: CardAccess::Forbidden, ..Card::default() }];
+                return vec![Card {
+                    index,
+                    access: CardAccess::Forbidden,
+                    ..Card::default()
+                }];
             }
-            Err(_) => return vec![Card { index, access: CardAccess::Broken, ..Card::default() }],
+            Err(_) => {
+                return vec![Card {
+                    index,
+                    access: CardAccess::Broken,
+                    ..Card::default()
+                }];
+            }
         };
         // NVML gives a node only where the GPU is itself one, as a GH200 is.
         let is_numa_node = gpu.numa_node_id().is_ok_and(|node| node != u32::MAX);
-        let whole = Card { index, gpu_uuid: gpu.uuid().ok(), name: gpu.name().ok(), is_numa_node, ..Card::default() };
+        let whole = Card {
+            index,
+            gpu_uuid: gpu.uuid().ok(),
+            name: gpu.name().ok(),
+            is_numa_node,
+            ..Card::default()
+        };
         let part = |number| {
             let device = gpu.mig_device_by_index(number).ok()?;
-            Some(Card { mig: Some((number, device.uuid().ok()?)), name: device.name().ok(), ..whole.clone() })
+            Some(Card {
+                mig: Some((number, device.uuid().ok()?)),
+                name: device.name().ok(),
+                ..whole.clone()
+            })
         };
-        let most = if is_split(&gpu) { gpu.mig_device_count().unwrap_or(0) } else { 0 };
+        let most = if is_split(&gpu) {
+            gpu.mig_device_count().unwrap_or(0)
+        } else {
+            0
+        };
         let parts: Vec<_> = (0..most).filter_map(part).collect();
         if parts.is_empty() { vec![whole] } else { parts }
     }
@@ -72,10 +106,13 @@ impl GpuDriver for NvidiaDriver {
         if card.index == Card::UNKNOWN {
             return GpuReading::default();
         }
-        let device = self.0.device_by_index(card.index).and_then(|gpu| match card.mig {
-            Some((number, _)) => gpu.mig_device_by_index(number),
-            None => Ok(gpu),
-        });
+        let device = self
+            .0
+            .device_by_index(card.index)
+            .and_then(|gpu| match card.mig {
+                Some((number, _)) => gpu.mig_device_by_index(number),
+                None => Ok(gpu),
+            });
         let device = match device {
             Ok(device) => device,
             Err(error) => return faulty(&error),
@@ -88,19 +125,34 @@ impl GpuDriver for NvidiaDriver {
             rates => rates.ok().map(|rates| rates.gpu),
         };
         let is_exclusive = match device.compute_mode() {
-            Ok(ComputeMode::Prohibited) => return GpuReading::faulty("its compute mode prohibits every process"),
+            Ok(ComputeMode::Prohibited) => {
+                return GpuReading::faulty("its compute mode prohibits every process");
+            }
             Ok(ComputeMode::ExclusiveProcess | ComputeMode::ExclusiveThread) => !has_mps(),
             Ok(ComputeMode::Default) | Err(_) => false,
         };
-        let quick = GpuReading { utilization, is_exclusive, ..GpuReading::default() };
+        let quick = GpuReading {
+            utilization,
+            is_exclusive,
+            ..GpuReading::default()
+        };
         if !fully {
             return quick;
         }
-        let memory = device.memory_info().ok().map(|memory| (memory.used, memory.total));
-        let processes = device.running_compute_processes().or_else(|_| device.running_compute_processes_v2());
+        let memory = device
+            .memory_info()
+            .ok()
+            .map(|memory| (memory.used, memory.total));
+        let processes = device
+            .running_compute_processes()
+            .or_else(|_| device.running_compute_processes_v2());
         GpuReading {
-            memory: memory.or_else(|| self.old_memory(&device)).filter(|(_, total)| *total > 0),
-            processes: processes.ok().map(|processes| processes.into_iter().map(process).collect()),
+            memory: memory
+                .or_else(|| self.old_memory(&device))
+                .filter(|(_, total)| *total > 0),
+            processes: processes
+                .ok()
+                .map(|processes| processes.into_iter().map(process).collect()),
             ..quick
         }
     }
@@ -111,7 +163,11 @@ fn process(found: ProcessInfo) -> GpuProcess {
         UsedGpuMemory::Used(bytes) => Some(bytes),
         UsedGpuMemory::Unavailable => None,
     };
-    GpuProcess { pid: found.pid, bytes, is_ours: false }
+    GpuProcess {
+        pid: found.pid,
+        bytes,
+        is_ours: false,
+    }
 }
 
 fn is_split(gpu: &Device) -> bool {
@@ -121,7 +177,8 @@ fn is_split(gpu: &Device) -> bool {
 /// Under the Multi-Process Service its server is an exclusive card's one process, and many runs work through it.
 /// CUDA finds the service by this socket.
 fn has_mps() -> bool {
-    let folder = std::env::var_os("CUDA_MPS_PIPE_DIRECTORY").map_or("/tmp/nvidia-mps".into(), PathBuf::from);
+    let folder =
+        std::env::var_os("CUDA_MPS_PIPE_DIRECTORY").map_or("/tmp/nvidia-mps".into(), PathBuf::from);
     folder.join("control").exists()
 }
 

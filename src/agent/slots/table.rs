@@ -8,7 +8,8 @@ use super::selection::{self, Candidate};
 use super::vendor::{Inventory, VENDORS};
 use crate::wire::{Capacity, Gpus, Resources, RunId, device_name};
 
-const TO_USE_BUSY_GPUS: &str = r#"to use busy cards, raise `idle` or set `gpus = "all"` under [resources]"#;
+const TO_USE_BUSY_GPUS: &str =
+    r#"to use busy cards, raise `idle` or set `gpus = "all"` under [resources]"#;
 const MOST_CPU_SLOTS: usize = 8;
 
 #[derive(Default)]
@@ -47,10 +48,24 @@ impl Slots {
     pub(super) fn new(resources: Resources, inventory: Inventory) -> Result<Self, String> {
         let candidates = selection::select(&inventory.cards, inventory.mask.as_ref(), &resources)?;
         let limits = (resources.gpus == Gpus::Auto).then_some(&resources.idle);
-        let gpus = candidates.into_iter().map(|candidate| Gpu::new(candidate, limits.cloned())).collect();
-        let mut slots = Self { resources, inventory, gpus, ..Self::default() };
-        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_CPU_SLOTS) as u32);
-        slots.most = slots.resources.parallel.unwrap_or_else(|| if slots.uses_gpus() { u32::MAX } else { cores() });
+        let gpus = candidates
+            .into_iter()
+            .map(|candidate| Gpu::new(candidate, limits.cloned()))
+            .collect();
+        let mut slots = Self {
+            resources,
+            inventory,
+            gpus,
+            ..Self::default()
+        };
+        let cores = || {
+            std::thread::available_parallelism()
+                .map_or(1, |cores| cores.get().min(MOST_CPU_SLOTS) as u32)
+        };
+        slots.most = slots
+            .resources
+            .parallel
+            .unwrap_or_else(|| if slots.uses_gpus() { u32::MAX } else { cores() });
         slots.notes.extend(slots.mask_note());
         Ok(slots)
     }
@@ -60,7 +75,10 @@ impl Slots {
     pub(super) fn adopt(&mut self, mut found: Self) {
         let mut gpus = std::mem::take(&mut self.gpus);
         for gpu in &mut gpus {
-            let same = found.gpus.iter().position(|new| new.candidate.card.id() == gpu.candidate.card.id());
+            let same = found
+                .gpus
+                .iter()
+                .position(|new| new.candidate.card.id() == gpu.candidate.card.id());
             gpu.adopt(same.map(|place| found.gpus.remove(place)));
         }
         // The cards may be full of our own runs by now, so what they hold says nothing of what the study accepts.
@@ -68,20 +86,48 @@ impl Slots {
             found.accepted_memory = self.accepted_memory;
         }
         gpus.append(&mut found.gpus);
-        let Self { excuses, booked, told, .. } = std::mem::take(self);
-        *self = Self { gpus, excuses, booked, told, ..found };
+        let Self {
+            excuses,
+            booked,
+            told,
+            ..
+        } = std::mem::take(self);
+        *self = Self {
+            gpus,
+            excuses,
+            booked,
+            told,
+            ..found
+        };
     }
 
     fn mask_note(&self) -> Option<String> {
-        let mask = self.inventory.mask.as_ref().filter(|_| self.resources.gpus == Gpus::Auto)?;
-        let mut cards = self.inventory.cards.iter().filter(|card| !card.is_integrated);
+        let mask = self
+            .inventory
+            .mask
+            .as_ref()
+            .filter(|_| self.resources.gpus == Gpus::Auto)?;
+        let mut cards = self
+            .inventory
+            .cards
+            .iter()
+            .filter(|card| !card.is_integrated);
         let first = cards.next()?;
         if !self.uses_gpus() {
-            return Some(format!("{} hides every GPU, so runs use CPUs", mask.written));
+            return Some(format!(
+                "{} hides every GPU, so runs use CPUs",
+                mask.written
+            ));
         }
         let (order, value) = self.inventory.vendor.order?;
-        let is_mixed = cards.any(|card| card.name.as_ref().zip(first.name.as_ref()).is_some_and(|(a, b)| a != b));
-        let may_differ = is_mixed && !mask.written.contains('-') && std::env::var(order).as_deref() != Ok(value);
+        let is_mixed = cards.any(|card| {
+            card.name
+                .as_ref()
+                .zip(first.name.as_ref())
+                .is_some_and(|(a, b)| a != b)
+        });
+        let may_differ =
+            is_mixed && !mask.written.contains('-') && std::env::var(order).as_deref() != Ok(value);
         may_differ
             .then(|| format!("these GPUs differ, so CUDA may number them unlike nvidia-smi: export {order}={value}"))
     }
@@ -89,28 +135,50 @@ impl Slots {
     /// Keeps the attempts to as many as there are file descriptors for.
     pub(super) fn limit(&mut self, most: u32) {
         let on_gpus = (self.gpus.len() as u32).saturating_mul(self.resources.runs_per_gpu);
-        if most < self.most.min(if self.uses_gpus() { on_gpus } else { u32::MAX }) {
+        if most
+            < self
+                .most
+                .min(if self.uses_gpus() { on_gpus } else { u32::MAX })
+        {
             self.most = most;
-            self.notes.push(format!("the limit on open files allows {most} runs at once; raise `ulimit -n`"));
+            self.notes.push(format!(
+                "the limit on open files allows {most} runs at once; raise `ulimit -n`"
+            ));
         }
     }
 
     /// A busy card may come free, but waiting will not mend a broken one.
     pub(super) fn check_that_enough_work(&self) -> Result<(), String> {
-        let working = self.gpus.iter().filter(|gpu| !matches!(gpu.state(), GpuState::Faulty | GpuState::Excluded));
+        let working = self
+            .gpus
+            .iter()
+            .filter(|gpu| !matches!(gpu.state(), GpuState::Faulty | GpuState::Excluded));
         if working.count() >= self.resources.gpus_per_run as usize {
             return Ok(());
         }
-        let faults: Vec<_> = self.gpus.iter().filter(|gpu| gpu.state() == GpuState::Faulty).map(Gpu::note).collect();
-        Err(format!("too few GPUs work ({}); {TO_USE_CPUS}", faults.join("; ")))
+        let faults: Vec<_> = self
+            .gpus
+            .iter()
+            .filter(|gpu| gpu.state() == GpuState::Faulty)
+            .map(Gpu::note)
+            .collect();
+        Err(format!(
+            "too few GPUs work ({}); {TO_USE_CPUS}",
+            faults.join("; ")
+        ))
     }
 
     pub(super) fn uses_gpus(&self) -> bool {
-        self.gpus.iter().any(|gpu| gpu.state() != GpuState::Excluded)
+        self.gpus
+            .iter()
+            .any(|gpu| gpu.state() != GpuState::Excluded)
     }
 
     pub(super) fn usable(&self) -> impl Iterator<Item = (usize, &Gpu)> {
-        self.gpus.iter().enumerate().filter(|(_, gpu)| gpu.state() == GpuState::Usable)
+        self.gpus
+            .iter()
+            .enumerate()
+            .filter(|(_, gpu)| gpu.state() == GpuState::Usable)
     }
 
     pub(super) fn count(&self) -> u32 {
@@ -120,40 +188,66 @@ impl Slots {
         if !self.uses_gpus() {
             return self.most;
         }
-        let room: Vec<_> = self.usable().map(|(_, gpu)| gpu.room(self.resources.runs_per_gpu)).collect();
-        runs_that_fit(&room, self.resources.gpus_per_run).saturating_add(self.booked.len() as u32).min(self.most)
+        let room: Vec<_> = self
+            .usable()
+            .map(|(_, gpu)| gpu.room(self.resources.runs_per_gpu))
+            .collect();
+        runs_that_fit(&room, self.resources.gpus_per_run)
+            .saturating_add(self.booked.len() as u32)
+            .min(self.most)
     }
 
     pub(super) fn capacity(&self) -> Capacity {
-        let is_left_out = |gpu: &&Gpu| !matches!(gpu.state(), GpuState::Usable | GpuState::Excluded);
-        let mut notes: Vec<_> = self.gpus.iter().filter(is_left_out).map(Gpu::note).collect();
+        let is_left_out =
+            |gpu: &&Gpu| !matches!(gpu.state(), GpuState::Usable | GpuState::Excluded);
+        let mut notes: Vec<_> = self
+            .gpus
+            .iter()
+            .filter(is_left_out)
+            .map(Gpu::note)
+            .collect();
         let (usable, wanted) = (self.usable().count() as u32, self.resources.gpus_per_run);
         if (1..wanted).contains(&usable) {
-            notes.push(format!("a run needs {wanted} GPUs, and only {usable} can be had"));
+            notes.push(format!(
+                "a run needs {wanted} GPUs, and only {usable} can be had"
+            ));
         }
-        let exclusive = self.usable().filter(|(_, gpu)| gpu.reading.is_exclusive && self.resources.runs_per_gpu > 1);
-        let exclusive: Vec<_> = exclusive.map(|(_, gpu)| gpu.candidate.entry.as_str()).collect();
+        let exclusive = self
+            .usable()
+            .filter(|(_, gpu)| gpu.reading.is_exclusive && self.resources.runs_per_gpu > 1);
+        let exclusive: Vec<_> = exclusive
+            .map(|(_, gpu)| gpu.candidate.entry.as_str())
+            .collect();
         if !exclusive.is_empty() {
             let cards = exclusive.join(", ");
             notes.push(format!(
                 "exclusive-process compute mode allows one run at a time on GPU {cards}, unless MPS runs"
             ));
         }
-        if self.gpus.iter().any(|gpu| matches!(gpu.state(), GpuState::Busy | GpuState::Claimed)) {
+        if self
+            .gpus
+            .iter()
+            .any(|gpu| matches!(gpu.state(), GpuState::Busy | GpuState::Claimed))
+        {
             notes.push(TO_USE_BUSY_GPUS.into());
         }
         notes.extend(self.notes.iter().cloned());
         if self.is_closed {
             notes = vec!["its part of the study file has changed".into()];
         }
-        Capacity { slots: self.count(), gpus: usable, note: (!notes.is_empty()).then(|| notes.join("; ")) }
+        Capacity {
+            slots: self.count(),
+            gpus: usable,
+            note: (!notes.is_empty()).then(|| notes.join("; ")),
+        }
     }
 
     /// The capacity, if it has changed in more than its readings since this last returned it.
     pub fn changed_capacity(&mut self) -> Option<Capacity> {
         // A card that dips and is busy again has not changed.
-        let lasting =
-            |gpu: &Gpu| Some(gpu.state()).filter(|state| !matches!(state, GpuState::Busy | GpuState::Settling));
+        let lasting = |gpu: &Gpu| {
+            Some(gpu.state()).filter(|state| !matches!(state, GpuState::Busy | GpuState::Settling))
+        };
         let now = Some((self.count(), self.gpus.iter().map(lasting).collect()));
         (self.most > 0 && self.told != now).then(|| {
             self.told = now;
@@ -164,15 +258,30 @@ impl Slots {
     /// `None` when every slot is booked, or another study has just claimed the cards.
     pub fn book(&mut self) -> Option<Booking> {
         let has_room = !self.is_closed && self.booked.len() < self.most as usize;
-        let slot = (0..self.most).find(|slot| !self.booked.contains(slot)).filter(|_| has_room)?;
-        let places = if self.uses_gpus() { self.claim_cards()? } else { Vec::new() };
+        let slot = (0..self.most)
+            .find(|slot| !self.booked.contains(slot))
+            .filter(|_| has_room)?;
+        let places = if self.uses_gpus() {
+            self.claim_cards()?
+        } else {
+            Vec::new()
+        };
         self.booked.insert(slot);
-        let chosen: Vec<_> = places.iter().map(|place| &self.gpus[*place].candidate).collect();
+        let chosen: Vec<_> = places
+            .iter()
+            .map(|place| &self.gpus[*place].candidate)
+            .collect();
         let seen_as =
             |(place, card): (usize, &&Candidate)| if self.resources.mask { place } else { card.ordinal } as u32;
         let device = device_name(&chosen.iter().enumerate().map(seen_as).collect::<Vec<_>>());
         let gpus = chosen.iter().map(|chosen| chosen.card.id()).collect();
-        Some(Booking { slot, gpus, device, env: self.variables(&chosen), places })
+        Some(Booking {
+            slot,
+            gpus,
+            device,
+            env: self.variables(&chosen),
+            places,
+        })
     }
 
     /// The variables that keep a run to these cards.
@@ -182,30 +291,57 @@ impl Slots {
         if self.resources.mask && self.resources.gpus == Gpus::None {
             env.extend(VENDORS.iter().map(|vendor| (vendor.mask, String::new())));
         } else if self.resources.mask && self.uses_gpus() {
-            env.push((vendor.mask, chosen.iter().map(|card| card.mask_entry()).collect::<Vec<_>>().join(",")));
+            env.push((
+                vendor.mask,
+                chosen
+                    .iter()
+                    .map(|card| card.mask_entry())
+                    .collect::<Vec<_>>()
+                    .join(","),
+            ));
             // An inherited inner mask would now count among fewer cards, and could hide them all.
-            let all_chosen = (0..chosen.len()).map(|index| index.to_string()).collect::<Vec<_>>().join(",");
-            let inherited = vendor.inner_masks.iter().filter(|variable| std::env::var_os(variable).is_some());
+            let all_chosen = (0..chosen.len())
+                .map(|index| index.to_string())
+                .collect::<Vec<_>>()
+                .join(",");
+            let inherited = vendor
+                .inner_masks
+                .iter()
+                .filter(|variable| std::env::var_os(variable).is_some());
             env.extend(inherited.map(|variable| (*variable, all_chosen.clone())));
         }
         // An inherited mask was written for the inherited order.
         if self.uses_gpus() && self.inventory.mask.is_none() {
-            env.extend(vendor.order.map(|(variable, value)| (variable, value.to_owned())));
+            env.extend(
+                vendor
+                    .order
+                    .map(|(variable, value)| (variable, value.to_owned())),
+            );
         }
-        env.into_iter().map(|(variable, value)| (variable.to_owned(), value)).collect()
+        env.into_iter()
+            .map(|(variable, value)| (variable.to_owned(), value))
+            .collect()
     }
 
     /// Takes the least loaded cards, and among equals those that are ours already.
     fn claim_cards(&mut self) -> Option<Vec<usize>> {
-        let with_room = self.usable().filter(|(_, gpu)| gpu.room(self.resources.runs_per_gpu) > 0);
-        let mut ranked: Vec<_> = with_room.map(|(place, gpu)| (gpu.load, !gpu.is_ours(), place)).collect();
+        let with_room = self
+            .usable()
+            .filter(|(_, gpu)| gpu.room(self.resources.runs_per_gpu) > 0);
+        let mut ranked: Vec<_> = with_room
+            .map(|(place, gpu)| (gpu.load, !gpu.is_ours(), place))
+            .collect();
         ranked.sort_unstable();
         let wanted = self.resources.gpus_per_run as usize;
-        let claimed = ranked.into_iter().filter(|(.., place)| self.gpus[*place].claim(&self.holder));
+        let claimed = ranked
+            .into_iter()
+            .filter(|(.., place)| self.gpus[*place].claim(&self.holder));
         let won: Vec<_> = claimed.take(wanted).collect();
         if won.len() < wanted {
             // Two studies that each kept half of what they need would wait for each other.
-            won.iter().filter(|(_, is_new, _)| *is_new).for_each(|(.., place)| self.gpus[*place].unclaim());
+            won.iter()
+                .filter(|(_, is_new, _)| *is_new)
+                .for_each(|(.., place)| self.gpus[*place].unclaim());
             return None;
         }
         let mut places: Vec<_> = won.into_iter().map(|(.., place)| place).collect();
@@ -216,7 +352,10 @@ impl Slots {
 
     pub fn release(&mut self, booking: &Booking) {
         self.booked.remove(&booking.slot);
-        booking.places.iter().for_each(|place| self.gpus[*place].unload());
+        booking
+            .places
+            .iter()
+            .for_each(|place| self.gpus[*place].unload());
     }
 }
 

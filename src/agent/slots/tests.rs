@@ -7,14 +7,30 @@ use super::{Slots, selection};
 use crate::wire::{Gpus, Resources};
 
 fn cards(count: u32) -> Vec<Card> {
-    (0..count).map(|index| Card { index, gpu_uuid: Some(format!("GPU-ab{index}c-00")), ..Card::default() }).collect()
+    (0..count)
+        .map(|index| Card {
+            index,
+            gpu_uuid: Some(format!("GPU-ab{index}c-00")),
+            ..Card::default()
+        })
+        .collect()
 }
 
 fn visible(mask: &str) -> Vec<(u32, String)> {
-    let candidates = selection::select(&cards(4), Some(&Mask::new("MASK", mask)), &Resources::default()).unwrap();
-    let mut open: Vec<_> = candidates.into_iter().filter(|candidate| candidate.excluded.is_none()).collect();
+    let candidates = selection::select(
+        &cards(4),
+        Some(&Mask::new("MASK", mask)),
+        &Resources::default(),
+    )
+    .unwrap();
+    let mut open: Vec<_> = candidates
+        .into_iter()
+        .filter(|candidate| candidate.excluded.is_none())
+        .collect();
     open.sort_by_key(|candidate| candidate.ordinal);
-    open.into_iter().map(|candidate| (candidate.card.index, candidate.entry)).collect()
+    open.into_iter()
+        .map(|candidate| (candidate.card.index, candidate.entry))
+        .collect()
 }
 
 #[test]
@@ -34,7 +50,14 @@ fn a_mask_is_read_up_to_its_first_invalid_entry() {
         ("NoDevFiles", &[]),
     ];
     for (mask, indices) in cases {
-        assert_eq!(visible(mask).iter().map(|(index, _)| *index).collect::<Vec<_>>(), indices, "{mask}");
+        assert_eq!(
+            visible(mask)
+                .iter()
+                .map(|(index, _)| *index)
+                .collect::<Vec<_>>(),
+            indices,
+            "{mask}"
+        );
     }
     assert_eq!(visible("GPU-ab2")[0].1, "GPU-ab2");
     assert_eq!(visible("MIG-GPU-ab2c-00/1/0")[0].1, "MIG-GPU-ab2c-00/1/0");

@@ -25,7 +25,11 @@ pub static VENDORS: [Vendor; 2] = [
     },
     Vendor {
         mask: "ROCR_VISIBLE_DEVICES",
-        inner_masks: &["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"],
+        inner_masks: &[
+            "HIP_VISIBLE_DEVICES",
+            "CUDA_VISIBLE_DEVICES",
+            "GPU_DEVICE_ORDINAL",
+        ],
         order: None,
         detect: amd::detect,
     },
@@ -34,11 +38,18 @@ pub static VENDORS: [Vendor; 2] = [
 impl Vendor {
     /// Whether the study's wishes or the inherited mask rule out all of this vendor's cards.
     fn is_ruled_out(&self, wanted: &Gpus) -> bool {
-        *wanted == Gpus::None || self.inherited_mask().is_some_and(|mask| !mask.grants_cards())
+        *wanted == Gpus::None
+            || self
+                .inherited_mask()
+                .is_some_and(|mask| !mask.grants_cards())
     }
 
     fn inherited_mask(&self) -> Option<Mask> {
-        let inner: Vec<_> = self.inner_masks.iter().filter_map(|variable| Mask::inherited(variable)).collect();
+        let inner: Vec<_> = self
+            .inner_masks
+            .iter()
+            .filter_map(|variable| Mask::inherited(variable))
+            .collect();
         // HIP passes over a mask that is empty, but whoever sets only that one means to hide every card.
         let filled = inner.iter().find(|mask| !mask.written.ends_with('='));
         match (Mask::inherited(self.mask), filled) {
@@ -58,7 +69,12 @@ pub struct Inventory {
 
 impl Default for Inventory {
     fn default() -> Self {
-        Self { vendor: &VENDORS[0], driver: &NoReadings, mask: None, cards: Vec::new() }
+        Self {
+            vendor: &VENDORS[0],
+            driver: &NoReadings,
+            mask: None,
+            cards: Vec::new(),
+        }
     }
 }
 
@@ -79,7 +95,14 @@ impl Inventory {
             }
             match (vendor.detect)() {
                 Detection::Found(_, cards) if cards.is_empty() => {}
-                Detection::Found(driver, cards) => return Ok(Self { vendor, driver, mask, cards }),
+                Detection::Found(driver, cards) => {
+                    return Ok(Self {
+                        vendor,
+                        driver,
+                        mask,
+                        cards,
+                    });
+                }
                 _ if is_ruled_out => {}
                 Detection::NoLibrary(_) if mask.is_some() => return Ok(Self::from_mask(vendor)),
                 Detection::NoLibrary(cause) | Detection::Broken(cause) => {
@@ -89,17 +112,29 @@ impl Inventory {
             }
         }
         // Slurm sets every vendor's mask by default, so one that has been emptied outweighs the others.
-        let is_hidden =
-            VENDORS.iter().filter_map(|vendor| Mask::inherited(vendor.mask)).any(|mask| !mask.grants_cards());
+        let is_hidden = VENDORS
+            .iter()
+            .filter_map(|vendor| Mask::inherited(vendor.mask))
+            .any(|mask| !mask.grants_cards());
         // With no sign of a driver, a mask may be left over in a profile, so it counts only if GPUs were asked for.
         let counts = *wanted != Gpus::Auto && !is_hidden;
-        let granted = unseen.into_iter().find(|vendor| counts && Mask::inherited(vendor.mask).is_some());
-        let none = || Self { mask: VENDORS.iter().find_map(Vendor::inherited_mask), ..Self::default() };
+        let granted = unseen
+            .into_iter()
+            .find(|vendor| counts && Mask::inherited(vendor.mask).is_some());
+        let none = || Self {
+            mask: VENDORS.iter().find_map(Vendor::inherited_mask),
+            ..Self::default()
+        };
         Ok(granted.map_or_else(none, Self::from_mask))
     }
 
     fn from_mask(vendor: &'static Vendor) -> Self {
         let mask = vendor.inherited_mask();
-        Self { vendor, driver: &NoReadings, cards: mask.iter().flat_map(Mask::cards).collect(), mask }
+        Self {
+            vendor,
+            driver: &NoReadings,
+            cards: mask.iter().flat_map(Mask::cards).collect(),
+            mask,
+        }
     }
 }

@@ -38,8 +38,16 @@ pub async fn watch(
         return Ok(());
     }
     loop {
-        tokio::time::sleep(if is_settling(slots) { BETWEEN_QUICK_POLLS } else { BETWEEN_POLLS }).await;
-        poll(slots, |_, gpu| (gpu.state() != GpuState::Excluded).then(|| gpu.needs_full_reading())).await;
+        tokio::time::sleep(if is_settling(slots) {
+            BETWEEN_QUICK_POLLS
+        } else {
+            BETWEEN_POLLS
+        })
+        .await;
+        poll(slots, |_, gpu| {
+            (gpu.state() != GpuState::Excluded).then(|| gpu.needs_full_reading())
+        })
+        .await;
         changed();
     }
 }
@@ -48,7 +56,11 @@ pub async fn watch(
 fn accepted_memory(slots: &Slots) -> f64 {
     match slots.resources.gpus {
         Gpus::Auto => slots.resources.idle.memory,
-        _ => slots.usable().filter_map(|(_, gpu)| gpu.foreign_percent()).reduce(f64::min).unwrap_or(0.0),
+        _ => slots
+            .usable()
+            .filter_map(|(_, gpu)| gpu.foreign_percent())
+            .reduce(f64::min)
+            .unwrap_or(0.0),
     }
 }
 
@@ -60,14 +72,24 @@ pub fn check(resources: &Resources) -> Result<(), String> {
 /// Every card with its readings, and the slots that they would give. It claims nothing.
 pub async fn survey(resources: &Resources) -> Result<(Vec<GpuStatus>, Capacity), String> {
     let found = poll_first(discover(resources, true).await?).await;
-    Ok((found.gpus.iter().map(Gpu::status).collect(), found.capacity()))
+    Ok((
+        found.gpus.iter().map(Gpu::status).collect(),
+        found.capacity(),
+    ))
 }
 
 async fn discover(resources: &Resources, every_card: bool) -> Result<Slots, String> {
     let wanted = resources.gpus.clone();
     let take = move || Inventory::take(&wanted, every_card);
     let is_slow = Inventory::needs_a_driver(&resources.gpus, every_card);
-    Slots::new(resources.clone(), if is_slow { on_another_thread(take).await? } else { take()? })
+    Slots::new(
+        resources.clone(),
+        if is_slow {
+            on_another_thread(take).await?
+        } else {
+            take()?
+        },
+    )
 }
 
 async fn poll_first(slots: Slots) -> Slots {
@@ -83,7 +105,11 @@ async fn poll_first(slots: Slots) -> Slots {
 }
 
 fn is_settling(slots: &RefCell<Slots>) -> bool {
-    slots.borrow().gpus.iter().any(|gpu| gpu.state() == GpuState::Settling)
+    slots
+        .borrow()
+        .gpus
+        .iter()
+        .any(|gpu| gpu.state() == GpuState::Settling)
 }
 
 /// `how_fully` is given each card and its place, and answers `None` for one that is not to be read.
@@ -91,7 +117,12 @@ pub(super) async fn poll(slots: &RefCell<Slots>, how_fully: impl Fn(usize, &Gpu)
     let driver = slots.borrow().inventory.driver;
     let wanted: Vec<(usize, Card, bool, bool)> = (slots.borrow().gpus.iter().enumerate())
         .filter_map(|(place, gpu)| {
-            Some((place, gpu.candidate.card.clone(), how_fully(place, gpu)?, gpu.load > gpu.failed))
+            Some((
+                place,
+                gpu.candidate.card.clone(),
+                how_fully(place, gpu)?,
+                gpu.load > gpu.failed,
+            ))
         })
         .collect();
     let read = move |(place, card, fully, has_our_runs): (usize, Card, bool, bool)| {
@@ -115,13 +146,23 @@ pub(super) async fn poll(slots: &RefCell<Slots>, how_fully: impl Fn(usize, &Gpu)
 }
 
 fn mark_our_processes(reading: &mut GpuReading) {
-    let Some(processes) = reading.processes.as_mut().filter(|processes| !processes.is_empty()) else { return };
+    let Some(processes) = reading
+        .processes
+        .as_mut()
+        .filter(|processes| !processes.is_empty())
+    else {
+        return;
+    };
     let ours = platform::descendants(|_| false);
     for process in processes {
-        process.is_ours = ours.iter().any(|own| own.pid.cast_unsigned() == process.pid);
+        process.is_ours = ours
+            .iter()
+            .any(|own| own.pid.cast_unsigned() == process.pid);
     }
 }
 
 async fn on_another_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

@@ -28,13 +28,21 @@ impl HeldFolder {
     pub fn take(request: &FolderRequest) -> io::Result<Option<Self>> {
         let path = &request.path;
         let is_new = match fs::create_dir(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => fs::create_dir_all(path).map(|()| true)?,
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => fs::read_dir(path)?.next().is_none(),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                fs::create_dir_all(path).map(|()| true)?
+            }
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                fs::read_dir(path)?.next().is_none()
+            }
             made => made.map(|()| true)?,
         };
-        let Some(lock) = lock(path)? else { return Ok(None) };
+        let Some(lock) = lock(path)? else {
+            return Ok(None);
+        };
         if !is_new {
-            let found = fs::read(path.join(STAMP)).ok().and_then(|stamp| serde_json::from_slice(&stamp).ok());
+            let found = fs::read(path.join(STAMP))
+                .ok()
+                .and_then(|stamp| serde_json::from_slice(&stamp).ok());
             if !may_resume(request, found.as_ref()) {
                 // SMB refuses to rename a folder that has an open file.
                 drop(lock);
@@ -48,16 +56,30 @@ impl HeldFolder {
             fs::create_dir_all(path.join(inside.parent().unwrap_or(Path::new(""))))?;
             fs::write(path.join(inside), text)?;
         }
-        let log = OpenOptions::new().read(true).append(true).create(true).open(path.join(LOG))?;
-        Ok(Some(Self { resumed: !is_new, path: path.clone(), stamp: request.stamp.clone(), log, _lock: lock }))
+        let log = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path.join(LOG))?;
+        Ok(Some(Self {
+            resumed: !is_new,
+            path: path.clone(),
+            stamp: request.stamp.clone(),
+            log,
+            _lock: lock,
+        }))
     }
 
     /// Some scripts empty their output folder before they write to it, and their checkpoints and output must still be
     /// found.
     pub fn restore_files(&self) {
-        let _ = File::create_new(self.path.join(LOG))
-            .and_then(|mut file| (&self.log).rewind().and_then(|()| io::copy(&mut &self.log, &mut file)));
-        let _ = File::create_new(self.path.join(STAMP)).and_then(|mut file| file.write_all(&encode(&self.stamp)));
+        let _ = File::create_new(self.path.join(LOG)).and_then(|mut file| {
+            (&self.log)
+                .rewind()
+                .and_then(|()| io::copy(&mut &self.log, &mut file))
+        });
+        let _ = File::create_new(self.path.join(STAMP))
+            .and_then(|mut file| file.write_all(&encode(&self.stamp)));
     }
 
     pub fn path(&self) -> &Path {
@@ -80,7 +102,10 @@ impl HeldFolder {
     pub fn log_ending(&self, offset: u64) -> String {
         let length = self.log_length();
         // A script that opens `/dev/stdout` for writing empties the log.
-        let start = length.saturating_sub(ENDING_BYTES).max(if length < offset { 0 } else { offset });
+        let start =
+            length
+                .saturating_sub(ENDING_BYTES)
+                .max(if length < offset { 0 } else { offset });
         let mut bytes = vec![0; (length - start) as usize];
         if self.log.read_exact_at(&mut bytes, start).is_err() {
             bytes.clear();
@@ -90,15 +115,27 @@ impl HeldFolder {
 
     /// Says so if the disk or the quota is full. Only a write can tell, since no count of free blocks shows a quota.
     pub fn fullness(&self) -> Option<String> {
-        let probe = tempfile::tempfile_in(&self.path).and_then(|mut file| file.write_all(&vec![1; 64 * 1024]));
-        let is_full = |error: &io::Error| matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
-        probe.err().filter(is_full).map(|error| format!("cannot write {}: {error}", self.path.display()))
+        let probe = tempfile::tempfile_in(&self.path)
+            .and_then(|mut file| file.write_all(&vec![1; 64 * 1024]));
+        let is_full = |error: &io::Error| {
+            matches!(
+                error.kind(),
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+            )
+        };
+        probe
+            .err()
+            .filter(is_full)
+            .map(|error| format!("cannot write {}: {error}", self.path.display()))
     }
 }
 
 /// `None` if another holds the lock. A file system without locks cannot hold anyone up.
 fn lock(folder: &Path) -> io::Result<Option<File>> {
-    let file = OpenOptions::new().append(true).create(true).open(folder.join(LOCK))?;
+    let file = OpenOptions::new()
+        .append(true)
+        .create(true)
+        .open(folder.join(LOCK))?;
     Ok((!matches!(file.try_lock(), Err(TryLockError::WouldBlock))).then_some(file))
 }
 
@@ -107,8 +144,9 @@ fn lock(folder: &Path) -> io::Result<Option<File>> {
 fn may_resume(request: &FolderRequest, found: Option<&FolderStamp>) -> bool {
     let FolderStamp { study, attempt } = &request.stamp;
     // An attempt that was withdrawn before it started leaves its stamp, and its number is used again.
-    let is_latest =
-        |found: &FolderStamp| found.study == *study && matches!(attempt.checked_sub(found.attempt), Some(0 | 1));
+    let is_latest = |found: &FolderStamp| {
+        found.study == *study && matches!(attempt.checked_sub(found.attempt), Some(0 | 1))
+    };
     // The folders of a format 1 study have no stamp.
     request.resume && found.map_or_else(|| request.path.join(PARAMS).exists(), is_latest)
 }
@@ -121,5 +159,10 @@ fn move_aside(request: &FolderRequest, found: Option<FolderStamp>) -> io::Result
         Some(_) => 0,
         None => previous,
     };
-    fs::rename(&request.path, free_name(&request.path, left_by, |name| name.symlink_metadata().is_ok()))
+    fs::rename(
+        &request.path,
+        free_name(&request.path, left_by, |name| {
+            name.symlink_metadata().is_ok()
+        }),
+    )
 }

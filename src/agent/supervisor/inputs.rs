@@ -43,10 +43,18 @@ impl SupervisorInputs {
         let (read_end, write_end) = UnixStream::pair()?;
         // With a handler for SIGXFSZ, a write past `ulimit -f` only fails.
         let others = [libc::SIGCHLD, libc::SIGCONT, libc::SIGXFSZ];
-        let caught = ENDING_SIGNALS.into_iter().chain(WARNING_SIGNALS).chain(others);
+        let caught = ENDING_SIGNALS
+            .into_iter()
+            .chain(WARNING_SIGNALS)
+            .chain(others);
         let signals = SignalDelivery::with_pipe(read_end, write_end, SignalOnly, caught)?;
         let channel = BufReader::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-        let mut inputs = Self { seen: SeenSignals::default(), channel, signals, orphaned: false };
+        let mut inputs = Self {
+            seen: SeenSignals::default(),
+            channel,
+            signals,
+            orphaned: false,
+        };
         let settings = inputs.read_line().ok_or(io::ErrorKind::InvalidInput)?;
         Ok((inputs, settings))
     }
@@ -63,7 +71,8 @@ impl SupervisorInputs {
     /// `None` at the deadline. A signal is always returned before a message that was sent after it.
     pub fn next(&mut self, deadline: Option<Instant>) -> Option<SupervisorInput> {
         loop {
-            let has_message = (!self.orphaned && !self.channel.buffer().is_empty()) || self.wait(deadline);
+            let has_message =
+                (!self.orphaned && !self.channel.buffer().is_empty()) || self.wait(deadline);
             if self.take_signals() {
                 return Some(SupervisorInput::Signal);
             }
@@ -82,8 +91,12 @@ impl SupervisorInputs {
     fn wait(&self, deadline: Option<Instant>) -> bool {
         let wait = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let wait = wait.and_then(|wait| Timespec::try_from(wait).ok());
-        let mut sources = [self.signals.get_read(), self.channel.get_ref()].map(|end| PollFd::new(end, PollFlags::IN));
-        let polled = poll(&mut sources[..if self.orphaned { 1 } else { 2 }], wait.as_ref());
+        let mut sources = [self.signals.get_read(), self.channel.get_ref()]
+            .map(|end| PollFd::new(end, PollFlags::IN));
+        let polled = poll(
+            &mut sources[..if self.orphaned { 1 } else { 2 }],
+            wait.as_ref(),
+        );
         polled.is_ok() && !sources[1].revents().is_empty()
     }
 

@@ -73,7 +73,10 @@ pub struct CommandRules {
 impl CommandSpec {
     /// Only the supervisor that takes the folder learns whether the attempt resumes it.
     pub fn words(&self, resumed: bool) -> &[String] {
-        self.resumed_argv.as_ref().filter(|_| resumed).unwrap_or(&self.argv)
+        self.resumed_argv
+            .as_ref()
+            .filter(|_| resumed)
+            .unwrap_or(&self.argv)
     }
 }
 
@@ -88,7 +91,11 @@ pub struct StopRequest {
 
 impl StopRequest {
     pub fn now(grace: Duration) -> Self {
-        Self { wait: Duration::ZERO, grace, by_host: false }
+        Self {
+            wait: Duration::ZERO,
+            grace,
+            by_host: false,
+        }
     }
 }
 

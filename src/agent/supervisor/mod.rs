@@ -15,8 +15,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 pub use messages::{
-    CommandOutcome, CommandRules, CommandSpec, FolderRequest, FolderStamp, FromSupervisor, StopRequest,
-    SupervisorSettings, ToSupervisor, encode,
+    CommandOutcome, CommandRules, CommandSpec, FolderRequest, FolderStamp, FromSupervisor,
+    StopRequest, SupervisorSettings, ToSupervisor, encode,
 };
 
 use super::follow::Baseline;
@@ -62,19 +62,34 @@ impl Supervisor {
         let scratch = Scratch::join(settings.scratch.clone())?;
         // Runs get the original limit back, because a program that uses `select` breaks under the agent's higher one.
         platform::set_file_limit(settings.file_limit);
-        let search_paths = SearchPaths { programs: scratch.programs(), client: settings.client.clone() };
-        Ok(Self { settings, inputs, search_paths, memory_kills: MemoryKills::find(), _scratch: scratch })
+        let search_paths = SearchPaths {
+            programs: scratch.programs(),
+            client: settings.client.clone(),
+        };
+        Ok(Self {
+            settings,
+            inputs,
+            search_paths,
+            memory_kills: MemoryKills::find(),
+            _scratch: scratch,
+        })
     }
 
     fn serve(mut self) {
         let mut held = None;
         while !self.inputs.is_orphaned() && self.inputs.seen.ending.is_none() {
             // A `Stop` that arrives here was sent just as its command ended, and is dropped.
-            let Some(SupervisorInput::Message(ToSupervisor::Run { folder, command, last })) = self.inputs.next(None)
+            let Some(SupervisorInput::Message(ToSupervisor::Run {
+                folder,
+                command,
+                last,
+            })) = self.inputs.next(None)
             else {
                 continue;
             };
-            let folder = folder.map(|folder| self.take_folder(&folder, &command.rules)).or(held.take().map(Ok));
+            let folder = folder
+                .map(|folder| self.take_folder(&folder, &command.rules))
+                .or(held.take().map(Ok));
             let message = match folder.unwrap_or(Err(FromSupervisor::Withdrawn)) {
                 Ok(folder) => {
                     let outcome = self.run(&folder, &command);
@@ -87,8 +102,14 @@ impl Supervisor {
         }
     }
 
-    fn take_folder(&mut self, folder: &FolderRequest, rules: &CommandRules) -> Result<HeldFolder, FromSupervisor> {
-        let mut mention_at = Some(deadline::after(rules.orphan_grace.saturating_add(FOLDER_WAIT_NOTICE)));
+    fn take_folder(
+        &mut self,
+        folder: &FolderRequest,
+        rules: &CommandRules,
+    ) -> Result<HeldFolder, FromSupervisor> {
+        let mut mention_at = Some(deadline::after(
+            rules.orphan_grace.saturating_add(FOLDER_WAIT_NOTICE),
+        ));
         loop {
             match HeldFolder::take(folder) {
                 Ok(Some(held)) => {
@@ -107,10 +128,15 @@ impl Supervisor {
                 }
             }
             let input = self.inputs.next(Some(Instant::now() + FOLDER_RETRY));
-            if !matches!(input, None | Some(SupervisorInput::Signal)) || self.inputs.seen.ending.is_some() {
+            if !matches!(input, None | Some(SupervisorInput::Signal))
+                || self.inputs.seen.ending.is_some()
+            {
                 return Err(FromSupervisor::Withdrawn);
             }
-            if mention_at.take_if(|moment| *moment <= Instant::now()).is_some() {
+            if mention_at
+                .take_if(|moment| *moment <= Instant::now())
+                .is_some()
+            {
                 self.inputs.send(&FromSupervisor::Waiting);
             }
         }
@@ -122,9 +148,15 @@ impl Supervisor {
             let _ = std::fs::create_dir_all(&command.workdir);
         }
         let log_offset = folder.log_length();
-        let baseline = Baseline::record(folder.path(), log_offset, folder.resumed, &command.rules.reports);
+        let baseline = Baseline::record(
+            folder.path(),
+            log_offset,
+            folder.resumed,
+            &command.rules.reports,
+        );
         let kills_before = self.memory_kills.count();
-        let leader = match program::spawn(command, folder.resumed, &self.search_paths, folder.log()) {
+        let leader = match program::spawn(command, folder.resumed, &self.search_paths, folder.log())
+        {
             Ok(leader) => leader,
             Err(cause) => {
                 folder.note(&cause);
@@ -132,13 +164,18 @@ impl Supervisor {
             }
         };
         self.inputs.send(&FromSupervisor::Spawned(baseline));
-        let CommandEnd { exit, was_stopped, interrupted, warning } =
-            waiting::await_end(leader, &mut self.inputs, &self.settings, &command.rules);
+        let CommandEnd {
+            exit,
+            was_stopped,
+            interrupted,
+            warning,
+        } = waiting::await_end(leader, &mut self.inputs, &self.settings, &command.rules);
         folder.restore_files();
 
         let ending = folder.log_ending(log_offset);
         let failed = exit != Exit::Code(0) && !was_stopped;
-        let kernel_killed = || postmortem::was_killed(&exit, &ending) && self.memory_kills.count() > kills_before;
+        let kernel_killed =
+            || postmortem::was_killed(&exit, &ending) && self.memory_kills.count() > kills_before;
         CommandOutcome {
             out_of_memory: failed && (postmortem::says_out_of_memory(&ending) || kernel_killed()),
             cannot_write: failed.then(|| folder.fullness()).flatten(),

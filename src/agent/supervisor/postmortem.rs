@@ -28,7 +28,9 @@ const OUT_OF_MEMORY: [&str; 12] = [
 pub fn tail(ending: &str) -> String {
     let mut lines = Vec::new();
     let mut bytes = 0;
-    let shown = ending.lines().filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
+    let shown = ending
+        .lines()
+        .filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
     for line in shown.rev().take(TAIL_LINES) {
         let line = console::strip_ansi_codes(line.trim_end());
         let line = match line.char_indices().nth(TAIL_LINE_CHARACTERS) {
@@ -49,14 +51,30 @@ pub fn tail(ending: &str) -> String {
 /// add a traceback of their own after the one that matters.
 pub fn says_out_of_memory(ending: &str) -> bool {
     const TRACEBACK: &str = "Traceback (most recent call last)";
-    const WRAPPERS: [&str; 4] =
-        ["ChildFailedError", "CalledProcessError", "During handling of", "was the direct cause"];
+    const WRAPPERS: [&str; 4] = [
+        "ChildFailedError",
+        "CalledProcessError",
+        "During handling of",
+        "was the direct cause",
+    ];
     let wrapped = WRAPPERS.iter().any(|wrapper| ending.contains(wrapper));
-    let last = ending.rfind(TRACEBACK).filter(|_| !wrapped).map_or(ending, |start| &ending[start..]);
+    let last = ending
+        .rfind(TRACEBACK)
+        .filter(|_| !wrapped)
+        .map_or(ending, |start| &ending[start..]);
     // The indented lines of a traceback quote source code.
     let quotes_source = |line: &str| last.starts_with(TRACEBACK) && line.starts_with("    ");
-    let searched = if wrapped || last.starts_with(TRACEBACK) { usize::MAX } else { CAUSE_LINES };
-    let mut lines = last.lines().rev().take(searched).filter(|line| !quotes_source(line)).map(str::to_ascii_lowercase);
+    let searched = if wrapped || last.starts_with(TRACEBACK) {
+        usize::MAX
+    } else {
+        CAUSE_LINES
+    };
+    let mut lines = last
+        .lines()
+        .rev()
+        .take(searched)
+        .filter(|line| !quotes_source(line))
+        .map(str::to_ascii_lowercase);
     lines.any(|line| OUT_OF_MEMORY.iter().any(|phrase| line.contains(phrase)))
 }
 
@@ -74,22 +92,34 @@ mod tests {
 
     #[test]
     fn the_tail_is_short_and_shows_a_bar_once() {
-        assert_eq!(tail("\r10%\r\x1b[1m99%\x1b[0m\r\n\n  boom \n"), "99%\n  boom");
+        assert_eq!(
+            tail("\r10%\r\x1b[1m99%\x1b[0m\r\n\n  boom \n"),
+            "99%\n  boom"
+        );
         let long = tail(&format!("{}last", ("é".repeat(999) + "\n").repeat(50)));
         assert!(long.len() <= TAIL_BYTES + TAIL_LINES && long.ends_with("…\nlast"));
     }
 
     #[test]
     fn a_lack_of_memory_counts_only_if_it_ended_the_run() {
-        let traceback =
-            |last: &str| format!("Traceback (most recent call last):\n  File \"t.py\", line 1\n    f()\n{last}\n");
-        let torch = traceback("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB");
+        let traceback = |last: &str| {
+            format!(
+                "Traceback (most recent call last):\n  File \"t.py\", line 1\n    f()\n{last}\n"
+            )
+        };
+        let torch =
+            traceback("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB");
         for ending in [
             torch.clone(),
-            torch.clone() + &traceback("torch.distributed.elastic.multiprocessing.errors.ChildFailedError:"),
+            torch.clone()
+                + &traceback("torch.distributed.elastic.multiprocessing.errors.ChildFailedError:"),
             traceback("MemoryError"),
-            traceback("jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Failed to allocate request"),
-            traceback("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+            traceback(
+                "jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Failed to allocate request",
+            ),
+            traceback(
+                "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+            ),
             "terminate called after throwing an instance of 'std::bad_alloc'\n".into(),
         ] {
             assert!(says_out_of_memory(&ending), "{ending}");

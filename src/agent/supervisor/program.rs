@@ -18,19 +18,42 @@ pub struct SearchPaths {
     pub client: PathBuf,
 }
 
-pub fn spawn(command: &CommandSpec, resumed: bool, search_paths: &SearchPaths, log: &File) -> Result<Pid, String> {
-    let (name, arguments) = command.words(resumed).split_first().ok_or("the command is empty")?;
-    let workdir = [&command.workdir].into_iter().chain(&command.other_workdir).find(|workdir| workdir.is_dir());
-    let workdir = workdir.ok_or_else(|| format!("the `workdir` {} is not a folder", command.workdir.display()))?;
+pub fn spawn(
+    command: &CommandSpec,
+    resumed: bool,
+    search_paths: &SearchPaths,
+    log: &File,
+) -> Result<Pid, String> {
+    let (name, arguments) = command
+        .words(resumed)
+        .split_first()
+        .ok_or("the command is empty")?;
+    let workdir = [&command.workdir]
+        .into_iter()
+        .chain(&command.other_workdir)
+        .find(|workdir| workdir.is_dir());
+    let workdir = workdir.ok_or_else(|| {
+        format!(
+            "the `workdir` {} is not a folder",
+            command.workdir.display()
+        )
+    })?;
 
     let variable = |wanted: &str| {
-        let given = command.env.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| value.into());
-        given.or_else(|| std::env::var_os(wanted)).filter(|value: &OsString| !value.is_empty())
+        let given = command
+            .env
+            .iter()
+            .rfind(|(name, _)| name == wanted)
+            .map(|(_, value)| value.into());
+        given
+            .or_else(|| std::env::var_os(wanted))
+            .filter(|value: &OsString| !value.is_empty())
     };
     let inherited_path = variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
     let path = joined(search_paths.programs.as_os_str(), &inherited_path);
     let client = search_paths.client.as_os_str();
-    let python_path = variable("PYTHONPATH").map_or(client.to_owned(), |theirs| joined(&theirs, client));
+    let python_path =
+        variable("PYTHONPATH").map_or(client.to_owned(), |theirs| joined(&theirs, client));
 
     // The program is looked up here because, given a bare name and a new `PATH`, the standard library would use `fork`,
     // which is slower than `posix_spawn`.
@@ -51,7 +74,9 @@ pub fn spawn(command: &CommandSpec, resumed: bool, search_paths: &SearchPaths, l
             .stderr(log.try_clone()?)
             .spawn()
     };
-    start().map(|child| Pid::from_child(&child)).map_err(|error| refused(name, &program, &error))
+    start()
+        .map(|child| Pid::from_child(&child))
+        .map_err(|error| refused(name, &program, &error))
 }
 
 fn joined(first: &OsStr, second: &OsStr) -> OsString {
@@ -62,24 +87,37 @@ fn find(name: &str, path: &OsStr, workdir: &Path) -> Option<PathBuf> {
     if name.contains('/') {
         return Some(workdir.join(name)).filter(|program| program.exists());
     }
-    let runs = |program: &PathBuf| rustix::fs::access(program, Access::EXEC_OK).is_ok() && program.is_file();
-    std::env::split_paths(path).map(|folder| workdir.join(folder).join(name)).find(runs)
+    let runs = |program: &PathBuf| {
+        rustix::fs::access(program, Access::EXEC_OK).is_ok() && program.is_file()
+    };
+    std::env::split_paths(path)
+        .map(|folder| workdir.join(folder).join(name))
+        .find(runs)
 }
 
 fn not_found(name: &str, path: &OsStr, workdir: &Path) -> String {
     if name.starts_with('~') {
-        format!("`{name}` does not exist: no shell runs the command, so write the home folder out in place of `~`")
+        format!(
+            "`{name}` does not exist: no shell runs the command, so write the home folder out in place of `~`"
+        )
     } else if Path::new(name).is_absolute() {
         format!("`{name}` does not exist")
     } else if name.contains('/') {
         format!("`{name}` does not exist in {}", workdir.display())
     } else if workdir.join(name).is_file() {
-        let better = if name.ends_with(".py") { format!("python {name}") } else { format!("./{name}") };
+        let better = if name.ends_with(".py") {
+            format!("python {name}")
+        } else {
+            format!("./{name}")
+        };
         format!("`{name}` is not on PATH; to run the file of that name, write `{better}`")
     } else if name == "python" && find("python3", path, workdir).is_some() {
-        "`python` is not on PATH, but `python3` is: write that, or activate your environment first".to_owned()
+        "`python` is not on PATH, but `python3` is: write that, or activate your environment first"
+            .to_owned()
     } else if name.contains(' ') {
-        format!("`{name}` is not on PATH; in an array, the program and each argument are strings of their own")
+        format!(
+            "`{name}` is not on PATH; in an array, the program and each argument are strings of their own"
+        )
     } else {
         format!("`{name}` is not on PATH")
     }
@@ -91,18 +129,26 @@ fn refused(name: &str, program: &Path, error: &io::Error) -> String {
         let _ = File::open(program).and_then(|file| file.take(256).read_to_end(&mut head));
     }
     let head = String::from_utf8_lossy(&head);
-    let interpreter = head.strip_prefix("#!").and_then(|line| line.split('\n').next());
+    let interpreter = head
+        .strip_prefix("#!")
+        .and_then(|line| line.split('\n').next());
     match (error.kind(), interpreter) {
         _ if program.is_dir() => format!("`{name}` is a folder, not a program"),
         (ErrorKind::PermissionDenied, _) => {
-            format!("`{name}` is not executable: run `chmod +x {name}`, or put its interpreter before it")
+            format!(
+                "`{name}` is not executable: run `chmod +x {name}`, or put its interpreter before it"
+            )
         }
         (ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => {
             format!("`{name}` has Windows line endings, which break its `#!` line")
         }
-        (ErrorKind::NotFound, Some(line)) => format!("`{name}` asks for `{}`, which does not exist", line.trim()),
+        (ErrorKind::NotFound, Some(line)) => {
+            format!("`{name}` asks for `{}`, which does not exist", line.trim())
+        }
         (_, None) if error.raw_os_error() == Some(libc::ENOEXEC) => {
-            format!("`{name}` is no program for this machine: give it a `#!` line, or put its interpreter before it")
+            format!(
+                "`{name}` is no program for this machine: give it a `#!` line, or put its interpreter before it"
+            )
         }
         _ => format!("cannot run `{name}`: {error}"),
     }

@@ -72,15 +72,21 @@ impl ProcessTree {
 
     /// Notes that someone else has sent SIGTERM to all the present processes.
     pub fn assume_terminated(&mut self) {
-        let pids = platform::descendants(|_| false).into_iter().map(|process| process.pid);
-        self.terminated.extend(pids.chain([self.leader.as_raw_pid()]));
+        let pids = platform::descendants(|_| false)
+            .into_iter()
+            .map(|process| process.pid);
+        self.terminated
+            .extend(pids.chain([self.leader.as_raw_pid()]));
     }
 
     /// The pids of the processes that SIGKILL does not end. They are returned only once.
     pub fn take_survivors(&mut self) -> Option<Vec<i32>> {
         (self.kill_sweeps == SWEEPS_UNTIL_STUCK).then(|| {
             self.kill_sweeps += 1;
-            platform::descendants(|_| false).into_iter().map(|process| process.pid).collect()
+            platform::descendants(|_| false)
+                .into_iter()
+                .map(|process| process.pid)
+                .collect()
         })
     }
 
@@ -107,7 +113,8 @@ impl ProcessTree {
             let _ = kill_process_group(self.leader, Signal::KILL);
             return true;
         }
-        let is_due = |moment: Option<Instant>| moment.is_some_and(|moment| moment <= Instant::now());
+        let is_due =
+            |moment: Option<Instant>| moment.is_some_and(|moment| moment <= Instant::now());
         if is_due(self.kill_at) {
             self.kill();
             self.kill_sweeps = self.kill_sweeps.saturating_add(1);
@@ -124,7 +131,9 @@ impl ProcessTree {
     fn reap(&mut self) {
         while !self.is_empty {
             match rustix::process::wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if pid == self.leader && self.exit.is_none() => self.exit = Some(exit(status)),
+                Ok(Some((pid, status))) if pid == self.leader && self.exit.is_none() => {
+                    self.exit = Some(exit(status))
+                }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => return,
                 Err(_) => self.is_empty = true,

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use rustix::process::Pid;
 
 use super::inputs::{SupervisorInput, SupervisorInputs};
-use super::messages::{CommandRules, FromSupervisor, StopRequest, SupervisorSettings, ToSupervisor};
+use super::messages::{
+    CommandRules, FromSupervisor, StopRequest, SupervisorSettings, ToSupervisor,
+};
 use super::tree::ProcessTree;
 use crate::agent::signals::{ENDING_SIGNALS, WARNING_SIGNALS, signal_name};
 use crate::wire::{Exit, ReportSource};
@@ -46,31 +48,55 @@ pub fn await_end(
     rules: &CommandRules,
 ) -> CommandEnd {
     let (tree, began) = (ProcessTree::new(leader, rules.stop_signal), Instant::now());
-    Waiter { tree, inputs, settings, rules, began, host_signal: None, has_obeyed_signal: false }.wait()
+    Waiter {
+        tree,
+        inputs,
+        settings,
+        rules,
+        began,
+        host_signal: None,
+        has_obeyed_signal: false,
+    }
+    .wait()
 }
 
 impl Waiter<'_> {
     fn wait(mut self) -> CommandEnd {
         let mut believed_at = None;
-        let flush_time = if self.rules.reports == ReportSource::Socket { Duration::ZERO } else { FLUSH_TIME };
+        let flush_time = if self.rules.reports == ReportSource::Socket {
+            Duration::ZERO
+        } else {
+            FLUSH_TIME
+        };
         loop {
-            let is_empty = self.tree.advance(self.after_slurm(StopRequest::now(self.rules.grace)), flush_time);
+            let is_empty = self.tree.advance(
+                self.after_slurm(StopRequest::now(self.rules.grace)),
+                flush_time,
+            );
             let mut deadline = self.tree.next_deadline();
             if let Some(exit) = self.tree.exit() {
-                let believed_at = *believed_at.get_or_insert_with(|| Instant::now() + self.time_to_believe(exit));
+                let believed_at =
+                    *believed_at.get_or_insert_with(|| Instant::now() + self.time_to_believe(exit));
                 if is_empty && (believed_at <= Instant::now() || self.host_signal.is_some()) {
                     return self.end(exit.clone(), believed_at);
                 }
-                deadline = if is_empty { Some(believed_at) } else { deadline };
+                deadline = if is_empty {
+                    Some(believed_at)
+                } else {
+                    deadline
+                };
             }
             if let Some(survivors) = self.tree.take_survivors() {
-                self.inputs
-                    .send(&FromSupervisor::Trace(format!("pids {survivors:?} outlive SIGKILL and hold the slot")));
+                self.inputs.send(&FromSupervisor::Trace(format!(
+                    "pids {survivors:?} outlive SIGKILL and hold the slot"
+                )));
             }
             match self.inputs.next(deadline) {
                 Some(SupervisorInput::Message(ToSupervisor::Stop(stop))) => self.on_stop(stop),
                 Some(SupervisorInput::Signal) => self.on_signal(),
-                Some(SupervisorInput::Orphaned) => self.tree.stop(StopRequest::now(self.rules.orphan_grace)),
+                Some(SupervisorInput::Orphaned) => {
+                    self.tree.stop(StopRequest::now(self.rules.orphan_grace))
+                }
                 Some(SupervisorInput::Message(ToSupervisor::Run { .. })) | None => {}
             }
         }
@@ -84,7 +110,9 @@ impl Waiter<'_> {
     }
 
     fn on_signal(&mut self) {
-        let Some((number, at)) = self.inputs.seen.ending.filter(|_| !self.has_obeyed_signal) else { return };
+        let Some((number, at)) = self.inputs.seen.ending.filter(|_| !self.has_obeyed_signal) else {
+            return;
+        };
         self.has_obeyed_signal = true;
         self.host_signal.get_or_insert(at);
         // Slurm reaches a supervisor only where it tracks every process of the job, and then it reaches the run too.
@@ -98,9 +126,15 @@ impl Waiter<'_> {
     /// SIGCONT or the agent's own SIGTERM shows.
     fn after_slurm(&self, stop: StopRequest) -> StopRequest {
         let latest_sign = self.inputs.seen.continued.max(self.host_signal);
-        let latest_sign = latest_sign.filter(|_| self.settings.in_slurm_job && !stop.grace.is_zero());
-        let held_for = latest_sign.map_or(Duration::ZERO, |at| BROADCAST_TIME.saturating_sub(at.elapsed()));
-        StopRequest { wait: stop.wait.max(held_for), ..stop }
+        let latest_sign =
+            latest_sign.filter(|_| self.settings.in_slurm_job && !stop.grace.is_zero());
+        let held_for = latest_sign.map_or(Duration::ZERO, |at| {
+            BROADCAST_TIME.saturating_sub(at.elapsed())
+        });
+        StopRequest {
+            wait: stop.wait.max(held_for),
+            ..stop
+        }
     }
 
     /// A host that signals every process may reach the run first, and a run that traps the signal exits 0. So an exit
@@ -109,7 +143,11 @@ impl Waiter<'_> {
         let is_by = |number| *exit == Exit::Signal(signal_name(number));
         let is_suspect = ENDING_SIGNALS.into_iter().chain(WARNING_SIGNALS).any(is_by)
             || *exit == Exit::Code(128 + libc::SIGTERM)
-            || self.inputs.seen.continued.is_some_and(|at| at.elapsed() < CONTINUED_TIME);
+            || self
+                .inputs
+                .seen
+                .continued
+                .is_some_and(|at| at.elapsed() < CONTINUED_TIME);
         let share = self.began.elapsed() / if self.settings.in_slurm_job { 5 } else { 100 };
         match () {
             _ if self.tree.was_stopped() => Duration::ZERO,
@@ -122,11 +160,23 @@ impl Waiter<'_> {
 
     fn end(&self, exit: Exit, believed_at: Instant) -> CommandEnd {
         let was_stopped = self.tree.was_stopped();
-        let warning = self.inputs.seen.warning.filter(|(_, at)| (self.began..=believed_at).contains(at));
+        let warning = self
+            .inputs
+            .seen
+            .warning
+            .filter(|(_, at)| (self.began..=believed_at).contains(at));
         let warning = warning.filter(|_| self.settings.in_slurm_job);
         // A run that dies of the warning, or saves and then gives up, has not failed.
         let ended_by_warning = warning.is_some() && !was_stopped && exit != Exit::Code(0);
-        let interrupted = ended_by_warning || self.host_signal.is_some_and(|at| was_stopped || at <= believed_at);
-        CommandEnd { exit, was_stopped, interrupted, warning: warning.map(|(number, _)| signal_name(number)) }
+        let interrupted = ended_by_warning
+            || self
+                .host_signal
+                .is_some_and(|at| was_stopped || at <= believed_at);
+        CommandEnd {
+            exit,
+            was_stopped,
+            interrupted,
+            warning: warning.map(|(number, _)| signal_name(number)),
+        }
     }
 }

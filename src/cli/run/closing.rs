@@ -24,12 +24,22 @@ pub fn close(
 ) -> anyhow::Result<ExitCode> {
     let study = engine.study();
     let closing = study.closing.clone().unwrap_or(Closing::Interrupted);
-    let tally = if study.spec.mode == Mode::Grid { Tally::of_runs(study) } else { Tally::of_trials(study) };
-    let counts = Some(text::tally(&tally)).filter(|counts| !counts.is_empty()).unwrap_or("nothing has run".to_owned());
+    let tally = if study.spec.mode == Mode::Grid {
+        Tally::of_runs(study)
+    } else {
+        Tally::of_trials(study)
+    };
+    let counts = Some(text::tally(&tally))
+        .filter(|counts| !counts.is_empty())
+        .unwrap_or("nothing has run".to_owned());
     let line = match &closing {
         Closing::Done => Line::good("Finished", &counts),
-        Closing::TargetReached => Line::good("Finished", &format!("`target` was reached: {counts}")),
-        Closing::TimeLimit => Line::good("Finished", &format!("`time_limit` was reached: {counts}")),
+        Closing::TargetReached => {
+            Line::good("Finished", &format!("`target` was reached: {counts}"))
+        }
+        Closing::TimeLimit => {
+            Line::good("Finished", &format!("`time_limit` was reached: {counts}"))
+        }
         Closing::Interrupted => Line::caution("Interrupted", &counts),
         Closing::Aborted => Line::bad("Aborted", &counts),
         Closing::Stuck(_) => Line::bad("Stopped", &counts),
@@ -38,7 +48,8 @@ pub fn close(
 
     if study.runs.iter().any(|run| !run.attempts.is_empty()) {
         // A reader that has gone away changes nothing about how the study ended.
-        let _ = std::io::stdout().write_all(summary::render(study, &file.argument, &file.dir).as_bytes());
+        let _ = std::io::stdout()
+            .write_all(summary::render(study, &file.argument, &file.dir).as_bytes());
     }
     let succeeded = match closing {
         Closing::Aborted => return Err(aborted(study)),
@@ -49,25 +60,41 @@ pub fn close(
             return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
         }
         _ if only_confirming => {
-            let mut planned = study.confirmation.iter().flat_map(|plan| plan.all_trials()).map(|id| study.trial(id));
+            let mut planned = study
+                .confirmation
+                .iter()
+                .flat_map(|plan| plan.all_trials())
+                .map(|id| study.trial(id));
             planned.any(|trial| {
-                let has_failed = study.confirmation_runs(trial).any(|run| run.state == State::Failed);
+                let has_failed = study
+                    .confirmation_runs(trial)
+                    .any(|run| run.state == State::Failed);
                 study.confirmed_score(trial).is_some() && !has_failed
             })
         }
-        _ if study.spec.mode == Mode::Grid => tally.completed > 0 && engine.search_completion().failed == 0,
+        _ if study.spec.mode == Mode::Grid => {
+            tally.completed > 0 && engine.search_completion().failed == 0
+        }
         _ => tally.completed > 0,
     };
-    if !succeeded && flags.job.is_none() && study.runs.iter().any(|run| run.state == State::Failed) {
+    if !succeeded && flags.job.is_none() && study.runs.iter().any(|run| run.state == State::Failed)
+    {
         advise("Retry with", &command_to_retry());
     }
-    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if succeeded {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn aborted(study: &Study) -> anyhow::Error {
     let mut failures = study.runs.iter().filter_map(|run| run.failure());
     let cause = failures.next_back().map(|failure| {
-        let output: String = text::last_lines(&failure.tail, 3).iter().map(|line| format!("\n    {line}")).collect();
+        let output: String = text::last_lines(&failure.tail, 3)
+            .iter()
+            .map(|line| format!("\n    {line}"))
+            .collect();
         format!("; the last: {}{output}", text::failure(failure))
     });
     anyhow!(
@@ -80,22 +107,42 @@ fn aborted(study: &Study) -> anyhow::Error {
 }
 
 fn advise(word: &'static str, command: &[String]) {
-    let _ = writeln!(std::io::stderr(), "\n{}", Line::plain(word, &text::shell_words(command)));
+    let _ = writeln!(
+        std::io::stderr(),
+        "\n{}",
+        Line::plain(word, &text::shell_words(command))
+    );
 }
 
 /// This command, without the flags that are meant once.
 fn command_to_go_on() -> Vec<String> {
-    let mut words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    let grid_command = words.split_off(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+    let mut words: Vec<String> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    let grid_command = words.split_off(
+        words
+            .iter()
+            .position(|word| word == "--")
+            .unwrap_or(words.len()),
+    );
     words.retain(|word| !matches!(word.as_str(), "--fresh" | "--accept-changes" | "--repair"));
-    words.iter_mut().filter(|word| *word == "--detached").for_each(|word| *word = "--detach".to_owned());
+    words
+        .iter_mut()
+        .filter(|word| *word == "--detached")
+        .for_each(|word| *word = "--detach".to_owned());
     [words, grid_command].concat()
 }
 
 fn command_to_retry() -> Vec<String> {
     let mut words = command_to_go_on();
-    let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    if !words[..end_of_flags].iter().any(|word| word == "--retry-failed") {
+    let end_of_flags = words
+        .iter()
+        .position(|word| word == "--")
+        .unwrap_or(words.len());
+    if !words[..end_of_flags]
+        .iter()
+        .any(|word| word == "--retry-failed")
+    {
         words.insert(end_of_flags, "--retry-failed".to_owned());
     }
     words

@@ -22,7 +22,9 @@ pub fn take(
     notes: &mut Vec<Line>,
 ) -> anyhow::Result<Option<CodeSnapshot>> {
     let is_kept = flags.keeps_code
-        && study.is_some_and(|study| study.snapshot().is_some() && study.spec.snapshot == file.spec.snapshot);
+        && study.is_some_and(|study| {
+            study.snapshot().is_some() && study.spec.snapshot == file.spec.snapshot
+        });
     if file.spec.snapshot == Snapshot::Off || is_kept {
         return Ok(None);
     }
@@ -31,10 +33,15 @@ pub fn take(
     let contents = contents.map_err(|error| Usage(format!("{error:#}")))?;
     let mut taken = contents.snapshot.clone();
     if let Some((study, old)) = study.and_then(|study| Some((study, study.last_snapshot()?))) {
-        let differences = contents.differences_from(old, &file.dir).unwrap_or_else(|_| {
-            let description = "the earlier snapshot is gone, and cannot be compared".to_owned();
-            vec![Difference { description, breaking: old.digest != taken.digest }]
-        });
+        let differences = contents
+            .differences_from(old, &file.dir)
+            .unwrap_or_else(|_| {
+                let description = "the earlier snapshot is gone, and cannot be compared".to_owned();
+                vec![Difference {
+                    description,
+                    breaking: old.digest != taken.digest,
+                }]
+            });
         if differences.is_empty() {
             return Ok(None);
         }
@@ -48,19 +55,38 @@ pub fn take(
                 named(&breaking).join("\n    ")
             )));
         }
-        notes.extend(named(&Vec::from_iter(&differences)).iter().map(|line| Line::plain("Changed", line)));
+        notes.extend(
+            named(&Vec::from_iter(&differences))
+                .iter()
+                .map(|line| Line::plain("Changed", line)),
+        );
         taken.revision = old.revision + u32::from(!breaking.is_empty());
     }
     if !flags.dry_run {
-        contents.store(&file.dir).with_context(|| format!("cannot write {}", taken.archive(&file.dir).display()))?;
+        contents
+            .store(&file.dir)
+            .with_context(|| format!("cannot write {}", taken.archive(&file.dir).display()))?;
     }
-    notes
-        .push(Line::plain("Snapshot", &format!("of {}, which runs start from", text::count(contents.files(), "file"))));
+    notes.push(Line::plain(
+        "Snapshot",
+        &format!(
+            "of {}, which runs start from",
+            text::count(contents.files(), "file")
+        ),
+    ));
     Ok(Some(taken))
 }
 
 fn named(differences: &[&Difference]) -> Vec<String> {
-    let more =
-        differences.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
-    differences.iter().take(MOST_NAMED).map(|difference| difference.description.clone()).chain(more).collect()
+    let more = differences
+        .len()
+        .checked_sub(MOST_NAMED)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {more} more"));
+    differences
+        .iter()
+        .take(MOST_NAMED)
+        .map(|difference| difference.description.clone())
+        .chain(more)
+        .collect()
 }

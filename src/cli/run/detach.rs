@@ -30,24 +30,47 @@ pub fn log_path(file: &StudyFile) -> PathBuf {
 
 /// The log quotes the runs' output and the study file, so it is as private as the journal.
 pub fn open_log(file: &StudyFile) -> anyhow::Result<File> {
-    let opened = OpenOptions::new().append(true).create(true).mode(opening::journal_mode(file)).open(log_path(file));
+    let opened = OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(opening::journal_mode(file))
+        .open(log_path(file));
     opened.with_context(|| format!("cannot open {}", log_path(file).display()))
 }
 
 pub fn start(file: &StudyFile, is_fresh: bool) -> anyhow::Result<ExitCode> {
-    let logged_before = log_path(file).metadata().ok().filter(|_| !is_fresh).map_or(0, |log| log.len());
+    let logged_before = log_path(file)
+        .metadata()
+        .ok()
+        .filter(|_| !is_fresh)
+        .map_or(0, |log| log.len());
     let mut words = Vec::from_iter(std::env::args_os());
-    words.iter_mut().find(|word| *word == "--detach").into_iter().for_each(|word| word.push("ed"));
+    words
+        .iter_mut()
+        .find(|word| *word == "--detach")
+        .into_iter()
+        .for_each(|word| word.push("ed"));
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg0(&words[0]).args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    command
+        .arg0(&words[0])
+        .args(&words[1..])
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
     // SAFETY: `setsid` is one system call, and so may be made between `fork` and `exec`.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     let mut study = command.spawn().context("cannot start tune again")?;
     // The pipe closes when the study has taken its directory and moved its output to the log, or has failed to.
-    study.stderr.take().map(|mut errors| io::copy(&mut errors, &mut io::stderr()));
+    study
+        .stderr
+        .take()
+        .map(|mut errors| io::copy(&mut errors, &mut io::stderr()));
 
     let began = Instant::now();
-    let is_watched = || began.elapsed() < WATCHED_FOR || (began.elapsed() < WATCHED_WHILE_FAILING && is_failing(file));
+    let is_watched = || {
+        began.elapsed() < WATCHED_FOR
+            || (began.elapsed() < WATCHED_WHILE_FAILING && is_failing(file))
+    };
     while study.try_wait()?.is_none() && is_watched() {
         std::thread::sleep(POLL);
     }
@@ -60,9 +83,14 @@ pub fn start(file: &StudyFile, is_fresh: bool) -> anyhow::Result<ExitCode> {
         });
     }
     if let Some(status) = ended {
-        return Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)));
+        return Ok(status
+            .code()
+            .map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)));
     }
-    let (log, argument) = (terminal::path(&log_path(file)), text::shell_word(&file.argument));
+    let (log, argument) = (
+        terminal::path(&log_path(file)),
+        text::shell_word(&file.argument),
+    );
     let told = format!(
         "as process {}, writing to {log}; `tune status {argument}` shows it, and `tune stop {argument}` ends it",
         study.id()
@@ -72,8 +100,9 @@ pub fn start(file: &StudyFile, is_fresh: bool) -> anyhow::Result<ExitCode> {
 }
 
 fn is_failing(file: &StudyFile) -> bool {
-    journal::read(&file.dir)
-        .is_ok_and(|study| !study.has_results() && study.runs.iter().any(|run| run.state == State::Failed))
+    journal::read(&file.dir).is_ok_and(|study| {
+        !study.has_results() && study.runs.iter().any(|run| run.state == State::Failed)
+    })
 }
 
 /// The detached process calls this once it has taken the study.

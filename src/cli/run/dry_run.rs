@@ -23,11 +23,18 @@ pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
     let warning = |refusal: String| Line::caution("Warning", &refusal.replace('\n', ""));
     if let Some(stored) = &stored {
         request.drawn_seed = stored.seed;
-        tell(opening::changes(file, stored, flags).unwrap_or_else(|refusal| vec![warning(refusal.0)]));
+        tell(
+            opening::changes(file, stored, flags)
+                .unwrap_or_else(|refusal| vec![warning(refusal.0)]),
+        );
     }
     let mut notes = Vec::new();
     let refusal = code::take(file, stored.as_ref(), flags, &mut notes).err();
-    tell(notes.into_iter().chain(refusal.map(|refusal| warning(refusal.to_string()))));
+    tell(
+        notes
+            .into_iter()
+            .chain(refusal.map(|refusal| warning(refusal.to_string()))),
+    );
     let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, None)?;
     request.earlier = earlier;
     tell(lines);
@@ -58,18 +65,31 @@ fn slots<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Line {
         Hosts::Here => match survey() {
             Ok((_, capacity)) => {
                 let Capacity { slots, gpus, note } = capacity.clone();
-                plan::slots(&HostSlots { host: "local".to_owned(), slots, gpus, note })
+                plan::slots(&HostSlots {
+                    host: "local".to_owned(),
+                    slots,
+                    gpus,
+                    note,
+                })
             }
             Err(cause) => Line::caution("Warning", &format!("no slots here: {cause}")),
         },
         Hosts::Ssh(ssh) => {
             let names: Vec<&str> = ssh.hosts.iter().map(|host| host.name.as_str()).collect();
-            Line::plain("Using", &format!("the slots of {}; `tune gpus` checks them", names.join(", ")))
+            Line::plain(
+                "Using",
+                &format!("the slots of {}; `tune gpus` checks them", names.join(", ")),
+            )
         }
         Hosts::Slurm(slurm) => {
-            let (jobs, gpus) =
-                (text::count(slurm.jobs as usize, "Slurm job"), text::count(slurm.gpus_per_job as usize, "GPU"));
-            Line::plain("Using", &format!("the slots of up to {jobs} with {gpus} each"))
+            let (jobs, gpus) = (
+                text::count(slurm.jobs as usize, "Slurm job"),
+                text::count(slurm.gpus_per_job as usize, "GPU"),
+            );
+            Line::plain(
+                "Using",
+                &format!("the slots of up to {jobs} with {gpus} each"),
+            )
         }
     }
 }
@@ -81,19 +101,36 @@ fn sample_gpus<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Vec<Str
     match (&file.spec.hosts, &resources.gpus) {
         (_, Gpus::None) => Vec::new(),
         (_, Gpus::Listed(ids)) => ids.iter().take(wanted).cloned().collect(),
-        (Hosts::Here, _) if survey().as_ref().is_ok_and(|(_, capacity)| capacity.slots > 0) => {
-            let usable = survey().iter().flat_map(|(gpus, _)| gpus).filter(|gpu| gpu.usable);
+        (Hosts::Here, _)
+            if survey()
+                .as_ref()
+                .is_ok_and(|(_, capacity)| capacity.slots > 0) =>
+        {
+            let usable = survey()
+                .iter()
+                .flat_map(|(gpus, _)| gpus)
+                .filter(|gpu| gpu.usable);
             usable.take(wanted).map(|gpu| gpu.id.clone()).collect()
         }
         _ => (0..wanted).map(|index| index.to_string()).collect(),
     }
 }
 
-fn pasteable(file: &StudyFile, launch: &Launch, here: &Path, gpus: &dyn Fn() -> Vec<String>) -> String {
+fn pasteable(
+    file: &StudyFile,
+    launch: &Launch,
+    here: &Path,
+    gpus: &dyn Fn() -> Vec<String>,
+) -> String {
     let mut values = HoleValues::new(file.root.clone(), file.dir.join(&launch.folder));
     if launch.mentions(Hole::Device) || launch.mentions(Hole::Gpu) {
         values.gpus = gpus();
-        let as_seen = |id: &String| id.parse().ok().filter(|_| !file.spec.resources.mask).unwrap_or(0);
+        let as_seen = |id: &String| {
+            id.parse()
+                .ok()
+                .filter(|_| !file.spec.resources.mask)
+                .unwrap_or(0)
+        };
         values.device = device_name(&values.gpus.iter().map(as_seen).collect::<Vec<_>>());
     }
     let workdir = launch.filled_workdir(&values);
@@ -106,7 +143,11 @@ fn pasteable(file: &StudyFile, launch: &Launch, here: &Path, gpus: &dyn Fn() -> 
         line += &format!("cd {folder} && ");
     }
     for (name, value) in &launch.env {
-        line += &format!("{}={} ", text::shell_word(name), text::shell_word(&values.fill(value)));
+        line += &format!(
+            "{}={} ",
+            text::shell_word(name),
+            text::shell_word(&values.fill(value))
+        );
     }
     line += &text::shell_words(&values.fill_all(&launch.argv));
     // Otherwise a script that reads `params.json` or a config file would have the same line for every run.

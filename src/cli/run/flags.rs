@@ -59,9 +59,14 @@ pub fn request(file: &StudyFile, flags: &Flags) -> StudyRequest {
         root: root.to_string_lossy().into_owned(),
         // Short enough to type into `study_seed`.
         drawn_seed: u64::from(getrandom::u32().unwrap_or_else(|_| std::process::id())) % 1_000_000,
-        unix_time: std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs()),
+        unix_time: std::time::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |elapsed| elapsed.as_secs()),
         retry_failed: flags.retry_failed,
-        time_left: flags.job.and_then(|job| job.ends).map(|ends| ends.saturating_duration_since(Instant::now())),
+        time_left: flags
+            .job
+            .and_then(|job| job.ends)
+            .map(|ends| ends.saturating_duration_since(Instant::now())),
         ..StudyRequest::default()
     }
 }

@@ -40,12 +40,19 @@ pub struct RunArgs {
 pub fn execute(mut args: RunArgs) -> anyhow::Result<ExitCode> {
     // A study directory goes on as it last ran, with its code as with its study file.
     args.flags.keeps_code = args.study.is_dir() && !args.flags.accept_changes;
-    start(load::study_file(&args.study, &args.flags.overrides)?, &args.flags)
+    start(
+        load::study_file(&args.study, &args.flags.overrides)?,
+        &args.flags,
+    )
 }
 
 /// Runs a study whose `--set` overrides are already applied.
 pub fn start(file: StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
-    if flags.dry_run { dry_run::print(&file, flags) } else { run_study(&file, flags, None) }
+    if flags.dry_run {
+        dry_run::print(&file, flags)
+    } else {
+        run_study(&file, flags, None)
+    }
 }
 
 /// With `confirm`, only the confirmation is run, of the best trials and of the listed ones.
@@ -57,26 +64,48 @@ pub fn run_study(
     if flags.detach.is_asked {
         return detach::start(file, flags.fresh);
     }
-    let (confirm, confirm_trials) = confirm.map_or((None, Vec::new()), |(rules, trials)| (Some(rules), trials));
+    let (confirm, confirm_trials) =
+        confirm.map_or((None, Vec::new()), |(rules, trials)| (Some(rules), trials));
     runtime::survive_harmless_signals()?;
     let mut opened = opening::open(file, flags)?;
     let inbox = RequestInbox::open(&file.dir, &opened.lock)?;
     if flags.detach.is_done {
         detach::move_output_to_log(file)?;
     }
-    opened.notes.extend(runtime::diagnostics::start(&file.dir).err().map(|cause| Line::caution("Warning", &cause)));
-    let is_new = opened.study.as_ref().is_none_or(|study| study.trials.is_empty());
+    opened.notes.extend(
+        runtime::diagnostics::start(&file.dir)
+            .err()
+            .map(|cause| Line::caution("Warning", &cause)),
+    );
+    let is_new = opened
+        .study
+        .as_ref()
+        .is_none_or(|study| study.trials.is_empty());
     let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
-    opened.notes.extend(lines.into_iter().filter(|_| confirm.is_none()));
-    let request = StudyRequest { confirm, confirm_trials, earlier, snapshot: opened.snapshot, ..request(file, flags) };
+    opened
+        .notes
+        .extend(lines.into_iter().filter(|_| confirm.is_none()));
+    let request = StudyRequest {
+        confirm,
+        confirm_trials,
+        earlier,
+        snapshot: opened.snapshot,
+        ..request(file, flags)
+    };
     let mut engine = Engine::open(opened.study, &request)?;
 
     let mut progress = ProgressDisplay::new(&file.argument);
     let mut lines = opened.notes;
     if confirm.is_none() {
-        lines.extend(plan::lines(if is_new { "Starting" } else { "Continuing" }, &file.argument, engine.study()));
+        lines.extend(plan::lines(
+            if is_new { "Starting" } else { "Continuing" },
+            &file.argument,
+            engine.study(),
+        ));
         let ended = engine.search_completion().ended;
-        lines.extend((ended > 0).then(|| Line::plain("Keeping", &format!("the {ended} that have ended"))));
+        lines.extend(
+            (ended > 0).then(|| Line::plain("Keeping", &format!("the {ended} that have ended"))),
+        );
     }
     lines.into_iter().for_each(|line| progress.print(line));
 
@@ -90,15 +119,30 @@ pub fn run_study(
         reload::check_here(study, request)?;
         earlier::add_to(request, study, &file.dir)
     };
-    let (store, control) = (Store::new(&file.dir, opened.journal), Control { inbox, check: &check });
+    let (store, control) = (
+        Store::new(&file.dir, opened.journal),
+        Control {
+            inbox,
+            check: &check,
+        },
+    );
     let mut hooks = Hooks::new(&file.dir, &file.argument);
-    let outcome = runtime::run(&mut engine, store, config, control, &mut hooks.watching(&mut progress));
+    let outcome = runtime::run(
+        &mut engine,
+        store,
+        config,
+        control,
+        &mut hooks.watching(&mut progress),
+    );
     drop(opened.lock);
     let failure = outcome.as_ref().err().map(ToString::to_string);
-    let status = outcome
-        .map_err(Into::into)
-        .and_then(|signal| closing::close(&engine, file, flags, progress, signal, confirm.is_some()));
+    let status = outcome.map_err(Into::into).and_then(|signal| {
+        closing::close(&engine, file, flags, progress, signal, confirm.is_some())
+    });
     let goes_on_in_next_job = flags.job.is_some() && submission::goes_on(engine.study(), &file.dir);
-    hooks.finish(engine.study(), (!goes_on_in_next_job).then_some(StudyEnd { failure }));
+    hooks.finish(
+        engine.study(),
+        (!goes_on_in_next_job).then_some(StudyEnd { failure }),
+    );
     status
 }

@@ -20,9 +20,13 @@ use crate::terminal::progress::Line;
 const PATIENCE_FOR_LOCK: Duration = Duration::from_secs(30);
 
 pub fn run(dir: &Path, token: &str) -> anyhow::Result<ExitCode> {
-    let job = std::env::var("SLURM_JOB_ID").context("`--job` is for the jobs that `tune submit` makes")?;
-    let Some(submission) = Submission::read(dir).filter(|submission| submission.token == token) else {
-        tell(&format!("{job} has nothing to do, since the study was stopped"));
+    let job = std::env::var("SLURM_JOB_ID")
+        .context("`--job` is for the jobs that `tune submit` makes")?;
+    let Some(submission) = Submission::read(dir).filter(|submission| submission.token == token)
+    else {
+        tell(&format!(
+            "{job} has nothing to do, since the study was stopped"
+        ));
         return Ok(ExitCode::SUCCESS);
     };
     let (file, chain) = (load::study_file(dir, &[])?, submission.chain(dir));
@@ -32,7 +36,10 @@ pub fn run(dir: &Path, token: &str) -> anyhow::Result<ExitCode> {
         std::thread::sleep(Duration::from_millis(200));
     }
 
-    let (mut so_far, now) = (JobsSoFar::read(dir)?, ProgressRecord::of(&journal::read(dir)?, dir));
+    let (mut so_far, now) = (
+        JobsSoFar::read(dir)?,
+        ProgressRecord::of(&journal::read(dir)?, dir),
+    );
     let previous = so_far.last_job.replace(job.clone());
     match &previous {
         Some(previous) if chain.was_cancelled(previous) => {
@@ -49,19 +56,30 @@ pub fn run(dir: &Path, token: &str) -> anyhow::Result<ExitCode> {
     so_far.write(dir)?;
     let successor = submission.submit(&file, Some(&job));
     match &successor {
-        Ok(next) => tell(&format!("{job} runs the study, and {next} is queued to follow it")),
-        Err(cause) => tell(&format!("{job} runs the study, and will try again at its end to submit the next: {cause}")),
+        Ok(next) => tell(&format!(
+            "{job} runs the study, and {next} is queued to follow it"
+        )),
+        Err(cause) => tell(&format!(
+            "{job} runs the study, and will try again at its end to submit the next: {cause}"
+        )),
     }
 
     let retry_failed = submission.retry_failed && previous.is_none();
-    let flags = Flags { retry_failed, keeps_code: true, job: Some(SubmittedJob { ends }), ..Flags::default() };
+    let flags = Flags {
+        retry_failed,
+        keeps_code: true,
+        job: Some(SubmittedJob { ends }),
+        ..Flags::default()
+    };
     let status = run::run_study(&file, &flags, None);
     let is_ours = Submission::read(dir).is_none_or(|today| today.token == token);
     if is_ours && journal::read(dir).is_ok_and(|study| !goes_on(&study, dir)) {
         Submission::remove(dir)?;
         // A successor that stays finds no submission, and ends at once.
         let _ = chain.cancel(false);
-    } else if let Some(Err(cause)) = (is_ours && successor.is_err()).then(|| submission.submit(&file, Some(&job))) {
+    } else if let Some(Err(cause)) =
+        (is_ours && successor.is_err()).then(|| submission.submit(&file, Some(&job)))
+    {
         let cause = format!("the next Slurm job could not be submitted: {cause}");
         return end(&file, Closing::Stuck(cause.clone())).and(Err(anyhow!(cause)));
     }

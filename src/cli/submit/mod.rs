@@ -21,7 +21,9 @@ use submission::Submission;
 const REFUSED_OPTIONS: [&str; 6] = ["--array", "-a", "--wrap", "--wait", "-W", "--test-only"];
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tune submit study.toml -- --gres=gpu:4 --time=24:00:00 --partition=gpu")]
+#[command(
+    after_help = "Example:\n  tune submit study.toml -- --gres=gpu:4 --time=24:00:00 --partition=gpu"
+)]
 pub struct SubmitArgs {
     /// A study file or a study directory
     study: PathBuf,
@@ -46,7 +48,15 @@ pub struct SubmitArgs {
 }
 
 pub fn execute(
-    SubmitArgs { study, overrides, fresh, accept_changes, retry_failed, job, options }: SubmitArgs,
+    SubmitArgs {
+        study,
+        overrides,
+        fresh,
+        accept_changes,
+        retry_failed,
+        job,
+        options,
+    }: SubmitArgs,
 ) -> anyhow::Result<ExitCode> {
     if let Some(token) = job {
         return job::run(&study, &token);
@@ -54,7 +64,8 @@ pub fn execute(
     check_options(&options)?;
     let file = load::study_file(&study, &overrides)?;
     let argument = text::shell_word(&file.argument);
-    let earlier = Submission::read(&file.dir).and_then(|earlier| earlier.chain(&file.dir).jobs().ok());
+    let earlier =
+        Submission::read(&file.dir).and_then(|earlier| earlier.chain(&file.dir).jobs().ok());
     if let Some(jobs) = earlier.filter(|jobs| !jobs.is_empty()) {
         bail!(
             "the study is submitted already, as Slurm job {}\n  = hint: `tune reload {argument}` applies an edit, and \
@@ -63,13 +74,29 @@ pub fn execute(
         );
     }
     // The jobs run what is stored now, so that a half-made edit next week cannot stop them.
-    let flags = Flags { fresh, accept_changes, keeps_code: study.is_dir() && !accept_changes, ..Flags::default() };
+    let flags = Flags {
+        fresh,
+        accept_changes,
+        keeps_code: study.is_dir() && !accept_changes,
+        ..Flags::default()
+    };
     let opened = opening::open(&file, &flags)?;
     let (earlier, _) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
-    opened.notes.iter().for_each(|line| reading::note(&line.to_string()));
+    opened
+        .notes
+        .iter()
+        .for_each(|line| reading::note(&line.to_string()));
     let retry_failed = retry_failed || !opened.study.as_ref().is_some_and(Study::has_results);
-    let start = StudyRequest { retry_failed, earlier, snapshot: opened.snapshot, ..run::request(&file, &flags) };
-    control::append(opened.journal, &engine::amend(opened.study, &start, None)?.0)?;
+    let start = StudyRequest {
+        retry_failed,
+        earlier,
+        snapshot: opened.snapshot,
+        ..run::request(&file, &flags)
+    };
+    control::append(
+        opened.journal,
+        &engine::amend(opened.study, &start, None)?.0,
+    )?;
     detach::open_log(&file)?;
     let submission = Submission::create(&file.dir, options, retry_failed)?;
     drop(opened.lock);
@@ -88,15 +115,23 @@ pub fn execute(
 fn check_options(options: &[String]) -> Result<(), Usage> {
     let find = |names: &[&str]| {
         options.iter().find(|option| {
-            let name = if option.starts_with("--") { option.split('=').next() } else { option.get(..2) };
+            let name = if option.starts_with("--") {
+                option.split('=').next()
+            } else {
+                option.get(..2)
+            };
             name.is_some_and(|name| names.contains(&name))
         })
     };
     if let Some(option) = find(&REFUSED_OPTIONS) {
-        return Err(Usage(format!("`{option}` cannot be used: `tune submit` makes one plain job at a time")));
+        return Err(Usage(format!(
+            "`{option}` cannot be used: `tune submit` makes one plain job at a time"
+        )));
     }
     match find(&["--job-name", "-J"]).and(find(&["--comment"])) {
-        Some(_) => Err(Usage("give a job name or a comment, not both: `tune` knows its jobs by the other".to_owned())),
+        Some(_) => Err(Usage(
+            "give a job name or a comment, not both: `tune` knows its jobs by the other".to_owned(),
+        )),
         None => Ok(()),
     }
 }

@@ -30,15 +30,24 @@ pub struct ProgressRecord {
 impl ProgressRecord {
     pub fn of(study: &Study, dir: &Path) -> Self {
         // Failures use up a budget, but where there is none they bring the end no nearer.
-        let has_budget =
-            study.spec.trials.is_some() || study.spec.time_limit.is_some() || study.spec.mode == Mode::Grid;
-        let has_ended = |run: &&Run| run.state.ended_well() || (has_budget && run.state == State::Failed);
-        let mut record = Self { ended_runs: study.runs.iter().filter(has_ended).count(), ..Self::default() };
-        let resumable = |run: &&Run| study.spec.run.checkpoints && !run.state.has_ended() && !run.attempts.is_empty();
+        let has_budget = study.spec.trials.is_some()
+            || study.spec.time_limit.is_some()
+            || study.spec.mode == Mode::Grid;
+        let has_ended =
+            |run: &&Run| run.state.ended_well() || (has_budget && run.state == State::Failed);
+        let mut record = Self {
+            ended_runs: study.runs.iter().filter(has_ended).count(),
+            ..Self::default()
+        };
+        let resumable = |run: &&Run| {
+            study.spec.run.checkpoints && !run.state.has_ended() && !run.attempts.is_empty()
+        };
         for run in study.runs.iter().filter(resumable) {
             match curves::latest(dir, run.id) {
                 Some(report) => record.steps += report.0.as_f64(),
-                None => record.last_write = record.last_write.max(last_write(&dir.join(run.folder()))),
+                None => {
+                    record.last_write = record.last_write.max(last_write(&dir.join(run.folder())))
+                }
             }
         }
         record
@@ -47,9 +56,16 @@ impl ProgressRecord {
     /// Counts one more job, after which the study stands at `now`.
     pub fn count_job(&mut self, now: Self) {
         if now.ended_runs > self.ended_runs || now.steps > self.steps {
-            *self = Self { ended_runs: now.ended_runs.max(self.ended_runs), ..now };
+            *self = Self {
+                ended_runs: now.ended_runs.max(self.ended_runs),
+                ..now
+            };
         } else {
-            self.idle_jobs = if now.last_write > self.last_write { 0 } else { self.idle_jobs + 1 };
+            self.idle_jobs = if now.last_write > self.last_write {
+                0
+            } else {
+                self.idle_jobs + 1
+            };
             self.last_write = self.last_write.max(now.last_write);
             self.jobs_without_steps += 1;
         }
@@ -70,12 +86,22 @@ impl ProgressRecord {
 /// Of the files that the script wrote, and not `tune`.
 fn last_write(folder: &Path) -> i64 {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let is_ours = |name: &str| [run_folder::LOG, run_folder::PARAMS].contains(&name) || name.starts_with(".tune-");
+    let is_ours = |name: &str| {
+        [run_folder::LOG, run_folder::PARAMS].contains(&name) || name.starts_with(".tune-")
+    };
     let time = |entry: std::fs::DirEntry| {
         let found = entry.metadata().ok()?;
-        Some(if found.is_dir() { last_write(&entry.path()) } else { found.mtime() })
+        Some(if found.is_dir() {
+            last_write(&entry.path())
+        } else {
+            found.mtime()
+        })
     };
-    entries.filter(|entry| !is_ours(&entry.file_name().to_string_lossy())).filter_map(time).max().unwrap_or(0)
+    entries
+        .filter(|entry| !is_ours(&entry.file_name().to_string_lossy()))
+        .filter_map(time)
+        .max()
+        .unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -38,15 +38,21 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 fn write(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
-    let (part, text) = (path.with_extension("part"), serde_json::to_string(value)? + "\n");
+    let (part, text) = (
+        path.with_extension("part"),
+        serde_json::to_string(value)? + "\n",
+    );
     let written = std::fs::write(&part, text).and_then(|()| std::fs::rename(&part, path));
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl Submission {
     pub fn create(dir: &Path, options: Vec<String>, retry_failed: bool) -> anyhow::Result<Self> {
-        let submission =
-            Self { token: format!("{:016x}", getrandom::u64().unwrap_or_default()), options, retry_failed };
+        let submission = Self {
+            token: format!("{:016x}", getrandom::u64().unwrap_or_default()),
+            options,
+            retry_failed,
+        };
         JobsSoFar::default().write(dir)?;
         write(&dir.join(SUBMISSION), &submission).map(|()| submission)
     }
@@ -57,7 +63,9 @@ impl Submission {
 
     pub fn remove(dir: &Path) -> anyhow::Result<()> {
         match std::fs::remove_file(dir.join(SUBMISSION)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).context("cannot withdraw the study"),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(error).context("cannot withdraw the study")
+            }
             _ => {
                 let _ = std::fs::remove_file(dir.join(JOBS));
                 Ok(())
@@ -72,9 +80,11 @@ impl Submission {
     /// Returns the new job's id.
     pub fn submit(&self, file: &StudyFile, after: Option<&str>) -> Result<String, String> {
         let program = crate::launch::OwnBinary::find().path;
-        let [program, dir] = [&program, &file.dir].map(|path| shell_quoted(&path.to_string_lossy()));
+        let [program, dir] =
+            [&program, &file.dir].map(|path| shell_quoted(&path.to_string_lossy()));
         let script = format!("exec {program} submit {dir} --job {}", self.token);
-        self.chain(&file.dir).submit(&script, &detach::log_path(file), after)
+        self.chain(&file.dir)
+            .submit(&script, &detach::log_path(file), after)
     }
 }
 
@@ -94,7 +104,9 @@ pub fn is_submitted(dir: &Path) -> bool {
 
 /// Makes every job of the study that has yet to start end as it does. Returns the jobs, if the study was submitted.
 pub fn withdraw(dir: &Path) -> anyhow::Result<Option<JobChain>> {
-    let Some(submission) = Submission::read(dir) else { return Ok(None) };
+    let Some(submission) = Submission::read(dir) else {
+        return Ok(None);
+    };
     Submission::remove(dir)?;
     Ok(Some(submission.chain(dir)))
 }
@@ -102,5 +114,9 @@ pub fn withdraw(dir: &Path) -> anyhow::Result<Option<JobChain>> {
 /// Whether the next job is to go on with a study that a job has just left.
 pub fn goes_on(study: &Study, dir: &Path) -> bool {
     // Another node may not have what stopped the study on this one. If it has, the lack of progress ends the chain.
-    is_submitted(dir) && matches!(study.closing, None | Some(Closing::Interrupted | Closing::Stuck(_)))
+    is_submitted(dir)
+        && matches!(
+            study.closing,
+            None | Some(Closing::Interrupted | Closing::Stuck(_))
+        )
 }

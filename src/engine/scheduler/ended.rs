@@ -13,7 +13,10 @@ pub struct EndedSet {
 
 impl EndedSet {
     pub fn set(&mut self, id: u32, state: State) {
-        for (set, belongs) in [(&mut self.ended, state.has_ended()), (&mut self.failed, state == State::Failed)] {
+        for (set, belongs) in [
+            (&mut self.ended, state.has_ended()),
+            (&mut self.failed, state == State::Failed),
+        ] {
             if belongs {
                 set.insert(id);
             } else {
@@ -23,6 +26,10 @@ impl EndedSet {
     }
 
     pub fn completion(&self, total: Option<u64>) -> Completion {
-        Completion { ended: self.ended.len() as u64, failed: self.failed.len() as u64, total }
+        Completion {
+            ended: self.ended.len() as u64,
+            failed: self.failed.len() as u64,
+            total,
+        }
     }
 }

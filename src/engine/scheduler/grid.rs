@@ -30,7 +30,11 @@ impl GridScheduler {
         let mut walk = Self {
             order: GridOrder::new(study),
             next: 0,
-            trials: study.trials.iter().map(|trial| (study.cell_key(&trial.params), trial.id)).collect(),
+            trials: study
+                .trials
+                .iter()
+                .map(|trial| (study.cell_key(&trial.params), trial.id))
+                .collect(),
             earlier: vec![true; study.runs.len()],
             retry_failed_by,
             duplicates: 0,
@@ -47,7 +51,10 @@ impl GridScheduler {
         const QUICK: u64 = 50_000;
         if !study.runs.is_empty() && self.order.runs() <= QUICK {
             for position in 0..self.order.runs() {
-                let run = self.order.run_at(position).and_then(|planned| self.existing(study, &planned));
+                let run = self
+                    .order
+                    .run_at(position)
+                    .and_then(|planned| self.existing(study, &planned));
                 if let Some(run) = run.filter(|run| !self.is_owed(run)) {
                     self.count(run);
                 }
@@ -56,7 +63,11 @@ impl GridScheduler {
     }
 
     fn pass_what_is_done(&mut self, study: &Study) {
-        while let Some(run) = self.order.run_at(self.next).and_then(|planned| self.existing(study, &planned)) {
+        while let Some(run) = self
+            .order
+            .run_at(self.next)
+            .and_then(|planned| self.existing(study, &planned))
+        {
             if self.is_owed(run) {
                 return;
             }
@@ -89,7 +100,9 @@ impl Scheduler for GridScheduler {
     }
 
     fn on_free_slot(&mut self, recorder: &mut Recorder, queue: &mut RunQueue) {
-        let Some(planned) = self.order.run_at(self.next) else { return };
+        let Some(planned) = self.order.run_at(self.next) else {
+            return;
+        };
         let run = match self.existing(&recorder.study, &planned).map(|run| run.id) {
             Some(run) => {
                 // After a reload, a run that was being started may have run and failed since the walk came to it.
@@ -100,13 +113,33 @@ impl Scheduler for GridScheduler {
                 run
             }
             None => {
-                let PlannedRun { params, replicate, task, .. } = planned;
-                let trial = *self.trials.entry(recorder.study.cell_key(&params)).or_insert_with(|| {
-                    let trial = TrialId(recorder.study.trials.len() as u32);
-                    recorder.record(Event::TrialCreated { trial, params, bracket: None });
-                    trial
-                });
-                self.seeds.create_run(recorder, NewRun { trial, replicate: Some(replicate), task, extra: false })
+                let PlannedRun {
+                    params,
+                    replicate,
+                    task,
+                    ..
+                } = planned;
+                let trial = *self
+                    .trials
+                    .entry(recorder.study.cell_key(&params))
+                    .or_insert_with(|| {
+                        let trial = TrialId(recorder.study.trials.len() as u32);
+                        recorder.record(Event::TrialCreated {
+                            trial,
+                            params,
+                            bracket: None,
+                        });
+                        trial
+                    });
+                self.seeds.create_run(
+                    recorder,
+                    NewRun {
+                        trial,
+                        replicate: Some(replicate),
+                        task,
+                        extra: false,
+                    },
+                )
             }
         };
         queue.ready.push_back(run);
@@ -119,6 +152,7 @@ impl Scheduler for GridScheduler {
     }
 
     fn completion(&self, _: &Study) -> Completion {
-        self.ended.completion(Some(self.order.runs() - self.duplicates))
+        self.ended
+            .completion(Some(self.order.runs() - self.duplicates))
     }
 }

@@ -20,13 +20,27 @@ pub struct PlannedRun {
 
 impl GridOrder {
     pub fn new(study: &Study) -> Self {
-        let (spec, tasks) = (&study.spec, study.task_names().map(|task| task.map(str::to_owned)).collect());
+        let (spec, tasks) = (
+            &study.spec,
+            study
+                .task_names()
+                .map(|task| task.map(str::to_owned))
+                .collect(),
+        );
         let replicates = spec.seeds.values.clone().unwrap_or_else(|| vec![0]);
-        Self { grid: spec.space.grid(), replicates, tasks, shuffle: spec.shuffle.then_some(study.seed) }
+        Self {
+            grid: spec.space.grid(),
+            replicates,
+            tasks,
+            shuffle: spec.shuffle.then_some(study.seed),
+        }
     }
 
     pub fn runs(&self) -> u64 {
-        self.grid.as_ref().map_or(0, Grid::cells).saturating_mul((self.replicates.len() * self.tasks.len()) as u64)
+        self.grid
+            .as_ref()
+            .map_or(0, Grid::cells)
+            .saturating_mul((self.replicates.len() * self.tasks.len()) as u64)
     }
 
     /// A shuffled grid goes round its cells once per seed, each time in another order, so a grid cut short has
@@ -34,17 +48,36 @@ impl GridOrder {
     pub fn run_at(&self, position: u64) -> Option<PlannedRun> {
         let grid = self.grid.as_ref().filter(|_| position < self.runs())?;
         let (cells, seeds) = (grid.cells(), self.replicates.len() as u64);
-        let (position, task) = (position / self.tasks.len() as u64, position % self.tasks.len() as u64);
+        let (position, task) = (
+            position / self.tasks.len() as u64,
+            position % self.tasks.len() as u64,
+        );
         let (trial, cell, seed) = match self.shuffle {
             None => (position / seeds, position / seeds, position % seeds),
             Some(key) => {
                 let (round, turn) = (position / cells, position % cells);
-                let trial = if round == 0 { turn } else { permute(turn, cells, mix(key ^ round)) };
-                (trial, permute(trial, cells, key), permute(round, seeds, mix(!key ^ trial)))
+                let trial = if round == 0 {
+                    turn
+                } else {
+                    permute(turn, cells, mix(key ^ round))
+                };
+                (
+                    trial,
+                    permute(trial, cells, key),
+                    permute(round, seeds, mix(!key ^ trial)),
+                )
             }
         };
-        let (replicate, task) = (self.replicates[seed as usize], self.tasks[task as usize].clone());
-        Some(PlannedRun { trial, params: grid.cell(cell), replicate, task })
+        let (replicate, task) = (
+            self.replicates[seed as usize],
+            self.tasks[task as usize].clone(),
+        );
+        Some(PlannedRun {
+            trial,
+            params: grid.cell(cell),
+            replicate,
+            task,
+        })
     }
 }
 
@@ -55,7 +88,10 @@ fn permute(mut index: u64, size: u64, key: u64) -> u64 {
     loop {
         let (mut left, mut right) = (index >> half, index & mask);
         for round in 0..6 {
-            (left, right) = (right, left ^ (mix(mix(key).wrapping_add(round << 32) ^ right) & mask));
+            (left, right) = (
+                right,
+                left ^ (mix(mix(key).wrapping_add(round << 32) ^ right) & mask),
+            );
         }
         index = left << half | right;
         if index < size {

@@ -14,7 +14,13 @@ pub trait Scheduler {
     /// A slot is free and the queue has nothing for it. The scheduler queues a run, or asks the sampler for one.
     fn on_free_slot(&mut self, _recorder: &mut Recorder, _queue: &mut RunQueue) {}
 
-    fn on_suggestion(&mut self, _recorder: &mut Recorder, _queue: &mut RunQueue, _suggestion: Suggestion) {}
+    fn on_suggestion(
+        &mut self,
+        _recorder: &mut Recorder,
+        _queue: &mut RunQueue,
+        _suggestion: Suggestion,
+    ) {
+    }
 
     /// An attempt of the run has ended, or the run has been requeued.
     fn on_run_changed(&mut self, recorder: &mut Recorder, queue: &mut RunQueue, run: RunId);

@@ -22,7 +22,11 @@ pub struct RepeatBudget {
 impl RepeatBudget {
     pub fn of(study: &Study) -> Self {
         let mut budget = Self::default();
-        study.runs.iter().filter(|run| run.purpose == Purpose::Search).for_each(|run| budget.count(study, run));
+        study
+            .runs
+            .iter()
+            .filter(|run| run.purpose == Purpose::Search)
+            .for_each(|run| budget.count(study, run));
         budget
     }
 
@@ -31,19 +35,35 @@ impl RepeatBudget {
         if !study.spec.seeds.auto {
             return;
         }
-        let steps = run.progress.map_or(0.0, |progress| progress.step.as_f64().max(LEAST_COST));
+        let steps = run
+            .progress
+            .map_or(0.0, |progress| progress.step.as_f64().max(LEAST_COST));
         let full = self.full_lengths.entry(run.task.clone()).or_default();
         if run.state == State::Completed {
             *full = full.max(steps);
         }
-        let cost = if run.extra && run.state != State::Completed { *full } else { steps };
+        let cost = if run.extra && run.state != State::Completed {
+            *full
+        } else {
+            steps
+        };
         let change = cost - self.costs.insert(run.id, cost).unwrap_or(0.0);
-        *(if run.extra { &mut self.repeated_steps } else { &mut self.first_steps }) += change;
+        *(if run.extra {
+            &mut self.repeated_steps
+        } else {
+            &mut self.first_steps
+        }) += change;
     }
 
     pub fn allows_one_more(&self, study: &Study) -> bool {
-        let length = |task: Option<&str>| self.full_lengths.get(&task.map(str::to_owned)).filter(|full| **full > 0.0);
+        let length = |task: Option<&str>| {
+            self.full_lengths
+                .get(&task.map(str::to_owned))
+                .filter(|full| **full > 0.0)
+        };
         let cost: Option<f64> = study.task_names().map(length).sum();
-        cost.is_some_and(|cost| (self.repeated_steps + cost) * FIRST_STEPS_PER_REPEATED <= self.first_steps)
+        cost.is_some_and(|cost| {
+            (self.repeated_steps + cost) * FIRST_STEPS_PER_REPEATED <= self.first_steps
+        })
     }
 }

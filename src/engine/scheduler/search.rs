@@ -31,24 +31,45 @@ enum SamplerState {
 }
 
 impl SearchScheduler {
-    pub fn open(recorder: &mut Recorder, queue: &mut RunQueue, retry_failed_by: Option<Millis>) -> Self {
-        let (seeds, repeats) = (SeedAllocator::new(&recorder.study), RepeatBudget::of(&recorder.study));
-        let mut search = Self { seeds, repeats, sampler: SamplerState::Idle, ended: EndedSet::default() };
+    pub fn open(
+        recorder: &mut Recorder,
+        queue: &mut RunQueue,
+        retry_failed_by: Option<Millis>,
+    ) -> Self {
+        let (seeds, repeats) = (
+            SeedAllocator::new(&recorder.study),
+            RepeatBudget::of(&recorder.study),
+        );
+        let mut search = Self {
+            seeds,
+            repeats,
+            sampler: SamplerState::Idle,
+            ended: EndedSet::default(),
+        };
         for trial in (0..recorder.study.trials.len() as u32).map(TrialId) {
             if recorder.study.is_within_budget(recorder.study.trial(trial)) {
-                let runs: Vec<_> = recorder.study.own_runs(recorder.study.trial(trial)).map(|run| run.id).collect();
+                let runs: Vec<_> = recorder
+                    .study
+                    .own_runs(recorder.study.trial(trial))
+                    .map(|run| run.id)
+                    .collect();
                 for run in runs {
                     if recorder.study.run(run).had_failed_by(retry_failed_by) {
                         recorder.record(Event::Requeued { run });
                     }
-                    queue.ready.extend((recorder.study.run(run).state == State::Waiting).then_some(run));
+                    queue
+                        .ready
+                        .extend((recorder.study.run(run).state == State::Waiting).then_some(run));
                 }
                 search.create_owed_runs(recorder, queue, trial);
             }
             search.count(&recorder.study, trial);
         }
         let study = &recorder.study;
-        queue.ready.make_contiguous().sort_by_key(|run| !study.trial(study.run(*run).trial).added);
+        queue
+            .ready
+            .make_contiguous()
+            .sort_by_key(|run| !study.trial(study.run(*run).trial).added);
         search
     }
 
@@ -57,26 +78,52 @@ impl SearchScheduler {
     }
 
     fn count(&mut self, study: &Study, trial: TrialId) {
-        self.ended.set(trial.0, study.trial_state(study.trial(trial)));
+        self.ended
+            .set(trial.0, study.trial_state(study.trial(trial)));
     }
 
     fn create_owed_runs(&mut self, recorder: &mut Recorder, queue: &mut RunQueue, trial: TrialId) {
         let study = &recorder.study;
-        let is_named_by_seed = study.spec.seeds.values.is_none() && study.trial(trial).runs.is_empty();
+        let is_named_by_seed =
+            study.spec.seeds.values.is_none() && study.trial(trial).runs.is_empty();
         let mut first_replicate = None;
         for (replicate, task) in owed_runs(study, study.trial(trial)) {
-            let replicate = if is_named_by_seed { first_replicate } else { Some(replicate) };
-            let run = self.seeds.create_run(recorder, NewRun { trial, replicate, task, extra: false });
+            let replicate = if is_named_by_seed {
+                first_replicate
+            } else {
+                Some(replicate)
+            };
+            let run = self.seeds.create_run(
+                recorder,
+                NewRun {
+                    trial,
+                    replicate,
+                    task,
+                    extra: false,
+                },
+            );
             first_replicate = Some(recorder.study.run(run).replicate);
             queue.ready.push_back(run);
         }
     }
 
     fn repeat(&mut self, recorder: &mut Recorder, queue: &mut RunQueue, trial: TrialId) {
-        let tasks: Vec<_> = recorder.study.task_names().map(|task| task.map(str::to_owned)).collect();
+        let tasks: Vec<_> = recorder
+            .study
+            .task_names()
+            .map(|task| task.map(str::to_owned))
+            .collect();
         let mut replicate = None;
         for task in tasks {
-            let run = self.seeds.create_run(recorder, NewRun { trial, replicate, task, extra: true });
+            let run = self.seeds.create_run(
+                recorder,
+                NewRun {
+                    trial,
+                    replicate,
+                    task,
+                    extra: true,
+                },
+            );
             replicate = Some(recorder.study.run(run).replicate);
             self.repeats.count(&recorder.study, recorder.study.run(run));
             queue.ready.push_back(run);
@@ -96,25 +143,46 @@ impl Scheduler for SearchScheduler {
         }
         let study = &recorder.study;
         let fixed = || study.unused_starts().next().cloned().unwrap_or_default();
-        let trial = (trials_to_come(study) > 0).then(|| (TrialId(study.trials.len() as u32), fixed()));
-        let proposal = Proposal { trial, may_repeat: self.may_repeat(study), news: recorder.take_news() };
+        let trial =
+            (trials_to_come(study) > 0).then(|| (TrialId(study.trials.len() as u32), fixed()));
+        let proposal = Proposal {
+            trial,
+            may_repeat: self.may_repeat(study),
+            news: recorder.take_news(),
+        };
         recorder.outputs.push(Output::Propose(proposal));
         self.sampler = SamplerState::Asked { is_behind: false };
     }
 
-    fn on_suggestion(&mut self, recorder: &mut Recorder, queue: &mut RunQueue, suggestion: Suggestion) {
-        let SamplerState::Asked { is_behind } = std::mem::replace(&mut self.sampler, SamplerState::Idle) else {
+    fn on_suggestion(
+        &mut self,
+        recorder: &mut Recorder,
+        queue: &mut RunQueue,
+        suggestion: Suggestion,
+    ) {
+        let SamplerState::Asked { is_behind } =
+            std::mem::replace(&mut self.sampler, SamplerState::Idle)
+        else {
             return;
         };
         let study = &recorder.study;
         match suggestion {
             Suggestion::Trial(params) => {
                 let trial = TrialId(study.trials.len() as u32);
-                let bracket = study.ladder.as_ref().map(|ladder| pruner::bracket(ladder, trial));
-                recorder.record(Event::TrialCreated { trial, params, bracket });
+                let bracket = study
+                    .ladder
+                    .as_ref()
+                    .map(|ladder| pruner::bracket(ladder, trial));
+                recorder.record(Event::TrialCreated {
+                    trial,
+                    params,
+                    bracket,
+                });
                 self.create_owed_runs(recorder, queue, trial);
             }
-            Suggestion::Repeat(trial) if study.trial_state(study.trial(trial)) == State::Completed => {
+            Suggestion::Repeat(trial)
+                if study.trial_state(study.trial(trial)) == State::Completed =>
+            {
                 self.repeat(recorder, queue, trial);
             }
             Suggestion::Repeat(_) | Suggestion::Nothing if is_behind => {}
@@ -144,7 +212,12 @@ impl Scheduler for SearchScheduler {
 }
 
 fn trials_to_come(study: &Study) -> u64 {
-    study.spec.trials.unwrap_or(u64::MAX).min(u32::MAX.into()).saturating_sub(study.trials.len() as u64)
+    study
+        .spec
+        .trials
+        .unwrap_or(u64::MAX)
+        .min(u32::MAX.into())
+        .saturating_sub(study.trials.len() as u64)
 }
 
 /// A trial is owed the runs of its first seed at once, and its other seeds when those have completed. With a pruner
@@ -153,16 +226,33 @@ fn owed_runs(study: &Study, trial: &Trial) -> Vec<(u64, Option<String>)> {
     if trial.dropped.is_some() || trial.killed || !study.lacks_runs(trial) {
         return Vec::new();
     }
-    let first = study.first_replicate(trial).or(study.missing_runs(trial).next().map(|(replicate, _)| replicate));
+    let first = study.first_replicate(trial).or(study
+        .missing_runs(trial)
+        .next()
+        .map(|(replicate, _)| replicate));
     let first = first.unwrap_or_default();
-    let first_runs = study.task_names().map(|task| (task, study.find_run(trial.id, first, task)));
-    if first_runs.clone().any(|(_, run)| run.is_some_and(|run| run.state != State::Completed)) {
+    let first_runs = study
+        .task_names()
+        .map(|task| (task, study.find_run(trial.id, first, task)));
+    if first_runs
+        .clone()
+        .any(|(_, run)| run.is_some_and(|run| run.state != State::Completed))
+    {
         return Vec::new();
     }
-    let mut owed: Vec<_> = first_runs.filter(|(_, run)| run.is_none()).map(|(task, _)| (first, task)).collect();
-    owed.truncate(if study.ladder.is_some() { 1 } else { usize::MAX });
+    let mut owed: Vec<_> = first_runs
+        .filter(|(_, run)| run.is_none())
+        .map(|(task, _)| (first, task))
+        .collect();
+    owed.truncate(if study.ladder.is_some() {
+        1
+    } else {
+        usize::MAX
+    });
     if owed.is_empty() {
         owed.extend(study.missing_runs(trial));
     }
-    owed.into_iter().map(|(replicate, task)| (replicate, task.map(str::to_owned))).collect()
+    owed.into_iter()
+        .map(|(replicate, task)| (replicate, task.map(str::to_owned)))
+        .collect()
 }

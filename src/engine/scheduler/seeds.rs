@@ -25,19 +25,45 @@ pub struct NewRun {
 impl SeedAllocator {
     pub(super) fn new(study: &Study) -> Self {
         Self {
-            used: study.runs.iter().filter(|run| run.purpose != Purpose::Confirm).map(|run| run.seed).collect(),
-            used_by_trial: study.runs.iter().map(|run| (run.trial, run.task.clone(), run.seed)).collect(),
+            used: study
+                .runs
+                .iter()
+                .filter(|run| run.purpose != Purpose::Confirm)
+                .map(|run| run.seed)
+                .collect(),
+            used_by_trial: study
+                .runs
+                .iter()
+                .map(|run| (run.trial, run.task.clone(), run.seed))
+                .collect(),
         }
     }
 
     /// The seed of a run in a study that was never edited.
     pub fn plain_seed(spec: &Spec, run: u32, replicate: u64) -> u64 {
-        let first = spec.seeds.values.as_ref().and_then(|values| values.first().copied()).unwrap_or(0);
-        if gives_distinct_seeds(spec) { first.wrapping_add(run.into()) } else { replicate }
+        let first = spec
+            .seeds
+            .values
+            .as_ref()
+            .and_then(|values| values.first().copied())
+            .unwrap_or(0);
+        if gives_distinct_seeds(spec) {
+            first.wrapping_add(run.into())
+        } else {
+            replicate
+        }
     }
 
     pub(super) fn create_run(&mut self, recorder: &mut Recorder, new: NewRun) -> RunId {
-        let (NewRun { trial, replicate, task, extra }, spec) = (new, &recorder.study.spec);
+        let (
+            NewRun {
+                trial,
+                replicate,
+                task,
+                extra,
+            },
+            spec,
+        ) = (new, &recorder.study.spec);
         let run = RunId(recorder.study.runs.len() as u32);
         let mut seed = Self::plain_seed(spec, run.0, replicate.unwrap_or(0));
         // After an edit of `[seeds]` the plain seed can be taken.
@@ -47,10 +73,22 @@ impl SeedAllocator {
             seed = seed.wrapping_add(1);
         }
         self.used.insert(seed);
-        let purpose = if spec.mode == Mode::Grid { Purpose::Grid } else { Purpose::Search };
+        let purpose = if spec.mode == Mode::Grid {
+            Purpose::Grid
+        } else {
+            Purpose::Search
+        };
         // Named after its seed, the replicate is recognised if the search is given `[seeds]` later.
         let replicate = replicate.unwrap_or(seed);
-        recorder.record(Event::RunCreated { run, trial, seed, replicate, purpose, task, extra });
+        recorder.record(Event::RunCreated {
+            run,
+            trial,
+            seed,
+            replicate,
+            purpose,
+            task,
+            extra,
+        });
         run
     }
 }

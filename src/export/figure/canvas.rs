@@ -14,18 +14,32 @@ pub const INK: RGBColor = RGBColor(0x1a, 0x1a, 0x1a);
 const FONTS: &str = "DejaVu Sans, Verdana, sans-serif";
 
 /// A picture of this size, on white.
-pub fn paint((width, height): (i32, i32), draw: impl FnOnce(&Canvas) -> anyhow::Result<()>) -> anyhow::Result<Picture> {
+pub fn paint(
+    (width, height): (i32, i32),
+    draw: impl FnOnce(&Canvas) -> anyhow::Result<()>,
+) -> anyhow::Result<Picture> {
     let mut svg = String::new();
     {
-        let canvas = SVGBackend::with_string(&mut svg, (width as u32, height as u32)).into_drawing_area();
+        let canvas =
+            SVGBackend::with_string(&mut svg, (width as u32, height as u32)).into_drawing_area();
         canvas.fill(&WHITE)?;
         draw(&canvas)?;
         canvas.present()?;
     }
     // `plotters` can neither give the picture a size on paper nor round the corners of lines.
     let points = |length: i32| f64::from(length) / f64::from(UNITS_PER_POINT);
-    let on_paper = format!(r#"width="{}pt" height="{}pt" stroke-linejoin="round""#, points(width), points(height));
-    Ok(Picture { svg: svg.replacen(&format!(r#"width="{width}" height="{height}""#), &on_paper, 1) })
+    let on_paper = format!(
+        r#"width="{}pt" height="{}pt" stroke-linejoin="round""#,
+        points(width),
+        points(height)
+    );
+    Ok(Picture {
+        svg: svg.replacen(
+            &format!(r#"width="{width}" height="{height}""#),
+            &on_paper,
+            1,
+        ),
+    })
 }
 
 /// A size of type.
@@ -45,7 +59,10 @@ impl TypeSize {
     pub fn style(self, alignment: HPos) -> TextStyle<'static> {
         // `plotters` divides a size by this number when it writes SVG.
         const SHRINKING: f64 = 1.24;
-        (FONTS, f64::from(self.0) * SHRINKING).into_font().color(&INK).pos(Pos::new(alignment, VPos::Center))
+        (FONTS, f64::from(self.0) * SHRINKING)
+            .into_font()
+            .color(&INK)
+            .pos(Pos::new(alignment, VPos::Center))
     }
 
     /// The width of a number: digits are the widest characters in one, but for a suffix or a sign.
@@ -55,8 +72,13 @@ impl TypeSize {
 
     /// The text is really set to find its width, which `plotters` only guesses.
     pub fn width(self, text: &str) -> anyhow::Result<i32> {
-        let picture = paint((1, 1), |canvas| Ok(canvas.draw_text(&for_xml(text), &self.style(HPos::Left), (0, 0))?))?;
-        Ok((picture.tree()?.root().abs_bounding_box().width() * UNITS_PER_POINT as f32).ceil() as i32)
+        let picture = paint((1, 1), |canvas| {
+            Ok(canvas.draw_text(&for_xml(text), &self.style(HPos::Left), (0, 0))?)
+        })?;
+        Ok(
+            (picture.tree()?.root().abs_bounding_box().width() * UNITS_PER_POINT as f32).ceil()
+                as i32,
+        )
     }
 
     /// Breaks text into lines that fit, after a space or a separator if there is one. Nothing is cut off, since long
@@ -64,7 +86,10 @@ impl TypeSize {
     pub fn wrap(self, text: &str, room: i32) -> anyhow::Result<Vec<String>> {
         let (mut lines, mut rest) = (Vec::new(), for_xml(text));
         while !rest.is_empty() {
-            let ends: Vec<usize> = rest.char_indices().map(|(at, character)| at + character.len_utf8()).collect();
+            let ends: Vec<usize> = rest
+                .char_indices()
+                .map(|(at, character)| at + character.len_utf8())
+                .collect();
             // No character is narrower than a fifth of the type's size, which bounds what a line can hold.
             let mut count = ends.len().min((room * 5 / self.0).max(1) as usize);
             while count > 1
@@ -74,18 +99,31 @@ impl TypeSize {
                 count = (count * room as usize / width as usize).clamp(1, count - 1);
             }
             let fitting = &rest[..ends[count - 1]];
-            let separator =
-                fitting.rfind([' ', '/', '_', '-']).filter(|at| count < ends.len() && *at > fitting.len() / 3);
-            let line: String = rest.drain(..separator.map_or(fitting.len(), |at| at + 1)).collect();
+            let separator = fitting
+                .rfind([' ', '/', '_', '-'])
+                .filter(|at| count < ends.len() && *at > fitting.len() / 3);
+            let line: String = rest
+                .drain(..separator.map_or(fitting.len(), |at| at + 1))
+                .collect();
             lines.push(line.trim().to_owned());
         }
         Ok(lines)
     }
 
     /// Writes lines downward from `top`.
-    pub fn write(self, canvas: &Canvas, lines: &[String], alignment: HPos, (x, top): (i32, i32)) -> anyhow::Result<()> {
+    pub fn write(
+        self,
+        canvas: &Canvas,
+        lines: &[String],
+        alignment: HPos,
+        (x, top): (i32, i32),
+    ) -> anyhow::Result<()> {
         for (line, number) in lines.iter().zip(0..) {
-            canvas.draw_text(line, &self.style(alignment), (x, top + self.line_height() * (2 * number + 1) / 2))?;
+            canvas.draw_text(
+                line,
+                &self.style(alignment),
+                (x, top + self.line_height() * (2 * number + 1) / 2),
+            )?;
         }
         Ok(())
     }

@@ -38,9 +38,19 @@ pub fn export(stored: StoredStudy) -> impl Serialize {
         "space": space::form(&study.spec.space),
         "constraints": study.spec.space.constraints.iter().map(ToString::to_string).collect::<Vec<_>>(),
     });
-    let trials =
-        study.trials.iter().zip(ranks).map(move |(one, rank)| trial(stored, &Entry { rank, ..Entry::of(study, one) }));
-    Export { head, trials: Streamed(trials) }
+    let trials = study.trials.iter().zip(ranks).map(move |(one, rank)| {
+        trial(
+            stored,
+            &Entry {
+                rank,
+                ..Entry::of(study, one)
+            },
+        )
+    });
+    Export {
+        head,
+        trials: Streamed(trials),
+    }
 }
 
 /// `tune best --json`.
@@ -48,7 +58,9 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
     let study = stored.study;
     let ranked = |entry: &Entry| {
         let mut trial = json!(TrialForm::new(study, entry));
-        let first = study.representative_run(entry.trial).and_then(|run| run.attempts.last());
+        let first = study
+            .representative_run(entry.trial)
+            .and_then(|run| run.attempts.last());
         trial["command"] = json!(first.map(|attempt| &attempt.place.command));
         trial["workdir"] = json!(first.map(|attempt| &attempt.place.workdir));
         trial["host"] = json!(first.map(|attempt| &attempt.host));
@@ -62,13 +74,26 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
         json!({"basis": basis, "clear": gaps.iter().all(Gap::is_clear), "gaps": gaps.iter().map(gap).collect::<Vec<_>>()})
     });
     let entries = view::leaderboard(study);
-    let winner = entries.first().filter(|entry| entry.rank.is_some()).map(|entry| entry.trial);
-    let baseline = |BaselineLead { trial, basis, lead, gap }| {
-        let (interval, paired) = (gap.map(|gap| gap.lead.bounds()), gap.is_some_and(|gap| gap.paired));
+    let winner = entries
+        .first()
+        .filter(|entry| entry.rank.is_some())
+        .map(|entry| entry.trial);
+    let baseline = |BaselineLead {
+                        trial,
+                        basis,
+                        lead,
+                        gap,
+                    }| {
+        let (interval, paired) = (
+            gap.map(|gap| gap.lead.bounds()),
+            gap.is_some_and(|gap| gap.paired),
+        );
         let clear = gap.is_some_and(|gap| gap.is_clear());
         json!({"trial": trial, "basis": basis, "lead": lead, "interval": interval, "paired": paired, "clear": clear})
     };
-    let baselines = winner.into_iter().flat_map(|winner| view::compare_baselines(study, winner));
+    let baselines = winner
+        .into_iter()
+        .flat_map(|winner| view::compare_baselines(study, winner));
     json!({
         "direction": study.spec.direction,
         "best": winner.map(|winner| winner.id),
@@ -83,9 +108,18 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
 }
 
 /// `tune status --json`. `owner` is the `tune` that runs the study now.
-pub fn status(study: &Study, overview: &Overview, owner: Option<&Owner>, is_submitted: bool) -> Value {
+pub fn status(
+    study: &Study,
+    overview: &Overview,
+    owner: Option<&Owner>,
+    is_submitted: bool,
+) -> Value {
     let tally = Tally::of_trials(study);
-    let slot = |BusySlot { run, attempt, latest }: &BusySlot| {
+    let slot = |BusySlot {
+                    run,
+                    attempt,
+                    latest,
+                }: &BusySlot| {
         json!({
             "host": attempt.host, "slot": attempt.place.slot, "gpus": attempt.place.gpus,
             "trial": run.trial, "seed": run.seed, "task": run.task, "purpose": run.purpose, "state": run.state,

@@ -5,7 +5,11 @@ use serde_json::{Map, Value, json};
 use crate::space::{Domain, Parameter, Space};
 
 pub fn form(space: &Space) -> Map<String, Value> {
-    space.parameters.iter().map(|each| (each.name.clone(), parameter(each))).collect()
+    space
+        .parameters
+        .iter()
+        .map(|each| (each.name.clone(), parameter(each)))
+        .collect()
 }
 
 fn parameter(parameter: &Parameter) -> Value {
@@ -14,27 +18,41 @@ fn parameter(parameter: &Parameter) -> Value {
         fields["weights"] = json!(weights.probabilities());
     }
     if !parameter.when.is_empty() {
-        fields["when"] = parameter.when.iter().map(|(name, values)| (name.clone(), json!(values))).collect();
+        fields["when"] = parameter
+            .when
+            .iter()
+            .map(|(name, values)| (name.clone(), json!(values)))
+            .collect();
     }
     fields
 }
 
 fn domain(domain: &Domain) -> Value {
     let range = |is_whole: bool| {
-        format!("{}{}", if domain.is_log() { "log_" } else { "" }, if is_whole { "int" } else { "uniform" })
+        format!(
+            "{}{}",
+            if domain.is_log() { "log_" } else { "" },
+            if is_whole { "int" } else { "uniform" }
+        )
     };
     match domain {
         Domain::Float { low, high, .. } => json!({"form": range(false), "low": low, "high": high}),
-        Domain::Stepped { low, high, step, .. } => {
+        Domain::Stepped {
+            low, high, step, ..
+        } => {
             json!({"form": range(false), "low": low, "high": high, "step": step})
         }
-        Domain::Int { low, high, step, .. } => json!({"form": range(true), "low": low, "high": high, "step": step}),
+        Domain::Int {
+            low, high, step, ..
+        } => json!({"form": range(true), "low": low, "high": high, "step": step}),
         Domain::Points { values, .. } => {
             let form = range(matches!(values.first(), Some(crate::space::Value::Int(_))));
             json!({"form": form, "low": values.first(), "high": values.last(), "values": values[..]})
         }
         Domain::Choice(values) => json!({"form": "choice", "values": values[..]}),
-        Domain::Sets(sets) => json!({"form": "sets", "values": sets.keys().collect::<Vec<_>>(), "sets": sets}),
+        Domain::Sets(sets) => {
+            json!({"form": "sets", "values": sets.keys().collect::<Vec<_>>(), "sets": sets})
+        }
         Domain::Constant(value) => json!({"form": "constant", "value": value}),
         Domain::Derived(expression) => json!({"form": "expr", "expr": expression.to_string()}),
         Domain::Nullable(inner) => {

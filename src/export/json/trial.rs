@@ -8,7 +8,9 @@ use super::writer::Streamed;
 use crate::journal::curves;
 use crate::primitives::{Code, Report, Reward, Step};
 use crate::space::Params;
-use crate::study::{Attempt, Ending, ExpectedScore, Purpose, Reason, Run, RunId, State, Study, TrialId, Verdict};
+use crate::study::{
+    Attempt, Ending, ExpectedScore, Purpose, Reason, Run, RunId, State, Study, TrialId, Verdict,
+};
 use crate::view::{self, Entry, Sample, StoredStudy, TaskScore, seconds};
 
 /// A trial with all its runs and their curves.
@@ -19,8 +21,15 @@ pub fn trial<'a>(stored: StoredStudy<'a>, entry: &Entry<'a>) -> impl Serialize +
         summary: TrialForm<'a>,
         runs: R,
     }
-    let runs = entry.trial.runs.iter().map(move |id| RunForm::new(stored, stored.study.run(*id)));
-    WithRuns { summary: TrialForm::new(stored.study, entry), runs: Streamed(runs) }
+    let runs = entry
+        .trial
+        .runs
+        .iter()
+        .map(move |id| RunForm::new(stored, stored.study.run(*id)));
+    WithRuns {
+        summary: TrialForm::new(stored.study, entry),
+        runs: Streamed(runs),
+    }
 }
 
 /// A trial without its runs.
@@ -70,11 +79,15 @@ impl<'a> TrialForm<'a> {
             mean: sample.mean,
             std: sample.std.map(Reward),
             n: sample.n,
-            interval: sample.interval().map(|interval| interval.bounds().map(Reward)),
+            interval: sample
+                .interval()
+                .map(|interval| interval.bounds().map(Reward)),
             tasks: entry.confirmed_tasks.clone(),
         };
-        let estimate =
-            |ExpectedScore { mean, interval }| EstimateForm { mean: Reward(mean), interval: interval.map(Reward) };
+        let estimate = |ExpectedScore { mean, interval }| EstimateForm {
+            mean: Reward(mean),
+            interval: interval.map(Reward),
+        };
         Self {
             id: entry.trial.id,
             params: &entry.trial.params,
@@ -175,9 +188,16 @@ impl<'a> AttemptForm<'a> {
             Some(Ending::Completed) => ("completed", None, None),
             Some(Ending::Pruned) => ("pruned", None, None),
             Some(Ending::Interrupted(cause)) => ("interrupted", None, Some(cause.as_str())),
-            Some(Ending::Failed(failure)) => ("failed", Some(failure.reason), Some(failure.detail.as_str())),
+            Some(Ending::Failed(failure)) => (
+                "failed",
+                Some(failure.reason),
+                Some(failure.detail.as_str()),
+            ),
         };
-        let (started, ended) = (seconds(attempt.started), attempt.ended.as_ref().map(|(at, _)| seconds(*at)));
+        let (started, ended) = (
+            seconds(attempt.started),
+            attempt.ended.as_ref().map(|(at, _)| seconds(*at)),
+        );
         let Attempt { host, place, .. } = attempt;
         let code = place.code.as_deref();
         Self {
@@ -208,7 +228,10 @@ impl Serialize for CurveForm<'_> {
             }
         }
         let mut fields = serializer.serialize_map(None)?;
-        fields.serialize_entry("reports", &Streamed(curve.iter().map(|report| (report.0, report.1))))?;
+        fields.serialize_entry(
+            "reports",
+            &Streamed(curve.iter().map(|report| (report.0, report.1))),
+        )?;
         fields.serialize_entry("metrics", &metrics)?;
         fields.end()
     }

@@ -10,16 +10,38 @@ use crate::view::text;
 
 /// One line, in which no character can disturb a terminal.
 pub fn write(output: &mut impl Write, value: &impl Serialize) -> std::io::Result<()> {
-    write_line(output, value, Escaping { has_plain_floats: false })
+    write_line(
+        output,
+        value,
+        Escaping {
+            has_plain_floats: false,
+        },
+    )
 }
 
 /// The same, with no exponent in any float. Configuration files are often read by PyYAML, to which `1e-6` is a string.
-pub fn write_for_yaml_readers(output: &mut impl Write, value: &impl Serialize) -> std::io::Result<()> {
-    write_line(output, value, Escaping { has_plain_floats: true })
+pub fn write_for_yaml_readers(
+    output: &mut impl Write,
+    value: &impl Serialize,
+) -> std::io::Result<()> {
+    write_line(
+        output,
+        value,
+        Escaping {
+            has_plain_floats: true,
+        },
+    )
 }
 
-fn write_line(output: &mut impl Write, value: &impl Serialize, formatter: Escaping) -> std::io::Result<()> {
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *output, formatter))?;
+fn write_line(
+    output: &mut impl Write,
+    value: &impl Serialize,
+    formatter: Escaping,
+) -> std::io::Result<()> {
+    value.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut *output,
+        formatter,
+    ))?;
     output.write_all(b"\n")?;
     output.flush()
 }
@@ -37,10 +59,22 @@ impl Formatter for Escaping {
         }
     }
 
-    fn write_string_fragment<W: Write + ?Sized>(&mut self, output: &mut W, fragment: &str) -> std::io::Result<()> {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        output: &mut W,
+        fragment: &str,
+    ) -> std::io::Result<()> {
         let mut written = 0;
-        for (at, found) in fragment.char_indices().filter(|(_, character)| text::is_unprintable(*character)) {
-            write!(output, "{}\\u{:04x}", &fragment[written..at], u32::from(found))?;
+        for (at, found) in fragment
+            .char_indices()
+            .filter(|(_, character)| text::is_unprintable(*character))
+        {
+            write!(
+                output,
+                "{}\\u{:04x}",
+                &fragment[written..at],
+                u32::from(found)
+            )?;
             written = at + found.len_utf8();
         }
         output.write_all(&fragment.as_bytes()[written..])

@@ -44,33 +44,67 @@ pub fn write(output: &mut impl Write, stored: StoredStudy) -> anyhow::Result<()>
         json::write(output, &fields)
     };
     let directions = [&study.spec.direction].into_iter().chain(also.values());
-    let directions: Vec<u8> =
-        directions.map(|direction| if *direction == Direction::Minimize { 1 } else { 2 }).collect();
+    let directions: Vec<u8> = directions
+        .map(|direction| {
+            if *direction == Direction::Minimize {
+                1
+            } else {
+                2
+            }
+        })
+        .collect();
     let name = stored.dir.file_stem().unwrap_or_default().to_string_lossy();
-    log(Operation::CreateStudy, json!({"study_name": name, "directions": directions}))?;
+    log(
+        Operation::CreateStudy,
+        json!({"study_name": name, "directions": directions}),
+    )?;
     let ranking = study.ranking();
-    log(Operation::SetStudyUserAttribute, json!({"study_id": 0, "user_attr": {"best": ranking.first()}}))?;
+    log(
+        Operation::SetStudyUserAttribute,
+        json!({"study_id": 0, "user_attr": {"best": ranking.first()}}),
+    )?;
     if !also.is_empty() {
-        let names: Vec<&str> = ["score"].into_iter().chain(also.keys().map(String::as_str)).collect();
-        log(Operation::SetStudySystemAttribute, json!({"study_id": 0, "system_attr": {"study:metric_names": names}}))?;
+        let names: Vec<&str> = ["score"]
+            .into_iter()
+            .chain(also.keys().map(String::as_str))
+            .collect();
+        log(
+            Operation::SetStudySystemAttribute,
+            json!({"study_id": 0, "system_attr": {"study:metric_names": names}}),
+        )?;
     }
     let ranks: IndexMap<_, usize> = ranking.into_iter().zip(1..).collect();
-    let distributions = view::parameter_names(study).into_iter().map(|name| (name, Distribution::of(study, name)));
+    let distributions = view::parameter_names(study)
+        .into_iter()
+        .map(|name| (name, Distribution::of(study, name)));
     let distributions: IndexMap<&str, Distribution> = distributions.collect();
     for trial in &study.trials {
-        let entry = Entry { rank: ranks.get(&trial.id).copied(), ..Entry::of(study, trial) };
-        log(Operation::CreateTrial, trial_fields(stored, &entry, &distributions)?)?;
+        let entry = Entry {
+            rank: ranks.get(&trial.id).copied(),
+            ..Entry::of(study, trial)
+        };
+        log(
+            Operation::CreateTrial,
+            trial_fields(stored, &entry, &distributions)?,
+        )?;
     }
     Ok(())
 }
 
 /// Optuna knows neither confirmations nor estimates, so its `best_trial` can be another than the winner.
 pub fn caveat(study: &Study) -> Option<String> {
-    let scored = study.trials.iter().filter_map(|trial| Some((trial.id, study.feasible_score(trial)?)));
+    let scored = study
+        .trials
+        .iter()
+        .filter_map(|trial| Some((trial.id, study.feasible_score(trial)?)));
     let upward = |score| study.spec.direction.upward(score);
-    let (top, score) = scored.rev().max_by(|a, b| upward(a.1).total_cmp(&upward(b.1)))?;
+    let (top, score) = scored
+        .rev()
+        .max_by(|a, b| upward(a.1).total_cmp(&upward(b.1)))?;
     let best = study.ranking().first().copied();
-    let winner = best.map_or("there is no best trial".to_owned(), |best| format!("the best is trial {best}"));
+    let winner = best.map_or("there is no best trial".to_owned(), |best| {
+        format!("the best is trial {best}")
+    });
     (best.and_then(|best| study.completed_score(study.trial(best))) != Some(score)).then(|| {
         format!(
             "Optuna goes by scores alone and will put trial {top} first, but by confirmations or estimates {winner}; \
@@ -85,8 +119,16 @@ fn trial_fields(
     distributions: &IndexMap<&str, Distribution>,
 ) -> anyhow::Result<Value> {
     let (study, trial) = (stored.study, entry.trial);
-    let further = study.spec.metric.also.keys().map(|name| entry.metrics.get(name.as_str()).copied());
-    let values: Option<Vec<f64>> = [entry.score.map(|score| score.mean)].into_iter().chain(further).collect();
+    let further = study
+        .spec
+        .metric
+        .also
+        .keys()
+        .map(|name| entry.metrics.get(name.as_str()).copied());
+    let values: Option<Vec<f64>> = [entry.score.map(|score| score.mean)]
+        .into_iter()
+        .chain(further)
+        .collect();
     let state = match entry.state {
         State::Waiting => TrialState::Waiting,
         State::Running => TrialState::Running,
@@ -106,7 +148,10 @@ fn trial_fields(
         }
     }
     let attempts = || study.own_runs(trial).flat_map(|run| &run.attempts);
-    let started = attempts().map(|attempt| attempt.started).min().unwrap_or(study.now);
+    let started = attempts()
+        .map(|attempt| attempt.started)
+        .min()
+        .unwrap_or(study.now);
     let mut fields = json!({
         "study_id": 0,
         "state": state as u8,
@@ -118,7 +163,9 @@ fn trial_fields(
         "datetime_start": (state != TrialState::Waiting).then(|| date(study, started)),
     });
     if entry.state.has_ended() {
-        let ended = attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.0)).max();
+        let ended = attempts()
+            .filter_map(|attempt| Some(attempt.ended.as_ref()?.0))
+            .max();
         fields["datetime_complete"] = json!(date(study, ended.unwrap_or(study.now)));
     }
     Ok(fields)
@@ -126,36 +173,68 @@ fn trial_fields(
 
 /// The first run's finite rewards. Optuna's steps are whole, so a curve with fractional ones is numbered from 0.
 fn intermediate_values(stored: StoredStudy, trial: &Trial) -> anyhow::Result<Map<String, Value>> {
-    let Some(run) = stored.study.own_runs(trial).next() else { return Ok(Map::new()) };
+    let Some(run) = stored.study.own_runs(trial).next() else {
+        return Ok(Map::new());
+    };
     let curve = curves::read(stored.dir, run.id)?;
     let are_whole = curve.iter().all(|report| report.0.as_whole().is_some());
     let entry = |(place, Report(step, reward, _)): (u64, &Report)| {
-        Some((step.as_whole().filter(|_| are_whole).unwrap_or(place).to_string(), json!(reward.finite()?)))
+        Some((
+            step.as_whole()
+                .filter(|_| are_whole)
+                .unwrap_or(place)
+                .to_string(),
+            json!(reward.finite()?),
+        ))
     };
     Ok((0..).zip(&curve).filter_map(entry).collect())
 }
 
 fn user_attributes(study: &Study, entry: &Entry) -> Map<String, Value> {
-    let failure = study.own_runs(entry.trial).find_map(|run| run.failure()).map(text::failure);
-    let broken = entry.breach.map(|breach| breach.condition).or(study.broken_constraint(entry.trial));
+    let failure = study
+        .own_runs(entry.trial)
+        .find_map(|run| run.failure())
+        .map(text::failure);
+    let broken = entry
+        .breach
+        .map(|breach| breach.condition)
+        .or(study.broken_constraint(entry.trial));
     let own = [
         ("rank", json!(entry.rank)),
         ("seeds", json!(entry.score.map(|score| score.n))),
-        ("confirmed", json!(entry.confirmed.map(|confirmed| confirmed.mean))),
-        ("estimate", json!(entry.estimate.map(|estimate| estimate.mean))),
+        (
+            "confirmed",
+            json!(entry.confirmed.map(|confirmed| confirmed.mean)),
+        ),
+        (
+            "estimate",
+            json!(entry.estimate.map(|estimate| estimate.mean)),
+        ),
         ("breaks", json!(broken.map(ToString::to_string))),
         ("failure", json!(failure)),
     ];
-    let own = own.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), value));
-    let metrics = entry.metrics.iter().map(|(name, value)| (format!("metric.{name}"), json!(value)));
-    let tasks = entry.tasks.iter().map(|(name, task)| (format!("task.{name}"), json!(task.mean)));
+    let own = own
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(name, value)| (name.to_owned(), value));
+    let metrics = entry
+        .metrics
+        .iter()
+        .map(|(name, value)| (format!("metric.{name}"), json!(value)));
+    let tasks = entry
+        .tasks
+        .iter()
+        .map(|(name, task)| (format!("task.{name}"), json!(task.mean)));
     own.chain(metrics).chain(tasks).collect()
 }
 
 /// The study's running time, counted from when it was first opened, so the pauses between its starts are left out.
 fn date(study: &Study, at: Millis) -> String {
     const END_OF_YEAR_9998: Duration = Duration::from_secs(253_370_764_799);
-    let since_1970 = Duration::from_secs(study.created.unwrap_or(0)).saturating_add(Duration::from_millis(at));
+    let since_1970 =
+        Duration::from_secs(study.created.unwrap_or(0)).saturating_add(Duration::from_millis(at));
     // Python reads a `Z` only since 3.11.
-    humantime::format_rfc3339_micros(UNIX_EPOCH + since_1970.min(END_OF_YEAR_9998)).to_string().replace('Z', "+00:00")
+    humantime::format_rfc3339_micros(UNIX_EPOCH + since_1970.min(END_OF_YEAR_9998))
+        .to_string()
+        .replace('Z', "+00:00")
 }

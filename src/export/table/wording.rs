@@ -25,7 +25,9 @@ pub struct WrittenCell {
 impl WrittenCell {
     /// Such as `n=4, 1 failed`.
     pub fn seeds(&self) -> String {
-        [vec![format!("n={}", self.seeds.n)], self.seeds.exceptions()].concat().join(", ")
+        [vec![format!("n={}", self.seeds.n)], self.seeds.exceptions()]
+            .concat()
+            .join(", ")
     }
 }
 
@@ -33,29 +35,51 @@ impl WrittenCell {
 pub fn columns(table: &ResultsTable) -> Vec<WrittenColumn> {
     let keys = &table.column_headings.keys;
     let own = (0..keys.len()).map(|place| {
-        let heading = if keys[place].is_empty() { SCORE.to_owned() } else { table.column_headings.label(place) };
-        column(heading, table.rows.iter().map(|row| &row.cells[place]).collect())
+        let heading = if keys[place].is_empty() {
+            SCORE.to_owned()
+        } else {
+            table.column_headings.label(place)
+        };
+        column(
+            heading,
+            table.rows.iter().map(|row| &row.cells[place]).collect(),
+        )
     });
     let aggregate = (keys.len() > 1).then(|| table.rows.iter().map(|row| &row.aggregate).collect());
-    own.chain(aggregate.map(|cells| column(AGGREGATE.to_owned(), cells))).collect()
+    own.chain(aggregate.map(|cells| column(AGGREGATE.to_owned(), cells)))
+        .collect()
 }
 
 /// A typical value gets three significant digits, or as many more as it takes to keep rounding from misleading.
 fn column(heading: String, cells: Vec<&TableCell>) -> WrittenColumn {
     let summaries = || cells.iter().filter_map(|cell| cell.summary);
-    let mut sizes: Vec<f64> = summaries().map(|summary| summary.value.abs()).filter(|size| *size > 0.0).collect();
+    let mut sizes: Vec<f64> = summaries()
+        .map(|summary| summary.value.abs())
+        .filter(|size| *size > 0.0)
+        .collect();
     sizes.sort_by(f64::total_cmp);
-    let exponent = sizes.get(sizes.len() / 2).map_or(0, |size| size.log10().floor() as i32);
-    let best = cells.iter().find(|cell| cell.mark == Some(CellMark::Best)).and_then(|cell| cell.summary);
+    let exponent = sizes
+        .get(sizes.len() / 2)
+        .map_or(0, |size| size.log10().floor() as i32);
+    let best = cells
+        .iter()
+        .find(|cell| cell.mark == Some(CellMark::Best))
+        .and_then(|cell| cell.summary);
     let is_enough = |digits: &i32| {
-        let differ = |[a, b]: [f64; 2]| a == b || number(a, *digits, exponent) != number(b, *digits, exponent);
+        let differ = |[a, b]: [f64; 2]| {
+            a == b || number(a, *digits, exponent) != number(b, *digits, exponent)
+        };
         let against_best = summaries().filter_map(|summary| Some([summary.value, best?.value]));
-        against_best.chain(summaries().filter_map(|summary| summary.interval)).all(differ)
+        against_best
+            .chain(summaries().filter_map(|summary| summary.interval))
+            .all(differ)
     };
     // Differences beyond twelve digits come from the order of a sum, and are not worth showing.
     let digits = (3..=12).find(is_enough).unwrap_or(3);
     let written = |cell: &&TableCell| WrittenCell {
-        value: cell.summary.map(|summary| number(summary.value, digits, exponent)),
+        value: cell
+            .summary
+            .map(|summary| number(summary.value, digits, exponent)),
         interval: cell
             .summary
             .and_then(|summary| summary.interval)
@@ -63,14 +87,25 @@ fn column(heading: String, cells: Vec<&TableCell>) -> WrittenColumn {
         seeds: cell.seeds,
         mark: cell.mark,
     };
-    WrittenColumn { heading, cells: cells.iter().map(written).collect() }
+    WrittenColumn {
+        heading,
+        cells: cells.iter().map(written).collect(),
+    }
 }
 
 /// With the decimals that give `digits` to a value of this exponent, unless the result would be very long or all zeros.
 fn number(value: f64, digits: i32, exponent: i32) -> String {
     let decimals = (digits - 1 - exponent).max(0);
-    if exponent < -4 || value.abs() >= 1e9 || (value != 0.0 && value.abs() < 10f64.powi(-decimals)) {
-        text::significant(value, if exponent < -4 || value.abs() >= 1e9 { digits as usize } else { 1 })
+    if exponent < -4 || value.abs() >= 1e9 || (value != 0.0 && value.abs() < 10f64.powi(-decimals))
+    {
+        text::significant(
+            value,
+            if exponent < -4 || value.abs() >= 1e9 {
+                digits as usize
+            } else {
+                1
+            },
+        )
     } else {
         format!("{:.*}", decimals as usize, value + 0.0)
     }
@@ -78,7 +113,11 @@ fn number(value: f64, digits: i32, exponent: i32) -> String {
 
 /// What the numbers are. `best` and `tied` name the two marks in the format at hand.
 pub fn caption(table: &ResultsTable, best: &str, tied: &str) -> Vec<String> {
-    let better = if table.direction == Direction::Maximize { "higher" } else { "lower" };
+    let better = if table.direction == Direction::Maximize {
+        "higher"
+    } else {
+        "lower"
+    };
     let mut sentences = vec![format!(
         "Each cell is the {} of n seeds, with its 95% bootstrap interval; {better} is better.",
         table.statistic.name()
@@ -90,14 +129,19 @@ pub fn caption(table: &ResultsTable, best: &str, tied: &str) -> Vec<String> {
     if table.ranges.len() > 1 {
         let range = |(place, range): (usize, &Option<[f64; 2]>)| {
             let [zero, one] = (*range)?.map(text::reward);
-            Some(format!("{zero} and {one} on {}", table.column_headings.label(place)))
+            Some(format!(
+                "{zero} and {one} on {}",
+                table.column_headings.label(place)
+            ))
         };
         let ranges: Vec<String> = table.ranges.iter().enumerate().filter_map(range).collect();
         let listed = match ranges.len() {
             1..=MOST_RANGES => ranges.join("; "),
             _ => "the `ranges` of `--format json`".to_owned(),
         };
-        sentences.push(format!("The aggregate is over normalised scores, where 0 and 1 stand for {listed}."));
+        sentences.push(format!(
+            "The aggregate is over normalised scores, where 0 and 1 stand for {listed}."
+        ));
     }
     sentences
 }

@@ -88,13 +88,17 @@ pub struct Allocator {
 impl Allocator {
     pub fn new(request: &Slurm, resources: &Resources) -> Self {
         // This is a guess, until the first job's agent tells.
-        let on_gpus =
-            u64::from(request.gpus_per_job / resources.gpus_per_run.max(1)) * u64::from(resources.runs_per_gpu);
+        let on_gpus = u64::from(request.gpus_per_job / resources.gpus_per_run.max(1))
+            * u64::from(resources.runs_per_gpu);
         let slots = match resources.parallel.map(u64::from) {
             Some(parallel) if on_gpus == 0 => parallel,
             parallel => on_gpus.min(parallel.unwrap_or(u64::MAX)),
         };
-        Self { most_jobs: request.jobs as usize, slots_per_job: slots.max(1), ..Self::default() }
+        Self {
+            most_jobs: request.jobs as usize,
+            slots_per_job: slots.max(1),
+            ..Self::default()
+        }
     }
 
     pub fn has_submitted(&self) -> bool {
@@ -103,7 +107,14 @@ impl Allocator {
 
     pub fn next_deadline(&self) -> Option<Duration> {
         let poll_at = (self.count(JobState::Queued) > 0).then_some(self.poll_at);
-        [poll_at, self.needs_job().then_some(self.submit_after), self.withdraw_at].into_iter().flatten().min()
+        [
+            poll_at,
+            self.needs_job().then_some(self.submit_after),
+            self.withdraw_at,
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     pub fn handle(&mut self, now: Duration, input: AllocatorInput) -> Vec<AllocatorAction> {
@@ -114,8 +125,12 @@ impl Allocator {
             AllocatorInput::Job(ticket, event) => self.on_event(now, ticket, event),
             AllocatorInput::Listing(listing) => self.on_listing(now, listing),
         }
-        if self.failures >= MOST_FAILURES && self.count(JobState::Serving) + self.count(JobState::Starting) == 0 {
-            self.actions.push(AllocatorAction::GiveUp(self.last_cause.take().unwrap_or_default()));
+        if self.failures >= MOST_FAILURES
+            && self.count(JobState::Serving) + self.count(JobState::Starting) == 0
+        {
+            self.actions.push(AllocatorAction::GiveUp(
+                self.last_cause.take().unwrap_or_default(),
+            ));
         } else {
             self.match_backlog(now);
         }
@@ -123,7 +138,10 @@ impl Allocator {
     }
 
     fn count(&self, wanted: JobState) -> u64 {
-        self.jobs.values().filter(|(state, _)| *state == wanted).count() as u64
+        self.jobs
+            .values()
+            .filter(|(state, _)| *state == wanted)
+            .count() as u64
     }
 
     fn needs_job(&self) -> bool {
@@ -142,16 +160,28 @@ impl Allocator {
             );
             self.jobs.insert(self.last_ticket, (JobState::Queued, None));
             let excluded = self.excluded.keys().cloned().collect();
-            self.positions.retain(|_, ticket| self.jobs.contains_key(ticket));
-            let position = (0..).find(|position| !self.positions.contains_key(position)).unwrap_or_default();
+            self.positions
+                .retain(|_, ticket| self.jobs.contains_key(ticket));
+            let position = (0..)
+                .find(|position| !self.positions.contains_key(position))
+                .unwrap_or_default();
             self.positions.insert(position, self.last_ticket);
-            self.actions.push(AllocatorAction::Submit { ticket: self.last_ticket, position, excluded });
+            self.actions.push(AllocatorAction::Submit {
+                ticket: self.last_ticket,
+                position,
+                excluded,
+            });
             (self.poll_at, self.poll_pause) = (now + FIRST_POLL, FIRST_POLL);
         }
         let is_idle = self.backlog == 0 && self.count(JobState::Queued) > 0;
-        self.withdraw_at = is_idle.then(|| self.withdraw_at.unwrap_or(now + IDLE_BEFORE_WITHDRAWAL));
+        self.withdraw_at =
+            is_idle.then(|| self.withdraw_at.unwrap_or(now + IDLE_BEFORE_WITHDRAWAL));
         if self.withdraw_at.take_if(|at| now >= *at).is_some() {
-            for (ticket, (state, _)) in self.jobs.iter_mut().filter(|(_, (state, _))| *state == JobState::Queued) {
+            for (ticket, (state, _)) in self
+                .jobs
+                .iter_mut()
+                .filter(|(_, (state, _))| *state == JobState::Queued)
+            {
                 *state = JobState::Withdrawn;
                 self.actions.push(AllocatorAction::Withdraw(*ticket));
             }
@@ -164,7 +194,9 @@ impl Allocator {
     }
 
     fn on_event(&mut self, now: Duration, ticket: Ticket, event: ConnectionEvent) {
-        let Some((state, node)) = self.jobs.get_mut(&ticket) else { return };
+        let Some((state, node)) = self.jobs.get_mut(&ticket) else {
+            return;
+        };
         match event {
             ConnectionEvent::Reached(name) => {
                 *node = Some(name);
@@ -176,7 +208,11 @@ impl Allocator {
             ConnectionEvent::Slots(slots) => {
                 *state = JobState::Serving;
                 self.has_worked = true;
-                self.slots_per_job = if slots > 0 { slots.into() } else { self.slots_per_job };
+                self.slots_per_job = if slots > 0 {
+                    slots.into()
+                } else {
+                    self.slots_per_job
+                };
                 self.submit_after = self.submit_after.max(now + BACKLOG_LAG);
             }
             ConnectionEvent::Ended(end) => {
@@ -187,33 +223,56 @@ impl Allocator {
     }
 
     /// Decides what a job's end means for the next request.
-    fn on_end(&mut self, now: Duration, node: Option<String>, ConnectionEnd { reason, cause, life }: ConnectionEnd) {
+    fn on_end(
+        &mut self,
+        now: Duration,
+        node: Option<String>,
+        ConnectionEnd {
+            reason,
+            cause,
+            life,
+        }: ConnectionEnd,
+    ) {
         let weight = match reason {
             EndReason::Withdrawn => return,
             // If Slurm refuses a request that has never worked, it will refuse the next as well.
-            EndReason::Refused | EndReason::Broken if node.is_none() && !self.has_worked => MOST_FAILURES,
+            EndReason::Refused | EndReason::Broken if node.is_none() && !self.has_worked => {
+                MOST_FAILURES
+            }
             EndReason::Refused | EndReason::Broken => 1,
             EndReason::Fatal | EndReason::Crashed => u32::from(life < Some(HEALTHY_LIFE)),
             EndReason::Unreachable | EndReason::Dismissed(_) => 0,
         };
-        self.failures = if weight == 0 && life.is_some() { 0 } else { self.failures + weight };
+        self.failures = if weight == 0 && life.is_some() {
+            0
+        } else {
+            self.failures + weight
+        };
         self.backoff.fail(life.unwrap_or_default());
         let delay = self.backoff.delay(LONGEST_DELAY);
         self.submit_after = now + delay;
         tracing::info!(?node, ?reason, failures = self.failures, retry_in = ?delay, "a job has ended");
         // Slurm would hand us the same node again, since it is the one that is free.
-        if let (Some(node), EndReason::Fatal | EndReason::Dismissed(Dismissal::SetAside)) = (&node, reason) {
+        if let (Some(node), EndReason::Fatal | EndReason::Dismissed(Dismissal::SetAside)) =
+            (&node, reason)
+        {
             self.excluded.insert(node.clone(), cause.clone());
         }
         let cause = match (node, self.excluded.last()) {
             (Some(node), _) => format!("{node}: {cause}"),
-            (None, Some((node, why))) if weight > 0 => format!("{cause}, after excluding {node}: {why}"),
+            (None, Some((node, why))) if weight > 0 => {
+                format!("{cause}, after excluding {node}: {why}")
+            }
             (None, _) => cause,
         };
         let ends_the_study = self.failures >= MOST_FAILURES && self.count(JobState::Serving) == 0;
         // A `Down` has named the cause already, if the agent was up.
-        if self.last_cause.replace(cause.clone()).as_ref() != Some(&cause) && life.is_none() && !ends_the_study {
-            self.actions.push(AllocatorAction::Tell(HostEvent::Notice(cause)));
+        if self.last_cause.replace(cause.clone()).as_ref() != Some(&cause)
+            && life.is_none()
+            && !ends_the_study
+        {
+            self.actions
+                .push(AllocatorAction::Tell(HostEvent::Notice(cause)));
         }
     }
 
@@ -222,14 +281,23 @@ impl Allocator {
         self.poll_at = now + self.poll_pause;
         let queued: Vec<_> = match listing {
             Ok(jobs) => jobs.into_iter().filter(ListedJob::is_queued).collect(),
-            Err(cause) => return self.show_waiting(Some(format!("Slurm does not say what is queued: {cause}"))),
+            Err(cause) => {
+                return self
+                    .show_waiting(Some(format!("Slurm does not say what is queued: {cause}")));
+            }
         };
-        let impossible = queued.iter().find(|job| job.can_never_start() && !self.has_worked);
+        let impossible = queued
+            .iter()
+            .find(|job| job.can_never_start() && !self.has_worked);
         if std::mem::replace(&mut self.looked_impossible, impossible.is_some())
-            && let Some(ListedJob { partitions, reason, .. }) = impossible
+            && let Some(ListedJob {
+                partitions, reason, ..
+            }) = impossible
         {
             self.failures = MOST_FAILURES;
-            self.last_cause = Some(format!("Slurm can never start the request in partition {partitions}: {reason}"));
+            self.last_cause = Some(format!(
+                "Slurm can never start the request in partition {partitions}: {reason}"
+            ));
         }
         self.show_waiting(queue::describe(&queued));
     }
@@ -237,7 +305,8 @@ impl Allocator {
     fn show_waiting(&mut self, waiting: Option<String>) {
         if waiting != self.waiting {
             self.waiting.clone_from(&waiting);
-            self.actions.push(AllocatorAction::Tell(HostEvent::Waiting(waiting)));
+            self.actions
+                .push(AllocatorAction::Tell(HostEvent::Waiting(waiting)));
         }
     }
 }

@@ -28,12 +28,23 @@ pub struct JobQueue<T> {
 
 impl<T: SlurmTools> JobQueue<T> {
     pub fn new(tools: T, tag: &str, clusters: Option<&str>) -> Self {
-        Self { tools, tag: tag.to_owned(), clusters: clusters.map(str::to_owned) }
+        Self {
+            tools,
+            tag: tag.to_owned(),
+            clusters: clusters.map(str::to_owned),
+        }
     }
 
-    async fn call(&self, name: &str, clusters: Option<&str>, arguments: &[&str]) -> Result<String, String> {
+    async fn call(
+        &self,
+        name: &str,
+        clusters: Option<&str>,
+        arguments: &[&str],
+    ) -> Result<String, String> {
         let option = clusters.map(|clusters| format!("--clusters={clusters}"));
-        self.tools.call(name, &[option.as_deref().as_slice(), arguments].concat()).await
+        self.tools
+            .call(name, &[option.as_deref().as_slice(), arguments].concat())
+            .await
     }
 
     /// The user's jobs that have the tag as their name or as their comment, since `options` may replace either.
@@ -41,23 +52,40 @@ impl<T: SlurmTools> JobQueue<T> {
         let user = format!("--user={}", rustix::process::getuid().as_raw());
         // `--noheader` would also drop the line that names the cluster of the jobs below it.
         let mut cluster = self.clusters.as_deref();
-        let listing = self.call("squeue", cluster, &["--all", &user, "--format=%i|%T|%r|%P|%S|%j|%k"]).await?;
+        let listing = self
+            .call(
+                "squeue",
+                cluster,
+                &["--all", &user, "--format=%i|%T|%r|%P|%S|%j|%k"],
+            )
+            .await?;
         let jobs = listing.lines().filter_map(|line| {
             cluster = line.strip_prefix("CLUSTER: ").or(cluster);
-            Some(ListedJob { cluster: cluster.map(str::to_owned), ..ListedJob::parse(line, &self.tag)? })
+            Some(ListedJob {
+                cluster: cluster.map(str::to_owned),
+                ..ListedJob::parse(line, &self.tag)?
+            })
         });
         Ok(jobs.collect())
     }
 
     /// Cancels the job with this id, if it has the tag.
     pub async fn cancel(&self, id: &str) -> Result<(), String> {
-        self.cancel_listed(&Vec::from_iter(self.list().await?.iter().filter(|job| job.id == id))).await
+        self.cancel_listed(&Vec::from_iter(
+            self.list().await?.iter().filter(|job| job.id == id),
+        ))
+        .await
     }
 
     pub async fn cancel_listed(&self, jobs: &[&ListedJob]) -> Result<(), String> {
         for group in jobs.chunk_by(|a, b| a.cluster == b.cluster) {
-            let arguments = Vec::from_iter(["--quiet"].into_iter().chain(group.iter().map(|job| job.id.as_str())));
-            self.call("scancel", group[0].cluster.as_deref(), &arguments).await?;
+            let arguments = Vec::from_iter(
+                ["--quiet"]
+                    .into_iter()
+                    .chain(group.iter().map(|job| job.id.as_str())),
+            );
+            self.call("scancel", group[0].cluster.as_deref(), &arguments)
+                .await?;
         }
         Ok(())
     }
@@ -81,9 +109,21 @@ impl<T: SlurmTools> JobQueue<T> {
     /// Whether somebody cancelled a job that has ended. Slurm forgets it after minutes, unless it keeps accounts.
     pub async fn was_cancelled(&self, job: &str) -> bool {
         let (job, clusters) = (format!("--jobs={job}"), self.clusters.as_deref());
-        let mut state = self.call("squeue", clusters, &["--noheader", &job, "--states=all", "--format=%T"]).await;
+        let mut state = self
+            .call(
+                "squeue",
+                clusters,
+                &["--noheader", &job, "--states=all", "--format=%T"],
+            )
+            .await;
         if !state.as_ref().is_ok_and(|state| !state.trim().is_empty()) {
-            state = self.call("sacct", clusters, &["--noheader", &job, "--allocations", "--format=State"]).await;
+            state = self
+                .call(
+                    "sacct",
+                    clusters,
+                    &["--noheader", &job, "--allocations", "--format=State"],
+                )
+                .await;
         }
         state.is_ok_and(|state| state.contains("CANCELLED"))
     }
@@ -91,7 +131,10 @@ impl<T: SlurmTools> JobQueue<T> {
     /// `None` if it is unlimited or Slurm does not say.
     pub async fn time_left(&self, job: &str) -> Option<Duration> {
         let arguments = ["--noheader", &format!("--jobs={job}"), "--format=%L"];
-        let listing = self.call("squeue", self.clusters.as_deref(), &arguments).await.ok()?;
+        let listing = self
+            .call("squeue", self.clusters.as_deref(), &arguments)
+            .await
+            .ok()?;
         listing.lines().find_map(|line| parse_time(line.trim()))
     }
 }
@@ -100,14 +143,21 @@ impl<T: SlurmTools> JobQueue<T> {
 pub fn parse_time(text: &str) -> Option<Duration> {
     let (days, clock) = text.split_once('-').unwrap_or(("0", text));
     let number = |text: &str| text.parse::<u32>().ok().map(u64::from);
-    let parts = clock.rsplit(':').zip([1, 60, 3600]).map(|(part, unit)| Some(number(part)? * unit));
-    Some(Duration::from_secs(number(days)? * 86_400 + parts.sum::<Option<u64>>()?))
+    let parts = clock
+        .rsplit(':')
+        .zip([1, 60, 3600])
+        .map(|(part, unit)| Some(number(part)? * unit));
+    Some(Duration::from_secs(
+        number(days)? * 86_400 + parts.sum::<Option<u64>>()?,
+    ))
 }
 
 impl ListedJob {
     pub fn parse(line: &str, tag: &str) -> Option<Self> {
         let fields: Vec<&str> = line.split('|').collect();
-        let [id, state, reason, partitions, start, labels @ ..] = fields.as_slice() else { return None };
+        let [id, state, reason, partitions, start, labels @ ..] = fields.as_slice() else {
+            return None;
+        };
         (labels.first() == Some(&tag) || labels.last() == Some(&tag)).then(|| Self {
             id: (*id).to_owned(),
             cluster: None,
@@ -126,8 +176,13 @@ impl ListedJob {
     /// partitions, the reason may hold for only one of them.
     pub fn can_never_start(&self) -> bool {
         let reason = self.reason.as_str();
-        let named =
-            ["PartitionConfig", "PartitionTimeLimit", "BadConstraints", "DependencyNeverSatisfied", "InvalidQOS"];
+        let named = [
+            "PartitionConfig",
+            "PartitionTimeLimit",
+            "BadConstraints",
+            "DependencyNeverSatisfied",
+            "InvalidQOS",
+        ];
         let per_job = ["PerJob", "PerNode", "QOSMin", "NotAllowed"];
         self.state == "PENDING"
             && !self.partitions.contains(',')
@@ -139,7 +194,11 @@ impl ListedJob {
 pub fn describe(queued: &[ListedJob]) -> Option<String> {
     let mut by_reason = indexmap::IndexMap::<&str, Vec<&str>>::new();
     for job in queued {
-        let reason = if job.state == "CONFIGURING" { "its node is starting" } else { &job.reason };
+        let reason = if job.state == "CONFIGURING" {
+            "its node is starting"
+        } else {
+            &job.reason
+        };
         by_reason.entry(reason).or_default().push(&job.id);
     }
     let group = |(reason, ids): (&&str, &Vec<&str>)| match ids.len() {
@@ -148,7 +207,9 @@ pub fn describe(queued: &[ListedJob]) -> Option<String> {
     };
     let groups = by_reason.iter().map(group).collect::<Vec<_>>().join("; ");
     let start = queued.iter().filter_map(|job| job.start.as_deref()).min();
-    let start = start.map(|start| format!(", expected to start at {start}")).unwrap_or_default();
+    let start = start
+        .map(|start| format!(", expected to start at {start}"))
+        .unwrap_or_default();
     match queued.len() {
         0 => None,
         1 => Some(format!("1 Slurm job queued: {groups}{start}")),

@@ -5,7 +5,9 @@ use proptest::prelude::*;
 
 use super::testing::{ended, seconds};
 use crate::fleet::events::ConnectionEvent;
-use crate::fleet::events::EndReason::{self, Broken, Crashed, Dismissed, Fatal, Refused, Unreachable, Withdrawn};
+use crate::fleet::events::EndReason::{
+    self, Broken, Crashed, Dismissed, Fatal, Refused, Unreachable, Withdrawn,
+};
 use crate::fleet::slurm::allocator::{Allocator, AllocatorAction, AllocatorInput, Ticket};
 use crate::fleet::slurm::queue::ListedJob;
 use crate::spec::Slurm;
@@ -27,9 +29,20 @@ struct TestCluster {
 
 impl TestCluster {
     fn start(jobs: u32, backlog: u64) -> Self {
-        let request = Slurm { jobs, gpus_per_job: 2, time: None, warn: None, options: Vec::new(), setup: None };
+        let request = Slurm {
+            jobs,
+            gpus_per_job: 2,
+            time: None,
+            warn: None,
+            options: Vec::new(),
+            setup: None,
+        };
         let allocator = Allocator::new(&request, &Resources::default());
-        let mut cluster = Self { allocator, reason: Some("Priority"), ..Self::default() };
+        let mut cluster = Self {
+            allocator,
+            reason: Some("Priority"),
+            ..Self::default()
+        };
         cluster.handle(AllocatorInput::Backlog(backlog));
         cluster
     }
@@ -38,19 +51,28 @@ impl TestCluster {
         let mut answers = Vec::new();
         for action in self.allocator.handle(self.now, input) {
             match action {
-                AllocatorAction::Submit { ticket, excluded, .. } => drop(self.jobs.insert(ticket, excluded)),
+                AllocatorAction::Submit {
+                    ticket, excluded, ..
+                } => drop(self.jobs.insert(ticket, excluded)),
                 AllocatorAction::Withdraw(ticket) => {
                     self.jobs.remove(&ticket);
                     answers.push(AllocatorInput::Job(ticket, ended(Withdrawn, "", None)));
                 }
                 AllocatorAction::List => {
                     self.polls.push(self.now.as_secs());
-                    let job = |reason| ListedJob::parse(&format!("7|PENDING|{reason}|gpu|N/A|t|t"), "t");
-                    let listing = self.reason.and_then(job).map(|job| vec![job]).ok_or("it is down".to_owned());
+                    let job =
+                        |reason| ListedJob::parse(&format!("7|PENDING|{reason}|gpu|N/A|t|t"), "t");
+                    let listing = self
+                        .reason
+                        .and_then(job)
+                        .map(|job| vec![job])
+                        .ok_or("it is down".to_owned());
                     answers.insert(0, AllocatorInput::Listing(listing));
                 }
                 AllocatorAction::Tell(event) => self.told.push(event),
-                AllocatorAction::GiveUp(cause) => self.given_up = self.given_up.take().or(Some(cause)),
+                AllocatorAction::GiveUp(cause) => {
+                    self.given_up = self.given_up.take().or(Some(cause))
+                }
             }
         }
         answers.into_iter().for_each(|answer| self.handle(answer));
@@ -58,10 +80,18 @@ impl TestCluster {
 
     fn pass(&mut self, length: Duration) {
         let until = self.now + length;
-        while let Some(deadline) = self.allocator.next_deadline().filter(|at| *at <= until && self.given_up.is_none()) {
+        while let Some(deadline) = self
+            .allocator
+            .next_deadline()
+            .filter(|at| *at <= until && self.given_up.is_none())
+        {
             self.now = self.now.max(deadline);
             self.handle(AllocatorInput::Deadline);
-            let is_met = self.given_up.is_some() || self.allocator.next_deadline().is_none_or(|next| next > self.now);
+            let is_met = self.given_up.is_some()
+                || self
+                    .allocator
+                    .next_deadline()
+                    .is_none_or(|next| next > self.now);
             assert!(is_met, "the driver would spin");
         }
         self.now = until;
@@ -72,7 +102,10 @@ impl TestCluster {
     }
 
     fn grant(&mut self, ticket: Ticket, node: &str) {
-        self.handle(AllocatorInput::Job(ticket, ConnectionEvent::Reached(node.to_owned())));
+        self.handle(AllocatorInput::Job(
+            ticket,
+            ConnectionEvent::Reached(node.to_owned()),
+        ));
     }
 
     fn serve(&mut self, ticket: Ticket, node: &str, slots: u32) {
@@ -81,7 +114,10 @@ impl TestCluster {
     }
 
     fn end(&mut self, ticket: Ticket, reason: EndReason, life: Option<u64>) {
-        assert!(self.jobs.remove(&ticket).is_some(), "job {ticket} was not asked for");
+        assert!(
+            self.jobs.remove(&ticket).is_some(),
+            "job {ticket} was not asked for"
+        );
         self.handle(AllocatorInput::Job(ticket, ended(reason, "why", life)));
     }
 }
@@ -132,7 +168,15 @@ fn preempted_jobs_are_replaced_for_ever() {
     for ticket in 1..200 {
         cluster.serve(ticket, "n1", 2);
         cluster.pass(seconds(600));
-        cluster.end(ticket, if ticket % 2 == 0 { Unreachable } else { Crashed }, Some(600));
+        cluster.end(
+            ticket,
+            if ticket % 2 == 0 {
+                Unreachable
+            } else {
+                Crashed
+            },
+            Some(600),
+        );
         cluster.pass(seconds(1));
     }
     assert_eq!((cluster.given_up, &cluster.jobs[&200]), (None, &Vec::new()));
@@ -148,19 +192,30 @@ fn a_controller_that_is_down_is_asked_ever_less_often_and_named_once() {
         cluster.pass(delay);
         delays.push(delay.as_secs());
     }
-    assert_eq!((&delays[..9], delays[19]), (&[0, 1, 2, 4, 8, 16, 32, 64, 120][..], 120));
+    assert_eq!(
+        (&delays[..9], delays[19]),
+        (&[0, 1, 2, 4, 8, 16, 32, 64, 120][..], 120)
+    );
     assert_eq!(cluster.told, [HostEvent::Notice("why".to_owned())]);
     cluster.reason = None;
     cluster.pass(seconds(3600));
-    let unknown = HostEvent::Waiting(Some("Slurm does not say what is queued: it is down".to_owned()));
-    assert_eq!((&cluster.told[1..], cluster.given_up), (&[unknown][..], None));
+    let unknown = HostEvent::Waiting(Some(
+        "Slurm does not say what is queued: it is down".to_owned(),
+    ));
+    assert_eq!(
+        (&cluster.told[1..], cluster.given_up),
+        (&[unknown][..], None)
+    );
 }
 
 #[test]
 fn a_refusal_ends_the_study_only_if_the_request_has_never_worked() {
     let mut cluster = TestCluster::start(2, 4);
     cluster.end(1, Refused, None);
-    assert_eq!((cluster.given_up.as_deref(), cluster.told), (Some("why"), Vec::new()));
+    assert_eq!(
+        (cluster.given_up.as_deref(), cluster.told),
+        (Some("why"), Vec::new())
+    );
     let mut cluster = TestCluster::start(1, 4);
     cluster.serve(1, "n1", 2);
     cluster.end(1, Unreachable, Some(600));
@@ -186,7 +241,11 @@ fn three_jobs_in_a_row_without_an_agent_end_the_study_once_none_serves() {
 #[test]
 fn bad_nodes_are_excluded_and_named_when_no_other_is_left() {
     let mut cluster = TestCluster::start(1, 10);
-    let ends = [("n1", Dismissed(Dismissal::Release)), ("n2", Dismissed(Dismissal::SetAside)), ("n3", Fatal)];
+    let ends = [
+        ("n1", Dismissed(Dismissal::Release)),
+        ("n2", Dismissed(Dismissal::SetAside)),
+        ("n3", Fatal),
+    ];
     for (ticket, (node, reason)) in (1..).zip(ends) {
         cluster.serve(ticket, node, 2);
         cluster.end(ticket, reason, Some(5));
@@ -197,19 +256,29 @@ fn bad_nodes_are_excluded_and_named_when_no_other_is_left() {
         cluster.end(ticket, Refused, None);
         cluster.pass(seconds(10));
     }
-    assert_eq!(cluster.given_up.as_deref(), Some("why, after excluding n3: why"));
+    assert_eq!(
+        cluster.given_up.as_deref(),
+        Some("why, after excluding n3: why")
+    );
 }
 
 #[test]
 fn a_reason_that_never_lifts_must_be_seen_twice_in_a_row() {
     let mut cluster = TestCluster::start(1, 1);
-    for (reason, until_next_poll) in [("BadConstraints", 2), ("Priority", 4), ("PartitionTimeLimit", 8)] {
+    for (reason, until_next_poll) in [
+        ("BadConstraints", 2),
+        ("Priority", 4),
+        ("PartitionTimeLimit", 8),
+    ] {
         cluster.reason = Some(reason);
         cluster.pass(seconds(until_next_poll));
     }
     assert_eq!((cluster.polls.len(), &cluster.given_up), (3, &None));
     cluster.pass(seconds(16));
-    assert_eq!(cluster.given_up.unwrap(), "Slurm can never start the request in partition gpu: PartitionTimeLimit");
+    assert_eq!(
+        cluster.given_up.unwrap(),
+        "Slurm can never start the request in partition gpu: PartitionTimeLimit"
+    );
 }
 
 proptest! {

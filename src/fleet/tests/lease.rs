@@ -31,13 +31,19 @@ fn expiry(lease: &mut Lease, answers_until: Duration) -> Option<Duration> {
 #[test]
 fn a_host_is_lost_one_lease_after_the_first_ping_that_it_misses() {
     assert_eq!(expiry(&mut joined(), Duration::MAX), None);
-    assert_eq!(expiry(&mut joined(), seconds(100)), Some(seconds(102) + LENGTH));
+    assert_eq!(
+        expiry(&mut joined(), seconds(100)),
+        Some(seconds(102) + LENGTH)
+    );
 }
 
 #[test]
 fn an_agent_that_has_not_joined_gets_longer() {
     let mut lease = Lease::new(Duration::ZERO, Some(LENGTH));
-    assert_eq!(expiry(&mut lease, Duration::ZERO), Some(seconds(2) + 8 * LENGTH));
+    assert_eq!(
+        expiry(&mut lease, Duration::ZERO),
+        Some(seconds(2) + 8 * LENGTH)
+    );
 }
 
 #[test]
@@ -65,9 +71,19 @@ fn our_own_suspension_is_not_the_hosts_silence() {
 
 #[test]
 fn runs_of_a_lost_host_wait_out_its_lease_unless_its_agent_is_known_to_be_gone() {
-    let linger = |disconnect: Disconnect, exit| disconnect.linger(&exit, Some(LENGTH), seconds(20)).as_secs();
+    let linger = |disconnect: Disconnect, exit| {
+        disconnect
+            .linger(&exit, Some(LENGTH), seconds(20))
+            .as_secs()
+    };
     assert_eq!(linger(Disconnect::Silent, TransportExit::default()), 33);
     assert_eq!(linger(Disconnect::Broke, exit(255, "Broken pipe")), 33);
     assert_eq!(linger(Disconnect::Broke, exit(137, "")), 21);
-    assert_eq!(linger(Disconnect::Dismissed(Dismissal::Release), TransportExit::default()), 0);
+    assert_eq!(
+        linger(
+            Disconnect::Dismissed(Dismissal::Release),
+            TransportExit::default()
+        ),
+        0
+    );
 }

@@ -14,21 +14,34 @@ struct FakeTools {
 
 impl FakeTools {
     fn listing(listings: &[&'static str]) -> Self {
-        Self { listings: RefCell::new(listings.to_vec()), ..Self::default() }
+        Self {
+            listings: RefCell::new(listings.to_vec()),
+            ..Self::default()
+        }
     }
 
     fn cancels(&self) -> Vec<String> {
-        self.calls.borrow().iter().filter(|call| call.starts_with("scancel")).cloned().collect()
+        self.calls
+            .borrow()
+            .iter()
+            .filter(|call| call.starts_with("scancel"))
+            .cloned()
+            .collect()
     }
 }
 
 impl SlurmTools for &FakeTools {
     async fn call(&self, name: &str, arguments: &[&str]) -> Result<String, String> {
-        self.calls.borrow_mut().push(format!("{name} {}", arguments.join(" ")));
+        self.calls
+            .borrow_mut()
+            .push(format!("{name} {}", arguments.join(" ")));
         match &mut *self.listings.borrow_mut() {
             _ if name != "squeue" => Ok(String::new()),
             listings if listings.len() > 1 => Ok(listings.remove(0).to_owned()),
-            last => last.first().map(|listing| listing.to_string()).ok_or("it is down".to_owned()),
+            last => last
+                .first()
+                .map(|listing| listing.to_string())
+                .ok_or("it is down".to_owned()),
         }
     }
 
@@ -56,7 +69,10 @@ async fn clearing_cancels_our_live_jobs_and_waits_for_them_to_leave() {
 async fn clearing_does_not_wait_out_a_long_epilog() {
     let tools = FakeTools::listing(&[COMPLETING]);
     assert_eq!(queue(&tools).clear().await, Ok(Vec::new()));
-    assert_eq!((tools.cancels().len(), tools.paused.take()), (0, Duration::from_millis(6200)));
+    assert_eq!(
+        (tools.cancels().len(), tools.paused.take()),
+        (0, Duration::from_millis(6200))
+    );
 }
 
 #[tokio::test]
@@ -64,7 +80,10 @@ async fn an_empty_or_silent_queue_costs_one_call() {
     for (listings, is_ok) in [(&[""][..], true), (&[], false)] {
         let tools = FakeTools::listing(listings);
         assert_eq!(queue(&tools).clear().await.is_ok(), is_ok);
-        assert_eq!((tools.calls.take().len(), tools.paused.take()), (1, Duration::ZERO));
+        assert_eq!(
+            (tools.calls.take().len(), tools.paused.take()),
+            (1, Duration::ZERO)
+        );
     }
 }
 
@@ -76,9 +95,16 @@ async fn a_job_is_cancelled_only_on_the_cluster_where_it_is_ours() {
     let queue = JobQueue::new(&tools, "ours", Some("near,far"));
     queue.cancel("1").await.unwrap();
     queue.clear().await.unwrap();
-    let (near, far) = ("scancel --clusters=near --quiet 2", "scancel --clusters=far --quiet 1");
+    let (near, far) = (
+        "scancel --clusters=near --quiet 2",
+        "scancel --clusters=far --quiet 1",
+    );
     assert_eq!(tools.cancels(), [far, near, far]);
     assert!(
-        tools.calls.take().iter().all(|call| call.starts_with("scancel") || call.contains(" --clusters=near,far "))
+        tools
+            .calls
+            .take()
+            .iter()
+            .all(|call| call.starts_with("scancel") || call.contains(" --clusters=near,far "))
     );
 }

@@ -13,7 +13,10 @@ pub fn seconds(count: u64) -> Duration {
 }
 
 pub fn exit(code: i32, errors: &str) -> TransportExit {
-    TransportExit { status: Some(ExitStatus::from_raw(code << 8)), errors: errors.lines().map(str::to_owned).collect() }
+    TransportExit {
+        status: Some(ExitStatus::from_raw(code << 8)),
+        errors: errors.lines().map(str::to_owned).collect(),
+    }
 }
 
 pub fn local_host() -> HostPlan {
@@ -21,10 +24,20 @@ pub fn local_host() -> HostPlan {
 }
 
 pub fn ssh_host(name: &str) -> HostPlan {
-    HostPlan { name: name.to_owned(), route: Route::Ssh { options: Vec::new(), program: None }, ..local_host() }
+    HostPlan {
+        name: name.to_owned(),
+        route: Route::Ssh {
+            options: Vec::new(),
+            program: None,
+        },
+        ..local_host()
+    }
 }
 
 /// The end of a connection whose agent was up for `life` seconds, if at all.
 pub fn ended(reason: EndReason, cause: &str, life: Option<u64>) -> ConnectionEvent {
-    ConnectionEvent::Ended(ConnectionEnd { life: life.map(seconds), ..reason.because(cause) })
+    ConnectionEvent::Ended(ConnectionEnd {
+        life: life.map(seconds),
+        ..reason.because(cause)
+    })
 }

@@ -49,8 +49,18 @@ pub enum Liveness {
 impl LockNote {
     pub fn of_this_process(file: &File) -> Self {
         let token = format!("{:016x}", getrandom::u64().unwrap_or_default());
-        let owner = Owner { host: host_name(), pid: std::process::id(), token };
-        Self { boot: boot_id(), started: start_time(owner.pid), inode: inode(file), heartbeat: None, owner }
+        let owner = Owner {
+            host: host_name(),
+            pid: std::process::id(),
+            token,
+        };
+        Self {
+            boot: boot_id(),
+            started: start_time(owner.pid),
+            inode: inode(file),
+            heartbeat: None,
+            owner,
+        }
     }
 
     /// The file is opened anew, since a network file system may otherwise answer from its cache. Text that cannot be
@@ -66,7 +76,10 @@ impl LockNote {
             Liveness::Gone
         } else if self.owner.host != host_name() || self.boot != boot_id() {
             Liveness::Unknown
-        } else if self.inode == inode(file) && self.started.is_some() && self.started == start_time(self.owner.pid) {
+        } else if self.inode == inode(file)
+            && self.started.is_some()
+            && self.started == start_time(self.owner.pid)
+        {
             Liveness::Alive
         } else {
             Liveness::Gone
@@ -75,20 +88,30 @@ impl LockNote {
 
     /// The owner's clock may be a little ahead of ours, so a heartbeat may seem to lie in the future.
     pub fn was_renewed_within(&self, span: Duration) -> bool {
-        self.heartbeat.is_some_and(|heartbeat| Duration::from_millis(heartbeat.abs_diff(unix_millis())) < span)
+        self.heartbeat.is_some_and(|heartbeat| {
+            Duration::from_millis(heartbeat.abs_diff(unix_millis())) < span
+        })
     }
 }
 
 pub fn unix_millis() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |since| since.as_millis() as u64)
 }
 
 fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned()
 }
 
 fn boot_id() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+        .unwrap_or_default()
+        .trim()
+        .to_owned()
 }
 
 fn inode(file: &File) -> u64 {

@@ -24,13 +24,18 @@ pub enum Nudge {
 /// candidates share one draw of the choices that have them.
 pub fn spread_out(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
     let room = |point: &UnitPoint| {
-        let gaps = evidence.tried().flat_map(|other| other.iter().zip(point)).filter_map(|(a, b)| Some((*a)? - (*b)?));
+        let gaps = evidence
+            .tried()
+            .flat_map(|other| other.iter().zip(point))
+            .filter_map(|(a, b)| Some((*a)? - (*b)?));
         -gaps.map(|gap| 1.0 / (gap.abs() + 0.05)).sum::<f64>()
     };
     let mut candidates: Vec<_> = (0..SPREAD_CANDIDATES).map(|_| cube.draw(rng)).collect();
     for axis in (0..cube.axes.len()).filter(|axis| cube.is_weighted(*axis)) {
         let shared = candidates[0][axis];
-        candidates.iter_mut().for_each(|candidate| candidate[axis] = shared);
+        candidates
+            .iter_mut()
+            .for_each(|candidate| candidate[axis] = shared);
     }
     draw_by(cube, room, 0.0, candidates, rng)
 }
@@ -45,14 +50,27 @@ pub fn draw_by(
     rng: &mut Rng,
 ) -> CandidatePoint {
     let shaken = candidates.into_iter().map(|candidate| {
-        let worth = cube.welcome(&candidate).map_or(f64::MIN, |point| worth(&point));
-        (worth - temperature * rng.sample::<f64, _>(Exp1).ln(), candidate)
+        let worth = cube
+            .welcome(&candidate)
+            .map_or(f64::MIN, |point| worth(&point));
+        (
+            worth - temperature * rng.sample::<f64, _>(Exp1).ln(),
+            candidate,
+        )
     });
-    shaken.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate).unwrap_or_default()
+    shaken
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+        .unwrap_or_default()
 }
 
 /// Changes one axis and perhaps a few more. Each is drawn anew, or nudged.
-pub fn vary(cube: &Cube, candidate: &CandidatePoint, nudge: Nudge, rng: &mut Rng) -> CandidatePoint {
+pub fn vary(
+    cube: &Cube,
+    candidate: &CandidatePoint,
+    nudge: Nudge,
+    rng: &mut Rng,
+) -> CandidatePoint {
     let changed = |_| {
         let certain = rng.random_range(0..cube.axes.len());
         let position = |(index, axis): (usize, &Dimension)| {
@@ -66,7 +84,10 @@ pub fn vary(cube: &Cube, candidate: &CandidatePoint, nudge: Nudge, rng: &mut Rng
         };
         cube.axes.iter().enumerate().map(position).collect()
     };
-    (0..TRIES).map(changed).find(|changed: &CandidatePoint| cube.allows(changed)).unwrap_or_else(|| candidate.clone())
+    (0..TRIES)
+        .map(changed)
+        .find(|changed: &CandidatePoint| cube.allows(changed))
+        .unwrap_or_else(|| candidate.clone())
 }
 
 impl Nudge {

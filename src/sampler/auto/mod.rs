@@ -57,15 +57,34 @@ impl AutoSampler {
         }
     }
 
-    pub fn propose(&mut self, cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
+    pub fn propose(
+        &mut self,
+        cube: &Cube,
+        evidence: &RatedTrials,
+        rng: &mut Rng,
+    ) -> CandidatePoint {
         let is_early = evidence.rated.len() < RESULTS_BEFORE_MODEL;
         if is_early && self.earlier.is_empty() {
             return spread_out(cube, evidence, rng);
         }
-        let trials = subset::select(evidence, &self.objectives.first().unwrap_or(&self.merit).kernel(&cube.axes));
+        let trials = subset::select(
+            evidence,
+            &self
+                .objectives
+                .first()
+                .unwrap_or(&self.merit)
+                .kernel(&cube.axes),
+        );
         let feasibility = Feasibility::fit(&mut self.margins, &cube.axes, &trials);
         if !is_early && !self.objectives.is_empty() {
-            return front::propose(&mut self.objectives, cube, evidence, &trials, &feasibility, rng);
+            return front::propose(
+                &mut self.objectives,
+                cube,
+                evidence,
+                &trials,
+                &feasibility,
+                rng,
+            );
         }
         let samples = surrogate::samples(&trials, |trial| Some(trial.merit));
         let mut process = self.merit.fit(&cube.axes, &samples);
@@ -78,16 +97,27 @@ impl AutoSampler {
         let acquisition = |point: &UnitPoint| {
             let input = features(point);
             let prediction = process.predict(&input);
-            let mean = prediction.mean + transfer.as_ref().map_or(0.0, |transfer| transfer.shift(&input));
+            let mean = prediction.mean
+                + transfer
+                    .as_ref()
+                    .map_or(0.0, |transfer| transfer.shift(&input));
             mean + optimism * prediction.variance.sqrt() + feasibility.log_chance(&input)
         };
         let results = evidence.rated.len() + transfer.as_ref().map_or(0, Transfer::results);
         let temperature = TEMPERATURE / (results as f64).sqrt();
-        let mut candidates: Vec<CandidatePoint> = (0..FIRST_CANDIDATES).map(|_| cube.draw(rng)).collect();
-        candidates.extend(transfer.iter().flat_map(Transfer::best_points).map(|point| cube.around(point, rng)));
+        let mut candidates: Vec<CandidatePoint> =
+            (0..FIRST_CANDIDATES).map(|_| cube.draw(rng)).collect();
+        candidates.extend(
+            transfer
+                .iter()
+                .flat_map(Transfer::best_points)
+                .map(|point| cube.around(point, rng)),
+        );
         for _ in 0..ROUNDS {
             let chosen = draw_by(cube, acquisition, temperature, candidates, rng);
-            candidates = (0..VARIATIONS).map(|_| vary(cube, &chosen, NUDGE, rng)).collect();
+            candidates = (0..VARIATIONS)
+                .map(|_| vary(cube, &chosen, NUDGE, rng))
+                .collect();
             candidates.push(chosen);
         }
         draw_by(cube, acquisition, temperature, candidates, rng)

@@ -11,7 +11,9 @@ use rand_distr::weighted::WeightedIndex;
 
 use super::subset;
 use super::surrogate::{self, Surrogate};
-use crate::model::{self, Dimension, Features, GaussianProcess, PriorMean, TrainingPoint, UnitPoint};
+use crate::model::{
+    self, Dimension, Features, GaussianProcess, PriorMean, TrainingPoint, UnitPoint,
+};
 use crate::sampler::cube::Rng;
 use crate::sampler::rated::RatedTrials;
 
@@ -39,20 +41,28 @@ impl EarlierModel {
         let mut surrogate = Surrogate::new(PriorMean::Centred, axes.len());
         let trials = subset::select(evidence, &surrogate.kernel(axes));
         let mut samples = surrogate::samples(&trials, |trial| Some(trial.merit));
-        samples.iter_mut().for_each(|sample| sample.input = masked(&sample.input, &varied));
+        samples
+            .iter_mut()
+            .for_each(|sample| sample.input = masked(&sample.input, &varied));
         surrogate.fit(axes, &samples);
         let best = evidence.best_first().into_iter().take(BEST_POINTS);
         Self {
             surrogate,
             samples,
             varied,
-            best_points: best.map(|index| evidence.rated[index].point.clone()).collect(),
+            best_points: best
+                .map(|index| evidence.rated[index].point.clone())
+                .collect(),
         }
     }
 }
 
 fn masked(input: &[f64], varied: &[bool]) -> Features {
-    input.iter().zip(varied).map(|(position, varied)| if *varied { *position } else { 0.5 }).collect()
+    input
+        .iter()
+        .zip(varied)
+        .map(|(position, varied)| if *varied { *position } else { 0.5 })
+        .collect()
 }
 
 /// The hypothesis that one earlier study bears on this one.
@@ -77,27 +87,55 @@ impl<'a> Transfer<'a> {
         earlier.first().filter(|_| rng.random_bool(chance))?;
         let with_effects = |earlier: &'a EarlierModel| {
             let process = earlier.surrogate.as_fitted(axes, &earlier.samples);
-            let mut transfer = Self { earlier, process, level: 0.0, strength: 1.0 };
-            let effects: Vec<f64> = samples.iter().map(|sample| transfer.shift(&sample.input)).collect();
+            let mut transfer = Self {
+                earlier,
+                process,
+                level: 0.0,
+                strength: 1.0,
+            };
+            let effects: Vec<f64> = samples
+                .iter()
+                .map(|sample| transfer.shift(&sample.input))
+                .collect();
             transfer.level = model::mean(&effects);
-            let whitened = own.whiten(effects.iter().map(|effect| effect - transfer.level).collect());
+            let whitened = own.whiten(
+                effects
+                    .iter()
+                    .map(|effect| effect - transfer.level)
+                    .collect(),
+            );
             (transfer, whitened)
         };
         let mut transfers: Vec<_> = earlier.iter().map(with_effects).collect();
         let log_prior = ((1.0 - UNRELATED) / (transfers.len() * STRENGTHS.len()) as f64).ln();
-        let gains = transfers.iter().flat_map(|(_, effects)| STRENGTHS.map(|strength| own.gain_by(effects, strength)));
-        let logs: Vec<f64> = gains.map(|gain| log_prior + gain).chain([UNRELATED.ln()]).collect();
+        let gains = transfers
+            .iter()
+            .flat_map(|(_, effects)| STRENGTHS.map(|strength| own.gain_by(effects, strength)));
+        let logs: Vec<f64> = gains
+            .map(|gain| log_prior + gain)
+            .chain([UNRELATED.ln()])
+            .collect();
         let highest = logs.iter().copied().fold(f64::MIN, f64::max);
-        let drawn = WeightedIndex::new(logs.iter().map(|log| (log - highest).exp())).ok()?.sample(rng);
+        let drawn = WeightedIndex::new(logs.iter().map(|log| (log - highest).exp()))
+            .ok()?
+            .sample(rng);
         let (study, strength) = (drawn / STRENGTHS.len(), STRENGTHS[drawn % STRENGTHS.len()]);
-        let (transfer, effects) = (study < transfers.len()).then(|| transfers.swap_remove(study))?;
+        let (transfer, effects) =
+            (study < transfers.len()).then(|| transfers.swap_remove(study))?;
         own.subtract(&effects, strength);
-        Some(Self { strength, ..transfer })
+        Some(Self {
+            strength,
+            ..transfer
+        })
     }
 
     /// What it adds to the expected merit at this point.
     pub fn shift(&self, input: &[f64]) -> f64 {
-        self.strength * (self.process.learned_effect(&masked(input, &self.earlier.varied)) - self.level)
+        self.strength
+            * (self
+                .process
+                .learned_effect(&masked(input, &self.earlier.varied))
+                - self.level)
     }
 
     /// The share of this study's own uncertainty that is left. The more the earlier study explains, the less there is

@@ -25,14 +25,18 @@ const SHORT_DIGITS: i32 = 10;
 pub fn number(value: &Value) -> Result<f64, NoValue> {
     match value {
         Value::Null => Err(NoValue::Null),
-        _ => value.as_f64().ok_or(NoValue::Undefined("computes with a value that is not a number")),
+        _ => value.as_f64().ok_or(NoValue::Undefined(
+            "computes with a value that is not a number",
+        )),
     }
 }
 
 pub fn compare(one: &Value, other: &Value) -> Result<Ordering, NoValue> {
     match (one, other) {
         (Value::Int(one), Value::Int(other)) => Ok(one.cmp(other)),
-        _ => Ok(number(one)?.partial_cmp(&number(other)?).unwrap_or(Ordering::Equal)),
+        _ => Ok(number(one)?
+            .partial_cmp(&number(other)?)
+            .unwrap_or(Ordering::Equal)),
     }
 }
 
@@ -46,11 +50,21 @@ pub fn apply(operation: Arithmetic, operands: &[Value]) -> Result<Value, NoValue
         return Err(DIVIDES_BY_ZERO);
     }
     if let (Value::Int(one), Value::Int(other)) = (first, last)
-        && let Some(exact) = on_integers(operation, i128::from(*one), i128::from(*other), operands.len())
+        && let Some(exact) = on_integers(
+            operation,
+            i128::from(*one),
+            i128::from(*other),
+            operands.len(),
+        )
     {
         return exact.try_into().map(Value::Int).map_err(|_| TOO_LARGE);
     }
-    let whole = |number: f64| Value::Float(number).as_i64().map(Value::Int).ok_or(TOO_LARGE);
+    let whole = |number: f64| {
+        Value::Float(number)
+            .as_i64()
+            .map(Value::Int)
+            .ok_or(TOO_LARGE)
+    };
     let quotient = || shortened(one / other, one / other).floor();
     let result = match operation {
         Min => return extreme(operands, Ordering::Less),
@@ -59,9 +73,15 @@ pub fn apply(operation: Arithmetic, operands: &[Value]) -> Result<Value, NoValue
         Ceil => return whole(one.ceil()),
         Truncate => return whole(one.trunc()),
         Round if operands.len() == 1 => return whole(one.round_ties_even()),
-        Round => match (last.as_i64().ok_or(NoValue::Undefined("rounds to a fraction of a digit"))?, first) {
+        Round => match (
+            last.as_i64()
+                .ok_or(NoValue::Undefined("rounds to a fraction of a digit"))?,
+            first,
+        ) {
             (0.., Value::Int(_)) => return Ok(first.clone()),
-            (digits @ 0.., _) => format!("{one:.*}", digits.min(330) as usize).parse().unwrap_or(one),
+            (digits @ 0.., _) => format!("{one:.*}", digits.min(330) as usize)
+                .parse()
+                .unwrap_or(one),
             (digits, _) => {
                 let unit = 10_f64.powi(digits.saturating_neg().min(300) as i32);
                 return whole((one / unit).round_ties_even() * unit);
@@ -83,7 +103,9 @@ pub fn apply(operation: Arithmetic, operands: &[Value]) -> Result<Value, NoValue
         Sqrt => one.sqrt(),
         Exp => one.exp(),
         Log | Log2 | Log10 if one <= 0.0 => {
-            return Err(NoValue::Undefined("takes the logarithm of a number not above zero"));
+            return Err(NoValue::Undefined(
+                "takes the logarithm of a number not above zero",
+            ));
         }
         Log => one.ln(),
         Log2 => one.log2(),
@@ -108,7 +130,11 @@ fn on_integers(operation: Arithmetic, one: i128, other: i128, operands: usize) -
         Divide if one % other == 0 => one / other,
         FloorDivide => floored(),
         Remainder => one - floored() * other,
-        Power if other >= 0 => one.saturating_pow(other.try_into().unwrap_or(u32::MAX - 1 + (other % 2) as u32)),
+        Power if other >= 0 => one.saturating_pow(
+            other
+                .try_into()
+                .unwrap_or(u32::MAX - 1 + (other % 2) as u32),
+        ),
         Negate => -one,
         Abs => one.abs(),
         Floor | Ceil | Truncate | Round if operands == 1 => one,
@@ -117,7 +143,13 @@ fn on_integers(operation: Arithmetic, one: i128, other: i128, operands: usize) -
 }
 
 fn extreme(operands: &[Value], wanted: Ordering) -> Result<Value, NoValue> {
-    let better = |best, other| Ok(if compare(other, best)? == wanted { other } else { best });
+    let better = |best, other| {
+        Ok(if compare(other, best)? == wanted {
+            other
+        } else {
+            best
+        })
+    };
     operands.iter().try_fold(&operands[0], better).cloned()
 }
 
@@ -131,5 +163,9 @@ fn shortened(result: f64, magnitude: f64) -> f64 {
     }
     let scale = 10_f64.powi(places as i32);
     let short = (result * scale).round() / scale;
-    if (short - result).abs() <= 2.0 * f64::EPSILON * magnitude.abs() { short } else { result }
+    if (short - result).abs() <= 2.0 * f64::EPSILON * magnitude.abs() {
+        short
+    } else {
+        result
+    }
 }

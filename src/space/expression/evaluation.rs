@@ -23,10 +23,17 @@ impl Evaluation<'_> {
     pub fn value(&self, term: &Term) -> Result<Value, NoValue> {
         let (operation, operands) = match &term.kind {
             TermKind::Literal(value) => return Ok(value.clone()),
-            TermKind::Name(index) => return (self.value_of)(&self.names[*index]).ok_or(NoValue::Absent),
+            TermKind::Name(index) => {
+                return (self.value_of)(&self.names[*index]).ok_or(NoValue::Absent);
+            }
             TermKind::Apply(operation, operands) => (*operation, &operands[..]),
         };
-        let values = || operands.iter().map(|operand| self.value(operand)).collect::<Result<Vec<_>, _>>();
+        let values = || {
+            operands
+                .iter()
+                .map(|operand| self.value(operand))
+                .collect::<Result<Vec<_>, _>>()
+        };
         let pair = || Ok::<_, NoValue>((self.value(&operands[0])?, self.value(&operands[1])?));
         Ok(Value::Bool(match operation {
             Operation::Arithmetic(arithmetic) => {
@@ -39,10 +46,16 @@ impl Evaluation<'_> {
                     (values, _) => arithmetic::apply(arithmetic, values),
                 };
             }
-            Operation::If => return self.value(&operands[if self.truth(&operands[0])? { 1 } else { 2 }]),
+            Operation::If => {
+                return self.value(&operands[if self.truth(&operands[0])? { 1 } else { 2 }]);
+            }
             Operation::List => return list(values()?),
-            Operation::Less => pair().and_then(|(one, other)| compare(&one, &other))?.is_lt(),
-            Operation::LessOrEqual => pair().and_then(|(one, other)| compare(&one, &other))?.is_le(),
+            Operation::Less => pair()
+                .and_then(|(one, other)| compare(&one, &other))?
+                .is_lt(),
+            Operation::LessOrEqual => pair()
+                .and_then(|(one, other)| compare(&one, &other))?
+                .is_le(),
             Operation::Equal => pair().map(|(one, other)| one.same_as(&other))?,
             Operation::In => match pair()? {
                 (wanted, Value::List(items)) => items.iter().any(|item| item.same_as(&wanted)),
@@ -59,7 +72,9 @@ impl Evaluation<'_> {
         match self.value(term)? {
             Value::Bool(truth) => Ok(truth),
             Value::Null => Err(NoValue::Null),
-            _ => Err(NoValue::Undefined("has a condition that is neither true nor false")),
+            _ => Err(NoValue::Undefined(
+                "has a condition that is neither true nor false",
+            )),
         }
     }
 
@@ -79,11 +94,16 @@ impl Evaluation<'_> {
 
     pub fn slack(&self, term: &Term) -> Option<Slack> {
         let holds = self.truth(term).ok()?;
-        Some(Slack { holds, margin: self.margin(term).unwrap_or(if holds { 1.0 } else { -1.0 }) })
+        Some(Slack {
+            holds,
+            margin: self.margin(term).unwrap_or(if holds { 1.0 } else { -1.0 }),
+        })
     }
 
     fn margin(&self, term: &Term) -> Option<f64> {
-        let TermKind::Apply(operation, operands) = &term.kind else { return None };
+        let TermKind::Apply(operation, operands) = &term.kind else {
+            return None;
+        };
         let side = |position: usize| number(&self.value(&operands[position]).ok()?).ok();
         let margins = || operands.iter().filter_map(|operand| self.margin(operand));
         let margin = match operation {
@@ -107,10 +127,19 @@ fn list(items: Vec<Value>) -> Result<Value, NoValue> {
 }
 
 fn repeated(items: &[Value], times: &Value) -> Result<Value, NoValue> {
-    items.iter().chain([times]).try_for_each(|value| number(value).map(drop))?;
-    let length = times.as_i64().and_then(|times| usize::try_from(times).ok()?.checked_mul(items.len()));
+    items
+        .iter()
+        .chain([times])
+        .try_for_each(|value| number(value).map(drop))?;
+    let length = times
+        .as_i64()
+        .and_then(|times| usize::try_from(times).ok()?.checked_mul(items.len()));
     match length.filter(|length| *length <= LONGEST_LIST) {
-        Some(length) => Ok(Value::List(items.iter().cycle().take(length).cloned().collect())),
-        None => Err(NoValue::Undefined("repeats a list to a length that is not a whole number from 0 to 1000")),
+        Some(length) => Ok(Value::List(
+            items.iter().cycle().take(length).cloned().collect(),
+        )),
+        None => Err(NoValue::Undefined(
+            "repeats a list to a length that is not a whole number from 0 to 1000",
+        )),
     }
 }

@@ -45,7 +45,11 @@ impl Expression {
 
     fn from_text(text: &str, known: Option<&[&str]>) -> Result<Self, ExpressionError> {
         let (root, names) = syntax::parse(text, known)?;
-        Ok(Self { text: text.into(), names: names.into(), root: root.into() })
+        Ok(Self {
+            text: text.into(),
+            names: names.into(),
+            root: root.into(),
+        })
     }
 
     /// The names that it reads, without repeats.
@@ -55,13 +59,16 @@ impl Expression {
 
     /// The bytes of the text where this name is first written.
     pub fn place_of(&self, name: &str) -> Option<Range<usize>> {
-        self.root.place_of(self.names.iter().position(|own| own == name)?)
+        self.root
+            .place_of(self.names.iter().position(|own| own == name)?)
     }
 
     /// Each comparison of a name with a literal for equality: the name, the literal, and the literal's bytes.
     pub fn equality_tests(&self) -> Vec<(&str, &Value, Range<usize>)> {
         let tests = self.root.equality_tests().into_iter();
-        tests.map(|(name, literal, place)| (self.names[name].as_str(), literal, place)).collect()
+        tests
+            .map(|(name, literal, place)| (self.names[name].as_str(), literal, place))
+            .collect()
     }
 
     /// The number of operations, names and literals, which bounds the time that one evaluation takes.
@@ -71,18 +78,38 @@ impl Expression {
 
     /// The types that its value can have, given those of each name.
     pub fn types(&self, of_name: &dyn Fn(&str) -> Types) -> Result<Types, ExpressionError> {
-        types::check(&self.root, &self.text, &self.names.iter().map(|name| of_name(name)).collect::<Vec<_>>())
+        types::check(
+            &self.root,
+            &self.text,
+            &self
+                .names
+                .iter()
+                .map(|name| of_name(name))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// `value_of` gives `None` for a name that is absent.
     pub fn evaluate(&self, value_of: &dyn Fn(&str) -> Option<Value>) -> Result<Value, NoValue> {
-        Evaluation { names: &self.names, value_of }.value(&self.root)
+        Evaluation {
+            names: &self.names,
+            value_of,
+        }
+        .value(&self.root)
     }
 
     /// Whether a condition on metrics holds, and by how much. It is `None` if the condition has no value.
     pub fn slack(&self, metric: &dyn Fn(&str) -> Option<f64>) -> Option<Slack> {
-        let value_of = |name: &str| metric(name).filter(|number| !number.is_nan()).map(Value::Float);
-        Evaluation { names: &self.names, value_of: &value_of }.slack(&self.root)
+        let value_of = |name: &str| {
+            metric(name)
+                .filter(|number| !number.is_nan())
+                .map(Value::Float)
+        };
+        Evaluation {
+            names: &self.names,
+            value_of: &value_of,
+        }
+        .slack(&self.root)
     }
 }
 

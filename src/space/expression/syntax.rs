@@ -18,8 +18,16 @@ type Read = Result<Term, ExpressionError>;
 
 /// Each with the numbers of arguments that it takes.
 const FUNCTIONS: [(&str, Operation, RangeInclusive<usize>); 15] = [
-    ("min", Operation::Arithmetic(Arithmetic::Min), 2..=MOST_TOKENS),
-    ("max", Operation::Arithmetic(Arithmetic::Max), 2..=MOST_TOKENS),
+    (
+        "min",
+        Operation::Arithmetic(Arithmetic::Min),
+        2..=MOST_TOKENS,
+    ),
+    (
+        "max",
+        Operation::Arithmetic(Arithmetic::Max),
+        2..=MOST_TOKENS,
+    ),
     ("floor", Operation::Arithmetic(Arithmetic::Floor), 1..=1),
     ("ceil", Operation::Arithmetic(Arithmetic::Ceil), 1..=1),
     ("round", Operation::Arithmetic(Arithmetic::Round), 1..=2),
@@ -45,17 +53,40 @@ pub fn parse(text: &str, known: Option<&[&str]>) -> Result<(Term, Vec<String>), 
         return Err(too_long(0..text.len()));
     }
     let tree = parse_expr(&renamed.text).map_err(|error| {
-        let place = error.range().map_or(0..text.len(), |place| renamed.origin(place));
-        let (cause, hint) = match (text.get(place.clone()).unwrap_or_default(), error.detail().unwrap_or_default()) {
+        let place = error
+            .range()
+            .map_or(0..text.len(), |place| renamed.origin(place));
+        let (cause, hint) = match (
+            text.get(place.clone()).unwrap_or_default(),
+            error.detail().unwrap_or_default(),
+        ) {
             (_, detail) if detail.contains("recursion") => return too_long(place),
-            (_, detail) if detail.contains("end of input") => ("the expression is not finished".to_owned(), None),
-            ("=", _) => ("`=` is not a comparison".to_owned(), Some("write `==`, `<=` or `>=`")),
+            (_, detail) if detail.contains("end of input") => {
+                ("the expression is not finished".to_owned(), None)
+            }
+            ("=", _) => (
+                "`=` is not a comparison".to_owned(),
+                Some("write `==`, `<=` or `>=`"),
+            ),
             ("!", _) => ("`!` is not an operator".to_owned(), Some("write `not`")),
-            ("?", _) => ("`?` is not an operator".to_owned(), Some("write if(condition, one, other)")),
-            ("{" | "}" | "$", _) => ("an expression takes no placeholders".to_owned(), Some("write the bare name")),
-            (written, _) => (format!("the expression cannot be read at `{}`", written.trim()), None),
+            ("?", _) => (
+                "`?` is not an operator".to_owned(),
+                Some("write if(condition, one, other)"),
+            ),
+            ("{" | "}" | "$", _) => (
+                "an expression takes no placeholders".to_owned(),
+                Some("write the bare name"),
+            ),
+            (written, _) => (
+                format!("the expression cannot be read at `{}`", written.trim()),
+                None,
+            ),
         };
-        ExpressionError { cause, hint: hint.map(str::to_owned), place }
+        ExpressionError {
+            cause,
+            hint: hint.map(str::to_owned),
+            place,
+        }
     })?;
     let term = Reader(&renamed).term(&tree)?;
     Ok((term, renamed.names))
@@ -63,7 +94,10 @@ pub fn parse(text: &str, known: Option<&[&str]>) -> Result<(Term, Vec<String>), 
 
 fn too_long(place: Range<usize>) -> ExpressionError {
     let limit = format!("{MOST_TOKENS} names, numbers and signs, in {MOST_CHARACTERS} characters");
-    let error = ExpressionError::new(place, format!("the expression is too large: the limit is {limit}"));
+    let error = ExpressionError::new(
+        place,
+        format!("the expression is too large: the limit is {limit}"),
+    );
     error.hint("give a part of it a name of its own, with `expr` and `arg = \"\"`")
 }
 
@@ -71,67 +105,129 @@ struct Reader<'a>(&'a Renamed);
 
 impl Reader<'_> {
     fn place(&self, span: Span) -> Range<usize> {
-        self.0.origin(span.start_offset as usize..span.end_offset as usize)
+        self.0
+            .origin(span.start_offset as usize..span.end_offset as usize)
     }
 
     fn term(&self, tree: &Expr) -> Read {
         let place = self.place(tree.span());
         let term = match tree {
-            Expr::Const(literal) => Term::leaf(TermKind::Literal(self.literal(&literal.value, literal.span())?), place),
-            Expr::Var(name) => match name.id.strip_prefix('_').and_then(|index| index.parse().ok()) {
+            Expr::Const(literal) => Term::leaf(
+                TermKind::Literal(self.literal(&literal.value, literal.span())?),
+                place,
+            ),
+            Expr::Var(name) => match name
+                .id
+                .strip_prefix('_')
+                .and_then(|index| index.parse().ok())
+            {
                 Some(index) => Term::leaf(TermKind::Name(index), place),
-                None => return Err(ExpressionError::new(place, format!("a value must stand before `{}`", name.id))),
+                None => {
+                    return Err(ExpressionError::new(
+                        place,
+                        format!("a value must stand before `{}`", name.id),
+                    ));
+                }
             },
             Expr::UnaryOp(unary) => match unary.op {
                 UnaryOpKind::Not => self.apply(Operation::Not, [&unary.expr])?,
-                UnaryOpKind::Neg => self.apply(Operation::Arithmetic(Arithmetic::Negate), [&unary.expr])?,
+                UnaryOpKind::Neg => {
+                    self.apply(Operation::Arithmetic(Arithmetic::Negate), [&unary.expr])?
+                }
             },
             Expr::BinOp(binary) => self.binary(binary, place)?,
             Expr::Compare(chain) => {
                 let (mut left, mut links) = (self.term(&chain.expr)?, Vec::new());
                 for link in &chain.ops {
                     let right = self.term(&link.expr)?;
-                    links.push(comparison(&link.op, std::mem::replace(&mut left, right.clone()), right));
+                    links.push(comparison(
+                        &link.op,
+                        std::mem::replace(&mut left, right.clone()),
+                        right,
+                    ));
                 }
                 Term::apply(Operation::And, links)
             }
             Expr::IfExpr(choice) => match &choice.false_expr {
-                Some(other) => self.apply(Operation::If, [&choice.test_expr, &choice.true_expr, other])?,
+                Some(other) => {
+                    self.apply(Operation::If, [&choice.test_expr, &choice.true_expr, other])?
+                }
                 None => return Err(ExpressionError::new(place, "this `if` has no `else`")),
             },
-            Expr::Test(test) if test.name.eq_ignore_ascii_case("none") && test.args.is_empty() => Term::apply(
-                Operation::Equal,
-                vec![self.term(&test.expr)?, Term::leaf(TermKind::Literal(Value::Null), place)],
-            ),
-            Expr::List(list) => Term { place, ..self.apply(Operation::List, &list.items)? },
-            Expr::Tuple(list) => Term { place, ..self.apply(Operation::List, &list.items)? },
+            Expr::Test(test) if test.name.eq_ignore_ascii_case("none") && test.args.is_empty() => {
+                Term::apply(
+                    Operation::Equal,
+                    vec![
+                        self.term(&test.expr)?,
+                        Term::leaf(TermKind::Literal(Value::Null), place),
+                    ],
+                )
+            }
+            Expr::List(list) => Term {
+                place,
+                ..self.apply(Operation::List, &list.items)?
+            },
+            Expr::Tuple(list) => Term {
+                place,
+                ..self.apply(Operation::List, &list.items)?
+            },
             Expr::Call(call) => self.call(&call.expr, &call.args)?,
             _ => return Err(unsupported(place)),
         };
         // A chain of comparisons repeats its inner operands, so the length of the text alone does not bound the size.
-        if term.size > 4 * MOST_TOKENS { Err(too_long(term.place)) } else { Ok(term) }
+        if term.size > 4 * MOST_TOKENS {
+            Err(too_long(term.place))
+        } else {
+            Ok(term)
+        }
     }
 
-    fn apply<'a>(&self, operation: Operation, operands: impl IntoIterator<Item = &'a Expr<'a>>) -> Read {
-        Ok(Term::apply(operation, operands.into_iter().map(|operand| self.term(operand)).collect::<Result<_, _>>()?))
+    fn apply<'a>(
+        &self,
+        operation: Operation,
+        operands: impl IntoIterator<Item = &'a Expr<'a>>,
+    ) -> Read {
+        Ok(Term::apply(
+            operation,
+            operands
+                .into_iter()
+                .map(|operand| self.term(operand))
+                .collect::<Result<_, _>>()?,
+        ))
     }
 
     /// A whole number that is written with an exponent is an integer, as it is everywhere in a study file.
     fn literal(&self, value: &minijinja::Value, span: Span) -> Result<Value, ExpressionError> {
-        let written = self.0.text.get(span.start_offset as usize..span.end_offset as usize).unwrap_or_default();
+        let written = self
+            .0
+            .text
+            .get(span.start_offset as usize..span.end_offset as usize)
+            .unwrap_or_default();
         let read = match value.kind() {
             ValueKind::Bool => Some(Value::Bool(value.is_true())),
-            ValueKind::String => {
-                value.as_str().filter(|text| !text.contains('\0')).map(|text| Value::Text(text.into()))
-            }
+            ValueKind::String => value
+                .as_str()
+                .filter(|text| !text.contains('\0'))
+                .map(|text| Value::Text(text.into())),
             ValueKind::Number if value.is_integer() => value.as_i64().map(Value::Int),
-            ValueKind::Number => f64::try_from(value.clone()).ok().filter(|number| number.is_finite()).map(|number| {
-                let number = Value::Float(number);
-                number.as_i64().filter(|_| written.contains(['e', 'E'])).map_or(number, Value::Int)
-            }),
+            ValueKind::Number => f64::try_from(value.clone())
+                .ok()
+                .filter(|number| number.is_finite())
+                .map(|number| {
+                    let number = Value::Float(number);
+                    number
+                        .as_i64()
+                        .filter(|_| written.contains(['e', 'E']))
+                        .map_or(number, Value::Int)
+                }),
             _ => Some(Value::Null),
         };
-        read.ok_or_else(|| ExpressionError::new(self.place(span), "this is too large a number, or text with a NUL"))
+        read.ok_or_else(|| {
+            ExpressionError::new(
+                self.place(span),
+                "this is too large a number, or text with a NUL",
+            )
+        })
     }
 
     fn binary(&self, BinOp { op, left, right }: &BinOp, place: Range<usize>) -> Read {
@@ -154,7 +250,10 @@ impl Reader<'_> {
             BinOpKind::FloorDiv => Arithmetic::FloorDivide,
             BinOpKind::Rem => Arithmetic::Remainder,
             // Jinja and Python group `-a ** b` and `a ** b ** c` in opposite ways.
-            BinOpKind::Pow if matches!(left, Expr::UnaryOp(_) | Expr::BinOp(_)) && !self.is_bracketed(left) => {
+            BinOpKind::Pow
+                if matches!(left, Expr::UnaryOp(_) | Expr::BinOp(_))
+                    && !self.is_bracketed(left) =>
+            {
                 let error = ExpressionError::new(place, "this power can be read in two ways");
                 return Err(error.hint("add brackets, as in -(a ** b) or a ** (b ** c)"));
             }
@@ -164,17 +263,35 @@ impl Reader<'_> {
     }
 
     fn is_bracketed(&self, left_operand: &Expr) -> bool {
-        let after = self.0.text.get(left_operand.span().end_offset as usize..).unwrap_or_default();
+        let after = self
+            .0
+            .text
+            .get(left_operand.span().end_offset as usize..)
+            .unwrap_or_default();
         after.trim_start().starts_with(')')
     }
 
     fn call(&self, function: &Expr, arguments: &[CallArg]) -> Read {
         let place = self.place(function.span());
-        let name = if let Expr::Var(name) = function { name.id } else { "" };
-        let Some((_, operation, counts)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) else {
-            let hint = format!("the functions are {}", FUNCTIONS.map(|(name, ..)| name).join(", "));
-            let cause = if name.is_empty() || name.starts_with('_') { "this".to_owned() } else { format!("`{name}`") };
-            return Err(ExpressionError::new(place, format!("{cause} is not a function")).hint(hint));
+        let name = if let Expr::Var(name) = function {
+            name.id
+        } else {
+            ""
+        };
+        let Some((_, operation, counts)) = FUNCTIONS.iter().find(|(known, ..)| *known == name)
+        else {
+            let hint = format!(
+                "the functions are {}",
+                FUNCTIONS.map(|(name, ..)| name).join(", ")
+            );
+            let cause = if name.is_empty() || name.starts_with('_') {
+                "this".to_owned()
+            } else {
+                format!("`{name}`")
+            };
+            return Err(
+                ExpressionError::new(place, format!("{cause} is not a function")).hint(hint),
+            );
         };
         if !counts.contains(&arguments.len()) {
             let wanted = match (counts.start(), counts.end()) {
@@ -183,13 +300,22 @@ impl Reader<'_> {
                 (least, most) if least < most => format!("{least} or {most} arguments"),
                 (count, _) => format!("{count} arguments"),
             };
-            return Err(ExpressionError::new(place, format!("`{name}` takes {wanted}, not {}", arguments.len())));
+            return Err(ExpressionError::new(
+                place,
+                format!("`{name}` takes {wanted}, not {}", arguments.len()),
+            ));
         }
         let operand = |argument: &CallArg| match argument {
             CallArg::Pos(operand) => self.term(operand),
-            _ => Err(ExpressionError::new(place.clone(), format!("`{name}` takes plain arguments"))),
+            _ => Err(ExpressionError::new(
+                place.clone(),
+                format!("`{name}` takes plain arguments"),
+            )),
         };
-        Ok(Term::apply(*operation, arguments.iter().map(operand).collect::<Result<_, _>>()?))
+        Ok(Term::apply(
+            *operation,
+            arguments.iter().map(operand).collect::<Result<_, _>>()?,
+        ))
     }
 }
 
@@ -201,8 +327,14 @@ fn comparison(kind: &CompareOpKind, left: Term, right: Term) -> Term {
         CompareOpKind::Gt => Term::apply(Operation::Less, vec![right, left]),
         CompareOpKind::Gte => Term::apply(Operation::LessOrEqual, vec![right, left]),
         CompareOpKind::In => Term::apply(Operation::In, vec![left, right]),
-        CompareOpKind::Ne => Term::apply(Operation::Not, vec![comparison(&CompareOpKind::Eq, left, right)]),
-        CompareOpKind::NotIn => Term::apply(Operation::Not, vec![comparison(&CompareOpKind::In, left, right)]),
+        CompareOpKind::Ne => Term::apply(
+            Operation::Not,
+            vec![comparison(&CompareOpKind::Eq, left, right)],
+        ),
+        CompareOpKind::NotIn => Term::apply(
+            Operation::Not,
+            vec![comparison(&CompareOpKind::In, left, right)],
+        ),
     }
 }
 

@@ -12,18 +12,26 @@ fn values() -> Params {
 
 fn parse(text: &str) -> Result<Expression, ExpressionError> {
     let values = values();
-    let expression = Expression::parse(text, &values.keys().map(String::as_str).collect::<Vec<_>>())?;
-    expression.types(&|name| values.get(name).map_or(Types::NUMBER, Types::of) | may_be_number(name))?;
+    let expression =
+        Expression::parse(text, &values.keys().map(String::as_str).collect::<Vec<_>>())?;
+    expression
+        .types(&|name| values.get(name).map_or(Types::NUMBER, Types::of) | may_be_number(name))?;
     Ok(expression)
 }
 
 fn may_be_number(name: &str) -> Types {
-    if name == "clip" { Types::NUMBER } else { Types::default() }
+    if name == "clip" {
+        Types::NUMBER
+    } else {
+        Types::default()
+    }
 }
 
 fn evaluate(text: &str) -> Result<String, NoValue> {
     let expression = parse(text).unwrap_or_else(|error| panic!("{text}: {error:?}"));
-    expression.evaluate(&|name| values().get(name).cloned()).map(|value| value.to_string())
+    expression
+        .evaluate(&|name| values().get(name).cloned())
+        .map(|value| value.to_string())
 }
 
 #[track_caller]
@@ -48,9 +56,18 @@ fn integers_stay_integers_and_division_never_truncates() {
         ("2 ^ -1", "0.5"),
         ("(-2) ** 2 + (2 ** 3) ** 2 - -(2 ** 2)", "72"),
         ("9007199254740993 + 0", "9007199254740993"),
-        ("[floor(3.9), ceil(3.1), round(2.5), round(3.5), int(-3.9), abs(-3)]", "[3,4,2,4,-3,3]"),
-        ("[round(3.14159, 2), round(1250, -2), round(7, 2), float(2), sqrt(4)]", "[3.14,1200,7,2.0,2.0]"),
-        ("[min(3, 2.5, envs), max(3, 2.5, envs), max(max, 1)]", "[2.5,8,2]"),
+        (
+            "[floor(3.9), ceil(3.1), round(2.5), round(3.5), int(-3.9), abs(-3)]",
+            "[3,4,2,4,-3,3]",
+        ),
+        (
+            "[round(3.14159, 2), round(1250, -2), round(7, 2), float(2), sqrt(4)]",
+            "[3.14,1200,7,2.0,2.0]",
+        ),
+        (
+            "[min(3, 2.5, envs), max(3, 2.5, envs), max(max, 1)]",
+            "[2.5,8,2]",
+        ),
         ("[envs] * 3", "[8,8,8]"),
     ]);
 }
@@ -72,7 +89,12 @@ fn short_decimals_stay_short_and_long_ones_are_not_rounded() {
 
 #[test]
 fn names_may_hold_hyphens_and_dots() {
-    check(&[("num-envs * optim.lr", "0.003"), ("envs-1", "7"), ("`odd name` + größe", "9"), ("num-envs - envs", "-5")]);
+    check(&[
+        ("num-envs * optim.lr", "0.003"),
+        ("envs-1", "7"),
+        ("`odd name` + größe", "9"),
+        ("num-envs - envs", "-5"),
+    ]);
 }
 
 #[test]
@@ -93,7 +115,11 @@ fn conditions_are_written_as_in_python_or_in_c() {
 fn what_is_absent_or_none_decides_nothing() {
     assert_eq!(evaluate("clip * 2"), Err(NoValue::Null));
     assert_eq!(evaluate("missing > 1 and fast"), Err(NoValue::Absent));
-    check(&[("missing > 1 and not fast", "false"), ("clip > 1 or fast", "true"), ("clip == 1", "false")]);
+    check(&[
+        ("missing > 1 and not fast", "false"),
+        ("clip > 1 or fast", "true"),
+        ("clip == 1", "false"),
+    ]);
 }
 
 #[test]
@@ -109,7 +135,10 @@ fn an_undefined_result_says_why() {
         ("sqrt(-1)", "no real value"),
         ("[1] * 1e9", "0 to 1000"),
     ] {
-        assert!(matches!(evaluate(text), Err(NoValue::Undefined(words)) if words.contains(cause)), "{text}");
+        assert!(
+            matches!(evaluate(text), Err(NoValue::Undefined(words)) if words.contains(cause)),
+            "{text}"
+        );
     }
 }
 
@@ -117,7 +146,11 @@ fn an_undefined_result_says_why() {
 fn an_error_points_to_its_place() {
     for (text, place, cause) in [
         ("1 - opt", "opt", "`opt` is text, but must be a number"),
-        ("größe + fast", "fast", "true or false, but must be a number"),
+        (
+            "größe + fast",
+            "fast",
+            "true or false, but must be a number",
+        ),
         ("if(envs, 1, 2)", "envs", "must be true or false"),
         ("envs == 'a'", "'a'", "must be a number"),
         ("num-envs = 3", "=", "not a comparison"),
@@ -139,18 +172,34 @@ fn an_error_points_to_its_place() {
 #[test]
 fn size_is_bounded() {
     let doubling = (0..30).fold("1".to_owned(), |inner, _| format!("(1 < {inner} < 1)"));
-    for text in ["1+".repeat(100) + "1", "(".repeat(200), "a".repeat(2001), doubling] {
+    for text in [
+        "1+".repeat(100) + "1",
+        "(".repeat(200),
+        "a".repeat(2001),
+        doubling,
+    ] {
         assert!(parse(&text).unwrap_err().cause.contains("too large"));
     }
-    check(&[(&("1+".repeat(99) + "1"), "100"), (&("-".repeat(199) + "1"), "-1")]);
+    check(&[
+        (&("1+".repeat(99) + "1"), "100"),
+        (&("-".repeat(199) + "1"), "-1"),
+    ]);
 }
 
 #[test]
 fn a_condition_on_metrics_has_a_margin() {
-    let metric =
-        |name: &str| [("eval/latency-ms", 15.0), ("acc@5", 0.5)].iter().find(|each| each.0 == name).map(|each| each.1);
-    let slack =
-        |text| Expression::parse_over_metrics(text).unwrap().slack(&metric).map(|slack| (slack.holds, slack.margin));
+    let metric = |name: &str| {
+        [("eval/latency-ms", 15.0), ("acc@5", 0.5)]
+            .iter()
+            .find(|each| each.0 == name)
+            .map(|each| each.1)
+    };
+    let slack = |text| {
+        Expression::parse_over_metrics(text)
+            .unwrap()
+            .slack(&metric)
+            .map(|slack| (slack.holds, slack.margin))
+    };
     assert_eq!(slack("eval/latency-ms < 20"), Some((true, 5.0)));
     assert_eq!(slack("eval/latency-ms/10 >= 2"), Some((false, -0.5)));
     assert_eq!(slack("0.25 < acc@5 < 1"), Some((true, 0.25)));

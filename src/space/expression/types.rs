@@ -58,7 +58,11 @@ impl std::fmt::Display for Types {
             (Self::LIST, "a list"),
             (Self::NULL, "none"),
         ];
-        let own: Vec<_> = words.iter().filter(|(one, _)| self.includes_any(*one)).map(|(_, word)| *word).collect();
+        let own: Vec<_> = words
+            .iter()
+            .filter(|(one, _)| self.includes_any(*one))
+            .map(|(_, word)| *word)
+            .collect();
         formatter.write_str(&own.join(" or "))
     }
 }
@@ -70,24 +74,40 @@ pub fn check(term: &Term, text: &str, names: &[Types]) -> Result<Types, Expressi
         TermKind::Name(index) => return Ok(names[*index]),
         TermKind::Apply(operation, operands) => (*operation, operands),
     };
-    let types = operands.iter().map(|operand| check(operand, text, names)).collect::<Result<Vec<_>, _>>()?;
+    let types = operands
+        .iter()
+        .map(|operand| check(operand, text, names))
+        .collect::<Result<Vec<_>, _>>()?;
     let needs = |position: usize, wanted: Types| {
         let (Term { kind, place, .. }, found) = (&operands[position], types[position]);
         let subject = match kind {
             TermKind::Apply(..) => "this".to_owned(),
-            _ => format!("`{}`", text.get(place.clone()).unwrap_or_default().trim_matches('`')),
+            _ => format!(
+                "`{}`",
+                text.get(place.clone())
+                    .unwrap_or_default()
+                    .trim_matches('`')
+            ),
         };
-        let error = ExpressionError::new(place.clone(), format!("{subject} is {found}, but must be {wanted} here"));
+        let error = ExpressionError::new(
+            place.clone(),
+            format!("{subject} is {found}, but must be {wanted} here"),
+        );
         match (found, wanted) {
             _ if found.includes_any(wanted) => Ok(()),
-            (Types::BOOLEAN, Types::NUMBER) => Err(error.hint("if(condition, 1, 0) makes a number of it")),
+            (Types::BOOLEAN, Types::NUMBER) => {
+                Err(error.hint("if(condition, 1, 0) makes a number of it"))
+            }
             (Types::NUMBER, Types::BOOLEAN) => Err(error.hint("compare it, as in x > 0")),
             _ => Err(error),
         }
     };
-    let all_need = |wanted: Types| (0..operands.len()).try_for_each(|position| needs(position, wanted));
+    let all_need =
+        |wanted: Types| (0..operands.len()).try_for_each(|position| needs(position, wanted));
     // What is worked out from none is none.
-    let null = types.iter().fold(Types::default(), |all, each| all | each.only(Types::NULL));
+    let null = types
+        .iter()
+        .fold(Types::default(), |all, each| all | each.only(Types::NULL));
     match operation {
         Operation::Arithmetic(Arithmetic::Multiply)
             if matches!(operands[0].kind, TermKind::Apply(Operation::List, _)) =>
@@ -95,12 +115,21 @@ pub fn check(term: &Term, text: &str, names: &[Types]) -> Result<Types, Expressi
             needs(1, Types::NUMBER).map(|()| Types::LIST | null)
         }
         Operation::Arithmetic(_) => all_need(Types::NUMBER).map(|()| Types::NUMBER | null),
-        Operation::Less | Operation::LessOrEqual => all_need(Types::NUMBER).map(|()| Types::BOOLEAN | null),
+        Operation::Less | Operation::LessOrEqual => {
+            all_need(Types::NUMBER).map(|()| Types::BOOLEAN | null)
+        }
         Operation::Equal if types.contains(&Types::NULL) => Ok(Types::BOOLEAN),
         Operation::Equal => needs(1, types[0]).map(|()| Types::BOOLEAN),
-        Operation::In => needs(1, Types::LIST).map(|()| Types::BOOLEAN | types[1].only(Types::NULL)),
-        Operation::Not | Operation::And | Operation::Or => all_need(Types::BOOLEAN).map(|()| Types::BOOLEAN | null),
-        Operation::If => needs(0, Types::BOOLEAN).map(|()| types[1] | types[2] | types[0].only(Types::NULL)),
-        Operation::List => all_need(Types::NUMBER | Types::TEXT | Types::BOOLEAN | Types::NULL).map(|()| Types::LIST),
+        Operation::In => {
+            needs(1, Types::LIST).map(|()| Types::BOOLEAN | types[1].only(Types::NULL))
+        }
+        Operation::Not | Operation::And | Operation::Or => {
+            all_need(Types::BOOLEAN).map(|()| Types::BOOLEAN | null)
+        }
+        Operation::If => {
+            needs(0, Types::BOOLEAN).map(|()| types[1] | types[2] | types[0].only(Types::NULL))
+        }
+        Operation::List => all_need(Types::NUMBER | Types::TEXT | Types::BOOLEAN | Types::NULL)
+            .map(|()| Types::LIST),
     }
 }

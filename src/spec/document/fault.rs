@@ -26,16 +26,27 @@ pub struct Fault {
 
 impl Fault {
     pub(super) fn new(place: Place, cause: impl Into<String>) -> Self {
-        Self { place, cause: cause.into(), hint: None }
+        Self {
+            place,
+            cause: cause.into(),
+            hint: None,
+        }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 
     /// The message with no place, for text that is in no file.
     pub fn plain(self) -> String {
-        self.cause + &self.hint.map(|hint| format!("\n  = hint: {hint}")).unwrap_or_default()
+        self.cause
+            + &self
+                .hint
+                .map(|hint| format!("\n  = hint: {hint}"))
+                .unwrap_or_default()
     }
 
     pub(super) fn render(self, source: &Source, text: &str) -> SpecError {
@@ -43,27 +54,41 @@ impl Fault {
         let name = one_line(&source.name, 400);
         let group = match self.place {
             Place::File(span) => {
-                let start = (0..=span.start.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
+                let start = (0..=span.start.min(text.len()))
+                    .rfind(|at| text.is_char_boundary(*at))
+                    .unwrap_or(0);
                 let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
                 let line_end = text[start..].find('\n').map_or(text.len(), |at| start + at);
-                let end = (span.end.clamp(start, line_end)..line_end).find(|at| text.is_char_boundary(*at));
+                let end = (span.end.clamp(start, line_end)..line_end)
+                    .find(|at| text.is_char_boundary(*at));
                 let marked = start - line_start..end.unwrap_or(line_end) - line_start;
                 let number = text[..start].matches('\n').count() + 1;
                 let line = &text[line_start..line_end];
                 if line.len() > LONGEST_LINE || line.is_empty() {
-                    group.element(Origin::path(name).line(number).char_column(line[..marked.start].chars().count() + 1))
+                    group.element(
+                        Origin::path(name)
+                            .line(number)
+                            .char_column(line[..marked.start].chars().count() + 1),
+                    )
                 } else {
                     let snippet = Snippet::source(line).line_start(number).path(name);
                     group.element(snippet.annotation(AnnotationKind::Primary.span(marked)))
                 }
             }
-            Place::Override(index) => {
-                group.element(Origin::path(format!("--set {}", one_line(&source.overrides[index], 200))))
-            }
+            Place::Override(index) => group.element(Origin::path(format!(
+                "--set {}",
+                one_line(&source.overrides[index], 200)
+            ))),
             Place::WholeFile => group.element(Origin::path(name)),
         };
-        let hint = self.hint.map(|hint| Level::HELP.with_name("hint").message(one_line(&hint, 600)));
-        SpecError(Renderer::plain().term_width(LONGEST_LINE * 4).render(&[group.elements(hint)]))
+        let hint = self
+            .hint
+            .map(|hint| Level::HELP.with_name("hint").message(one_line(&hint, 600)));
+        SpecError(
+            Renderer::plain()
+                .term_width(LONGEST_LINE * 4)
+                .render(&[group.elements(hint)]),
+        )
     }
 }
 

@@ -24,11 +24,16 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn new(source: &'a Source) -> Self {
-        Self { source, text: text::tidy(&source.text) }
+        Self {
+            source,
+            text: text::tidy(&source.text),
+        }
     }
 
     pub fn read<T>(&self, reader: impl FnOnce(&Node) -> Parsed<T>) -> Result<T, SpecError> {
-        self.tree().and_then(|root| reader(&root)).map_err(|fault| fault.render(self.source, &self.text))
+        self.tree()
+            .and_then(|root| reader(&root))
+            .map_err(|fault| fault.render(self.source, &self.text))
     }
 
     /// The key `dir`. Syntax errors are passed over, unless they hide it or leave nothing of a study.
@@ -36,13 +41,19 @@ impl<'a> Document<'a> {
         let reader = |root: &Node| root.get("dir").map(Node::filled_text).transpose();
         let (table, errors) = DeTable::parse_recoverable(&self.text);
         let mut table = table.into_inner();
-        let line = self.text.lines().find(|line| line.split('=').next().is_some_and(|key| key.trim() == "dir"));
+        let line = self.text.lines().find(|line| {
+            line.split('=')
+                .next()
+                .is_some_and(|key| key.trim() == "dir")
+        });
         let is_hidden = line.is_some_and(|line| DeTable::parse(line).is_err());
         if !errors.is_empty() && (is_hidden || !table.contains_key("command")) {
             return self.read(reader);
         }
         let table: DeTable = table.remove_entry("dir").into_iter().collect();
-        Node::root(&table).and_then(|root| reader(&root)).map_err(|fault| fault.render(self.source, &self.text))
+        Node::root(&table)
+            .and_then(|root| reader(&root))
+            .map_err(|fault| fault.render(self.source, &self.text))
     }
 
     fn tree(&self) -> Parsed<Node> {
@@ -50,8 +61,8 @@ impl<'a> Document<'a> {
             return Err(text::too_large(&self.source.name));
         }
         syntax::check_encoding(&self.text)?;
-        let table =
-            DeTable::parse(&self.text).map_err(|error| syntax::explain(&error, &self.source.name, &self.text))?;
+        let table = DeTable::parse(&self.text)
+            .map_err(|error| syntax::explain(&error, &self.source.name, &self.text))?;
         let mut root = Node::root(table.get_ref())?;
         for (index, setting) in self.source.overrides.iter().enumerate() {
             overrides::apply(&mut root, setting, Place::Override(index))?;

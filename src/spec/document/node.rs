@@ -35,44 +35,84 @@ pub(super) struct Location {
 
 impl Location {
     pub fn child(&self, key: &str, place: Place) -> Self {
-        let name = if self.name.is_empty() { short(key) } else { format!("{}.{}", self.name, short(key)) };
-        Self { name: name.into(), key: place.clone(), value: place, depth: self.depth + 1 }
+        let name = if self.name.is_empty() {
+            short(key)
+        } else {
+            format!("{}.{}", self.name, short(key))
+        };
+        Self {
+            name: name.into(),
+            key: place.clone(),
+            value: place,
+            depth: self.depth + 1,
+        }
     }
 
     /// The place of something inside this value. All of an override has the same.
     fn inner(&self, span: std::ops::Range<usize>) -> Place {
-        if matches!(self.value, Place::Override(_)) { self.value.clone() } else { Place::File(span) }
+        if matches!(self.value, Place::Override(_)) {
+            self.value.clone()
+        } else {
+            Place::File(span)
+        }
     }
 }
 
 impl Node {
     pub(super) fn root(table: &DeTable) -> Parsed<Self> {
         let location = Self::empty_table().location;
-        Ok(Self { kind: table_kind(table, &location)?, location })
+        Ok(Self {
+            kind: table_kind(table, &location)?,
+            location,
+        })
     }
 
     pub fn empty_table() -> Self {
-        let location = Location { name: "".into(), key: Place::WholeFile, value: Place::WholeFile, depth: 0 };
-        Self { kind: NodeKind::Table(IndexMap::new()), location }
+        let location = Location {
+            name: "".into(),
+            key: Place::WholeFile,
+            value: Place::WholeFile,
+            depth: 0,
+        };
+        Self {
+            kind: NodeKind::Table(IndexMap::new()),
+            location,
+        }
     }
 
     pub(super) fn new(value: &DeValue, location: Location) -> Parsed<Self> {
         if location.depth > limits::NESTING {
             return Err(too_deep(location.value));
         }
-        let fault = |cause: &str| Fault::new(location.value.clone(), format!("`{}` {cause}", location.name));
+        let fault = |cause: &str| {
+            Fault::new(
+                location.value.clone(),
+                format!("`{}` {cause}", location.name),
+            )
+        };
         let kind = match value {
-            DeValue::String(text) if text.contains('\0') => return Err(fault("holds a NUL character")),
+            DeValue::String(text) if text.contains('\0') => {
+                return Err(fault("holds a NUL character"));
+            }
             DeValue::String(text) => NodeKind::Scalar(Value::Text(text.to_string())),
             DeValue::Boolean(flag) => NodeKind::Scalar(Value::Bool(*flag)),
             DeValue::Datetime(date) => NodeKind::Scalar(Value::Text(date.to_string())),
-            DeValue::Integer(digits) => match i64::from_str_radix(digits.as_str(), digits.radix()) {
-                Ok(number) => NodeKind::Scalar(Value::Int(number)),
-                Err(_) => return Err(fault("does not fit in 64 bits").hint("in quotes it is passed as text")),
-            },
+            DeValue::Integer(digits) => {
+                match i64::from_str_radix(digits.as_str(), digits.radix()) {
+                    Ok(number) => NodeKind::Scalar(Value::Int(number)),
+                    Err(_) => {
+                        return Err(
+                            fault("does not fit in 64 bits").hint("in quotes it is passed as text")
+                        );
+                    }
+                }
+            }
             DeValue::Float(digits) => match float(digits.as_str()) {
                 Some(number) => NodeKind::Scalar(number),
-                None => return Err(fault("must be a finite number").hint("in quotes, \"inf\" is passed as text")),
+                None => {
+                    return Err(fault("must be a finite number")
+                        .hint("in quotes, \"inf\" is passed as text"));
+                }
             },
             DeValue::Array(items) => {
                 let item = |item: &toml::Spanned<DeValue>| {
@@ -104,8 +144,13 @@ impl Node {
     /// A fault that points to these bytes of a string, or to all of it if escapes have moved them.
     pub fn fault_within(&self, part: std::ops::Range<usize>, cause: impl Into<String>) -> Fault {
         match (&self.location.value, &self.kind) {
-            (Place::File(span), NodeKind::Scalar(Value::Text(text))) if span.len() == text.len() + 2 => {
-                Fault::new(Place::File(span.start + 1 + part.start..span.start + 1 + part.end), cause)
+            (Place::File(span), NodeKind::Scalar(Value::Text(text)))
+                if span.len() == text.len() + 2 =>
+            {
+                Fault::new(
+                    Place::File(span.start + 1 + part.start..span.start + 1 + part.end),
+                    cause,
+                )
             }
             _ => self.fault(cause),
         }
@@ -136,23 +181,42 @@ impl Node {
 
     /// The node at this dotted path, for an error to point to. If it is absent, the nearest table that would hold it.
     pub fn at(&self, path: &str) -> &Self {
-        path.split('.').try_fold(self, |node, key| node.get(key).ok_or(node)).unwrap_or_else(|nearest| nearest)
+        path.split('.')
+            .try_fold(self, |node, key| node.get(key).ok_or(node))
+            .unwrap_or_else(|nearest| nearest)
     }
 
     pub fn refuse_both(&self, one: &str, other: &str) -> Parsed<()> {
-        let Some((one, other)) = self.get(one).zip(self.get(other)) else { return Ok(()) };
-        Err(other.key_fault(format!("give `{}` or `{}`, not both", one.name(), other.name())))
+        let Some((one, other)) = self.get(one).zip(self.get(other)) else {
+            return Ok(());
+        };
+        Err(other.key_fault(format!(
+            "give `{}` or `{}`, not both",
+            one.name(),
+            other.name()
+        )))
     }
 
     /// The entries of a table whose keys the user chooses.
     pub fn named_entries(&self) -> Parsed<Vec<(&str, &Self)>> {
-        if self.is_table() { Ok(self.entries().collect()) } else { Err(self.must_be("a table")) }
+        if self.is_table() {
+            Ok(self.entries().collect())
+        } else {
+            Err(self.must_be("a table"))
+        }
     }
 
     /// The keys and values of a table. Any other node has none.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let entries = if let NodeKind::Table(entries) = &self.kind { Some(entries) } else { None };
-        entries.into_iter().flatten().map(|(key, node)| (key.as_str(), node))
+        let entries = if let NodeKind::Table(entries) = &self.kind {
+            Some(entries)
+        } else {
+            None
+        };
+        entries
+            .into_iter()
+            .flatten()
+            .map(|(key, node)| (key.as_str(), node))
     }
 
     pub fn is_table(&self) -> bool {
@@ -161,7 +225,11 @@ impl Node {
 
     /// A list's items, or else this one value.
     pub fn one_or_many(&self) -> &[Self] {
-        if let NodeKind::List(items) = &self.kind { items } else { std::slice::from_ref(self) }
+        if let NodeKind::List(items) = &self.kind {
+            items
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 }
 
@@ -182,6 +250,16 @@ fn table_kind(table: &DeTable, location: &Location) -> Parsed<NodeKind> {
 
 /// A finite float, or an integer if it is whole and has an exponent, as `1e6` has.
 pub(super) fn float(digits: &str) -> Option<Value> {
-    let number = Value::Float(digits.parse().ok().filter(|number: &f64| number.is_finite())?);
-    Some(number.as_i64().filter(|_| digits.contains(['e', 'E'])).map_or(number, Value::Int))
+    let number = Value::Float(
+        digits
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())?,
+    );
+    Some(
+        number
+            .as_i64()
+            .filter(|_| digits.contains(['e', 'E']))
+            .map_or(number, Value::Int),
+    )
 }

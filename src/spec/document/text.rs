@@ -7,19 +7,35 @@ use crate::spec::source::{Source, SpecError};
 /// Reads UTF-8, and UTF-16 as PowerShell and Notepad write it. Bytes of any other encoding become U+FFFD, which
 /// parsing allows only in comments.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String, SpecError> {
-    let refuse = |fault: Fault| fault.render(&Source { name: name.to_owned(), ..Source::default() }, "");
+    let refuse = |fault: Fault| {
+        fault.render(
+            &Source {
+                name: name.to_owned(),
+                ..Source::default()
+            },
+            "",
+        )
+    };
     // Released versions read UTF-16 without a byte-order mark, and with a stray last byte, so both must keep working.
     let (encoding, unit) = match bytes {
         [0xFF, 0xFE, ..] | [1..0x7F, 0, 1..=0xFF, 0, ..] => (encoding_rs::UTF_16LE, 2),
         [0xFE, 0xFF, ..] | [0, 1..0x7F, 0, 1..=0xFF, ..] => (encoding_rs::UTF_16BE, 2),
         _ => (encoding_rs::UTF_8, 1),
     };
-    let text = encoding.decode_with_bom_removal(&bytes[..bytes.len() / unit * unit]).0.into_owned();
+    let text = encoding
+        .decode_with_bom_removal(&bytes[..bytes.len() / unit * unit])
+        .0
+        .into_owned();
     let start = || text.trim_end_matches(['\0', '\u{1A}']).chars().take(1024);
     let is_odd = |character: &char| character.is_control() && !character.is_whitespace();
     if start().any(|character| character == '\0') || start().filter(is_odd).count() > 16 {
-        let fault = Fault::new(Place::WholeFile, format!("{name} is a binary file, not a study file"));
-        return Err(refuse(fault.hint("a study file is TOML text; `tune init` writes one")));
+        let fault = Fault::new(
+            Place::WholeFile,
+            format!("{name} is a binary file, not a study file"),
+        );
+        return Err(refuse(
+            fault.hint("a study file is TOML text; `tune init` writes one"),
+        ));
     }
     if bytes.len() > limits::FILE_BYTES {
         return Err(refuse(too_large(name)));
@@ -29,14 +45,20 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, SpecError> {
 
 pub fn too_large(name: &str) -> Fault {
     let most = limits::FILE_BYTES >> 20;
-    Fault::new(Place::WholeFile, format!("{name} is too large: the limit for a study file is {most} MiB"))
+    Fault::new(
+        Place::WholeFile,
+        format!("{name} is too large: the limit for a study file is {most} MiB"),
+    )
 }
 
 /// Undoes what Windows, word processors and web pages do to text. Inside a string only line ends change, so a valid
 /// file keeps its meaning. Comments lose U+FFFD, so that any that is left is an error.
 pub fn tidy(text: &str) -> String {
-    let text =
-        text.trim_end_matches(['\0', '\u{1A}']).replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+    let text = text
+        .trim_end_matches(['\0', '\u{1A}'])
+        .replace("\r\r\n", "\n")
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let mut tidied = String::with_capacity(text.len());
     let mut rest = text.as_str();
     while let Some(first) = rest.chars().next() {
@@ -66,14 +88,20 @@ pub fn tidy(text: &str) -> String {
 /// The length of the TOML string at the start of the text, or of the line if it does not end there.
 fn string_length(text: &str, quote: char) -> usize {
     let triple = quote.to_string().repeat(3);
-    let delimiter = if text.starts_with(&triple) { &triple[..] } else { &triple[..1] };
+    let delimiter = if text.starts_with(&triple) {
+        &triple[..]
+    } else {
+        &triple[..1]
+    };
     let mut characters = text.char_indices().skip(delimiter.len());
     while let Some((at, character)) = characters.next() {
         match character {
             '\\' if quote == '"' => drop(characters.next()),
             '\n' if delimiter.len() == 1 => return at,
             _ if delimiter.len() == 1 && character == quote => return at + 1,
-            _ if text[at..].starts_with(delimiter) => return text.len() - text[at..].trim_start_matches(quote).len(),
+            _ if text[at..].starts_with(delimiter) => {
+                return text.len() - text[at..].trim_start_matches(quote).len();
+            }
             _ => {}
         }
     }
@@ -88,10 +116,17 @@ fn straighten(text: &str, opening: char, tidied: &mut String) -> usize {
         ('"', &['“', '”', '"'][..])
     };
     let inside = &text[opening.len_utf8()..];
-    let end = inside.char_indices().find(|(_, character)| closing.contains(character) || *character == '\n');
+    let end = inside
+        .char_indices()
+        .find(|(_, character)| closing.contains(character) || *character == '\n');
     match end {
         Some((at, end)) if end != '\n' => {
-            tidied.extend([straight].into_iter().chain(inside[..at].chars()).chain([straight]));
+            tidied.extend(
+                [straight]
+                    .into_iter()
+                    .chain(inside[..at].chars())
+                    .chain([straight]),
+            );
             opening.len_utf8() + at + end.len_utf8()
         }
         _ => {

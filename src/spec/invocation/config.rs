@@ -35,42 +35,75 @@ pub struct Candidate<'a> {
 
 impl BaseConfig {
     /// `text` is the base's, if there is such a file.
-    pub fn read(table: &Node, keys: &ConfigKeys, text: Option<&str>, vocabulary: &Vocabulary) -> Parsed<Self> {
-        let (node, name) = (table.at("base"), keys.base.rsplit('/').next().unwrap_or_default());
+    pub fn read(
+        table: &Node,
+        keys: &ConfigKeys,
+        text: Option<&str>,
+        vocabulary: &Vocabulary,
+    ) -> Parsed<Self> {
+        let (node, name) = (
+            table.at("base"),
+            keys.base.rsplit('/').next().unwrap_or_default(),
+        );
         let text = text.ok_or_else(|| {
             node.fault(format!("there is no file `{}`", short(&keys.base)))
                 .hint("it is relative to the study file's folder")
         })?;
-        let format = Format::of(name).ok_or_else(|| node.must_be("a .yaml, .yml, .json or .toml file"))?;
-        let file = format.parse(text).map_err(|error| node.fault(format!("cannot read {}, {error}", short(name))))?;
+        let format =
+            Format::of(name).ok_or_else(|| node.must_be("a .yaml, .yml, .json or .toml file"))?;
+        let file = format
+            .parse(text)
+            .map_err(|error| node.fault(format!("cannot read {}, {error}", short(name))))?;
         let words = match &keys.arg {
             Some(node) => words(node, vocabulary)?,
             None => vec![vocabulary.parse(DEFAULT_CONFIG_ARG)],
         };
         if !words.is_empty() && !words.iter().any(|word| word.mentions("value")) {
-            let fault = table.at("arg").fault("this `arg` has no {value}, so a run would not find its copy");
+            let fault = table
+                .at("arg")
+                .fault("this `arg` has no {value}, so a run would not find its copy");
             return Err(fault.hint("for example: arg = \"--config {value}\""));
         }
-        Ok(Self { name: name.to_owned(), format, file, words, paths: IndexMap::new() })
+        Ok(Self {
+            name: name.to_owned(),
+            format,
+            file,
+            words,
+            paths: IndexMap::new(),
+        })
     }
 
     pub fn place(&mut self, candidates: &[Candidate]) -> Parsed<()> {
         let mut nodes = Vec::new();
-        for candidate @ Candidate { name, values, node, .. } in candidates {
+        for candidate @ Candidate {
+            name, values, node, ..
+        } in candidates
+        {
             let path = match self.file.find(name) {
                 Ok(path) => path,
                 Err(_) if candidate.is_in_command => continue,
                 Err(error) => return Err(self.not_found(candidate, error)),
             };
             if self.format == Format::Toml && values.contains(&&Value::Null) {
-                let fault = node.key_fault(format!("`{}` can be none, and TOML has no null", short(name)));
-                return Err(fault.hint("give it an `arg`, or use a value that the script takes for none"));
+                let fault = node.key_fault(format!(
+                    "`{}` can be none, and TOML has no null",
+                    short(name)
+                ));
+                return Err(
+                    fault.hint("give it an `arg`, or use a value that the script takes for none")
+                );
             }
-            if let Some((other, _)) =
-                self.paths.iter().find(|(_, other)| other.starts_with(&path) || path.starts_with(other))
+            if let Some((other, _)) = self
+                .paths
+                .iter()
+                .find(|(_, other)| other.starts_with(&path) || path.starts_with(other))
             {
-                let cause =
-                    format!("`{}` and `{}` would set the same value in {}", short(other), short(name), self.name);
+                let cause = format!(
+                    "`{}` and `{}` would set the same value in {}",
+                    short(other),
+                    short(name),
+                    self.name
+                );
                 return Err(node.key_fault(cause));
             }
             self.paths.insert((*name).to_owned(), path);
@@ -81,27 +114,52 @@ impl BaseConfig {
             return Ok(());
         }
         let counts: Vec<usize> = (1..paths.len()).collect();
-        let (name, node) = nodes[counts.partition_point(|count| self.file.can_set(&paths[..*count], self.format))];
-        let fault = node.key_fault(format!("`{}` cannot be set where {} has it", short(name), self.name));
+        let (name, node) =
+            nodes[counts.partition_point(|count| self.file.can_set(&paths[..*count], self.format))];
+        let fault = node.key_fault(format!(
+            "`{}` cannot be set where {} has it",
+            short(name),
+            self.name
+        ));
         Err(fault.hint("write it there as a plain value after its key, with no anchor inside it"))
     }
 
-    fn not_found(&self, Candidate { name, node, is_seed, .. }: &Candidate, error: PathError) -> Fault {
+    fn not_found(
+        &self,
+        Candidate {
+            name,
+            node,
+            is_seed,
+            ..
+        }: &Candidate,
+        error: PathError,
+    ) -> Fault {
         let (paths, file) = (self.file.paths(), &self.name);
         let paths = || paths.iter().map(String::as_str);
         if error == PathError::IsTable {
-            let inner = paths().find(|path| path.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')));
+            let inner = paths().find(|path| {
+                path.strip_prefix(name)
+                    .is_some_and(|rest| rest.starts_with('.'))
+            });
             let fault = node.key_fault(format!("`{}` is a whole table in {file}", short(name)));
-            return fault.hint(format!("name one of its values, such as `{}`", inner.unwrap_or_default()));
+            return fault.hint(format!(
+                "name one of its values, such as `{}`",
+                inner.unwrap_or_default()
+            ));
         }
         let last_part = |path: &str| path.rsplit('.').next().map(str::to_owned);
         let namesakes = || paths().filter(|path| last_part(path) == last_part(name));
-        let guess = nearest(name, namesakes()).or_else(|| namesakes().next()).or_else(|| nearest(name, paths()));
-        let guess = guess.map_or("add it there, or".to_owned(), |path| format!("did you mean `{path}`? Otherwise"));
+        let guess = nearest(name, namesakes())
+            .or_else(|| namesakes().next())
+            .or_else(|| nearest(name, paths()));
+        let guess = guess.map_or("add it there, or".to_owned(), |path| {
+            format!("did you mean `{path}`? Otherwise")
+        });
         let remedy = match is_seed {
             true => "pass {tune.seed} in `command`. `[seeds] name` is the seed's path",
             false => "give it an `arg` of its own; `arg = \"\"` passes nothing",
         };
-        node.key_fault(format!("{file} has no `{}`", short(name))).hint(format!("{guess} {remedy}"))
+        node.key_fault(format!("{file} has no `{}`", short(name)))
+            .hint(format!("{guess} {remedy}"))
     }
 }

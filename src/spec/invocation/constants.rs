@@ -19,7 +19,12 @@ pub fn read<'a>(
         if matches!(parameter.domain, Domain::Constant(_)) {
             written.push((name, node));
         }
-        written.extend(node.get("sets").into_iter().flat_map(Node::entries).flat_map(|(_, set)| set.entries()));
+        written.extend(
+            node.get("sets")
+                .into_iter()
+                .flat_map(Node::entries)
+                .flat_map(|(_, set)| set.entries()),
+        );
     }
     let mut templates: Vec<(&str, &Node, Template)> = Vec::new();
     for (name, node) in written {
@@ -33,16 +38,27 @@ pub fn read<'a>(
     let mut has_grown = true;
     while std::mem::take(&mut has_grown) {
         for (name, node, template) in &templates {
-            let weight: usize = template.placeholders().map(|each| 1 + weights.get(each.name()).unwrap_or(&0)).sum();
+            let weight: usize = template
+                .placeholders()
+                .map(|each| 1 + weights.get(each.name()).unwrap_or(&0))
+                .sum();
             if weight > limits::PLACEHOLDERS {
-                let cause =
-                    format!("`{}` mentions itself, or more than {} placeholders", short(name), limits::PLACEHOLDERS);
-                return Err(node.fault(cause).hint("those in the constants that it mentions count too"));
+                let cause = format!(
+                    "`{}` mentions itself, or more than {} placeholders",
+                    short(name),
+                    limits::PLACEHOLDERS
+                );
+                return Err(node
+                    .fault(cause)
+                    .hint("those in the constants that it mentions count too"));
             }
             let known = weights.entry(name).or_default();
             has_grown |= weight > *known;
             *known = weight.max(*known);
         }
     }
-    Ok(templates.into_iter().map(|(name, _, template)| (name, template)).collect())
+    Ok(templates
+        .into_iter()
+        .map(|(name, _, template)| (name, template))
+        .collect())
 }

@@ -30,11 +30,23 @@ impl Hooks {
 
 fn check_study_placeholders(node: &Node, command: &CommandTemplate) -> Parsed<()> {
     let placeholders: Vec<&Placeholder> = match command {
-        CommandTemplate::Words(words) => words.iter().flat_map(|word| word.placeholders()).collect(),
-        CommandTemplate::Script(script) => script.placeholder_uses().map(|used| &used.placeholder).collect(),
+        CommandTemplate::Words(words) => {
+            words.iter().flat_map(|word| word.placeholders()).collect()
+        }
+        CommandTemplate::Script(script) => script
+            .placeholder_uses()
+            .map(|used| &used.placeholder)
+            .collect(),
     };
-    let is_of_a_run = |each: &&Placeholder| !matches!(each, Placeholder::Hole(Hole::Dir | Hole::Root | Hole::Host));
-    let Some(placeholder) = placeholders.into_iter().find(is_of_a_run) else { return Ok(()) };
-    let fault = node.fault(format!("`{{{}}}` belongs to one run, so `study_end` has none", short(placeholder.name())));
+    let is_of_a_run = |each: &&Placeholder| {
+        !matches!(each, Placeholder::Hole(Hole::Dir | Hole::Root | Hole::Host))
+    };
+    let Some(placeholder) = placeholders.into_iter().find(is_of_a_run) else {
+        return Ok(());
+    };
+    let fault = node.fault(format!(
+        "`{{{}}}` belongs to one run, so `study_end` has none",
+        short(placeholder.name())
+    ));
     Err(fault.hint("it takes {tune.dir}, {tune.root} and {tune.host}, and finds the winner in the JSON on its input"))
 }

@@ -71,27 +71,48 @@ impl ShellScript {
             }
         }
         scanner.end_word();
-        let Scanner { mut script, frames, is_escaped, has_here_document, lost_in, .. } = scanner;
+        let Scanner {
+            mut script,
+            frames,
+            is_escaped,
+            has_here_document,
+            lost_in,
+            ..
+        } = scanner;
         let closes_a_block = |word: &Template| ["done", "fi", "esac", "}"].contains(&word.start());
-        script.has_open_quote =
-            lost_in.is_none() && frames.iter().any(|frame| matches!(frame, Frame::Single | Frame::Double));
+        script.has_open_quote = lost_in.is_none()
+            && frames
+                .iter()
+                .any(|frame| matches!(frame, Frame::Single | Frame::Double));
         script.takes_arguments = frames.is_empty()
             && !(is_escaped || has_here_document)
-            && script.last_command.first().is_some_and(|word| !closes_a_block(word));
+            && script
+                .last_command
+                .first()
+                .is_some_and(|word| !closes_a_block(word));
         script
     }
 
     pub fn placeholder_uses(&self) -> impl Iterator<Item = &PlaceholderUse> {
-        self.segments
-            .iter()
-            .filter_map(|segment| if let Segment::Placeholder(used) = segment { Some(used) } else { None })
+        self.segments.iter().filter_map(|segment| {
+            if let Segment::Placeholder(used) = segment {
+                Some(used)
+            } else {
+                None
+            }
+        })
     }
 }
 
 impl Scanner {
     fn placeholder(&mut self, placeholder: &Placeholder) {
-        let opaque =
-            self.frames.iter().find_map(|frame| if let Frame::Opaque(_, kind) = frame { Some(*kind) } else { None });
+        let opaque = self.frames.iter().find_map(|frame| {
+            if let Frame::Opaque(_, kind) = frame {
+                Some(*kind)
+            } else {
+                None
+            }
+        });
         let quoting = match (self.lost_in.or(opaque), self.frames.last()) {
             (_, Some(Frame::Comment)) => return self.raw(&format!("{{{}}}", placeholder.name())),
             (Some(kind), _) => Quoting::Unsafe(kind),
@@ -102,16 +123,23 @@ impl Scanner {
         };
         self.is_escaped = false;
         // In `$RUN{n}` the value must not lengthen the variable's name.
-        let before_name = self.word_end().trim_end_matches(|last: char| last.is_alphanumeric() || last == '_');
+        let before_name = self
+            .word_end()
+            .trim_end_matches(|last: char| last.is_alphanumeric() || last == '_');
         if before_name.ends_with('$') && matches!(quoting, Quoting::Bare | Quoting::Within('"')) {
             self.raw("\"\"");
         }
-        self.word.get_or_insert_default().0.push(Part::Placeholder(placeholder.clone()));
-        self.script.segments.push(Segment::Placeholder(PlaceholderUse {
-            placeholder: placeholder.clone(),
-            quoting,
-            key: None,
-        }));
+        self.word
+            .get_or_insert_default()
+            .0
+            .push(Part::Placeholder(placeholder.clone()));
+        self.script
+            .segments
+            .push(Segment::Placeholder(PlaceholderUse {
+                placeholder: placeholder.clone(),
+                quoting,
+                key: None,
+            }));
     }
 
     fn literal(&mut self, text: &str) {
@@ -128,7 +156,11 @@ impl Scanner {
 
     /// The literal text at the end of the word so far.
     fn word_end(&self) -> &str {
-        if let Some(Part::Literal(text)) = self.word.as_ref().and_then(|word| word.0.last()) { text } else { "" }
+        if let Some(Part::Literal(text)) = self.word.as_ref().and_then(|word| word.0.last()) {
+            text
+        } else {
+            ""
+        }
     }
 
     fn in_substitution(&self) -> bool {
@@ -155,7 +187,11 @@ impl Scanner {
             (Some(Frame::Double), _) => self.add(first),
             (_, '\'' | '"') => {
                 self.word.get_or_insert_default();
-                self.frames.push(if first == '"' { Frame::Double } else { Frame::Single });
+                self.frames.push(if first == '"' {
+                    Frame::Double
+                } else {
+                    Frame::Single
+                });
             }
             (Some(Frame::Opaque(..)), _) => self.add(first),
             _ => return self.unquoted(first, text),
@@ -165,7 +201,10 @@ impl Scanner {
 
     fn expansion(&mut self, text: &str) -> Option<usize> {
         const ARITHMETIC: Frame = Frame::Opaque(')', "in `$((…))`");
-        let (is_bare, in_double_quotes) = (self.frames.is_empty(), self.frames.last() == Some(&Frame::Double));
+        let (is_bare, in_double_quotes) = (
+            self.frames.is_empty(),
+            self.frames.last() == Some(&Frame::Double),
+        );
         let (opening, frames): (_, &[_]) = match text.as_bytes() {
             [b'`', ..] => ("`", &[Frame::Opaque('`', "in backquotes")]),
             [_, b'(', b'(', ..] => ("$((", &[ARITHMETIC, ARITHMETIC]),
@@ -175,7 +214,9 @@ impl Scanner {
             _ => ("$", &[]),
         };
         if is_bare && opening.ends_with(['(', '`']) {
-            self.script.shell_syntax.get_or_insert_with(|| opening.to_owned());
+            self.script
+                .shell_syntax
+                .get_or_insert_with(|| opening.to_owned());
         }
         self.frames.extend(frames);
         self.word.get_or_insert_default().push_literal(opening);
@@ -184,7 +225,8 @@ impl Scanner {
 
     fn unquoted(&mut self, first: char, text: &str) -> Option<usize> {
         let is_nested = self.in_substitution();
-        let starts_word = self.word.is_none() || (is_nested && self.word_end().ends_with([' ', '(']));
+        let starts_word =
+            self.word.is_none() || (is_nested && self.word_end().ends_with([' ', '(']));
         match first {
             '#' if starts_word => self.frames.push(Frame::Comment),
             'c' if starts_word && is_nested && text.starts_with("case ") => {
@@ -192,7 +234,9 @@ impl Scanner {
             }
             ' ' | '\t' => self.end_word(),
             '\n' => {
-                self.lost_in = self.has_here_document.then_some("in or after a here-document");
+                self.lost_in = self
+                    .has_here_document
+                    .then_some("in or after a here-document");
                 self.end_command();
             }
             '(' => {
@@ -201,11 +245,18 @@ impl Scanner {
             }
             ')' => {
                 self.frames.pop();
-                if is_nested { self.add(first) } else { self.end_command() }
+                if is_nested {
+                    self.add(first)
+                } else {
+                    self.end_command()
+                }
             }
             ';' | '&' | '|' | '<' | '>' => {
-                let operator = &text[..text.len() - text.trim_start_matches(['&', '|', '<', '>', ';']).len()];
-                self.script.shell_syntax.get_or_insert_with(|| operator.to_owned());
+                let operator =
+                    &text[..text.len() - text.trim_start_matches(['&', '|', '<', '>', ';']).len()];
+                self.script
+                    .shell_syntax
+                    .get_or_insert_with(|| operator.to_owned());
                 self.has_here_document |= operator == "<<";
                 if operator.contains(['<', '>']) {
                     self.end_word()
@@ -215,7 +266,8 @@ impl Scanner {
                 return Some(operator.len());
             }
             _ => {
-                let is_misprint = "“”„‘’–—".contains(first) && (starts_word || self.word_end().ends_with('='));
+                let is_misprint =
+                    "“”„‘’–—".contains(first) && (starts_word || self.word_end().ends_with('='));
                 if is_misprint || (first.is_whitespace() && !first.is_ascii()) {
                     self.script.typography.get_or_insert(first);
                 }
@@ -226,7 +278,9 @@ impl Scanner {
     }
 
     fn add(&mut self, character: char) {
-        self.word.get_or_insert_default().push_literal(character.encode_utf8(&mut [0; 4]));
+        self.word
+            .get_or_insert_default()
+            .push_literal(character.encode_utf8(&mut [0; 4]));
     }
 
     fn add_unless_line_end(&mut self, character: char) {
@@ -240,10 +294,15 @@ impl Scanner {
             return self.add(' ');
         }
         let Some(word) = self.word.take() else { return };
-        let last_use = self.script.segments.iter_mut().rev().find_map(|segment| match segment {
-            Segment::Placeholder(used) => Some(used),
-            Segment::Raw(_) => None,
-        });
+        let last_use = self
+            .script
+            .segments
+            .iter_mut()
+            .rev()
+            .find_map(|segment| match segment {
+                Segment::Placeholder(used) => Some(used),
+                Segment::Raw(_) => None,
+            });
         if let (Some((key, _)), Some(used)) = (word.passed(), last_use) {
             used.key = Some(key.to_owned());
         }

@@ -23,9 +23,23 @@ pub struct FilledSizes<'a> {
 impl<'a> FilledSizes<'a> {
     /// `constants` are the texts that hold placeholders, which have been checked to form no circle.
     pub fn new(vocabulary: &Vocabulary<'a>, constants: &[(&'a str, Template)]) -> Self {
-        let longest = |values: &[&Value]| values.iter().copied().map(value_size).max().unwrap_or(SHORT_VALUE);
-        let longest = vocabulary.names.iter().map(|(name, known)| (*name, longest(&known.values))).collect();
-        let mut sizes = Self { longest, arguments: 0 };
+        let longest = |values: &[&Value]| {
+            values
+                .iter()
+                .copied()
+                .map(value_size)
+                .max()
+                .unwrap_or(SHORT_VALUE)
+        };
+        let longest = vocabulary
+            .names
+            .iter()
+            .map(|(name, known)| (*name, longest(&known.values)))
+            .collect();
+        let mut sizes = Self {
+            longest,
+            arguments: 0,
+        };
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for (name, template) in constants {
@@ -39,14 +53,28 @@ impl<'a> FilledSizes<'a> {
     }
 
     pub fn add_argument(&mut self, name: &str, spelling: &Spelling, values: &[&Value]) {
-        let items = values.iter().map(|value| if let Value::List(items) = value { items.len() } else { 1 });
-        let repeats = items.max().filter(|_| spelling.lists == Some(Lists::Repeat)).unwrap_or(1);
+        let items = values.iter().map(|value| {
+            if let Value::List(items) = value {
+                items.len()
+            } else {
+                1
+            }
+        });
+        let repeats = items
+            .max()
+            .filter(|_| spelling.lists == Some(Lists::Repeat))
+            .unwrap_or(1);
         let size = |part: &Part| match part {
             _ if part.is("value") => self.longest.get(name).copied().unwrap_or(SHORT_VALUE),
             _ if part.is("name") => name.len().saturating_mul(repeats),
             _ => self.of_part(part).saturating_mul(repeats),
         };
-        self.arguments = sum(spelling.words.iter().flat_map(|word| &word.0).map(size).chain([self.arguments]));
+        self.arguments = sum(spelling
+            .words
+            .iter()
+            .flat_map(|word| &word.0)
+            .map(size)
+            .chain([self.arguments]));
     }
 
     /// The parameters, the arguments, and these commands and other texts.
@@ -57,12 +85,16 @@ impl<'a> FilledSizes<'a> {
     ) -> usize {
         let of_command = |command: &CommandTemplate| match command {
             CommandTemplate::Words(words) => sum(words.iter().map(|word| self.of_template(word))),
-            CommandTemplate::Script(script) => {
-                sum(script.placeholder_uses().map(|used| self.of_placeholder(&used.placeholder)))
-            }
+            CommandTemplate::Script(script) => sum(script
+                .placeholder_uses()
+                .map(|used| self.of_placeholder(&used.placeholder))),
         };
-        let filled = commands.map(of_command).chain(texts.map(|text| self.of_template(text)));
-        sum(filled.chain(self.longest.values().copied()).chain([self.arguments]))
+        let filled = commands
+            .map(of_command)
+            .chain(texts.map(|text| self.of_template(text)));
+        sum(filled
+            .chain(self.longest.values().copied())
+            .chain([self.arguments]))
     }
 
     fn of_template(&self, template: &Template) -> usize {
@@ -79,7 +111,11 @@ impl<'a> FilledSizes<'a> {
     fn of_placeholder(&self, placeholder: &Placeholder) -> usize {
         match placeholder {
             Placeholder::Args => self.arguments,
-            _ => self.longest.get(placeholder.name()).copied().unwrap_or(SHORT_VALUE),
+            _ => self
+                .longest
+                .get(placeholder.name())
+                .copied()
+                .unwrap_or(SHORT_VALUE),
         }
     }
 }

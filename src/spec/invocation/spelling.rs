@@ -25,7 +25,14 @@ pub struct Spelling {
 impl Spelling {
     /// The spelling of `[args]`, and whether its style is Hydra's.
     pub fn shared(keys: &ArgsKeys, vocabulary: &Vocabulary) -> Parsed<(Self, bool)> {
-        let style = keys.style.as_ref().map(Node::text).transpose()?.unwrap_or_default().trim().to_lowercase();
+        let style = keys
+            .style
+            .as_ref()
+            .map(Node::text)
+            .transpose()?
+            .unwrap_or_default()
+            .trim()
+            .to_lowercase();
         let is_named = style == "hydra" || style == "none";
         let words = match &keys.style {
             None => vec![vocabulary.parse(DEFAULT_STYLE)],
@@ -37,9 +44,19 @@ impl Spelling {
             }
             Some(node) => words(node, vocabulary)?,
         };
-        let (bools, lists) = (is_named.then_some(Bools::Value), is_named.then_some(Lists::Brackets));
+        let (bools, lists) = (
+            is_named.then_some(Bools::Value),
+            is_named.then_some(Lists::Brackets),
+        );
         Ok((
-            Self { words: words.into(), is_own: false, bools, lists, quote: true }.with_keys(&keys.spelling),
+            Self {
+                words: words.into(),
+                is_own: false,
+                bools,
+                lists,
+                quote: true,
+            }
+            .with_keys(&keys.spelling),
             style == "hydra",
         ))
     }
@@ -61,7 +78,12 @@ impl Spelling {
 
     fn with_keys(self, keys: &SpellingKeys) -> Self {
         let (bools, lists) = (keys.bools.or(self.bools), keys.lists.or(self.lists));
-        Self { bools, lists, quote: keys.quote.unwrap_or(self.quote), ..self }
+        Self {
+            bools,
+            lists,
+            quote: keys.quote.unwrap_or(self.quote),
+            ..self
+        }
     }
 
     fn shows_value(&self) -> bool {
@@ -71,7 +93,12 @@ impl Spelling {
     /// The words without the value: `--{name}` for `--{name}={value}` and for `--{name} {value}`.
     pub fn flag(&self) -> Vec<Template> {
         let cut = |word: &Template| {
-            let mut parts: Vec<Part> = word.0.iter().take_while(|part| !part.is("value")).cloned().collect();
+            let mut parts: Vec<Part> = word
+                .0
+                .iter()
+                .take_while(|part| !part.is("value"))
+                .cloned()
+                .collect();
             if let Some(Part::Literal(last)) = parts.last_mut().filter(|_| word.mentions("value")) {
                 last.truncate(last.trim_end_matches(['=', ':']).len());
             }
@@ -83,8 +110,10 @@ impl Spelling {
     /// The flag with `no-` before its name.
     pub fn negated_flag(&self) -> Vec<Template> {
         let mut words = self.flag();
-        let named =
-            words.iter().enumerate().find_map(|(at, word)| Some((at, word.0.iter().position(|part| part.is("name"))?)));
+        let named = words
+            .iter()
+            .enumerate()
+            .find_map(|(at, word)| Some((at, word.0.iter().position(|part| part.is("name"))?)));
         match (named, words.first_mut().and_then(|word| word.0.first_mut())) {
             (None, Some(Part::Literal(text))) => {
                 text.insert_str(text.len() - text.trim_start_matches('-').len(), "no-")
@@ -99,8 +128,9 @@ impl Spelling {
     pub fn check(&self, name: &str, values: &[&Value], node: &Node) -> Parsed<()> {
         let name = short(name);
         if values.contains(&&Value::Null) && self.flag().is_empty() {
-            let fault =
-                node.fault(format!("`{name}` is passed as a bare value, so leaving it out would move the others"));
+            let fault = node.fault(format!(
+                "`{name}` is passed as a bare value, so leaving it out would move the others"
+            ));
             return Err(fault.hint("it can be none: give it an `arg` with a flag in it"));
         }
         let is_boolean = |value: &&Value| matches!(value, Value::Bool(_));
@@ -109,17 +139,25 @@ impl Spelling {
                 || !values.iter().all(is_boolean)
                 || matches!(self.bools, Some(Bools::Value | Bools::Python)))
         {
-            let fault = node.fault(format!("the `arg` of `{name}` has no {{value}}, so every value would look alike"));
+            let fault = node.fault(format!(
+                "the `arg` of `{name}` has no {{value}}, so every value would look alike"
+            ));
             return Err(fault.hint("write it as \"--flag {value}\", or \"\" to pass nothing"));
         }
         match self.bools.filter(|_| values.iter().any(is_boolean)) {
             None if values.iter().any(is_boolean) => {
                 let hint = "set `bools` under `[args]`: \"flag\" (--x or nothing), \"no-flag\" (--x or --no-x), \
                             \"value\" (--x=true) or \"python\" (--x=True)";
-                Err(node.fault(format!("`{name}` can be a boolean, and parsers spell those differently")).hint(hint))
+                Err(node
+                    .fault(format!(
+                        "`{name}` can be a boolean, and parsers spell those differently"
+                    ))
+                    .hint(hint))
             }
             Some(Bools::Flag | Bools::NoFlag) if self.flag().is_empty() => {
-                let fault = node.fault(format!("`{name}` is passed as a bare value, so it cannot be a flag"));
+                let fault = node.fault(format!(
+                    "`{name}` is passed as a bare value, so it cannot be a flag"
+                ));
                 Err(fault.hint("give it `bools = \"value\"`, or an `arg` with a flag in it"))
             }
             _ => self.check_lists(&name, values, node),
@@ -127,18 +165,31 @@ impl Spelling {
     }
 
     pub fn check_lists(&self, name: &str, values: &[&Value], node: &Node) -> Parsed<()> {
-        let mut lists =
-            values.iter().filter_map(|value| if let Value::List(items) = value { Some(items) } else { None });
+        let mut lists = values.iter().filter_map(|value| {
+            if let Value::List(items) = value {
+                Some(items)
+            } else {
+                None
+            }
+        });
         match self.lists {
             None if lists.next().is_some() => {
                 let hint = "set `lists` under `[args]`: \"words\" (--x 64 64), \"commas\" (--x=64,64), \"brackets\" \
                             (--x=[64,64]) or \"repeat\" (--x=64 --x=64)";
-                Err(node.fault(format!("`{name}` can be a list, and parsers spell those differently")).hint(hint))
+                Err(node
+                    .fault(format!(
+                        "`{name}` can be a list, and parsers spell those differently"
+                    ))
+                    .hint(hint))
             }
             Some(Lists::Commas)
-                if lists.flatten().any(|item| matches!(item, Value::Text(text) if text.contains(','))) =>
+                if lists
+                    .flatten()
+                    .any(|item| matches!(item, Value::Text(text) if text.contains(','))) =>
             {
-                let fault = node.fault(format!("an item of `{name}` holds a comma, so it would arrive as two"));
+                let fault = node.fault(format!(
+                    "an item of `{name}` holds a comma, so it would arrive as two"
+                ));
                 Err(fault.hint("choose another spelling than `lists = \"commas\"` for it"))
             }
             _ => Ok(()),
@@ -148,7 +199,15 @@ impl Spelling {
 
 impl std::fmt::Display for Spelling {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "\"{}\"", self.words.iter().map(Template::to_string).collect::<Vec<_>>().join(" "))?;
+        write!(
+            formatter,
+            "\"{}\"",
+            self.words
+                .iter()
+                .map(Template::to_string)
+                .collect::<Vec<_>>()
+                .join(" ")
+        )?;
         if let Some(bools) = &self.bools {
             write!(formatter, ", bools {}", word_for(BOOLS, bools))?;
         }
@@ -160,5 +219,8 @@ impl std::fmt::Display for Spelling {
 }
 
 pub fn words(node: &Node, vocabulary: &Vocabulary) -> Parsed<Vec<Template>> {
-    split(node, &node.text()?)?.iter().map(|word| vocabulary.template(word, node, &["name", "value"])).collect()
+    split(node, &node.text()?)?
+        .iter()
+        .map(|word| vocabulary.template(word, node, &["name", "value"]))
+        .collect()
 }

@@ -42,13 +42,19 @@ pub const BUILT_IN: &[(&str, Placeholder)] = &[
 impl Placeholder {
     fn named(name: &str) -> Self {
         let built_in = BUILT_IN.iter().find(|(known, _)| *known == name);
-        built_in.map_or_else(|| Self::Parameter(name.to_owned()), |(_, placeholder)| placeholder.clone())
+        built_in.map_or_else(
+            || Self::Parameter(name.to_owned()),
+            |(_, placeholder)| placeholder.clone(),
+        )
     }
 
     pub fn name(&self) -> &str {
         match self {
             Self::Parameter(name) => name,
-            _ => BUILT_IN.iter().find(|(_, placeholder)| placeholder == self).map_or("", |(name, _)| name),
+            _ => BUILT_IN
+                .iter()
+                .find(|(_, placeholder)| placeholder == self)
+                .map_or("", |(name, _)| name),
         }
     }
 }
@@ -75,8 +81,12 @@ impl Template {
             let taken = if let Some(name) = name_in(from_brace, "{{", "}}") {
                 template.push_literal(&format!("{{{name}}}"));
                 name.len() + 4
-            } else if let Some(name) = name_in(from_brace, "{", "}").filter(|_| !before.ends_with('$')) {
-                template.0.push(Part::Placeholder(Placeholder::named(&name)));
+            } else if let Some(name) =
+                name_in(from_brace, "{", "}").filter(|_| !before.ends_with('$'))
+            {
+                template
+                    .0
+                    .push(Part::Placeholder(Placeholder::named(&name)));
                 name.len() + 2
             } else {
                 template.push_literal("{");
@@ -97,9 +107,13 @@ impl Template {
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.0
-            .iter()
-            .filter_map(|part| if let Part::Placeholder(placeholder) = part { Some(placeholder) } else { None })
+        self.0.iter().filter_map(|part| {
+            if let Part::Placeholder(placeholder) = part {
+                Some(placeholder)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn mentions(&self, name: &str) -> bool {
@@ -108,7 +122,11 @@ impl Template {
 
     /// The literal text before the first placeholder.
     pub fn start(&self) -> &str {
-        if let Some(Part::Literal(text)) = self.0.first() { text } else { "" }
+        if let Some(Part::Literal(text)) = self.0.first() {
+            text
+        } else {
+            ""
+        }
     }
 
     /// The placeholder that this word passes as a whole word or a whole value, and the `--key=` before it.
@@ -127,7 +145,9 @@ impl Template {
 
 fn is_word(name: &str) -> bool {
     name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && name.chars().all(|character| character.is_alphanumeric() || "_-.".contains(character))
+        && name
+            .chars()
+            .all(|character| character.is_alphanumeric() || "_-.".contains(character))
         && !name.contains("..")
 }
 
@@ -136,7 +156,10 @@ pub fn without_placeholders(text: &str) -> String {
     let mut stretches = text.split('{');
     let mut escaped = stretches.next().unwrap_or_default().to_owned();
     for stretch in stretches {
-        escaped += &match stretch.split_once('}').filter(|(name, _)| is_word(name) && !escaped.ends_with('$')) {
+        escaped += &match stretch
+            .split_once('}')
+            .filter(|(name, _)| is_word(name) && !escaped.ends_with('$'))
+        {
             Some((name, rest)) => format!("{{{{{name}}}}}{rest}"),
             None => format!("{{{stretch}"),
         };

@@ -12,8 +12,13 @@ use crate::spec::suggestions;
 use crate::wire::Hole;
 
 /// One value of each type, to stand for those that an `expr` gives.
-static EXAMPLES: [Value; 5] =
-    [Value::Int(0), Value::Text(String::new()), Value::Bool(true), Value::List(Vec::new()), Value::Null];
+static EXAMPLES: [Value; 5] = [
+    Value::Int(0),
+    Value::Text(String::new()),
+    Value::Bool(true),
+    Value::List(Vec::new()),
+    Value::Null,
+];
 
 pub struct Vocabulary<'a> {
     pub names: IndexMap<&'a str, KnownName<'a>>,
@@ -37,8 +42,10 @@ impl<'a> Vocabulary<'a> {
         let mut names: IndexMap<&str, KnownName> = IndexMap::new();
         for parameter in &space.parameters {
             let own = names.entry(&parameter.name).or_default();
-            own.is_always_present |= parameter.when.is_empty() && parameter.domain.expression().is_none();
-            own.values.extend((parameter.domain.null_share() > 0.0).then_some(&Value::Null));
+            own.is_always_present |=
+                parameter.when.is_empty() && parameter.domain.expression().is_none();
+            own.values
+                .extend((parameter.domain.null_share() > 0.0).then_some(&Value::Null));
             match parameter.domain.without_null() {
                 Domain::Choice(values) => own.values.extend(values.iter()),
                 Domain::Constant(value) => own.values.push(value),
@@ -55,14 +62,36 @@ impl<'a> Vocabulary<'a> {
                 _ => {}
             }
         }
-        let types = if space.restricts() { space.types().unwrap_or_default() } else { Default::default() };
-        for parameter in space.derivation_order.iter().map(|position| &space.parameters[*position]) {
-            let mut inputs = parameter.domain.expression().into_iter().flat_map(|expression| expression.names());
-            let has_inputs = inputs.all(|input| names.get(input.as_str()).is_some_and(|known| known.is_always_present));
-            let (own, types) = (&mut names[parameter.name.as_str()], types.get(parameter.name.as_str()));
+        let types = if space.restricts() {
+            space.types().unwrap_or_default()
+        } else {
+            Default::default()
+        };
+        for parameter in space
+            .derivation_order
+            .iter()
+            .map(|position| &space.parameters[*position])
+        {
+            let mut inputs = parameter
+                .domain
+                .expression()
+                .into_iter()
+                .flat_map(|expression| expression.names());
+            let has_inputs = inputs.all(|input| {
+                names
+                    .get(input.as_str())
+                    .is_some_and(|known| known.is_always_present)
+            });
+            let (own, types) = (
+                &mut names[parameter.name.as_str()],
+                types.get(parameter.name.as_str()),
+            );
             own.is_always_present |= has_inputs && parameter.when.is_empty();
-            own.values
-                .extend(EXAMPLES.iter().filter(|each| types.is_some_and(|all| all.includes_any(Types::of(each)))));
+            own.values.extend(
+                EXAMPLES
+                    .iter()
+                    .filter(|each| types.is_some_and(|all| all.includes_any(Types::of(each)))),
+            );
         }
         names
     }
@@ -74,14 +103,17 @@ impl<'a> Vocabulary<'a> {
     /// The `extra` placeholders are allowed here too.
     pub fn template(&self, text: &str, node: &Node, extra: &[&str]) -> Parsed<Template> {
         let template = self.parse(text);
-        let mut usual = template.placeholders().filter(|placeholder| !extra.contains(&placeholder.name()));
+        let mut usual = template
+            .placeholders()
+            .filter(|placeholder| !extra.contains(&placeholder.name()));
         usual.try_for_each(|placeholder| self.check(placeholder, node, extra))?;
         drop(usual);
         Ok(template)
     }
 
     pub fn check(&self, placeholder: &Placeholder, node: &Node, extra: &[&str]) -> Parsed<()> {
-        self.met_max_step.update(|met| met || *placeholder == Placeholder::MaxStep);
+        self.met_max_step
+            .update(|met| met || *placeholder == Placeholder::MaxStep);
         let name = short(placeholder.name());
         let (cause, hint) = match (placeholder, self.names.get(placeholder.name())) {
             (Placeholder::Args, _) => ("belongs in `command`", "name each parameter that is needed here".to_owned()),
@@ -106,18 +138,20 @@ impl<'a> Vocabulary<'a> {
     fn hint_for(&self, name: &str, extra: &[&str]) -> String {
         let built_in = || BUILT_IN.iter().map(|(known, _)| *known);
         let known = self.names.keys().chain(extra).copied().chain(built_in());
-        let nearest =
-            built_in().find(|known| known.strip_prefix("tune.") == Some(name)).or(suggestions::nearest(name, known));
+        let nearest = built_in()
+            .find(|known| known.strip_prefix("tune.") == Some(name))
+            .or(suggestions::nearest(name, known));
         let literal = format!("write {{{{{name}}}}} to keep the braces");
-        nearest.map_or(literal.clone(), |nearest| format!("did you mean {{{nearest}}}? Or {literal}"))
+        nearest.map_or(literal.clone(), |nearest| {
+            format!("did you mean {{{nearest}}}? Or {literal}")
+        })
     }
 
     pub fn is_number(&self, placeholder: &Placeholder) -> bool {
         match placeholder {
-            Placeholder::Parameter(name) => self
-                .names
-                .get(name.as_str())
-                .is_some_and(|known| !known.is_set_name && known.values.iter().all(|value| value.as_f64().is_some())),
+            Placeholder::Parameter(name) => self.names.get(name.as_str()).is_some_and(|known| {
+                !known.is_set_name && known.values.iter().all(|value| value.as_f64().is_some())
+            }),
             Placeholder::Hole(hole) => matches!(hole, Hole::Port | Hole::Attempt),
             _ => *placeholder != Placeholder::Args,
         }

@@ -54,50 +54,104 @@ impl<T: 'static> Key<T> {
         read: impl Fn(&Node) -> Parsed<T> + 'static,
         write: impl Fn(&T) -> Json + 'static,
     ) -> Self {
-        let declaration = Declaration { schema, ..Declaration::default() };
-        Self { declaration, reader: Box::new(read), writer: Box::new(write), default: None }
+        let declaration = Declaration {
+            schema,
+            ..Declaration::default()
+        };
+        Self {
+            declaration,
+            reader: Box::new(read),
+            writer: Box::new(write),
+            default: None,
+        }
     }
 
     pub fn or(mut self, default: T) -> Self {
         self.declaration.schema["default"] = self.write(&default);
-        Self { default: Some(default), ..self }
+        Self {
+            default: Some(default),
+            ..self
+        }
     }
 
     pub fn optional(self) -> Key<Option<T>> {
-        let Self { declaration, reader, writer, .. } = self;
+        let Self {
+            declaration,
+            reader,
+            writer,
+            ..
+        } = self;
         let reader: Reader<_> = Box::new(move |node| reader(node).map(Some));
         let writer = Box::new(move |value: &Option<T>| value.as_ref().map_or(Json::Null, &writer));
-        Key { declaration, reader, writer, default: Some(None) }
+        Key {
+            declaration,
+            reader,
+            writer,
+            default: Some(None),
+        }
     }
 
     pub fn required(self, hint: &'static str) -> Self {
-        Self { declaration: Declaration { required: Some(hint), ..self.declaration }, ..self }
+        Self {
+            declaration: Declaration {
+                required: Some(hint),
+                ..self.declaration
+            },
+            ..self
+        }
     }
 
     pub fn excludes(self, excludes: &'static [&'static str]) -> Self {
-        Self { declaration: Declaration { excludes, ..self.declaration }, ..self }
+        Self {
+            declaration: Declaration {
+                excludes,
+                ..self.declaration
+            },
+            ..self
+        }
     }
 
     pub fn on_edit(self, edit_rule: EditRule) -> Self {
-        Self { declaration: Declaration { edit_rule, ..self.declaration }, ..self }
+        Self {
+            declaration: Declaration {
+                edit_rule,
+                ..self.declaration
+            },
+            ..self
+        }
     }
 
     pub fn with_keys(self, keys: &'static [Declaration]) -> Self {
-        Self { declaration: Declaration { keys, ..self.declaration }, ..self }
+        Self {
+            declaration: Declaration {
+                keys,
+                ..self.declaration
+            },
+            ..self
+        }
     }
 
     /// `doc` is a doc comment's text, which starts with a space.
     pub fn declare(self, name: &'static str, doc: &'static str) -> Declaration {
-        Declaration { name, description: doc.trim_start(), ..self.declaration }
+        Declaration {
+            name,
+            description: doc.trim_start(),
+            ..self.declaration
+        }
     }
 
     pub fn read(self, table: &Node, name: &str) -> Parsed<T> {
-        self.declaration.excludes.iter().try_for_each(|other| table.refuse_both(other, name))?;
+        self.declaration
+            .excludes
+            .iter()
+            .try_for_each(|other| table.refuse_both(other, name))?;
         match (table.get(name), self.default) {
             (Some(node), _) => (self.reader)(node),
             (None, Some(default)) => Ok(default),
             (None, None) => match self.declaration.required {
-                Some(hint) => Err(table.key_fault(format!("`[{}]` needs `{name}`", table.name())).hint(hint)),
+                Some(hint) => Err(table
+                    .key_fault(format!("`[{}]` needs `{name}`", table.name()))
+                    .hint(hint)),
                 // Only a table is neither required nor given a default: its own keys have the defaults.
                 None => (self.reader)(&Node::empty_table()),
             },
@@ -128,11 +182,18 @@ pub fn table<T: Keys>() -> Key<T> {
     let read = |node: &Node| match node.is_table() {
         true => T::read(node),
         false => {
-            let hint = format!("write `[{}]` on a line of its own, then {}", node.name(), listed(T::names()));
+            let hint = format!(
+                "write `[{}]` on a line of its own, then {}",
+                node.name(),
+                listed(T::names())
+            );
             Err(node.must_be("a table").hint(hint))
         }
     };
-    Key::new(json!({"type": "object"}), read, |table| table.write().into()).with_keys(T::declared())
+    Key::new(json!({"type": "object"}), read, |table| {
+        table.write().into()
+    })
+    .with_keys(T::declared())
 }
 
 /// Declares tables as structs. Each field is a key: its doc comment is the key's description in the schema, and the

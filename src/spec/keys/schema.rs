@@ -7,9 +7,13 @@ use super::study::{EntryKeys, FormKeys, HostKeys, StudyKeys};
 
 /// The text of `proto/study.schema.json`.
 pub fn json_schema() -> String {
-    let mut parameter =
-        table(json!({"description": "One parameter: exactly one form, and any modifiers."}), EntryKeys::declared());
-    parameter["oneOf"] = FormKeys::names().map(|form| json!({"required": [form]})).collect();
+    let mut parameter = table(
+        json!({"description": "One parameter: exactly one form, and any modifiers."}),
+        EntryKeys::declared(),
+    );
+    parameter["oneOf"] = FormKeys::names()
+        .map(|form| json!({"required": [form]}))
+        .collect();
     let header = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "tune study file",
@@ -25,11 +29,23 @@ pub fn json_schema() -> String {
 }
 
 fn table(mut schema: Json, keys: &[Declaration]) -> Json {
-    let required: Vec<_> = keys.iter().filter(|key| key.required.is_some()).map(|key| key.name).collect();
-    let pairs = keys.iter().flat_map(|key| key.excludes.iter().map(|other| json!({"required": [other, key.name]})));
+    let required: Vec<_> = keys
+        .iter()
+        .filter(|key| key.required.is_some())
+        .map(|key| key.name)
+        .collect();
+    let pairs = keys.iter().flat_map(|key| {
+        key.excludes
+            .iter()
+            .map(|other| json!({"required": [other, key.name]}))
+    });
     let excluded: Vec<_> = pairs.collect();
     schema["type"] = "object".into();
-    schema["properties"] = keys.iter().map(|key| (key.name.to_owned(), property(key))).collect::<Map<_, _>>().into();
+    schema["properties"] = keys
+        .iter()
+        .map(|key| (key.name.to_owned(), property(key)))
+        .collect::<Map<_, _>>()
+        .into();
     schema["additionalProperties"] = false.into();
     if !required.is_empty() {
         schema["required"] = required.into();
@@ -43,5 +59,9 @@ fn table(mut schema: Json, keys: &[Declaration]) -> Json {
 fn property(key: &Declaration) -> Json {
     let mut schema = Map::from_iter([("description".to_owned(), key.description.into())]);
     schema.extend(key.schema.as_object().cloned().unwrap_or_default());
-    if key.schema["type"] == "object" && !key.keys.is_empty() { table(schema.into(), key.keys) } else { schema.into() }
+    if key.schema["type"] == "object" && !key.keys.is_empty() {
+        table(schema.into(), key.keys)
+    } else {
+        schema.into()
+    }
 }

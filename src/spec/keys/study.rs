@@ -365,6 +365,11 @@ pub const HOSTS_HINT: &str = "for example: hosts = [\"gpu1\", \"me@gpu2\", \"loc
 
 impl Default for Confirm {
     fn default() -> Self {
-        Self { top: 3, seeds: 5, baseline: false, max_step: None }
+        Self {
+            top: 3,
+            seeds: 5,
+            baseline: false,
+            max_step: None,
+        }
     }
 }

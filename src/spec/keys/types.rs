@@ -14,7 +14,10 @@ use crate::spec::keywords::{DIRECTIONS, Direction, Words, word_for};
 use crate::spec::limits;
 use crate::wire::{Gpus, StopSignal};
 
-fn plain<T: Serialize + 'static>(schema: Json, read: impl Fn(&Node) -> Parsed<T> + 'static) -> Key<T> {
+fn plain<T: Serialize + 'static>(
+    schema: Json,
+    read: impl Fn(&Node) -> Parsed<T> + 'static,
+) -> Key<T> {
     Key::new(schema, read, |value| json!(value))
 }
 
@@ -36,7 +39,10 @@ pub fn integer<T>(range: RangeInclusive<T>) -> Key<T>
 where
     T: TryFrom<i64> + Into<i128> + Copy + Serialize + 'static,
 {
-    plain(json!({"type": "integer", "minimum": range.start()}), move |node| node.integer(range.clone()))
+    plain(
+        json!({"type": "integer", "minimum": range.start()}),
+        move |node| node.integer(range.clone()),
+    )
 }
 
 pub fn count() -> Key<u32> {
@@ -62,21 +68,34 @@ pub fn read_step(node: &Node) -> Parsed<Step> {
 
 /// A glob that stays inside the run's folder. A file outside it would be shared, and give every run the same score.
 pub fn run_file() -> Key<String> {
-    plain(json!({"type": "string", "examples": ["progress.csv", "**/metrics.csv"]}), |node| {
-        let written = node.filled_text()?;
-        let glob = written.trim_start_matches("{tune.dir}/").trim_start_matches("./");
-        let (cause, hint) = match glob::Pattern::new(glob) {
-            Err(error) => (format!("is not a valid glob: {}", error.msg), "write `[*]` for a literal `*`"),
-            _ if glob.is_empty() || glob.ends_with('/') => ("names a folder".into(), "add the log's name, or `*.csv`"),
-            _ if glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..") => (
-                "is outside the run's folder".into(),
-                "have the script write its log under {tune.dir}, and give the path from there",
-            ),
-            _ if glob.contains('{') => ("takes no placeholders or braces".into(), "write `*` for the part that varies"),
-            _ => return Ok(glob.to_owned()),
-        };
-        Err(node.fault(format!("`{}` {cause}", node.name())).hint(hint))
-    })
+    plain(
+        json!({"type": "string", "examples": ["progress.csv", "**/metrics.csv"]}),
+        |node| {
+            let written = node.filled_text()?;
+            let glob = written
+                .trim_start_matches("{tune.dir}/")
+                .trim_start_matches("./");
+            let (cause, hint) = match glob::Pattern::new(glob) {
+                Err(error) => (
+                    format!("is not a valid glob: {}", error.msg),
+                    "write `[*]` for a literal `*`",
+                ),
+                _ if glob.is_empty() || glob.ends_with('/') => {
+                    ("names a folder".into(), "add the log's name, or `*.csv`")
+                }
+                _ if glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..") => (
+                    "is outside the run's folder".into(),
+                    "have the script write its log under {tune.dir}, and give the path from there",
+                ),
+                _ if glob.contains('{') => (
+                    "takes no placeholders or braces".into(),
+                    "write `*` for the part that varies",
+                ),
+                _ => return Ok(glob.to_owned()),
+            };
+            Err(node.fault(format!("`{}` {cause}", node.name())).hint(hint))
+        },
+    )
 }
 
 pub fn any_text() -> Key<String> {
@@ -90,7 +109,11 @@ pub fn text() -> Key<String> {
 
 pub fn keyword<T: Copy + PartialEq>(words: Words<T>) -> Key<T> {
     let schema = json!({"enum": words.iter().map(|(word, _)| word).collect::<Vec<_>>()});
-    Key::new(schema, |node| node.keyword(words), |meaning| word_for(words, meaning).into())
+    Key::new(
+        schema,
+        |node| node.keyword(words),
+        |meaning| word_for(words, meaning).into(),
+    )
 }
 
 pub fn duration() -> Key<Duration> {
@@ -100,41 +123,67 @@ pub fn duration() -> Key<Duration> {
 /// A duration that is longer than zero.
 pub fn time_limit() -> Key<Duration> {
     duration_read_by(|node| match node.duration()? {
-        Duration::ZERO => Err(node.must_be("longer than zero").hint("leave the key out for no limit")),
+        Duration::ZERO => Err(node
+            .must_be("longer than zero")
+            .hint("leave the key out for no limit")),
         duration => Ok(duration),
     })
 }
 
 fn duration_read_by(read: fn(&Node) -> Parsed<Duration>) -> Key<Duration> {
-    let schema = json!({"type": ["string", "number"], "minimum": 0, "examples": ["90s", "1h 30m", "10d"]});
-    Key::new(schema, read, |duration| humantime::format_duration(*duration).to_string().into())
+    let schema =
+        json!({"type": ["string", "number"], "minimum": 0, "examples": ["90s", "1h 30m", "10d"]});
+    Key::new(schema, read, |duration| {
+        humantime::format_duration(*duration).to_string().into()
+    })
 }
 
 pub fn percentage() -> Key<f64> {
-    plain(json!({"type": "number", "minimum": 0, "maximum": 100}), |node| {
-        let with_sign = node.as_str().and_then(|text| text.trim().strip_suffix('%')?.trim().parse().ok());
-        let number = with_sign.map_or_else(|| node.number(), Ok)?;
-        if (0.0..=100.0).contains(&number) { Ok(number) } else { Err(node.must_be("a percentage from 0 to 100")) }
-    })
+    plain(
+        json!({"type": "number", "minimum": 0, "maximum": 100}),
+        |node| {
+            let with_sign = node
+                .as_str()
+                .and_then(|text| text.trim().strip_suffix('%')?.trim().parse().ok());
+            let number = with_sign.map_or_else(|| node.number(), Ok)?;
+            if (0.0..=100.0).contains(&number) {
+                Ok(number)
+            } else {
+                Err(node.must_be("a percentage from 0 to 100"))
+            }
+        },
+    )
 }
 
 /// A whole number up to `most`, or `None` for the word.
 pub fn count_or_word(most: u64, word: &'static str) -> Key<Option<u64>> {
     let read = move |node: &Node| match node.as_str() {
         Some(text) if text.trim().eq_ignore_ascii_case(word) => Ok(None),
-        _ if node.as_number().is_none() => Err(node.must_be(&format!("a whole number or \"{word}\""))),
+        _ if node.as_number().is_none() => {
+            Err(node.must_be(&format!("a whole number or \"{word}\"")))
+        }
         _ => node.integer(1..=most).map(Some),
     };
     let schema = json!({"anyOf": [{"type": "integer", "minimum": 1}, {"const": word}]});
-    Key::new(schema, read, move |count| count.map_or(word.into(), Json::from))
+    Key::new(schema, read, move |count| {
+        count.map_or(word.into(), Json::from)
+    })
 }
 
 pub fn direction() -> Key<Direction> {
-    Key::new(direction_schema(), read_direction, |direction| word_for(DIRECTIONS, direction).into())
+    Key::new(direction_schema(), read_direction, |direction| {
+        word_for(DIRECTIONS, direction).into()
+    })
 }
 
 pub fn read_direction(node: &Node) -> Parsed<Direction> {
-    match node.as_str().unwrap_or_default().trim().to_lowercase().as_str() {
+    match node
+        .as_str()
+        .unwrap_or_default()
+        .trim()
+        .to_lowercase()
+        .as_str()
+    {
         "max" | "maximise" | "maximum" => Ok(Direction::Maximize),
         "min" | "minimise" | "minimum" => Ok(Direction::Minimize),
         _ => node.keyword(DIRECTIONS),
@@ -147,46 +196,68 @@ pub fn direction_schema() -> Json {
 
 /// Expressions that are true or false, in a list or as one string.
 pub fn conditions(example: &str) -> Key<Option<Node>> {
-    deferred(json!({"type": ["array", "string"], "items": {"type": "string"}, "examples": [[example]]})).optional()
+    deferred(
+        json!({"type": ["array", "string"], "items": {"type": "string"}, "examples": [[example]]}),
+    )
+    .optional()
 }
 
 /// Paths, in a list or as one string.
 pub fn paths() -> Key<Vec<String>> {
-    plain(json!({"type": ["array", "string"], "items": {"type": "string"}}), |node| {
-        node.one_or_many().iter().map(Node::filled_text).collect()
-    })
+    plain(
+        json!({"type": ["array", "string"], "items": {"type": "string"}}),
+        |node| node.one_or_many().iter().map(Node::filled_text).collect(),
+    )
 }
 
 /// A regex that has a group with this name.
 pub fn regex_with(group: &'static str, example: &'static str) -> Key<String> {
-    plain(json!({"type": "string", "examples": [example]}), move |node| {
-        let (pattern, name) = (node.text()?, node.name());
-        let cause = match regex::Regex::new(&pattern) {
-            Ok(regex) if regex.capture_names().any(|name| name == Some(group)) => return Ok(pattern),
-            Ok(_) => format!("`{name}` has no group named `{group}`"),
-            Err(error) => {
-                let message = error.to_string();
-                let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                format!("`{name}` is not a valid regex: {cause}")
-            }
-        };
-        let key = name.rsplit('.').next().unwrap_or(name);
-        Err(node.fault(cause).hint(format!("for example: {key} = '{example}'")))
-    })
+    plain(
+        json!({"type": "string", "examples": [example]}),
+        move |node| {
+            let (pattern, name) = (node.text()?, node.name());
+            let cause = match regex::Regex::new(&pattern) {
+                Ok(regex) if regex.capture_names().any(|name| name == Some(group)) => {
+                    return Ok(pattern);
+                }
+                Ok(_) => format!("`{name}` has no group named `{group}`"),
+                Err(error) => {
+                    let message = error.to_string();
+                    let cause = message
+                        .lines()
+                        .last()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: ");
+                    format!("`{name}` is not a valid regex: {cause}")
+                }
+            };
+            let key = name.rsplit('.').next().unwrap_or(name);
+            Err(node
+                .fault(cause)
+                .hint(format!("for example: {key} = '{example}'")))
+        },
+    )
 }
 
 pub fn seeds() -> Key<Vec<u64>> {
-    let schema =
-        json!({"type": "array", "items": {"type": "integer", "minimum": 0}, "minItems": 1, "uniqueItems": true});
+    let schema = json!({"type": "array", "items": {"type": "integer", "minimum": 0}, "minItems": 1, "uniqueItems": true});
     plain(schema, |node| {
         let items = node.filled_list()?;
         if items.len() as u64 > limits::SEEDS {
-            return Err(node.fault(format!("there are {} seeds, and the limit is {}", items.len(), limits::SEEDS)));
+            return Err(node.fault(format!(
+                "there are {} seeds, and the limit is {}",
+                items.len(),
+                limits::SEEDS
+            )));
         }
         let mut seen = HashSet::new();
         let seed = |item: &Node| {
             let seed = item.integer(0..=u64::MAX)?;
-            if seen.insert(seed) { Ok(seed) } else { Err(item.fault(format!("seed {seed} is listed twice"))) }
+            if seen.insert(seed) {
+                Ok(seed)
+            } else {
+                Err(item.fault(format!("seed {seed} is listed twice")))
+            }
         };
         items.iter().map(seed).collect()
     })
@@ -194,32 +265,54 @@ pub fn seeds() -> Key<Vec<u64>> {
 
 pub fn gpus() -> Key<Gpus> {
     let list = json!({"type": "array", "items": {"type": ["integer", "string"]}, "minItems": 1, "uniqueItems": true});
-    Key::new(json!({"anyOf": [{"enum": ["auto", "all", "none"]}, list]}), read_gpus, |gpus| match gpus {
-        Gpus::Listed(cards) => json!(cards),
-        word => json!(word),
-    })
+    Key::new(
+        json!({"anyOf": [{"enum": ["auto", "all", "none"]}, list]}),
+        read_gpus,
+        |gpus| match gpus {
+            Gpus::Listed(cards) => json!(cards),
+            word => json!(word),
+        },
+    )
 }
 
 fn read_gpus(node: &Node) -> Parsed<Gpus> {
-    let cards: Vec<String> = match node.as_str().map(|text| text.trim().to_lowercase()).as_deref() {
+    let cards: Vec<String> = match node
+        .as_str()
+        .map(|text| text.trim().to_lowercase())
+        .as_deref()
+    {
         Some("auto") => return Ok(Gpus::Auto),
         Some("all") => return Ok(Gpus::All),
         Some("none") => return Ok(Gpus::None),
-        Some(text) if text.contains(',') => node.text()?.split(',').map(|card| card.trim().to_owned()).collect(),
+        Some(text) if text.contains(',') => node
+            .text()?
+            .split(',')
+            .map(|card| card.trim().to_owned())
+            .collect(),
         _ if node.list().is_ok() => {
-            let items = node.filled_list().map_err(|fault| fault.hint("for CPU slots, write gpus = \"none\""))?;
+            let items = node
+                .filled_list()
+                .map_err(|fault| fault.hint("for CPU slots, write gpus = \"none\""))?;
             items.iter().map(Node::word).collect::<Parsed<_>>()?
         }
         _ => {
-            let hint = "a number could be a count or an index: write [0, 1] for the first two cards";
+            let hint =
+                "a number could be a count or an index: write [0, 1] for the first two cards";
             let fault = node.must_be("\"auto\", \"all\", \"none\" or a list of indices or UUIDs");
-            return Err(if node.as_number().is_some() { fault.hint(hint) } else { fault });
+            return Err(if node.as_number().is_some() {
+                fault.hint(hint)
+            } else {
+                fault
+            });
         }
     };
     let mut seen = HashSet::new();
     for card in &cards {
         if card.parse::<u32>().is_err() && !card.starts_with("GPU-") && !card.starts_with("MIG-") {
-            let fault = node.fault(format!("`{}` is neither a GPU's index nor its UUID", short(card)));
+            let fault = node.fault(format!(
+                "`{}` is neither a GPU's index nor its UUID",
+                short(card)
+            ));
             return Err(fault.hint("`tune gpus` lists them"));
         }
         if !seen.insert(card) {
@@ -234,11 +327,22 @@ pub fn stop_signal() -> Key<StopSignal> {
     let read = |node: &Node| {
         let written = node.as_str().unwrap_or_default().trim().to_uppercase();
         let name = format!("SIG{}", written.trim_start_matches("SIG"));
-        let found = StopSignal::ALL.into_iter().find(|signal| signal.name() == name);
-        found.ok_or_else(|| node.must_be(&format!("one of {}", StopSignal::ALL.map(StopSignal::name).join(", "))))
+        let found = StopSignal::ALL
+            .into_iter()
+            .find(|signal| signal.name() == name);
+        found.ok_or_else(|| {
+            node.must_be(&format!(
+                "one of {}",
+                StopSignal::ALL.map(StopSignal::name).join(", ")
+            ))
+        })
     };
-    let names = StopSignal::ALL.into_iter().flat_map(|signal| [signal.name(), &signal.name()["SIG".len()..]]);
-    Key::new(json!({"enum": names.collect::<Vec<_>>()}), read, |signal| signal.name().into())
+    let names = StopSignal::ALL
+        .into_iter()
+        .flat_map(|signal| [signal.name(), &signal.name()["SIG".len()..]]);
+    Key::new(json!({"enum": names.collect::<Vec<_>>()}), read, |signal| {
+        signal.name().into()
+    })
 }
 
 /// Which files are copied for runs to start from.
@@ -255,15 +359,28 @@ pub fn snapshot() -> Key<Snapshot> {
     let read_glob = |node: &Node| {
         let written = node.filled_text()?;
         match glob::Pattern::new(&written) {
-            Err(error) => Err(node.fault(format!("`{}` is not a valid glob: {}", short(&written), error.msg))),
-            _ if written.starts_with(['/', '~']) => Err(node.must_be("relative to the study file's folder")),
+            Err(error) => Err(node.fault(format!(
+                "`{}` is not a valid glob: {}",
+                short(&written),
+                error.msg
+            ))),
+            _ if written.starts_with(['/', '~']) => {
+                Err(node.must_be("relative to the study file's folder"))
+            }
             _ => Ok(written),
         }
     };
     let read = move |node: &Node| match node.boolean() {
         Ok(is_on) => Ok(if is_on { Snapshot::Git } else { Snapshot::Off }),
-        Err(_) if node.list().is_err() => Err(node.must_be("true, false or a list of globs such as [\"**/*.py\"]")),
-        Err(_) => node.filled_list()?.iter().map(read_glob).collect::<Parsed<_>>().map(Snapshot::Globs),
+        Err(_) if node.list().is_err() => {
+            Err(node.must_be("true, false or a list of globs such as [\"**/*.py\"]"))
+        }
+        Err(_) => node
+            .filled_list()?
+            .iter()
+            .map(read_glob)
+            .collect::<Parsed<_>>()
+            .map(Snapshot::Globs),
     };
     let schema = json!({"type": ["boolean", "array"], "items": {"type": "string"}, "minItems": 1});
     Key::new(schema, read, |snapshot| match snapshot {
@@ -273,35 +390,57 @@ pub fn snapshot() -> Key<Snapshot> {
 }
 
 pub fn host_name() -> Key<String> {
-    plain(json!({"type": "string", "pattern": "^[^-]"}), read_host_name)
+    plain(
+        json!({"type": "string", "pattern": "^[^-]"}),
+        read_host_name,
+    )
 }
 
 pub fn read_host_name(node: &Node) -> Parsed<String> {
     let name = node.filled_text()?.trim().to_owned();
     if name.starts_with('-') {
-        let fault = node.fault(format!("the host name `{}` starts with `-`, as an option does", short(&name)));
+        let fault = node.fault(format!(
+            "the host name `{}` starts with `-`, as an option does",
+            short(&name)
+        ));
         return Err(fault.hint("arguments for ssh go in `options`"));
     }
-    if name.contains(|character: char| character.is_whitespace() || character.is_control() || character == ',') {
+    if name.contains(|character: char| {
+        character.is_whitespace() || character.is_control() || character == ','
+    }) {
         let fault = node.fault(format!("`{}` is not one host name", short(&name)));
-        return Err(fault.hint("list each on its own, [\"gpu1\", \"gpu2\"], and put arguments for ssh in `options`"));
+        return Err(fault.hint(
+            "list each on its own, [\"gpu1\", \"gpu2\"], and put arguments for ssh in `options`",
+        ));
     }
     Ok(name)
 }
 
 /// Shell lines, in one string or a list.
 pub fn lines() -> Key<String> {
-    plain(json!({"type": ["string", "array"], "items": {"type": "string"}}), |node| {
-        Ok(node.one_or_many().iter().map(Node::text).collect::<Parsed<Vec<_>>>()?.join("\n"))
-    })
+    plain(
+        json!({"type": ["string", "array"], "items": {"type": "string"}}),
+        |node| {
+            Ok(node
+                .one_or_many()
+                .iter()
+                .map(Node::text)
+                .collect::<Parsed<Vec<_>>>()?
+                .join("\n"))
+        },
+    )
 }
 
 /// A program's arguments, in a list or in a string that is split as a shell would split it.
 pub fn options() -> Key<Vec<String>> {
-    plain(json!({"type": ["array", "string"], "items": {"type": ["string", "number"]}}), |node| match node.as_str() {
-        Some(text) => shlex::split(text).ok_or_else(|| node.fault(format!("`{}` has an open quote", node.name()))),
-        None => node.list()?.iter().map(Node::word).collect(),
-    })
+    plain(
+        json!({"type": ["array", "string"], "items": {"type": ["string", "number"]}}),
+        |node| match node.as_str() {
+            Some(text) => shlex::split(text)
+                .ok_or_else(|| node.fault(format!("`{}` has an open quote", node.name()))),
+            None => node.list()?.iter().map(Node::word).collect(),
+        },
+    )
 }
 
 pub fn command() -> Key<Node> {
@@ -333,8 +472,7 @@ pub fn choice() -> Key<Option<Node>> {
 }
 
 pub fn sets() -> Key<Option<Node>> {
-    let wrapped =
-        json!({"type": "object", "properties": {"value": value_schema()}, "required": ["value"], "maxProperties": 1});
+    let wrapped = json!({"type": "object", "properties": {"value": value_schema()}, "required": ["value"], "maxProperties": 1});
     let set = map_schema(json!({"anyOf": [value_schema(), wrapped]}));
     deferred(json!({"type": "object", "minProperties": 1, "additionalProperties": set})).optional()
 }

@@ -13,21 +13,42 @@ impl Filler<'_> {
     pub fn passed_names(&self) -> Vec<&str> {
         let seed = Some(self.invocation.seed_name.as_str()).filter(|_| self.passes_seed());
         let names = self.params.keys().map(String::as_str);
-        names.filter(|name| !self.invocation.labels.contains(*name) && Some(*name) != seed).chain(seed).collect()
+        names
+            .filter(|name| !self.invocation.labels.contains(*name) && Some(*name) != seed)
+            .chain(seed)
+            .collect()
     }
 
     /// The words that `{tune.args}` stands for.
     pub fn arguments(&self) -> Vec<Text> {
         let (mut words, in_config) = (self.config_argument(), self.config_paths());
-        let is_argument = |name: &&str| !self.invocation.in_command.contains(*name) && !in_config.contains_key(name);
-        words.extend(self.passed_names().into_iter().filter(is_argument).flat_map(|name| self.argument(name)));
-        let has_own_folder =
-            || self.params.contains_key(HYDRA_FOLDER) || self.invocation.command.to_string().contains(HYDRA_FOLDER);
+        let is_argument = |name: &&str| {
+            !self.invocation.in_command.contains(*name) && !in_config.contains_key(name)
+        };
+        words.extend(
+            self.passed_names()
+                .into_iter()
+                .filter(is_argument)
+                .flat_map(|name| self.argument(name)),
+        );
+        let has_own_folder = || {
+            self.params.contains_key(HYDRA_FOLDER)
+                || self.invocation.command.to_string().contains(HYDRA_FOLDER)
+        };
         if self.invocation.is_hydra && !has_own_folder() {
             let folder = Text(vec![Piece::Hole(Hole::Dir)]);
-            words.push(Text(vec![Piece::Literal(format!("{HYDRA_FOLDER}=")), Piece::HydraQuoted(folder)]));
+            words.push(Text(vec![
+                Piece::Literal(format!("{HYDRA_FOLDER}=")),
+                Piece::HydraQuoted(folder),
+            ]));
         }
-        words.extend(self.invocation.resume_args.iter().filter(|_| self.resumes).map(|word| self.resume_word(word)));
+        words.extend(
+            self.invocation
+                .resume_args
+                .iter()
+                .filter(|_| self.resumes)
+                .map(|word| self.resume_word(word)),
+        );
         words
     }
 
@@ -52,7 +73,10 @@ impl Filler<'_> {
     fn argument(&self, name: &str) -> Vec<Text> {
         let spelling = self.invocation.spelling(name);
         let spelled = |words: &[Template], value: &dyn Fn() -> Filling| -> Vec<Text> {
-            words.iter().map(|word| self.argument_word(word, name, value)).collect()
+            words
+                .iter()
+                .map(|word| self.argument_word(word, name, value))
+                .collect()
         };
         let own = || self.parameter(name);
         match (own(), spelling.bools, spelling.lists) {
@@ -66,13 +90,19 @@ impl Filler<'_> {
                 spelled(&spelling.flag(), &own)
             }
             (Filling::Value(Value::Bool(false)), Some(Bools::Flag), _) => vec![],
-            (Filling::Value(Value::Bool(false)), Some(Bools::NoFlag), _) => spelled(&spelling.negated_flag(), &own),
+            (Filling::Value(Value::Bool(false)), Some(Bools::NoFlag), _) => {
+                spelled(&spelling.negated_flag(), &own)
+            }
             (Filling::Value(Value::List(items)), _, Some(Lists::Words)) => {
-                spelled(&spelling.flag(), &own).into_iter().chain(as_words(&items, spelling.bools)).collect()
+                spelled(&spelling.flag(), &own)
+                    .into_iter()
+                    .chain(as_words(&items, spelling.bools))
+                    .collect()
             }
-            (Filling::Value(Value::List(items)), _, Some(Lists::Repeat)) => {
-                items.iter().flat_map(|each| spelled(&spelling.words, &|| Filling::Value(each.clone()))).collect()
-            }
+            (Filling::Value(Value::List(items)), _, Some(Lists::Repeat)) => items
+                .iter()
+                .flat_map(|each| spelled(&spelling.words, &|| Filling::Value(each.clone())))
+                .collect(),
             _ => spelled(&spelling.words, &own),
         }
     }
@@ -101,7 +131,10 @@ impl Filler<'_> {
             word.append(self.after_key(key, name, filling));
             word
         };
-        match (self.placeholder(placeholder), self.invocation.spelling(name).lists) {
+        match (
+            self.placeholder(placeholder),
+            self.invocation.spelling(name).lists,
+        ) {
             _ if *placeholder == Placeholder::Args => self.arguments(),
             (Filling::Value(Value::List(items)), Some(Lists::Words)) => key
                 .strip_suffix('=')
@@ -119,13 +152,20 @@ impl Filler<'_> {
     /// The value after this text, quoted if the two make an override for Hydra.
     pub fn after_key(&self, key: &str, name: &str, filling: Filling) -> Text {
         let spelling = self.invocation.spelling(name);
-        if !(self.invocation.is_hydra && spelling.quote && key.ends_with('=') && !key.starts_with('-')) {
+        if !(self.invocation.is_hydra
+            && spelling.quote
+            && key.ends_with('=')
+            && !key.starts_with('-'))
+        {
             return self.inline(name, filling);
         }
         match filling {
             Filling::Number(text) => text,
-            Filling::Value(value) if spelling.lists == Some(Lists::Brackets) || !matches!(value, Value::List(_)) => {
-                let quote = |text: &str| Text::literal(text).hydra_quoted().fill(&|_| String::new());
+            Filling::Value(value)
+                if spelling.lists == Some(Lists::Brackets) || !matches!(value, Value::List(_)) =>
+            {
+                let quote =
+                    |text: &str| Text::literal(text).hydra_quoted().fill(&|_| String::new());
                 Text::literal(bracketed(&value, spelling.bools, &quote))
             }
             other => self.inline(name, other).hydra_quoted(),
@@ -134,5 +174,8 @@ impl Filler<'_> {
 }
 
 fn as_words(items: &[Value], bools: Option<Bools>) -> impl Iterator<Item = Text> {
-    items.iter().map(move |each| item(each, bools)).map(Text::literal)
+    items
+        .iter()
+        .map(move |each| item(each, bools))
+        .map(Text::literal)
 }

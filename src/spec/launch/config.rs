@@ -10,37 +10,69 @@ use crate::wire::{ConfigCopy, Hole, Piece, Text};
 impl Filler<'_> {
     /// The names that are set in the copy, and so are no arguments.
     pub fn config_paths(&self) -> IndexMap<&str, KeyPath> {
-        let Some(base) = &self.invocation.config else { return IndexMap::new() };
+        let Some(base) = &self.invocation.config else {
+            return IndexMap::new();
+        };
         let names = self.passed_names();
-        let checked = || names.iter().filter_map(|name| Some((*name, base.paths.get(*name)?.clone())));
+        let checked = || {
+            names
+                .iter()
+                .filter_map(|name| Some((*name, base.paths.get(*name)?.clone())))
+        };
         // Reading the study has not looked for a name that an edit removed, nor for the seed of `tune confirm`.
-        let others =
-            names.iter().filter(|name| !base.paths.contains_key(**name) && !self.invocation.spelling(name).is_own);
-        let all: IndexMap<_, _> =
-            checked().chain(others.filter_map(|name| Some((*name, base.file.find(name).ok()?)))).collect();
-        let can_set_all =
-            all.len() == checked().count() || base.file.can_set(&Vec::from_iter(all.values()), base.format);
-        if can_set_all { all } else { checked().collect() }
+        let others = names.iter().filter(|name| {
+            !base.paths.contains_key(**name) && !self.invocation.spelling(name).is_own
+        });
+        let all: IndexMap<_, _> = checked()
+            .chain(others.filter_map(|name| Some((*name, base.file.find(name).ok()?))))
+            .collect();
+        let can_set_all = all.len() == checked().count()
+            || base
+                .file
+                .can_set(&Vec::from_iter(all.values()), base.format);
+        if can_set_all {
+            all
+        } else {
+            checked().collect()
+        }
     }
 
     pub fn config_copy(&self) -> Option<ConfigCopy> {
         let (base, paths) = (self.invocation.config.as_ref()?, self.config_paths());
-        let typed = Filler { keeps_types: true, ..Filler::new(self.spec, self.run) };
+        let typed = Filler {
+            keeps_types: true,
+            ..Filler::new(self.spec, self.run)
+        };
         let value = |name: &str| match typed.parameter(name) {
             Filling::Text(text) => NewValue::Text(text),
             Filling::Number(text) => NewValue::Number(text),
             Filling::Value(value) => NewValue::Value(value),
         };
-        let copy = base.file.copy_with(&paths.iter().map(|(name, path)| (path, value(name))).collect::<Vec<_>>());
+        let copy = base.file.copy_with(
+            &paths
+                .iter()
+                .map(|(name, path)| (path, value(name)))
+                .collect::<Vec<_>>(),
+        );
         // The paths have been checked. Should one fail all the same, the run must not train on the base's values.
-        let text = copy.unwrap_or_else(|| Text::literal("]: tune could not set the parameters in this file\n"));
-        Some(ConfigCopy { path: run_folder::config(&base.name), text })
+        let text = copy.unwrap_or_else(|| {
+            Text::literal("]: tune could not set the parameters in this file\n")
+        });
+        Some(ConfigCopy {
+            path: run_folder::config(&base.name),
+            text,
+        })
     }
 
     pub fn config_argument(&self) -> Vec<Text> {
-        let Some(base) = &self.invocation.config else { return Vec::new() };
+        let Some(base) = &self.invocation.config else {
+            return Vec::new();
+        };
         let inside = Piece::Literal(format!("/{}", run_folder::config(&base.name)));
         let path = || Filling::Text(Text(vec![Piece::Hole(Hole::Dir), inside.clone()]));
-        base.words.iter().map(|word| self.argument_word(word, "config", &path)).collect()
+        base.words
+            .iter()
+            .map(|word| self.argument_word(word, "config", &path))
+            .collect()
     }
 }

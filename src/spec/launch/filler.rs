@@ -53,14 +53,29 @@ impl<'a> Filler<'a> {
         if let Some(task) = spec.task(run.task) {
             params.to_mut().extend(task.params.clone());
             // A long confirmation must also reach a script that takes its length from the task's member.
-            if let Some(step) = task.max_step.and(spec.max_step_of(run.task, run.confirming)) {
+            if let Some(step) = task
+                .max_step
+                .and(spec.max_step_of(run.task, run.confirming))
+            {
                 let whole = step.as_whole().and_then(|whole| whole.try_into().ok());
-                params.to_mut().insert(MAX_STEP.to_owned(), whole.map_or(Value::Float(step.as_f64()), Value::Int));
+                params.to_mut().insert(
+                    MAX_STEP.to_owned(),
+                    whole.map_or(Value::Float(step.as_f64()), Value::Int),
+                );
             }
         } else if let Some((tasks, removed)) = spec.tasks.as_ref().zip(run.task) {
-            params.to_mut().insert(tasks.name.clone(), Value::Text(removed.to_owned()));
+            params
+                .to_mut()
+                .insert(tasks.name.clone(), Value::Text(removed.to_owned()));
         }
-        Self { spec, invocation: &spec.invocation, run, params, resumes: false, keeps_types: false }
+        Self {
+            spec,
+            invocation: &spec.invocation,
+            run,
+            params,
+            resumes: false,
+            keeps_types: false,
+        }
     }
 
     pub fn passes_seed(&self) -> bool {
@@ -88,7 +103,10 @@ impl<'a> Filler<'a> {
             match part {
                 Part::Literal(literal) => text.push(Piece::Literal(literal.clone())),
                 Part::Placeholder(placeholder) => {
-                    text.append(self.inline(placeholder.name(), self.placeholder_within(placeholder, budget)));
+                    text.append(self.inline(
+                        placeholder.name(),
+                        self.placeholder_within(placeholder, budget),
+                    ));
                 }
             }
         }
@@ -111,7 +129,9 @@ impl<'a> Filler<'a> {
                 let step = self.spec.max_step_of(self.run.task, self.run.confirming);
                 Filling::Number(Text::literal(step.unwrap_or_default().to_string()))
             }
-            Placeholder::Hole(hole @ (Hole::Port | Hole::Attempt | Hole::Gpu)) if self.is_one_number(*hole) => {
+            Placeholder::Hole(hole @ (Hole::Port | Hole::Attempt | Hole::Gpu))
+                if self.is_one_number(*hole) =>
+            {
                 Filling::Number(Text(vec![Piece::Hole(*hole)]))
             }
             Placeholder::Hole(hole) => Filling::Text(Text(vec![Piece::Hole(*hole)])),
@@ -128,13 +148,20 @@ impl<'a> Filler<'a> {
         }
         let space = &self.spec.space;
         // A trial older than the parameter gets the middle of its range.
-        let value = self.params.get(name).cloned().or_else(|| space.decode(&[], &self.params).swap_remove(name));
+        let value = self
+            .params
+            .get(name)
+            .cloned()
+            .or_else(|| space.decode(&[], &self.params).swap_remove(name));
         let text = match value {
             Some(Value::Text(text)) => text,
             Some(value) => return Filling::Value(value),
             None => return unfilled(name),
         };
-        let is_chosen = || match space.parameter(name).map(|parameter| parameter.domain.without_null()) {
+        let is_chosen = || match space
+            .parameter(name)
+            .map(|parameter| parameter.domain.without_null())
+        {
             Some(choice @ Domain::Choice(_)) => choice.encode(&Value::Text(text.clone())).is_some(),
             _ => false,
         };
@@ -142,17 +169,28 @@ impl<'a> Filler<'a> {
             let template = Template::parse(&text, &|name| self.params.contains_key(name));
             return match &template.0[..] {
                 [Part::Placeholder(only)] => match self.placeholder_within(only, budget) {
-                    Filling::Value(value) if self.keeps_types || value == Value::Null => Filling::Value(value),
-                    Filling::Value(value) => Filling::Number(self.inline(only.name(), Filling::Value(value))),
+                    Filling::Value(value) if self.keeps_types || value == Value::Null => {
+                        Filling::Value(value)
+                    }
+                    Filling::Value(value) => {
+                        Filling::Number(self.inline(only.name(), Filling::Value(value)))
+                    }
                     other => other,
                 },
                 _ => Filling::Text(self.text_within(&template, budget)),
             };
         }
         // A match is relative to the study file's folder, which is not where the run starts.
-        let is_elsewhere = self.invocation.workdir.as_ref().is_some_and(|workdir| workdir.to_string() != ".");
+        let is_elsewhere = self
+            .invocation
+            .workdir
+            .as_ref()
+            .is_some_and(|workdir| workdir.to_string() != ".");
         if is_elsewhere && self.invocation.paths.contains(name) && !text.starts_with('/') {
-            return Filling::Text(Text(vec![Piece::Hole(Hole::Root), Piece::Literal(format!("/{text}"))]));
+            return Filling::Text(Text(vec![
+                Piece::Hole(Hole::Root),
+                Piece::Literal(format!("/{text}")),
+            ]));
         }
         Filling::Text(Text::literal(text))
     }
@@ -163,7 +201,10 @@ impl<'a> Filler<'a> {
         match (filling, spelling.lists) {
             (Filling::Text(text) | Filling::Number(text), _) => text,
             (Filling::Value(Value::List(items)), Some(lists @ (Lists::Words | Lists::Commas))) => {
-                let items: Vec<_> = items.iter().map(|each| item(each, spelling.bools)).collect();
+                let items: Vec<_> = items
+                    .iter()
+                    .map(|each| item(each, spelling.bools))
+                    .collect();
                 Text::literal(items.join(if lists == Lists::Words { " " } else { "," }))
             }
             (Filling::Value(value), _) => Text::literal(item(&value, spelling.bools)),
@@ -179,16 +220,27 @@ fn unfilled(name: &str) -> Filling {
 pub fn item(value: &Value, bools: Option<Bools>) -> String {
     match value {
         Value::Text(text) => text.clone(),
-        _ => bracketed(value, bools, &|text| serde_json::Value::from(text).to_string()),
+        _ => bracketed(value, bools, &|text| {
+            serde_json::Value::from(text).to_string()
+        }),
     }
 }
 
 pub fn bracketed(value: &Value, bools: Option<Bools>, quote: &dyn Fn(&str) -> String) -> String {
     match value {
         Value::Text(text) => quote(text),
-        Value::Bool(truth) if bools == Some(Bools::Python) => if *truth { "True" } else { "False" }.to_owned(),
+        Value::Bool(truth) if bools == Some(Bools::Python) => {
+            if *truth { "True" } else { "False" }.to_owned()
+        }
         Value::List(items) => {
-            format!("[{}]", items.iter().map(|item| bracketed(item, bools, quote)).collect::<Vec<_>>().join(","))
+            format!(
+                "[{}]",
+                items
+                    .iter()
+                    .map(|item| bracketed(item, bools, quote))
+                    .collect::<Vec<_>>()
+                    .join(",")
+            )
         }
         _ => value.to_string(),
     }

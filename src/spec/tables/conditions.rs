@@ -20,9 +20,20 @@ pub fn read(space: &mut Space, entries: &[(&str, &Node)]) -> Parsed<()> {
     }
     let mut conditions = Vec::new();
     for (_, entry) in entries {
-        let named = entry.get("when").map(Node::named_entries).transpose()?.unwrap_or_default();
-        let condition = |(name, node): (&str, &Node)| Ok((name.to_owned(), wanted(space, &givers, name, node)?));
-        conditions.push(named.into_iter().map(condition).collect::<Parsed<Vec<_>>>()?);
+        let named = entry
+            .get("when")
+            .map(Node::named_entries)
+            .transpose()?
+            .unwrap_or_default();
+        let condition = |(name, node): (&str, &Node)| {
+            Ok((name.to_owned(), wanted(space, &givers, name, node)?))
+        };
+        conditions.push(
+            named
+                .into_iter()
+                .map(condition)
+                .collect::<Parsed<Vec<_>>>()?,
+        );
     }
     check_order(entries, &givers)?;
     for (parameter, when) in space.parameters.iter_mut().zip(conditions) {
@@ -32,14 +43,28 @@ pub fn read(space: &mut Space, entries: &[(&str, &Node)]) -> Parsed<()> {
 }
 
 fn wanted(space: &Space, givers: &Givers, name: &str, node: &Node) -> Parsed<Vec<Value>> {
-    let positions = givers.get(name).ok_or_else(|| unknown_parameter(space, name, node))?;
-    let givers = || positions.iter().map(|position| &space.parameters[*position]);
+    let positions = givers
+        .get(name)
+        .ok_or_else(|| unknown_parameter(space, name, node))?;
+    let givers = || {
+        positions
+            .iter()
+            .map(|position| &space.parameters[*position])
+    };
     if givers().any(|giver| giver.domain.expression().is_some()) {
-        let fault = node.key_fault(format!("`when` needs a choice, and `{}` is an `expr`", short(name)));
-        return Err(fault.hint("an `expr` such as if(condition, x, none) passes nothing when the condition fails"));
+        let fault = node.key_fault(format!(
+            "`when` needs a choice, and `{}` is an `expr`",
+            short(name)
+        ));
+        return Err(fault.hint(
+            "an `expr` such as if(condition, x, none) passes nothing when the condition fails",
+        ));
     }
     if givers().any(|giver| giver.domain.count().is_none()) {
-        return Err(node.key_fault(format!("`when` needs a choice, and `{}` is a continuous range", short(name))));
+        return Err(node.key_fault(format!(
+            "`when` needs a choice, and `{}` is a continuous range",
+            short(name)
+        )));
     }
     let can_be = |value: &Value| givers().any(|giver| giver.can_give(name, value));
     // A constant may rule an entry out, as after `--set space.optimizer=adam`.
@@ -48,12 +73,20 @@ fn wanted(space: &Space, givers: &Givers, name: &str, node: &Node) -> Parsed<Vec
     if can_be(&whole) {
         return Ok(vec![whole]);
     }
-    let items = if node.list().is_ok() { node.filled_list()? } else { node.one_or_many() };
+    let items = if node.list().is_ok() {
+        node.filled_list()?
+    } else {
+        node.one_or_many()
+    };
     let value = |item: &Node| match item.value()? {
         value if is_constant || can_be(&value) => Ok(value),
         _ if item.says_none() && can_be(&Value::Null) => Ok(Value::Null),
         value => {
-            let fault = item.fault(format!("`{}` is never {}", short(name), short(&value.to_string())));
+            let fault = item.fault(format!(
+                "`{}` is never {}",
+                short(name),
+                short(&value.to_string())
+            ));
             Err(fault.hint(values_hint(name, &space.parameters[positions[0]])))
         }
     };
@@ -67,13 +100,22 @@ fn check_order(entries: &[(&str, &Node)], givers: &Givers) -> Parsed<()> {
     while let Some(&first) = open.first() {
         let before = open.len();
         open.retain(|position| {
-            let names = entries[*position].1.get("when").into_iter().flat_map(Node::entries);
-            is_settled[*position] = names.flat_map(|(name, _)| &givers[name]).all(|giver| is_settled[*giver]);
+            let names = entries[*position]
+                .1
+                .get("when")
+                .into_iter()
+                .flat_map(Node::entries);
+            is_settled[*position] = names
+                .flat_map(|(name, _)| &givers[name])
+                .all(|giver| is_settled[*giver]);
             !is_settled[*position]
         });
         if open.len() == before {
             let (name, entry) = entries[first];
-            let cause = format!("the `when` of `{}` leads into a circle of conditions", short(name));
+            let cause = format!(
+                "the `when` of `{}` leads into a circle of conditions",
+                short(name)
+            );
             return Err(entry.get("when").unwrap_or(entry).fault(cause));
         }
     }

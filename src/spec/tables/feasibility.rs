@@ -20,29 +20,57 @@ pub fn check(root: &Node, spec: &Spec) -> Parsed<()> {
         return Ok(());
     }
     // A grid's refusal counts its cells, so it needs all its axes.
-    let space = &if spec.mode == Mode::Grid { spec.space.clone() } else { spec.space.without_unrestricted() };
+    let space = &if spec.mode == Mode::Grid {
+        spec.space.clone()
+    } else {
+        spec.space.without_unrestricted()
+    };
     let entries = root.get("space").into_iter().flat_map(Node::entries);
-    let entries: Vec<_> = entries.filter(|(name, _)| space.parameter(name).is_some()).collect();
+    let entries: Vec<_> = entries
+        .filter(|(name, _)| space.parameter(name).is_some())
+        .collect();
     let constraints = root.get("constraints").map_or(&[][..], Node::one_or_many);
-    let probe = Probe { space, entries: &entries, constraints };
-    if let Some(grid) = space.grid_without_constraints().filter(|_| spec.mode == Mode::Grid) {
+    let probe = Probe {
+        space,
+        entries: &entries,
+        constraints,
+    };
+    if let Some(grid) = space
+        .grid_without_constraints()
+        .filter(|_| spec.mode == Mode::Grid)
+    {
         let mut counts = Counts::new(space);
         (0..grid.cells()).try_for_each(|index| probe.count(&grid.cell(index), &mut counts))?;
-        let refusal = || probe.refusal(&counts, "no cell of the grid meets the constraints", "cells");
-        return if counts.allowed == 0 { Err(refusal()) } else { Ok(()) };
+        let refusal = || {
+            probe.refusal(
+                &counts,
+                "no cell of the grid meets the constraints",
+                "cells",
+            )
+        };
+        return if counts.allowed == 0 {
+            Err(refusal())
+        } else {
+            Ok(())
+        };
     }
     probe.try_the_ends()?;
     let counts = probe.sample(&Params::new(), LEAST_DRAWS)?;
     if counts.allowed < LEAST_ALLOWED {
         let Counts { allowed, tried, .. } = counts;
-        let cause = format!("almost nothing meets the constraints: {allowed} of {tried} random trials do");
+        let cause =
+            format!("almost nothing meets the constraints: {allowed} of {tried} random trials do");
         return Err(probe.refusal(&counts, &cause, "trials"));
     }
     for (start, node) in spec.starts.iter().zip(root.at("start").one_or_many()) {
         let counts = probe.sample(start, 0)?;
         if counts.allowed < LEAST_ALLOWED {
             let constraint = short(&space.constraints[counts.tightest()].to_string());
-            let verb = if counts.allowed == 0 { "breaks" } else { "nearly always breaks" };
+            let verb = if counts.allowed == 0 {
+                "breaks"
+            } else {
+                "nearly always breaks"
+            };
             let fault = node.fault(format!("this start {verb} the constraint `{constraint}`"));
             return Err(fault.hint("change the start, or loosen the constraint"));
         }
@@ -65,11 +93,18 @@ struct Counts {
 
 impl Counts {
     fn new(space: &Space) -> Self {
-        Self { tried: 0, allowed: 0, broken: vec![0; space.constraints.len()] }
+        Self {
+            tried: 0,
+            allowed: 0,
+            broken: vec![0; space.constraints.len()],
+        }
     }
 
     fn tightest(&self) -> usize {
-        (0..self.broken.len()).rev().max_by_key(|index| self.broken[*index]).unwrap_or_default()
+        (0..self.broken.len())
+            .rev()
+            .max_by_key(|index| self.broken[*index])
+            .unwrap_or_default()
     }
 }
 
@@ -78,13 +113,16 @@ impl Probe<'_> {
         counts.tried += 1;
         match self.space.exclusion(params) {
             None => counts.allowed += 1,
-            Some(Exclusion::Broken(_)) => {
-                self.space.broken_constraints(params).for_each(|index| counts.broken[index] += 1)
-            }
+            Some(Exclusion::Broken(_)) => self
+                .space
+                .broken_constraints(params)
+                .for_each(|index| counts.broken[index] += 1),
             Some(Exclusion::Undefined(undefined)) => {
                 let mut written = expressions::written(self.space, self.entries, self.constraints);
-                let found = written.find(|(expression, _)| std::ptr::eq(*expression, undefined.expression));
-                let (expression, node) = found.expect("an exclusion names an expression of its space");
+                let found =
+                    written.find(|(expression, _)| std::ptr::eq(*expression, undefined.expression));
+                let (expression, node) =
+                    found.expect("an exclusion names an expression of its space");
                 let fault = node.fault(format!("`{}` {undefined}", short(&expression.to_string())));
                 return Err(
                     fault.hint("narrow the range, guard it with `if`, or rule those values out in `constraints`")
@@ -97,8 +135,15 @@ impl Probe<'_> {
     /// The seed is fixed, so that a file is accepted always or never.
     fn sample(&self, fixed: &Params, least_draws: u64) -> Parsed<Counts> {
         let (mut random, mut counts) = (ChaCha8Rng::seed_from_u64(0), Counts::new(self.space));
-        while counts.tried < least_draws || (counts.allowed < LEAST_ALLOWED && counts.tried < MOST_DRAWS) {
-            self.count(&self.space.decode(&self.space.draw(&mut || random.random()), fixed), &mut counts)?;
+        while counts.tried < least_draws
+            || (counts.allowed < LEAST_ALLOWED && counts.tried < MOST_DRAWS)
+        {
+            self.count(
+                &self
+                    .space
+                    .decode(&self.space.draw(&mut || random.random()), fixed),
+                &mut counts,
+            )?;
         }
         Ok(counts)
     }
@@ -110,8 +155,17 @@ impl Probe<'_> {
         for _ in 0..LEAST_DRAWS {
             let position = |Parameter { domain, .. }: &Parameter| {
                 let (any, is_discrete) = (random.random(), domain.count().is_some());
-                let special = [domain.null_share(), 1.0, domain.encode(&Value::Int(0)).unwrap_or(any), any];
-                if is_discrete { special[random.random_range(0..special.len())] } else { any }
+                let special = [
+                    domain.null_share(),
+                    1.0,
+                    domain.encode(&Value::Int(0)).unwrap_or(any),
+                    any,
+                ];
+                if is_discrete {
+                    special[random.random_range(0..special.len())]
+                } else {
+                    any
+                }
             };
             let point: Vec<f64> = self.space.axes().map(position).collect();
             self.count(&self.space.decode(&point, &Params::new()), &mut counts)?;
@@ -121,9 +175,16 @@ impl Probe<'_> {
 
     fn refusal(&self, counts: &Counts, cause: &str, unit: &str) -> Fault {
         let tightest = counts.tightest();
-        let (constraint, met) =
-            (short(&self.space.constraints[tightest].to_string()), counts.tried - counts.broken[tightest]);
-        let cause = format!("{cause}; the tightest is `{constraint}`, met by {met} of {} {unit}", counts.tried);
-        self.constraints[tightest].fault(cause).hint("loosen it, narrow the ranges, or work one value out with `expr`")
+        let (constraint, met) = (
+            short(&self.space.constraints[tightest].to_string()),
+            counts.tried - counts.broken[tightest],
+        );
+        let cause = format!(
+            "{cause}; the tightest is `{constraint}`, met by {met} of {} {unit}",
+            counts.tried
+        );
+        self.constraints[tightest]
+            .fault(cause)
+            .hint("loosen it, narrow the ranges, or work one value out with `expr`")
     }
 }

@@ -7,7 +7,9 @@ use crate::spec::suggestions::nearest;
 
 pub fn values_hint(name: &str, giver: &Parameter) -> String {
     match &giver.domain {
-        Domain::Sets(_) if giver.name != name => format!("no set of `{}` gives it that value", short(&giver.name)),
+        Domain::Sets(_) if giver.name != name => {
+            format!("no set of `{}` gives it that value", short(&giver.name))
+        }
         domain => format!("it is {domain}"),
     }
 }
@@ -23,8 +25,10 @@ pub fn unknown_parameter(space: &Space, name: &str, node: &Node) -> Fault {
 
 pub fn quoting_hint(name: &str, node: &Node) -> String {
     let (mut dotted, mut node) = (name.to_owned(), node);
-    while let Some((key, inner)) =
-        node.entries().next().filter(|_| FormKeys::names().all(|key| node.get(key).is_none()))
+    while let Some((key, inner)) = node
+        .entries()
+        .next()
+        .filter(|_| FormKeys::names().all(|key| node.get(key).is_none()))
     {
         (dotted, node) = (format!("{dotted}.{key}"), inner);
     }

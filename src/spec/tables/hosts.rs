@@ -3,23 +3,47 @@
 use std::collections::HashSet;
 
 use crate::spec::document::{Node, Parsed, short};
-use crate::spec::keys::{HOSTS_HINT, HostKeys, IdleKeys, Keys, ResourcesKeys, SshKeys, StudyKeys, read_host_name};
+use crate::spec::keys::{
+    HOSTS_HINT, HostKeys, IdleKeys, Keys, ResourcesKeys, SshKeys, StudyKeys, read_host_name,
+};
 use crate::spec::model::{Hosts, Ssh, SshHost};
 use crate::wire::{Gpus, Idle, Resources};
 
 pub fn resources(root: &Node, keys: &ResourcesKeys) -> Parsed<Resources> {
-    let ResourcesKeys { runs_per_gpu, gpus_per_run, parallel, mask, .. } = *keys;
-    let IdleKeys { utilization, memory, processes } = keys.idle;
-    let idle = Idle { utilization, memory, processes };
-    let resources = Resources { gpus: keys.gpus.clone(), runs_per_gpu, gpus_per_run, parallel, idle, mask };
+    let ResourcesKeys {
+        runs_per_gpu,
+        gpus_per_run,
+        parallel,
+        mask,
+        ..
+    } = *keys;
+    let IdleKeys {
+        utilization,
+        memory,
+        processes,
+    } = keys.idle;
+    let idle = Idle {
+        utilization,
+        memory,
+        processes,
+    };
+    let resources = Resources {
+        gpus: keys.gpus.clone(),
+        runs_per_gpu,
+        gpus_per_run,
+        parallel,
+        idle,
+        mask,
+    };
     with_enough_gpus(resources, root.at("resources.gpus"))
 }
 
 fn with_enough_gpus(resources: Resources, node: &Node) -> Parsed<Resources> {
     match (&resources.gpus, resources.gpus_per_run) {
-        (Gpus::Listed(cards), needed) if cards.len() < needed as usize => {
-            Err(node.fault(format!("`gpus_per_run` is {needed}, but `gpus` lists only {}", cards.len())))
-        }
+        (Gpus::Listed(cards), needed) if cards.len() < needed as usize => Err(node.fault(format!(
+            "`gpus_per_run` is {needed}, but `gpus` lists only {}",
+            cards.len()
+        ))),
         _ => Ok(resources),
     }
 }
@@ -39,7 +63,14 @@ fn ssh(keys: &SshKeys, shared: &Resources) -> Parsed<Ssh> {
             true => HostKeys::read(node)?,
             false => {
                 let name = read_host_name(node)?;
-                HostKeys { name, workdir: None, setup: None, gpus: None, runs_per_gpu: None, parallel: None }
+                HostKeys {
+                    name,
+                    workdir: None,
+                    setup: None,
+                    gpus: None,
+                    runs_per_gpu: None,
+                    parallel: None,
+                }
             }
         };
         if !seen.insert(own.name.clone()) {
@@ -63,5 +94,9 @@ fn ssh(keys: &SshKeys, shared: &Resources) -> Parsed<Ssh> {
     if hosts.is_empty() {
         return Err(keys.hosts.fault("`[ssh]` needs `hosts`").hint(HOSTS_HINT));
     }
-    Ok(Ssh { hosts, options: keys.options.clone(), program: keys.program.clone() })
+    Ok(Ssh {
+        hosts,
+        options: keys.options.clone(),
+        program: keys.program.clone(),
+    })
 }

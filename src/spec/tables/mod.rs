@@ -19,7 +19,9 @@ pub use starts::values_to_try;
 
 use super::document::{Fault, Node, Parsed};
 use super::invocation::Invocation;
-use super::keys::{COMMAND_HINT, Keys, MetricKeys, RunKeys, RunRules, StudyKeys, check_names, check_nested_names};
+use super::keys::{
+    COMMAND_HINT, Keys, MetricKeys, RunKeys, RunRules, StudyKeys, check_names, check_nested_names,
+};
 use super::keywords::{Mode, PrunerKind};
 use super::limits;
 use super::model::Spec;
@@ -30,15 +32,28 @@ use crate::space::{Expression, Parameter, Space};
 pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
     if root.get("command").is_none() {
         check_names(root, StudyKeys::declared())?;
-        return Err(missing(root, "command", "the study has no `command`", COMMAND_HINT));
+        return Err(missing(
+            root,
+            "command",
+            "the study has no `command`",
+            COMMAND_HINT,
+        ));
     }
     check_nested_names(root, StudyKeys::declared())?;
     let keys = StudyKeys::read(root)?;
     check_mode(root, &keys)?;
-    let mut entries = keys.space.as_ref().map_or(Ok(Vec::new()), Node::named_entries)?;
+    let mut entries = keys
+        .space
+        .as_ref()
+        .map_or(Ok(Vec::new()), Node::named_entries)?;
     let scope = expressions::Scope::new(&entries, keys.tasks.as_ref());
     let mut space = parameters::space(&entries, keys.mode, &source.globs, &scope)?;
-    expressions::complete(&mut space, &entries, keys.constraints.as_ref().map_or(&[], Node::one_or_many), &scope)?;
+    expressions::complete(
+        &mut space,
+        &entries,
+        keys.constraints.as_ref().map_or(&[], Node::one_or_many),
+        &scope,
+    )?;
     // A run is given its task as if that were one more entry of `[space]`.
     let (mut passed, mut tasks) = (Cow::Borrowed(&space), None);
     if let Some(tasks_keys) = &keys.tasks {
@@ -47,11 +62,23 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
         passed.to_mut().parameters.push(parameter);
         entries.push((&tasks_keys.name, root.at("tasks")));
         parameters::check_set_names(&entries)?;
-        parameters::check_count(&passed.parameters.iter().flat_map(Parameter::names).collect(), root.at("tasks"))?;
+        parameters::check_count(
+            &passed
+                .parameters
+                .iter()
+                .flat_map(Parameter::names)
+                .collect(),
+            root.at("tasks"),
+        )?;
     }
     let max_step = keys.pruner.as_ref().and_then(|pruner| pruner.max_step);
-    let task_lengths = tasks.iter().flat_map(|tasks| tasks.tasks.values()).map(|task| task.max_step);
-    let longest_task = task_lengths.collect::<Option<Vec<_>>>().and_then(|lengths| lengths.into_iter().max());
+    let task_lengths = tasks
+        .iter()
+        .flat_map(|tasks| tasks.tasks.values())
+        .map(|task| task.max_step);
+    let longest_task = task_lengths
+        .collect::<Option<Vec<_>>>()
+        .and_then(|lengths| lengths.into_iter().max());
     let resources = hosts::resources(root, &keys.resources)?;
     let spec = Spec {
         mode: keys.mode,
@@ -64,10 +91,9 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
         starts: starts::read(keys.start.as_ref(), &space)?,
         warm_start: keys.warm_start.clone(),
         sampler: keys.sampler.kind,
-        pruner: keys
-            .pruner
-            .as_ref()
-            .map_or(Ok(None), |pruner| rules::pruner(root.at("pruner"), pruner, longest_task))?,
+        pruner: keys.pruner.as_ref().map_or(Ok(None), |pruner| {
+            rules::pruner(root.at("pruner"), pruner, longest_task)
+        })?,
         max_step,
         metric: rules::metric(root.at("metric"), &keys.metric)?,
         seeds: keys.seeds.as_ref().map(rules::seeds).unwrap_or_default(),
@@ -76,7 +102,9 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
         shuffle: keys.grid.shuffle,
         run: run_rules(root.at("run"), &keys.run)?,
         hosts: hosts::hosts(&keys, &resources)?,
-        only_warns: root.get("slurm").is_some_and(|slurm| slurm.entries().map(|(key, _)| key).eq(["warn"])),
+        only_warns: root
+            .get("slurm")
+            .is_some_and(|slurm| slurm.entries().map(|(key, _)| key).eq(["warn"])),
         snapshot: keys.code.snapshot.clone(),
         hook_timeout: keys.hooks.timeout,
         invocation: Invocation::read(
@@ -97,7 +125,12 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
         Mode::Grid => check_grid_size(root.at("space"), &spec)?,
         Mode::Search if root.get("trials").is_none() && spec.time_limit.is_none() => {
             let hint = "add `trials = 100`, `trials = \"unlimited\"` or `time_limit = \"8h\"`; or `mode = \"grid\"`";
-            return Err(missing(root, "trials", "a search needs `trials` or `time_limit`", hint));
+            return Err(missing(
+                root,
+                "trials",
+                "a search needs `trials` or `time_limit`",
+                hint,
+            ));
         }
         Mode::Search => {}
     }
@@ -118,47 +151,102 @@ fn run_rules(table: &Node, keys: &RunKeys) -> Parsed<RunRules> {
 
 /// Some defaults depend on other keys. Writing such a default out, or a key that has no effect, is not an edit.
 fn without_ineffective_values(mut keys: StudyKeys) -> StudyKeys {
-    keys.pruner.take_if(|pruner| pruner.kind.is_none() && pruner.max_step.is_none());
-    let is_auto = keys.pruner.as_ref().is_some_and(|pruner| pruner.kind == Some(PrunerKind::Auto));
+    keys.pruner
+        .take_if(|pruner| pruner.kind.is_none() && pruner.max_step.is_none());
+    let is_auto = keys
+        .pruner
+        .as_ref()
+        .is_some_and(|pruner| pruner.kind == Some(PrunerKind::Auto));
     if let Some(pruner) = &mut keys.pruner {
         pruner.min_step.take_if(|_| pruner.kind.is_none());
-        pruner.reduction_factor.take_if(|factor| pruner.kind.is_none() || (!is_auto && *factor == 3));
+        pruner
+            .reduction_factor
+            .take_if(|factor| pruner.kind.is_none() || (!is_auto && *factor == 3));
     }
-    keys.metric.window.take_if(|window| !is_auto && *window == 1);
-    let MetricKeys { pattern, tensorboard, file, repeats, .. } = &mut keys.metric;
+    keys.metric
+        .window
+        .take_if(|window| !is_auto && *window == 1);
+    let MetricKeys {
+        pattern,
+        tensorboard,
+        file,
+        repeats,
+        ..
+    } = &mut keys.metric;
     let reads_the_socket = pattern.is_none() && tensorboard.is_none() && file.is_none();
-    repeats.take_if(|repeats| *repeats == if reads_the_socket { Repeats::First } else { Repeats::All });
+    repeats.take_if(|repeats| {
+        *repeats
+            == if reads_the_socket {
+                Repeats::First
+            } else {
+                Repeats::All
+            }
+    });
     keys
 }
 
 /// A key written below a header belongs to that table, which is an easy way to lose it.
 fn missing(root: &Node, key: &str, cause: &str, hint: &str) -> Fault {
-    match root.entries().find_map(|(table, node)| Some((table, node.get(key)?))) {
-        Some((table, node)) => {
-            node.key_fault(cause).hint(format!("this `{key}` is part of `[{table}]`: move it above the first table"))
-        }
+    match root
+        .entries()
+        .find_map(|(table, node)| Some((table, node.get(key)?)))
+    {
+        Some((table, node)) => node.key_fault(cause).hint(format!(
+            "this `{key}` is part of `[{table}]`: move it above the first table"
+        )),
         None => root.fault(cause).hint(hint),
     }
 }
 
 fn check_mode(root: &Node, keys: &StudyKeys) -> Parsed<()> {
-    let refuse =
-        |key, cause: &str, hint: &str| root.get(key).map_or(Ok(()), |node| Err(node.key_fault(cause).hint(hint)));
+    let refuse = |key, cause: &str, hint: &str| {
+        root.get(key)
+            .map_or(Ok(()), |node| Err(node.key_fault(cause).hint(hint)))
+    };
     if keys.mode == Mode::Search {
-        return refuse("grid", "`[grid]` has no effect in a search", "set `mode = \"grid\"`, or remove it");
+        return refuse(
+            "grid",
+            "`[grid]` has no effect in a search",
+            "set `mode = \"grid\"`, or remove it",
+        );
     }
     let hint = "remove it, or set `mode = \"search\"`";
-    refuse("pruner", "a grid runs every cell to its end, so it has no `[pruner]`", hint)?;
-    refuse("sampler", "a grid runs every cell, so it has no `[sampler]`", hint)?;
-    refuse("warm_start", "a grid runs every cell, so it has no sampler for `warm_start`", hint)?;
-    refuse("start", "a grid runs every cell, so it has no `[[start]]`", hint)?;
-    if keys.seeds.as_ref().is_some_and(|seeds| seeds.count == Some(None)) {
-        let fault =
-            root.at("seeds.count").fault("a grid runs every cell on the same seeds, so `count` cannot be \"auto\"");
+    refuse(
+        "pruner",
+        "a grid runs every cell to its end, so it has no `[pruner]`",
+        hint,
+    )?;
+    refuse(
+        "sampler",
+        "a grid runs every cell, so it has no `[sampler]`",
+        hint,
+    )?;
+    refuse(
+        "warm_start",
+        "a grid runs every cell, so it has no sampler for `warm_start`",
+        hint,
+    )?;
+    refuse(
+        "start",
+        "a grid runs every cell, so it has no `[[start]]`",
+        hint,
+    )?;
+    if keys
+        .seeds
+        .as_ref()
+        .is_some_and(|seeds| seeds.count == Some(None))
+    {
+        let fault = root
+            .at("seeds.count")
+            .fault("a grid runs every cell on the same seeds, so `count` cannot be \"auto\"");
         return Err(fault.hint("give a number of seeds, or set `mode = \"search\"`"));
     }
     if keys.trials.flatten().is_some() {
-        refuse("trials", "a grid has one trial for each cell, so it takes no `trials`", hint)?;
+        refuse(
+            "trials",
+            "a grid has one trial for each cell, so it takes no `trials`",
+            hint,
+        )?;
     }
     Ok(())
 }
@@ -173,37 +261,73 @@ fn check_filled_size(root: &Node, spec: &Spec) -> Parsed<()> {
     if spec.invocation.filled_size <= limits::FILLED_BYTES {
         return Ok(());
     }
-    let [size, most] = [spec.invocation.filled_size, limits::FILLED_BYTES].map(|bytes| bytes.div_ceil(1 << 20));
+    let [size, most] =
+        [spec.invocation.filled_size, limits::FILLED_BYTES].map(|bytes| bytes.div_ceil(1 << 20));
     let cause = format!(
         "with placeholders filled, a run's command and parameters can reach {size} MiB, and the limit is {most} MiB"
     );
-    Err(root.at("space").key_fault(cause).hint("put long text in a file, and pass its path"))
+    Err(root
+        .at("space")
+        .key_fault(cause)
+        .hint("put long text in a file, and pass its path"))
 }
 
 fn work_per_cell(space: &Space) -> u64 {
-    let expressions = space.parameters.iter().filter_map(|each| each.domain.expression()).chain(&space.constraints);
-    let names = space.parameters.iter().flat_map(Parameter::names).collect::<HashSet<_>>().len();
+    let expressions = space
+        .parameters
+        .iter()
+        .filter_map(|each| each.domain.expression())
+        .chain(&space.constraints);
+    let names = space
+        .parameters
+        .iter()
+        .flat_map(Parameter::names)
+        .collect::<HashSet<_>>()
+        .len();
     (names + expressions.map(Expression::size).sum::<usize>()) as u64
 }
 
 fn check_grid_size(node: &Node, spec: &Spec) -> Parsed<()> {
     let space = &spec.space;
-    let cells = space.grid_without_constraints().map_or(0, |grid| grid.cells());
+    let cells = space
+        .grid_without_constraints()
+        .map_or(0, |grid| grid.cells());
     let seeds = spec.seeds.values.as_ref().map_or(1, Vec::len) as u64;
     let tasks = spec.tasks.as_ref().map_or(1, |tasks| tasks.tasks.len()) as u64;
     let runs = cells.saturating_mul(seeds).saturating_mul(tasks);
     let cause = if cells > limits::GRID_CELLS {
-        let digits: f64 = space.axes().map(|axis| (axis.domain.count().unwrap_or(1) as f64).log10()).sum();
-        let size = if cells == u64::MAX { format!("about 1e{digits:.0}") } else { cells.to_string() };
-        format!("the grid has {size} cells, and the limit is {}", limits::GRID_CELLS)
+        let digits: f64 = space
+            .axes()
+            .map(|axis| (axis.domain.count().unwrap_or(1) as f64).log10())
+            .sum();
+        let size = if cells == u64::MAX {
+            format!("about 1e{digits:.0}")
+        } else {
+            cells.to_string()
+        };
+        format!(
+            "the grid has {size} cells, and the limit is {}",
+            limits::GRID_CELLS
+        )
     } else if space.restricts() && cells > limits::GRID_WORK / work_per_cell(space) {
         let most = limits::GRID_WORK / work_per_cell(space);
-        format!("the grid has {cells} cells before any constraint, and with these expressions the limit is {most}")
+        format!(
+            "the grid has {cells} cells before any constraint, and with these expressions the limit is {most}"
+        )
     } else if runs > limits::GRID_RUNS {
-        let and_tasks = if tasks > 1 { format!(" and {tasks} tasks") } else { String::new() };
-        format!("{cells} cells on {seeds} seeds{and_tasks} are {runs} runs, and the limit is {}", limits::GRID_RUNS)
+        let and_tasks = if tasks > 1 {
+            format!(" and {tasks} tasks")
+        } else {
+            String::new()
+        };
+        format!(
+            "{cells} cells on {seeds} seeds{and_tasks} are {runs} runs, and the limit is {}",
+            limits::GRID_RUNS
+        )
     } else {
         return Ok(());
     };
-    Err(node.key_fault(cause).hint("use fewer values, or sample them with `mode = \"search\"`"))
+    Err(node
+        .key_fault(cause)
+        .hint("use fewer values, or sample them with `mode = \"search\"`"))
 }

@@ -20,19 +20,33 @@ pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs, scope: &Scope
     let (mut space, mut names, mut value_count) = (Space::default(), HashSet::new(), 0);
     for &(name, node) in entries {
         check_name(name, node)?;
-        let parameter = modifiers::apply(Parameter::new(name, domain(name, node, mode, globs, scope)?), node, mode)?;
+        let parameter = modifiers::apply(
+            Parameter::new(name, domain(name, node, mode, globs, scope)?),
+            node,
+            mode,
+        )?;
         if mode == Mode::Grid && parameter.domain.count().is_none() {
-            let fault = node.fault(format!("`{}` is continuous, so a grid cannot list its values", short(name)));
+            let fault = node.fault(format!(
+                "`{}` is continuous, so a grid cannot list its values",
+                short(name)
+            ));
             return Err(fault.hint("add `points = 5` or a `step`, or list the values"));
         }
         names.extend(parameter.names().map(str::to_owned));
         check_count(&names, node)?;
-        if let Domain::Choice(_) | Domain::Points { .. } | Domain::Sets(_) = parameter.domain.without_null() {
+        if let Domain::Choice(_) | Domain::Points { .. } | Domain::Sets(_) =
+            parameter.domain.without_null()
+        {
             value_count += parameter.domain.count().unwrap_or(0);
         }
         if value_count > limits::VALUES {
-            let cause = format!("`[space]` lists too many values: the limit is {} in all", limits::VALUES);
-            return Err(node.key_fault(cause).hint("a range with a `step` lists none"));
+            let cause = format!(
+                "`[space]` lists too many values: the limit is {} in all",
+                limits::VALUES
+            );
+            return Err(node
+                .key_fault(cause)
+                .hint("a range with a `step` lists none"));
         }
         space.parameters.push(parameter);
     }
@@ -43,7 +57,10 @@ pub fn space(entries: &[(&str, &Node)], mode: Mode, globs: &Globs, scope: &Scope
 
 pub fn check_count<Name>(names: &HashSet<Name>, node: &Node) -> Parsed<()> {
     if names.len() > limits::PARAMETERS {
-        return Err(node.key_fault(format!("there are too many parameters: the limit is {}", limits::PARAMETERS)));
+        return Err(node.key_fault(format!(
+            "there are too many parameters: the limit is {}",
+            limits::PARAMETERS
+        )));
     }
     Ok(())
 }
@@ -52,7 +69,9 @@ pub fn check_name(name: &str, node: &Node) -> Parsed<()> {
     let cause = match name {
         _ if name.trim().is_empty() => "a parameter needs a name",
         _ if name.starts_with("tune.") => "names that start with `tune.` are kept for placeholders",
-        _ if name.contains(|character: char| character.is_control() || "{}".contains(character)) => {
+        _ if name
+            .contains(|character: char| character.is_control() || "{}".contains(character)) =>
+        {
             "a parameter's name cannot hold braces or control characters"
         }
         _ => return Ok(()),
@@ -62,12 +81,21 @@ pub fn check_name(name: &str, node: &Node) -> Parsed<()> {
 
 /// A trial has one value for each name, so a member cannot share its name with a choice of sets.
 pub fn check_set_names(entries: &[(&str, &Node)]) -> Parsed<()> {
-    let choices = || entries.iter().filter_map(|(name, node)| Some((*name, node.get("sets")?)));
+    let choices = || {
+        entries
+            .iter()
+            .filter_map(|(name, node)| Some((*name, node.get("sets")?)))
+    };
     let taken: HashSet<&str> = choices().map(|(name, _)| name).collect();
-    let mut members = choices().flat_map(|(_, sets)| sets.entries()).flat_map(|(_, set)| set.entries());
+    let mut members = choices()
+        .flat_map(|(_, sets)| sets.entries())
+        .flat_map(|(_, set)| set.entries());
     match members.find(|(name, _)| taken.contains(name)) {
         Some((name, node)) => Err(node
-            .key_fault(format!("`{}` is both a member and a choice of sets", short(name)))
+            .key_fault(format!(
+                "`{}` is both a member and a choice of sets",
+                short(name)
+            ))
             .hint("rename the choice")),
         None => Ok(()),
     }
@@ -77,10 +105,21 @@ fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs, scope: &Scope) -> 
     match &node.kind {
         NodeKind::Scalar(value) => Ok(Domain::Constant(value.clone())),
         NodeKind::List(items) => match &items[..] {
-            [one, other] if mode == Mode::Search && one.as_number().is_some() && other.as_number().is_some() => {
+            [one, other]
+                if mode == Mode::Search
+                    && one.as_number().is_some()
+                    && other.as_number().is_some() =>
+            {
                 let pair = format!("[{}, {}]", one.word()?, other.word()?);
-                let hint = format!("write {{ choice = {pair} }}, {{ uniform = {pair} }} or another range form");
-                Err(node.fault(format!("`{}` could be a range or a choice of two", short(name))).hint(hint))
+                let hint = format!(
+                    "write {{ choice = {pair} }}, {{ uniform = {pair} }} or another range form"
+                );
+                Err(node
+                    .fault(format!(
+                        "`{}` could be a range or a choice of two",
+                        short(name)
+                    ))
+                    .hint(hint))
             }
             _ => choice(node),
         },
@@ -89,7 +128,9 @@ fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs, scope: &Scope) -> 
 }
 
 fn form(name: &str, node: &Node, globs: &Globs, scope: &Scope) -> Parsed<Domain> {
-    let mut forms = node.entries().filter(|(key, _)| FormKeys::names().any(|form| form == *key));
+    let mut forms = node
+        .entries()
+        .filter(|(key, _)| FormKeys::names().any(|form| form == *key));
     let (form, content) = forms.next().ok_or_else(|| formless(name, node))?;
     check_names(node, EntryKeys::declared())?;
     if let Some((other, _)) = forms.next() {
@@ -104,7 +145,9 @@ fn form(name: &str, node: &Node, globs: &Globs, scope: &Scope) -> Parsed<Domain>
         _ => return ranges::range(&short(name), form, content, &EntryKeys::read(node)?),
     };
     match node.get("step").or(node.get("points")) {
-        Some(spacing) => Err(spacing.key_fault(format!("`{}` needs a range, not `{form}`", spacing.name()))),
+        Some(spacing) => {
+            Err(spacing.key_fault(format!("`{}` needs a range, not `{form}`", spacing.name())))
+        }
         None => Ok(domain),
     }
 }
@@ -112,9 +155,13 @@ fn form(name: &str, node: &Node, globs: &Globs, scope: &Scope) -> Parsed<Domain>
 /// A table with no form is a typo, or a dotted name without its quotes.
 fn formless(name: &str, node: &Node) -> Fault {
     let forms = listed(FormKeys::names());
-    let strange = node.entries().find(|(key, _)| EntryKeys::names().all(|known| known != *key));
+    let strange = node
+        .entries()
+        .find(|(key, _)| EntryKeys::names().all(|known| known != *key));
     let Some((key, inner)) = strange.or(node.entries().next()) else {
-        return node.fault(format!("`{}` is an empty table", short(name))).hint(format!("give it one of {forms}"));
+        return node
+            .fault(format!("`{}` is an empty table", short(name)))
+            .hint(format!("give it one of {forms}"));
     };
     let quoted = quoting_hint(name, node);
     let hint = match nearest(key, FormKeys::names()).filter(|_| !inner.is_table()) {
@@ -122,8 +169,14 @@ fn formless(name: &str, node: &Node) -> Fault {
         None if inner.is_table() => quoted,
         None => format!("expected {forms}; or else {quoted}"),
     };
-    let cause = if strange.is_some() { format!("unknown key `{}` in", short(key)) } else { "no values for".to_owned() };
-    inner.key_fault(format!("{cause} `{}`", node.name())).hint(hint)
+    let cause = if strange.is_some() {
+        format!("unknown key `{}` in", short(key))
+    } else {
+        "no values for".to_owned()
+    };
+    inner
+        .key_fault(format!("{cause} `{}`", node.name()))
+        .hint(hint)
 }
 
 fn choice(node: &Node) -> Parsed<Domain> {
@@ -132,7 +185,10 @@ fn choice(node: &Node) -> Parsed<Domain> {
         let hint = "values that go together are `sets`: { sets = { small = { width = 64 }, big = { width = 512 } } }";
         return Err(table.fault("a choice cannot hold tables").hint(hint));
     }
-    let (mut values, mut seen) = (items.iter().map(Node::value).collect::<Parsed<Vec<_>>>()?, HashSet::new());
+    let (mut values, mut seen) = (
+        items.iter().map(Node::value).collect::<Parsed<Vec<_>>>()?,
+        HashSet::new(),
+    );
     values.retain(|value| seen.insert(value.identity()));
     Ok(Domain::Choice(values.into()))
 }
@@ -140,13 +196,19 @@ fn choice(node: &Node) -> Parsed<Domain> {
 fn glob(node: &Node, globs: &Globs) -> Parsed<Domain> {
     let pattern = node.filled_text()?;
     if let Err(error) = glob::Pattern::new(&pattern) {
-        return Err(node.fault(format!("`{}` is not a valid glob: {}", short(&pattern), error.msg)));
+        return Err(node.fault(format!(
+            "`{}` is not a valid glob: {}",
+            short(&pattern),
+            error.msg
+        )));
     }
     let Some(paths) = globs.get(&pattern).filter(|paths| !paths.is_empty()) else {
         let fault = node.fault(format!("no path matches `{}`", short(&pattern)));
         return Err(fault.hint("the pattern is relative to the study file's folder"));
     };
-    Ok(Domain::Choice(Vec::from_iter(paths.iter().cloned().map(Value::Text)).into()))
+    Ok(Domain::Choice(
+        Vec::from_iter(paths.iter().cloned().map(Value::Text)).into(),
+    ))
 }
 
 pub fn sets(node: &Node) -> Parsed<IndexMap<String, Params>> {
@@ -155,7 +217,10 @@ pub fn sets(node: &Node) -> Parsed<IndexMap<String, Params>> {
         return Err(node.fault(format!("`{}` has no set", node.name())));
     }
     let set = |(name, set): (&str, &Node)| {
-        let members = set.named_entries()?.into_iter().map(|(name, node)| Ok((name.to_owned(), member(name, node)?)));
+        let members = set
+            .named_entries()?
+            .into_iter()
+            .map(|(name, node)| Ok((name.to_owned(), member(name, node)?)));
         Ok((name.to_owned(), members.collect::<Parsed<Params>>()?))
     };
     entries.into_iter().map(set).collect()
@@ -163,6 +228,14 @@ pub fn sets(node: &Node) -> Parsed<IndexMap<String, Params>> {
 
 fn member(name: &str, node: &Node) -> Parsed<Value> {
     check_name(name, node)?;
-    let plain = node.get("value").filter(|_| node.entries().count() == 1).unwrap_or(node);
-    plain.value().map_err(|fault| fault.hint(format!("a member is one plain value, and {}", quoting_hint(name, node))))
+    let plain = node
+        .get("value")
+        .filter(|_| node.entries().count() == 1)
+        .unwrap_or(node);
+    plain.value().map_err(|fault| {
+        fault.hint(format!(
+            "a member is one plain value, and {}",
+            quoting_hint(name, node)
+        ))
+    })
 }

@@ -15,9 +15,16 @@ use crate::spec::suggestions::{listed, nearest};
 pub fn read(table: &Node, keys: &TasksKeys, space: &Space) -> Parsed<(Tasks, Parameter)> {
     let name = &keys.name;
     parameters::check_name(name, table.at("name"))?;
-    if space.parameters.iter().flat_map(Parameter::names).any(|other| other == name) {
-        let fault =
-            table.at("name").key_fault(format!("`{}` carries the task, so it cannot be in `[space]`", short(name)));
+    if space
+        .parameters
+        .iter()
+        .flat_map(Parameter::names)
+        .any(|other| other == name)
+    {
+        let fault = table.at("name").key_fault(format!(
+            "`{}` carries the task, so it cannot be in `[space]`",
+            short(name)
+        ));
         return Err(fault.hint("remove it from `[space]`, or set `[tasks] name` to another name"));
     }
     let (mut tasks, domain) = match (&keys.values, &keys.sets) {
@@ -28,7 +35,11 @@ pub fn read(table: &Node, keys: &TasksKeys, space: &Space) -> Parsed<(Tasks, Par
             return Err(fault.hint("for example: values = [\"Hopper-v4\", \"Ant-v4\"]"));
         }
     };
-    for (task, node) in keys.range.as_ref().map_or(Ok(Vec::new()), Node::named_entries)? {
+    for (task, node) in keys
+        .range
+        .as_ref()
+        .map_or(Ok(Vec::new()), Node::named_entries)?
+    {
         let Some(known) = tasks.get_mut(task) else {
             let names = || tasks.keys().map(String::as_str);
             let hint = match nearest(task, names()) {
@@ -36,24 +47,41 @@ pub fn read(table: &Node, keys: &TasksKeys, space: &Space) -> Parsed<(Tasks, Par
                 Some(nearest) => format!("did you mean `{nearest}`?"),
                 None => format!("expected {}", listed(names())),
             };
-            return Err(node.key_fault(format!("`{}` has a range, but is not a task", short(task))).hint(hint));
+            return Err(node
+                .key_fault(format!("`{}` has a range, but is not a task", short(task)))
+                .hint(hint));
         };
         known.range = Some(range(node)?);
     }
     let parameter = Parameter::new(name, domain);
-    Ok((Tasks { name: name.clone(), tasks, aggregate: keys.aggregate }, parameter))
+    Ok((
+        Tasks {
+            name: name.clone(),
+            tasks,
+            aggregate: keys.aggregate,
+        },
+        parameter,
+    ))
 }
 
 fn from_values(name: &str, list: &Node) -> Parsed<(IndexMap<String, Task>, Domain)> {
     let (mut tasks, mut values, mut seen) = (IndexMap::new(), Vec::new(), HashSet::new());
     for item in list.filled_list()? {
-        let task = item.word().map_err(|fault| fault.hint("a task with several values is one of `sets`"))?;
+        let task = item
+            .word()
+            .map_err(|fault| fault.hint("a task with several values is one of `sets`"))?;
         let value = item.value()?;
         check_task_name(&task, item)?;
         if tasks.contains_key(&task) || !seen.insert(value.identity()) {
             return Err(item.fault(format!("the task `{}` is listed twice", short(&task))));
         }
-        tasks.insert(task, Task { params: [(name.to_owned(), value.clone())].into(), ..Task::default() });
+        tasks.insert(
+            task,
+            Task {
+                params: [(name.to_owned(), value.clone())].into(),
+                ..Task::default()
+            },
+        );
         values.push(value);
     }
     Ok((tasks, Domain::Choice(values.into())))
@@ -65,22 +93,47 @@ fn from_sets(name: &str, table: &Node) -> Parsed<(IndexMap<String, Task>, Domain
         check_task_name(task, node)?;
         let mut params = Params::from([(name.to_owned(), Value::Text(task.clone()))]);
         params.extend(members.clone());
-        let max_step = node.get(MAX_STEP).map(|member| read_step(member.at("value"))).transpose()?;
-        tasks.insert(task.clone(), Task { params, range: None, max_step });
+        let max_step = node
+            .get(MAX_STEP)
+            .map(|member| read_step(member.at("value")))
+            .transpose()?;
+        tasks.insert(
+            task.clone(),
+            Task {
+                params,
+                range: None,
+                max_step,
+            },
+        );
     }
     Ok((tasks, Domain::Sets(sets)))
 }
 
 fn check_task_name(task: &str, node: &Node) -> Parsed<()> {
-    if task.trim().is_empty() { Err(node.key_fault("a task needs a name")) } else { Ok(()) }
+    if task.trim().is_empty() {
+        Err(node.key_fault("a task needs a name"))
+    } else {
+        Ok(())
+    }
 }
 
 fn range(node: &Node) -> Parsed<[f64; 2]> {
-    let Ok([low, high]) = node.list() else { return Err(node.must_be("two scores, [low, high]")) };
+    let Ok([low, high]) = node.list() else {
+        return Err(node.must_be("two scores, [low, high]"));
+    };
     let (low, high) = (low.number()?, high.number()?);
     if low >= high {
-        let fault = node.fault(format!("the first score of `{}` must be below the second", node.name()));
-        return Err(fault.hint("write the smaller number first, also with `direction = \"minimize\"`"));
+        let fault = node.fault(format!(
+            "the first score of `{}` must be below the second",
+            node.name()
+        ));
+        return Err(
+            fault.hint("write the smaller number first, also with `direction = \"minimize\"`")
+        );
     }
-    if (high - low).is_finite() { Ok([low, high]) } else { Err(node.fault(format!("`{}` is too wide", node.name()))) }
+    if (high - low).is_finite() {
+        Ok([low, high])
+    } else {
+        Err(node.fault(format!("`{}` is too wide", node.name())))
+    }
 }

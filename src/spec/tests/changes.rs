@@ -4,7 +4,9 @@ const STUDY: &str = "command = 'python train.py'\ntrials = 20\n[space]\nlr = { u
                      [pruner]\nkind = 'asha'\nmax_step = 81\n[env]\nTOKEN = 'secret'";
 
 fn changes(overrides: &[&str]) -> Vec<Change> {
-    parse_with(STUDY, overrides).unwrap().changes_from(&spec(STUDY))
+    parse_with(STUDY, overrides)
+        .unwrap()
+        .changes_from(&spec(STUDY))
 }
 
 #[test]
@@ -26,7 +28,11 @@ fn another_spelling_is_no_change() {
 fn budgets_ranges_and_hosts_may_change() {
     assert_eq!(
         changes(&["trials=40"]),
-        [Change { key: "trials".into(), description: "trials: 20 -> 40".into(), breaking: false }]
+        [Change {
+            key: "trials".into(),
+            description: "trials: 20 -> 40".into(),
+            breaking: false
+        }]
     );
     for setting in [
         "space.lr={ uniform = [0, 2] }",
@@ -44,7 +50,10 @@ fn budgets_ranges_and_hosts_may_change() {
         "run.timeout=5",
     ] {
         let changes = changes(&[setting]);
-        assert!(!changes.is_empty() && changes.iter().all(|change| !change.breaking), "{setting}: {changes:?}");
+        assert!(
+            !changes.is_empty() && changes.iter().all(|change| !change.breaking),
+            "{setting}: {changes:?}"
+        );
     }
 }
 
@@ -64,18 +73,35 @@ fn what_makes_scores_incomparable_is_breaking() {
         "pruner.min_step=9",
         "pruner.kind=hyperband",
     ] {
-        assert!(changes(&[setting]).iter().any(|change| change.breaking), "{setting}");
+        assert!(
+            changes(&[setting]).iter().any(|change| change.breaking),
+            "{setting}"
+        );
     }
-    assert!(spec(GRID).changes_from(&spec(SEARCH)).iter().any(|change| change.breaking));
+    assert!(
+        spec(GRID)
+            .changes_from(&spec(SEARCH))
+            .iter()
+            .any(|change| change.breaking)
+    );
 }
 
 #[test]
 fn secrets_are_not_printed() {
-    let lines: Vec<_> =
-        changes(&["env.TOKEN=hidden", "env.NEW=hidden"]).into_iter().map(|each| each.description).collect();
+    let lines: Vec<_> = changes(&["env.TOKEN=hidden", "env.NEW=hidden"])
+        .into_iter()
+        .map(|each| each.description)
+        .collect();
     assert_eq!(lines, ["env.TOKEN: changed", "env.NEW: added"]);
     let own = "ssh.hosts=[{ name = 'a.b', setup = 'hidden' }]";
-    for setting in ["slurm.setup=export A=hidden", "ssh={ hosts = 'a', setup = 'hidden' }", own] {
-        assert!(!format!("{:?}", changes(&[setting])).contains("hidden"), "{setting}");
+    for setting in [
+        "slurm.setup=export A=hidden",
+        "ssh={ hosts = 'a', setup = 'hidden' }",
+        own,
+    ] {
+        assert!(
+            !format!("{:?}", changes(&[setting])).contains("hidden"),
+            "{setting}"
+        );
     }
 }

@@ -18,8 +18,15 @@ fn parse_with(text: &str, overrides: &[&str]) -> Result<Spec, SpecError> {
     Spec::parse(&Source {
         name: "study.toml".into(),
         text: text.into(),
-        overrides: overrides.iter().map(|setting| setting.to_string()).collect(),
-        globs: [("*.yaml".to_owned(), vec!["a.yaml".to_owned(), "b c.yaml".to_owned()])].into(),
+        overrides: overrides
+            .iter()
+            .map(|setting| setting.to_string())
+            .collect(),
+        globs: [(
+            "*.yaml".to_owned(),
+            vec!["a.yaml".to_owned(), "b c.yaml".to_owned()],
+        )]
+        .into(),
         base_config: None,
     })
 }
@@ -34,7 +41,15 @@ fn search(rest: &str) -> Spec {
 }
 
 fn launch(spec: &Spec, params: &Params) -> Launch {
-    spec.launch(RunFacts { trial: 4, run: 9, seed: 2, confirming: false, task: None, folder: "runs/4", params })
+    spec.launch(RunFacts {
+        trial: 4,
+        run: 9,
+        seed: 2,
+        confirming: false,
+        task: None,
+        folder: "runs/4",
+        params,
+    })
 }
 
 fn fill(text: &Text) -> String {

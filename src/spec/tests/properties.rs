@@ -32,18 +32,38 @@ hosts = ["a", { name = "b", gpus = [0, 1] }]
 "#;
 
 fn scrap() -> impl Strategy<Value = String> {
-    let words = vec!["0", "-1", "1e308", "9223372036854775807", "inf", "[]", "{}", "\"\"", "{name}", "\n", "“"];
-    prop_oneof![prop::sample::select(words).prop_map(String::from), r#"[\[\]{}"'=.,#\\ é$]{0,3}"#, r"\PC{0,2}"]
+    let words = vec![
+        "0",
+        "-1",
+        "1e308",
+        "9223372036854775807",
+        "inf",
+        "[]",
+        "{}",
+        "\"\"",
+        "{name}",
+        "\n",
+        "“",
+    ];
+    prop_oneof![
+        prop::sample::select(words).prop_map(String::from),
+        r#"[\[\]{}"'=.,#\\ é$]{0,3}"#,
+        r"\PC{0,2}"
+    ]
 }
 
 fn edits() -> impl Strategy<Value = Vec<(usize, usize, String)>> {
     prop::collection::vec((0..RICH.len(), 0..6_usize, scrap()), 1..3)
 }
 
-const KEY: &str = r"(space\.(n|u|size)(\.(step|int|when|arg))?|trials|run\.grace|seeds\.count|.{0,4})";
+const KEY: &str =
+    r"(space\.(n|u|size)(\.(step|int|when|arg))?|trials|run\.grace|seeds\.count|.{0,4})";
 
 fn command_parts() -> impl Strategy<Value = Vec<String>> {
-    prop::collection::vec(prop_oneof![awkward_text(), r"\{x\}|\{tune.args\}|\$\(|\)|<<"], 1..6)
+    prop::collection::vec(
+        prop_oneof![awkward_text(), r"\{x\}|\{tune.args\}|\$\(|\)|<<"],
+        1..6,
+    )
 }
 
 /// What a shell, a template or a word splitter could take for its own.
@@ -52,11 +72,21 @@ fn awkward_text() -> impl Strategy<Value = String> {
 }
 
 fn exercise(spec: &Spec, position: f64) {
-    let params = spec.space.decode(&[position; 16], &spec.starts.first().cloned().unwrap_or_default());
+    let params = spec.space.decode(
+        &[position; 16],
+        &spec.starts.first().cloned().unwrap_or_default(),
+    );
     assert!(!launch(spec, &params).argv.is_empty());
     for task in spec.tasks.iter().flat_map(|tasks| tasks.tasks.keys()) {
-        let run =
-            RunFacts { trial: 0, run: 0, seed: 0, confirming: true, task: Some(task), folder: "", params: &params };
+        let run = RunFacts {
+            trial: 0,
+            run: 0,
+            seed: 0,
+            confirming: true,
+            task: Some(task),
+            folder: "",
+            params: &params,
+        };
         assert!(!spec.launch(run).argv.is_empty());
     }
     assert_eq!(spec.space.encode(&params).len(), spec.space.axes().count());
@@ -64,8 +94,13 @@ fn exercise(spec: &Spec, position: f64) {
 }
 
 fn one_word(command: &str, shell: bool, value: &str) -> Vec<String> {
-    let spec = spec(&format!("command = {command:?}\nshell = {shell}\ntrials = 1\n[space]\nx = ['']"));
-    argv(&launch(&spec, &[("x".to_owned(), Value::Text(value.into()))].into()))
+    let spec = spec(&format!(
+        "command = {command:?}\nshell = {shell}\ntrials = 1\n[space]\nx = ['']"
+    ));
+    argv(&launch(
+        &spec,
+        &[("x".to_owned(), Value::Text(value.into()))].into(),
+    ))
 }
 
 proptest! {

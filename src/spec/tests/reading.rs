@@ -16,9 +16,14 @@ shift = { int = [-5, 5] }
 
 #[test]
 fn files_as_people_save_them_mean_the_same() {
-    let utf_16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
+    let utf_16 = |text: &str, unit: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(unit).collect::<Vec<u8>>()
+    };
     let with = |old, new| CLEAN.replace(old, new).into_bytes();
-    let (marked, latin) = (format!("\u{FEFF}{CLEAN}"), [b"# caf\xE9\n", CLEAN.as_bytes()].concat());
+    let (marked, latin) = (
+        format!("\u{FEFF}{CLEAN}"),
+        [b"# caf\xE9\n", CLEAN.as_bytes()].concat(),
+    );
     let variants = [
         utf_16(&marked.replace('\n', "\r\n"), u16::to_le_bytes),
         utf_16(&marked, u16::to_be_bytes),
@@ -41,10 +46,17 @@ fn files_as_people_save_them_mean_the_same() {
         with("\"1h 30m\"", "5400"),
         with("1h 30m", "1.5 hours"),
         with("1h 30m", "01:30:00"),
-        with("\"python train.py --name 'a b'\"", "['python', 'train.py', '--name', 'a b']"),
+        with(
+            "\"python train.py --name 'a b'\"",
+            "['python', 'train.py', '--name', 'a b']",
+        ),
     ];
     for (number, bytes) in variants.iter().enumerate() {
-        assert_eq!(spec(&decode("study.toml", bytes).unwrap()), spec(CLEAN), "variant {number}");
+        assert_eq!(
+            spec(&decode("study.toml", bytes).unwrap()),
+            spec(CLEAN),
+            "variant {number}"
+        );
     }
 }
 
@@ -53,45 +65,97 @@ fn text_in_straight_quotes_is_never_tidied() {
     let text = "“it’s” − #\u{A0}1";
     for quote in ["\"", "'", "\"\"\"", "'''"] {
         let spec = search(&format!("[space]\nnote = {quote}{text}{quote}"));
-        assert_eq!(spec.space.parameters[0].domain, Domain::Constant(Value::Text(text.into())));
+        assert_eq!(
+            spec.space.parameters[0].domain,
+            Domain::Constant(Value::Text(text.into()))
+        );
     }
 }
 
 #[test]
 fn defaults() {
     let spec = search("");
-    assert_eq!((spec.mode, spec.direction, spec.sampler), (Mode::Search, Direction::Maximize, SamplerKind::Auto));
-    assert_eq!((spec.pruner, spec.confirm, spec.hosts), (None, None, Hosts::Here));
-    assert_eq!((spec.run.grace, spec.run.abort_after), (Duration::from_secs(10), 5));
-    assert_eq!(search("[confirm]").confirm, Some(Confirm { top: 3, seeds: 5, baseline: false, max_step: None }));
+    assert_eq!(
+        (spec.mode, spec.direction, spec.sampler),
+        (Mode::Search, Direction::Maximize, SamplerKind::Auto)
+    );
+    assert_eq!(
+        (spec.pruner, spec.confirm, spec.hosts),
+        (None, None, Hosts::Here)
+    );
+    assert_eq!(
+        (spec.run.grace, spec.run.abort_after),
+        (Duration::from_secs(10), 5)
+    );
+    assert_eq!(
+        search("[confirm]").confirm,
+        Some(Confirm {
+            top: 3,
+            seeds: 5,
+            baseline: false,
+            max_step: None
+        })
+    );
     let unpruned = search("[pruner]\nkind = 'none'\nmax_step = 1e3");
-    assert_eq!((unpruned.pruner, unpruned.max_step), (None, Some(1000.into())));
+    assert_eq!(
+        (unpruned.pruner, unpruned.max_step),
+        (None, Some(1000.into()))
+    );
 }
 
 #[test]
 fn report_sources_steps_and_automatic_seeds() {
     let file =
         search("[metric]\nfile = '{tune.dir}/**/m.csv'\nreward = 'val/loss'\nstep = 'epoch'\nrepeats = 'Last'").metric;
-    let source = ReportSource::File { glob: "**/m.csv".into(), reward: "val/loss".into(), step: Some("epoch".into()) };
+    let source = ReportSource::File {
+        glob: "**/m.csv".into(),
+        reward: "val/loss".into(),
+        step: Some("epoch".into()),
+    };
     assert_eq!((file.source, file.repeats), (source, Some(Repeats::Last)));
-    let printed = search("[metric]\npattern = '(?<reward>.)'\nstep_pattern = '(?<step>.)'").metric.source;
+    let printed = search("[metric]\npattern = '(?<reward>.)'\nstep_pattern = '(?<step>.)'")
+        .metric
+        .source;
     assert_eq!(
         printed,
-        ReportSource::Pattern { pattern: "(?<reward>.)".into(), step_pattern: Some("(?<step>.)".into()) }
+        ReportSource::Pattern {
+            pattern: "(?<reward>.)".into(),
+            step_pattern: Some("(?<step>.)".into())
+        }
     );
 
-    let pruner = search("[pruner]\nmin_step = 0.5\nmax_step = 9007199254740993").pruner.unwrap();
-    assert_eq!((pruner.min_step, pruner.max_step), ("0.5".parse().ok(), 9007199254740993.into()));
+    let pruner = search("[pruner]\nmin_step = 0.5\nmax_step = 9007199254740993")
+        .pruner
+        .unwrap();
+    assert_eq!(
+        (pruner.min_step, pruner.max_step),
+        ("0.5".parse().ok(), 9007199254740993.into())
+    );
 
     let auto = search("[seeds]\ncount = 'auto'");
-    assert_eq!(auto.seeds, Seeds { values: None, distinct: false, auto: true });
+    assert_eq!(
+        auto.seeds,
+        Seeds {
+            values: None,
+            distinct: false,
+            auto: true
+        }
+    );
     assert_eq!(argv(&launch(&auto, &Params::new())), ["train", "--seed=2"]);
 }
 
 #[test]
 fn parameters_keep_the_order_of_the_file_also_under_headers() {
-    let spec = search("[space]\nz = 1\n[space.m.sets.big]\ny = 1\nb = 2\n[space.a]\nint = [1, 2]\n[space.m.sets.a]\n");
-    assert_eq!(spec.space.decode(&[0.0, 0.0], &Params::new()).keys().collect::<Vec<_>>(), ["z", "m", "y", "b", "a"]);
+    let spec = search(
+        "[space]\nz = 1\n[space.m.sets.big]\ny = 1\nb = 2\n[space.a]\nint = [1, 2]\n[space.m.sets.a]\n",
+    );
+    assert_eq!(
+        spec.space
+            .decode(&[0.0, 0.0], &Params::new())
+            .keys()
+            .collect::<Vec<_>>(),
+        ["z", "m", "y", "b", "a"]
+    );
 }
 
 #[test]
@@ -111,10 +175,27 @@ fn overrides_take_toml_or_bare_text_and_create_tables() {
     ];
     let spec = parse_with(&text, &overrides).unwrap();
     assert_eq!((spec.trials, spec.dir.as_deref()), (Some(7), Some("2024")));
-    assert_eq!(spec.pruner.as_ref().map(|pruner| (pruner.kind, pruner.max_step)), Some((PrunerKind::Asha, 81.into())));
-    assert_eq!(spec.resources.gpus, Gpus::Listed(vec!["0".into(), "2".into()]));
+    assert_eq!(
+        spec.pruner
+            .as_ref()
+            .map(|pruner| (pruner.kind, pruner.max_step)),
+        Some((PrunerKind::Asha, 81.into()))
+    );
+    assert_eq!(
+        spec.resources.gpus,
+        Gpus::Listed(vec!["0".into(), "2".into()])
+    );
     let launch = launch(&spec, &spec.space.decode(&[1.0], &Params::new()));
-    assert_eq!(argv(&launch), ["<Root>/train", "--fast", "optim.lr=1.0", "width=2", "a.b=c=x=y"]);
+    assert_eq!(
+        argv(&launch),
+        [
+            "<Root>/train",
+            "--fast",
+            "optim.lr=1.0",
+            "width=2",
+            "a.b=c=x=y"
+        ]
+    );
 }
 
 #[test]
@@ -133,19 +214,45 @@ fn hosts_inherit_what_they_do_not_set() {
         "[resources]\nruns_per_gpu = 2\n[ssh]\nworkdir = '~/rl'\nsetup = ['a', 'b']\n\
          hosts = ['one', { name = 'two', runs_per_gpu = 8, workdir = '/rl' }, 'local']",
     );
-    let Hosts::Ssh(ssh) = spec.hosts else { panic!() };
+    let Hosts::Ssh(ssh) = spec.hosts else {
+        panic!()
+    };
     let seen: Vec<_> = ssh
         .hosts
         .iter()
-        .map(|host| (host.workdir.as_deref(), host.setup.as_deref(), host.resources.runs_per_gpu))
+        .map(|host| {
+            (
+                host.workdir.as_deref(),
+                host.setup.as_deref(),
+                host.resources.runs_per_gpu,
+            )
+        })
         .collect();
-    assert_eq!(seen, [(Some("~/rl"), Some("a\nb"), 2), (Some("/rl"), Some("a\nb"), 8), (None, None, 2)]);
+    assert_eq!(
+        seen,
+        [
+            (Some("~/rl"), Some("a\nb"), 2),
+            (Some("/rl"), Some("a\nb"), 8),
+            (None, None, 2)
+        ]
+    );
 }
 
 #[test]
 fn dir_is_read_past_other_errors() {
-    let dir = |text: &str| Source { text: text.into(), ..Source::default() }.dir();
-    assert_eq!(dir("command = 'x'\ntrails = nan\ndir = 'out'\n[space]\nlr = [1,").unwrap().as_deref(), Some("out"));
+    let dir = |text: &str| {
+        Source {
+            text: text.into(),
+            ..Source::default()
+        }
+        .dir()
+    };
+    assert_eq!(
+        dir("command = 'x'\ntrails = nan\ndir = 'out'\n[space]\nlr = [1,")
+            .unwrap()
+            .as_deref(),
+        Some("out")
+    );
     assert_eq!(dir("command = 'x'\n[space\n").unwrap(), None);
     assert!(dir("command = 'x'\ndir = 'out").is_err());
     assert!(dir("command: x").is_err());
@@ -155,9 +262,17 @@ fn dir_is_read_past_other_errors() {
 fn the_file_that_init_writes_is_valid_also_with_every_setting_uncommented() {
     let text = include_str!("../../cli/init.toml");
     assert_eq!(spec(text).space.parameters.len(), 3);
-    let is_setting =
-        |line: &&str| line.starts_with('[') || line.split(" = ").next().is_some_and(|key| !key.contains(' '));
-    let lines: Vec<_> = text.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line)).collect();
+    let is_setting = |line: &&str| {
+        line.starts_with('[')
+            || line
+                .split(" = ")
+                .next()
+                .is_some_and(|key| !key.contains(' '))
+    };
+    let lines: Vec<_> = text
+        .lines()
+        .map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line))
+        .collect();
     let full = spec(&lines.join("\n"));
     assert!(full.pruner.is_some() && full.starts.len() == 1 && full.run.timeout.is_some());
 }

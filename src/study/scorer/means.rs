@@ -14,11 +14,25 @@ struct Sum {
 const SHRINK: f64 = 1.0 / (1u64 << 40) as f64;
 
 impl Sum {
-    const EMPTY: Self = Self { total: 0.0, count: 0, least: f64::INFINITY, most: f64::NEG_INFINITY };
+    const EMPTY: Self = Self {
+        total: 0.0,
+        count: 0,
+        least: f64::INFINITY,
+        most: f64::NEG_INFINITY,
+    };
 
     fn of(reward: f64) -> Self {
-        let finite = Self { total: reward * SHRINK, count: 1, least: reward, most: reward };
-        if reward.is_finite() { finite } else { Self::EMPTY }
+        let finite = Self {
+            total: reward * SHRINK,
+            count: 1,
+            least: reward,
+            most: reward,
+        };
+        if reward.is_finite() {
+            finite
+        } else {
+            Self::EMPTY
+        }
     }
 
     fn plus(self, other: Self) -> Self {
@@ -32,7 +46,11 @@ impl Sum {
 
     /// Held within the extremes, so that rounding never breaks a tie between runs with one constant reward.
     fn mean(self) -> Option<f64> {
-        (self.count > 0).then(|| (self.total / self.count as f64 / SHRINK).max(self.least).min(self.most))
+        (self.count > 0).then(|| {
+            (self.total / self.count as f64 / SHRINK)
+                .max(self.least)
+                .min(self.most)
+        })
     }
 }
 
@@ -48,7 +66,12 @@ pub struct Window {
 
 impl Window {
     pub fn new(size: usize) -> Self {
-        Self { size, older: Vec::new(), newer: Vec::new(), newer_sum: Sum::EMPTY }
+        Self {
+            size,
+            older: Vec::new(),
+            newer: Vec::new(),
+            newer_sum: Sum::EMPTY,
+        }
     }
 
     /// Returns the mean of the window's finite rewards, and whether it holds nothing else and is full.
@@ -69,8 +92,14 @@ impl Window {
         }
         self.newer.push(reward);
         self.newer_sum = self.newer_sum.plus(Sum::of(reward));
-        let sum = self.older.last().map_or(self.newer_sum, |older| older.plus(self.newer_sum));
-        (sum.mean().unwrap_or(f64::NAN), sum.count == self.size as u64)
+        let sum = self
+            .older
+            .last()
+            .map_or(self.newer_sum, |older| older.plus(self.newer_sum));
+        (
+            sum.mean().unwrap_or(f64::NAN),
+            sum.count == self.size as u64,
+        )
     }
 }
 
@@ -86,7 +115,11 @@ impl Tail {
 
     pub fn push(&mut self, reward: f64) {
         if self.blocks.len() == Self::MOST_BLOCKS && self.open_block().is_none() {
-            self.blocks = self.blocks.chunks_exact(2).map(|pair| pair[0].plus(pair[1])).collect();
+            self.blocks = self
+                .blocks
+                .chunks_exact(2)
+                .map(|pair| pair[0].plus(pair[1]))
+                .collect();
             self.doublings += 1;
         }
         match self.open_block() {
@@ -96,14 +129,22 @@ impl Tail {
     }
 
     fn open_block(&mut self) -> Option<&mut Sum> {
-        self.blocks.last_mut().filter(|block| block.count < 1 << self.doublings)
+        self.blocks
+            .last_mut()
+            .filter(|block| block.count < 1 << self.doublings)
     }
 
     /// The mean of this last part of the rewards, rounded up to whole blocks.
     pub fn mean(&self, share: f64) -> Option<f64> {
         let count: u64 = self.blocks.iter().map(|block| block.count).sum();
         let wanted = ((count as f64 * share).round() as u64).max(1);
-        let add = |sum: Sum, block: &Sum| if sum.count < wanted { sum.plus(*block) } else { sum };
+        let add = |sum: Sum, block: &Sum| {
+            if sum.count < wanted {
+                sum.plus(*block)
+            } else {
+                sum
+            }
+        };
         self.blocks.iter().rev().fold(Sum::EMPTY, add).mean()
     }
 }

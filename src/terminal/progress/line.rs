@@ -14,7 +14,11 @@ pub struct Line {
 
 impl Line {
     fn new(word: &'static str, style: Style, text: &str) -> Self {
-        Self { word, style: style.for_stderr(), text: text::printable(text) }
+        Self {
+            word,
+            style: style.for_stderr(),
+            text: text::printable(text),
+        }
     }
 
     pub fn plain(word: &'static str, text: &str) -> Self {
@@ -39,12 +43,20 @@ impl Line {
 
     /// With the study's running time before the text.
     pub fn at(self, time: Millis) -> Self {
-        Self { text: format!("[{:>5}] {}", text::clock(time), self.text), ..self }
+        Self {
+            text: format!("[{:>5}] {}", text::clock(time), self.text),
+            ..self
+        }
     }
 }
 
 impl std::fmt::Display for Line {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{:>12} {}", self.style.apply_to(self.word), self.text)
+        write!(
+            formatter,
+            "{:>12} {}",
+            self.style.apply_to(self.word),
+            self.text
+        )
     }
 }

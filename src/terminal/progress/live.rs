@@ -16,36 +16,77 @@ pub struct LiveArea {
 
 impl LiveArea {
     pub fn lines(&mut self, status: &StudyStatus) -> Vec<Line> {
-        let StudyStatus { now, activity, completion: Completion { ended, failed, total }, .. } = *status;
-        self.since = self.since.filter(|since| since.0 == activity).or(Some((activity, now, ended)));
+        let StudyStatus {
+            now,
+            activity,
+            completion:
+                Completion {
+                    ended,
+                    failed,
+                    total,
+                },
+            ..
+        } = *status;
+        self.since = self
+            .since
+            .filter(|since| since.0 == activity)
+            .or(Some((activity, now, ended)));
         let by_count = total.map(|total| ended as f64 / total.max(1) as f64);
-        let by_time = status.time_limit_at.map(|limit| now as f64 / limit.max(1) as f64);
+        let by_time = status
+            .time_limit_at
+            .map(|limit| now as f64 / limit.max(1) as f64);
         let parts = [
-            by_count.into_iter().chain(by_time).reduce(f64::max).map(bar),
-            Some(total.map_or_else(|| format!("{ended} ended"), |total| format!("{ended}/{total}"))),
+            by_count
+                .into_iter()
+                .chain(by_time)
+                .reduce(f64::max)
+                .map(bar),
+            Some(total.map_or_else(
+                || format!("{ended} ended"),
+                |total| format!("{ended}/{total}"),
+            )),
             Some(format!("{} running", status.live_attempts)),
             (failed > 0).then(|| format!("{failed} failed")),
-            status.best.filter(|_| activity != Activity::Confirming).map(|best| format!("best {}", text::reward(best))),
-            self.time_left(status).map(|left| format!("about {} left", roughly(left))),
+            status
+                .best
+                .filter(|_| activity != Activity::Confirming)
+                .map(|best| format!("best {}", text::reward(best))),
+            self.time_left(status)
+                .map(|left| format!("about {} left", roughly(left))),
         ];
         let word = match activity {
             Activity::Searching => "Running",
             Activity::Confirming => "Confirming",
             Activity::Stopping => "Stopping",
         };
-        let summary = Line::plain(word, &parts.into_iter().flatten().collect::<Vec<_>>().join("  ")).at(now);
+        let summary = Line::plain(
+            word,
+            &parts.into_iter().flatten().collect::<Vec<_>>().join("  "),
+        )
+        .at(now);
         let reasons = status.waiting_for.iter().take(MOST_REASONS);
-        reasons.map(|reason| Line::caution("Waiting", reason)).chain([summary]).collect()
+        reasons
+            .map(|reason| Line::caution("Waiting", reason))
+            .chain([summary])
+            .collect()
     }
 
     fn time_left(&self, status: &StudyStatus) -> Option<Millis> {
-        let (Completion { ended, total, .. }, (_, began, ended_before)) = (status.completion, self.since?);
+        let (Completion { ended, total, .. }, (_, began, ended_before)) =
+            (status.completion, self.since?);
         let done = ended.saturating_sub(ended_before);
         // Until the slots have turned over, only the quickest runs have ended.
         let total = total.filter(|_| done >= (status.live_attempts as u64).max(2));
         let each = (status.now - began) as f64 / done as f64;
         let by_count = total.map(|total| (each * total.saturating_sub(ended) as f64) as Millis);
-        by_count.into_iter().chain(status.time_limit_at.map(|limit| limit.saturating_sub(status.now))).min()
+        by_count
+            .into_iter()
+            .chain(
+                status
+                    .time_limit_at
+                    .map(|limit| limit.saturating_sub(status.now)),
+            )
+            .min()
     }
 }
 

@@ -28,7 +28,12 @@ pub struct ProgressDisplay {
 impl ProgressDisplay {
     pub fn new(argument: &str) -> Self {
         let argument = text::shell_word(argument);
-        Self { screen: Screen::open(), live: LiveArea::default(), argument, last_status_line: None }
+        Self {
+            screen: Screen::open(),
+            live: LiveArea::default(),
+            argument,
+            last_status_line: None,
+        }
     }
 
     pub fn print(&mut self, line: Line) {
@@ -44,7 +49,9 @@ impl ProgressDisplay {
         let lines = self.live.lines(status);
         if self.screen.is_terminal() {
             self.screen.show(lines);
-        } else if status.now >= *self.last_status_line.get_or_insert(status.now) + BETWEEN_STATUS_LINES {
+        } else if status.now
+            >= *self.last_status_line.get_or_insert(status.now) + BETWEEN_STATUS_LINES
+        {
             self.last_status_line = Some(status.now);
             lines.into_iter().for_each(|line| self.print(line));
         }
@@ -60,7 +67,10 @@ impl Reporter for ProgressDisplay {
             ProgressEvent::Note(text) => Some(Line::plain("Note", &text)),
             ProgressEvent::Warning(text) => Some(Line::caution("Warning", &text)),
             ProgressEvent::Stopping(runs) => {
-                let (runs, grace) = (text::count(runs, "run"), humantime::format_duration(study.spec.run.grace));
+                let (runs, grace) = (
+                    text::count(runs, "run"),
+                    humantime::format_duration(study.spec.run.grace),
+                );
                 Some(Line::caution(
                     "Stopping",
                     &format!("{runs}, with up to {grace} of grace; Ctrl-C again kills at once"),

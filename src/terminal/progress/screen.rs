@@ -25,12 +25,26 @@ pub struct Screen {
 
 impl Screen {
     pub fn open() -> Self {
-        let is_terminal =
-            console::Term::stderr().is_term() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let is_terminal = console::Term::stderr().is_term()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         let (sender, updates) = sync_channel(UNWRITTEN_LINES);
-        let write = move || if is_terminal { draw(&updates) } else { log(&updates) };
-        let thread = std::thread::Builder::new().name("screen".to_owned()).spawn(write).ok();
-        Self { writer: thread.map(|thread| (sender, thread)), is_terminal, shown: Vec::new(), skipped: 0 }
+        let write = move || {
+            if is_terminal {
+                draw(&updates)
+            } else {
+                log(&updates)
+            }
+        };
+        let thread = std::thread::Builder::new()
+            .name("screen".to_owned())
+            .spawn(write)
+            .ok();
+        Self {
+            writer: thread.map(|thread| (sender, thread)),
+            is_terminal,
+            shown: Vec::new(),
+            skipped: 0,
+        }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -49,7 +63,10 @@ impl Screen {
         let gap = (self.skipped > 0).then(|| self.gap());
         self.skipped = 0;
         if let Some((sender, _)) = &self.writer {
-            let _ = gap.into_iter().chain([line]).try_for_each(|line| sender.send(Update::Print(line)));
+            let _ = gap
+                .into_iter()
+                .chain([line])
+                .try_for_each(|line| sender.send(Update::Print(line)));
         }
     }
 
@@ -61,11 +78,16 @@ impl Screen {
     }
 
     fn gap(&self) -> Line {
-        Line::faint("Skipped", &format!("{} lines that nothing was reading", self.skipped))
+        Line::faint(
+            "Skipped",
+            &format!("{} lines that nothing was reading", self.skipped),
+        )
     }
 
     fn send(&self, update: Update) -> bool {
-        self.writer.as_ref().is_some_and(|(sender, _)| sender.try_send(update).is_ok())
+        self.writer
+            .as_ref()
+            .is_some_and(|(sender, _)| sender.try_send(update).is_ok())
     }
 }
 
@@ -90,15 +112,19 @@ fn log(updates: &Receiver<Update>) {
 }
 
 fn draw(updates: &Receiver<Update>) {
-    let style = ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let style =
+        ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
     let area = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style);
     for update in updates {
         match update {
             Update::Print(line) => area.println(line.to_string()),
             Update::Show(lines) => {
                 // Leaves room for the `^C` that the terminal echoes.
-                let width = usize::from(console::Term::stderr().size().1).saturating_sub(3).max(1);
-                let fitted = |line: &Line| console::truncate_str(&line.to_string(), width, "…").into_owned();
+                let width = usize::from(console::Term::stderr().size().1)
+                    .saturating_sub(3)
+                    .max(1);
+                let fitted =
+                    |line: &Line| console::truncate_str(&line.to_string(), width, "…").into_owned();
                 area.set_message(lines.iter().map(fitted).collect::<Vec<_>>().join("\n"));
             }
         }

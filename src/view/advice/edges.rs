@@ -14,26 +14,51 @@ const MOST_DROP_AT_EDGE: f64 = 0.03;
 
 /// The best tenth of the completed trials, within bounds, and any that tie with the last of them.
 pub fn best_trials(study: &Study) -> Vec<&Trial> {
-    let ranking: Vec<&Trial> = study.search_ranking().into_iter().map(|id| study.trial(id)).collect();
+    let ranking: Vec<&Trial> = study
+        .search_ranking()
+        .into_iter()
+        .map(|id| study.trial(id))
+        .collect();
     let count = (ranking.len() / 10).clamp(if ranking.len() < 15 { 3 } else { 5 }, 20);
-    let Some(last) = ranking.get(count - 1).map(|trial| study.trial_score(trial)) else { return Vec::new() };
-    let tied = ranking[count..].iter().take_while(|trial| study.trial_score(trial) == last).count();
+    let Some(last) = ranking.get(count - 1).map(|trial| study.trial_score(trial)) else {
+        return Vec::new();
+    };
+    let tied = ranking[count..]
+        .iter()
+        .take_while(|trial| study.trial_score(trial) == last)
+        .count();
     ranking[..count + tied].to_vec()
 }
 
 pub fn note(axis: &Parameter, effect: &Effect, best: &[&Trial]) -> Option<Note> {
     let domain = axis.domain.without_null();
-    if !domain.is_ordered() || domain.count().is_some_and(|count| count < 3) || effect.share < LEAST_SHARE {
+    if !domain.is_ordered()
+        || domain.count().is_some_and(|count| count < 3)
+        || effect.share < LEAST_SHARE
+    {
         return None;
     }
     let ends = [domain.decode(0.0), domain.decode(1.0)];
     let (first, last) = (domain.encode(&ends[0])?, domain.encode(&ends[1])?);
-    let position = |trial: &&Trial| Some((domain.encode(trial.params.get(&axis.name)?)? - first) / (last - first));
+    let position = |trial: &&Trial| {
+        Some((domain.encode(trial.params.get(&axis.name)?)? - first) / (last - first))
+    };
     let leader = position(best.first()?)?;
     let side = if leader < 0.5 { Side::Low } else { Side::High };
-    let distance = |position: f64| if side == Side::Low { position } else { 1.0 - position };
-    let near = best.iter().filter_map(position).filter(|position| distance(*position) <= EDGE).count();
-    if 2 * near <= best.len() || distance(leader) > 2.0 * EDGE || !peaks_at(&effect.marginal, side) {
+    let distance = |position: f64| {
+        if side == Side::Low {
+            position
+        } else {
+            1.0 - position
+        }
+    };
+    let near = best
+        .iter()
+        .filter_map(position)
+        .filter(|position| distance(*position) <= EDGE)
+        .count();
+    if 2 * near <= best.len() || distance(leader) > 2.0 * EDGE || !peaks_at(&effect.marginal, side)
+    {
         return None;
     }
     let range = wider(domain, &ends, side)?;
@@ -46,12 +71,27 @@ pub fn note(axis: &Parameter, effect: &Effect, best: &[&Trial]) -> Option<Note> 
         "{near} of the best {count} trials have `{name}` at the {end} edge of its range, {bound}. If it can go \
          {beyond}, try {low} to {high}."
     );
-    Some(Note { finding: Finding::Edge { name: name.clone(), side, range }, text })
+    Some(Note {
+        finding: Finding::Edge {
+            name: name.clone(),
+            side,
+            range,
+        },
+        text,
+    })
 }
 
 fn peaks_at(marginal: &[f64], side: Side) -> bool {
-    let (least, most) = marginal.iter().fold((f64::MAX, f64::MIN), |(least, most), at| (at.min(least), at.max(most)));
-    let edge = if side == Side::Low { marginal.first() } else { marginal.last() };
+    let (least, most) = marginal
+        .iter()
+        .fold((f64::MAX, f64::MIN), |(least, most), at| {
+            (at.min(least), at.max(most))
+        });
+    let edge = if side == Side::Low {
+        marginal.first()
+    } else {
+        marginal.last()
+    };
     edge.is_some_and(|edge| most - edge <= MOST_DROP_AT_EDGE * (most - least))
 }
 
@@ -63,9 +103,17 @@ fn wider(domain: &Domain, ends: &[Value; 2], side: Side) -> Option<[Value; 2]> {
         Domain::Choice(_) => low > 0.0 && high / low >= 10.0,
         _ => domain.is_log(),
     };
-    let (bound, outward) = if side == Side::Low { (low, -1.0) } else { (high, 1.0) };
+    let (bound, outward) = if side == Side::Low {
+        (low, -1.0)
+    } else {
+        (high, 1.0)
+    };
     let is_whole = ends.iter().all(|end| matches!(end, Value::Int(_)));
-    let mut new = if is_log { bound * (high / low).min(10.0).powf(outward) } else { bound + outward * (high - low) };
+    let mut new = if is_log {
+        bound * (high / low).min(10.0).powf(outward)
+    } else {
+        bound + outward * (high - low)
+    };
     // A range that stops short of 0 or of 1, as a rate or a discount does, is likely meant to.
     if bound * outward < 0.0 && new * outward >= 0.0 {
         new = bound / 10.0;
@@ -84,6 +132,14 @@ fn wider(domain: &Domain, ends: &[Value; 2], side: Side) -> Option<[Value; 2]> {
         return None;
     }
     // Rounding to twelve digits turns a bound such as 0.30000000000000004 into the 0.3 that a person would write.
-    let new = if is_whole { Value::Int(new as i64) } else { Value::Float(format!("{new:.11e}").parse().ok()?) };
-    Some(if side == Side::Low { [new, ends[1].clone()] } else { [ends[0].clone(), new] })
+    let new = if is_whole {
+        Value::Int(new as i64)
+    } else {
+        Value::Float(format!("{new:.11e}").parse().ok()?)
+    };
+    Some(if side == Side::Low {
+        [new, ends[1].clone()]
+    } else {
+        [ends[0].clone(), new]
+    })
 }

@@ -38,11 +38,20 @@ pub fn main_effects(data: &TrainingSet) -> Vec<Effect> {
         return Vec::new();
     }
     let marginals = marginals(&forest, &data.axes);
-    let explained: f64 = marginals.iter().map(|marginal| ranks::variance(marginal)).sum();
+    let explained: f64 = marginals
+        .iter()
+        .map(|marginal| ranks::variance(marginal))
+        .sum();
     if explained <= LEAST_EXPLAINED * total_variance(&forest, &data.axes, &mut random) {
         return Vec::new();
     }
-    marginals.into_iter().map(|marginal| Effect { share: ranks::variance(&marginal) / explained, marginal }).collect()
+    marginals
+        .into_iter()
+        .map(|marginal| Effect {
+            share: ranks::variance(&marginal) / explained,
+            marginal,
+        })
+        .collect()
 }
 
 /// Whether one cut separates good rows from bad beyond chance. A sampler visits a bad region so seldom that the forest's
@@ -52,13 +61,21 @@ fn has_significant_cut(TrainingSet { axes, rows }: &TrainingSet) -> bool {
     let rows: Vec<&TrainingRow> = rows.iter().collect();
     axes.iter().enumerate().any(|(index, axis)| {
         // The bar rises with the number of axes and of a choice's values, since each gives chance another try.
-        let tries = 2.0 * (axes.len() as f64).ln() + if axis.is_ordered { 0.0 } else { axis.levels as f64 };
+        let tries = 2.0 * (axes.len() as f64).ln()
+            + if axis.is_ordered {
+                0.0
+            } else {
+                axis.levels as f64
+            };
         tree::best_gain(axes, index, &rows) > (LEAST_CUT_GAIN + tries) * variance
     })
 }
 
 /// Also says whether the trees predict the rows that they were not given.
-fn grow_forest(TrainingSet { axes, rows }: &TrainingSet, random: &mut ChaCha8Rng) -> (Vec<RegressionTree>, bool) {
+fn grow_forest(
+    TrainingSet { axes, rows }: &TrainingSet,
+    random: &mut ChaCha8Rng,
+) -> (Vec<RegressionTree>, bool) {
     let drawn = rows.len().min(MOST_ROWS_PER_TREE);
     let checked = || (0..rows.len()).step_by(rows.len() / drawn);
     let (mut forest, mut guesses) = (Vec::new(), vec![(0.0, 0u32); rows.len()]);
@@ -69,27 +86,51 @@ fn grow_forest(TrainingSet { axes, rows }: &TrainingSet, random: &mut ChaCha8Rng
             is_given[index] = true;
             &rows[index]
         };
-        let tree = RegressionTree::fit(axes, (0..drawn).map(draw).collect(), (drawn.isqrt() / 5).max(2));
+        let tree = RegressionTree::fit(
+            axes,
+            (0..drawn).map(draw).collect(),
+            (drawn.isqrt() / 5).max(2),
+        );
         for index in checked().filter(|index| !is_given[*index]) {
             guesses[index].0 += tree.predict(&rows[index].levels);
             guesses[index].1 += 1;
         }
         forest.push(tree);
     }
-    let pair = |index: usize| (guesses[index].0 / f64::from(guesses[index].1), rows[index].quantile);
-    let (guessed, actual): (Vec<f64>, Vec<f64>) = checked().filter(|index| guesses[*index].1 > 0).map(pair).unzip();
+    let pair = |index: usize| {
+        (
+            guesses[index].0 / f64::from(guesses[index].1),
+            rows[index].quantile,
+        )
+    };
+    let (guessed, actual): (Vec<f64>, Vec<f64>) = checked()
+        .filter(|index| guesses[*index].1 > 0)
+        .map(pair)
+        .unzip();
     let skill = ranks::correlation(&guessed, &actual);
-    (forest, skill.is_some_and(|skill| ranks::shifted(skill, actual.len(), -LEAST_STANDARD_ERRORS) > 0.0))
+    (
+        forest,
+        skill
+            .is_some_and(|skill| ranks::shifted(skill, actual.len(), -LEAST_STANDARD_ERRORS) > 0.0),
+    )
 }
 
 fn marginals(forest: &[RegressionTree], axes: &[BinnedAxis]) -> Vec<Vec<f64>> {
     let mut marginals: Vec<Vec<f64>> = axes.iter().map(|axis| vec![0.0; axis.levels]).collect();
     let mut space: Vec<Levels> = axes.iter().map(|axis| tree::lowest(axis.levels)).collect();
-    let width = |levels: &Levels, axis: &BinnedAxis| f64::from(levels.count_ones()) / axis.levels as f64;
+    let width =
+        |levels: &Levels, axis: &BinnedAxis| f64::from(levels.count_ones()) / axis.levels as f64;
     let mut add_leaf = |value: f64, region: &[Levels]| {
-        let volume: f64 = region.iter().zip(axes).map(|(levels, axis)| width(levels, axis)).product();
+        let volume: f64 = region
+            .iter()
+            .zip(axes)
+            .map(|(levels, axis)| width(levels, axis))
+            .product();
         for ((marginal, levels), axis) in marginals.iter_mut().zip(region).zip(axes) {
-            let (part, mut left) = (value * volume / width(levels, axis) / forest.len() as f64, *levels);
+            let (part, mut left) = (
+                value * volume / width(levels, axis) / forest.len() as f64,
+                *levels,
+            );
             while left != 0 {
                 marginal[left.trailing_zeros() as usize] += part;
                 left &= left - 1;
@@ -105,7 +146,10 @@ fn marginals(forest: &[RegressionTree], axes: &[BinnedAxis]) -> Vec<Vec<f64>> {
 /// It is estimated at random points, which is exact enough to decide whether to show any shares.
 fn total_variance(forest: &[RegressionTree], axes: &[BinnedAxis], random: &mut ChaCha8Rng) -> f64 {
     let predict = |_| {
-        let point: Vec<u8> = axes.iter().map(|axis| axis.level(random.random()) as u8).collect();
+        let point: Vec<u8> = axes
+            .iter()
+            .map(|axis| axis.level(random.random()) as u8)
+            .collect();
         forest.iter().map(|tree| tree.predict(&point)).sum::<f64>() / forest.len() as f64
     };
     ranks::variance(&(0..128).map(predict).collect::<Vec<_>>()).max(1e-12)

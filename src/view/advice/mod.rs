@@ -37,10 +37,16 @@ pub fn of(study: &Study) -> Advice {
     let axes = || study.spec.space.axes().zip(&effects);
     let mut importance: Vec<Importance> = axes()
         .filter(|_| effects.len() > 1)
-        .map(|(axis, effect)| Importance { name: axis.name.clone(), share: effect.share })
+        .map(|(axis, effect)| Importance {
+            name: axis.name.clone(),
+            share: effect.share,
+        })
         .collect();
     importance.sort_by(|a, b| b.share.total_cmp(&a.share));
     let best = edges::best_trials(study);
     let crowded = axes().filter_map(|(axis, effect)| edges::note(axis, effect, &best));
-    Advice { importance, notes: crowded.chain(rungs::note(study)).collect() }
+    Advice {
+        importance,
+        notes: crowded.chain(rungs::note(study)).collect(),
+    }
 }

@@ -17,9 +17,18 @@ pub struct Note {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Finding {
     /// The best trials crowd one end of a range. `range` is the one to try.
-    Edge { name: String, side: Side, range: [Value; 2] },
+    Edge {
+        name: String,
+        side: Side,
+        range: [Value; 2],
+    },
     /// The order of runs at `rung` says little about their order at the rung `later`, or at their end for `None`.
-    Rung { rung: Step, later: Option<Step>, correlation: f64, runs: usize },
+    Rung {
+        rung: Step,
+        later: Option<Step>,
+        correlation: f64,
+        runs: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -16,8 +16,14 @@ pub fn quantiles(items: &[f64]) -> Vec<f64> {
 
 fn covariance(first: &[f64], second: &[f64]) -> f64 {
     let count = first.len() as f64;
-    let [first_mean, second_mean] = [first, second].map(|values| values.iter().sum::<f64>() / count);
-    first.iter().zip(second).map(|(a, b)| (a - first_mean) * (b - second_mean)).sum::<f64>() / count
+    let [first_mean, second_mean] =
+        [first, second].map(|values| values.iter().sum::<f64>() / count);
+    first
+        .iter()
+        .zip(second)
+        .map(|(a, b)| (a - first_mean) * (b - second_mean))
+        .sum::<f64>()
+        / count
 }
 
 pub fn variance(values: &[f64]) -> f64 {

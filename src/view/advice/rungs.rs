@@ -31,10 +31,15 @@ pub fn note(study: &Study) -> Option<Note> {
         let task = run.task.as_deref();
         let end = run.score().filter(|_| run.state == State::Completed);
         for (index, verdict) in run.verdicts.iter().enumerate() {
-            let Some(value) = verdict.value.finite() else { continue };
+            let Some(value) = verdict.value.finite() else {
+                continue;
+            };
             judged.entry((verdict.rung, task)).or_default().push(value);
             // One report may pass two rungs at once. That pair is left out, since the value would only predict itself.
-            let next = run.verdicts.get(index + 1).filter(|next| next.step > verdict.step);
+            let next = run
+                .verdicts
+                .get(index + 1)
+                .filter(|next| next.step > verdict.step);
             let at_next = next.and_then(|next| Some((Some(next.rung), next.value.finite()?)));
             for (later, later_value) in at_next.into_iter().chain(end.map(|score| (None, score))) {
                 let (early, late) = pairs.entry((verdict.rung, later, task)).or_default();

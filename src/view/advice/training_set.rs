@@ -31,11 +31,18 @@ pub struct TrainingSet {
 
 impl TrainingSet {
     pub fn of(study: &Study) -> Self {
-        let axes: Vec<BinnedAxis> = study.spec.space.axes().map(|axis| BinnedAxis::of(&axis.domain)).collect();
+        let axes: Vec<BinnedAxis> = study
+            .spec
+            .space
+            .axes()
+            .map(|axis| BinnedAxis::of(&axis.domain))
+            .collect();
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let (mut points, mut all_histories) = (Vec::new(), Vec::new());
         for trial in &study.trials {
-            let Some(positions) = positions(study, trial) else { continue };
+            let Some(positions) = positions(study, trial) else {
+                continue;
+            };
             for history in histories(study, trial) {
                 // An absent parameter could have had any value. Drawing one leaves the credit for being absent with
                 // the choice that decides it.
@@ -46,21 +53,37 @@ impl TrainingSet {
                 all_histories.push(history);
             }
         }
-        let rows = points.into_iter().zip(stages::ranks(all_histories.iter().map(Vec::as_slice), |quantile| quantile));
+        let rows = points.into_iter().zip(stages::ranks(
+            all_histories.iter().map(Vec::as_slice),
+            |quantile| quantile,
+        ));
         Self {
             axes,
-            rows: rows.filter_map(|(levels, quantile)| Some(TrainingRow { levels, quantile: quantile? })).collect(),
+            rows: rows
+                .filter_map(|(levels, quantile)| {
+                    Some(TrainingRow {
+                        levels,
+                        quantile: quantile?,
+                    })
+                })
+                .collect(),
         }
     }
 }
 
 impl BinnedAxis {
     fn of(domain: &Domain) -> Self {
-        let has_even_shares = matches!(domain.without_null(), Domain::Choice(_) | Domain::Points { .. })
-            || !(domain.is_log() || domain.null_share() > 0.0);
+        let has_even_shares = matches!(
+            domain.without_null(),
+            Domain::Choice(_) | Domain::Points { .. }
+        ) || !(domain.is_log() || domain.null_share() > 0.0);
         let even_shares = domain.count().filter(|_| has_even_shares);
-        let levels = even_shares.map_or(MOST_LEVELS, |count| count.min(MOST_LEVELS as u64) as usize);
-        Self { levels, is_ordered: domain.is_ordered() }
+        let levels =
+            even_shares.map_or(MOST_LEVELS, |count| count.min(MOST_LEVELS as u64) as usize);
+        Self {
+            levels,
+            is_ordered: domain.is_ordered(),
+        }
     }
 
     pub fn level(self, position: f64) -> usize {
@@ -82,16 +105,32 @@ fn positions(study: &Study, trial: &Trial) -> Option<Vec<Option<f64>>> {
 
 /// A trial of a search gives one row. A cell of a grid gives one for each seed, since a grid has few cells to learn from.
 fn histories(study: &Study, trial: &Trial) -> Vec<StageValues> {
-    let upward = |value: Option<f64>| value.map_or(f64::NEG_INFINITY, |value| study.spec.direction.upward(value));
+    let upward = |value: Option<f64>| {
+        value.map_or(f64::NEG_INFINITY, |value| {
+            study.spec.direction.upward(value)
+        })
+    };
     // Any other failure may be the host's fault, and says nothing about the reward.
-    let has_diverged = |run: &&Run| run.failure().is_some_and(|failure| failure.reason == Reason::Diverged);
+    let has_diverged = |run: &&Run| {
+        run.failure()
+            .is_some_and(|failure| failure.reason == Reason::Diverged)
+    };
     if study.spec.mode == Mode::Grid {
         let diverged = study.own_runs(trial).filter(has_diverged).map(|_| None);
-        let scores = study.seed_scores(trial).into_iter().map(Some).chain(diverged);
-        return scores.map(|score| vec![(Stage::End, upward(score))]).collect();
+        let scores = study
+            .seed_scores(trial)
+            .into_iter()
+            .map(Some)
+            .chain(diverged);
+        return scores
+            .map(|score| vec![(Stage::End, upward(score))])
+            .collect();
     }
     let runs: Vec<&Run> = study.first_runs(trial).collect();
-    let completed = runs.iter().take_while(|run| run.state == State::Completed).count();
+    let completed = runs
+        .iter()
+        .take_while(|run| run.state == State::Completed)
+        .count();
     let end = match runs.get(completed) {
         Some(run) if has_diverged(run) => Some(None),
         Some(run) if run.state == State::Pruned => None,
@@ -103,8 +142,9 @@ fn histories(study: &Study, trial: &Trial) -> Vec<StageValues> {
     };
     // Tasks differ in scale, so only the first one's rungs are stages. The later tasks count by their aggregate.
     let verdicts = runs.first().into_iter().flat_map(|run| &run.verdicts);
-    let mut values: StageValues =
-        verdicts.map(|verdict| (Stage::Rung(verdict.rung), upward(verdict.value.finite()))).collect();
+    let mut values: StageValues = verdicts
+        .map(|verdict| (Stage::Rung(verdict.rung), upward(verdict.value.finite())))
+        .collect();
     let partial = (1..study.task_names().count()).zip(study.partial_scores(trial));
     values.extend(partial.map(|(tasks, score)| (Stage::Tasks(tasks), upward(Some(score)))));
     values.extend(end.map(|score| (Stage::End, upward(score))));

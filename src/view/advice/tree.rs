@@ -25,7 +25,9 @@ struct Cut {
 }
 
 pub fn lowest(count: usize) -> Levels {
-    Levels::MAX.checked_shr((MOST_LEVELS - count) as u32).unwrap_or(0)
+    Levels::MAX
+        .checked_shr((MOST_LEVELS - count) as u32)
+        .unwrap_or(0)
 }
 
 fn holds(levels: Levels, level: u8) -> bool {
@@ -38,21 +40,41 @@ impl RegressionTree {
         Self::grow(axes, rows, smallest_leaf, 0)
     }
 
-    fn grow(axes: &[BinnedAxis], rows: Vec<&TrainingRow>, smallest_leaf: usize, depth: usize) -> Self {
+    fn grow(
+        axes: &[BinnedAxis],
+        rows: Vec<&TrainingRow>,
+        smallest_leaf: usize,
+        depth: usize,
+    ) -> Self {
         let can_split = depth < DEEPEST && rows.len() >= 2 * smallest_leaf;
-        let cuts = (0..axes.len()).filter(|_| can_split).filter_map(|axis| best_cut(axes, axis, &rows, smallest_leaf));
+        let cuts = (0..axes.len())
+            .filter(|_| can_split)
+            .filter_map(|axis| best_cut(axes, axis, &rows, smallest_leaf));
         let Some(Cut { axis, first, .. }) = cuts.max_by(|a, b| a.gain.total_cmp(&b.gain)) else {
-            return Self::Leaf(rows.iter().map(|row| row.quantile).sum::<f64>() / rows.len() as f64);
+            return Self::Leaf(
+                rows.iter().map(|row| row.quantile).sum::<f64>() / rows.len() as f64,
+            );
         };
-        let sides: (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| holds(first, row.levels[axis]));
-        let children = [sides.0, sides.1].map(|side| Self::grow(axes, side, smallest_leaf, depth + 1));
-        Self::Split { axis, first, children: Box::new(children) }
+        let sides: (Vec<_>, Vec<_>) = rows
+            .into_iter()
+            .partition(|row| holds(first, row.levels[axis]));
+        let children =
+            [sides.0, sides.1].map(|side| Self::grow(axes, side, smallest_leaf, depth + 1));
+        Self::Split {
+            axis,
+            first,
+            children: Box::new(children),
+        }
     }
 
     pub fn predict(&self, point: &[u8]) -> f64 {
         match self {
             Self::Leaf(value) => *value,
-            Self::Split { axis, first, children } => children[usize::from(!holds(*first, point[*axis]))].predict(point),
+            Self::Split {
+                axis,
+                first,
+                children,
+            } => children[usize::from(!holds(*first, point[*axis]))].predict(point),
         }
     }
 
@@ -60,7 +82,11 @@ impl RegressionTree {
     pub fn leaves(&self, region: &mut [Levels], visit: &mut impl FnMut(f64, &[Levels])) {
         match self {
             Self::Leaf(value) => visit(*value, region),
-            Self::Split { axis, first, children } => {
+            Self::Split {
+                axis,
+                first,
+                children,
+            } => {
                 let whole = region[*axis];
                 for (child, side) in children.iter().zip([*first, !*first]) {
                     region[*axis] = whole & side;
@@ -77,7 +103,12 @@ pub fn best_gain(axes: &[BinnedAxis], axis: usize, rows: &[&TrainingRow]) -> f64
     best_cut(axes, axis, rows, 1).map_or(0.0, |cut| cut.gain)
 }
 
-fn best_cut(axes: &[BinnedAxis], axis: usize, rows: &[&TrainingRow], smallest_leaf: usize) -> Option<Cut> {
+fn best_cut(
+    axes: &[BinnedAxis],
+    axis: usize,
+    rows: &[&TrainingRow],
+    smallest_leaf: usize,
+) -> Option<Cut> {
     let (mut counts, mut sums) = ([0usize; MOST_LEVELS], [0.0; MOST_LEVELS]);
     for row in rows {
         counts[row.levels[axis] as usize] += 1;
@@ -87,17 +118,27 @@ fn best_cut(axes: &[BinnedAxis], axis: usize, rows: &[&TrainingRow], smallest_le
     let mut seen: Vec<usize> = (0..levels).filter(|level| counts[*level] > 0).collect();
     if !is_ordered {
         // The best split of unordered levels is a cut in the order of their means.
-        seen.sort_by(|a, b| (sums[*a] / counts[*a] as f64).total_cmp(&(sums[*b] / counts[*b] as f64)));
+        seen.sort_by(|a, b| {
+            (sums[*a] / counts[*a] as f64).total_cmp(&(sums[*b] / counts[*b] as f64))
+        });
     }
     let total: f64 = seen.iter().map(|level| sums[*level]).sum();
     let (mut count, mut sum, mut taken, mut best) = (0, 0.0, 0, None::<Cut>);
     for pair in seen.windows(2) {
-        (count, sum, taken) = (count + counts[pair[0]], sum + sums[pair[0]], taken | 1 << pair[0]);
+        (count, sum, taken) = (
+            count + counts[pair[0]],
+            sum + sums[pair[0]],
+            taken | 1 << pair[0],
+        );
         let rest = rows.len() - count;
         let gap = sum / count as f64 - (total - sum) / rest as f64;
         let gain = gap * gap * (count * rest) as f64 / rows.len() as f64;
         if count.min(rest) >= smallest_leaf && gain > best.as_ref().map_or(1e-12, |cut| cut.gain) {
-            let first = if is_ordered { lowest(pair[0].midpoint(pair[1] + 1)) } else { taken };
+            let first = if is_ordered {
+                lowest(pair[0].midpoint(pair[1] + 1))
+            } else {
+                taken
+            };
             best = Some(Cut { axis, first, gain });
         }
     }

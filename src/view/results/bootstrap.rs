@@ -46,11 +46,19 @@ impl Summary {
     /// The random numbers always start from one seed, so the result depends on nothing but the scores. With no
     /// `resamples` there is no interval.
     pub fn of(tasks: &[Vec<f64>], statistic: Statistic, resamples: usize) -> Option<Self> {
-        let fewest = tasks.iter().map(Vec::len).min().filter(|fewest| *fewest > 0)?;
+        let fewest = tasks
+            .iter()
+            .map(Vec::len)
+            .min()
+            .filter(|fewest| *fewest > 0)?;
         let mut scores = Strata::new(tasks);
         let value = scores.statistic(statistic);
         if fewest == 1 || resamples == 0 {
-            return Some(Self { value, interval: None, equivalent: None });
+            return Some(Self {
+                value,
+                interval: None,
+                equivalent: None,
+            });
         }
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let draw = |_| {
@@ -60,13 +68,23 @@ impl Summary {
         let mut draws: Vec<f64> = (0..resamples).map(draw).collect();
         // The bootstrap understates a variance by the factor (n - 1) / n, which matters for a handful of seeds.
         let seeds = fewest as f64;
-        let std = Sample::of(draws.iter().copied())?.std.map(|error| error * seeds / (seeds - 1.0).sqrt());
+        let std = Sample::of(draws.iter().copied())?
+            .std
+            .map(|error| error * seeds / (seeds - 1.0).sqrt());
         let mut percentile = |share: f64| {
             let place = (share * (resamples - 1) as f64).round() as usize;
             *draws.select_nth_unstable_by(place, f64::total_cmp).1
         };
         let interval = Some([percentile(0.025), percentile(0.975)]);
-        Some(Self { value, interval, equivalent: Some(Sample { mean: value, std, n: fewest }) })
+        Some(Self {
+            value,
+            interval,
+            equivalent: Some(Sample {
+                mean: value,
+                std,
+                n: fewest,
+            }),
+        })
     }
 
     /// Whether the seeds tell two results apart.
@@ -75,8 +93,12 @@ impl Summary {
     /// ten. So Welch's test, which allows for small samples, has to agree.
     pub fn differs_from(&self, other: &Self) -> bool {
         let intervals = self.interval.zip(other.interval);
-        let are_apart = intervals.is_some_and(|(ours, theirs)| ours[0] > theirs[1] || theirs[0] > ours[1]);
-        let gap = self.equivalent.zip(other.equivalent).and_then(|(ours, theirs)| ours.minus(&theirs));
+        let are_apart =
+            intervals.is_some_and(|(ours, theirs)| ours[0] > theirs[1] || theirs[0] > ours[1]);
+        let gap = self
+            .equivalent
+            .zip(other.equivalent)
+            .and_then(|(ours, theirs)| ours.minus(&theirs));
         are_apart && gap.is_some_and(|gap| gap.value.abs() > gap.margin)
     }
 }
@@ -92,15 +114,25 @@ struct Strata {
 
 impl Strata {
     fn new(tasks: &[Vec<f64>]) -> Self {
-        let mut all: Vec<(f64, usize)> =
-            tasks.iter().zip(0..).flat_map(|(scores, task)| scores.iter().map(move |score| (*score, task))).collect();
+        let mut all: Vec<(f64, usize)> = tasks
+            .iter()
+            .zip(0..)
+            .flat_map(|(scores, task)| scores.iter().map(move |score| (*score, task)))
+            .collect();
         all.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut places = vec![Vec::new(); tasks.len()];
         for (place, (_, task)) in all.iter().enumerate() {
             places[*task].push(place);
         }
-        let scores = all.iter().map(|(score, task)| (*score, tasks[*task].len())).collect();
-        Self { scores, tasks: places, drawn: vec![1.0; all.len()] }
+        let scores = all
+            .iter()
+            .map(|(score, task)| (*score, tasks[*task].len()))
+            .collect();
+        Self {
+            scores,
+            tasks: places,
+            drawn: vec![1.0; all.len()],
+        }
     }
 
     fn resample(&mut self, random: &mut ChaCha8Rng) {
@@ -116,8 +148,11 @@ impl Strata {
         let (count, tasks) = (self.scores.len(), self.tasks.len());
         // Every task gets the same weight, or seeds that failed on a hard task would raise the result.
         let weight = |drawn: f64, of_task: usize| drawn * (count as f64 / (tasks * of_task) as f64);
-        let all =
-            self.scores.iter().zip(&self.drawn).map(|((score, of_task), drawn)| (*score, weight(*drawn, *of_task)));
+        let all = self
+            .scores
+            .iter()
+            .zip(&self.drawn)
+            .map(|((score, of_task), drawn)| (*score, weight(*drawn, *of_task)));
         match statistic {
             Statistic::Mean => trimmed_mean(all, count, 0),
             Statistic::Iqm => trimmed_mean(all, count, count / 4),
@@ -125,14 +160,20 @@ impl Strata {
             Statistic::Median => {
                 let mean = |places: &Vec<usize>| {
                     trimmed_mean(
-                        places.iter().map(|place| (self.scores[*place].0, self.drawn[*place])),
+                        places
+                            .iter()
+                            .map(|place| (self.scores[*place].0, self.drawn[*place])),
                         places.len(),
                         0,
                     )
                 };
                 let mut means: Vec<f64> = self.tasks.iter().map(mean).collect();
                 means.sort_by(f64::total_cmp);
-                trimmed_mean(means.into_iter().map(|mean| (mean, 1.0)), tasks, (tasks - 1) / 2)
+                trimmed_mean(
+                    means.into_iter().map(|mean| (mean, 1.0)),
+                    tasks,
+                    (tasks - 1) / 2,
+                )
             }
         }
     }
@@ -143,7 +184,8 @@ fn trimmed_mean(weighted: impl Iterator<Item = (f64, f64)>, total: usize, cut: u
     // Scaling by a power of two rounds nothing, and keeps the sum of huge scores finite.
     let unit = (total.next_power_of_two() as f64).recip();
     let (from, to) = (cut as f64, (total - cut) as f64);
-    let (mut passed, mut sum, mut lowest, mut highest) = (0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY);
+    let (mut passed, mut sum, mut lowest, mut highest) =
+        (0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY);
     for (value, weight) in weighted {
         let kept = to.min(passed + weight) - from.max(passed);
         passed += weight;

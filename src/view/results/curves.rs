@@ -64,7 +64,10 @@ struct Bin {
 
 impl CurveSet {
     /// The lines and panels that `new` would give, which is quick to find.
-    pub fn headings(dataset: &Dataset, query: &ResultsQuery) -> Result<[Headings; 2], GroupingError> {
+    pub fn headings(
+        dataset: &Dataset,
+        query: &ResultsQuery,
+    ) -> Result<[Headings; 2], GroupingError> {
         Groups::new(dataset, query, "--by").map(|groups| [groups.compared, groups.split])
     }
 
@@ -76,37 +79,73 @@ impl CurveSet {
         bins: usize,
         mut read: impl FnMut(usize, RunId, usize) -> Result<Vec<Report>, E>,
     ) -> Result<Self, E> {
-        let Groups { compared, split, members, mut warnings } = Groups::new(dataset, query, "--by")?;
+        let Groups {
+            compared,
+            split,
+            members,
+            mut warnings,
+        } = Groups::new(dataset, query, "--by")?;
         // A failed run is left out as it is from a table, since its last reports would bend the line.
-        let drawn_run = |seed: &SeedResult| seed.run.filter(|run| run.state != State::Failed).map(|run| run.id);
-        let total = members.values().flatten().filter_map(|seed| drawn_run(&dataset.seeds[*seed])).count();
+        let drawn_run = |seed: &SeedResult| {
+            seed.run
+                .filter(|run| run.state != State::Failed)
+                .map(|run| run.id)
+        };
+        let total = members
+            .values()
+            .flatten()
+            .filter_map(|seed| drawn_run(&dataset.seeds[*seed]))
+            .count();
         let (mut panels, mut footnotes, mut not_finite) = (Vec::new(), Vec::new(), 0);
         for panel in 0..split.keys.len() {
             let mut lines = Vec::new();
-            for (key, seeds) in (0..compared.keys.len()).filter_map(|key| Some((key, members.get(&(key, panel))?))) {
+            for (key, seeds) in
+                (0..compared.keys.len()).filter_map(|key| Some((key, members.get(&(key, panel))?)))
+            {
                 let (mut curves, mut exceptions) = (Vec::new(), BTreeMap::<&str, usize>::new());
                 for seed in seeds.iter().map(|seed| &dataset.seeds[*seed]) {
-                    let reports = drawn_run(seed).map_or(Ok(Vec::new()), |run| read(seed.study, run, total))?;
-                    not_finite += reports.iter().filter(|report| report.1.finite().is_none()).count();
+                    let reports = drawn_run(seed)
+                        .map_or(Ok(Vec::new()), |run| read(seed.study, run, total))?;
+                    not_finite += reports
+                        .iter()
+                        .filter(|report| report.1.finite().is_none())
+                        .count();
                     let curve = reduced(&reports, bins * POINTS_PER_BIN);
                     for kind in exceptions_of(seed, !curve.is_empty()) {
                         *exceptions.entry(kind).or_default() += 1;
                     }
                     curves.extend(Some(curve).filter(|curve| !curve.is_empty()));
                 }
-                footnotes.extend(footnote([compared.label(key), split.label(panel)], seeds.len(), &exceptions));
+                footnotes.extend(footnote(
+                    [compared.label(key), split.label(panel)],
+                    seeds.len(),
+                    &exceptions,
+                ));
                 lines.push((key, curves, exceptions.get("failed").copied().unwrap_or(0)));
             }
             // The lines of a panel share their bins, so that none is smoothed more than another.
             let range = step_range(lines.iter().flat_map(|(_, curves, _)| curves).flatten());
             let line = |(key, curves, failed): (usize, Vec<Vec<Bin>>, usize)| {
-                let binned: Vec<_> = curves.into_iter().map(|curve| merge(curve, range, bins)).collect();
-                MeanCurve { key, seeds: binned.len(), failed, points: summarise(&binned, query.statistic) }
+                let binned: Vec<_> = curves
+                    .into_iter()
+                    .map(|curve| merge(curve, range, bins))
+                    .collect();
+                MeanCurve {
+                    key,
+                    seeds: binned.len(),
+                    failed,
+                    points: summarise(&binned, query.statistic),
+                }
             };
-            panels.push(CurvePanel { lines: lines.into_iter().map(line).collect() });
+            panels.push(CurvePanel {
+                lines: lines.into_iter().map(line).collect(),
+            });
         }
         if not_finite > 0 {
-            warnings.push(format!("Not finite, and so not drawn: {}.", text::count(not_finite, "report")));
+            warnings.push(format!(
+                "Not finite, and so not drawn: {}.",
+                text::count(not_finite, "report")
+            ));
         }
         Ok(Self {
             statistic: query.statistic,
@@ -127,29 +166,58 @@ fn exceptions_of(seed: &SeedResult, has_curve: bool) -> impl Iterator<Item = &'s
         State::Running | State::Waiting => Some("unfinished"),
         State::Completed => None,
     };
-    kind.into_iter().chain(seed.is_outdated.then_some("outdated"))
+    kind.into_iter()
+        .chain(seed.is_outdated.then_some("outdated"))
 }
 
 /// Such as `ppo on Ant-v4: 1 failed of 5 seeds`.
-fn footnote([line, panel]: [String; 2], seeds: usize, exceptions: &BTreeMap<&str, usize>) -> Option<String> {
-    let kinds: Vec<String> = exceptions.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
-    let group = if panel.is_empty() { line } else { format!("{line} on {panel}") };
-    (!kinds.is_empty()).then(|| format!("{group}: {} of {}", kinds.join(", "), text::count(seeds, "seed")))
+fn footnote(
+    [line, panel]: [String; 2],
+    seeds: usize,
+    exceptions: &BTreeMap<&str, usize>,
+) -> Option<String> {
+    let kinds: Vec<String> = exceptions
+        .iter()
+        .map(|(kind, count)| format!("{count} {kind}"))
+        .collect();
+    let group = if panel.is_empty() {
+        line
+    } else {
+        format!("{line} on {panel}")
+    };
+    (!kinds.is_empty()).then(|| {
+        format!(
+            "{group}: {} of {}",
+            kinds.join(", "),
+            text::count(seeds, "seed")
+        )
+    })
 }
 
 /// The finite reports, merged only if there are more than `most`.
 fn reduced(reports: &[Report], most: usize) -> Vec<Bin> {
-    let single = |report: &Report| Some(Bin { step: report.0.as_f64(), reward: report.1.finite()?, reports: 1.0 });
+    let single = |report: &Report| {
+        Some(Bin {
+            step: report.0.as_f64(),
+            reward: report.1.finite()?,
+            reports: 1.0,
+        })
+    };
     let points: Vec<Bin> = reports.iter().filter_map(single).collect();
     if points.len() <= most {
         return points;
     }
     let range = step_range(points.iter());
-    merge(points, range, most).into_iter().map(|(_, bin)| bin).collect()
+    merge(points, range, most)
+        .into_iter()
+        .map(|(_, bin)| bin)
+        .collect()
 }
 
 fn step_range<'a>(points: impl Iterator<Item = &'a Bin>) -> [f64; 2] {
-    points.fold([f64::MAX, f64::MIN], |[first, last], point| [first.min(point.step), last.max(point.step)])
+    points.fold([f64::MAX, f64::MIN], |[first, last], point| {
+        [first.min(point.step), last.max(point.step)]
+    })
 }
 
 /// Merges ascending points into `bins` even bins over a range of steps. Returns those that are not empty, numbered.
@@ -187,10 +255,22 @@ fn summarise(seeds: &[Vec<(usize, Bin)>], statistic: Statistic) -> Vec<CurvePoin
         (*step, *count) = (mix(*step, bin.step, (*count + 1.0).recip()), *count + 1.0);
     }
     let point = |(number, (step, _)): (usize, (f64, f64))| {
-        let values: Vec<f64> = seeds.iter().filter_map(|curve| value_at(curve, number, step)).collect();
+        let values: Vec<f64> = seeds
+            .iter()
+            .filter_map(|curve| value_at(curve, number, step))
+            .collect();
         let n = values.len();
-        let summary = Summary::of(&[values], statistic, if n == seeds.len() { RESAMPLES } else { 0 })?;
-        Some(CurvePoint { step, value: summary.value, interval: summary.interval, n })
+        let summary = Summary::of(
+            &[values],
+            statistic,
+            if n == seeds.len() { RESAMPLES } else { 0 },
+        )?;
+        Some(CurvePoint {
+            step,
+            value: summary.value,
+            interval: summary.interval,
+            n,
+        })
     };
     without_ragged_ends(steps.into_iter().filter_map(point).collect(), seeds.len())
 }
@@ -198,22 +278,39 @@ fn summarise(seeds: &[Vec<(usize, Bin)>], statistic: Statistic) -> Vec<CurvePoin
 /// A seed's reward at a step of the bin `number`. It has none before its first bin or after its last.
 fn value_at(curve: &[(usize, Bin)], number: usize, step: f64) -> Option<f64> {
     let after = curve.partition_point(|(_, bin)| bin.step < step);
-    match (after.checked_sub(1).and_then(|before| curve.get(before)), curve.get(after)) {
-        (Some((_, before)), Some((_, after))) => {
-            Some(mix(before.reward, after.reward, (step - before.step) / (after.step - before.step)))
-        }
-        (before, after) => before.or(after).filter(|(own, _)| *own == number).map(|(_, bin)| bin.reward),
+    match (
+        after.checked_sub(1).and_then(|before| curve.get(before)),
+        curve.get(after),
+    ) {
+        (Some((_, before)), Some((_, after))) => Some(mix(
+            before.reward,
+            after.reward,
+            (step - before.step) / (after.step - before.step),
+        )),
+        (before, after) => before
+            .or(after)
+            .filter(|(own, _)| *own == number)
+            .map(|(_, bin)| bin.reward),
     }
 }
 
 fn without_ragged_ends(mut points: Vec<CurvePoint>, seeds: usize) -> Vec<CurvePoint> {
     let span = |n: usize| {
-        let mut steps = points.iter().filter(|point| point.n >= n).map(|point| point.step);
-        steps.next().map(|first| [first, steps.next_back().unwrap_or(first)])
+        let mut steps = points
+            .iter()
+            .filter(|point| point.n >= n)
+            .map(|point| point.step);
+        steps
+            .next()
+            .map(|first| [first, steps.next_back().unwrap_or(first)])
     };
     if let Some(([first, last], [all_from, all_to])) = span(1).zip(span(seeds)) {
         let slack = RAGGED_SHARE * (last - first);
-        let from = if all_from - first <= slack { all_from } else { first };
+        let from = if all_from - first <= slack {
+            all_from
+        } else {
+            first
+        };
         let to = if last - all_to <= slack { all_to } else { last };
         points.retain(|point| (from..=to).contains(&point.step));
     }

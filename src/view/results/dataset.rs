@@ -25,7 +25,13 @@ pub(super) enum BuiltIn {
 }
 
 impl BuiltIn {
-    const ALL: [Self; 5] = [Self::Study, Self::Trial, Self::Seed, Self::Purpose, Self::Outdated];
+    const ALL: [Self; 5] = [
+        Self::Study,
+        Self::Trial,
+        Self::Seed,
+        Self::Purpose,
+        Self::Outdated,
+    ];
 
     fn name(self) -> &'static str {
         match self {
@@ -41,7 +47,8 @@ impl BuiltIn {
         Some(match self {
             Self::Study => Value::Text(studies[seed.study].name.clone()),
             Self::Trial => Value::Int(seed.trial?.0.into()),
-            Self::Seed => i64::try_from(seed.seed).map_or_else(|_| Value::Text(seed.seed.to_string()), Value::Int),
+            Self::Seed => i64::try_from(seed.seed)
+                .map_or_else(|_| Value::Text(seed.seed.to_string()), Value::Int),
             Self::Purpose => Value::Text(text::purpose(seed.purpose).to_owned()),
             Self::Outdated => Value::Bool(seed.is_outdated),
         })
@@ -63,29 +70,66 @@ impl<'a> Dataset<'a> {
             let (own, are_all) = seeds::of(study, place);
             seeds.extend(own);
             let unlisted = "The grid is so large that cells which have not started are not counted as missing.";
-            let prefix = if studies.len() > 1 { format!("{}: ", text::printable(name)) } else { String::new() };
-            let own = view::warnings(study).into_iter().chain((!are_all).then(|| unlisted.to_owned()));
+            let prefix = if studies.len() > 1 {
+                format!("{}: ", text::printable(name))
+            } else {
+                String::new()
+            };
+            let own = view::warnings(study)
+                .into_iter()
+                .chain((!are_all).then(|| unlisted.to_owned()));
             warnings.extend(own.map(|warning| format!("{prefix}{warning}")));
         }
         let names: IndexSet<&String> = seeds.iter().flat_map(|seed| seed.params.keys()).collect();
         let parameter = |name: &&String| {
-            let declared: Vec<Value> = studies.iter().flat_map(|named| choices(named.study, name)).collect();
-            let may_round = studies.iter().any(|named| view::is_drawn_from_range(named.study, name));
-            Factor::new((*name).clone(), seeds.iter().map(|seed| seed.params.get(*name)), &declared, may_round)
+            let declared: Vec<Value> = studies
+                .iter()
+                .flat_map(|named| choices(named.study, name))
+                .collect();
+            let may_round = studies
+                .iter()
+                .any(|named| view::is_drawn_from_range(named.study, name));
+            Factor::new(
+                (*name).clone(),
+                seeds.iter().map(|seed| seed.params.get(*name)),
+                &declared,
+                may_round,
+            )
         };
         let built_in = |kind: BuiltIn| {
             // A parameter of the user's keeps its name.
-            let prefix = if names.iter().any(|name| *name == kind.name()) { "tune." } else { "" };
-            let values: Vec<Option<Value>> = seeds.iter().map(|seed| kind.value(seed, studies)).collect();
-            Factor::new(format!("{prefix}{}", kind.name()), values.iter().map(Option::as_ref), &[], false)
+            let prefix = if names.iter().any(|name| *name == kind.name()) {
+                "tune."
+            } else {
+                ""
+            };
+            let values: Vec<Option<Value>> =
+                seeds.iter().map(|seed| kind.value(seed, studies)).collect();
+            Factor::new(
+                format!("{prefix}{}", kind.name()),
+                values.iter().map(Option::as_ref),
+                &[],
+                false,
+            )
         };
-        let factors = names.iter().map(parameter).chain(BuiltIn::ALL.map(built_in)).collect();
-        Self { studies, seeds, factors, warnings }
+        let factors = names
+            .iter()
+            .map(parameter)
+            .chain(BuiltIn::ALL.map(built_in))
+            .collect();
+        Self {
+            studies,
+            seeds,
+            factors,
+            warnings,
+        }
     }
 
     /// The parameter that carries the task, in the first study that has `[tasks]`.
     pub(super) fn task_parameter(&self) -> Option<&String> {
-        self.studies.iter().find_map(|named| Some(&named.study.spec.tasks.as_ref()?.name))
+        self.studies
+            .iter()
+            .find_map(|named| Some(&named.study.spec.tasks.as_ref()?.name))
     }
 
     /// The place of a built-in factor.
@@ -99,11 +143,27 @@ fn choices(study: &Study, name: &str) -> Vec<Value> {
     let listed = |parameter: &crate::space::Parameter| match parameter.domain.without_null() {
         Domain::Choice(values) if parameter.name == name => values.to_vec(),
         Domain::Constant(value) if parameter.name == name => vec![value.clone()],
-        Domain::Sets(sets) if parameter.name == name => sets.keys().cloned().map(Value::Text).collect(),
-        Domain::Sets(sets) => sets.values().filter_map(|set| set.get(name).cloned()).collect(),
+        Domain::Sets(sets) if parameter.name == name => {
+            sets.keys().cloned().map(Value::Text).collect()
+        }
+        Domain::Sets(sets) => sets
+            .values()
+            .filter_map(|set| set.get(name).cloned())
+            .collect(),
         _ => Vec::new(),
     };
-    let tasks = study.spec.tasks.iter().flat_map(|tasks| tasks.tasks.values());
+    let tasks = study
+        .spec
+        .tasks
+        .iter()
+        .flat_map(|tasks| tasks.tasks.values());
     let of_tasks = tasks.filter_map(|task| task.params.get(name).cloned());
-    study.spec.space.parameters.iter().flat_map(listed).chain(of_tasks).collect()
+    study
+        .spec
+        .space
+        .parameters
+        .iter()
+        .flat_map(listed)
+        .chain(of_tasks)
+        .collect()
 }

@@ -26,7 +26,9 @@ impl Level {
     pub fn answers_to(&self, typed: &str) -> bool {
         let is_same_number = || match (typed.parse::<i64>(), self.name.parse::<i64>()) {
             (Ok(typed), Ok(ours)) => typed == ours,
-            _ => typed.parse::<f64>().is_ok_and(|typed| self.name.parse() == Ok(typed)),
+            _ => typed
+                .parse::<f64>()
+                .is_ok_and(|typed| self.name.parse() == Ok(typed)),
         };
         match &self.value {
             _ if typed == self.name || typed == self.label => true,
@@ -69,7 +71,10 @@ impl Factor {
             let number = |value: &Option<&Value>| value.and_then(Value::as_f64).unwrap_or(f64::MIN);
             met.sort_by(|_, a, _, b| number(a).total_cmp(&number(b)));
         }
-        let of_seed = identities.iter().filter_map(|identity| met.get_index_of(identity)).collect();
+        let of_seed = identities
+            .iter()
+            .filter_map(|identity| met.get_index_of(identity))
+            .collect();
         let values: Vec<Option<&Value>> = met.into_values().collect();
         let rounded = |value: &Value| match value {
             Value::Float(number) if may_round => text::significant(*number, 4),
@@ -77,9 +82,25 @@ impl Factor {
             _ => text::printable(&value.to_string()),
         };
         let names = distinct(&values, &[&Value::to_string, &quoted]);
-        let labels = distinct(&values, &[&rounded, &|value| text::printable(&quoted(value))]);
-        let level = |((value, name), label): ((Option<&Value>, _), _)| Level { value: value.cloned(), name, label };
-        Self { name, levels: values.into_iter().zip(names).zip(labels).map(level).collect(), of_seed }
+        let labels = distinct(
+            &values,
+            &[&rounded, &|value| text::printable(&quoted(value))],
+        );
+        let level = |((value, name), label): ((Option<&Value>, _), _)| Level {
+            value: value.cloned(),
+            name,
+            label,
+        };
+        Self {
+            name,
+            levels: values
+                .into_iter()
+                .zip(names)
+                .zip(labels)
+                .map(level)
+                .collect(),
+            of_seed,
+        }
     }
 }
 
@@ -91,7 +112,10 @@ fn quoted(value: &Value) -> String {
 fn distinct(values: &[Option<&Value>], spellings: &[&dyn Fn(&Value) -> String]) -> Vec<String> {
     let mut written: Vec<String> = Vec::new();
     for spelling in spellings {
-        written = values.iter().map(|value| value.map_or_else(|| ABSENT.to_owned(), spelling)).collect();
+        written = values
+            .iter()
+            .map(|value| value.map_or_else(|| ABSENT.to_owned(), spelling))
+            .collect();
         if written.iter().collect::<HashSet<_>>().len() == values.len() {
             break;
         }

@@ -46,7 +46,12 @@ impl Headings {
             Some(space::Value::Text(text)) if text.parse::<f64>().is_err() => level.label.clone(),
             _ => format!("{}={}", text::printable(name), level.label),
         };
-        self.names.iter().zip(&self.keys[key]).map(part).collect::<Vec<_>>().join(", ")
+        self.names
+            .iter()
+            .zip(&self.keys[key])
+            .map(part)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -64,19 +69,41 @@ impl Groups {
         if dataset.seeds.is_empty() {
             return Err(GroupingError("nothing has run yet".to_owned()));
         }
-        let is_free = |name: &&String| !query.compared.contains(name) && !query.pooled.contains(name);
-        let split = query.split.as_ref().or(dataset.task_parameter().filter(is_free)).cloned();
-        let find_all = |names: &[String]| names.iter().map(|name| find(dataset, name)).collect::<Result<Vec<_>, _>>();
-        let (compared, split, pooled) =
-            (find_all(&query.compared)?, find_all(split.as_slice())?, find_all(&query.pooled)?);
+        let is_free =
+            |name: &&String| !query.compared.contains(name) && !query.pooled.contains(name);
+        let split = query
+            .split
+            .as_ref()
+            .or(dataset.task_parameter().filter(is_free))
+            .cloned();
+        let find_all = |names: &[String]| {
+            names
+                .iter()
+                .map(|name| find(dataset, name))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let (compared, split, pooled) = (
+            find_all(&query.compared)?,
+            find_all(split.as_slice())?,
+            find_all(&query.pooled)?,
+        );
         let mut named = BTreeSet::new();
-        if let Some(twice) = compared.iter().chain(&split).find(|factor| !named.insert(**factor)) {
-            return Err(GroupingError(format!("`{}` is named twice", dataset.factors[*twice].name)));
+        if let Some(twice) = compared
+            .iter()
+            .chain(&split)
+            .find(|factor| !named.insert(**factor))
+        {
+            return Err(GroupingError(format!(
+                "`{}` is named twice",
+                dataset.factors[*twice].name
+            )));
         }
         let conditions = conditions(dataset, query)?;
         named.extend(conditions.keys().chain(&pooled));
         let meets = |seed: &usize| {
-            conditions.iter().all(|(factor, levels)| levels.contains(&dataset.factors[*factor].of_seed[*seed]))
+            conditions
+                .iter()
+                .all(|(factor, levels)| levels.contains(&dataset.factors[*factor].of_seed[*seed]))
         };
         let mut chosen: Vec<usize> = (0..dataset.seeds.len()).filter(meets).collect();
         let mut warnings = dataset.warnings.clone();
@@ -84,49 +111,86 @@ impl Groups {
             warnings.extend(leave_out_confirmations(dataset, &mut chosen));
         }
         if chosen.is_empty() {
-            return Err(GroupingError("no run meets all the conditions of `--where`".to_owned()));
+            return Err(GroupingError(
+                "no run meets all the conditions of `--where`".to_owned(),
+            ));
         }
-        let ((compared, rows), (split, columns)) =
-            (headings(dataset, &compared, &chosen), headings(dataset, &split, &chosen));
+        let ((compared, rows), (split, columns)) = (
+            headings(dataset, &compared, &chosen),
+            headings(dataset, &split, &chosen),
+        );
         let mut members: BTreeMap<(usize, usize), Vec<usize>> = BTreeMap::new();
         for (key, seed) in rows.into_iter().zip(columns).zip(&chosen) {
             members.entry(key).or_default().push(*seed);
         }
         refuse_mixtures(dataset, &members, &pooled, flag)?;
         warnings.extend(leave_out_duplicates(dataset, &mut members));
-        let outdated = chosen.iter().filter(|seed| dataset.seeds[**seed].is_outdated).count();
+        let outdated = chosen
+            .iter()
+            .filter(|seed| dataset.seeds[**seed].is_outdated)
+            .count();
         if outdated > 0 {
-            let (runs, name) =
-                (text::count(outdated, "run"), &dataset.factors[dataset.built_in(BuiltIn::Outdated)].name);
-            warnings
-                .push(format!("Outdated: {runs} from before an edit. `--where {name}=false` leaves such runs out."));
+            let (runs, name) = (
+                text::count(outdated, "run"),
+                &dataset.factors[dataset.built_in(BuiltIn::Outdated)].name,
+            );
+            warnings.push(format!(
+                "Outdated: {runs} from before an edit. `--where {name}=false` leaves such runs out."
+            ));
         }
-        Ok(Self { compared, split, members, warnings })
+        Ok(Self {
+            compared,
+            split,
+            members,
+            warnings,
+        })
     }
 }
 
 fn find(dataset: &Dataset, name: &str) -> Result<usize, GroupingError> {
-    dataset.factors.iter().position(|factor| factor.name == name.trim()).ok_or_else(|| {
-        let names = list(dataset.factors.iter().map(|factor| &factor.name), usize::MAX);
-        GroupingError(format!("there is no parameter `{name}`\n  = hint: the choices are {names}"))
-    })
+    dataset
+        .factors
+        .iter()
+        .position(|factor| factor.name == name.trim())
+        .ok_or_else(|| {
+            let names = list(
+                dataset.factors.iter().map(|factor| &factor.name),
+                usize::MAX,
+            );
+            GroupingError(format!(
+                "there is no parameter `{name}`\n  = hint: the choices are {names}"
+            ))
+        })
 }
 
 /// The levels that each factor may have.
-fn conditions(dataset: &Dataset, query: &ResultsQuery) -> Result<BTreeMap<usize, BTreeSet<usize>>, GroupingError> {
+fn conditions(
+    dataset: &Dataset,
+    query: &ResultsQuery,
+) -> Result<BTreeMap<usize, BTreeSet<usize>>, GroupingError> {
     let mut allowed: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
     for (name, typed) in &query.conditions {
         let place = find(dataset, name)?;
         let Factor { name, levels, .. } = &dataset.factors[place];
         let level = |typed: &str| {
             let exact = levels.iter().position(|level| level.name == typed);
-            exact.or_else(|| levels.iter().position(|level| level.answers_to(typed.trim()))).ok_or_else(|| {
-                let values = list(levels.iter().map(|level| &level.label), MOST_LISTED);
-                GroupingError(format!("`{name}` is never `{typed}`\n  = hint: its values are {values}"))
-            })
+            exact
+                .or_else(|| {
+                    levels
+                        .iter()
+                        .position(|level| level.answers_to(typed.trim()))
+                })
+                .ok_or_else(|| {
+                    let values = list(levels.iter().map(|level| &level.label), MOST_LISTED);
+                    GroupingError(format!(
+                        "`{name}` is never `{typed}`\n  = hint: its values are {values}"
+                    ))
+                })
         };
         // A comma separates values, unless it is part of one.
-        let meant = level(typed).map(|one| vec![one]).or_else(|_| typed.split(',').map(level).collect())?;
+        let meant = level(typed)
+            .map(|one| vec![one])
+            .or_else(|_| typed.split(',').map(level).collect())?;
         allowed.entry(place).or_default().extend(meant);
     }
     Ok(allowed)
@@ -139,35 +203,72 @@ fn leave_out_confirmations(dataset: &Dataset, chosen: &mut Vec<usize>) -> Option
     if chosen.iter().any(is_own) {
         chosen.retain(is_own);
     }
-    let (runs, name) = (before - chosen.len(), &dataset.factors[dataset.built_in(BuiltIn::Purpose)].name);
+    let (runs, name) = (
+        before - chosen.len(),
+        &dataset.factors[dataset.built_in(BuiltIn::Purpose)].name,
+    );
     let runs = (runs > 0).then(|| text::count(runs, "confirmation run"))?;
-    Some(format!("Left out: {runs}. `--where {name}=confirm` shows confirmations in place of the other runs."))
+    Some(format!(
+        "Left out: {runs}. `--where {name}=confirm` shows confirmations in place of the other runs."
+    ))
 }
 
 /// A search may try the same values twice. On the same seed that is no second sample, and would narrow the interval.
-fn leave_out_duplicates(dataset: &Dataset, members: &mut BTreeMap<(usize, usize), Vec<usize>>) -> Option<String> {
+fn leave_out_duplicates(
+    dataset: &Dataset,
+    members: &mut BTreeMap<(usize, usize), Vec<usize>>,
+) -> Option<String> {
     let mut duplicates = 0;
     for group in members.values_mut() {
         let (before, mut seen) = (group.len(), HashSet::new());
         group.retain(|seed| {
             let seed = &dataset.seeds[*seed];
-            seed.score().is_none() || seen.insert((seed.study, seed.seed, space::identity(&seed.params)))
+            seed.score().is_none()
+                || seen.insert((seed.study, seed.seed, space::identity(&seed.params)))
         });
         duplicates += before - group.len();
     }
-    (duplicates > 0)
-        .then(|| format!("Left out: {} with the values and the seed of another.", text::count(duplicates, "run")))
+    (duplicates > 0).then(|| {
+        format!(
+            "Left out: {} with the values and the seed of another.",
+            text::count(duplicates, "run")
+        )
+    })
 }
 
 /// The headings, and for each chosen seed the place of its key.
 fn headings(dataset: &Dataset, factors: &[usize], chosen: &[usize]) -> (Headings, Vec<usize>) {
     let factors = || factors.iter().map(|factor| &dataset.factors[*factor]);
-    let key = |seed: &usize| factors().map(|factor| factor.of_seed[*seed]).collect::<Vec<_>>();
-    let keys: Vec<Vec<usize>> = chosen.iter().map(key).collect::<BTreeSet<_>>().into_iter().collect();
-    let levels = |key: &Vec<usize>| factors().zip(key).map(|(factor, level)| factor.levels[*level].clone()).collect();
+    let key = |seed: &usize| {
+        factors()
+            .map(|factor| factor.of_seed[*seed])
+            .collect::<Vec<_>>()
+    };
+    let keys: Vec<Vec<usize>> = chosen
+        .iter()
+        .map(key)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect();
+    let levels = |key: &Vec<usize>| {
+        factors()
+            .zip(key)
+            .map(|(factor, level)| factor.levels[*level].clone())
+            .collect()
+    };
     let names = factors().map(|factor| factor.name.clone()).collect();
-    let places = chosen.iter().map(key).map(|key| keys.partition_point(|other| *other < key)).collect();
-    (Headings { names, keys: keys.iter().map(levels).collect() }, places)
+    let places = chosen
+        .iter()
+        .map(key)
+        .map(|key| keys.partition_point(|other| *other < key))
+        .collect();
+    (
+        Headings {
+            names,
+            keys: keys.iter().map(levels).collect(),
+        },
+        places,
+    )
 }
 
 /// The runs of a group may differ only in their seed and in what the user has chosen to pool.
@@ -178,32 +279,67 @@ fn refuse_mixtures(
     flag: &str,
 ) -> Result<(), GroupingError> {
     let may_differ = |place: usize| {
-        let is_no_setting = [BuiltIn::Trial, BuiltIn::Seed].map(|kind| dataset.built_in(kind)).contains(&place);
+        let is_no_setting = [BuiltIn::Trial, BuiltIn::Seed]
+            .map(|kind| dataset.built_in(kind))
+            .contains(&place);
         // An `expr` differs because of the parameters that it names, or after an edit, and each of those is named itself.
         let is_derived = |named: &NamedStudy| {
-            let parameter = named.study.spec.space.parameter(&dataset.factors[place].name);
+            let parameter = named
+                .study
+                .spec
+                .space
+                .parameter(&dataset.factors[place].name);
             parameter.is_some_and(|parameter| parameter.domain.expression().is_some())
         };
         let is_derived = matches!(dataset.studies, [only] if is_derived(only));
         // Some grids list their seeds as an ordinary parameter.
-        is_no_setting || is_derived || pooled.contains(&place) || dataset.factors[place].name == "seed"
+        is_no_setting
+            || is_derived
+            || pooled.contains(&place)
+            || dataset.factors[place].name == "seed"
     };
     let mixed_levels = |place: usize, factor: &Factor| {
         // A failed run has no result that could be outdated, so it fits in with runs from any time.
-        let is_timeless = |run: &Run| run.state == State::Failed && place == dataset.built_in(BuiltIn::Outdated);
-        let started =
-            |seed: &&usize| dataset.seeds[**seed].run.is_some_and(|run| !run.attempts.is_empty() && !is_timeless(run));
-        let levels = |group: &Vec<usize>| group.iter().filter(started).map(|seed| factor.of_seed[*seed]).collect();
-        members.values().map(levels).find(|levels: &BTreeSet<usize>| levels.len() > 1)
+        let is_timeless =
+            |run: &Run| run.state == State::Failed && place == dataset.built_in(BuiltIn::Outdated);
+        let started = |seed: &&usize| {
+            dataset.seeds[**seed]
+                .run
+                .is_some_and(|run| !run.attempts.is_empty() && !is_timeless(run))
+        };
+        let levels = |group: &Vec<usize>| {
+            group
+                .iter()
+                .filter(started)
+                .map(|seed| factor.of_seed[*seed])
+                .collect()
+        };
+        members
+            .values()
+            .map(levels)
+            .find(|levels: &BTreeSet<usize>| levels.len() > 1)
     };
-    let factors = dataset.factors.iter().enumerate().filter(|(place, _)| !may_differ(*place));
-    let mixed: Vec<_> = factors.filter_map(|(place, factor)| Some((factor, mixed_levels(place, factor)?))).collect();
-    let Some((first, levels)) = mixed.first() else { return Ok(()) };
-    let labels =
-        |factor: &Factor, levels: &BTreeSet<usize>| list(levels.iter().map(|level| &factor.levels[*level].label), 4);
-    let described: Vec<String> =
-        mixed.iter().map(|(factor, levels)| format!("`{}` ({})", factor.name, labels(factor, levels))).collect();
-    let example = levels.first().map_or("", |level| &first.levels[*level].label);
+    let factors = dataset
+        .factors
+        .iter()
+        .enumerate()
+        .filter(|(place, _)| !may_differ(*place));
+    let mixed: Vec<_> = factors
+        .filter_map(|(place, factor)| Some((factor, mixed_levels(place, factor)?)))
+        .collect();
+    let Some((first, levels)) = mixed.first() else {
+        return Ok(());
+    };
+    let labels = |factor: &Factor, levels: &BTreeSet<usize>| {
+        list(levels.iter().map(|level| &factor.levels[*level].label), 4)
+    };
+    let described: Vec<String> = mixed
+        .iter()
+        .map(|(factor, levels)| format!("`{}` ({})", factor.name, labels(factor, levels)))
+        .collect();
+    let example = levels
+        .first()
+        .map_or("", |level| &first.levels[*level].label);
     Err(GroupingError(format!(
         "this would pool runs that differ in {}\n  = hint: add such a name to `{flag}`, choose a value as in \
          `--where {}`, or mix its values on purpose with `--pool {}`",
@@ -215,6 +351,14 @@ fn refuse_mixtures(
 
 fn list<'a>(items: impl ExactSizeIterator<Item = &'a String>, most: usize) -> String {
     let rest = items.len().saturating_sub(most);
-    let listed = items.take(most).map(|item| text::printable(item)).collect::<Vec<_>>().join(", ");
-    if rest == 0 { listed } else { format!("{listed} and {rest} more") }
+    let listed = items
+        .take(most)
+        .map(|item| text::printable(item))
+        .collect::<Vec<_>>()
+        .join(", ");
+    if rest == 0 {
+        listed
+    } else {
+        format!("{listed} and {rest} more")
+    }
 }

@@ -8,7 +8,10 @@ use crate::wire::ReportSource;
 /// The name of the study directory, or of the folder around it when that says more, as for `cartpole/study.tune`.
 pub fn study_name(dir: &Path) -> String {
     let stem = dir.file_stem().unwrap_or_default();
-    let folder = dir.parent().and_then(Path::file_name).filter(|_| stem == "study");
+    let folder = dir
+        .parent()
+        .and_then(Path::file_name)
+        .filter(|_| stem == "study");
     folder.unwrap_or(stem).to_string_lossy().into_owned()
 }
 

@@ -35,22 +35,47 @@ impl SeedResult<'_> {
 
     /// A pruned run has none here, since its early score cannot be compared with final ones.
     pub fn score(&self) -> Option<f64> {
-        self.run.filter(|run| run.state == State::Completed)?.score()
+        self.run
+            .filter(|run| run.state == State::Completed)?
+            .score()
     }
 }
 
 /// The seeds of a study, and whether they include every one that it owes.
 pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
-    let purpose = if study.spec.mode == Mode::Grid { Purpose::Grid } else { Purpose::Search };
+    let purpose = if study.spec.mode == Mode::Grid {
+        Purpose::Grid
+    } else {
+        Purpose::Search
+    };
     let owed = |params: &Params, trial, (seed, task): (u64, Option<&str>)| {
         let mut params = params.clone();
-        params.extend(study.spec.task(task).map(|task| task.params.clone()).unwrap_or_default());
-        SeedResult { study: place, params, trial, run: None, seed, purpose, is_outdated: false, is_infeasible: false }
+        params.extend(
+            study
+                .spec
+                .task(task)
+                .map(|task| task.params.clone())
+                .unwrap_or_default(),
+        );
+        SeedResult {
+            study: place,
+            params,
+            trial,
+            run: None,
+            seed,
+            purpose,
+            is_outdated: false,
+            is_infeasible: false,
+        }
     };
     let mut seeds = Vec::new();
     for trial in &study.trials {
         let is_infeasible = !study.is_feasible(trial);
-        let runs = trial.runs.iter().map(|id| study.run(*id)).filter(|run| run.is_current(&study.spec));
+        let runs = trial
+            .runs
+            .iter()
+            .map(|id| study.run(*id))
+            .filter(|run| run.is_current(&study.spec));
         seeds.extend(runs.map(|run| SeedResult {
             study: place,
             params: study.run_params(run),
@@ -62,27 +87,56 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
             is_infeasible,
         }));
         if !study.is_left_over(trial) {
-            seeds.extend(study.missing_runs(trial).map(|missing| owed(&trial.params, Some(trial.id), missing)));
+            seeds.extend(
+                study
+                    .missing_runs(trial)
+                    .map(|missing| owed(&trial.params, Some(trial.id), missing)),
+            );
         }
     }
     let replicates = study.spec.seeds.values.as_deref().unwrap_or(&[0]);
-    let cells = unstarted_cells(study, (replicates.len() * study.task_names().count()) as u64);
-    for (cell, seed) in cells.iter().flatten().flat_map(|cell| replicates.iter().map(move |seed| (cell, *seed))) {
-        seeds.extend(study.task_names().map(|task| owed(cell, None, (seed, task))));
+    let cells = unstarted_cells(
+        study,
+        (replicates.len() * study.task_names().count()) as u64,
+    );
+    for (cell, seed) in cells
+        .iter()
+        .flatten()
+        .flat_map(|cell| replicates.iter().map(move |seed| (cell, *seed)))
+    {
+        seeds.extend(
+            study
+                .task_names()
+                .map(|task| owed(cell, None, (seed, task))),
+        );
     }
     (seeds, cells.is_some())
 }
 
 /// `None` for a grid too large to list.
 fn unstarted_cells(study: &Study, runs_per_cell: u64) -> Option<Vec<Params>> {
-    let Some(grid) = study.spec.space.grid().filter(|_| study.spec.mode == Mode::Grid) else {
+    let Some(grid) = study
+        .spec
+        .space
+        .grid()
+        .filter(|_| study.spec.mode == Mode::Grid)
+    else {
         return Some(Vec::new());
     };
     if grid.cells().saturating_mul(runs_per_cell) > LARGEST_LISTED_GRID {
         return None;
     }
-    let mut known: HashSet<String> = study.trials.iter().map(|trial| study.cell_key(&trial.params)).collect();
-    Some((0..grid.cells()).map(|index| grid.cell(index)).filter(|cell| known.insert(study.cell_key(cell))).collect())
+    let mut known: HashSet<String> = study
+        .trials
+        .iter()
+        .map(|trial| study.cell_key(&trial.params))
+        .collect();
+    Some(
+        (0..grid.cells())
+            .map(|index| grid.cell(index))
+            .filter(|cell| known.insert(study.cell_key(cell)))
+            .collect(),
+    )
 }
 
 /// How the seeds of a group ended.
@@ -125,6 +179,10 @@ impl SeedCounts {
             (self.outdated, "outdated"),
             (self.infeasible, "infeasible"),
         ];
-        kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}")).collect()
+        kinds
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, kind)| format!("{count} {kind}"))
+            .collect()
     }
 }

@@ -62,34 +62,65 @@ impl ResultsTable {
         given_ranges: &[(String, [f64; 2])],
     ) -> Result<Self, GroupingError> {
         let direction = direction(dataset)?;
-        let Groups { compared, split, members, mut warnings } = Groups::new(dataset, query, "--rows")?;
+        let Groups {
+            compared,
+            split,
+            members,
+            mut warnings,
+        } = Groups::new(dataset, query, "--rows")?;
         let (height, width) = (compared.keys.len(), split.keys.len());
         if height.saturating_mul(width) > MOST_CELLS {
-            return Err(GroupingError(format!("{height} rows of {width} columns are more than {MOST_CELLS} cells")));
+            return Err(GroupingError(format!(
+                "{height} rows of {width} columns are more than {MOST_CELLS} cells"
+            )));
         }
         let seeds = |row: usize, column: usize| {
-            members.get(&(row, column)).into_iter().flatten().map(|seed| &dataset.seeds[*seed])
+            members
+                .get(&(row, column))
+                .into_iter()
+                .flatten()
+                .map(|seed| &dataset.seeds[*seed])
         };
         let scores = |row, column| seeds(row, column).filter_map(SeedResult::score);
-        let given = given_ranges.iter().map(|(name, range)| Ok((find_column(&split, name)?, *range)));
+        let given = given_ranges
+            .iter()
+            .map(|(name, range)| Ok((find_column(&split, name)?, *range)));
         let given: BTreeMap<usize, [f64; 2]> = given.collect::<Result<_, GroupingError>>()?;
-        let has_confirmations = members.values().flatten().any(|seed| dataset.seeds[*seed].purpose == Purpose::Confirm);
+        let has_confirmations = members
+            .values()
+            .flatten()
+            .any(|seed| dataset.seeds[*seed].purpose == Purpose::Confirm);
         let range = |column: usize| match given.get(&column) {
             Some(range) => Ok(Some(*range)),
-            None => Ok(task_range(dataset, &split, column, has_confirmations)?
-                .or_else(|| span((0..height).flat_map(|row| scores(row, column)).collect(), direction))),
+            None => Ok(
+                task_range(dataset, &split, column, has_confirmations)?.or_else(|| {
+                    span(
+                        (0..height).flat_map(|row| scores(row, column)).collect(),
+                        direction,
+                    )
+                }),
+            ),
         };
-        let ranges = (0..width).map(range).collect::<Result<Vec<_>, GroupingError>>()?;
+        let ranges = (0..width)
+            .map(range)
+            .collect::<Result<Vec<_>, GroupingError>>()?;
         let summarise = |tasks: &[Vec<f64>], seeds| TableCell {
             summary: Summary::of(tasks, query.statistic, RESAMPLES),
             seeds,
             mark: None,
         };
         let row = |row: usize| {
-            let cell = |column| summarise(&[scores(row, column).collect()], SeedCounts::of(seeds(row, column)));
+            let cell = |column| {
+                summarise(
+                    &[scores(row, column).collect()],
+                    SeedCounts::of(seeds(row, column)),
+                )
+            };
             let cells: Vec<TableCell> = (0..width).map(cell).collect();
             let normalised = |column: usize| {
-                scores(row, column).filter_map(|score| Some(aggregate::normalised(score, ranges[column]?))).collect()
+                scores(row, column)
+                    .filter_map(|score| Some(aggregate::normalised(score, ranges[column]?)))
+                    .collect()
             };
             let aggregate = match cells.as_slice() {
                 [only] if split.names.is_empty() => only.clone(),
@@ -102,9 +133,15 @@ impl ResultsTable {
         };
         let mut rows: Vec<TableRow> = (0..height).map(row).collect();
         for column in 0..width {
-            mark(rows.iter_mut().map(|row| &mut row.cells[column]).collect(), direction);
+            mark(
+                rows.iter_mut().map(|row| &mut row.cells[column]).collect(),
+                direction,
+            );
         }
-        mark(rows.iter_mut().map(|row| &mut row.aggregate).collect(), direction);
+        mark(
+            rows.iter_mut().map(|row| &mut row.aggregate).collect(),
+            direction,
+        );
         warnings.extend(seed_warnings(&rows));
         Ok(Self {
             statistic: query.statistic,
@@ -119,7 +156,12 @@ impl ResultsTable {
 }
 
 fn direction(dataset: &Dataset) -> Result<Direction, GroupingError> {
-    let with = |direction| dataset.studies.iter().find(|named| named.study.spec.direction == direction);
+    let with = |direction| {
+        dataset
+            .studies
+            .iter()
+            .find(|named| named.study.spec.direction == direction)
+    };
     match (with(Direction::Maximize), with(Direction::Minimize)) {
         (Some(up), Some(down)) => Err(GroupingError(format!(
             "{} maximises and {} minimises, so no score is the best of both",
@@ -131,14 +173,25 @@ fn direction(dataset: &Dataset) -> Result<Direction, GroupingError> {
 }
 
 fn find_column(columns: &Headings, name: &str) -> Result<usize, GroupingError> {
-    columns.keys.iter().position(|key| matches!(key.as_slice(), [level] if level.answers_to(name))).ok_or_else(|| {
-        let labels: Vec<&str> = columns.keys.iter().flatten().map(|level| level.label.as_str()).collect();
-        let hint = match labels.as_slice() {
-            [] => "a range belongs to a value of `--columns`".to_owned(),
-            _ => format!("the columns are {}", labels.join(", ")),
-        };
-        GroupingError(format!("there is no column `{name}` to give a range\n  = hint: {hint}"))
-    })
+    columns
+        .keys
+        .iter()
+        .position(|key| matches!(key.as_slice(), [level] if level.answers_to(name)))
+        .ok_or_else(|| {
+            let labels: Vec<&str> = columns
+                .keys
+                .iter()
+                .flatten()
+                .map(|level| level.label.as_str())
+                .collect();
+            let hint = match labels.as_slice() {
+                [] => "a range belongs to a value of `--columns`".to_owned(),
+                _ => format!("the columns are {}", labels.join(", ")),
+            };
+            GroupingError(format!(
+                "there is no column `{name}` to give a range\n  = hint: {hint}"
+            ))
+        })
 }
 
 /// The range that the study files declare for a column that is a task. A single study also lends the range that it
@@ -149,16 +202,31 @@ fn task_range(
     column: usize,
     has_confirmations: bool,
 ) -> Result<Option<[f64; 2]>, GroupingError> {
-    let ([name], [level]) = (columns.names.as_slice(), columns.keys[column].as_slice()) else { return Ok(None) };
+    let ([name], [level]) = (columns.names.as_slice(), columns.keys[column].as_slice()) else {
+        return Ok(None);
+    };
     let range_in = |named: &NamedStudy| {
         let tasks = named.study.spec.tasks.as_ref()?;
-        let is_meant = |task: &Task| task.params.get(name).zip(level.value.as_ref()).is_some_and(|(a, b)| a.same_as(b));
+        let is_meant = |task: &Task| {
+            task.params
+                .get(name)
+                .zip(level.value.as_ref())
+                .is_some_and(|(a, b)| a.same_as(b))
+        };
         let mut meant = tasks.tasks.iter().filter(|(_, task)| is_meant(task));
         let (task_name, task) = meant.next().filter(|_| meant.next().is_none())?;
-        if dataset.studies.len() == 1 { named.study.range_for(task_name, has_confirmations) } else { task.range }
+        if dataset.studies.len() == 1 {
+            named.study.range_for(task_name, has_confirmations)
+        } else {
+            task.range
+        }
     };
-    let mut ranges: Vec<[f64; 2]> =
-        dataset.studies.iter().filter_map(range_in).filter(|[low, high]| low < high).collect();
+    let mut ranges: Vec<[f64; 2]> = dataset
+        .studies
+        .iter()
+        .filter_map(range_in)
+        .filter(|[low, high]| low < high)
+        .collect();
     ranges.dedup();
     match ranges.as_slice() {
         [_, _, ..] => Err(GroupingError(format!(
@@ -179,20 +247,34 @@ fn mark(mut column: Vec<&mut TableCell>, direction: Direction) {
     let results = column.iter().filter(|cell| cell.summary.is_some()).count();
     column.retain(|cell| cell.seeds.infeasible == 0);
     let summaries: Vec<Summary> = column.iter().filter_map(|cell| cell.summary).collect();
-    let best = summaries.iter().max_by(|a, b| direction.upward(a.value).total_cmp(&direction.upward(b.value)));
-    let Some(best) = best.filter(|_| results > 1) else { return };
+    let best = summaries.iter().max_by(|a, b| {
+        direction
+            .upward(a.value)
+            .total_cmp(&direction.upward(b.value))
+    });
+    let Some(best) = best.filter(|_| results > 1) else {
+        return;
+    };
     for cell in column {
-        cell.mark = cell.summary.and_then(|summary| match summary.value == best.value {
-            true => Some(CellMark::Best),
-            false => (!summary.differs_from(best)).then_some(CellMark::Tied),
-        });
+        cell.mark = cell
+            .summary
+            .and_then(|summary| match summary.value == best.value {
+                true => Some(CellMark::Best),
+                false => (!summary.differs_from(best)).then_some(CellMark::Tied),
+            });
     }
 }
 
 fn seed_warnings(rows: &[TableRow]) -> Vec<String> {
-    let cells = || rows.iter().flat_map(|row| &row.cells).map(|cell| cell.seeds);
+    let cells = || {
+        rows.iter()
+            .flat_map(|row| &row.cells)
+            .map(|cell| cell.seeds)
+    };
     let mut warnings = Vec::new();
-    let unused: usize = cells().map(|seeds| seeds.failed + seeds.pruned + seeds.missing).sum();
+    let unused: usize = cells()
+        .map(|seeds| seeds.failed + seeds.pruned + seeds.missing)
+        .sum();
     if unused > 0 {
         let seeds = text::count(unused, "seed");
         warnings.push(format!(
@@ -205,10 +287,14 @@ fn seed_warnings(rows: &[TableRow]) -> Vec<String> {
         );
     }
     if cells().any(|seeds| seeds.n == 1) {
-        warnings.push("A cell with one seed has no interval, and cannot be told from any other.".to_owned());
+        warnings.push(
+            "A cell with one seed has no interval, and cannot be told from any other.".to_owned(),
+        );
     }
     if cells().any(|seeds| (2..FEWEST_SOUND_SEEDS).contains(&seeds.n)) {
-        warnings.push(format!("With fewer than {FEWEST_SOUND_SEEDS} seeds, a bootstrap interval is much too narrow."));
+        warnings.push(format!(
+            "With fewer than {FEWEST_SOUND_SEEDS} seeds, a bootstrap interval is much too narrow."
+        ));
     }
     warnings
 }

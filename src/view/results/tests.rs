@@ -24,14 +24,24 @@ fn query(compared: &str, split: Option<&str>, conditions: &[(&str, &str)]) -> Re
     ResultsQuery {
         compared: compared.split(',').map(str::to_owned).collect(),
         split: split.map(str::to_owned),
-        conditions: conditions.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect(),
+        conditions: conditions
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+            .collect(),
         pooled: Vec::new(),
         statistic: Statistic::Mean,
     }
 }
 
 fn table(study: &Study, query: &ResultsQuery) -> Result<ResultsTable, GroupingError> {
-    ResultsTable::new(&Dataset::new(&[NamedStudy { name: "study".to_owned(), study }]), query, &[])
+    ResultsTable::new(
+        &Dataset::new(&[NamedStudy {
+            name: "study".to_owned(),
+            study,
+        }]),
+        query,
+        &[],
+    )
 }
 
 fn grid(text: &str, cells: &[(&str, &str, &[f64])]) -> StudyBuilder {
@@ -45,7 +55,8 @@ fn grid(text: &str, cells: &[(&str, &str, &[f64])]) -> StudyBuilder {
 
 fn value(cell: &TableCell) -> Option<f64> {
     // Weights such as two thirds round the last digit.
-    cell.summary.map(|summary| (summary.value * 1e9).round() / 1e9)
+    cell.summary
+        .map(|summary| (summary.value * 1e9).round() / 1e9)
 }
 
 proptest! {
@@ -71,7 +82,12 @@ fn equal_and_huge_scores_come_out_as_they_are() {
 #[test]
 fn a_task_with_fewer_seeds_has_no_less_say() {
     for statistic in [Statistic::Mean, Statistic::Iqm, Statistic::Median] {
-        assert_eq!(Summary::of(&[vec![0.0; 2], vec![1.0; 6]], statistic, 0).unwrap().value, 0.5);
+        assert_eq!(
+            Summary::of(&[vec![0.0; 2], vec![1.0; 6]], statistic, 0)
+                .unwrap()
+                .value,
+            0.5
+        );
     }
 }
 
@@ -79,33 +95,75 @@ fn a_task_with_fewer_seeds_has_no_less_say() {
 fn equal_methods_are_seldom_told_apart_even_on_three_seeds() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     let mut method = |mean: f64| {
-        let scores = StandardNormal.sample_iter(&mut random).take(3).map(|noise: f64| mean + noise).collect();
+        let scores = StandardNormal
+            .sample_iter(&mut random)
+            .take(3)
+            .map(|noise: f64| mean + noise)
+            .collect();
         Summary::of(&[scores], Statistic::Mean, 100).unwrap()
     };
-    let mut told_apart = |gap: f64, pairs| (0..pairs).filter(|_| method(0.0).differs_from(&method(gap))).count();
+    let mut told_apart = |gap: f64, pairs| {
+        (0..pairs)
+            .filter(|_| method(0.0).differs_from(&method(gap)))
+            .count()
+    };
     assert!(told_apart(0.0, 400) <= 20);
     assert!(told_apart(6.0, 50) >= 45);
 }
 
 #[test]
 fn every_seed_is_counted_also_in_a_cell_that_has_not_started() {
-    let mut builder = grid(GRID, &[("ppo", "a", &[1.0, 2.0, 6.0]), ("ppo", "b", &[5.0]), ("sac", "a", &[9.0])]);
+    let mut builder = grid(
+        GRID,
+        &[
+            ("ppo", "a", &[1.0, 2.0, 6.0]),
+            ("ppo", "b", &[5.0]),
+            ("sac", "a", &[9.0]),
+        ],
+    );
     let (failing, sac) = (builder.study.trials[1].id, builder.study.trials[2].id);
     let run = builder.start(failing, 1, Purpose::Grid);
     builder.fail(run, Reason::Diverged, "", "");
     builder.start(sac, 1, Purpose::Grid);
     let table = table(&builder.study, &query("algo", Some("env"), &[])).unwrap();
-    let cells = table.rows.iter().flat_map(|row| row.cells.iter().chain([&row.aggregate]));
-    let found: Vec<_> = cells.map(|cell| (value(cell), cell.seeds.n, cell.seeds.failed, cell.seeds.missing)).collect();
+    let cells = table
+        .rows
+        .iter()
+        .flat_map(|row| row.cells.iter().chain([&row.aggregate]));
+    let found: Vec<_> = cells
+        .map(|cell| {
+            (
+                value(cell),
+                cell.seeds.n,
+                cell.seeds.failed,
+                cell.seeds.missing,
+            )
+        })
+        .collect();
     let (sac, ppo) = found.split_at(3);
-    assert_eq!(sac, [(None, 0, 0, 3), (Some(9.0), 1, 0, 2), (None, 1, 0, 5)]);
-    assert_eq!(ppo, [(Some(5.0), 1, 1, 1), (Some(3.0), 3, 0, 0), (Some((0.5 + 0.25) / 2.0), 4, 1, 1)]);
+    assert_eq!(
+        sac,
+        [(None, 0, 0, 3), (Some(9.0), 1, 0, 2), (None, 1, 0, 5)]
+    );
+    assert_eq!(
+        ppo,
+        [
+            (Some(5.0), 1, 1, 1),
+            (Some(3.0), 3, 0, 0),
+            (Some((0.5 + 0.25) / 2.0), 4, 1, 1)
+        ]
+    );
 }
 
 #[test]
 fn the_lowest_loss_is_the_best_also_in_the_aggregate() {
     let low: &[f64] = &[1.0, 1.1, 1.2];
-    let cells = [("sac", "a", low), ("sac", "b", low), ("ppo", "a", &[9.0, 9.1, 9.2]), ("ppo", "b", &[0.9, 1.2, 1.5])];
+    let cells = [
+        ("sac", "a", low),
+        ("sac", "b", low),
+        ("ppo", "a", &[9.0, 9.1, 9.2]),
+        ("ppo", "b", &[0.9, 1.2, 1.5]),
+    ];
     let builder = grid(&format!("direction = \"minimize\"{GRID}"), &cells);
     let table = table(&builder.study, &query("algo", Some("env"), &[])).unwrap();
     let marks = |row: &TableRow| [row.cells[0].mark, row.cells[1].mark];
@@ -113,7 +171,10 @@ fn the_lowest_loss_is_the_best_also_in_the_aggregate() {
         [marks(&table.rows[0]), marks(&table.rows[1])],
         [[Some(CellMark::Best); 2], [Some(CellMark::Tied), None]]
     );
-    assert_eq!((table.ranges[1], table.rows[0].aggregate.mark), (Some([1.0, 9.2]), Some(CellMark::Best)));
+    assert_eq!(
+        (table.ranges[1], table.rows[0].aggregate.mark),
+        (Some([1.0, 9.2]), Some(CellMark::Best))
+    );
 }
 
 #[test]
@@ -121,13 +182,30 @@ fn confirmations_are_shown_only_on_request_and_never_pooled() {
     let builder = StudyBuilder::confirmed(SEARCH, &[(100.0, &[1.0, 3.0]), (50.0, &[])]);
     let values = |rows, conditions| {
         let table = table(&builder.study, &query(rows, None, conditions)).unwrap();
-        let is_announced = table.warnings.iter().any(|warning| warning.contains("2 confirmation runs"));
-        (table.rows.iter().filter_map(|row| value(&row.aggregate)).collect::<Vec<_>>(), is_announced)
+        let is_announced = table
+            .warnings
+            .iter()
+            .any(|warning| warning.contains("2 confirmation runs"));
+        (
+            table
+                .rows
+                .iter()
+                .filter_map(|row| value(&row.aggregate))
+                .collect::<Vec<_>>(),
+            is_announced,
+        )
     };
     assert_eq!(values("lr", &[]), (vec![100.0, 50.0], true));
     assert_eq!(values("lr", &[("purpose", "confirm")]), (vec![2.0], false));
-    assert_eq!(values("purpose", &[("lr", "0.001235")]), (vec![100.0, 2.0], false));
-    let error = table(&builder.study, &query("lr", None, &[("purpose", "search,confirm")])).unwrap_err();
+    assert_eq!(
+        values("purpose", &[("lr", "0.001235")]),
+        (vec![100.0, 2.0], false)
+    );
+    let error = table(
+        &builder.study,
+        &query("lr", None, &[("purpose", "search,confirm")]),
+    )
+    .unwrap_err();
     assert!(error.0.contains("`purpose` (search, confirm)"), "{error}");
 }
 
@@ -148,40 +226,80 @@ fn values_that_look_alike_keep_their_own_rows() {
 /// The points of one line, whose seeds report these steps and rewards.
 fn line(seeds: &[Vec<(u64, f64)>], bins: usize) -> Vec<CurvePoint> {
     let builder = grid(GRID, &[("ppo", "a", &vec![0.0; seeds.len()])]);
-    let named = [NamedStudy { name: "study".to_owned(), study: &builder.study }];
+    let named = [NamedStudy {
+        name: "study".to_owned(),
+        study: &builder.study,
+    }];
     let report = |(step, reward): &(u64, f64)| Report(Step::from(*step), Reward(*reward), None);
     let read = |_, run: crate::primitives::RunId, _| {
         Ok::<_, GroupingError>(seeds[run.0 as usize].iter().map(report).collect())
     };
     let query = query("algo", None, &[("algo", "ppo"), ("env", "a")]);
-    CurveSet::new(&Dataset::new(&named), &query, bins, read).unwrap().panels.remove(0).lines.remove(0).points
+    CurveSet::new(&Dataset::new(&named), &query, bins, read)
+        .unwrap()
+        .panels
+        .remove(0)
+        .lines
+        .remove(0)
+        .points
 }
 
 #[test]
 fn a_few_reports_at_shared_steps_are_drawn_as_they_are() {
-    let points = line(&[vec![(10, 1.0), (20, 5.0), (50, 2.0)], vec![(10, 3.0), (20, 5.0), (50, 4.0)]], 100);
-    let found: Vec<_> = points.iter().map(|point| (point.step, point.value, point.interval.unwrap())).collect();
-    assert_eq!(found, [(10.0, 2.0, [1.0, 3.0]), (20.0, 5.0, [5.0, 5.0]), (50.0, 3.0, [2.0, 4.0])]);
+    let points = line(
+        &[
+            vec![(10, 1.0), (20, 5.0), (50, 2.0)],
+            vec![(10, 3.0), (20, 5.0), (50, 4.0)],
+        ],
+        100,
+    );
+    let found: Vec<_> = points
+        .iter()
+        .map(|point| (point.step, point.value, point.interval.unwrap()))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            (10.0, 2.0, [1.0, 3.0]),
+            (20.0, 5.0, [5.0, 5.0]),
+            (50.0, 3.0, [2.0, 4.0])
+        ]
+    );
 }
 
 #[test]
 fn a_band_ends_with_its_first_seed_and_a_ragged_end_is_cut_off() {
-    let level = |reward: f64, last: u64| (0..=last).step_by(10).map(|step| (step, reward)).collect::<Vec<_>>();
+    let level = |reward: f64, last: u64| {
+        (0..=last)
+            .step_by(10)
+            .map(|step| (step, reward))
+            .collect::<Vec<_>>()
+    };
     let points = line(&[level(0.0, 50), level(2.0, 100), level(4.0, 100)], 100);
     for point in &points {
-        let expected = if point.step <= 50.0 { (2.0, 3, true) } else { (3.0, 2, false) };
+        let expected = if point.step <= 50.0 {
+            (2.0, 3, true)
+        } else {
+            (3.0, 2, false)
+        };
         assert_eq!((point.value, point.n, point.interval.is_some()), expected);
     }
     assert_eq!(points.len(), 11);
     let ragged = line(&[level(0.0, 290), level(2.0, 300)], 100);
-    assert_eq!((ragged.len(), ragged.iter().all(|point| point.value == 1.0)), (30, true));
+    assert_eq!(
+        (ragged.len(), ragged.iter().all(|point| point.value == 1.0)),
+        (30, true)
+    );
 }
 
 #[test]
 fn a_seed_that_reports_often_has_no_more_say() {
     let often = (0..=5000).map(|step| (1_000_000 + step, 0.0)).collect();
     let points = line(&[often, vec![(1_000_000, 2.0), (1_005_000, 2.0)]], 10);
-    assert_eq!(points.iter().map(|point| point.value).collect::<Vec<_>>(), [1.0; 10]);
+    assert_eq!(
+        points.iter().map(|point| point.value).collect::<Vec<_>>(),
+        [1.0; 10]
+    );
 }
 
 #[test]
@@ -192,10 +310,22 @@ fn runs_from_before_an_edit_are_marked_and_not_pooled_with_later_ones() {
     let error = table(&builder.study, &query("algo", Some("env"), &[])).unwrap_err();
     assert!(error.0.contains("differ in `outdated`"), "{error}");
     let cell = |outdated| {
-        let table =
-            table(&builder.study, &query("algo", None, &[("algo", "ppo"), ("env", "a"), ("outdated", outdated)]));
+        let table = table(
+            &builder.study,
+            &query(
+                "algo",
+                None,
+                &[("algo", "ppo"), ("env", "a"), ("outdated", outdated)],
+            ),
+        );
         let cell = &table.unwrap().rows[0].cells[0];
         (value(cell), cell.seeds.exceptions())
     };
-    assert_eq!([cell("true"), cell("false")], [(Some(101.0), vec!["2 outdated".to_owned()]), (Some(0.0), vec![])]);
+    assert_eq!(
+        [cell("true"), cell("false")],
+        [
+            (Some(101.0), vec!["2 outdated".to_owned()]),
+            (Some(0.0), vec![])
+        ]
+    );
 }

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-pub use quoting::{double_quoted, is_shell_name, is_unprintable, shell_quoted, shell_word, shell_words};
+pub use quoting::{
+    double_quoted, is_shell_name, is_unprintable, shell_quoted, shell_word, shell_words,
+};
 pub use text::{Hole, HoleValues, Piece, Text, device_name};
 
 /// One entry of `params.json`.
@@ -52,31 +54,54 @@ impl Launch {
             Param::Text(text) => Some(text),
             Param::Json(_) => None,
         });
-        let commands = self.argv.iter().chain(self.prepare.iter().chain(&self.resumed_argv).flatten());
+        let commands = self
+            .argv
+            .iter()
+            .chain(self.prepare.iter().chain(&self.resumed_argv).flatten());
         let files = params.chain(self.config.iter().map(|config| &config.text));
-        commands.chain(self.env.values()).chain(&self.workdir).chain(files).any(|text| text.mentions(hole))
+        commands
+            .chain(self.env.values())
+            .chain(&self.workdir)
+            .chain(files)
+            .any(|text| text.mentions(hole))
     }
 
     /// The folder that the run starts in.
     pub fn filled_workdir(&self, values: &HoleValues) -> PathBuf {
         let workdir = self.workdir.as_ref().map(|workdir| values.fill(workdir));
-        values.root.join(workdir.unwrap_or_default()).components().collect()
+        values
+            .root
+            .join(workdir.unwrap_or_default())
+            .components()
+            .collect()
     }
 
     /// The text of `params.json`, with a line for each parameter.
     pub fn params_file(&self, values: &HoleValues) -> String {
-        let lines: Vec<_> = self.json_entries(values).map(|(name, value)| format!("\n  {name}: {value}")).collect();
-        format!("{{{}{}}}\n", lines.join(","), if lines.is_empty() { "" } else { "\n" })
+        let lines: Vec<_> = self
+            .json_entries(values)
+            .map(|(name, value)| format!("\n  {name}: {value}"))
+            .collect();
+        format!(
+            "{{{}{}}}\n",
+            lines.join(","),
+            if lines.is_empty() { "" } else { "\n" }
+        )
     }
 
     /// The same JSON on one line.
     pub fn params_line(&self, values: &HoleValues) -> String {
-        let entries: Vec<_> = self.json_entries(values).map(|(name, value)| format!("{name}:{value}")).collect();
+        let entries: Vec<_> = self
+            .json_entries(values)
+            .map(|(name, value)| format!("{name}:{value}"))
+            .collect();
         format!("{{{}}}", entries.join(","))
     }
 
     fn json_entries(&self, values: &HoleValues) -> impl Iterator<Item = (String, String)> {
-        self.params.iter().map(|(name, param)| (plain_json(&name.as_str().into()), param.to_json(values)))
+        self.params
+            .iter()
+            .map(|(name, param)| (plain_json(&name.as_str().into()), param.to_json(values)))
     }
 }
 
@@ -93,7 +118,10 @@ impl Param {
 /// written with a point and no exponent. Rust prints the fewest digits that read back exactly.
 fn plain_json(value: &serde_json::Value) -> String {
     match (value.as_array(), value.as_f64().filter(|_| value.is_f64())) {
-        (Some(items), _) => format!("[{}]", items.iter().map(plain_json).collect::<Vec<_>>().join(",")),
+        (Some(items), _) => format!(
+            "[{}]",
+            items.iter().map(plain_json).collect::<Vec<_>>().join(",")
+        ),
         (_, Some(whole)) if whole.fract() == 0.0 => format!("{whole}.0"),
         (_, Some(float)) => float.to_string(),
         _ => value.to_string(),
@@ -108,9 +136,16 @@ mod tests {
     use super::*;
 
     fn launch(params: impl IntoIterator<Item = (&'static str, Param)>) -> Launch {
-        let empty = json!({"trial": 0, "seed": 0, "folder": "", "argv": [], "env": {}, "params": {}});
-        let params = params.into_iter().map(|(name, param)| (name.to_owned(), param)).collect();
-        Launch { params, ..serde_json::from_value(empty).unwrap() }
+        let empty =
+            json!({"trial": 0, "seed": 0, "folder": "", "argv": [], "env": {}, "params": {}});
+        let params = params
+            .into_iter()
+            .map(|(name, param)| (name.to_owned(), param))
+            .collect();
+        Launch {
+            params,
+            ..serde_json::from_value(empty).unwrap()
+        }
     }
 
     fn values() -> HoleValues {
@@ -121,7 +156,11 @@ mod tests {
     fn params_json_has_plain_decimals_and_filled_text() {
         let numbers = Param::Json(json!([1e-9, 1e21, 3, [2.0]]));
         let folder = Param::Text(Text(vec![Piece::Hole(Hole::Dir)]));
-        let full = launch([("lr", Param::Json(json!(1e-6))), ("all", numbers), ("out", folder)]);
+        let full = launch([
+            ("lr", Param::Json(json!(1e-6))),
+            ("all", numbers),
+            ("out", folder),
+        ]);
         let expected = r#"{
   "lr": 0.000001,
   "all": [0.000000001,1000000000000000000000.0,3,[2.0]],
@@ -135,11 +174,30 @@ mod tests {
 
     #[test]
     fn a_real_shell_reads_quoted_text_back() {
-        let words = ["", "a b", "it's", "\"$HOME\" `x` \\", "a=b", "--a=b", "~", "*", "{a,b}", "a^!'\n", "é\u{A0}"];
+        let words = [
+            "",
+            "a b",
+            "it's",
+            "\"$HOME\" `x` \\",
+            "a=b",
+            "--a=b",
+            "~",
+            "*",
+            "{a,b}",
+            "a^!'\n",
+            "é\u{A0}",
+        ];
         let script = format!("printf '%s\\0' {}", words.map(shell_quoted).join(" "));
         for shell in ["sh", "bash"] {
-            let output = std::process::Command::new(shell).args(["-c", &script]).output().unwrap();
-            assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("\0") + "\0", "{shell}: {script}");
+            let output = std::process::Command::new(shell)
+                .args(["-c", &script])
+                .output()
+                .unwrap();
+            assert_eq!(
+                String::from_utf8(output.stdout).unwrap(),
+                words.join("\0") + "\0",
+                "{shell}: {script}"
+            );
         }
         assert_eq!(["a=b", "--a=b"].map(shell_quoted), ["'a=b'", "--a=b"]);
     }

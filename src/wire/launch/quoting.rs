@@ -10,12 +10,17 @@ pub fn shell_quoted(text: &str) -> String {
         return text.to_owned();
     }
     // Quoting fails only for a NUL, and this quoter allows those.
-    shlex::Quoter::new().allow_nul(true).quote(text).unwrap_or_default().into_owned()
+    shlex::Quoter::new()
+        .allow_nul(true)
+        .quote(text)
+        .unwrap_or_default()
+        .into_owned()
 }
 
 /// One argument of a line that a person reads and pastes: quoted only if it must be, with no raw control character.
 pub fn shell_word(word: &str) -> String {
-    let is_plain = |character: char| character.is_alphanumeric() || "_-+=.,/:@%".contains(character);
+    let is_plain =
+        |character: char| character.is_alphanumeric() || "_-+=.,/:@%".contains(character);
     if word.contains(is_unprintable) {
         spelled_by_printf(word)
     } else if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
@@ -32,7 +37,12 @@ pub fn shell_words<S: AsRef<str>>(words: &[S]) -> String {
         bare if position == 0 && bare.contains('=') && bare == word.as_ref() => shell_quoted(&bare),
         quoted => quoted,
     };
-    words.iter().enumerate().map(quote).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .enumerate()
+        .map(quote)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Whether a terminal would act on this character, or reorder the line around it, instead of showing it.
@@ -50,7 +60,10 @@ fn spelled_by_printf(word: &str) -> String {
             '\t' => format.push_str(r"\t"),
             '\\' => format.push_str(r"\\"),
             '%' => format.push_str("%%"),
-            _ if is_unprintable(character) || "'!".contains(character) || (position, character) == (0, '-') => {
+            _ if is_unprintable(character)
+                || "'!".contains(character)
+                || (position, character) == (0, '-') =>
+            {
                 for byte in character.encode_utf8(&mut [0; 4]).bytes() {
                     let _infallible = write!(format, "\\{byte:03o}");
                 }
@@ -59,7 +72,10 @@ fn spelled_by_printf(word: &str) -> String {
         }
     }
     // `$(…)` drops trailing newlines, so they are taken from `IFS`, whose third character is one.
-    format!("\"$(printf '{format}'){}\"", "${IFS#??}".repeat(word.len() - body.len()))
+    format!(
+        "\"$(printf '{format}'){}\"",
+        "${IFS#??}".repeat(word.len() - body.len())
+    )
 }
 
 /// Text as one string that JSON, YAML and TOML read alike. JSON alone would leave some characters raw that the others
@@ -71,14 +87,23 @@ pub fn double_quoted(text: &str) -> String {
         }
         _ => character.to_string(),
     };
-    serde_json::Value::from(text).to_string().chars().map(escaped).collect()
+    serde_json::Value::from(text)
+        .to_string()
+        .chars()
+        .map(escaped)
+        .collect()
 }
 
 /// Text as one string in Hydra's override grammar.
 pub fn hydra_quoted(text: &str) -> String {
-    let is_keyword = ["true", "false", "null", "inf", "nan"].iter().any(|word| text.eq_ignore_ascii_case(word));
-    let starts_as_a_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/');
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
+    let is_keyword = ["true", "false", "null", "inf", "nan"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word));
+    let starts_as_a_word =
+        text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/');
+    let is_plain = text
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
     if starts_as_a_word && is_plain && !is_keyword {
         return text.to_owned();
     }
@@ -107,5 +132,7 @@ fn double_last_backslashes(text: &mut String) {
 /// Whether a shell takes this as the name of a variable.
 pub fn is_shell_name(name: &str) -> bool {
     !name.starts_with(|first: char| first.is_ascii_digit())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }

@@ -76,24 +76,32 @@ impl Text {
 
     /// As one word of `sh`.
     pub fn shell_quoted(self) -> Self {
-        self.as_literal().map(shell_quoted).map_or_else(|| Self(vec![Piece::ShellQuoted(self)]), Self::literal)
+        self.as_literal()
+            .map(shell_quoted)
+            .map_or_else(|| Self(vec![Piece::ShellQuoted(self)]), Self::literal)
     }
 
     /// As one string in Hydra's override grammar.
     pub fn hydra_quoted(self) -> Self {
-        self.as_literal().map(hydra_quoted).map_or_else(|| Self(vec![Piece::HydraQuoted(self)]), Self::literal)
+        self.as_literal()
+            .map(hydra_quoted)
+            .map_or_else(|| Self(vec![Piece::HydraQuoted(self)]), Self::literal)
     }
 
     /// As one string of JSON, YAML or TOML.
     pub fn double_quoted(self) -> Self {
-        self.as_literal().map(double_quoted).map_or_else(|| Self(vec![Piece::DoubleQuoted(self)]), Self::literal)
+        self.as_literal()
+            .map(double_quoted)
+            .map_or_else(|| Self(vec![Piece::DoubleQuoted(self)]), Self::literal)
     }
 
     pub fn mentions(&self, wanted: Hole) -> bool {
         self.0.iter().any(|piece| match piece {
             Piece::Literal(_) => false,
             Piece::Hole(hole) => *hole == wanted,
-            Piece::ShellQuoted(text) | Piece::HydraQuoted(text) | Piece::DoubleQuoted(text) => text.mentions(wanted),
+            Piece::ShellQuoted(text) | Piece::HydraQuoted(text) | Piece::DoubleQuoted(text) => {
+                text.mentions(wanted)
+            }
         })
     }
 }
@@ -120,7 +128,16 @@ impl HoleValues {
     /// The values for a run on this machine's CPU. PyTorch's usual port stands in for one that an agent would find.
     pub fn new(root: PathBuf, dir: PathBuf) -> Self {
         let (params, device) = (dir.join(run_folder::PARAMS), device_name(&[]));
-        Self { dir, params, root, device, gpus: Vec::new(), host: "local".to_owned(), port: 29500, attempt: 1 }
+        Self {
+            dir,
+            params,
+            root,
+            device,
+            gpus: Vec::new(),
+            host: "local".to_owned(),
+            port: 29500,
+            attempt: 1,
+        }
     }
 
     pub fn get(&self, hole: Hole) -> String {

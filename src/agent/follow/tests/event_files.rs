@@ -15,17 +15,33 @@ fn record(event: &[u8]) -> Vec<u8> {
 
 /// An `Event` with a step below 128 and one `simple_value` tagged `r`.
 fn event(step: u8, value: f32) -> Vec<u8> {
-    [&[0x10, step, 0x2a, 10, 0x0a, 8, 0x0a, 1, b'r', 0x15][..], &value.to_le_bytes()].concat()
+    [
+        &[0x10, step, 0x2a, 10, 0x0a, 8, 0x0a, 1, b'r', 0x15][..],
+        &value.to_le_bytes(),
+    ]
+    .concat()
 }
 
 fn scalars(bytes: &[u8]) -> (Vec<(i64, f64)>, usize, Stopped) {
     let mut values = Vec::new();
-    let (used, stopped) = read_records(bytes, |record| values.extend(record.into_iter().flat_map(tagged_values)));
-    (values.iter().filter_map(|value| Some((value.step, value.scalar?))).collect(), used, stopped)
+    let (used, stopped) = read_records(bytes, |record| {
+        values.extend(record.into_iter().flat_map(tagged_values))
+    });
+    (
+        values
+            .iter()
+            .filter_map(|value| Some((value.step, value.scalar?)))
+            .collect(),
+        used,
+        stopped,
+    )
 }
 
 fn file(steps: &[u8]) -> Vec<u8> {
-    steps.iter().flat_map(|step| record(&event(*step, 0.5))).collect()
+    steps
+        .iter()
+        .flat_map(|step| record(&event(*step, 0.5)))
+        .collect()
 }
 
 fn read_folders(wanted: &str, files: &[(&str, Vec<u8>)]) -> (Vec<f64>, Findings) {
@@ -33,12 +49,28 @@ fn read_folders(wanted: &str, files: &[(&str, Vec<u8>)]) -> (Vec<f64>, Findings)
     let baseline = Baseline::record(root.path(), 0, false, &ReportSource::Socket);
     for (folder, bytes) in files {
         std::fs::create_dir_all(root.path().join(folder)).unwrap();
-        std::fs::write(root.path().join(folder).join("events.out.tfevents.1"), bytes).unwrap();
+        std::fs::write(
+            root.path().join(folder).join("events.out.tfevents.1"),
+            bytes,
+        )
+        .unwrap();
     }
-    let mut reader = FolderReader::new(EventFiles::new(wanted), &FileSet::EventFiles, root.path(), baseline);
+    let mut reader = FolderReader::new(
+        EventFiles::new(wanted),
+        &FileSet::EventFiles,
+        root.path(),
+        baseline,
+    );
     let mut found = Findings::default();
     while found.unreadable.is_none() && reader.read(true, &mut found) {}
-    (found.reports.iter().map(|report| report.0.as_f64()).collect(), found)
+    (
+        found
+            .reports
+            .iter()
+            .map(|report| report.0.as_f64())
+            .collect(),
+        found,
+    )
 }
 
 #[test]
@@ -54,7 +86,14 @@ fn a_file_cut_at_any_byte_gives_its_whole_records() {
 
 #[test]
 fn folders_make_one_curve_in_the_order_of_their_steps_without_a_lone_point() {
-    let (steps, found) = read_folders("r", &[("a", file(&[3, 4])), ("b", file(&[0, 2])), ("b/hparams", file(&[0]))]);
+    let (steps, found) = read_folders(
+        "r",
+        &[
+            ("a", file(&[3, 4])),
+            ("b", file(&[0, 2])),
+            ("b/hparams", file(&[0])),
+        ],
+    );
     assert_eq!((steps, found.unreadable), (vec![0.0, 2.0, 3.0, 4.0], None));
     assert_eq!(read_folders("r", &[("hparams", file(&[0]))]).0, [0.0]);
 }
@@ -65,8 +104,17 @@ fn a_lone_point_does_not_replace_the_curve_of_an_earlier_attempt() {
     std::fs::write(root.path().join("events.out.tfevents.1"), file(&[1, 2])).unwrap();
     let baseline = Baseline::record(root.path(), 0, true, &ReportSource::Tensorboard("r".into()));
     std::fs::create_dir(root.path().join("hparams")).unwrap();
-    std::fs::write(root.path().join("hparams/events.out.tfevents.2"), file(&[0])).unwrap();
-    let mut reader = FolderReader::new(EventFiles::new("r"), &FileSet::EventFiles, root.path(), baseline);
+    std::fs::write(
+        root.path().join("hparams/events.out.tfevents.2"),
+        file(&[0]),
+    )
+    .unwrap();
+    let mut reader = FolderReader::new(
+        EventFiles::new("r"),
+        &FileSet::EventFiles,
+        root.path(),
+        baseline,
+    );
     let mut found = Findings::default();
     while reader.read(true, &mut found) {}
     assert_eq!(found, Findings::default());
@@ -80,17 +128,37 @@ fn a_copy_of_an_event_file_is_no_second_curve() {
 
 #[test]
 fn folders_that_overlap_are_refused_unless_the_tag_names_one() {
-    let other = |steps: &[u8]| steps.iter().flat_map(|step| record(&event(*step, 0.25))).collect::<Vec<u8>>();
-    for (first, second) in [(file(&[0, 1]), other(&[0, 1])), (file(&[2, 6]), file(&[4])), (file(&[0]), other(&[0]))] {
+    let other = |steps: &[u8]| {
+        steps
+            .iter()
+            .flat_map(|step| record(&event(*step, 0.25)))
+            .collect::<Vec<u8>>()
+    };
+    for (first, second) in [
+        (file(&[0, 1]), other(&[0, 1])),
+        (file(&[2, 6]), file(&[4])),
+        (file(&[0]), other(&[0])),
+    ] {
         let (steps, found) = read_folders("r", &[("fit/train", first), ("fit/val", second)]);
         let cause = found.unreadable.unwrap();
         assert!(
-            steps.is_empty() && cause.contains("`fit/train` and `fit/val`") && cause.contains("\"val/r\""),
+            steps.is_empty()
+                && cause.contains("`fit/train` and `fit/val`")
+                && cause.contains("\"val/r\""),
             "{cause}"
         );
     }
-    let files = [("", file(&[1, 2])), ("fit/val", file(&[1, 3])), ("fit/interval", file(&[1, 4]))];
-    for (wanted, last) in [("./r", 2.0), ("val/r", 3.0), ("fit/val/r", 3.0), ("./fit/interval/r", 4.0)] {
+    let files = [
+        ("", file(&[1, 2])),
+        ("fit/val", file(&[1, 3])),
+        ("fit/interval", file(&[1, 4])),
+    ];
+    for (wanted, last) in [
+        ("./r", 2.0),
+        ("val/r", 3.0),
+        ("fit/val/r", 3.0),
+        ("./fit/interval/r", 4.0),
+    ] {
         assert_eq!(read_folders(wanted, &files).0, [1.0, last], "{wanted}");
     }
 }
@@ -100,8 +168,14 @@ fn damage_in_a_file_with_the_tag_is_a_doubt() {
     for (place, expected) in [(50, vec![1.0, 3.0]), (30, vec![1.0])] {
         let mut damaged = file(&[1, 2, 3]);
         damaged[place] ^= 1;
-        let (steps, found) = read_folders("r", &[("a", damaged), ("b", b"not an event file at all".into())]);
-        assert_eq!((steps, found.doubts.len(), found.doubts[0].dropped), (expected, 1, 1));
+        let (steps, found) = read_folders(
+            "r",
+            &[("a", damaged), ("b", b"not an event file at all".into())],
+        );
+        assert_eq!(
+            (steps, found.doubts.len(), found.doubts[0].dropped),
+            (expected, 1, 1)
+        );
     }
 }
 

@@ -3,11 +3,16 @@ use proptest::prelude::*;
 use crate::agent::follow::{Findings, LogColumns, RowParser};
 
 fn parse(pieces: &[&[u8]]) -> (Findings, String) {
-    let columns = LogColumns { reward: "loss".into(), step: Some("step".into()) };
+    let columns = LogColumns {
+        reward: "loss".into(),
+        step: Some("step".into()),
+    };
     let (mut parser, mut found) = (RowParser::new(&columns), Findings::default());
     let mut entries: Vec<_> = pieces.iter().flat_map(|piece| parser.feed(piece)).collect();
     entries.extend(parser.finish());
-    entries.into_iter().for_each(|entry| found.add(entry, &mut 0));
+    entries
+        .into_iter()
+        .for_each(|entry| found.add(entry, &mut 0));
     (found, parser.hint())
 }
 
@@ -37,24 +42,40 @@ fn a_log_gives_the_same_reports_however_it_was_saved() {
         "{\"step\": 1, \"loss\": 0.5, \"lr\": 2, \"ok\": true}\n{\"loss\": null}\n{\"step\": 2.5, \"loss\": [0.25]}"
             .into(),
     ];
-    let utf_16 = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf_16 = format!("\u{feff}{plain}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf_16]) {
         for size in [1, bytes.len()] {
             let (found, _) = parse(&bytes.chunks(size).collect::<Vec<_>>());
             let expected = r#"[[1,0.5,{"lr":2.0}],[2.5,0.25]]"#;
-            assert_eq!((reports(&found), found.doubts), (expected.into(), vec![]), "{}", bytes.escape_ascii());
+            assert_eq!(
+                (reports(&found), found.doubts),
+                (expected.into(), vec![]),
+                "{}",
+                bytes.escape_ascii()
+            );
         }
     }
 }
 
 #[test]
 fn thousands_may_be_marked_as_spreadsheets_mark_them() {
-    for row in ["1.499;1.234,5", "1 499;1\u{a0}234,5", "1499;1,234.5", "1 499;1234.5"] {
+    for row in [
+        "1.499;1.234,5",
+        "1 499;1\u{a0}234,5",
+        "1499;1,234.5",
+        "1 499;1234.5",
+    ] {
         let (found, _) = parse(&[format!("step;loss\n{row}\n").as_bytes()]);
         assert_eq!(reports(&found), "[[1499,1234.5]]", "{row}");
     }
     let (found, _) = parse(&[b"step;loss;layers\n1.125;1.234;64,64\n2;0,5;\n3;1,234;\n"]);
-    assert!(reports(&found).starts_with("[[1.125,1.234,") && reports(&found).ends_with("[2,0.5],[3,1.234]]"));
+    assert!(
+        reports(&found).starts_with("[[1.125,1.234,")
+            && reports(&found).ends_with("[2,0.5],[3,1.234]]")
+    );
 }
 
 #[test]
@@ -66,27 +87,54 @@ fn json_may_be_nested_and_not_finite() {
 #[test]
 fn a_row_that_cannot_be_read_is_dropped_and_quoted() {
     let cases = [
-        ("step,loss\n1,N/A\n", "held `N/A`, which is not one number, in the row `1,N/A`"),
+        (
+            "step,loss\n1,N/A\n",
+            "held `N/A`, which is not one number, in the row `1,N/A`",
+        ),
         ("step,loss\n,0.5\n", "`metric.step` held ``"),
-        ("step;loss\n1;1,234\n", "may have a decimal or a thousands comma"),
+        (
+            "step;loss\n1;1,234\n",
+            "may have a decimal or a thousands comma",
+        ),
         ("step,loss\n1,0,5\n", "more cells than the header"),
         ("step,loss,lr\n1,0.1", "was cut off"),
         ("step,loss\n1,\"0.5\n2,0.4\n", "never closed"),
         ("{\"step\": 1, \"loss\": 0.\n", "is not one JSON object"),
-        ("[\n  {\n    \"loss\": 0.5\n  }\n]\n", "on a line of its own"),
-        ("epoch,loss\n1,0.5\n", "`metric.step` is `step`, but the file's columns are `epoch`, `loss`"),
+        (
+            "[\n  {\n    \"loss\": 0.5\n  }\n]\n",
+            "on a line of its own",
+        ),
+        (
+            "epoch,loss\n1,0.5\n",
+            "`metric.step` is `step`, but the file's columns are `epoch`, `loss`",
+        ),
     ];
     for (text, expected) in cases {
         let (found, _) = parse(&[text.as_bytes()]);
-        assert_eq!((reports(&found).as_str(), found.doubts.len()), ("[]", 1), "{text}");
-        assert!(found.doubts[0].text.contains(expected), "{}", found.doubts[0].text);
+        assert_eq!(
+            (reports(&found).as_str(), found.doubts.len()),
+            ("[]", 1),
+            "{text}"
+        );
+        assert!(
+            found.doubts[0].text.contains(expected),
+            "{}",
+            found.doubts[0].text
+        );
     }
 }
 
 #[test]
 fn a_missing_column_lists_those_that_are_there() {
-    for text in ["step;val_loss\n1;0.5\n", "{\"step\": 1}\n{\"val_loss\": 2}\n"] {
-        assert!(parse(&[text.as_bytes()]).1.ends_with("is `loss`, but the file's columns are `step`, `val_loss`"));
+    for text in [
+        "step;val_loss\n1;0.5\n",
+        "{\"step\": 1}\n{\"val_loss\": 2}\n",
+    ] {
+        assert!(
+            parse(&[text.as_bytes()])
+                .1
+                .ends_with("is `loss`, but the file's columns are `step`, `val_loss`")
+        );
     }
 }
 

@@ -18,11 +18,17 @@ fn has_importance(advice: &Advice) -> bool {
 }
 
 fn has_edge(advice: &Advice) -> bool {
-    advice.notes.iter().any(|note| matches!(note.finding, Finding::Edge { .. }))
+    advice
+        .notes
+        .iter()
+        .any(|note| matches!(note.finding, Finding::Edge { .. }))
 }
 
 fn has_rung(advice: &Advice) -> bool {
-    advice.notes.iter().any(|note| matches!(note.finding, Finding::Rung { .. }))
+    advice
+        .notes
+        .iter()
+        .any(|note| matches!(note.finding, Finding::Rung { .. }))
 }
 
 /// With the best `x` at `peak`, the best `y` at 0.4, an idle `z`, and noise.
@@ -30,15 +36,39 @@ fn hill(at: &At, peak: f64) -> f64 {
     -(at.get("x") - peak).abs() - 0.5 * (at.get("y") - 0.4).abs() + 0.04 * at.noise
 }
 
-const fn case(name: &'static str, reward: fn(&At) -> f64, speaks: fn(&Advice) -> bool, is_due: bool) -> Case {
-    Case { name, pruner: "", reward, speaks, is_due }
+const fn case(
+    name: &'static str,
+    reward: fn(&At) -> f64,
+    speaks: fn(&Advice) -> bool,
+    is_due: bool,
+) -> Case {
+    Case {
+        name,
+        pruner: "",
+        reward,
+        speaks,
+        is_due,
+    }
 }
 
 const CASES: [Case; 8] = [
-    case("importance, pure noise", |at| at.noise, has_importance, false),
+    case(
+        "importance, pure noise",
+        |at| at.noise,
+        has_importance,
+        false,
+    ),
     case("edge, pure noise", |at| at.noise, has_edge, false),
     case("edge, peak at 75%", |at| hill(at, 0.75), has_edge, false),
-    Case { pruner: ASHA, ..case("rung, noisy but faithful", |at| hill(at, 0.75), has_rung, false) },
+    Case {
+        pruner: ASHA,
+        ..case(
+            "rung, noisy but faithful",
+            |at| hill(at, 0.75),
+            has_rung,
+            false,
+        )
+    },
     case(
         "importance, a hill, x first",
         |at| hill(at, 0.75),
@@ -48,17 +78,34 @@ const CASES: [Case; 8] = [
     case("edge, peak outside", |at| hill(at, 1.3), has_edge, true),
     Case {
         pruner: ASHA,
-        ..case("rung, unrelated", |at| if at.step == 1 { at.noise } else { hill(at, 0.75) }, has_rung, true)
+        ..case(
+            "rung, unrelated",
+            |at| {
+                if at.step == 1 {
+                    at.noise
+                } else {
+                    hill(at, 0.75)
+                }
+            },
+            has_rung,
+            true,
+        )
     },
     Case {
         pruner: ASHA,
-        ..case("rung, reversed", |at| hill(at, 0.75) * if at.step == 1 { -1.0 } else { 1.0 }, has_rung, true)
+        ..case(
+            "rung, reversed",
+            |at| hill(at, 0.75) * if at.step == 1 { -1.0 } else { 1.0 },
+            has_rung,
+            true,
+        )
     },
 ];
 
 fn rate(case: &Case, sampler: &str, trials: u32, studies: u64) -> f64 {
     let tables = format!("{CUBE}{}[sampler]\nkind = '{sampler}'", case.pruner);
-    let speaks = |seed: &u64| (case.speaks)(&advice::of(&search(&tables, trials, *seed, case.reward)));
+    let speaks =
+        |seed: &u64| (case.speaks)(&advice::of(&search(&tables, trials, *seed, case.reward)));
     (0..studies).filter(speaks).count() as f64 / studies as f64
 }
 
@@ -66,7 +113,11 @@ fn rate(case: &Case, sampler: &str, trials: u32, studies: u64) -> f64 {
 fn false_alarms_are_rare_and_true_ones_are_not() {
     for case in &CASES {
         let rate = rate(case, "random", 100, 12);
-        assert!(if case.is_due { rate > 0.3 } else { rate < 0.1 }, "{}: {rate}", case.name);
+        assert!(
+            if case.is_due { rate > 0.3 } else { rate < 0.1 },
+            "{}: {rate}",
+            case.name
+        );
     }
 }
 
@@ -75,7 +126,14 @@ fn false_alarms_are_rare_and_true_ones_are_not() {
 fn table() {
     for case in &CASES {
         let columns = [("random", 30), ("random", 100), ("tpe", 30), ("tpe", 100)];
-        let rates = columns.map(|(sampler, trials)| format!("{:.0}%", 100.0 * rate(case, sampler, trials, 100)));
-        writeln!(std::io::stdout(), "| {} | {} |", case.name, rates.join(" | ")).unwrap();
+        let rates = columns
+            .map(|(sampler, trials)| format!("{:.0}%", 100.0 * rate(case, sampler, trials, 100)));
+        writeln!(
+            std::io::stdout(),
+            "| {} | {} |",
+            case.name,
+            rates.join(" | ")
+        )
+        .unwrap();
     }
 }
