@@ -9,10 +9,12 @@ mod reward;
 pub mod run_folder;
 #[cfg(test)]
 mod schema;
+mod secret;
 mod step;
 
 pub use code::{Code, CodeSnapshot};
 pub use path::normalized;
 pub use report::{CurveHeader, Decision, Metrics, Repeats, Report, RunId};
 pub use reward::Reward;
+pub use secret::is_secret_name;
 pub use step::Step;
