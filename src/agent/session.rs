@@ -85,8 +85,8 @@ async fn await_setup(inputs: &mut SessionInputs, outbox: &Outbox) -> Result<Opti
                 return Err("the agent was told of an attempt before its setup".into());
             }
             SessionInput::Unreadable(error) => return Err(unreadable(&error)),
-            SessionInput::Signal(name) => {
-                outbox.send(&leaving(name));
+            SessionInput::Signal(number) => {
+                outbox.send(&leaving(number));
                 return Ok(None);
             }
             SessionInput::End => return Ok(None),
@@ -126,8 +126,8 @@ fn unreadable(error: &str) -> String {
     )
 }
 
-fn leaving(signal: &str) -> FromAgent {
-    FromAgent::Leaving(format!("its agent got {signal}"))
+fn leaving(signal: libc::c_int) -> FromAgent {
+    FromAgent::Leaving(format!("its agent got {}", signal_name(signal)))
 }
 
 struct AgentSession {
@@ -216,11 +216,11 @@ impl AgentSession {
             SessionInput::Message(message) => return self.obey(message),
             SessionInput::Unreadable(error) => return self.give_up(unreadable(&error)),
             SessionInput::Signal(_) if self.host.leaving.get() => {}
-            SessionInput::Signal(name) => {
-                self.host.outbox.send(&leaving(name));
+            SessionInput::Signal(number) => {
+                self.host.outbox.send(&leaving(number));
                 self.leave(StopRequest {
                     by_host: true,
-                    ..StopRequest::now(grace)
+                    ..StopRequest::now(signals::grace_after(number, grace))
                 });
             }
             SessionInput::End => {
@@ -278,6 +278,8 @@ impl AgentSession {
                     .outbox
                     .send(&FromAgent::Warning("the agent is already set up".into()));
             }
+            #[allow(unreachable_patterns)]
+            _ => {}
         }
         Ok(())
     }

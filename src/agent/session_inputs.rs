@@ -19,7 +19,7 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 pub enum SessionInput {
     Message(ToAgent),
     Unreadable(String),
-    Signal(&'static str),
+    Signal(libc::c_int),
     /// The coordinator is gone.
     End,
 }
@@ -69,9 +69,9 @@ impl SessionInputs {
         };
         let line = tokio::select! {
             biased;
-            _ = terminate.recv() => return SessionInput::Signal("SIGTERM"),
-            _ = interrupt.recv() => return SessionInput::Signal("SIGINT"),
-            _ = hang_up.recv() => return SessionInput::Signal("SIGHUP"),
+            _ = terminate.recv() => return SessionInput::Signal(libc::SIGTERM),
+            _ = interrupt.recv() => return SessionInput::Signal(libc::SIGINT),
+            _ = hang_up.recv() => return SessionInput::Signal(libc::SIGHUP),
             line = self.lines.next_line(), if !self.ended => line.ok().flatten(),
             _ = self.output_failed.recv(), if !self.ended => None,
             () = expired, if !self.ended => None,

@@ -1,5 +1,7 @@
 //! The signals that an agent and its supervisors act on, and the state that their runs must start with.
 
+use std::time::Duration;
+
 use libc::c_int;
 
 /// These ask a process to end.
@@ -9,6 +11,23 @@ pub const ENDING_SIGNALS: [c_int; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHU
 /// They are meant for the runs, so the agent and its supervisors carry on.
 pub const WARNING_SIGNALS: [c_int; 4] =
     [libc::SIGUSR1, libc::SIGUSR2, libc::SIGXCPU, libc::SIGALRM];
+
+/// Slurm kills a job by itself once its `GraceTime` or `KillWait` is over. This only bounds the
+/// wait after a SIGTERM that did not come from Slurm.
+const LONGEST_SLURM_GRACE: Duration = Duration::from_secs(15 * 60);
+
+pub fn is_in_slurm_job() -> bool {
+    std::env::var_os("SLURM_JOB_ID").is_some()
+}
+
+/// How long runs have to save once this process has been sent one of the `ENDING_SIGNALS`.
+pub fn grace_after(signal: c_int, grace: Duration) -> Duration {
+    if signal == libc::SIGTERM && is_in_slurm_job() {
+        grace.max(LONGEST_SLURM_GRACE)
+    } else {
+        grace
+    }
+}
 
 pub fn signal_name(number: c_int) -> String {
     signal_hook::low_level::signal_name(number)
