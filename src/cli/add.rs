@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -9,12 +10,15 @@ use rand_chacha::ChaCha8Rng;
 use super::run::{self, Flags, earlier, opening};
 use super::{Usage, control, load};
 use crate::engine::{self, ControlRequest, StudyRequest};
-use crate::journal;
+use crate::journal::{self, JournalError};
 use crate::sampler::{News, Observation, Sampler};
 use crate::space::Params;
 use crate::spec::Spec;
 use crate::study::TrialId;
 use crate::view::{normalized, text};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune add study.toml lr=3e-4 batch=256")]
@@ -27,7 +31,8 @@ pub struct AddArgs {
 }
 
 pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
-    let dir = load::study_dir(&args.study).or_else(|_| begin(&args.study, &args.values))?;
+    let dir = started_dir(&args)?;
+    let _turn = control::wait_for_turn(&dir)?;
     let study = journal::read(&dir)?;
     let after_edit = "\n  = note: an edit of the study file counts only after `tune reload`";
     let fixed =
@@ -75,6 +80,24 @@ fn checked(spec: &Spec, words: &[String]) -> Result<Params, Usage> {
         None => Err(Usage(
             "no trial with these values meets the study's `constraints`".to_owned(),
         )),
+    }
+}
+
+/// The study's directory, which this command or another at the same moment may have to make.
+fn started_dir(args: &AddArgs) -> anyhow::Result<PathBuf> {
+    let began = Instant::now();
+    loop {
+        if let Ok(dir) = load::study_dir(&args.study)
+            && !matches!(journal::read(&dir), Err(JournalError::Empty(_)))
+        {
+            return Ok(dir);
+        }
+        let made = begin(&args.study, &args.values);
+        let cause = made.as_ref().err().and_then(anyhow::Error::downcast_ref);
+        if !matches!(cause, Some(JournalError::InUse { .. })) || began.elapsed() > PATIENCE {
+            return made;
+        }
+        std::thread::sleep(POLL);
     }
 }
 

@@ -26,6 +26,12 @@ pub fn ask(dir: &Path, request: &ControlRequest) -> anyhow::Result<Option<String
         .map_err(Usage)?)
 }
 
+/// Keep it from before reading the study until the request that rests on that has been answered.
+pub fn wait_for_turn(dir: &Path) -> Result<Lock, JournalError> {
+    requests::check_may_steer(dir)?;
+    Lock::wait_for_turn(dir)
+}
+
 /// Carries out the request, whether or not the study is running.
 pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
     let mut tries = 0;

@@ -11,10 +11,10 @@ use super::run::opening;
 use super::{Usage, control};
 use crate::engine::ControlRequest;
 use crate::fleet::hosts_of;
-use crate::journal::{self, requests};
+use crate::journal;
 use crate::spec::{Hosts, Spec};
-use crate::study::Study;
-use crate::view::normalized;
+use crate::study::{Closing, Study};
+use crate::view::{normalized, text};
 use crate::wire::Resources;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub struct ReloadArgs {
 
 pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study)?;
-    requests::check_may_steer(&dir)?;
+    let _turn = control::wait_for_turn(&dir)?;
     let Study {
         source: stored,
         root,
@@ -87,8 +87,18 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
         kept.iter()
             .map(|setting| format!("\n`--set {}` from before still holds", key_of(setting))),
     );
-    done.text
-        .extend((!done.is_running).then_some("\nthe study is not running"));
+    if !done.is_running {
+        done.text += "\nthe study is not running";
+        if journal::read(&dir)?.closing == Some(Closing::Interrupted) {
+            let study = text::shell_word(&args.study.to_string_lossy());
+            let overrides: String = [kept, args.overrides]
+                .concat()
+                .iter()
+                .map(|setting| format!(" --set {}", text::shell_word(setting)))
+                .collect();
+            done.text += &format!("; `tune {study}{overrides}` goes on with it");
+        }
+    }
     Ok(control::tell(&done.text))
 }
 

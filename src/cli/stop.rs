@@ -1,5 +1,6 @@
 //! `tune stop`.
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use super::control;
 use super::reading::Named;
 use super::submit::submission;
 use crate::engine::ControlRequest;
-use crate::journal::{self, requests};
+use crate::journal::{self, Lock, requests};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -49,11 +50,25 @@ pub fn execute(args: StopArgs) -> anyhow::Result<ExitCode> {
         _ => {}
     }
     if answer?.is_none() {
+        wait_for_hooks(&dir);
         return Ok(control::tell("the study is not running"));
     }
-    let stopping = journal::owner(&dir);
-    while stopping.is_some() && journal::owner(&dir) == stopping {
+    let owner_token = || journal::owner(&dir).map(|owner| owner.token);
+    let stopping = owner_token();
+    while stopping.is_some() && owner_token() == stopping {
         std::thread::sleep(POLL);
     }
+    wait_for_hooks(&dir);
     Ok(control::tell("stopped"))
+}
+
+/// The hooks of a study that has been started again meanwhile are not waited for.
+fn wait_for_hooks(dir: &Path) {
+    let is_waiting = || Lock::hooks_are_running(dir) && journal::owner(dir).is_none();
+    if is_waiting() {
+        control::tell("waiting for the hooks");
+    }
+    while is_waiting() {
+        std::thread::sleep(POLL);
+    }
 }

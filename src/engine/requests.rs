@@ -1,7 +1,7 @@
 //! Checks a user's request against the study and records it, whether or not the study is running.
 
 use super::recorder::Recorder;
-use super::{ControlAnswer, ControlRequest, EarlierResults, Output, StudyRequest};
+use super::{ControlAnswer, ControlRequest, EarlierResults, Engine, Input, Output, StudyRequest};
 use crate::pruner;
 use crate::space::Params;
 use crate::spec::{Mode, Source, Spec};
@@ -19,16 +19,13 @@ pub fn amend(
     if start.retry_failed {
         requeue_failed_runs(&mut recorder);
     }
-    let adds = matches!(request, Some(ControlRequest::Add { .. }));
     let answer = request.map_or(Ok(String::new()), |request| record(&mut recorder, request));
-    // Without this a new study would look killed, and a finished one with a new trial would still look done.
-    if is_new
-        || (adds
-            && matches!(
-                recorder.study.closing,
-                Some(Closing::Done | Closing::TargetReached)
-            ))
-    {
+    let looks_done = matches!(
+        recorder.study.closing,
+        Some(Closing::Done | Closing::TargetReached | Closing::TimeLimit)
+    );
+    // Otherwise a new study would look killed, and a finished one with new work would look done.
+    if is_new || (looks_done && has_work_left(&recorder.study)?) {
         recorder.record(Event::Closed {
             closing: Closing::Interrupted,
         });
@@ -42,6 +39,18 @@ pub fn amend(
         }
     });
     Ok((records.collect(), answer))
+}
+
+/// Whether a start would run anything.
+fn has_work_left(study: &Study) -> Result<bool, StudyError> {
+    let start = StudyRequest {
+        source: study.source.clone(),
+        root: study.root.clone(),
+        ..StudyRequest::default()
+    };
+    let mut engine = Engine::open(Some(study.clone()), &start)?;
+    engine.handle(study.now, Input::Deadline);
+    Ok(engine.study().closing.is_none())
 }
 
 /// A scheduler retries a run only when it comes to it, which one job of a submitted study may never do.

@@ -6,20 +6,41 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::spec::SshHost;
-use crate::study::{Closing, Run};
+use crate::study::{Closing, Run, TrialId};
 use crate::view::{self, StoredStudy, Tally, normalized, text};
 use crate::wire::{Hole, HoleValues};
 
 pub struct HookCall {
-    /// The key, and words that name the run.
-    pub name: (&'static str, String),
+    pub name: HookName,
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
     pub input: Value,
     pub workdir: PathBuf,
-    /// The arguments for `ssh`, and the host.
-    pub remote: Option<(Vec<String>, SshHost)>,
+    pub remote: Option<Remote>,
     pub timeout: Duration,
+}
+
+#[derive(Clone, Copy)]
+pub struct HookName {
+    pub key: &'static str,
+    pub trial: Option<TrialId>,
+}
+
+impl std::fmt::Display for HookName {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.trial {
+            Some(trial) => write!(formatter, "the `{}` hook of trial {trial}", self.key),
+            None => write!(formatter, "the `{}` hook", self.key),
+        }
+    }
+}
+
+pub struct Remote {
+    pub host: SshHost,
+    /// The arguments for `ssh`.
+    pub options: Vec<String>,
+    /// `[ssh] program`.
+    pub program: Option<String>,
 }
 
 pub struct StudyEnd {
@@ -36,9 +57,11 @@ impl HookCall {
             .as_ref()
             .unwrap_or(&study.trial(run.trial).params);
         let facts = run.facts(&folder, params);
-        let remote = study
-            .ssh_host_of(run)
-            .map(|(ssh, host)| (ssh.options.clone(), host.clone()));
+        let remote = study.ssh_host_of(run).map(|(ssh, host)| Remote {
+            host: host.clone(),
+            options: ssh.options.clone(),
+            program: ssh.program.clone(),
+        });
         // A hook is no part of the code that gives scores, so it starts in the real folder and not in a snapshot.
         let study_dir = if remote.is_some() {
             Path::new(&attempt.place.dir).join("../..")
@@ -74,10 +97,11 @@ impl HookCall {
             "reason": run.failure().map(|failure| failure.reason), "detail": run.failure().map(|failure| &failure.detail),
             "host": attempt.host, "dir": attempt.place.dir, "attempts": run.attempts.len(),
         });
-        let (name, argv) = (
-            ("run_end", format!(" of trial {}", run.trial)),
-            holes.fill_all(&study.spec.run_end_hook(facts)?),
-        );
+        let name = HookName {
+            key: "run_end",
+            trial: Some(run.trial),
+        };
+        let argv = holes.fill_all(&study.spec.run_end_hook(facts)?);
         Some(Self {
             name,
             argv,
@@ -124,15 +148,17 @@ impl HookCall {
             "confirmed": best.and_then(|best| study.confirmed_score(best)),
             "params": best.map(|best| view::trial_params(stored, best)), "warnings": view::warnings(study),
         });
-        let (name, timeout) = (("study_end", String::new()), study.spec.hook_timeout);
         Some(Self {
-            name,
+            name: HookName {
+                key: "study_end",
+                trial: None,
+            },
             argv,
             env,
             input,
             workdir: holes.root,
             remote: None,
-            timeout,
+            timeout: study.spec.hook_timeout,
         })
     }
 }

@@ -1,23 +1,25 @@
 //! Runs the commands of `[hooks]` beside the study, which never waits for one and is never harmed by one.
 
 mod call;
+mod log;
+mod process;
 mod script;
 
 use std::collections::{BTreeSet, VecDeque};
-use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use crate::journal::Lock;
 use crate::progress::{ProgressEvent, Reporter};
 use crate::study::{Ending, Run, Study};
 use crate::view::{StoredStudy, text};
 use call::HookCall;
 pub use call::StudyEnd;
-use script::{HookEnd, RunningHook};
+use log::HookLog;
+use process::{HookEnd, RunningHook};
 
 const MOST_AT_ONCE: usize = 8;
 const POLL: Duration = Duration::from_millis(10);
@@ -25,6 +27,10 @@ const POLL: Duration = Duration::from_millis(10);
 pub struct Hooks {
     dir: PathBuf,
     argument: String,
+    log: HookLog,
+    /// Makes `tune stop` and the next start wait, since a late hook could delete a new run's files.
+    lock: Option<Lock>,
+    has_asked_for_lock: bool,
     waiting: VecDeque<HookCall>,
     running: Vec<RunningHook>,
     /// Only the first of each kind of failure is shown. The log has them all.
@@ -40,6 +46,7 @@ pub struct WatchingReporter<'a> {
 
 impl Reporter for WatchingReporter<'_> {
     fn report(&mut self, study: &Study, event: ProgressEvent) {
+        self.hooks.take_lock(study);
         match event {
             ProgressEvent::AttemptEnded { run, .. } => self.hooks.on_run_end(study, study.run(run)),
             ProgressEvent::TrialKilled(trial) => {
@@ -72,6 +79,9 @@ impl Hooks {
         Self {
             dir: dir.to_owned(),
             argument: argument.to_owned(),
+            log: HookLog::new(dir),
+            lock: None,
+            has_asked_for_lock: false,
             waiting,
             running,
             shown,
@@ -101,13 +111,12 @@ impl Hooks {
         }
     }
 
-    /// A hook may print the token that it was given, so the log is private.
-    fn log(&self) -> io::Result<File> {
-        OpenOptions::new()
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(self.dir.join("hooks.log"))
+    /// A `tune` that a hook has started finds the lock taken, and is covered by that hook's.
+    fn take_lock(&mut self, study: &Study) {
+        if !self.has_asked_for_lock && study.spec.has_hooks() {
+            self.has_asked_for_lock = true;
+            self.lock = Lock::take_for_hooks(&self.dir).ok();
+        }
     }
 
     /// Starts what there is room for, and returns what to tell the user of those that have ended.
@@ -115,13 +124,13 @@ impl Hooks {
         let mut ended = Vec::new();
         self.running.retain_mut(|hook| {
             hook.poll()
-                .map(|end| ended.push((hook.name.clone(), end)))
+                .map(|end| ended.push((hook.name, end)))
                 .is_none()
         });
         while self.running.len() < MOST_AT_ONCE
             && let Some(call) = self.waiting.pop_front()
         {
-            match RunningHook::start(&call, self.log().ok()) {
+            match RunningHook::start(&call, self.log.clone(), self.lock.as_ref()) {
                 Ok(hook) => self.running.push(hook),
                 Err(error) => ended.push((
                     call.name,
@@ -130,22 +139,17 @@ impl Hooks {
             }
         }
         let mut warnings = Vec::new();
-        for ((key, subject), end) in ended {
+        for (name, end) in ended {
             let (what, has_hung) = match end {
                 HookEnd::Succeeded => continue,
                 HookEnd::Failed(what) => (what, false),
                 HookEnd::TimedOut => ("was ended after `[hooks] timeout`".to_owned(), true),
             };
             self.has_hung |= has_hung;
-            let said = format!("the `{key}` hook{subject} {what}");
-            let _ = self
-                .log()
-                .and_then(|mut log| log.write_all(format!("tune: {said}\n").as_bytes()));
-            if self.shown.insert((key, has_hung)) {
-                warnings.push(format!(
-                    "{said}; see {}",
-                    self.dir.join("hooks.log").display()
-                ));
+            let said = format!("{name} {what}");
+            self.log.note(&said);
+            if self.shown.insert((name.key, has_hung)) {
+                warnings.push(format!("{said}; see {}", self.log.path.display()));
             }
         }
         warnings
@@ -157,6 +161,7 @@ impl Hooks {
         if last.is_none() && self.waiting.is_empty() && self.running.is_empty() {
             return;
         }
+        self.take_lock(study);
         let is_interrupted = Arc::new(AtomicBool::new(false));
         for signal in [libc::SIGINT, libc::SIGTERM] {
             let _ = signal_hook::flag::register(signal, Arc::clone(&is_interrupted));

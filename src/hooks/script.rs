@@ -1,100 +1,20 @@
-//! One hook's process. A shell runs it under `timeout`, here or through ssh, so that it ends even if `tune` is killed.
+//! The shell script that runs one hook. It keeps the time and ends what the hook leaves behind, so
+//! that both happen on another host too, and even if `tune` is killed.
 
-use std::fs::File;
-use std::io::{self, Seek, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
-
-use rustix::process::{Pid, Signal, kill_process_group};
+use std::time::Duration;
 
 use super::call::HookCall;
-use crate::launch::{local_shell, ssh_shell};
+use crate::journal::Lock;
 use crate::wire::{is_shell_name, shell_quoted};
 
 /// Between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(2);
-/// Beyond its own time, a hook gets this long for a login and the host's `setup`.
-const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
+pub const GRACE: Duration = Duration::from_secs(2);
 
-pub enum HookEnd {
-    Succeeded,
-    /// In words that can follow "the hook".
-    Failed(String),
-    TimedOut,
-}
-
-pub struct RunningHook {
-    pub name: (&'static str, String),
-    shell: Child,
-    times_out_at: Instant,
-    kill_at: Instant,
-}
-
-impl RunningHook {
-    pub fn start(call: &HookCall, log: Option<File>) -> io::Result<Self> {
-        // A pipe could fill and hold up the study, and a command line would show `[env]` to every user.
-        let mut input = tempfile::tempfile()?;
-        input
-            .write_all(script(call).as_bytes())
-            .and_then(|()| input.rewind())?;
-        let mut command = call
-            .remote
-            .as_ref()
-            .map_or_else(local_shell, |(options, host)| {
-                ssh_shell(&host.name, options)
-            });
-        let output = || {
-            log.as_ref()
-                .and_then(|log| log.try_clone().ok())
-                .map_or_else(Stdio::null, Stdio::from)
-        };
-        let times_out_at = Instant::now() + call.timeout;
-        // Its own process group keeps the Ctrl-C that stops the study from cutting a deletion short.
-        let shell = command
-            .stdin(input)
-            .stdout(output())
-            .stderr(output())
-            .process_group(0)
-            .spawn()?;
-        Ok(Self {
-            name: call.name.clone(),
-            shell,
-            times_out_at,
-            kill_at: times_out_at + GRACE + TIME_TO_CONNECT,
-        })
-    }
-
-    pub fn stop(&mut self) {
-        let _ = kill_process_group(Pid::from_child(&self.shell), Signal::TERM);
-        self.kill_at = self.kill_at.min(Instant::now() + GRACE);
-    }
-
-    /// `None` while it runs.
-    pub fn poll(&mut self) -> Option<HookEnd> {
-        let status = match self.shell.try_wait() {
-            Ok(None) if Instant::now() >= self.kill_at => {
-                let _ = kill_process_group(Pid::from_child(&self.shell), Signal::KILL);
-                return None;
-            }
-            Ok(status) => status?,
-            Err(error) => return Some(HookEnd::Failed(format!("was lost: {error}"))),
-        };
-        Some(match status.code() {
-            Some(0) => HookEnd::Succeeded,
-            Some(124 | 137) | None if Instant::now() >= self.times_out_at => HookEnd::TimedOut,
-            _ => HookEnd::Failed(format!("failed ({status})")),
-        })
-    }
-}
-
-/// `timeout` leads a process group of its own, which is killed at the end with whatever the hook has left in it.
-fn script(call: &HookCall) -> String {
+/// `mark` assigns a variable as no other process has it. By that the hook's descendants are found
+/// after they have left the process group that `timeout` leads.
+pub fn text(call: &HookCall, mark: &str) -> String {
     let workdir = shell_quoted(&call.workdir.to_string_lossy());
-    let setup = call
-        .remote
-        .as_ref()
-        .and_then(|(_, host)| host.setup.as_deref());
+    let setup = call.remote.as_ref().and_then(|on| on.host.setup.as_deref());
     let setup = setup
         .map(|lines| format!("eval {} </dev/null\n", shell_quoted(lines)))
         .unwrap_or_default();
@@ -102,22 +22,55 @@ fn script(call: &HookCall) -> String {
     let exports: String = exported
         .map(|(name, value)| format!("export {name}={}\n", shell_quoted(value)))
         .collect();
-    let (input, words) = (
-        shell_quoted(&call.input.to_string()),
-        Vec::from_iter(call.argv.iter().map(|word| shell_quoted(word))).join(" "),
-    );
-    let (grace, seconds) = (GRACE.as_secs(), call.timeout.as_secs_f64());
+    let program = tune_program(call);
+    let input = shell_quoted(&call.input.to_string());
+    let words = Vec::from_iter(call.argv.iter().map(|word| shell_quoted(word))).join(" ");
+    let grace = GRACE.as_secs();
+    let seconds = call.timeout.as_secs_f64();
+    let lock = Lock::SHARED_DESCRIPTOR;
     format!(
         r#"{{
 cd {workdir} || exit
-{setup}tune_timeout=$(command -v timeout) || {{ echo 'tune: hooks need the program `timeout`' >&2; exit 127; }}
-{exports}printf '%s\n' {input} | "$tune_timeout" -k {grace} {seconds} {words} &
-tune_hook=$!
-trap 'kill -s KILL -- -$tune_hook 2>/dev/null' EXIT
+{setup}tune_timeout=$(command -v timeout) || {{
+  echo 'tune: hooks need the program `timeout`' >&2
+  exit 127
+}}
+tune_path=$PATH tune_hook=
+tune_bin=$(mktemp -d) && tune_program={program} && ln -s "$tune_program" "$tune_bin/tune"
+tune_end() {{
+  PATH=$tune_path
+  kill -s KILL -- -$tune_hook
+  for tune_sweep in 1 2 3 4 5; do
+    tune_left=$(grep -lF {mark} /proc/[0-9]*/environ | cut -d/ -f3)
+    [ -n "$tune_left" ] || break
+    kill -s KILL $tune_left
+  done
+  rm -rf "$tune_bin"
+}}
+trap 'trap "" TERM HUP; set +e; tune_end 2>/dev/null' EXIT
 trap 'exit 143' TERM HUP
+{exports}printf '%s\n' {input} |
+  PATH="${{tune_bin:+$tune_bin:}}$PATH" {mark} "$tune_timeout" -k {grace} {seconds} {words} {lock}>&- &
+tune_hook=$!
 wait $tune_hook
 exit
 }}
 "#
     )
+}
+
+/// A shell word for the path of `tune` on the hook's host.
+fn tune_program(call: &HookCall) -> String {
+    let Some(remote) = &call.remote else {
+        let own = std::env::current_exe().unwrap_or_default();
+        return shell_quoted(&own.to_string_lossy());
+    };
+    let Some(program) = &remote.program else {
+        // The agent that ran this run was started from that cache.
+        return r#"$(ls -t "${XDG_CACHE_HOME:-$HOME/.cache}"/tune/*/tune | head -n 1)"#.to_owned();
+    };
+    match program.strip_prefix("~/") {
+        Some(at_home) => format!("\"$HOME\"/{}", shell_quoted(at_home)),
+        None => format!("$(realpath \"$(command -v {})\")", shell_quoted(program)),
+    }
 }

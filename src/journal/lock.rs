@@ -4,6 +4,7 @@
 //! note every second, and marks it when it leaves.
 
 mod note;
+mod side;
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind};
@@ -18,6 +19,7 @@ use super::JournalError;
 pub use note::Owner;
 use note::{Liveness, LockNote, unix_millis};
 
+const STUDY_FILE: &str = "lock";
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 /// An owner on another machine counts as dead after this long without a heartbeat.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,9 +45,21 @@ struct HeldLock {
 }
 
 impl Lock {
-    /// If the last owner died on another machine, this waits until its heartbeat has timed out.
+    /// Takes the study, once the hooks of its last owner have ended.
     pub fn take(dir: &Path) -> Result<Self, JournalError> {
-        let path = dir.join("lock");
+        // Those hooks may ask for the study's state or steer it, so it stays free meanwhile.
+        while Self::hooks_are_running(dir) && owner(dir).is_none() {
+            std::thread::sleep(WATCH_INTERVAL);
+        }
+        let lock = Self::take_file(dir, STUDY_FILE)?;
+        Self::wait_for_hooks(dir);
+        Self::forget_ended_hooks(dir);
+        Ok(lock)
+    }
+
+    /// If the last owner died on another machine, this waits until its heartbeat has timed out.
+    fn take_file(dir: &Path, name: &str) -> Result<Self, JournalError> {
+        let path = dir.join(name);
         let file = OpenOptions::new()
             .read(true)
             .write(true)
@@ -132,7 +146,7 @@ impl HeldLock {
         };
         // Two that start at once on different nodes would both find the study free. Creating a file is atomic on every
         // file system, so one of them creates the claim, and the other waits for that one's note.
-        let claim = self.dir.join("lock.claim");
+        let claim = path.with_extension("claim");
         let is_second =
             File::create_new(&claim).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists);
         let watched = self.watch(
@@ -206,25 +220,28 @@ impl HeldLock {
     fn in_use_by(&self, note: LockNote) -> JournalError {
         JournalError::InUse {
             dir: self.dir.clone(),
-            owner: note.owner.to_string(),
+            owner: note.into_owner(HEARTBEAT_TIMEOUT).to_string(),
         }
     }
 }
 
 /// Whoever runs the study now. Asking takes no lock and never waits, so it cannot get in an owner's way.
 pub fn owner(dir: &Path) -> Option<Owner> {
-    let path = dir.join("lock");
-    let file = File::open(&path).ok()?;
+    holder(&dir.join(STUDY_FILE))
+}
+
+fn holder(path: &Path) -> Option<Owner> {
+    let file = File::open(path).ok()?;
     let is_locked = lock_command(&file, libc::F_OFD_GETLK, libc::F_WRLCK)
         .is_ok_and(|found| found.l_type != libc::F_UNLCK as libc::c_short);
-    let note = LockNote::read(&path);
+    let note = LockNote::read(path);
     let is_alive = is_locked
         || match note.liveness(&file) {
             Liveness::Alive => true,
             Liveness::Gone => false,
             Liveness::Unknown => note.was_renewed_within(HEARTBEAT_TIMEOUT),
         };
-    is_alive.then_some(note.owner)
+    is_alive.then(|| note.into_owner(HEARTBEAT_TIMEOUT))
 }
 
 /// Unlike `flock`, open file description locks can be tested without being taken. Neither std nor rustix has them.

@@ -3,10 +3,12 @@
 import http.server
 import json
 import re
+import subprocess
 import threading
 
+import pytest
 from gated import GatedSearch
-from harness import PATIENCE, REPOSITORY
+from harness import PATIENCE, REPOSITORY, wait_until
 
 RECIPES = dict(re.findall(r"^## (.+)\n\n```toml\n([^`]+)```", (REPOSITORY / "docs/hooks.md").read_text(), re.MULTILINE))
 # Trial 0 completes, trial 1 is pruned, and trial 2 fails on both of its attempts.
@@ -92,3 +94,53 @@ def test_the_recipe_sends_a_message_when_the_study_ends(project):
         server.shutdown()
     (message,) = messages
     assert message["text"].startswith("study.toml is done. Best: trial 0, score ")
+
+
+# The hook goes on when the test opens the gate, and then deletes what a run of its folder has saved.
+LATE_HOOK = """
+    command = "sh train.sh"
+    mode = "grid"
+    space.x = [1]
+    [hooks]
+    timeout = 150
+    run_end = "touch hook-started; until [ -e gate ]; do sleep 0.05; done; rm -rf {tune.dir}/checkpoints; echo hook >>order"
+"""
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_stop_and_the_next_start_wait_for_the_hooks(project, ending):
+    project.write("train.sh", 'mkdir "$TUNE_DIR/checkpoints"; echo run >>order; tune report 1 1')
+    project.write("study.toml", LATE_HOOK)
+    first = project.start("study.toml")
+    wait_until((project.root / "hook-started").exists)
+    wait_until(lambda: "Finished" in first.output())
+    if ending == "kill":
+        first.kill()
+        first.wait()
+    stop = project.start("stop", "study.toml")
+    again = project.start("study.toml", "--fresh", "--set", "hooks.run_end=true")
+    wait_until(lambda: "waiting for the hooks" in stop.output())
+    with pytest.raises(subprocess.TimeoutExpired):
+        again.wait(1)
+    assert stop.poll() is None
+    (project.root / "gate").touch()
+    assert (stop.wait(PATIENCE), again.wait(PATIENCE)) == (0, 0)
+    assert (project.root / "order").read_text().split() == ["run", "hook", "run"]
+    assert list(project.root.glob("study.tune/runs/*/checkpoints"))
+
+
+def test_a_hook_can_run_tune_on_its_own_study(project):
+    project.env["PATH"] = "/usr/bin:/bin"
+    hook = "tune stop study.toml && tune status study.toml --json >status && tune add study.toml x=0.5"
+    project.write("train.sh", "tune report 1 1")
+    project.write("study.toml", STUDY + f"hooks.study_end = '{hook}'")
+    assert "hook" not in project.tune("study.toml").stderr
+    assert json.loads((project.root / "status").read_text())["state"] == "done"
+    assert project.export()["trials"][-1]["params"] == {"x": 0.5}
+
+
+def test_a_hook_fills_no_disk_and_leaves_no_daemon(project):
+    daemons = "setsid sleep 600 & timeout 600 sleep 600 & (setsid sh -c 'sleep 600 &' &)"
+    run_study(project, f'[hooks]\nrun_end = "yes | head -c 20000000"\nstudy_end = "{daemons}; sleep 0.2"')
+    log = (project.root / "study.tune/hooks.log").read_text()
+    assert len(log) < 1_000_000 and log.count("more bytes of output are left out") == 3

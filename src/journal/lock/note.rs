@@ -13,12 +13,20 @@ pub struct Owner {
     pub pid: u32,
     /// An agent that can read this shares the owner's file system.
     pub token: String,
+    /// It lives, but its heartbeat has stopped, as that of a suspended process does.
+    #[serde(skip)]
+    pub is_silent: bool,
 }
 
 impl std::fmt::Display for Owner {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self.pid {
             0 => formatter.write_str("another tune"),
+            pid if self.is_silent => write!(
+                formatter,
+                "process {pid} on {}, which does not answer and may be suspended",
+                self.host
+            ),
             pid => write!(formatter, "process {pid} on {}", self.host),
         }
     }
@@ -53,6 +61,7 @@ impl LockNote {
             host: host_name(),
             pid: std::process::id(),
             token,
+            is_silent: false,
         };
         Self {
             boot: boot_id(),
@@ -83,6 +92,13 @@ impl LockNote {
             Liveness::Alive
         } else {
             Liveness::Gone
+        }
+    }
+
+    pub fn into_owner(self, silent_after: Duration) -> Owner {
+        Owner {
+            is_silent: self.heartbeat.is_some() && !self.was_renewed_within(silent_after),
+            ..self.owner
         }
     }
 

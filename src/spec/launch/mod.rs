@@ -56,6 +56,10 @@ impl Spec {
         Some(Filler::new(self, run).argv(self.invocation.hooks.run_end.as_ref()?, vec![]))
     }
 
+    pub fn has_hooks(&self) -> bool {
+        self.has_run_end_hook() || self.invocation.hooks.study_end.is_some()
+    }
+
     pub fn has_run_end_hook(&self) -> bool {
         self.invocation.hooks.run_end.is_some()
     }
