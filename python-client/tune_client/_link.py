@@ -198,6 +198,7 @@ class Link:
                 self._disconnect()
                 # A `TimeoutError` is the script's own, from an alarm: this socket has no timeout.
                 if isinstance(error, OSError) and not isinstance(error, TimeoutError):
+                    _keep_for_next_attempt(unclosed + b"}")
                     raise ConnectionError(f"tune: cannot reach TUNE_SOCKET ({_socket_path()}): {error}") from None
                 raise
             finally:
@@ -226,6 +227,17 @@ class Link:
         connection, self._connection, self._next_check = self._connection, None, 0
         if connection is not None:
             connection.socket.close()
+
+
+def _keep_for_next_attempt(line: bytes) -> None:
+    """Adds a line that could not be sent to those that the run's host keeps, if it keeps any."""
+    try:
+        journal = os.open(os.path.join(os.environ["TUNE_DIR"], ".tune-reports"), os.O_WRONLY | os.O_APPEND)
+        with open(journal, "wb") as file:
+            # The line before may have been cut off.
+            file.write(b"\n" + line + b"\n")
+    except (KeyError, OSError):
+        pass
 
 
 def _is_rank_0() -> bool:

@@ -6,6 +6,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +14,10 @@ pub struct ProcessEntry {
     pub pid: i32,
     pub parent: i32,
     pub session: i32,
+    /// Only its exit status is left, for its parent to collect.
+    pub has_ended: bool,
+    /// Its CPU time, with that of the children that it has reaped.
+    pub cpu_ticks: u64,
 }
 
 /// Leaves the terminal's session, and becomes the parent of every descendant that loses its own.
@@ -74,21 +79,92 @@ pub fn descendants(spared: impl Fn(&ProcessEntry) -> bool) -> Vec<ProcessEntry> 
     found
 }
 
+/// A process's line in `/proc/PID/stat`.
+struct Stat {
+    after_name: String,
+}
+
+impl Stat {
+    // The fields' numbers are those of proc_pid_stat(5).
+    const STATE: usize = 3;
+    const PARENT: usize = 4;
+    const SESSION: usize = 6;
+    const CPU_TIMES: [usize; 4] = [14, 15, 16, 17];
+    const CAUGHT_SIGNALS: usize = 34;
+    const EXIT_STATUS: usize = 52;
+
+    fn read(pid: i32) -> Option<Self> {
+        let mut line = [0; 2048];
+        let mut file = fs::File::open(format!("/proc/{pid}/stat")).ok()?;
+        let length = io::Read::read(&mut file, &mut line).ok()?;
+        // The program's name comes first, in parentheses, and may hold any byte.
+        let fields = &line[memchr::memrchr(b')', &line[..length])? + 1..length];
+        let after_name = std::str::from_utf8(fields).ok()?.to_owned();
+        Some(Self { after_name })
+    }
+
+    fn field<T: std::str::FromStr>(&self, number: usize) -> Option<T> {
+        let mut fields = self.after_name.split_ascii_whitespace();
+        fields.nth(number - Self::STATE)?.parse().ok()
+    }
+}
+
 fn read_process(pid: i32) -> Option<ProcessEntry> {
-    let mut stat = [0; 256];
-    let length = io::Read::read(
-        &mut fs::File::open(format!("/proc/{pid}/stat")).ok()?,
-        &mut stat,
-    )
-    .ok()?;
-    // The program's name comes first, in parentheses, and may hold any byte.
-    let fields = &stat[memchr::memrchr(b')', &stat[..length])? + 1..length];
-    let mut fields = std::str::from_utf8(fields).ok()?.split_ascii_whitespace();
+    let stat = Stat::read(pid)?;
+    let cpu_times = Stat::CPU_TIMES.map(|number| stat.field::<u64>(number).unwrap_or(0));
     Some(ProcessEntry {
         pid,
-        parent: fields.nth(1)?.parse().ok()?,
-        session: fields.nth(1)?.parse().ok()?,
+        parent: stat.field(Stat::PARENT)?,
+        session: stat.field(Stat::SESSION)?,
+        has_ended: stat.field(Stat::STATE) == Some('Z'),
+        cpu_ticks: cpu_times.iter().sum(),
     })
+}
+
+/// Whether a process that has ended, and that its parent has yet to reap, has a status other than 0.
+pub fn has_failed(pid: i32) -> bool {
+    let status = Stat::read(pid).and_then(|stat| stat.field::<i32>(Stat::EXIT_STATUS));
+    status.is_some_and(|status| status != 0)
+}
+
+pub fn has_handler(pid: i32, signal: Signal) -> bool {
+    let caught = Stat::read(pid).and_then(|stat| stat.field::<u64>(Stat::CAUGHT_SIGNALS));
+    caught.is_some_and(|caught| caught & (1 << (signal.as_raw() - 1)) != 0)
+}
+
+/// The children of this process's main thread, which orphans go to. Unlike `descendants`, it costs
+/// the same however many processes the host has.
+pub fn own_children() -> Option<Vec<i32>> {
+    let own_pid = rustix::process::getpid().as_raw_pid();
+    let list = fs::read_to_string(format!("/proc/self/task/{own_pid}/children")).ok()?;
+    let pids = list.split_ascii_whitespace();
+    pids.map(|pid| pid.parse().ok()).collect()
+}
+
+pub fn command_line(pid: i32) -> Vec<String> {
+    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let words = String::from_utf8_lossy(&bytes);
+    words.split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// The name of the pipe that a process has under this descriptor, if that is a pipe.
+pub fn pipe_at(pid: i32, descriptor: u8) -> Option<PathBuf> {
+    let name = fs::read_link(format!("/proc/{pid}/fd/{descriptor}")).ok()?;
+    name.to_str()?.starts_with("pipe:").then_some(name)
+}
+
+/// A descriptor that can be read once the process has ended. Linux has them from 5.3 on.
+pub fn watch_end(pid: i32) -> Option<OwnedFd> {
+    #[cfg(target_os = "linux")]
+    return rustix::process::pidfd_open(Pid::from_raw(pid)?, rustix::process::PidfdFlags::empty())
+        .ok();
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+pub fn is_readable(descriptor: &impl AsFd) -> bool {
+    let mut sources = [PollFd::new(descriptor, PollFlags::IN)];
+    poll(&mut sources, Some(&Timespec::default())) == Ok(1)
 }
 
 pub fn signal(pid: i32, signal: Signal) {

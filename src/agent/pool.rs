@@ -14,7 +14,7 @@ use tokio::net::UnixStream;
 
 use super::environment;
 use super::platform::{self, ProcessEntry};
-use super::supervisor::{FromSupervisor, SupervisorSettings, ToSupervisor, encode};
+use super::supervisor::{FromSupervisor, SupervisorSettings, ToSupervisor, encode, relay_warning};
 
 const SUSPENSION_CHECK: Duration = Duration::from_millis(250);
 
@@ -29,9 +29,15 @@ pub struct SupervisorPool {
 pub struct SupervisorHandle {
     process: Child,
     channel: Lines<BufReader<UnixStream>>,
+    /// The cards of its latest attempt, which are the only ones that its warm worker can serve.
+    gpus: Vec<String>,
 }
 
 impl SupervisorHandle {
+    pub fn pid(&self) -> i32 {
+        Pid::from_child(&self.process).as_raw_pid()
+    }
+
     /// A failure is ignored here, since `receive` reports a dead supervisor.
     pub async fn send(&mut self, message: &ToSupervisor) {
         let _ = self.channel.get_mut().write_all(&encode(message)).await;
@@ -98,22 +104,49 @@ impl SupervisorPool {
             .stderr(Stdio::null())
             .spawn()?;
         self.pids.borrow_mut().insert(process.id() as i32);
-        Ok(SupervisorHandle { process, channel })
+        Ok(SupervisorHandle {
+            process,
+            channel,
+            gpus: Vec::new(),
+        })
     }
 
     pub async fn take(&self) -> io::Result<SupervisorHandle> {
-        loop {
-            let Some(mut supervisor) = self.idle.borrow_mut().pop() else {
-                return self.spawn();
+        self.take_for(&[]).await
+    }
+
+    pub async fn take_for(&self, gpus: &[String]) -> io::Result<SupervisorHandle> {
+        let mut supervisor = loop {
+            let Some(mut supervisor) = self.take_idle(gpus) else {
+                break self.spawn()?;
             };
             if !supervisor.has_left() {
-                return Ok(supervisor);
+                break supervisor;
             }
             self.dismiss(&mut supervisor).await;
+        };
+        supervisor.gpus = gpus.to_vec();
+        Ok(supervisor)
+    }
+
+    /// The latest that served these cards, or else the one that has waited longest.
+    fn take_idle(&self, gpus: &[String]) -> Option<SupervisorHandle> {
+        let mut idle = self.idle.borrow_mut();
+        if idle.is_empty() {
+            return None;
+        }
+        let place = idle.iter().rposition(|supervisor| supervisor.gpus == gpus);
+        Some(idle.remove(place.unwrap_or(0)))
+    }
+
+    /// Has each supervisor pass a scheduler's SIGUSR1 or SIGUSR2 on to its run, unless that got it too.
+    pub fn pass_on_warning(&self, number: libc::c_int) {
+        for pid in self.pids.borrow().iter() {
+            relay_warning(*pid, number);
         }
     }
 
-    /// The supervisor must have no process below it, and hold no folder.
+    /// The supervisor must have no run's process below it, and hold no folder.
     pub fn give_back(&self, supervisor: SupervisorHandle) {
         self.idle.borrow_mut().push(supervisor);
     }
@@ -128,9 +161,7 @@ impl SupervisorPool {
             .wait()
             .ok()
             .and_then(|status| status.code());
-        self.pids
-            .borrow_mut()
-            .remove(&(supervisor.process.id() as i32));
+        self.pids.borrow_mut().remove(&supervisor.pid());
         while code != Some(0) && self.kill_strays() {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }

@@ -1,7 +1,7 @@
 //! All that a supervisor waits for: its agent's messages, the end of that agent, and signals.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
@@ -10,6 +10,8 @@ use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
 use super::messages::{FromSupervisor, SupervisorSettings, ToSupervisor, encode};
+use super::relay;
+use crate::agent::platform;
 use crate::agent::signals::{ENDING_SIGNALS, WARNING_SIGNALS};
 
 pub enum SupervisorInput {
@@ -27,6 +29,8 @@ pub struct SeenSignals {
     pub ending: Option<(libc::c_int, Instant)>,
     /// The latest of a scheduler's warnings that the job will soon end.
     pub warning: Option<(libc::c_int, Instant)>,
+    /// A warning that the agent got, and that has not been dealt with.
+    pub relayed: Option<(libc::c_int, Instant)>,
     pub continued: Option<Instant>,
 }
 
@@ -46,6 +50,7 @@ impl SupervisorInputs {
         let caught = ENDING_SIGNALS
             .into_iter()
             .chain(WARNING_SIGNALS)
+            .chain(relay::carriers())
             .chain(others);
         let signals = SignalDelivery::with_pipe(read_end, write_end, SignalOnly, caught)?;
         let channel = BufReader::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
@@ -70,9 +75,18 @@ impl SupervisorInputs {
 
     /// `None` at the deadline. A signal is always returned before a message that was sent after it.
     pub fn next(&mut self, deadline: Option<Instant>) -> Option<SupervisorInput> {
+        self.next_unless(deadline, &[])
+    }
+
+    /// As `next`, and `None` too once one of the `others` can be read.
+    pub fn next_unless(
+        &mut self,
+        deadline: Option<Instant>,
+        others: &[BorrowedFd],
+    ) -> Option<SupervisorInput> {
         loop {
-            let has_message =
-                (!self.orphaned && !self.channel.buffer().is_empty()) || self.wait(deadline);
+            let has_message = (!self.orphaned && !self.channel.buffer().is_empty())
+                || self.wait(deadline, others);
             if self.take_signals() {
                 return Some(SupervisorInput::Signal);
             }
@@ -81,23 +95,26 @@ impl SupervisorInputs {
                 self.orphaned = message.is_none();
                 return Some(message.map_or(SupervisorInput::Orphaned, SupervisorInput::Message));
             }
-            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            if deadline.is_some_and(|deadline| deadline <= Instant::now())
+                || others.iter().any(platform::is_readable)
+            {
                 return None;
             }
         }
     }
 
     /// Returns whether the wait ended because the channel can be read.
-    fn wait(&self, deadline: Option<Instant>) -> bool {
+    fn wait(&self, deadline: Option<Instant>, others: &[BorrowedFd]) -> bool {
         let wait = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let wait = wait.and_then(|wait| Timespec::try_from(wait).ok());
-        let mut sources = [self.signals.get_read(), self.channel.get_ref()]
-            .map(|end| PollFd::new(end, PollFlags::IN));
-        let polled = poll(
-            &mut sources[..if self.orphaned { 1 } else { 2 }],
-            wait.as_ref(),
-        );
-        polled.is_ok() && !sources[1].revents().is_empty()
+        let own = [self.channel.get_ref(), self.signals.get_read()].map(AsFd::as_fd);
+        let mut sources: Vec<PollFd> = (own.iter().chain(others))
+            .map(|end| PollFd::new(end, PollFlags::IN))
+            .collect();
+        // A closed channel can always be read.
+        let first = usize::from(self.orphaned);
+        let polled = poll(&mut sources[first..], wait.as_ref());
+        polled.is_ok() && !sources[0].revents().is_empty()
     }
 
     fn read_line<T: serde::de::DeserializeOwned>(&mut self) -> Option<T> {
@@ -115,6 +132,8 @@ impl SupervisorInputs {
                 self.seen.ending.get_or_insert((number, Instant::now()));
             } else if WARNING_SIGNALS.contains(&number) {
                 self.seen.warning = Some((number, Instant::now()));
+            } else if let Some(warning) = relay::warning_carried_by(number) {
+                self.seen.relayed = Some((warning, Instant::now()));
             } else if number == libc::SIGCONT {
                 self.seen.continued = Some(Instant::now());
             }

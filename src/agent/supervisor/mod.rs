@@ -8,8 +8,11 @@ mod inputs;
 mod messages;
 mod postmortem;
 mod program;
+mod relay;
+mod stop_order;
 mod tree;
 mod waiting;
+mod worker;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -18,6 +21,7 @@ pub use messages::{
     CommandOutcome, CommandRules, CommandSpec, FolderRequest, FolderStamp, FromSupervisor,
     StopRequest, SupervisorSettings, ToSupervisor, encode,
 };
+pub use relay::relay_warning;
 
 use super::follow::Baseline;
 use super::platform::{self, MemoryKills};
@@ -28,6 +32,7 @@ use folder::HeldFolder;
 use inputs::{SupervisorInput, SupervisorInputs};
 use program::SearchPaths;
 use waiting::CommandEnd;
+use worker::WorkerSlot;
 
 const FOLDER_RETRY: Duration = Duration::from_millis(25);
 /// A wait for a folder is mentioned once it is this much longer than the last attempt's grace.
@@ -53,6 +58,7 @@ struct Supervisor {
     inputs: SupervisorInputs,
     search_paths: SearchPaths,
     memory_kills: MemoryKills,
+    worker: WorkerSlot,
     _scratch: Scratch,
 }
 
@@ -71,6 +77,7 @@ impl Supervisor {
             inputs,
             search_paths,
             memory_kills: MemoryKills::find(),
+            worker: WorkerSlot::default(),
             _scratch: scratch,
         })
     }
@@ -155,8 +162,14 @@ impl Supervisor {
             &command.rules.reports,
         );
         let kills_before = self.memory_kills.count();
-        let leader = match program::spawn(command, folder.resumed, &self.search_paths, folder.log())
-        {
+        let spawned = program::spawn(
+            command,
+            folder.resumed,
+            &self.search_paths,
+            folder.log(),
+            &mut self.worker,
+        );
+        let leader = match spawned {
             Ok(leader) => leader,
             Err(cause) => {
                 folder.note(&cause);
@@ -169,8 +182,18 @@ impl Supervisor {
             was_stopped,
             interrupted,
             warning,
-        } = waiting::await_end(leader, &mut self.inputs, &self.settings, &command.rules);
+        } = waiting::await_end(
+            leader,
+            &mut self.worker,
+            &mut self.inputs,
+            &self.settings,
+            &command.rules,
+        );
         folder.restore_files();
+        if let Some(reason) = self.worker.take_unfitness() {
+            let line = format!("the next run loads its function anew, because {reason}");
+            self.inputs.send(&FromSupervisor::Trace(line));
+        }
 
         let ending = folder.log_ending(log_offset);
         let failed = exit != Exit::Code(0) && !was_stopped;

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -11,6 +12,7 @@ use rustix::fs::Access;
 use rustix::process::Pid;
 
 use super::messages::CommandSpec;
+use super::worker::{FunctionCall, INVITATION_VARIABLE, WorkerSlot};
 
 /// What every run gets on its search paths.
 pub struct SearchPaths {
@@ -23,7 +25,19 @@ pub fn spawn(
     resumed: bool,
     search_paths: &SearchPaths,
     log: &File,
+    worker: &mut WorkerSlot,
 ) -> Result<Pid, String> {
+    let mut invitation = None;
+    if let Some(call) = FunctionCall::of(command, resumed) {
+        if let Some(run) = worker.fork(&call, log) {
+            return Ok(run);
+        }
+        invitation = worker.invite(call);
+    }
+    let invitation_variable = invitation
+        .as_ref()
+        .map(|descriptor| (INVITATION_VARIABLE, descriptor.as_raw_fd().to_string()));
+
     let (name, arguments) = command
         .words(resumed)
         .split_first()
@@ -64,6 +78,7 @@ pub fn spawn(
             .args(arguments)
             .env_remove("TUNE_SOCKET")
             .envs(command.env.iter().map(|(name, value)| (name, value)))
+            .envs(invitation_variable)
             .env("PATH", &path)
             .env("PYTHONPATH", &python_path)
             .env("PWD", workdir)

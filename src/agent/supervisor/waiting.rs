@@ -2,14 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal};
 
 use super::inputs::{SupervisorInput, SupervisorInputs};
 use super::messages::{
     CommandRules, FromSupervisor, StopRequest, SupervisorSettings, ToSupervisor,
 };
 use super::tree::ProcessTree;
-use crate::agent::signals::{ENDING_SIGNALS, WARNING_SIGNALS, signal_name};
+use super::worker::WorkerSlot;
+use crate::agent::signals::{ENDING_SIGNALS, WARNING_SIGNALS, grace_after, signal_name};
 use crate::wire::{Exit, ReportSource};
 
 /// The longest that a host is expected to take between signalling one process and the next.
@@ -30,7 +31,7 @@ pub struct CommandEnd {
 }
 
 struct Waiter<'a> {
-    tree: ProcessTree,
+    tree: ProcessTree<'a>,
     inputs: &'a mut SupervisorInputs,
     settings: &'a SupervisorSettings,
     rules: &'a CommandRules,
@@ -43,17 +44,17 @@ struct Waiter<'a> {
 /// Returns once no process of the command is left.
 pub fn await_end(
     leader: Pid,
+    worker: &mut WorkerSlot,
     inputs: &mut SupervisorInputs,
     settings: &SupervisorSettings,
     rules: &CommandRules,
 ) -> CommandEnd {
-    let (tree, began) = (ProcessTree::new(leader, rules.stop_signal), Instant::now());
     Waiter {
-        tree,
+        tree: ProcessTree::new(leader, worker, rules.stop_signal),
         inputs,
         settings,
         rules,
-        began,
+        began: Instant::now(),
         host_signal: None,
         has_obeyed_signal: false,
     }
@@ -73,7 +74,8 @@ impl Waiter<'_> {
                 self.after_slurm(StopRequest::now(self.rules.grace)),
                 flush_time,
             );
-            let mut deadline = self.tree.next_deadline();
+            let deadlines = [self.tree.next_deadline(), self.pass_on_warning()];
+            let mut deadline = deadlines.into_iter().flatten().min();
             if let Some(exit) = self.tree.exit() {
                 let believed_at =
                     *believed_at.get_or_insert_with(|| Instant::now() + self.time_to_believe(exit));
@@ -91,7 +93,8 @@ impl Waiter<'_> {
                     "pids {survivors:?} outlive SIGKILL and hold the slot"
                 )));
             }
-            match self.inputs.next(deadline) {
+            let input = self.inputs.next_unless(deadline, &self.tree.rank_ends());
+            match input {
                 Some(SupervisorInput::Message(ToSupervisor::Stop(stop))) => self.on_stop(stop),
                 Some(SupervisorInput::Signal) => self.on_signal(),
                 Some(SupervisorInput::Orphaned) => {
@@ -119,7 +122,28 @@ impl Waiter<'_> {
         if self.settings.in_slurm_job && number == libc::SIGTERM {
             self.tree.assume_terminated();
         }
-        self.tree.stop(StopRequest::now(self.rules.grace));
+        let grace = grace_after(number, self.rules.grace);
+        self.tree.stop(StopRequest::now(grace));
+    }
+
+    /// Sends the run a warning that only the agent got. Slurm may still be on its way from one
+    /// process to the next, so until that is ruled out this only returns when to ask again.
+    fn pass_on_warning(&mut self) -> Option<Instant> {
+        let seen = &mut self.inputs.seen;
+        let (number, relayed_at) = seen.relayed?;
+        let reached_everyone = seen
+            .warning
+            .is_some_and(|(got, at)| got == number && relayed_at <= at + BROADCAST_TIME);
+        if !reached_everyone && relayed_at >= self.began {
+            if relayed_at.elapsed() < BROADCAST_TIME {
+                return Some(relayed_at + BROADCAST_TIME);
+            }
+            if Signal::from_named_raw(number).is_some_and(|signal| self.tree.warn(signal)) {
+                seen.warning = Some((number, Instant::now()));
+            }
+        }
+        seen.relayed = None;
+        None
     }
 
     /// A second SIGTERM could break into a save. So ours is held back while Slurm's may be on its way, which its
