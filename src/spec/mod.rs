@@ -6,6 +6,7 @@
 
 mod changes;
 mod document;
+pub mod hydra;
 mod invocation;
 mod keys;
 mod keywords;

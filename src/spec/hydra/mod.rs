@@ -1,0 +1,110 @@
+//! Hydra's override grammar, and the entry of `[space]` that an override stands for.
+//!
+//! `syntax` reads the text, `functions` works out calls such as `range` and `tag`, and `entry`
+//! writes the result as a study file has it.
+
+mod entry;
+mod functions;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::keywords::Mode;
+use crate::space::Value;
+
+static KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?<prefix>\+\+|\+|~|)(?<key>[\w$][\w$./@-]*)(=(?<value>(?s).*))?$")
+        .expect("the regex is valid")
+});
+
+/// A word such as `optim.lr=0.1,0.2`, `+db=mysql` or `~dropout`. Its value is not yet read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Override<'a> {
+    /// `+`, `++`, `~` or nothing.
+    pub prefix: &'a str,
+    pub key: &'a str,
+    /// Only a deletion can lack one.
+    pub value: Option<&'a str>,
+}
+
+impl<'a> Override<'a> {
+    pub fn split(word: &'a str) -> Option<Self> {
+        let found = KEY.captures(word)?;
+        let part = |name| found.name(name).map(|part| part.as_str());
+        let split = Self {
+            prefix: part("prefix")?,
+            key: part("key")?,
+            value: part("value"),
+        };
+        (split.value.is_some() || split.is_deletion()).then_some(split)
+    }
+
+    pub fn is_deletion(&self) -> bool {
+        self.prefix == "~"
+    }
+
+    /// Whether it sets up Hydra itself, and not the application.
+    pub fn is_for_hydra(&self) -> bool {
+        self.key.starts_with("hydra.") || self.key.starts_with("hydra/")
+    }
+}
+
+/// One value of an override.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Element {
+    /// Null, a boolean, a finite number or text.
+    Plain(Value),
+    /// What only Hydra can read, as it was typed: an interpolation, `inf` or `nan`.
+    Verbatim(String),
+    List(Vec<Element>),
+    /// The keys are as they were typed.
+    Dict(Vec<(String, Element)>),
+}
+
+/// The values that an override gives its key.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Values {
+    One(Element),
+    Choice(Vec<Element>),
+    /// From `first` to `last`, both included. `step` is above zero.
+    Integers {
+        first: i64,
+        last: i64,
+        step: i64,
+    },
+    Interval(Interval),
+    /// The options of a config group that match a pattern of `include` and none of `exclude`.
+    Glob {
+        include: Vec<String>,
+        exclude: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub start: f64,
+    pub end: f64,
+    pub is_log: bool,
+    pub is_int: bool,
+}
+
+impl Values {
+    /// Reads what follows an override's `=`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        functions::evaluate_all(&syntax::parse(text)?)
+    }
+
+    pub fn is_sweep(&self) -> bool {
+        !matches!(self, Self::One(_))
+    }
+
+    /// The right side of the entry in `[space]`, for a study with `style = "hydra"`. `prefix` is
+    /// the override's. A glob must first be replaced by the options that it matches.
+    pub fn space_entry(&self, prefix: &str, mode: Mode) -> Result<String, String> {
+        entry::write(self, prefix, mode)
+    }
+}
