@@ -1,6 +1,8 @@
 //! Finds and reads what the user named as `STUDY`.
 
+use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::os::fd::AsFd;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -8,6 +10,9 @@ use anyhow::{Context, bail};
 use super::Usage;
 use crate::journal;
 use crate::spec::{self, Source, Spec, limits};
+
+/// As `STUDY`, this stands for a study file's text on standard input.
+pub const STANDARD_INPUT: &str = "-";
 
 pub struct StudyFile {
     pub source: Source,
@@ -90,6 +95,9 @@ pub fn study_file(study: &Path, overrides: &[String]) -> anyhow::Result<StudyFil
         overrides: overrides.to_vec(),
         ..read(study)?
     };
+    if study == Path::new(STANDARD_INPUT) {
+        return StudyFile::new(source, root_of(study)?, Path::new("study.tune"));
+    }
     let file = StudyFile::new(source, root_of(study)?, &usual_dir(study))?;
     // Other commands read `dir` from the file alone, so they need the directory if a `--set` has moved it.
     let is_moved = overrides.iter().any(|setting| sets_dir(setting));
@@ -139,20 +147,7 @@ fn stored_dir(folder: &Path) -> anyhow::Result<PathBuf> {
             .canonicalize()
             .with_context(|| format!("cannot open {}", folder.display()));
     }
-    let entries = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let is_candidate = |path: &PathBuf| {
-        path.extension()
-            .is_some_and(|extension| extension == "toml")
-            && !["pyproject.toml", "Cargo.toml"]
-                .iter()
-                .any(|other| path.ends_with(other))
-    };
-    let hint = match entries.filter(is_candidate).min() {
+    let hint = match study_files_in(folder).first() {
         Some(file) => format!("did you mean {}?", file.display()),
         None => {
             "give a study file, which `tune init` writes, or the directory that a study has made"
@@ -165,10 +160,39 @@ fn stored_dir(folder: &Path) -> anyhow::Result<PathBuf> {
     )))
 }
 
+/// The TOML files that have a `command` before their first table, sorted. They may have errors.
+pub fn study_files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let paths = entries.map(|entry| entry.path());
+    let mut files: Vec<PathBuf> = paths.filter(|path| is_study_file(path)).collect();
+    files.sort();
+    files
+}
+
+pub fn is_study_file(path: &Path) -> bool {
+    if path.extension() != Some("toml".as_ref()) || !path.is_file() {
+        return false;
+    }
+    let Ok(source) = read(path) else {
+        return false;
+    };
+    let lines = source.text.lines().map(str::trim);
+    let mut top_level = lines.take_while(|line| !line.starts_with('['));
+    top_level.any(|line| key_of(line).trim_matches(['"', '\'']) == "command")
+}
+
 fn read(path: &Path) -> anyhow::Result<Source> {
-    let name = path.to_string_lossy().into_owned();
+    let mut name = path.to_string_lossy().into_owned();
     let mut bytes = Vec::new();
-    let opened = std::fs::File::open(path);
+    let opened = if name == STANDARD_INPUT {
+        name = "study".to_owned();
+        std::io::stdin()
+            .as_fd()
+            .try_clone_to_owned()
+            .map(File::from)
+    } else {
+        File::open(path)
+    };
     match opened.and_then(|file| {
         file.take(limits::FILE_BYTES as u64 + 1)
             .read_to_end(&mut bytes)
@@ -208,7 +232,7 @@ fn base_config(source: &Source, root: &Path) -> anyhow::Result<Option<String>> {
 /// The text of a YAML, JSON or TOML file that is not a study file, or why it cannot be read.
 pub fn text_file(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| {
+    let read = File::open(path).and_then(|file| {
         file.take(limits::FILE_BYTES as u64 + 1)
             .read_to_end(&mut bytes)
     });
@@ -225,7 +249,7 @@ pub fn text_file(path: &Path) -> Result<String, String> {
 }
 
 /// A study file that is a link belongs to the folder that the link is in.
-fn root_of(file: &Path) -> anyhow::Result<PathBuf> {
+pub fn root_of(file: &Path) -> anyhow::Result<PathBuf> {
     let folder = file
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty())
@@ -260,7 +284,7 @@ pub fn resolve(root: &Path, path: &Path) -> PathBuf {
 }
 
 /// The path as a user would type it: relative to the current folder if it lies below it.
-fn as_typed(path: &Path) -> String {
+pub fn as_typed(path: &Path) -> String {
     let below = std::env::current_dir()
         .ok()
         .and_then(|here| path.strip_prefix(here).ok());

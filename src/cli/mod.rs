@@ -15,6 +15,7 @@ mod init;
 mod kill;
 mod load;
 mod logs;
+mod only_study;
 mod plot;
 mod reading;
 mod reload;
@@ -34,7 +35,7 @@ mod usage;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::usage::Usage;
 use crate::spec::SpecError;
@@ -51,6 +52,7 @@ use crate::view::text;
 #[command(override_usage = "tune [OPTIONS] <STUDY>\n       tune <COMMAND>")]
 #[command(
     after_help = "STUDY is a study file or a study directory, and `tune STUDY` is short for `tune run STUDY`.
+After a command it may be left out, if this folder has only one study.
 
 Examples:
   tune init
@@ -131,8 +133,11 @@ pub fn main() -> ExitCode {
 }
 
 fn execute() -> anyhow::Result<ExitCode> {
-    let words = shorthand::expand(std::env::args_os().collect(), &Cli::command())?;
-    match Cli::parse_from(words).command {
+    let mut cli = Cli::command();
+    let words = shorthand::expand(std::env::args_os().collect(), &cli)?;
+    let words = only_study::fill_in(words, &mut cli, only_study::find)?;
+    let matches = cli.get_matches_from(words);
+    match Cli::from_arg_matches(&matches)?.command {
         Command::Run(args) => run::execute(args),
         Command::Grid(args) => grid::execute(args),
         Command::Init(args) => init::execute(args),

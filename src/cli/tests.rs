@@ -1,6 +1,6 @@
 use clap::{CommandFactory, Parser};
 
-use super::{Cli, shorthand};
+use super::{Cli, only_study, shorthand};
 
 fn expanded(line: &str) -> Result<String, String> {
     let words = shorthand::expand(line.split(' ').map(Into::into).collect(), &Cli::command());
@@ -46,6 +46,31 @@ fn a_mistyped_or_misplaced_command_is_named() {
 }
 
 #[test]
+fn a_study_that_is_left_out_is_filled_in() {
+    let filled = |line: &str| {
+        let words = line.split(' ').map(Into::into).collect();
+        let words = only_study::fill_in(words, &mut Cli::command(), || Ok("only.toml".into()));
+        words.unwrap().join(" ".as_ref())
+    };
+    for line in [
+        "tune run only.toml",
+        "tune run only.toml --set trials=3",
+        "tune best only.toml --top 3",
+        "tune show only.toml 3",
+        "tune logs only.toml #3 --seed 1",
+        "tune add only.toml lr=0.1 gamma=0.9",
+        "tune table only.toml --rows lr",
+    ] {
+        assert_eq!(filled(&line.replace(" only.toml", "")), line);
+        let named = line.replace("only", "other");
+        assert_eq!(filled(&named), *named);
+    }
+    for unchanged in ["tune gpus", "tune best --help", "tune best 3", "tune init"] {
+        assert_eq!(filled(unchanged), unchanged);
+    }
+}
+
+#[test]
 fn every_help_ends_with_examples_that_parse() {
     let cli = Cli::command();
     for command in cli.get_subcommands().chain([&cli]) {
@@ -66,7 +91,8 @@ fn every_help_ends_with_examples_that_parse() {
                 .into_iter()
                 .take_while(|word| !word.starts_with(['>', '|', '&']));
             let words = shorthand::expand(words.map(Into::into).collect(), &cli).unwrap();
-            assert!(Cli::try_parse_from(words).is_ok(), "{line}");
+            let words = only_study::fill_in(words, &mut Cli::command(), || Ok("a.toml".into()));
+            assert!(Cli::try_parse_from(words.unwrap()).is_ok(), "{line}");
         }
     }
 }

@@ -13,8 +13,8 @@ use std::process::ExitCode;
 
 pub use self::flags::{Detach, Flags, SubmittedJob, request};
 use super::load::{self, StudyFile};
-use super::reload;
 use super::submit::submission;
+use super::{Usage, reload};
 use crate::engine::{Engine, StudyRequest};
 use crate::fleet::FleetConfig;
 use crate::hooks::{Hooks, StudyEnd};
@@ -38,6 +38,10 @@ pub struct RunArgs {
 }
 
 pub fn execute(mut args: RunArgs) -> anyhow::Result<ExitCode> {
+    if args.flags.detach.is_asked && args.study.as_os_str() == load::STANDARD_INPUT {
+        let message = "a study on standard input cannot be detached\n  = hint: save it as a file";
+        return Err(Usage(message.to_owned()).into());
+    }
     // A study directory goes on as it last ran, with its code as with its study file.
     args.flags.keeps_code = args.study.is_dir() && !args.flags.accept_changes;
     start(
