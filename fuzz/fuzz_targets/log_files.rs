@@ -1,4 +1,4 @@
-//! CSV and JSON-lines logs under `[metric] file`: the entries must not depend on how the file is cut into reads.
+//! CSV and JSON logs under `[metric] file`: the entries must not depend on how the file is cut into reads.
 #![no_main]
 
 use tune::agent::follow::{LogColumns, RowParser};
@@ -15,7 +15,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             .flat_map(|piece| parser.feed(piece))
             .collect();
         entries.extend(parser.finish());
-        (entries, parser.hint())
+        let (metrics, hint) = (parser.take_other_metrics(), parser.hint());
+        // The second half stands for the file that follows a rotation.
+        parser.rewind();
+        entries.extend(parser.feed(&bytes[bytes.len() / 2..]));
+        entries.extend(parser.last_objects());
+        (entries, metrics, hint)
     };
     assert_eq!(entries(bytes.len() / 3 + 1), entries(usize::MAX));
 });

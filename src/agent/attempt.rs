@@ -10,6 +10,7 @@ use super::follow::Baseline;
 use super::logs::{self, GrowingFile, LogNotes, PollInterval};
 use super::plan::{AttemptPlan, StartRequest};
 use super::pool::SupervisorHandle;
+use super::report_log::{self, ReportLog};
 use super::reports::{Hears, Reports};
 use super::runner::{CommandRunner, NoStart};
 use super::slots::Booking;
@@ -144,6 +145,24 @@ impl AttemptTask {
         let (settings, reports) = (self.settings.clone(), self.reports.clone());
         let (ending, over) = watch::channel(false);
         let (noting, noted) = watch::channel(false);
+        let source = &settings.setup.reports;
+        if settings.setup.checkpoints
+            && let Ok(log) = ReportLog::begin(&plan.folder.path, source, &baseline)
+        {
+            reports.keep_in(log);
+        }
+        // The attempt's own reports wait for this turn to end.
+        let first_turn = match baseline.resumed {
+            true => Some(reports.turn_at_once().await),
+            false => None,
+        };
+        let recover = async {
+            let Some(mut turn) = first_turn else { return };
+            let (folder, source) = (plan.folder.path.clone(), source.clone());
+            let read = move || report_log::earlier_reports(&folder, &source);
+            let earlier = tokio::task::spawn_blocking(read).await;
+            turn.hand_over(earlier.unwrap_or_default()).await;
+        };
         let serve = async {
             socket
                 .serve(
@@ -173,10 +192,10 @@ impl AttemptTask {
             self.ended(outcome)
         };
         let (ended, hint, ..) = tokio::select! {
-            all = async { tokio::join!(wait, follow, serve, send_log) } => all,
+            all = async { tokio::join!(wait, follow, recover, serve, send_log) } => all,
             never = reports.flush_in_time() => match never {},
         };
-        reports.flush();
+        reports.close();
         self.runner.holds_folder = ended.interrupted;
         Ended { hint, ..ended }
     }

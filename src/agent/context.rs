@@ -18,8 +18,9 @@ use super::supervisor::SupervisorSettings;
 use super::{client, platform};
 use crate::wire::{Ended, FromAgent, RunId, Setup};
 
-/// An attempt needs descriptors for its supervisor, its socket and a connection, and at times one for a port or a file.
-const FILES_PER_ATTEMPT: u64 = 4;
+/// An attempt needs descriptors for its supervisor, its socket and a connection, and at times for a
+/// port, its kept reports and the file that they are read from.
+const FILES_PER_ATTEMPT: u64 = 6;
 const FILES_FOR_THE_AGENT: u64 = 24;
 
 /// What a reload may change. An attempt keeps the settings that it was booked under.

@@ -9,7 +9,8 @@ use std::time::Duration;
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
 use super::outbox::Outbox;
-use crate::wire::{AttemptId, Decision, Doubt, FromAgent, Report, Reward, Step};
+use super::report_log::{EarlierReports, ReportLog};
+use crate::wire::{Addendum, AttemptId, Decision, Doubt, FromAgent, Metrics, Report, Reward, Step};
 
 /// The longest that a report waits for others to share its message.
 const BATCH_TIME: Duration = Duration::from_millis(40);
@@ -49,6 +50,8 @@ pub struct Reports {
     /// The coordinator is gone, so no more answers will come.
     abandoned: Cell<bool>,
     any: Cell<bool>,
+    /// Only a run that keeps checkpoints has one.
+    log: RefCell<Option<ReportLog>>,
 }
 
 /// The sole right to add to an attempt's reports, which its sources get in the order that they asked.
@@ -77,15 +80,50 @@ impl Reports {
             answered: Notify::new(),
             abandoned: Cell::new(false),
             any: Cell::new(false),
+            log: RefCell::default(),
         }
     }
 
+    pub fn keep_in(&self, log: ReportLog) {
+        self.log.replace(Some(log));
+    }
+
+    fn keep(&self, add: impl FnOnce(&mut ReportLog)) {
+        if let Some(log) = self.log.borrow_mut().as_mut() {
+            add(log);
+        }
+    }
+
+    /// A failure costs nothing as long as the coordinator hears the reports, so the run goes on.
+    fn write_kept(&self) {
+        self.keep(|log| _ = log.write());
+    }
+
+    /// Ends the attempt's reports, of which a pruned attempt's last ones have not been read.
+    pub fn close(&self) {
+        self.flush();
+        if !self.is_pruned() {
+            self.keep(ReportLog::mark_all_read);
+        }
+        self.write_kept();
+    }
+
+    pub fn tell(&self, addendum: Addendum) {
+        self.outbox
+            .send(&FromAgent::Addendum(self.attempt, addendum));
+    }
+
     pub async fn turn(&self) -> ReportTurn<'_> {
-        let held = self.turn.lock().await;
+        let turn = self.turn_at_once().await;
         self.outbox.room().await;
+        turn
+    }
+
+    /// A turn that does not wait for a slow link.
+    pub async fn turn_at_once(&self) -> ReportTurn<'_> {
         ReportTurn {
             reports: self,
-            _held: held,
+            _held: self.turn.lock().await,
         }
     }
 
@@ -185,8 +223,8 @@ impl Reports {
     }
 
     fn hold(&self, report: Report, by_socket: bool) {
-        let metrics = report.2.iter().flat_map(|metrics| metrics.keys());
-        let bytes = REPORT_BYTES + metrics.map(|name| name.len() + METRIC_BYTES).sum::<usize>();
+        self.keep(|log| log.add(&report));
+        let bytes = most_bytes(&report);
         if self.batch_bytes.get() + bytes > self.outbox.message_bytes()
             || by_socket != self.batch_by_socket.get()
         {
@@ -199,7 +237,48 @@ impl Reports {
     }
 }
 
+fn most_bytes(report: &Report) -> usize {
+    let names = report.2.iter().flat_map(|metrics| metrics.keys());
+    REPORT_BYTES + names.map(|name| name.len() + METRIC_BYTES).sum::<usize>()
+}
+
+impl Drop for ReportTurn<'_> {
+    fn drop(&mut self) {
+        self.reports.write_kept();
+    }
+}
+
 impl ReportTurn<'_> {
+    /// Sends what the attempts before this one reported.
+    pub async fn hand_over(&mut self, earlier: EarlierReports) {
+        if earlier == EarlierReports::default() {
+            return;
+        }
+        let reports = self.reports;
+        let (mut piece, mut bytes) = (Vec::new(), FRAME_BYTES);
+        for report in earlier.curve {
+            if bytes + most_bytes(&report) > reports.outbox.message_bytes() {
+                reports.tell(Addendum::EarlierReports(std::mem::take(&mut piece)));
+                bytes = FRAME_BYTES;
+                reports.outbox.room().await;
+            }
+            bytes += most_bytes(&report);
+            piece.push(report);
+        }
+        reports.tell(Addendum::EarlierReports(piece));
+        reports.tell(Addendum::EarlierEnd {
+            finish: earlier.finish,
+        });
+    }
+
+    /// Takes the metrics that a log has on other rows than its reward.
+    pub fn measure(&mut self, metrics: &Metrics) {
+        if !metrics.is_empty() {
+            self.reports.flush();
+            self.reports.tell(Addendum::Metrics(metrics.clone()));
+        }
+    }
+
     /// Takes a report that came by the socket.
     pub async fn report(&mut self, report: Report, hears: Hears) -> ReportReply {
         self.add(report, hears, true).await
@@ -232,6 +311,7 @@ impl ReportTurn<'_> {
             }
             return verdict;
         }
+        reports.write_kept();
         reports.send(true);
         reports.asking.set(Some(hears));
         reports.answered.notified().await;
@@ -243,6 +323,7 @@ impl ReportTurn<'_> {
         if !reports.is_pruned() {
             reports.flush();
             reports.any.set(true);
+            reports.keep(|log| log.add_finish(reward));
             reports
                 .outbox
                 .send(&FromAgent::Finish(reports.attempt, reward));

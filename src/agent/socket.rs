@@ -232,6 +232,8 @@ impl RunConnection {
                 shared.unread.set(shared.unread.get() + line.len());
             }
         }
+        // The reports are kept before the run hears of them and saves its checkpoint.
+        drop(turn);
         self.write_replies();
         if shared.unread.get() > MOST_UNREAD && !self.replies.is_empty() {
             shared.notes.add(r#"a connection does not read its replies, so it gets no more; send "reply": false"#);

@@ -9,6 +9,7 @@ use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{GenericFilePath, Stream, ToFsName};
 use serde_json::{Value, json};
 
+use crate::primitives::run_folder;
 use crate::wire::{Reward, Step};
 
 const STOP: u8 = 3;
@@ -62,6 +63,7 @@ pub fn execute(args: ReportArgs) -> anyhow::Result<ExitCode> {
     let socket = Path::new(&socket);
     let request = json!({"type": "report", "reward": Reward(args.reward), "step": args.step});
     let reply = exchange(socket, &request)
+        .inspect_err(|_| _ = keep_for_next_attempt(&request))
         .with_context(|| format!("cannot reach tune at {}", socket.display()))?;
     match (reply["decision"].as_str(), reply["error"].as_str()) {
         (Some("continue"), _) => Ok(ExitCode::SUCCESS),
@@ -71,6 +73,15 @@ pub fn execute(args: ReportArgs) -> anyhow::Result<ExitCode> {
             error.unwrap_or("the reply holds no decision")
         ),
     }
+}
+
+/// A script may save a checkpoint after `tune` has died, and its report must not be left behind.
+fn keep_for_next_attempt(request: &Value) -> anyhow::Result<()> {
+    let folder = std::env::var_os("TUNE_DIR").context("this is no run")?;
+    let mut kept = std::fs::OpenOptions::new()
+        .append(true)
+        .open(Path::new(&folder).join(run_folder::REPORTS))?;
+    Ok(kept.write_all(format!("\n{request}\n").as_bytes())?)
 }
 
 fn exchange(socket: &Path, request: &Value) -> anyhow::Result<Value> {

@@ -1,5 +1,7 @@
 //! One attempt from its booking to its end: its reports, its verdicts and its deadlines.
 
+mod addenda;
+
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -48,6 +50,8 @@ pub struct LiveAttempt {
     is_exempt_from_rungs: bool,
     /// What the attempts that it resumes reported, held until this one shows where it takes over.
     earlier: Vec<Report>,
+    /// The same curve as its host has kept it, while that arrives.
+    recovered: Vec<Report>,
     /// The warnings that are recorded, each with the reports that were dropped since.
     warnings: IndexMap<String, Warning>,
 }
@@ -70,6 +74,7 @@ impl LiveAttempt {
             version: study.version(),
             is_exempt_from_rungs: false,
             earlier: Vec::new(),
+            recovered: Vec::new(),
             warnings: IndexMap::new(),
         };
         attempt.next_check = attempt.find_next_check(study);

@@ -6,6 +6,8 @@ pub const LOG: &str = "output.log";
 pub const PARAMS: &str = "params.json";
 /// Says which study and which attempt the folder belongs to.
 pub const STAMP: &str = ".tune-attempt";
+/// The reports of a run that keeps checkpoints, for the attempt that resumes it.
+pub const REPORTS: &str = ".tune-reports";
 
 /// The run's copy of the config file with this name. It has a folder to itself, since many scripts save a `config.yaml`
 /// of their own, and some refuse to start if there is one.

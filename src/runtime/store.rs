@@ -49,6 +49,10 @@ impl Store {
                     }
                 }
                 Output::BeginCurve(run, header) => {
+                    // A new writer begins a new part of the curve.
+                    if let Some(mut earlier) = self.curves.remove(run) {
+                        earlier.flush()?;
+                    }
                     self.writer(*run).push(&[header]);
                     if header.fresh {
                         self.writer(*run).flush()?;

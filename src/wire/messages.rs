@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Launch, Resources, Setup};
-use crate::primitives::{Code, Decision, Report, Reward, RunId, Step};
+use crate::primitives::{Code, Decision, Metrics, Report, Reward, RunId, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct AttemptId {
@@ -82,6 +82,7 @@ pub enum FromAgent {
         by_socket: bool,
     },
     Finish(AttemptId, Reward),
+    Addendum(AttemptId, Addendum),
     /// Something that may make the attempt's score wrong. It is stored, and shown for as long as that score is.
     Doubt(AttemptId, Doubt),
     /// The attempt's reports cannot be read without guessing, for this cause. The coordinator ends it as failed.
@@ -146,6 +147,21 @@ pub struct Started {
     /// The `CUDA_VISIBLE_DEVICES` that the attempt inherited, under `mask = false`.
     pub visible_devices: Option<String>,
     pub code: Option<Code>,
+}
+
+/// What an agent adds to a started attempt beside its own reports.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Addendum {
+    /// The next piece of the curve that a resumed attempt found in its folder, which may be ahead
+    /// of the stored one. All pieces come before the attempt's own reports.
+    EarlierReports(Vec<Report>),
+    /// That curve is whole. `finish` is the final score that an earlier attempt gave.
+    EarlierEnd { finish: Option<Reward> },
+    /// The latest values of columns that a log has on other rows than its reward.
+    Metrics(Metrics),
+    /// Why no report has been found, although the run has printed or logged much.
+    NothingRead(String),
 }
 
 /// The makings of a lasting warning.

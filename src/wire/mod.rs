@@ -8,11 +8,11 @@ mod setup;
 pub use hosts::{Dismissal, HostEvent, HostId};
 pub use launch::*;
 pub use messages::{
-    AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent,
+    Addendum, AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent,
 };
 pub use setup::{Gpus, Idle, ReportSource, Resources, Setup, StopSignal};
 
 pub use crate::primitives::{Code, CodeSnapshot, Decision, Metrics, Report, Reward, RunId, Step};
 
 /// An agent and a coordinator work together only when they agree on this.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;

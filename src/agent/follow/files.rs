@@ -72,7 +72,11 @@ pub struct FilePrefix {
 
 impl FilePrefix {
     pub(super) fn read(path: &Path, length: u64) -> Option<Self> {
-        let (file, size) = (File::open(path).ok()?, length.min(SAMPLE_BYTES as u64));
+        Self::of(&File::open(path).ok()?, length)
+    }
+
+    fn of(file: &File, length: u64) -> Option<Self> {
+        let size = length.min(SAMPLE_BYTES as u64);
         let sample = |offset| {
             let mut bytes = vec![0; size as usize];
             file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
@@ -88,6 +92,10 @@ impl FilePrefix {
         self.length == 0 || Self::read(path, self.length).as_ref() == Some(self)
     }
 
+    pub fn is_in_file(&self, file: &File) -> bool {
+        self.length == 0 || Self::of(file, self.length).as_ref() == Some(self)
+    }
+
     pub fn extend(&mut self, bytes: &[u8]) {
         self.length += bytes.len() as u64;
         self.head
@@ -100,7 +108,7 @@ impl FilePrefix {
 }
 
 /// What was in a run's folder before the command started, and so is not its output.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Baseline {
     pub log_offset: u64,
     /// An earlier attempt left the folder, and this one goes on from it.

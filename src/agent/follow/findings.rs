@@ -23,6 +23,10 @@ pub struct Findings {
     pub doubts: Vec<Doubt>,
     /// Why the run must fail, when its reports cannot be read without guessing.
     pub unreadable: Option<String>,
+    /// The latest values of the columns that a log has on other rows than its reward.
+    pub metrics: Metrics,
+    /// How many lines or scalars were looked at.
+    pub searched: usize,
 }
 
 /// One match of a pattern, or one row of a log file.

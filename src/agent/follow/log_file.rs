@@ -1,17 +1,18 @@
 //! `[metric] file`: reads a CSV or JSON-lines log while it grows, and also when its logger writes it anew.
 //!
-//! Lightning's and Stable-Baselines3's CSV loggers rewrite the whole file for each new column. It is then read again
-//! from its start, and only the rows that differ from those of the last reading are passed on.
+//! Lightning's and Stable-Baselines3's CSV loggers rewrite the whole file for each new column. It
+//! is then read again from its start, and only the rows that are new are passed on.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::files::FilePrefix;
 use super::findings::{Findings, LogEntry, TURN_BYTES};
+use super::followed_file::FollowedFile;
+use super::history::RowHistory;
 use super::merge::FileFormat;
 use super::rows::{LogColumns, RowParser};
-use crate::agent::logs::GrowingFile;
 use crate::wire::Doubt;
 
 /// A file that is being rewritten in place is part new and part old. So while the run lives, bytes count only once
@@ -24,15 +25,13 @@ pub struct LogFiles<'a> {
 }
 
 pub struct LogFile<'a> {
-    path: PathBuf,
+    source: Rc<FollowedFile>,
     parser: RowParser<'a>,
     parsed: FilePrefix,
     unsettled: Option<(Vec<u8>, Instant)>,
     /// What an earlier attempt left. Its rows are not passed on.
     old: FilePrefix,
-    /// A hash of each entry, and how many of them the current reading has come past.
-    hashes: Vec<u64>,
-    place: usize,
+    history: RowHistory,
     count: u64,
     has_own_rows: bool,
     is_finished: bool,
@@ -53,72 +52,68 @@ impl LogFile<'_> {
     }
 
     fn pass_on(&mut self, entries: Vec<LogEntry>, found: &mut Findings) {
+        found.metrics.extend(*self.parser.take_other_metrics());
+        let rows = self.history.new_rows(entries);
+        self.pass_on_new(rows, found);
+    }
+
+    /// Returns whether any rows were held back.
+    fn pass_on_held(&mut self, found: &mut Findings) -> bool {
+        let rows = self.history.at_end();
+        let has_rows = !rows.is_empty();
+        self.pass_on_new(rows, found);
+        has_rows
+    }
+
+    fn pass_on_new(&mut self, rows: Vec<LogEntry>, found: &mut Findings) {
+        if std::mem::take(&mut self.history.may_have_gap) && self.has_own_rows {
+            let text = "`metric.file` is written anew for each row, so rows may have been missed; \
+                        append to it";
+            found.doubt(Doubt {
+                topic: "file-replaced".into(),
+                text: text.into(),
+                dropped: 0,
+            });
+        }
         let mut unwanted = Findings::default();
         let is_own = self.parsed.length > self.old.length;
         let found = if is_own { found } else { &mut unwanted };
-        for entry in entries {
-            let hash = hash(&entry);
-            self.place += 1;
-            if self.place == 1
-                && matches!(self.hashes[..], [only] if only != hash)
-                && self.has_own_rows
-            {
-                let text = "`metric.file` is written anew for each row, so rows may have been missed; append to it";
-                found.doubt(Doubt {
-                    topic: "file-replaced".into(),
-                    text: text.into(),
-                    dropped: 0,
-                });
-            }
-            match self.hashes.get_mut(self.place - 1) {
-                Some(known) if *known == hash => continue,
-                Some(known) => *known = hash,
-                None => self.hashes.push(hash),
-            }
+        for row in rows {
             self.has_own_rows |= is_own;
-            found.add(entry, &mut self.count);
+            found.add(row, &mut self.count);
         }
     }
-}
 
-/// New columns do not make an entry new, so its metrics are left out.
-fn hash(entry: &LogEntry) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (
-        entry.step,
-        entry.value.as_ref().map(|(reward, _)| reward.0.to_bits()),
-    )
-        .hash(&mut hasher);
-    hasher.finish()
+    /// Goes back to the start of a file that was written anew, or whose path another has taken.
+    fn rewind(&mut self, found: &mut Findings) {
+        self.pass_on_held(found);
+        self.parser.rewind();
+        self.history.rewind();
+        (self.parsed, self.unsettled) = (FilePrefix::default(), None);
+    }
 }
 
 impl<'a> FileFormat for LogFiles<'a> {
     type File = LogFile<'a>;
     const SKIPS_LONE_POINTS: bool = false;
+    const REPEATS_NAMESAKES: bool = true;
 
     fn series(path: &Path) -> &Path {
         path
     }
 
-    fn open(&self, folder: &Path, path: &Path, old: FilePrefix) -> Self::File {
-        let (path, parser) = (folder.join(path), RowParser::new(self.columns));
-        let (parsed, unsettled, hashes) = Default::default();
+    fn open(&self, source: Rc<FollowedFile>, _: &Path, old: FilePrefix) -> Self::File {
         LogFile {
-            path,
-            parser,
-            parsed,
-            unsettled,
+            source,
+            parser: RowParser::new(self.columns),
+            parsed: FilePrefix::default(),
+            unsettled: None,
             old,
-            hashes,
-            place: 0,
+            history: RowHistory::default(),
             count: 0,
             has_own_rows: false,
             is_finished: false,
         }
-    }
-
-    fn moved(file: &mut Self::File, path: PathBuf) {
-        file.path = path;
     }
 
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool {
@@ -129,49 +124,53 @@ impl<'a> FileFormat for LogFiles<'a> {
         if file.is_finished || (is_settling && !is_last) {
             return false;
         }
-        let (mut bytes, offset) = (Vec::new(), file.parsed.length);
+        // This comes before the read, so that the read sees the last rows of a rotated log.
+        let successor = file.source.successor();
         // A piece is either all old or all new.
-        let old_bytes = file
-            .old
-            .length
-            .checked_sub(offset)
-            .filter(|left| *left > 0)
-            .unwrap_or(u64::MAX);
-        GrowingFile {
-            path: file.path.clone(),
-            offset,
-        }
-        .read(old_bytes.min(TURN_BYTES as u64) as usize, &mut bytes);
+        let most = match file.old.length.saturating_sub(file.parsed.length) {
+            0 => TURN_BYTES as u64,
+            old_bytes => old_bytes.min(TURN_BYTES as u64),
+        };
+        let bytes = file.source.read(file.parsed.length, most);
         // These checks come after the read, so that they notice a rewrite that began during it.
-        let is_rewritten = !file.parsed.is_in(&file.path);
-        if let Some(last) = is_rewritten.then(|| file.parser.last_object()).flatten() {
-            file.pass_on(vec![last], found);
-        }
-        if !file.old.is_in(&file.path) {
-            file.old = FilePrefix::default();
-        }
-        if is_rewritten {
-            (file.parser, file.parsed) = (RowParser::new(self.columns), FilePrefix::default());
-            (file.unsettled, file.place) = (None, 0);
+        if !file.source.begins_with(&file.parsed) {
+            let last = file.parser.last_objects();
+            file.pass_on(last, found);
+            file.rewind(found);
             return true;
         }
-        let Some(bytes) = (if is_last {
+        if !file.source.begins_with(&file.old) {
+            file.old = FilePrefix::default();
+        }
+        if bytes.is_empty() && (is_last || successor.is_some()) {
+            let last = file.parser.finish();
+            file.pass_on(last, found);
+            file.pass_on_held(found);
+            match successor {
+                Some(successor) => {
+                    file.rewind(found);
+                    file.source.go_on_with(successor);
+                }
+                None => file.is_finished = true,
+            }
+            return true;
+        }
+        let is_final = is_last || successor.is_some();
+        let bytes = if is_final {
+            file.unsettled = None;
             Some(bytes)
         } else {
             file.settled(bytes)
-        }) else {
+        };
+        let Some(bytes) = bytes else {
             return false;
         };
-        if bytes.is_empty() && !is_last {
-            return false;
+        if bytes.is_empty() {
+            return file.pass_on_held(found);
         }
+        found.searched += memchr::memchr_iter(b'\n', &bytes).count();
         file.parsed.extend(&bytes);
-        file.is_finished = bytes.is_empty();
-        let entries = if file.is_finished {
-            file.parser.finish()
-        } else {
-            file.parser.feed(&bytes)
-        };
+        let entries = file.parser.feed(&bytes);
         file.pass_on(entries, found);
         true
     }

@@ -1,14 +1,16 @@
 //! Makes one curve of the files under a run's folder, or finds that they hold two for the same steps.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::files::{Baseline, FilePrefix, FileSet};
 use super::findings::{Findings, ReportReader};
+use super::followed_file::FollowedFile;
 use crate::wire::{Report, Step};
 
 /// A folder may hold a great many files, so searching it gets only this small a part of the time.
@@ -19,12 +21,12 @@ pub trait FileFormat {
     type File;
     /// A series with only a point at step 0 is left out, unless there is no other kind.
     const SKIPS_LONE_POINTS: bool;
+    /// A file may begin with the reports of a namesake, as each checkpoint's `trainer_state.json` does.
+    const REPEATS_NAMESAKES: bool;
 
     /// The name of the series that the file is a part of.
     fn series(path: &Path) -> &Path;
-    fn open(&self, folder: &Path, path: &Path, old: FilePrefix) -> Self::File;
-    /// The file is now at this absolute path.
-    fn moved(file: &mut Self::File, path: PathBuf);
+    fn open(&self, source: Rc<FollowedFile>, path: &Path, old: FilePrefix) -> Self::File;
     /// As `ReportReader::read`.
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool;
     /// Why the run fails when these two series overlap.
@@ -42,13 +44,11 @@ struct FileSeries<File> {
 }
 
 impl<File> FileSeries<File> {
-    fn add(&mut self, reports: impl Iterator<Item = Report>) {
-        for report in reports {
-            let (least, greatest) = self.range.unwrap_or((report.0, report.0));
-            self.range = Some((least.min(report.0), greatest.max(report.0)));
-            self.points += 1;
-            self.waiting.push(report);
-        }
+    fn add(&mut self, report: Report) {
+        let (least, greatest) = self.range.unwrap_or((report.0, report.0));
+        self.range = Some((least.min(report.0), greatest.max(report.0)));
+        self.points += 1;
+        self.waiting.push(report);
     }
 
     /// `None` while the series does not count.
@@ -63,19 +63,16 @@ impl<File> FileSeries<File> {
     }
 }
 
-struct KnownFile {
-    first_path: PathBuf,
-    inode: u64,
-}
-
 pub struct FolderReader<'a, Format: FileFormat> {
     format: Format,
     set: &'a FileSet,
     folder: &'a Path,
     baseline: Baseline,
     series: BTreeMap<PathBuf, FileSeries<Format::File>>,
-    /// Every file that is read, by the path that it has now.
-    known: BTreeMap<PathBuf, KnownFile>,
+    /// Every file that is read, by the path that it was found at.
+    known: BTreeMap<PathBuf, Rc<FollowedFile>>,
+    /// A hash of each report so far, with the name of its file.
+    given: HashSet<u64>,
     skips_lone_points: bool,
     /// `None` after the last search.
     next_search: Option<Instant>,
@@ -91,6 +88,7 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
             baseline,
             series: BTreeMap::new(),
             known: BTreeMap::new(),
+            given: HashSet::new(),
             skips_lone_points: Format::SKIPS_LONE_POINTS,
             next_search: Some(Instant::now()),
             last_search_took: Duration::ZERO,
@@ -125,30 +123,24 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
         self.next_search = (!is_last).then(|| began + took * SEARCH_SHARE);
     }
 
-    /// A script may rename its log folder when it is done, or copy it beside its best checkpoint. Neither is a new curve.
+    /// A script may rename its log, or copy it beside its best checkpoint. Neither is a new curve.
     fn add_file(&mut self, path: PathBuf, facts: &Metadata) {
-        let namesakes = || {
-            self.known
-                .iter()
-                .filter(|(known, _)| known.file_name() == path.file_name())
-        };
-        let former = namesakes()
-            .find(|(at, known)| known.inode == facts.ino() && !self.folder.join(at).exists());
-        if let Some((former, KnownFile { first_path, .. })) = former {
-            let series = self.series.get_mut(Format::series(first_path));
-            let file = series.and_then(|series| series.files.get_mut(first_path));
-            file.into_iter()
-                .for_each(|file| Format::moved(file, self.folder.join(&path)));
-            let known = self.known.remove(&former.clone());
-            return self.known.extend(known.map(|known| (path, known)));
-        }
-        // A file that only begins like another is looked at again in the next search.
-        let contents = FilePrefix::read(&self.folder.join(&path), facts.len());
-        if contents.is_some_and(|contents| {
-            namesakes().any(|(known, _)| contents.is_in(&self.folder.join(known)))
-        }) {
+        if self.known.values().any(|known| known.is(facts)) {
             return;
         }
+        // A file that only begins like another is looked at again in the next search.
+        let Some(contents) = FilePrefix::read(&self.folder.join(&path), facts.len()) else {
+            return;
+        };
+        let is_copy_of = |known: &Rc<FollowedFile>| {
+            known.path().file_name() == path.file_name() && known.begins_with(&contents)
+        };
+        if self.known.values().any(is_copy_of) {
+            return;
+        }
+        let Ok(source) = FollowedFile::open(self.folder.join(&path)).map(Rc::new) else {
+            return;
+        };
         let empty = || FileSeries {
             files: BTreeMap::new(),
             waiting: Vec::new(),
@@ -159,22 +151,10 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
             .series
             .entry(Format::series(&path).to_owned())
             .or_insert_with(empty);
-        let file = self
-            .format
-            .open(self.folder, &path, self.baseline.of(&path));
+        let old = self.baseline.of(&path);
+        let file = self.format.open(Rc::clone(&source), &path, old);
         series.files.insert(path.clone(), file);
-        // A new file under the first name of one that has moved away takes its place.
-        self.known
-            .values_mut()
-            .filter(|known| known.first_path == path)
-            .for_each(|known| known.first_path.clear());
-        self.known.insert(
-            path.clone(),
-            KnownFile {
-                first_path: path,
-                inode: facts.ino(),
-            },
-        );
+        self.known.insert(path, source);
     }
 
     fn overlap(&self) -> Option<String> {
@@ -192,23 +172,34 @@ impl<'a, Format: FileFormat> FolderReader<'a, Format> {
     }
 }
 
+fn hash(series: &Path, report: &Report) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (series.file_name(), report.0, report.1.0.to_bits()).hash(&mut hasher);
+    hasher.finish()
+}
+
 impl<Format: FileFormat> ReportReader for FolderReader<'_, Format> {
     fn read(&mut self, is_last: bool, found: &mut Findings) -> bool {
         self.search(is_last);
         let skips = self.skips_lone_points;
         // Until each series has given its next point or has none, it is not known which comes first.
         let mut is_behind = false;
-        for series in self
-            .series
-            .values_mut()
-            .filter(|series| !series.is_ready(skips))
-        {
+        for (name, series) in &mut self.series {
+            if series.is_ready(skips) {
+                continue;
+            }
             let known = found.reports.len();
             let has_read = series
                 .files
                 .values_mut()
                 .any(|file| self.format.read(file, is_last, found));
-            series.add(found.reports.drain(known..));
+            for report in found.reports.drain(known..) {
+                let is_repeated =
+                    Format::REPEATS_NAMESAKES && !self.given.insert(hash(name, &report));
+                if !is_repeated || series.range.is_some() {
+                    series.add(report);
+                }
+            }
             is_behind |= has_read && !series.is_ready(skips);
         }
         found.unreadable = self.overlap();

@@ -107,8 +107,24 @@ fn only_number_inside(text: &str, beyond: usize) -> Option<&str> {
     (!left_in_group.contains(|next: char| next.is_ascii_digit())).then_some(number)
 }
 
-/// Whether the group begins after a number's sign or first digits, or stops at a comma inside one. The pattern may
-/// mean that, so the value is not corrected.
+/// Where the number begins that a group has caught the end of, or else where the group does.
+pub fn start_of(text: &str, group: Range<usize>) -> usize {
+    let is_in_number = |next: char| next.is_ascii_digit() || "+-−.eE".contains(next);
+    let before = text[..group.start].trim_end_matches(is_in_number);
+    // In `model-0.5` the dash is no sign, and in `top5.25` the digit belongs to the name.
+    let follows_word = before.ends_with(|last: char| last.is_alphanumeric() || last == '_');
+    let is_one_number = NUMBER
+        .find(&text[before.len()..])
+        .is_some_and(|number| before.len() + number.end() >= group.end);
+    if is_one_number && !follows_word {
+        before.len()
+    } else {
+        group.start
+    }
+}
+
+/// Whether the group still begins after a number's sign or first digits, or stops at a comma inside
+/// one. The pattern may mean that, so the value is not corrected.
 pub fn is_cut(text: &str, group: Range<usize>, may_go_on: bool) -> bool {
     let (before, caught, after) = (
         &text[..group.start],

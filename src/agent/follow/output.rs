@@ -86,8 +86,8 @@ impl ReportReader for OutputReader<'_> {
         // This check comes after the read, so that it notices a change during it.
         if !self.seen.is_in(&self.log.path) && self.log.path.exists() {
             (self.log.offset, self.own_start, self.seen) = (0, 0, FilePrefix::default());
-            let text = "its output was overwritten, so reports may be missing; `> /dev/stderr` and `> /dev/stdout` do \
-                        that, so write `>&2` or `>>`";
+            let text = "it overwrote its `output.log`, so reports may be missing; give the \
+                        script's own log another name";
             found.doubt(Doubt {
                 topic: "output-overwritten".into(),
                 text: text.into(),
@@ -104,6 +104,7 @@ impl ReportReader for OutputReader<'_> {
             return true;
         }
         if !bytes.is_empty() {
+            found.searched += memchr::memchr2_iter(b'\n', b'\r', &bytes).count();
             (self.last_pause, self.last_output, self.is_peeked) =
                 (self.last_output.elapsed(), Instant::now(), false);
             self.timed(|matcher| matcher.feed(&bytes, found));

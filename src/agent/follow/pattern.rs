@@ -25,8 +25,6 @@ const FRACTIONAL_STEP: &str = r"[0-9]+\.[0-9]+";
 const PLAIN_REWARD: &str = r"[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+";
 /// A line that is printed while a tqdm bar is up begins where the bar ends, as in `[00:01<00:02, 3.1it/s]`.
 const LINE_START: &str = r"(?:^|\[[0-9:]+:[0-9]{2}(?:<|, [^\]\n]*(?:/s|s/))[^\]\n]*\] *)";
-const SPELLING_ADVICE: &str =
-    "only because of how a number is written; `\\S+` in its groups takes any spelling";
 
 /// A name and its separator, as a pattern has them just before its `reward` group.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
@@ -34,15 +32,20 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         .expect("this regex is valid")
 });
 
+static LEAVES_OUT_START: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(-|\\\.)\(\?P?<reward>").expect("this regex is valid"));
+
 pub struct Pattern {
     written: String,
     regex: Regex,
-    /// It also matches where only a number's spelling keeps `regex` from matching, so that this can be told.
+    /// It also matches where only a number's spelling keeps `regex` from matching.
     widened: Regex,
     /// As it is written, and widened.
     step_regex: Option<[Regex; 2]>,
     /// The pattern up to its step or its first `.*`, and its reward with the label, where it has them in that order.
     ends: Option<[Regex; 2]>,
+    /// The pattern has a `-` or a `.` just before its reward, and so means to leave that out.
+    cuts_on_purpose: bool,
     pub spans_lines: bool,
 }
 
@@ -99,6 +102,7 @@ impl Pattern {
             widened,
             step_regex: step_regex.transpose()?,
             ends: label.and_then(ends),
+            cuts_on_purpose: LEAVES_OUT_START.is_match(pattern),
             spans_lines: spans_lines(pattern),
             regex,
         })
@@ -139,25 +143,10 @@ impl Pattern {
 
     fn steps(&self, text: &str) -> impl Iterator<Item = (usize, Result<Step, String>)> {
         self.step_regex.iter().flat_map(move |[regex, widened]| {
-            let is_exact = regex.is_match(text);
-            if is_exact { regex } else { widened }
-                .captures_iter(text)
-                .filter_map(move |captures| {
-                    let missed = || {
-                        Some(Err(format!(
-                            "missed {} {SPELLING_ADVICE}",
-                            quoted(&captures[0])
-                        )))
-                    };
-                    Some((
-                        captures.name("step")?.start(),
-                        if is_exact {
-                            step_in(text, &captures)
-                        } else {
-                            missed()
-                        }?,
-                    ))
-                })
+            let regex = if regex.is_match(text) { regex } else { widened };
+            regex.captures_iter(text).filter_map(move |captures| {
+                Some((captures.name("step")?.start(), step_in(text, &captures)?))
+            })
         })
     }
 
@@ -207,12 +196,16 @@ impl Pattern {
                 latest = Some(step);
             }
             let entry = self.entry(searched, &captures, reward.range(), &latest);
-            if is_exact {
+            // Without a label, the `-18` of `resnet-18` looks as much like a reward as any number.
+            let is_labelled =
+                whole.as_str().trim() != reward.as_str() || searched.trim() == reward.as_str();
+            if is_exact || (is_labelled && entry.value.is_some()) {
                 entries.push(entry);
             } else if entry.value.is_some() {
                 let text = format!(
-                    "`metric.pattern` missed {} {SPELLING_ADVICE}",
-                    quoted(whole.as_str())
+                    "`metric.pattern` may have missed a reward in {} because of how it is written; \
+                     put its label in the pattern, and `\\S+` in the group",
+                    quoted(around(searched, reward.range()))
                 );
                 entries.push(LogEntry {
                     step: entry.step,
@@ -223,6 +216,17 @@ impl Pattern {
         (entries, end)
     }
 
+    /// A group such as `[\d.]+` may begin inside `-2.5` or `1e-05`, and then points at all of it.
+    fn whole_number(&self, text: &str, captures: &Captures, reward: Range<usize>) -> Range<usize> {
+        let start = numbers::start_of(text, reward.clone());
+        let takes_from_group =
+            |group: regex::Match| group.start() < reward.start && group.end() > start;
+        if self.cuts_on_purpose || captures.iter().skip(1).flatten().any(takes_from_group) {
+            return reward;
+        }
+        start..reward.end
+    }
+
     fn entry(
         &self,
         text: &str,
@@ -230,6 +234,7 @@ impl Pattern {
         reward: Range<usize>,
         latest: &LatestStep,
     ) -> LogEntry {
+        let reward = self.whole_number(text, captures, reward);
         let example = || quoted(around(text, reward.clone()));
         let step = match (step_in(text, captures), &self.step_regex, latest) {
             (Some(step), ..) => step.map(Some).map_err(|fault| ("pattern", fault)),

@@ -1,21 +1,21 @@
-//! The formats of `[metric] file`: turns the bytes of a CSV or JSON-lines log into entries.
-
-use std::borrow::Cow;
+//! The formats of `[metric] file`: turns the bytes of a CSV or JSON log into entries.
 
 use encoding_rs::{Decoder, UTF_8};
 use indexmap::IndexSet;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::findings::LogEntry;
+use super::json_text::{JsonRow, JsonText};
 use super::numbers::{self, has_decimal_comma, is_grouped, without_group_spaces};
 use crate::agent::protocol::{listed, python_json, quoted};
-use crate::wire::Doubt;
+use crate::wire::{Doubt, Metrics, Reward};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How loggers write a cell that has no value. Keras writes `NA` in an epoch without validation.
 const BLANKS: [&str; 4] = ["", "NA", "None", "null"];
 const LONGEST_ROW: usize = 1 << 20;
 const MOST_NAMES: usize = 100;
+const MOST_METRICS: usize = 256;
 
 /// The names in `[metric] reward` and `step`.
 pub struct LogColumns {
@@ -40,6 +40,10 @@ pub struct RowParser<'a> {
     unfinished: String,
     skips_to_newline: bool,
     format: RowFormat,
+    /// The format that the file had before it was written anew, perhaps without its header.
+    former_format: RowFormat,
+    object: JsonText,
+    other_metrics: Metrics,
     has_decimal_commas: bool,
     /// The column names that were seen, for a hint.
     names: IndexSet<String>,
@@ -53,9 +57,26 @@ impl<'a> RowParser<'a> {
             unfinished: String::new(),
             skips_to_newline: false,
             format: RowFormat::Unknown,
+            former_format: RowFormat::Unknown,
+            object: JsonText::default(),
+            other_metrics: Metrics::default(),
             has_decimal_commas: false,
             names: IndexSet::new(),
         }
+    }
+
+    /// Begins to read a new file under the same name.
+    pub fn rewind(&mut self) {
+        let former = std::mem::replace(self, Self::new(self.columns));
+        self.former_format = match former.format {
+            RowFormat::Unknown => former.former_format,
+            known => known,
+        };
+    }
+
+    /// The latest values, since the last call, of the columns of rows that have no reward.
+    pub fn take_other_metrics(&mut self) -> Metrics {
+        std::mem::take(&mut self.other_metrics)
     }
 
     /// Gives the entries of the rows that these bytes complete.
@@ -85,20 +106,22 @@ impl<'a> RowParser<'a> {
         if !self.unfinished.trim().is_empty() {
             entries.push(self.broken(&self.unfinished, "has a quote that is never closed"));
         }
+        self.drop_object(&mut entries);
         if matches!(self.format, RowFormat::Unknown) && self.names.contains(&self.columns.reward) {
             entries.push(LogEntry::dropped("file-without-step", self.hint()));
         }
         entries
     }
 
-    /// The entry of a last row that has no newline, if it is a JSON object and so is known to be whole.
-    pub fn last_object(&mut self) -> Option<LogEntry> {
-        let row = std::mem::take(&mut self.unfinished);
-        let is_object = !matches!(self.format, RowFormat::Csv { .. }) && row.starts_with('{');
-        is_object
-            .then(|| self.line(&row))
-            .flatten()
-            .filter(|entry| entry.value.is_some())
+    /// The entries of a last line that has no newline, if it ends a JSON object and so is whole.
+    pub fn last_objects(&mut self) -> Vec<LogEntry> {
+        let line = std::mem::take(&mut self.unfinished);
+        let mut entries = Vec::new();
+        if self.is_json(line.trim()) {
+            self.json_line(line.trim(), &mut entries);
+        }
+        entries.retain(|entry| entry.value.is_some());
+        entries
     }
 
     /// Why there was no entry.
@@ -121,10 +144,19 @@ impl<'a> RowParser<'a> {
         while (self.skips_to_newline || !matches!(self.format, RowFormat::Csv { .. }))
             && let Some((line, rest)) = text.split_once(['\n', '\r'])
         {
-            text = rest;
-            if !std::mem::take(&mut self.skips_to_newline) {
+            if std::mem::take(&mut self.skips_to_newline) {
+                text = rest;
+                continue;
+            }
+            if self.is_json(line.trim()) {
+                self.json_line(line.trim(), &mut entries);
+            } else if self.is_row_of_former_file(line) {
+                self.format = std::mem::replace(&mut self.former_format, RowFormat::Unknown);
+                break;
+            } else {
                 entries.extend(self.line(line.trim_matches(' ')));
             }
+            text = rest;
         }
         if self.skips_to_newline {
             text = "";
@@ -135,36 +167,131 @@ impl<'a> RowParser<'a> {
         entries
     }
 
-    /// Reads a line that comes before a CSV's first row, or a line of JSON.
-    fn line(&mut self, line: &str) -> Option<LogEntry> {
-        if line.trim_start_matches(['[', '\t']).starts_with('{')
-            || matches!(self.format, RowFormat::Json)
-        {
-            let Ok(Value::Object(fields)) = python_json(line.trim_end_matches(',').as_bytes())
-            else {
-                // In indented JSON, which this begins, each line with the reward is then told of.
-                if line == "{" {
-                    self.format = RowFormat::Json;
-                }
-                let has_reward = line.contains(&self.columns.reward);
-                return has_reward
-                    .then(|| self.broken(line, "is not one JSON object on a line of its own"));
-            };
-            let mut cells = Vec::new();
-            flatten("", &fields, &mut cells);
-            // A script may print its settings as JSON above a CSV header.
-            if cells.iter().any(|(name, _)| *name == self.columns.reward) {
-                self.format = RowFormat::Json;
+    fn is_json(&self, line: &str) -> bool {
+        match self.format {
+            RowFormat::Csv { .. } => false,
+            RowFormat::Json => true,
+            RowFormat::Unknown => {
+                self.object.is_begun()
+                    || matches!(line, "[" | "]")
+                    || line.trim_start_matches(['[', ' ']).starts_with('{')
             }
-            self.note_names(cells.iter().map(|(name, _)| name));
-            return self.entry(
-                cells
-                    .iter()
-                    .map(|(name, cell)| (name.as_str(), cell.as_ref()))
-                    .collect(),
-                line,
-            );
         }
+    }
+
+    /// Reads objects, whether each has a line of its own, is indented, or is an item of a list.
+    fn json_line(&mut self, line: &str, entries: &mut Vec<LogEntry>) {
+        if line.starts_with('{') && !self.object.expects_value() {
+            self.drop_object(entries);
+        }
+        let mut rest = line;
+        loop {
+            if !self.object.is_begun() {
+                rest = rest.trim_start_matches(['[', ']', ',', ' ']);
+                if !rest.starts_with('{') {
+                    return entries.extend(self.not_json(rest));
+                }
+            }
+            let Some(after) = self.object.push(rest) else {
+                break;
+            };
+            let text = self.object.take();
+            self.whole_object(&text, entries);
+            rest = after;
+        }
+        if !self.object.can_go_on() {
+            self.drop_object(entries);
+        }
+    }
+
+    fn drop_object(&mut self, entries: &mut Vec<LogEntry>) {
+        let text = self.object.take();
+        entries.extend(self.not_json(&text));
+    }
+
+    fn not_json(&self, text: &str) -> Option<LogEntry> {
+        text.contains(&self.columns.reward)
+            .then(|| self.broken(text, "is not one JSON object of at most 32 MiB"))
+    }
+
+    /// An object is one row. If it has no reward, the objects of a list in it may be the rows.
+    fn whole_object(&mut self, text: &str, entries: &mut Vec<LogEntry>) {
+        let Ok(Value::Object(fields)) = python_json(text.as_bytes()) else {
+            return entries.extend(self.not_json(text));
+        };
+        let reward = &self.columns.reward;
+        let top = JsonRow::of(&fields);
+        entries.extend(self.json_row(&top, text));
+        if top.has(reward) {
+            return;
+        }
+        let tables = top.tables.iter().map(|(path, items)| {
+            let rows = items.iter().filter_map(Value::as_object).map(JsonRow::of);
+            (
+                path,
+                Vec::from_iter(rows.map(|row| self.named_as_asked(path, row))),
+            )
+        });
+        let (with_reward, others): (Vec<_>, Vec<_>) =
+            tables.partition(|(_, rows)| rows.iter().any(|row| row.has(reward)));
+        if let [(first, _), (second, _), ..] = with_reward[..] {
+            let text = format!(
+                "the lists `{first}` and `{second}` in `metric.file` both have `{reward}`; choose \
+                 one, as in `reward = \"{second}.{reward}\"`"
+            );
+            return entries.push(LogEntry::dropped("list-twice", text));
+        }
+        for row in others.iter().chain(&with_reward).flat_map(|(_, rows)| rows) {
+            entries.extend(self.json_row(row, text));
+        }
+    }
+
+    /// In a list, a column may also be named with the list's path before it.
+    fn named_as_asked<'row>(&self, list: &str, mut row: JsonRow<'row>) -> JsonRow<'row> {
+        for asked in self.columns.step.iter().chain([&self.columns.reward]) {
+            let short = asked
+                .strip_prefix(list)
+                .and_then(|rest| rest.strip_prefix('.'));
+            if let Some((name, _)) = row
+                .cells
+                .iter_mut()
+                .find(|(name, _)| Some(&**name) == short)
+            {
+                name.clone_from(asked);
+            }
+        }
+        row
+    }
+
+    fn json_row(&mut self, row: &JsonRow, text: &str) -> Option<LogEntry> {
+        // A script may print its settings as JSON above a CSV header.
+        if row.has(&self.columns.reward) {
+            self.format = RowFormat::Json;
+        }
+        self.note_names(row.cells.iter().map(|(name, _)| name));
+        let cells = row
+            .cells
+            .iter()
+            .map(|(name, cell)| (name.as_str(), cell.as_ref()));
+        self.entry(cells.collect(), text)
+    }
+
+    /// A rotated log may go on without a header.
+    fn is_row_of_former_file(&self, line: &str) -> bool {
+        let RowFormat::Csv { separator, header } = &self.former_format else {
+            return false;
+        };
+        let Some(Ok(record)) = csv_reader(line.as_bytes(), *separator).records().next() else {
+            return false;
+        };
+        let has_reward = header.iter().zip(&record).any(|(name, cell)| {
+            *name == self.columns.reward && numbers::parse::<f64>(cell).is_some()
+        });
+        has_reward && record.len() == header.len()
+    }
+
+    /// Reads a line that comes before a CSV's first row.
+    fn line(&mut self, line: &str) -> Option<LogEntry> {
         // Rows without a header can be many, and are not worth splitting.
         if self.names.len() > 1 && !line.contains(&self.columns.reward) {
             return None;
@@ -265,7 +392,12 @@ impl<'a> RowParser<'a> {
                 .find(|(name, _)| *name == wanted)
                 .map_or("", |(_, cell)| *cell)
         };
-        let reward = Some(cell(reward_name)).filter(|cell| !BLANKS.contains(cell))?;
+        let reward = cell(reward_name);
+        let has_reward = !BLANKS.contains(&reward);
+        self.note_other_metrics(&cells, has_reward);
+        if !has_reward {
+            return None;
+        }
         // Other columns may hold lists such as `64,64`, so they are no evidence.
         self.has_decimal_commas |=
             has_decimal_comma(reward) || step_name.iter().any(|name| has_decimal_comma(cell(name)));
@@ -307,6 +439,23 @@ impl<'a> RowParser<'a> {
             value,
             others.filter_map(|(name, cell)| Some((name.to_string(), number(cell)?))),
         ))
+    }
+
+    /// A row with a reward carries its own metrics, and only brings those of other rows up to date.
+    fn note_other_metrics(&mut self, cells: &[(&str, &str)], has_reward: bool) {
+        for &(name, cell) in cells {
+            let is_wanted = self.other_metrics.contains_key(name)
+                || (!has_reward
+                    && self.other_metrics.len() < MOST_METRICS
+                    && !name.is_empty()
+                    && Some(name) != self.columns.step.as_deref());
+            if is_wanted
+                && !cell.is_empty()
+                && let Some(value) = self.spelling(cell).and_then(|text| numbers::parse(&text))
+            {
+                self.other_metrics.insert(name.to_owned(), Reward(value));
+            }
+        }
     }
 
     /// A cell's number with a point as its decimal mark. `None` for `1,234` where nothing tells what the comma is.
@@ -362,19 +511,4 @@ fn header_names(record: &csv::StringRecord) -> Vec<String> {
         .iter()
         .map(|name| name.trim_start_matches("# ").trim_matches('"').to_owned())
         .collect()
-}
-
-/// Gives each value as the text of a cell. A nested one is named by its path, as in `eval.loss`.
-fn flatten<'a>(
-    prefix: &str,
-    fields: &'a Map<String, Value>,
-    cells: &mut Vec<(String, Cow<'a, str>)>,
-) {
-    for (name, value) in fields {
-        match value {
-            Value::Object(inner) => flatten(&format!("{prefix}{name}."), inner, cells),
-            Value::String(text) => cells.push((format!("{prefix}{name}"), text.trim().into())),
-            other => cells.push((format!("{prefix}{name}"), other.to_string().into())),
-        }
-    }
 }

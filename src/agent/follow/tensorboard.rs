@@ -1,13 +1,14 @@
 //! `[metric] tensorboard`: reads one tag's scalars from event files as they grow.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::rc::Rc;
 
 use super::events::{Stopped, Tagged, read_records, tagged_values};
 use super::files::FilePrefix;
 use super::findings::{Findings, TURN_BYTES};
+use super::followed_file::FollowedFile;
 use super::merge::FileFormat;
-use crate::agent::logs::GrowingFile;
 use crate::agent::protocol::{listed, quoted};
 use crate::wire::{Doubt, Report, Reward, Step};
 
@@ -24,7 +25,8 @@ pub struct EventFiles<'a> {
 }
 
 pub struct EventFile<'a> {
-    growing: GrowingFile,
+    source: Rc<FollowedFile>,
+    offset: u64,
     /// What the wanted tag is called in this file's folder. Tags hold slashes too, so there may be several.
     tags: Vec<&'a str>,
     /// What comes next, as far as is known.
@@ -50,6 +52,7 @@ impl<'a> EventFiles<'a> {
         Tagged { tag, step, scalar }: Tagged,
         found: &mut Findings,
     ) {
+        found.searched += usize::from(scalar.is_some());
         if !file.tags.contains(&tag.as_str()) {
             if scalar.is_some() && self.other_tags.len() < MOST_TAGS {
                 self.other_tags.insert(tag.chars().take(100).collect());
@@ -82,19 +85,25 @@ impl<'a> EventFiles<'a> {
 
     /// Reads the next records, and returns whether that got any further.
     fn advance(&mut self, file: &mut EventFile, found: &mut Findings) -> bool {
+        if let Some(successor) = file.source.successor()
+            && file.offset >= file.source.length()
+        {
+            file.source.go_on_with(successor);
+        }
+        let length = file.source.length();
         if let Some(old) = &file.old {
             // tensorboardX names a file by the second, so a quick retry writes the same file anew.
-            file.growing.offset = if old.is_in(&file.growing.path) {
-                old.length
-            } else {
-                0
-            };
-            if file.growing.behind() == 0 {
+            let is_kept = file.source.begins_with(old);
+            file.offset = if is_kept { old.length } else { 0 };
+            if length == file.offset {
                 return false;
             }
             file.old = None;
         }
-        let (behind, start) = (file.growing.behind(), file.growing.offset);
+        if length < file.offset {
+            file.offset = 0;
+        }
+        let (behind, start) = (length - file.offset, file.offset);
         let wanted = match file.next {
             _ if behind == 0 => return false,
             Stopped::Needs(length) if behind < length as u64 && start > 0 => return false,
@@ -102,8 +111,7 @@ impl<'a> EventFiles<'a> {
             // On a network file system, what looks damaged may only be late.
             Stopped::Skips(_) | Stopped::Damaged => TURN_BYTES,
         };
-        let mut bytes = Vec::new();
-        file.growing.read(wanted, &mut bytes);
+        let bytes = file.source.read(start, wanted as u64);
         let (used, next) = read_records(&bytes, |record| match record {
             Some(record) => tagged_values(record).for_each(|value| self.take(file, value, found)),
             None => file.damaged_records += 1,
@@ -113,7 +121,7 @@ impl<'a> EventFiles<'a> {
             Stopped::Skips(length) if length <= behind.saturating_sub(used) => length,
             _ => 0,
         };
-        file.growing.offset = start + used + skipped;
+        file.offset = start + used + skipped;
         used + skipped > 0 || is_news
     }
 }
@@ -122,6 +130,7 @@ impl<'a> FileFormat for EventFiles<'a> {
     type File = EventFile<'a>;
     /// `add_hparams` writes such a point into a folder of its own.
     const SKIPS_LONE_POINTS: bool = true;
+    const REPEATS_NAMESAKES: bool = false;
 
     fn series(path: &Path) -> &Path {
         path.parent()
@@ -129,7 +138,7 @@ impl<'a> FileFormat for EventFiles<'a> {
             .unwrap_or(Path::new("."))
     }
 
-    fn open(&self, folder: &Path, path: &Path, old: FilePrefix) -> Self::File {
+    fn open(&self, source: Rc<FollowedFile>, path: &Path, old: FilePrefix) -> Self::File {
         let series = Path::new(".").join(Self::series(path));
         let splits = self
             .wanted
@@ -139,13 +148,10 @@ impl<'a> FileFormat for EventFiles<'a> {
             .map(|(place, _)| &self.wanted[place + 1..])
             .chain([self.wanted])
             .collect();
-        let growing = GrowingFile {
-            path: folder.join(path),
-            offset: 0,
-        };
         let old = (old.length > 0).then_some(old);
         EventFile {
-            growing,
+            source,
+            offset: 0,
             tags,
             next: Stopped::Needs(0),
             old,
@@ -154,15 +160,11 @@ impl<'a> FileFormat for EventFiles<'a> {
         }
     }
 
-    fn moved(file: &mut Self::File, path: PathBuf) {
-        file.growing.path = path;
-    }
-
     fn read(&mut self, file: &mut Self::File, is_last: bool, found: &mut Findings) -> bool {
         let has_read = self.advance(file, found);
         let dropped = file.damaged_records + u64::from(file.next == Stopped::Damaged);
         if is_last && !has_read && dropped > 0 && std::mem::take(&mut file.has_tag) {
-            let path = file.growing.path.display();
+            let path = file.source.path().display();
             let text =
                 format!("{path} is damaged, so values of `metric.tensorboard` may be missing");
             found.doubt(Doubt {

@@ -6,6 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::messages::{FolderRequest, FolderStamp, encode};
+use crate::agent::log_pipe::LogPipe;
+use crate::agent::report_log;
 use crate::primitives::run_folder::{LOG, PARAMS, STAMP, free_name};
 
 /// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
@@ -20,6 +22,7 @@ pub struct HeldFolder {
     path: PathBuf,
     stamp: FolderStamp,
     log: File,
+    pipe: LogPipe,
     _lock: File,
 }
 
@@ -49,6 +52,7 @@ impl HeldFolder {
                 move_aside(request, found)?;
                 return Self::take(request);
             }
+            report_log::catch_up(path)?;
         }
         fs::write(path.join(STAMP), encode(&request.stamp))?;
         fs::write(path.join(PARAMS), &request.params)?;
@@ -65,6 +69,7 @@ impl HeldFolder {
             resumed: !is_new,
             path: path.clone(),
             stamp: request.stamp.clone(),
+            pipe: LogPipe::open(log.try_clone()?)?,
             log,
             _lock: lock,
         }))
@@ -73,6 +78,7 @@ impl HeldFolder {
     /// Some scripts empty their output folder before they write to it, and their checkpoints and output must still be
     /// found.
     pub fn restore_files(&self) {
+        self.pipe.drain();
         let _ = File::create_new(self.path.join(LOG)).and_then(|mut file| {
             (&self.log)
                 .rewind()
@@ -86,11 +92,13 @@ impl HeldFolder {
         &self.path
     }
 
+    /// What a command prints to.
     pub fn log(&self) -> &File {
-        &self.log
+        self.pipe.input()
     }
 
     pub fn log_length(&self) -> u64 {
+        self.pipe.drain();
         self.log.metadata().map_or(0, |found| found.len())
     }
 
@@ -101,7 +109,7 @@ impl HeldFolder {
     /// The end of what has been logged since `offset`.
     pub fn log_ending(&self, offset: u64) -> String {
         let length = self.log_length();
-        // A script that opens `/dev/stdout` for writing empties the log.
+        // The script may have emptied the log.
         let start =
             length
                 .saturating_sub(ENDING_BYTES)
@@ -117,16 +125,20 @@ impl HeldFolder {
     pub fn fullness(&self) -> Option<String> {
         let probe = tempfile::tempfile_in(&self.path)
             .and_then(|mut file| file.write_all(&vec![1; 64 * 1024]));
-        let is_full = |error: &io::Error| {
-            matches!(
-                error.kind(),
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-            )
-        };
-        probe
-            .err()
-            .filter(is_full)
-            .map(|error| format!("cannot write {}: {error}", self.path.display()))
+        self.lost_output().or_else(|| self.if_full(probe.err()?))
+    }
+
+    /// Says so if output, and the reports in it, were lost to a full disk.
+    pub fn lost_output(&self) -> Option<String> {
+        self.if_full(self.pipe.failure()?)
+    }
+
+    fn if_full(&self, error: io::Error) -> Option<String> {
+        let is_full = matches!(
+            error.kind(),
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+        );
+        is_full.then(|| format!("cannot write {}: {error}", self.path.display()))
     }
 }
 

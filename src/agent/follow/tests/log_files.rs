@@ -1,5 +1,7 @@
 use proptest::prelude::*;
+use serde_json::json;
 
+use crate::agent::follow::history::RowHistory;
 use crate::agent::follow::{Findings, LogColumns, RowParser};
 
 fn parse(pieces: &[&[u8]]) -> (Findings, String) {
@@ -42,11 +44,15 @@ fn a_log_gives_the_same_reports_however_it_was_saved() {
         "{\"step\": 1, \"loss\": 0.5, \"lr\": 2, \"ok\": true}\n{\"loss\": null}\n{\"step\": 2.5, \"loss\": [0.25]}"
             .into(),
     ];
+    let rows = json!([{"step": 1, "loss": 0.5, "lr": 2}, {"step": 2, "lr": 3}, {"step": 2.5, "loss": 0.25}]);
+    let state = json!({"best": null, "note": "} \" {", "history": rows, "empty": []});
+    let documents = [&rows, &state].map(|value| [format!("{value}"), format!("{value:#}")]);
+    let texts = [&texts[..], documents.as_flattened()].concat();
     let utf_16 = format!("\u{feff}{plain}")
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    for bytes in texts.map(String::into_bytes).into_iter().chain([utf_16]) {
+    for bytes in texts.into_iter().map(String::into_bytes).chain([utf_16]) {
         for size in [1, bytes.len()] {
             let (found, _) = parse(&bytes.chunks(size).collect::<Vec<_>>());
             let expected = r#"[[1,0.5,{"lr":2.0}],[2.5,0.25]]"#;
@@ -101,8 +107,12 @@ fn a_row_that_cannot_be_read_is_dropped_and_quoted() {
         ("step,loss\n1,\"0.5\n2,0.4\n", "never closed"),
         ("{\"step\": 1, \"loss\": 0.\n", "is not one JSON object"),
         (
-            "[\n  {\n    \"loss\": 0.5\n  }\n]\n",
-            "on a line of its own",
+            "{\n  \"step\": 1,\n  \"loss\": 0.5\n",
+            "is not one JSON object",
+        ),
+        (
+            r#"{"train": [{"step": 1, "loss": 2}], "val": [{"step": 1, "loss": 3}]}"#,
+            r#"`reward = "val.loss"`"#,
         ),
         (
             "epoch,loss\n1,0.5\n",
@@ -122,6 +132,56 @@ fn a_row_that_cannot_be_read_is_dropped_and_quoted() {
             found.doubts[0].text
         );
     }
+}
+
+#[test]
+fn a_torn_row_does_not_swallow_the_rows_after_it() {
+    for torn in [r#"{"step": 1, "loss": 0.5,"#, r#"{"loss": 1, "note": "a,"#] {
+        let (found, _) = parse(&[format!("{torn}\n{{\"step\": 2, \"loss\": 3}}\n").as_bytes()]);
+        assert_eq!(
+            (reports(&found), found.doubts.len()),
+            ("[[2,3.0]]".into(), 1)
+        );
+    }
+}
+
+/// Gives the rewards of a log with no step column that has held each of these texts in turn.
+fn rewards_of_versions(versions: &[&str]) -> (Vec<f64>, bool) {
+    let columns = LogColumns {
+        reward: "r".into(),
+        step: None,
+    };
+    let (mut parser, mut history) = (RowParser::new(&columns), RowHistory::default());
+    let mut rows = Vec::new();
+    for version in versions {
+        parser.rewind();
+        history.rewind();
+        let text = version.replace(' ', "\n") + "\n";
+        rows.extend(history.new_rows(parser.feed(text.as_bytes())));
+        rows.extend(history.at_end());
+    }
+    let rewards = rows.into_iter().filter_map(|row| Some(row.value?.0.0));
+    (rewards.collect(), history.may_have_gap)
+}
+
+#[test]
+fn a_log_that_is_written_anew_gives_each_row_once() {
+    let cases: [&[&str]; 5] = [
+        &["r 1 1", "r 1", "r", "r 1 1 2 3", "r 1 1 2 3 2"],
+        &["r 1", "r 1 1", "r 1 1 2", "r 1 2 3", "r 2 3 2"],
+        &["r 1 1 2", "r 2 3 2"],
+        &["r 1 1", "r 2 3", "r 2 3 2"],
+        &["r 1 1", "2 3 2"],
+    ];
+    for versions in cases {
+        let expected = vec![1.0, 1.0, 2.0, 3.0, 2.0];
+        assert_eq!(
+            rewards_of_versions(versions),
+            (expected, false),
+            "{versions:?}"
+        );
+    }
+    assert!(rewards_of_versions(&["r 1 2", "r 2 3", "r 5 6"]).1);
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn one_number_in_brackets_or_a_call_is_that_number() {
 }
 
 #[test]
-fn a_group_that_is_too_narrow_is_corrected_or_doubted() {
+fn a_group_that_is_too_narrow_takes_the_number_that_it_points_at() {
     check(
         NARROW,
         None,
@@ -139,19 +139,24 @@ fn a_group_that_is_too_narrow_is_corrected_or_doubted() {
     );
     let missed =
         "step 1 reward -0.5\nstep 2 reward nan\nstep 3 reward tensor(1.)\nstep 3.5 reward 1\n";
-    check(NARROW, None, missed, "pattern-too-narrow*4");
+    check(NARROW, None, missed, "1:-0.5 2:NaN 3:1 3.5:1");
     check(
         r"(?<reward>[\d.]+), step",
         None,
         "'loss': 1e-05, step\n",
-        "1:5 reward-cut*0",
+        "1:0.00001",
     );
     check(
         r"reward\D+(?<reward>[\d.]+)",
         None,
         "reward: -2.5\n",
-        "1:2.5 reward-cut*0",
+        "1:-2.5",
     );
+    check(r"loss.*(?<reward>[\d.]+)", None, "loss 0.25\n", "1:0.25");
+    check(r"r -(?<reward>[\d.]+)", None, "r -2\n", "1:2 reward-cut*0");
+    let unlabelled = r"(?<reward>\d+\.\d+)";
+    check(unlabelled, None, "0.5\nnan\n", "1:0.5 2:NaN");
+    check(unlabelled, None, "resnet-18\n", "pattern-too-narrow*1");
     check(NARROW, None, "step 1 reward 1,234.5\n", "1:1 reward-cut*0");
 }
 
@@ -248,7 +253,7 @@ fn a_pattern_over_several_lines_takes_the_shortest_match() {
             &pattern,
             None,
             "Epoch 1\n\rval 9\rval 8\nEpoch 2\nval -1\n",
-            "1:8 pattern-too-narrow*1",
+            "1:8 2:-1",
         );
     }
     check(
@@ -316,26 +321,26 @@ proptest! {
 }
 
 #[test]
-fn plain_and_grouped_numbers_that_a_pattern_misses_or_cuts_are_told_of() {
+fn plain_and_grouped_numbers_that_a_pattern_misses_count_and_a_cut_at_a_comma_is_told_of() {
     check(
         r"acc=(?<reward>\d+\.\d+)",
         None,
         "acc=0.6\nacc=1\n",
-        "1:0.6 pattern-too-narrow*1",
+        "1:0.6 2:1",
     );
     check(r"(?<reward>\d+\.\d+)", None, "epoch 1\n0.6\n", "1:0.6");
     check(
         NARROW,
         None,
         "step 750 reward 1\nstep 1,000 reward 2\nstep 2k reward 3\n",
-        "750:1 pattern-too-narrow*2",
+        "750:1 1000:2 2000:3",
     );
     let output = "step 500:\nloss 1\nstep 1e+03:\nloss 2\n";
     check(
         r"loss (?<reward>\S+)",
         Some(r"step (?<step>\d+):"),
         output,
-        "500:1 step-not-a-number*1",
+        "500:1 1000:2",
     );
     check(
         r"return (?<reward>[\d.]+).*step (?<step>\d+)",
