@@ -117,9 +117,12 @@ impl AttemptTask {
             .runner
             .obtain(&format!("make the socket {}", plan.socket.display()), bind)
             .await?;
+        let gpus = self.booking.gpus.clone();
         let mut supervisor = self
             .runner
-            .obtain("start its supervisor", async || host.pool.take().await)
+            .obtain("start its supervisor", async || {
+                host.pool.take_for(&gpus).await
+            })
             .await?;
         let ended = match self.runner.start(plan, &mut supervisor).await {
             Ok(baseline) => Ok(self.attend(plan, &mut supervisor, &socket, baseline).await),
@@ -237,9 +240,6 @@ impl AttemptTask {
         self.host
             .outbox
             .send(&FromAgent::Started(self.id, Box::new(started)));
-        if let Some(text) = &plan.mask_warning {
-            self.doubt("launcher overrides the mask", text.clone());
-        }
     }
 
     fn doubt(&self, topic: &str, text: String) {

@@ -47,7 +47,7 @@ pub struct AgentContext {
     pub sends_logs: bool,
     pub outbox: Rc<Outbox>,
     pub code: CodeIdentifier,
-    slots: RefCell<Slots>,
+    pub slots: RefCell<Slots>,
     pub pool: SupervisorPool,
     pub scratch: Scratch,
     /// The `prepare` commands that have ended well.

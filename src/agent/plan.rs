@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::context::AgentContext;
-use super::launchers;
 use super::ports::Port;
 use super::slots::Booking;
 use super::supervisor::{CommandRules, CommandSpec, FolderRequest, FolderStamp};
@@ -16,8 +15,6 @@ pub struct AttemptPlan {
     pub socket: PathBuf,
     pub port: Option<Port>,
     pub wants_port: bool,
-    /// Why the command will not keep to the cards that it is given.
-    pub mask_warning: Option<String>,
 }
 
 /// What the coordinator asks for in a `Start`.
@@ -127,7 +124,6 @@ impl AttemptPlan {
             params: launch.params_file(&holes),
             config,
         };
-        let mask_warning = launchers::mask_warning(&launch.argv);
         Self {
             folder,
             prepare,
@@ -135,7 +131,6 @@ impl AttemptPlan {
             socket,
             port,
             wants_port,
-            mask_warning,
         }
     }
 }

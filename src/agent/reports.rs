@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
@@ -50,6 +50,7 @@ pub struct Reports {
     /// The coordinator is gone, so no more answers will come.
     abandoned: Cell<bool>,
     any: Cell<bool>,
+    latest: Cell<Option<(Instant, Step)>>,
     /// Only a run that keeps checkpoints has one.
     log: RefCell<Option<ReportLog>>,
 }
@@ -80,6 +81,7 @@ impl Reports {
             answered: Notify::new(),
             abandoned: Cell::new(false),
             any: Cell::new(false),
+            latest: Cell::new(None),
             log: RefCell::default(),
         }
     }
@@ -129,6 +131,11 @@ impl Reports {
 
     pub fn any(&self) -> bool {
         self.any.get()
+    }
+
+    /// When the latest report was taken, and its step.
+    pub fn latest(&self) -> Option<(Instant, Step)> {
+        self.latest.get()
     }
 
     pub fn next_check(&self) -> Option<Step> {
@@ -223,6 +230,7 @@ impl Reports {
     }
 
     fn hold(&self, report: Report, by_socket: bool) {
+        self.latest.set(Some((Instant::now(), report.0)));
         self.keep(|log| log.add(&report));
         let bytes = most_bytes(&report);
         if self.batch_bytes.get() + bytes > self.outbox.message_bytes()

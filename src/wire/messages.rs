@@ -51,6 +51,11 @@ pub enum ToAgent {
     TerminateWithin(AttemptId, Duration),
     /// SIGKILL now.
     Kill(AttemptId),
+    /// These cards get no new attempt, for as long as the host has enough others. It replaces the
+    /// last such list.
+    AvoidCards(Vec<String>),
+    /// The coordinator's Slurm job was sent this warning signal, which the runs are to hear once.
+    Warn(i32),
     /// Renews the lease, and is answered with `Pong`.
     Ping,
 }
@@ -87,6 +92,11 @@ pub enum FromAgent {
     Doubt(AttemptId, Doubt),
     /// The attempt's reports cannot be read without guessing, for this cause. The coordinator ends it as failed.
     Unreadable(AttemptId, String),
+    /// The attempt has made no report and no output, and used no CPU or GPU, for this long.
+    Idle(AttemptId, Duration),
+    /// The study's command cannot work on this host's slots, for this cause. The coordinator stops
+    /// the study.
+    Refused(String),
     /// A line for the diagnostic log.
     Trace(String),
     /// More of an attempt's output, in base64, from a host that cannot see the study directory.
