@@ -7,6 +7,8 @@
         report(reward, step)
 
 Outside `tune`, and on every rank but 0, reporting does nothing.
+
+`optimize` runs a study from Python, and `load` reads one.
 """
 
 from __future__ import annotations
@@ -22,7 +24,25 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any, SupportsFloat
 
-__all__ = ["Pruned", "device", "finish", "params", "report", "run_dir", "seed", "should_stop"]
+    from ._optimize import optimize as optimize
+    from ._study import Study as Study
+    from ._study import load as load
+else:
+    # Training scripts do not need these, so they are imported on first use.
+    _MODULE_OF = {"optimize": "._optimize", "Study": "._study", "load": "._study"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(_MODULE_OF[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_MODULE_OF]
+
+
+__all__ = ["Pruned", "device", "finish", "params", "report", "run_dir", "seed", "should_stop", "stop_step"]
 
 
 class Pruned(SystemExit):
@@ -77,3 +97,12 @@ def device(default: str = "cpu") -> str:
 def seed(default: int = 0) -> int:
     """The run's seed; `default` outside `tune`."""
     return int(os.environ.get("TUNE_SEED") or default)
+
+
+def stop_step(default: float = float("inf")) -> float:
+    """The step at which this attempt should save and exit, as an `int` if it is whole; `default` if there is none."""
+    given = os.environ.get("TUNE_STOP_STEP")
+    if not given:
+        return default
+    step = float(given)
+    return int(step) if step.is_integer() else step

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import json
 import os
 import sys
+from contextlib import nullcontext
 from typing import Any, Callable
 
-from . import finish, params
+from . import Pruned, finish, params, seed
+from ._worker import Worker
 
 USAGE = """\
-usage: python -m tune_client MODULE:FUNCTION [--NAME=VALUE ...]
+usage: python -m tune_client [--cold] MODULE:FUNCTION [--NAME=VALUE ...]
 
 Calls the function with the run's parameters as keywords, and hands what it returns, unless None, to `finish`.
 Each --NAME=VALUE that is not a parameter of the run is one more keyword, so the command also works outside tune.
+In a study, the module is imported once for each slot; with --cold, once for each run.
 
 example: python -m tune_client experiments.sac:train --lr=0.001"""
 
@@ -23,7 +27,16 @@ class UsageError(Exception):
     pass
 
 
+def is_stored(target: str) -> bool:
+    """Whether this is the file of a function that was given to `optimize`."""
+    return target.endswith(".pickle")
+
+
 def load(target: str) -> Callable[..., Any]:
+    if is_stored(target):
+        from . import _stored_function
+
+        return _stored_function.read(target)
     module, _, name = target.partition(":")
     if not module or not name or module.startswith(".") or "/" in module:
         raise UsageError(f"expected MODULE:FUNCTION, such as `train:main`, not `{target}`")
@@ -88,24 +101,63 @@ def keywords(words: list[str], inside_run: bool) -> dict[str, Any]:
     return found
 
 
+def with_seed(arguments: dict[str, Any], function_keywords: FunctionKeywords, takes_any: bool) -> dict[str, Any]:
+    """Gives `seed` to a function that names it, and takes it from one that has no use for it."""
+    if "seed" in function_keywords.names:
+        if os.environ.get("TUNE_SEED") or "seed" in function_keywords.required:
+            return {"seed": seed(), **arguments}
+    elif not (takes_any and function_keywords.is_open):
+        return {name: value for name, value in arguments.items() if name != "seed"}
+    return arguments
+
+
+class FunctionKeywords:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        try:
+            parameters = list(inspect.signature(function).parameters.values())
+        except ValueError:
+            # Some compiled functions have no signature.
+            parameters = [inspect.Parameter("any", inspect.Parameter.VAR_KEYWORD)]
+        self.names = {each.name for each in parameters}
+        self.required = {each.name for each in parameters if each.default is each.empty}
+        self.is_open = any(each.kind is each.VAR_KEYWORD for each in parameters)
+
+
 def main(words: list[str]) -> int:
+    worker = Worker.if_invited()
+    if words[:1] == ["--cold"]:
+        words = words[1:]
     if not words or words[0] in ("-h", "--help"):
         print(USAGE, file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
+    target, *words = words
     inside_run = bool(os.environ.get("TUNE_SOCKET"))
     # The parameters arrive as keywords, so a parser inside the target must not see them again.
-    sys.argv = words[:1]
+    sys.argv = [target]
     try:
-        arguments = keywords(words[1:], inside_run)
-        function = load(words[0])
+        with worker.watch.watching() if worker else nullcontext():
+            function = load(target)
+        function_keywords = FunctionKeywords(function)
+        if worker:
+            words = worker.serve(words)
+        arguments = keywords(words, inside_run)
     except UsageError as error:
         print(f"tune_client: {error}", file=sys.stderr)
         return 2
-    result = function(**arguments)
+    # Under `optimize`, `**keywords` holds the space and nothing else, so that it can be passed on to a model.
+    takes_any = not is_stored(target) or arguments.pop("pass-seed", False)
+    try:
+        result = function(**with_seed(arguments, function_keywords, takes_any))
+    except Pruned as pruned:
+        if pruned.code != 0:
+            raise
+        result = None
     if result is not None:
         finish(result)
         if not inside_run:
             print(result)
+    if worker:
+        worker.exit_quickly()
     return 0
 
 

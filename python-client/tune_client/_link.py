@@ -132,6 +132,7 @@ class Link:
     """Sends reports, and remembers a verdict to stop. Safe across threads, `fork` and signal handlers."""
 
     def __init__(self) -> None:
+        self.has_sent = False
         self._stopped = False
         self._start_afresh()
 
@@ -179,6 +180,7 @@ class Link:
 
     def _send(self, unclosed: bytes, step: float) -> None:
         """Closes the line's brace and sends it, waiting for the reply only if that could be news."""
+        self.has_sent = True
         with self._lock:
             if self._busy:
                 self._send_aside(unclosed, step)

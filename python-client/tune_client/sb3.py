@@ -1,4 +1,7 @@
-"""Stable-Baselines3 callbacks. Steps are `num_timesteps`, and a prune makes `learn` return."""
+"""Stable-Baselines3 callbacks. Steps are `num_timesteps`, and a prune makes `learn` return.
+
+So does `stop_step()`, once the model has learnt from the rollout that reaches it.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecMonitor, is_vecenv_wrapped
 
-from . import should_stop
+from . import should_stop, stop_step
 
 __all__ = ["TuneCallback", "TuneEvalCallback"]
 
@@ -27,20 +30,28 @@ class TuneCallback(BaseCallback):
         self.pruned = False
         self._latest: deque[float] = deque(maxlen=episodes)
         self._reported_at = -1
+        self._is_past_stop = False
 
     def _on_training_start(self) -> None:
         env = self.training_env
         self._monitored = is_vecenv_wrapped(env, VecMonitor) or env.env_is_wrapped(Monitor)[0]
         self._running = np.zeros(env.num_envs)
 
+    def _on_rollout_start(self) -> None:
+        self._is_past_stop = self.model.num_timesteps >= stop_step()
+
     def _on_step(self) -> bool:
+        if self._is_past_stop:
+            return False
         parent = getattr(self, "parent", None)
         if isinstance(parent, EvalCallback):
             self.pruned = should_stop(parent.last_mean_reward, self.num_timesteps)
+            # Such a callback hears of no rollout.
+            self._is_past_stop = self.num_timesteps >= stop_step()
         elif ended := self._ended_episodes():
             self._latest.extend(ended)
             self._report()
-        return not self.pruned
+        return not (self.pruned or self._is_past_stop)
 
     def _on_training_end(self) -> None:
         if self._latest and self._reported_at < self.num_timesteps:
@@ -69,9 +80,16 @@ class TuneEvalCallback(EvalCallback):
     """
 
     pruned = False
+    _is_past_stop = False
+
+    def _on_rollout_start(self) -> None:
+        self._is_past_stop = self.model.num_timesteps >= stop_step()
 
     def _on_step(self) -> bool:
+        if self._is_past_stop and self.eval_freq > 0:
+            # This makes an evaluation due, so that the model that will be saved has a score.
+            self.n_calls += -self.n_calls % self.eval_freq
         go_on = super()._on_step()
         if self.eval_freq > 0 and self.n_calls % self.eval_freq == 0:
             self.pruned = should_stop(self.last_mean_reward, self.num_timesteps)
-        return go_on and not self.pruned
+        return go_on and not (self.pruned or self._is_past_stop)

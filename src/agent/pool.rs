@@ -111,10 +111,6 @@ impl SupervisorPool {
         })
     }
 
-    pub async fn take(&self) -> io::Result<SupervisorHandle> {
-        self.take_for(&[]).await
-    }
-
     pub async fn take_for(&self, gpus: &[String]) -> io::Result<SupervisorHandle> {
         let mut supervisor = loop {
             let Some(mut supervisor) = self.take_idle(gpus) else {

@@ -120,8 +120,8 @@ def test_lightning_skips_the_sanity_check_and_stops_all_ranks(project):
     assert "rank 1 returned at 4" in log
 
 
-def test_lightning_under_its_other_name_reports_epochs_with_no_validation(project):
-    options = 'callbacks=[TuneCallback("train_score", unit="epoch")]'
+def test_lightning_under_its_other_name_reports_epochs_and_is_pruned_before_min_epochs(project):
+    options = 'callbacks=[TuneCallback("train_score", unit="epoch")], min_epochs=5, min_steps=20'
     script = LIGHTNING.format(package="pytorch_lightning", options=options, data="data")
     falling_study(project, script, rung=2, max_step=6, extra=PATIENT)
     assert [steps(run) for run in finished_runs(project)] == [[1, 2, 3, 4, 5, 6], [1, 2]]

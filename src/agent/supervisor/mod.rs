@@ -201,7 +201,9 @@ impl Supervisor {
             || postmortem::was_killed(&exit, &ending) && self.memory_kills.count() > kills_before;
         CommandOutcome {
             out_of_memory: failed && (postmortem::says_out_of_memory(&ending) || kernel_killed()),
-            cannot_write: failed.then(|| folder.fullness()).flatten(),
+            cannot_write: folder
+                .lost_output()
+                .or_else(|| failed.then(|| folder.fullness()).flatten()),
             exited_unasked: !was_stopped && !interrupted,
             tail: postmortem::tail(&ending),
             interrupted,

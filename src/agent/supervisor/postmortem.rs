@@ -24,27 +24,44 @@ const OUT_OF_MEMORY: [&str; 12] = [
     "oom-kill",
 ];
 
-/// The last lines that hold anything, each as a terminal would have left it.
+/// The last lines that hold anything, each as a terminal would have left it. If what a logger
+/// printed at the exit has pushed the exception out of them, that comes first.
 pub fn tail(ending: &str) -> String {
-    let mut lines = Vec::new();
-    let mut bytes = 0;
-    let shown = ending
+    let drawn = ending
         .lines()
         .filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
-    for line in shown.rev().take(TAIL_LINES) {
-        let line = console::strip_ansi_codes(line.trim_end());
-        let line = match line.char_indices().nth(TAIL_LINE_CHARACTERS) {
-            Some((cut, _)) => format!("{}…", &line[..cut]),
-            None => line.into_owned(),
-        };
+    let mut earlier = drawn.rev().map(shortened).peekable();
+    let mut lines = Vec::new();
+    let mut bytes = 0;
+    while lines.len() < TAIL_LINES
+        && let Some(line) = earlier.next_if(|line| bytes + line.len() <= TAIL_BYTES)
+    {
         bytes += line.len();
-        if bytes > TAIL_BYTES {
-            break;
-        }
         lines.push(line);
+    }
+    if !lines.iter().any(|line| names_exception(line))
+        && let Some(exception) = earlier.find(|line| names_exception(line))
+    {
+        lines.truncate(TAIL_LINES - 2);
+        lines.extend(["…".to_owned(), exception]);
     }
     lines.reverse();
     lines.join("\n")
+}
+
+fn shortened(line: &str) -> String {
+    let line = console::strip_ansi_codes(line.trim_end());
+    match line.char_indices().nth(TAIL_LINE_CHARACTERS) {
+        Some((cut, _)) => format!("{}…", &line[..cut]),
+        None => line.into_owned(),
+    }
+}
+
+/// Whether this is like the last line of a Python traceback.
+fn names_exception(line: &str) -> bool {
+    let name = line.split_once(':').map_or(line, |(name, _)| name);
+    let is_in_name = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.');
+    (name.ends_with("Error") || name.ends_with("Exception")) && name.chars().all(is_in_name)
 }
 
 /// A run may have recovered from a lack of memory, so only its last Python traceback counts if it has one. Launchers
@@ -98,6 +115,18 @@ mod tests {
         );
         let long = tail(&format!("{}last", ("é".repeat(999) + "\n").repeat(50)));
         assert!(long.len() <= TAIL_BYTES + TAIL_LINES && long.ends_with("…\nlast"));
+    }
+
+    #[test]
+    fn the_tail_keeps_an_exception_that_later_lines_have_buried() {
+        let syncing = |lines| "wandb: syncing\n".repeat(lines);
+        let buried = tail(&format!("KeyError\nx.ValueError: no\n{}", syncing(40)));
+        assert_eq!(
+            buried + "\n",
+            format!("x.ValueError: no\n…\n{}", syncing(10))
+        );
+        let recovered = tail(&format!("KeyError\n{}OSError: full\n", syncing(40)));
+        assert_eq!(recovered, syncing(11) + "OSError: full");
     }
 
     #[test]

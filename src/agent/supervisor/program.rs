@@ -13,6 +13,10 @@ use rustix::process::Pid;
 
 use super::messages::CommandSpec;
 use super::worker::{FunctionCall, INVITATION_VARIABLE, WorkerSlot};
+use crate::wire::ReportSource;
+
+/// Tells the Hydra plugin that `[metric]` gives the score, and not what `main` returns.
+const READS_METRIC_VARIABLE: &str = "TUNE_READS_METRIC";
 
 /// What every run gets on its search paths.
 pub struct SearchPaths {
@@ -72,11 +76,14 @@ pub fn spawn(
     // The program is looked up here because, given a bare name and a new `PATH`, the standard library would use `fork`,
     // which is slower than `posix_spawn`.
     let program = find(name, &path, workdir).ok_or_else(|| not_found(name, &path, workdir))?;
+    let reads_metric = command.rules.reports != ReportSource::Socket;
     let start = || {
         std::process::Command::new(&program)
             .arg0(name)
             .args(arguments)
             .env_remove("TUNE_SOCKET")
+            .env_remove(READS_METRIC_VARIABLE)
+            .envs(reads_metric.then_some((READS_METRIC_VARIABLE, "1")))
             .envs(command.env.iter().map(|(name, value)| (name, value)))
             .envs(invitation_variable)
             .env("PATH", &path)

@@ -64,6 +64,10 @@ impl<'a> FunctionCall<'a> {
             return None;
         }
         let (fixed, arguments) = words.split_at_checked(module + 3)?;
+        // In the function's place, this is `--cold` or a request for help.
+        if fixed.last()?.starts_with('-') {
+            return None;
+        }
         let mut call = Self {
             setting: Setting {
                 words: fixed.to_vec(),
