@@ -88,10 +88,12 @@ pub fn saving(study: &Study) -> Option<PruningSaving> {
     let usual = study.ladder.as_ref()?;
     let max_step = |run: &Run| study.ladder_of(run).unwrap_or(usual).max_step;
     let ended = |state| {
+        // A trial that the user killed ends as pruned too, but the pruner had no part in that.
         study
             .runs
             .iter()
             .filter(move |run| run.purpose == Purpose::Search && run.state == state)
+            .filter(|run| !study.trial(run.trial).killed)
     };
     let taken = |run: &Run| {
         run.progress

@@ -11,11 +11,18 @@ use super::secrets::Secrets;
 use crate::study::Run;
 use crate::view::{StoredStudy, text};
 
-/// A line that begins an error of Python, Rust, C++ or a shell tool.
-static ERROR_START: LazyLock<Regex> = LazyLock::new(|| {
-    let starts = r"Traceback \(most recent call last\)|panicked at|terminate called|^[\w.]*(Error|Exception)\b";
-    Regex::new(&format!(r"{starts}|^(?i:error|fatal)\b")).expect("a valid regex")
+/// A line that begins a crash of Python, Rust or C++.
+static CRASH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"Traceback \(most recent call last\)|panicked at|terminate called")
+        .expect("a valid regex")
 });
+/// A line that tells of an error, which a script may well survive.
+static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[\w.]*(Error|Exception)\b|^(?i:error|fatal)\b").expect("a valid regex")
+});
+/// A run that printed this many ordinary lines after an error had survived it. A launcher or a
+/// logger prints fewer between a script's error and its own.
+const LINES_OF_RECOVERY: usize = 60;
 /// An error that began further from the end than this did not end the run.
 const SEARCHED_LINES: usize = 2000;
 
@@ -86,10 +93,7 @@ impl LogExcerpt {
     /// An error with too many lines loses its middle.
     pub(super) fn of_error(output: &str, limits: LogLimits) -> Self {
         let mut lines = text::last_lines(output, SEARCHED_LINES);
-        let start = lines
-            .iter()
-            .position(|line| ERROR_START.is_match(line))
-            .unwrap_or(lines.len().saturating_sub(1));
+        let start = fatal_error_start(&lines).unwrap_or(lines.len().saturating_sub(1));
         let first = start.min(lines.len().saturating_sub(limits.lines));
         lines.drain(..first);
         if lines.len() > limits.lines + 1 {
@@ -102,6 +106,30 @@ impl LogExcerpt {
             lines,
         }
     }
+}
+
+/// The first crash among the errors that the run did not survive, or else the first of those.
+fn fatal_error_start(lines: &[String]) -> Option<usize> {
+    let (mut crash, mut complaint) = (None, None);
+    let mut ordinary_lines = 0;
+    for (place, line) in lines.iter().enumerate() {
+        let is_crash = CRASH.is_match(line);
+        if !is_crash && !COMPLAINT.is_match(line) {
+            // The frames of a traceback are indented.
+            ordinary_lines += usize::from(!line.starts_with(' '));
+            continue;
+        }
+        if ordinary_lines >= LINES_OF_RECOVERY {
+            (crash, complaint) = (None, None);
+        }
+        ordinary_lines = 0;
+        if is_crash {
+            crash.get_or_insert(place);
+        } else {
+            complaint.get_or_insert(place);
+        }
+    }
+    crash.or(complaint)
 }
 
 /// A line that is too long keeps its start and its end.

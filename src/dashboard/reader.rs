@@ -254,7 +254,8 @@ impl PageReader {
             .map(|name| json!([name, self.table(&name)]))
             .collect();
         snapshot["saved"] = json!(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-        Ok(page::file(&serde_json::to_string(&snapshot)?, &details))
+        let snapshot = serde_json::to_string(&snapshot)?;
+        Ok(page::file(&page::random_word()?, &snapshot, &details))
     }
 }
 

@@ -54,12 +54,10 @@ impl DashboardServer {
     pub fn bind(port: u16) -> std::io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         listener.set_nonblocking(true)?;
-        let mut secret = [0; 16];
-        getrandom::fill(&mut secret).map_err(|error| std::io::Error::other(error.to_string()))?;
         Ok(Self {
             address: listener.local_addr()?,
             listener,
-            token: format!("{:032x}", u128::from_le_bytes(secret)),
+            token: page::random_word()?,
         })
     }
 
@@ -69,14 +67,15 @@ impl DashboardServer {
 
     /// Runs until it is dropped.
     pub async fn serve(self, reader: PageReader) -> anyhow::Result<()> {
-        let policy = page::live_policy().try_into()?;
+        let nonce = page::random_word()?;
+        let policy = page::live_policy(&nonce).try_into()?;
         let shared = Arc::new(ServerState {
             reader: Mutex::new(reader),
             token: self.token,
             policy,
         });
         let routes = Router::new()
-            .route("/", get(async || Html(page::live())))
+            .route("/", get(Html(page::live(&nonce))))
             .route("/snapshot", get(snapshot))
             .route("/curves", get(curves))
             .route("/table", get(table))

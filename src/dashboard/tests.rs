@@ -105,6 +105,26 @@ proptest! {
 }
 
 #[test]
+fn a_log_opens_at_the_error_that_ended_the_run() {
+    let traceback = |name: &str| {
+        format!("{name} Traceback (most recent call last):\n  File\nValueError: {name}\n")
+    };
+    let (fatal, other) = (traceback("fatal"), traceback("other"));
+    let (few, many) = ("step\n".repeat(40), "step\n".repeat(400));
+    for output in [
+        format!("Error: no display\n{many}{fatal}"),
+        format!("Error: no display\n{fatal}"),
+        format!("{other}{many}{fatal}"),
+        format!("{fatal}During handling of the above exception\n{other}"),
+        format!("{fatal}{few}error: cannot sync\n"),
+        format!("{other}{many}fatal: no such file\nerror: giving up\n"),
+    ] {
+        let LogExcerpt { lines, error_at } = LogExcerpt::of_error(&output, LogLimits::LONG_ERROR);
+        assert!(lines[error_at.unwrap()].starts_with("fatal"), "{output}");
+    }
+}
+
+#[test]
 fn long_values_are_hidden_anywhere_and_short_ones_after_their_name() {
     let values = [
         ("KEY", "hunter2"),
@@ -153,7 +173,7 @@ fn only_loopback_names_are_local() {
 
 #[test]
 fn data_cannot_end_its_element() {
-    let page = page::file(r#""</script><!--""#, "");
-    assert_eq!(page.matches("</script").count(), 3);
+    let page = page::file("nonce", r#""</script><!--""#, "");
+    assert_eq!(page.matches("</script").count(), 4);
     assert!(!page.contains("<!--"));
 }

@@ -178,13 +178,13 @@ def test_a_live_page_moves_its_rows_and_keeps_the_view(page, project):
     expect(chart.get_by_text("Reset zoom")).to_be_visible()
     zoomed = chart.get_attribute("aria-label").split("step")[1]
     page.locator("#leaderboard").get_by_text("#2").click()
-    expect(page.locator("#trial > header")).to_contain_text("Trial 2running")
+    expect(page.locator("#trial header")).to_contain_text("Trial 2running")
 
     (project.root / "go").touch()
     assert tuner.wait() == 0
     expect(page.locator("#state")).to_have_text("done")
     expect(page.locator("#trial .log")).to_contain_text("going on")
-    expect(page.locator("#trial > header")).to_contain_text("Trial 2completed")
+    expect(page.locator("#trial header")).to_contain_text("Trial 2completed")
     assert (column(page, "x"), column(page, "rank")) == (["1", "2", "3", "40"], ["4", "3", "2", "1"])
     described(page, "#curves", f"4 cells, step{re.escape(zoomed)}")
     assert colours()[:3] == before

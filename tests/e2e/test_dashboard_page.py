@@ -7,13 +7,19 @@ import re
 import pytest
 from browsers import axis, column, described, in_chart, listed, open_file, pixels, point, sort_by
 from dashboards import Served, pruned_search, shell_study, write_shell_study
-from harness import REPOSITORY, Project, wait_until
+from harness import Project, wait_until
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
 pytest_plugins = ["browsers"]
 
 GRID = "mode = 'grid'\nmetric.pattern = 'r=(?P<reward>\\S+)'\n"
+IMPORT_GLOBALLY = """(path) => new Promise((done) => {
+    window.imported = (exports) => done(void Object.assign(window, exports));
+    const { nonce } = document.querySelector('script[nonce]');
+    const text = `import * as exports from "tune/${path}"; imported(exports);`;
+    document.body.append(Object.assign(document.createElement('script'), { type: 'module', nonce, text }));
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -346,21 +352,23 @@ def test_a_pruned_trial_says_why_its_value_is_not_its_last_reward(page, project,
     expect(page.locator("#trial")).to_contain_text(re.compile(f"rung 5 was {value}.*differs from its last reward, 50"))
 
 
-def with_scripts(page, *names):
-    for name in names:
-        page.add_script_tag(path=REPOSITORY / "src/dashboard/assets" / name)
+def with_modules(page, project, *paths):
+    """Makes the exports of these modules of the page global."""
+    open_file(page, project)
+    for path in paths:
+        page.evaluate(IMPORT_GLOBALLY, path)
 
 
-def test_a_band_compares_seeds_at_equal_steps_and_invents_no_value(page):
-    with_scripts(page, "format.js", "band.js")
+def test_a_band_compares_seeds_at_equal_steps_and_invents_no_value(page, search):
+    with_modules(page, search, "data/band.js")
     band = page.evaluate("bandOf([{x: [5, 15], y: [2, 6]}, {x: [0, 10, 30], y: [0, 2, 9]}])")
     assert band == {"x": [0, 10, 30], "y": [0, 3, 9], "spread": [0, pytest.approx(2**0.5), 0], "counts": [1, 2, 1]}
     repeated = page.evaluate("bandOf([{x: [1, 1, 2, 2], y: [9, 1, 4, 2]}, {x: [1, 2], y: [7, 5]}])")
     assert (repeated["x"], repeated["y"]) == ([1, 2], [6, 4])
 
 
-def test_random_names_and_numbers_stay_distinct_when_shortened(page):
-    with_scripts(page, "format.js", "labels.js")
+def test_random_names_and_numbers_stay_distinct_when_shortened(page, search):
+    with_modules(page, search, "base/format.js", "base/labels.js")
     rng = random.Random(0)
     parts = ["model", "encoder", "encoders", "layer1", "layer11", "a" * 30, "😀", ".", "_", "/"]
     cases = [
@@ -377,7 +385,7 @@ def test_random_names_and_numbers_stay_distinct_when_shortened(page):
         for size in [10.0**power * rng.uniform(-9, 9) for power in range(-20, 20)]
         for gap in [1e-2, 1e-5, 1e-9]
     ]
-    written = page.evaluate("columns => columns.map((values) => values.map(columnWriter(values)))", columns)
+    written = page.evaluate("columns => columns.map((values) => values.map(columnWriter(values).value))", columns)
     for values, texts in zip(columns, written, strict=True):
         assert len(set(texts)) == len(values)
         assert [float(text) for text in texts] == pytest.approx(values, rel=0.01, abs=0)

@@ -1,43 +1,114 @@
-// Draws every section, and draws again those that a change of the study, the address or the window concerns.
+// Draws every section, and draws again those that a change of the study, the address or the window
+// concerns.
 
+import * as address from 'tune/base/address.js';
+import { find } from 'tune/base/dom.js';
+import { applyTheme, systemPrefersDark } from 'tune/base/theme.js';
+import { lightUp } from 'tune/charts/plot.js';
+import { source } from 'tune/data/source.js';
+import { adopt, study } from 'tune/data/study.js';
+import { showCompare } from 'tune/sections/compare.js';
+import { showContour } from 'tune/sections/contour.js';
+import { showCurves } from 'tune/sections/curves.js';
+import { showFailures } from 'tune/sections/failures.js';
+import { showFindings } from 'tune/sections/findings.js';
+import { showHeading, showStale } from 'tune/sections/heading.js';
+import { showLeaderboard } from 'tune/sections/leaderboard.js';
+import { showParallel } from 'tune/sections/parallel.js';
+import { showPareto } from 'tune/sections/pareto.js';
+import { showProgress } from 'tune/sections/progress.js';
+import { showResults } from 'tune/sections/results.js';
+import { showRunning } from 'tune/sections/running.js';
+import { showScatter } from 'tune/sections/scatter.js';
+import { showSummary } from 'tune/sections/summary.js';
+import { showTimeline } from 'tune/sections/timeline.js';
+import { showToolbar } from 'tune/sections/toolbar.js';
+import { showTrial } from 'tune/sections/trial.js';
+
+/** @typedef {() => void} Section A function that draws one. */
+
+/** @type {Section[]} */
 const SECTIONS = [
-  showHeading, showToolbar, showSummary, showFindings, showRunning, showFailures, showResults, showCurves, showParallel,
-  showLeaderboard, showCompare, showPareto, showScatter, showContour, showProgress, showTimeline, showTrial,
+  showHeading,
+  showToolbar,
+  showSummary,
+  showFindings,
+  showRunning,
+  showFailures,
+  showResults,
+  showCurves,
+  showParallel,
+  showLeaderboard,
+  showCompare,
+  showPareto,
+  showScatter,
+  showContour,
+  showProgress,
+  showTimeline,
+  showTrial,
 ];
 
-/** The sections that take long to draw for a large study, each with its element. */
+/** @type {Map<Section, string>} The sections that are slow for a large study, and their elements. */
 const SLOW = new Map([
-  [showCurves, '#curves'], [showParallel, '#parallel'], [showScatter, '#scatter'], [showContour, '#contour'],
-  [showPareto, '#pareto'], [showProgress, '#progress'], [showTimeline, '#timeline'],
+  [showCurves, '#curves'],
+  [showParallel, '#parallel'],
+  [showScatter, '#scatter'],
+  [showContour, '#contour'],
+  [showPareto, '#pareto'],
+  [showProgress, '#progress'],
+  [showTimeline, '#timeline'],
 ]);
+
 const LARGE_STUDY = 1000;
 
-/** The sections that these names of the address concern. Any other name concerns them all. */
-const CONCERNED = new Map([
-  ['trial', [showRunning, showLeaderboard, showTrial, lightUp]],
-  ['against', [showPareto]],
-  ['sort', [showLeaderboard]],
-  ...['x', 'y'].map((name) => [name, [showContour]]),
-  ...['smooth', 'each', 'logstep'].map((name) => [name, [showCurves, showCompare, showTrial]]),
-]);
+const WITH_CURVES = [showCurves, showCompare, showTrial];
+
+/** @type {Map<string, Section[]>} What a name of the address concerns. Any other concerns them all. */
+const CONCERNED = new Map(
+  Object.entries({
+    trial: [showRunning, showLeaderboard, showTrial, () => lightUp()],
+    run: [showTrial],
+    task: [showTrial],
+    against: [showPareto],
+    sort: [showLeaderboard],
+    page: [showLeaderboard],
+    x: [showContour],
+    y: [showContour],
+    smooth: WITH_CURVES,
+    each: WITH_CURVES,
+    logstep: WITH_CURVES,
+  }),
+);
 
 /** The sections that wait for each kind of data from the server. */
-const WAITING = { curves: [showCurves, showCompare], table: [showSummary, showFindings, showResults], trial: [showTrial] };
+const WAITING = {
+  curves: [showCurves, showCompare],
+  table: [showSummary, showFindings, showResults],
+  trial: [showTrial],
+};
 
+/** @type {Set<Section>} */
 const postponed = new Set();
-let timer;
+let timer = 0;
 
-function isInSight(show) {
-  const { top, bottom } = find(SLOW.get(show)).getBoundingClientRect();
-  return bottom > 0 && top < innerHeight;
+/** @param {Section} show */
+function canWait(show) {
+  const selector = SLOW.get(show);
+  if (!selector || study.trials.length <= LARGE_STUDY) return false;
+  const { top, bottom } = find(selector).getBoundingClientRect();
+  return bottom <= 0 || top >= innerHeight;
 }
 
-/** In a large study, what is out of sight is drawn later and one section at a time, so that the page answers at once. */
+/**
+ * In a large study, what is out of sight is drawn later and one section at a time, so that the page
+ * answers at once.
+ */
 function render(sections = SECTIONS) {
+  applyTheme();
   if (!study) return;
   find('main').hidden = false;
   for (const show of new Set(sections)) {
-    if (study.trials.length > LARGE_STUDY && SLOW.has(show) && !isInSight(show)) {
+    if (canWait(show)) {
       postponed.add(show);
     } else {
       postponed.delete(show);
@@ -57,9 +128,6 @@ function catchUp() {
 
 addEventListener('scroll', () => postponed.size > 0 && render([...postponed]), { passive: true });
 
-theme.onChange(render);
-address.onChange((names) => render(names.flatMap((name) => CONCERNED.get(name) ?? SECTIONS)));
-
 // Labels are shortened to fit the width. A phone changes only the height as it scrolls.
 let drawnWidth = innerWidth;
 addEventListener('resize', () => {
@@ -67,18 +135,19 @@ addEventListener('resize', () => {
   drawnWidth = innerWidth;
 });
 
+systemPrefersDark.onchange = () => render();
+address.onChange((names) => render(names.flatMap((name) => CONCERNED.get(name) ?? SECTIONS)));
+
+applyTheme();
 source.follow({
   changed(snapshot) {
-    find('#notice').hidden = true;
+    showStale(null);
     adopt(snapshot);
     render();
   },
   stale(cause) {
-    if (cause === staleCause) return;
-    staleCause = cause;
-    Object.assign(find('#notice'), { textContent: cause ?? '', hidden: !cause });
-    // What could not be fetched meanwhile is asked for again.
-    render(cause ? [showHeading] : SECTIONS);
+    // Once the server is back, what could not be fetched meanwhile is asked for again.
+    if (showStale(cause)) render(cause ? [showHeading] : SECTIONS);
   },
   arrived: (kind) => render(WAITING[kind]),
 });

@@ -1,0 +1,194 @@
+// Where the data comes from: the file itself, or the server.
+
+import { find } from 'tune/base/dom.js';
+
+/** @typedef {'curves' | 'table' | 'trial'} DataKind */
+
+/**
+ * @typedef {object} Listeners
+ * @property {(snapshot: Snapshot) => void} changed
+ * @property {(cause: string | null) => void} stale Why the page may be out of date, if it may.
+ * @property {(kind: DataKind) => void} arrived
+ */
+
+/**
+ * All but `follow` answer at once, with `undefined` for what has not arrived yet.
+ * @typedef {object} Source
+ * @property {(listeners: Listeners) => void} follow
+ * @property {(ids: number[], metric: string | null) => (RunCurve[] | undefined)[]} curves
+ * @property {(columns: string) => ResultsTable | null | undefined} table
+ * @property {(id: number) => TrialDetail | null | undefined} trial
+ */
+
+/** @returns {Source} */
+function embeddedSource() {
+  /** @type {Snapshot} */
+  const snapshot = JSON.parse(find('#snapshot').textContent);
+  const lines = find('#details').textContent.split('\n');
+  /** @type {TrialDetail[]} */
+  const parsed = [];
+
+  /** @param {number} id */
+  function trial(id) {
+    parsed[id] ??= JSON.parse(lines[id]);
+    return parsed[id];
+  }
+
+  return {
+    follow: ({ changed }) => changed(snapshot),
+    curves: (ids, metric) =>
+      ids.map((id) => {
+        const { runs } = trial(id);
+        return metric === null ? runs : runs.map((run) => ({ ...run, curve: run.metrics[metric] }));
+      }),
+    table: (columns) => new Map(snapshot.tables).get(columns),
+    trial,
+  };
+}
+
+const SHORTEST_WAIT_MS = 1500;
+
+/** A server that is silent for this long, and much longer than it last took, is suspended or cut off. */
+const PATIENCE_MS = 3000;
+
+/**
+ * Gives null where the server has nothing to send.
+ * @param {string} path
+ * @param {Record<string, string>} query
+ */
+async function ask(path, query = {}) {
+  const token = new URLSearchParams(location.search).get('token') ?? '';
+  const response = await fetch(`${path}?${new URLSearchParams({ token, ...query })}`).catch(() => {
+    throw new Error('tune dashboard has stopped, or cannot be reached.');
+  });
+  if (response.status === 204 || response.status === 404) return null;
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/**
+ * Ends early when the reader comes back to the tab.
+ * @param {number} milliseconds
+ */
+function pause(milliseconds) {
+  return new Promise((resume) => {
+    document.onvisibilitychange = resume;
+    setTimeout(resume, milliseconds);
+  });
+}
+
+/** @implements {Source} */
+class ServedSource {
+  /** @type {number | undefined} The revision of the latest snapshot. */
+  #revision;
+  /** @type {Date | undefined} When the server last answered. */
+  #heard;
+  /** @type {Listeners | undefined} */
+  #listeners;
+  /** @type {Map<string | null, (ids: number[]) => (RunCurve[] | undefined)[]>} */
+  #curvesByMetric = new Map();
+  /** @type {(keys: string[]) => (ResultsTable | null | undefined)[]} */
+  #tables = this.#cached('table', async ([columns]) => [await ask('table', { columns })]);
+  /** @type {(ids: number[]) => (TrialDetail | null | undefined)[]} */
+  #trials = this.#cached('trial', async ([id]) => [await ask(`trial/${id}`)]);
+
+  /** @param {Listeners} listeners */
+  async follow(listeners) {
+    this.#listeners = listeners;
+    let took = 0;
+    while (true) {
+      const began = performance.now();
+      if (!this.#heard || !document.hidden) await this.#poll(listeners, 2 * took);
+      // A large study is asked less often, so that watching it takes little from training. One slow
+      // answer, as after a suspension, does not make it large.
+      const tookBefore = took;
+      took = Math.min(performance.now() - began, 10_000);
+      await pause(Math.max(SHORTEST_WAIT_MS, 5 * Math.min(tookBefore, took)));
+    }
+  }
+
+  /**
+   * @param {Listeners} listeners
+   * @param {number} usualTime
+   */
+  async #poll(listeners, usualTime) {
+    const since = this.#heard && `Out of date since ${this.#heard.toLocaleTimeString()}: `;
+    const silence = since ? `${since}tune dashboard does not answer.` : 'Still reading the study…';
+    const alarm = setTimeout(listeners.stale, Math.max(PATIENCE_MS, usualTime), silence);
+    /** @type {Snapshot | null} */
+    let snapshot;
+    try {
+      snapshot = await ask('snapshot', this.#heard ? { have: String(this.#revision) } : {});
+    } catch (error) {
+      listeners.stale((since ?? '') + /** @type {Error} */ (error).message);
+      return;
+    } finally {
+      clearTimeout(alarm);
+    }
+    this.#heard = new Date();
+    this.#revision = snapshot?.revision ?? this.#revision;
+    // Drawing has a task of its own, so that a fault in it shows in the console and polling goes on.
+    queueMicrotask(() => {
+      listeners.stale(null);
+      if (snapshot) listeners.changed(snapshot);
+    });
+  }
+
+  /**
+   * The result gives what it last had for some keys, and meanwhile has `load` fetch those that are
+   * older than the snapshot.
+   * @template Key, Value
+   * @param {DataKind} kind
+   * @param {(keys: Key[]) => Promise<Value[]>} load
+   * @returns {(keys: Key[]) => (Value | undefined)[]}
+   */
+  #cached(kind, load) {
+    /** @type {Map<Key, {revision: number | undefined, value: Value}>} */
+    const known = new Map();
+    let isLoading = false;
+    /** @param {Key[]} due */
+    const fetchDue = async (due) => {
+      const revision = this.#revision;
+      isLoading = true;
+      // The next request for the snapshot will fail too, and say why.
+      const values = await load(due).catch(() => null);
+      isLoading = false;
+      if (!values) return;
+      for (const [index, key] of due.entries()) known.set(key, { revision, value: values[index] });
+      this.#listeners?.arrived(kind);
+    };
+    return (keys) => {
+      const due = keys.filter((key) => known.get(key)?.revision !== this.#revision);
+      if (due.length && !isLoading) fetchDue(due);
+      return keys.map((key) => known.get(key)?.value);
+    };
+  }
+
+  /**
+   * @param {number[]} ids
+   * @param {string | null} metric
+   */
+  curves(ids, metric) {
+    /** @type {(due: number[]) => Promise<RunCurve[][]>} */
+    const load = async (due) => {
+      const found = await ask('curves', { trials: due.join(), ...(metric !== null && { metric }) });
+      return due.map((id) => found[id]);
+    };
+    const curves = this.#curvesByMetric.get(metric) ?? this.#cached('curves', load);
+    this.#curvesByMetric.set(metric, curves);
+    return curves(ids);
+  }
+
+  /** @param {string} columns */
+  table(columns) {
+    return this.#tables([columns])[0];
+  }
+
+  /** @param {number} id */
+  trial(id) {
+    return this.#trials([id])[0];
+  }
+}
+
+/** @type {Source} */
+export const source = document.querySelector('#snapshot') ? embeddedSource() : new ServedSource();

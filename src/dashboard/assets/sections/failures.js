@@ -1,0 +1,45 @@
+// What crashed, by its cause.
+
+import * as address from 'tune/base/address.js';
+import { toggle } from 'tune/base/controls.js';
+import { element, faint, fill, find, strong } from 'tune/base/dom.js';
+import { counted, whole } from 'tune/base/format.js';
+import { activeFilters, toggleTerm, trialsPassing } from 'tune/data/filters.js';
+import { study } from 'tune/data/study.js';
+import { trialLink } from 'tune/parts/trials.js';
+
+const MOST_LINKS = 5;
+
+/** @param {FailureKind} kind */
+function failureNote({ cause, example, runs, trials }) {
+  const isOn = address.all('failure').includes(cause);
+  return element(
+    'div',
+    { className: 'note failed' },
+    toggle(`Show ${counted(trials.length, study.unit)}`, isOn, () => toggleTerm('failure', cause)),
+    `${counted(runs, 'run')}: `,
+    strong(cause),
+    trials.slice(0, MOST_LINKS).map((trial) => [' ', trialLink({ trial })]),
+    trials.length > MOST_LINKS && ' …',
+    example && element('code', {}, example),
+  );
+}
+
+export function showFailures() {
+  // Its own filter does not count, so that a second cause can still be chosen.
+  const filters = activeFilters().filter(({ key }) => key !== 'failure');
+  const passing = new Set(trialsPassing(filters).map(({ id }) => id));
+  const kinds = study.failures
+    .map((kind) => ({ ...kind, trials: kind.trials.filter((id) => passing.has(id)) }))
+    .filter(({ trials }) => trials.length);
+  const total = counted(study.failures.length, 'kind');
+  const isFiltered = kinds.length < study.failures.length;
+  find('#failures').hidden = !study.failures.length;
+  fill('#failures .controls', faint(isFiltered ? `${whole(kinds.length)} of ${total}` : total));
+  fill(
+    '#failures .kinds',
+    kinds.length
+      ? kinds.map(failureNote)
+      : faint(`No ${study.unit} that passes the filters has failed.`),
+  );
+}
