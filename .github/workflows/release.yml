@@ -1,4 +1,4 @@
-# Builds and tests the manylinux wheel. A tag such as v0.1.0 also publishes it as a release of this repository.
+# Builds and tests the manylinux wheels. A tag such as v0.1.0 also publishes them as a release of this repository.
 name: Release
 
 on:
@@ -11,7 +11,12 @@ permissions:
 
 jobs:
   wheel:
-    runs-on: ubuntu-24.04
+    strategy:
+      matrix:
+        include:
+          - { cpu: x86_64, runner: ubuntu-24.04 }
+          - { cpu: aarch64, runner: ubuntu-24.04-arm }
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
@@ -36,7 +41,7 @@ jobs:
           TUNE_TEST_WHEELS=dist python -m pytest -m packaging tests/e2e/test_wheel.py
       - uses: actions/upload-artifact@v4
         with:
-          name: wheel
+          name: wheel-${{ matrix.cpu }}
           path: dist/*.whl
           if-no-files-found: error
 
@@ -49,7 +54,8 @@ jobs:
     steps:
       - uses: actions/download-artifact@v5
         with:
-          name: wheel
+          pattern: wheel-*
+          merge-multiple: true
           path: dist
       - name: Publish the release
         env:

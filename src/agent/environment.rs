@@ -1,9 +1,11 @@
-//! The variables that the agent inherited and that its runs must not.
+//! The variables that runs must not inherit from the agent, and those that keep them to their cores.
 //!
 //! A launcher tells each process that it starts which task of how many it is. Those values describe `tune` itself. A
 //! run that read them would start no ranks of its own, as Lightning does, or take itself for a silent rank.
 
 use std::ffi::OsString;
+
+use crate::wire::Launch;
 
 /// Starts of names. `SLURM_TASKS_PER_NODE` is not among them, because Open MPI refuses to start in a job without it.
 const TASK_VARIABLES: [&str; 15] = [
@@ -47,4 +49,26 @@ pub fn not_for_runs() -> impl Iterator<Item = OsString> {
     std::env::vars_os()
         .map(|(name, _)| name)
         .filter(move |name| name.to_str().is_some_and(is_dropped))
+}
+
+/// Without these, each numerical library starts a thread for every core of the host in every run.
+const THREAD_VARIABLES: [&str; 4] = [
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+];
+
+/// There are none if the user has set any, since ours could outrank that one in some library.
+pub fn thread_variables(launch: &Launch, threads: u32) -> Vec<(String, String)> {
+    let command: String = (launch.argv.iter())
+        .map(|word| word.fill(&|_| String::new()))
+        .collect();
+    let is_set = |name: &&str| {
+        std::env::var_os(name).is_some() || launch.env.contains_key(*name) || command.contains(name)
+    };
+    if THREAD_VARIABLES.iter().any(is_set) {
+        return Vec::new();
+    }
+    Vec::from(THREAD_VARIABLES.map(|name| (name.to_owned(), threads.to_string())))
 }

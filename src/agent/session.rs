@@ -6,7 +6,7 @@ use std::io;
 use std::pin::Pin;
 use std::process::ExitCode;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
@@ -21,11 +21,13 @@ use super::session_inputs::{SessionInput, SessionInputs};
 use super::signals::{self, WARNING_SIGNALS, signal_name};
 use super::stdio::Stdio;
 use super::supervisor::StopRequest;
-use super::{slots, snapshot};
+use super::{environment, launchers, slots, snapshot};
 use crate::wire::{self, AttemptId, FromAgent, Setup, Step, ToAgent};
 
 /// How long the last messages may take to leave.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+/// Slurm may warn the agent and the coordinator alike, and the runs are to hear that once.
+const WARNING_ECHO: Duration = Duration::from_secs(3);
 
 pub async fn run() -> io::Result<ExitCode> {
     signals::reset_signals();
@@ -81,6 +83,7 @@ async fn await_setup(inputs: &mut SessionInputs, outbox: &Outbox) -> Result<Opti
                 outbox.send(&FromAgent::Gpus { gpus, capacity });
             }
             SessionInput::Message(ToAgent::Ping) => outbox.send(&FromAgent::Pong),
+            SessionInput::Warning(_) => {}
             SessionInput::Message(_) => {
                 return Err("the agent was told of an attempt before its setup".into());
             }
@@ -114,6 +117,7 @@ async fn await_snapshot(
                 SessionInput::Message(ToAgent::Ping) => outbox.send(&FromAgent::Pong),
                 SessionInput::Message(message) => early.push(message),
                 SessionInput::Unreadable(error) => return Err(unreadable(&error)),
+                SessionInput::Warning(_) => {}
                 SessionInput::Signal(_) | SessionInput::End => return Ok(None),
             },
         }
@@ -138,6 +142,8 @@ struct AgentSession {
     watching: Pin<Box<dyn Future<Output = String>>>,
     /// The agent leaves once its attempts have ended by themselves.
     is_retiring: bool,
+    /// When each warning signal was last passed on.
+    warned: HashMap<libc::c_int, Instant>,
 }
 
 impl AgentSession {
@@ -160,6 +166,7 @@ impl AgentSession {
             attempts,
             watching,
             is_retiring: false,
+            warned: HashMap::new(),
         };
         session.watch_slots();
         let mut outcome = early
@@ -215,6 +222,8 @@ impl AgentSession {
         match input {
             SessionInput::Message(message) => return self.obey(message),
             SessionInput::Unreadable(error) => return self.give_up(unreadable(&error)),
+            SessionInput::Warning(number) if signals::is_in_slurm_job() => self.warn(number),
+            SessionInput::Warning(_) => {}
             SessionInput::Signal(_) if self.host.leaving.get() => {}
             SessionInput::Signal(number) => {
                 self.host.outbox.send(&leaving(number));
@@ -271,6 +280,8 @@ impl AgentSession {
                 Ok(false) => {}
                 Err(cause) => return self.on_unusable(cause),
             },
+            ToAgent::AvoidCards(cards) => self.avoid(cards),
+            ToAgent::Warn(number) => self.warn(number),
             ToAgent::Retire => self.retire(),
             ToAgent::Ping => self.host.outbox.send(&FromAgent::Pong),
             ToAgent::Setup(_) | ToAgent::Survey(_) | ToAgent::SnapshotPart(_) => {
@@ -278,10 +289,24 @@ impl AgentSession {
                     .outbox
                     .send(&FromAgent::Warning("the agent is already set up".into()));
             }
-            #[allow(unreachable_patterns)]
-            _ => {}
         }
         Ok(())
+    }
+
+    fn avoid(&self, cards: Vec<String>) {
+        let mut slots = self.host.slots.borrow_mut();
+        slots.avoided = cards;
+        if let Some(capacity) = slots.changed_capacity() {
+            self.host.outbox.send(&FromAgent::Capacity(capacity));
+        }
+    }
+
+    fn warn(&mut self, signal: libc::c_int) {
+        let latest = self.warned.get(&signal);
+        if latest.is_none_or(|at| at.elapsed() > WARNING_ECHO) {
+            self.warned.insert(signal, Instant::now());
+            self.host.pool.pass_on_warning(signal);
+        }
     }
 
     fn stop(&self, attempt: AttemptId, grace: Duration) {
@@ -295,14 +320,24 @@ impl AgentSession {
 
     fn start(&mut self, request: StartRequest, next_check: Option<Step>) {
         let id = request.attempt;
+        let refusal = launchers::refusal(&request.launch.argv);
         let booking = if self.host.leaving.get() {
+            None
+        } else if let Some(cause) = refusal
+            && self.host.slots.borrow().depends_on_masks()
+        {
+            self.host.outbox.send(&FromAgent::Refused(cause));
             None
         } else {
             self.host.book()
         };
-        let Some(booking) = booking else {
+        let Some(mut booking) = booking else {
             return self.host.outbox.send(&FromAgent::Declined(id));
         };
+        if let Some(threads) = self.host.slots.borrow().threads_per_process() {
+            let variables = environment::thread_variables(&request.launch, threads);
+            booking.env.extend(variables);
+        }
         let (attempt, control) = AttemptTask::new(self.host.clone(), id, booking, next_check);
         self.controls.insert(id, control);
         self.attempts.spawn_local(attempt.run(request));

@@ -20,13 +20,15 @@ pub enum SessionInput {
     Message(ToAgent),
     Unreadable(String),
     Signal(libc::c_int),
+    /// A scheduler's warning that the job will soon end.
+    Warning(libc::c_int),
     /// The coordinator is gone.
     End,
 }
 
 pub struct SessionInputs {
     lines: Lines<BufReader<Stdio>>,
-    signals: [Signal; 3],
+    signals: [Signal; 5],
     output_failed: mpsc::Receiver<()>,
     lease: Option<Duration>,
     expiry: Option<std::time::Instant>,
@@ -42,6 +44,8 @@ impl SessionInputs {
                 signal(SignalKind::terminate())?,
                 signal(SignalKind::interrupt())?,
                 signal(SignalKind::hangup())?,
+                signal(SignalKind::user_defined1())?,
+                signal(SignalKind::user_defined2())?,
             ],
             output_failed,
             lease: None,
@@ -60,7 +64,7 @@ impl SessionInputs {
     }
 
     pub async fn next(&mut self) -> SessionInput {
-        let [terminate, interrupt, hang_up] = &mut self.signals;
+        let [terminate, interrupt, hang_up, user_1, user_2] = &mut self.signals;
         let expired = async {
             match self.expiry {
                 Some(expiry) => sleep_until(expiry.into()).await,
@@ -72,6 +76,8 @@ impl SessionInputs {
             _ = terminate.recv() => return SessionInput::Signal(libc::SIGTERM),
             _ = interrupt.recv() => return SessionInput::Signal(libc::SIGINT),
             _ = hang_up.recv() => return SessionInput::Signal(libc::SIGHUP),
+            _ = user_1.recv() => return SessionInput::Warning(libc::SIGUSR1),
+            _ = user_2.recv() => return SessionInput::Warning(libc::SIGUSR2),
             line = self.lines.next_line(), if !self.ended => line.ok().flatten(),
             _ = self.output_failed.recv(), if !self.ended => None,
             () = expired, if !self.ended => None,

@@ -8,7 +8,8 @@ use libc::c_int;
 pub const ENDING_SIGNALS: [c_int; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
 
 /// A scheduler sends one of these to every process of a job that will soon end, as with Slurm's `--signal=USR1@60`.
-/// They are meant for the runs, so the agent and its supervisors carry on.
+/// They are meant for the runs, so the agent and its supervisors carry on. Slurm's usual process
+/// tracking reaches the agent alone, which then passes on the first two.
 pub const WARNING_SIGNALS: [c_int; 4] =
     [libc::SIGUSR1, libc::SIGUSR2, libc::SIGXCPU, libc::SIGALRM];
 

@@ -1,4 +1,4 @@
-//! Asks runs to save before a Slurm job ends: a host's job, or the one that `tune submit` runs the study in.
+//! Asks runs to save before a Slurm job ends: a host's job, or the one that the study runs in.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use super::attempt::LiveAttempt;
 use super::hosts::ConnectedHost;
 use crate::study::{Closing, Millis, millis};
 
-const WARNING_WHEN_SUBMITTED: Duration = Duration::from_secs(120);
+const USUAL_WARNING: Duration = Duration::from_secs(120);
 /// Runs are killed this long before their job ends, so that their ends are still recorded.
 const TIME_TO_CLOSE: Millis = 5_000;
 const CAUSE: &str = "its Slurm job is about to end";
@@ -18,8 +18,10 @@ type Term = (Millis, Millis);
 impl Engine {
     /// At least half of a job is left for work, however long a warning was asked for.
     fn warning_lead(&self, (began, ends): Term, is_own_job: bool) -> Option<Millis> {
-        let default = (is_own_job && self.own_job.is_some()).then_some(WARNING_WHEN_SUBMITTED);
-        Some(millis(self.study().spec.job_warning().or(default)?).min((ends - began) / 2))
+        let spec = &self.study().spec;
+        // In a job that the study has asked for, a run that cannot resume has nothing to gain.
+        let default = (is_own_job || spec.run.checkpoints).then_some(USUAL_WARNING);
+        Some(millis(spec.job_warning().or(default)?).min((ends - began) / 2))
     }
 
     /// How long before its allocation's end a host's runs are warned, if they are.
@@ -48,9 +50,7 @@ impl Engine {
         let now = self.recorder.now;
         let is_due = |at: Option<Millis>| at.is_some_and(|at| at <= now);
         if let Some((_, ends)) = self.own_job.filter(|_| is_due(self.own_warning_at())) {
-            self.ran_out_of_time = true;
-            self.warn_attempts(ends, |_| true);
-            self.halt(Closing::Interrupted, CAUSE);
+            self.stop_with_own_job(ends);
         }
         let due = self
             .hosts
@@ -64,6 +64,12 @@ impl Engine {
                 .and_modify(|host| host.was_warned = true);
             self.warn_attempts(ends, |live| live.host == id);
         }
+    }
+
+    pub(super) fn stop_with_own_job(&mut self, ends: Millis) {
+        self.ran_out_of_time = true;
+        self.warn_attempts(ends, |_| true);
+        self.halt(Closing::Interrupted, CAUSE);
     }
 
     /// They get the rest of the job to save, in place of `grace`.

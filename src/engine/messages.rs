@@ -55,6 +55,7 @@ impl Engine {
                         .for_each(|what| self.recorder.tell(ProgressEvent::Waiting(what)));
                 }
             }
+            HostEvent::JobEnding(left) => self.stop_with_own_job(now.saturating_add(millis(left))),
             HostEvent::Exhausted(cause) => self.halt(Closing::Stuck(cause), "no host is left"),
         }
     }
@@ -93,6 +94,11 @@ impl Engine {
                     // A prune is a run that ended well, however long its process takes to go.
                     self.breaker
                         .on_changed(&self.recorder.study, id.run, &self.live);
+                }
+            }
+            FromAgent::Addendum(id, addendum) => {
+                if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
+                    live.on_addendum(&mut self.recorder, addendum);
                 }
             }
             FromAgent::Finish(id, reward) => {
@@ -134,6 +140,7 @@ impl Engine {
                 self.on_ended(id.run, ended);
             }
             FromAgent::Warning(text) => self.recorder.warn(self.about(host, &text)),
+            FromAgent::Refused(cause) => self.halt(Closing::Stuck(cause), "the study stopped"),
             FromAgent::CannotWrite(cause) => self.on_cannot_write(host, &cause),
             FromAgent::Leaving(cause) | FromAgent::Fatal(cause) => {
                 self.hosts

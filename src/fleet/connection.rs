@@ -103,7 +103,7 @@ async fn connect(
         None => asked_time,
     };
     let terms = SessionTerms {
-        setup: host.agent_setup(&context.config, &spec, root),
+        setup: host.agent_setup(context, &spec, root),
         plan: host.clone(),
         spec,
         rented,

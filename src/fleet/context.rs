@@ -31,6 +31,8 @@ pub enum SessionCommand {
 
 pub struct FleetContext {
     pub config: FleetConfig,
+    /// Tells the study from every other.
+    pub study: String,
     pub spec: watch::Sender<Arc<Spec>>,
     pub binary: OwnBinary,
     pub backlog: watch::Sender<u64>,
@@ -49,9 +51,15 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl FleetContext {
-    pub fn new(config: FleetConfig, spec: Arc<Spec>, events: mpsc::Sender<HostEvent>) -> Self {
+    pub fn new(
+        config: FleetConfig,
+        study: String,
+        spec: Arc<Spec>,
+        events: mpsc::Sender<HostEvent>,
+    ) -> Self {
         Self {
             config,
+            study,
             spec: watch::Sender::new(spec),
             binary: OwnBinary::find(),
             backlog: watch::Sender::new(0),
@@ -89,6 +97,12 @@ impl FleetContext {
     pub fn command(&self, host: HostId, command: SessionCommand) {
         if let Some(session) = lock(&self.sessions).get(&host) {
             let _ = session.send(command);
+        }
+    }
+
+    pub fn send_to_all(&self, message: &ToAgent) {
+        for session in lock(&self.sessions).values() {
+            let _ = session.send(SessionCommand::Send(message.clone()));
         }
     }
 

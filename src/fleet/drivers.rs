@@ -9,6 +9,7 @@ use super::context::{FleetConfig, FleetContext};
 use super::host::{HostPlan, hosts_of};
 use super::reconnect::{ReconnectAction, Reconnector};
 use super::slurm::allocator::{Allocator, AllocatorAction, AllocatorInput};
+use super::slurm::own_job;
 use super::slurm::queue::JobQueue;
 use super::slurm::tools::InstalledTools;
 use crate::launch::slurm::{clusters, tag};
@@ -19,10 +20,13 @@ use crate::wire::HostEvent;
 pub async fn run(context: Arc<FleetContext>) {
     let mut reloads = context.spec.subscribe();
     let spec = reloads.borrow_and_update().clone();
-    match hosts_of(&spec).clone() {
-        Hosts::Slurm(request) => run_jobs(&context, request, spec, reloads).await,
-        Hosts::Here | Hosts::Ssh(_) => run_known_hosts(&context, spec, reloads).await,
-    }
+    let keep_hosts = async {
+        match hosts_of(&spec).clone() {
+            Hosts::Slurm(request) => run_jobs(&context, request, spec, reloads).await,
+            Hosts::Here | Hosts::Ssh(_) => run_known_hosts(&context, spec, reloads).await,
+        }
+    };
+    tokio::join!(keep_hosts, own_job::listen(&context));
 }
 
 /// `None` if the fleet has closed meanwhile.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use super::context::FleetConfig;
+use super::context::{FleetConfig, FleetContext};
 use super::slurm::allocation::{self, Allocation};
 use crate::launch::{self, Grant, OwnBinary};
 use crate::spec::{Hosts, Slurm, Spec, Ssh, SshHost};
@@ -279,7 +279,8 @@ impl HostPlan {
     }
 
     /// `root` is the absolute form of `workdir`.
-    pub fn agent_setup(&self, config: &FleetConfig, spec: &Spec, root: String) -> Setup {
+    pub fn agent_setup(&self, context: &FleetContext, spec: &Spec, root: String) -> Setup {
+        let config = &context.config;
         let FleetConfig {
             snapshot,
             study_dir,
@@ -315,6 +316,8 @@ impl HostPlan {
             orphan_grace: spec.run.grace.min(longest_grace),
             stagger: spec.run.stagger,
             checkpoints: spec.run.checkpoints,
+            idle_check: Setup::usual_idle_check(),
+            study: context.study.clone(),
             lease: match self.route {
                 Route::Direct | Route::Shell => None,
                 Route::Ssh { .. } => Some(SSH_LEASE),

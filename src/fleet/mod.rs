@@ -32,7 +32,7 @@ use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
 pub use context::FleetConfig;
 use context::{FleetContext, SessionCommand};
 pub use host::hosts_of;
-pub use slurm::chain::JobChain;
+pub use slurm::chain::{ChainState, JobChain};
 pub use survey::{HostSurvey, survey};
 
 pub struct Fleet {
@@ -42,9 +42,14 @@ pub struct Fleet {
 
 impl Fleet {
     /// Must be called on a tokio runtime. The channel is bounded, so a slow coordinator slows its agents down.
-    pub fn start(config: FleetConfig, spec: Arc<Spec>, events: mpsc::Sender<HostEvent>) -> Self {
+    pub fn start(
+        config: FleetConfig,
+        study: String,
+        spec: Arc<Spec>,
+        events: mpsc::Sender<HostEvent>,
+    ) -> Self {
         let has_leases = spec.hosts != Hosts::Here || std::env::var_os("SLURM_JOB_ID").is_some();
-        let context = Arc::new(FleetContext::new(config, spec, events));
+        let context = Arc::new(FleetContext::new(config, study, spec, events));
         let shared = Arc::clone(&context);
         // A thread of its own keeps the heartbeat going while the coordinator is held up by a slow disk. A local agent
         // has no lease, and is answered sooner without the step from one thread to another.

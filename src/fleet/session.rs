@@ -191,7 +191,7 @@ impl HostSession<'_> {
         let Some(plan) = self.terms.plan.under(spec, &config.root) else {
             return ToAgent::Retire;
         };
-        let setup = plan.agent_setup(config, spec, self.terms.setup.root.clone());
+        let setup = plan.agent_setup(self.context, spec, self.terms.setup.root.clone());
         let mut longest = lock(&self.orphan_grace);
         *longest = setup.orphan_grace.max(*longest);
         ToAgent::Reconfigure(Box::new(setup))

@@ -11,11 +11,18 @@ use super::local::shell_words;
 use crate::spec::Slurm;
 
 /// What a user may have exported for every job. The other `SLURM_` variables inside a job describe that job.
-const USER_SETTINGS: [&str; 4] = [
+const USER_SETTINGS: [&str; 11] = [
     "SLURM_CONF",
     "SLURM_CONF_SERVER",
     "SLURM_JWT",
     "SLURM_CLUSTERS",
+    "SLURM_ACCOUNT",
+    "SLURM_PARTITION",
+    "SLURM_QOS",
+    "SLURM_RESERVATION",
+    "SLURM_CONSTRAINT",
+    "SLURM_TIMELIMIT",
+    "SLURM_WCKEY",
 ];
 
 /// Starts of the variables by which a job's layout of tasks would become a step's request.
@@ -50,6 +57,16 @@ const STDIO_SETTINGS: [&str; 5] = [
     "SLURM_STDERRMODE",
 ];
 
+/// Runs a program as an orphan, waits for it, and exits with its status. Where Slurm ends a job by
+/// signalling its whole process tree, an `srun` in that tree would kill its own job's runs at once,
+/// and `tune` could not give them their grace. This `srun` still ends when its input does.
+const OUT_OF_OUR_PROCESS_TREE: &str =
+    r#"trap '' TERM ALRM; exec 3<&0 4>&1; exit $({ "$@" <&3 >&4 3<&- 4>&-; echo $?; } &)"#;
+
+/// Prints the name of each signal that it gets, until its input ends.
+const PRINT_SIGNALS: &str = r#"for name in TERM USR1 USR2; do trap "echo $name; heard=1" $name; done
+while heard=; read -r line || [ "$heard" ]; do :; done"#;
+
 /// The name and comment by which a study knows its jobs. A copy of the study has another path, so another tag.
 pub fn tag(study_dir: &Path) -> String {
     let path = study_dir
@@ -63,8 +80,14 @@ pub fn tag(study_dir: &Path) -> String {
 
 /// A shell in a new job, which reads a script from its input. Of two values `srun` keeps the later.
 pub fn job_shell(slurm: &Slurm, tag: &str, excluded: &[String]) -> Command {
-    let mut command = srun();
     let is_in_job = std::env::var_os("SLURM_JOB_ID").is_some();
+    let mut command = if is_in_job {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", OUT_OF_OUR_PROCESS_TREE, "sh", "srun"]);
+        with_srun_basics(shell)
+    } else {
+        with_srun_basics(Command::new("srun"))
+    };
     leave_own_job(&mut command);
     command.args([format!("--job-name={tag}"), format!("--comment={tag}")]);
     // A site may bind each task to one core. As a variable, this yields to a binding or a `--hint` in `options`.
@@ -97,19 +120,9 @@ pub fn job_shell(slurm: &Slurm, tag: &str, excluded: &[String]) -> Command {
 /// A shell with all that our own job holds on `node`. Without a count, a job that asked for `--gpus` or
 /// `--gpus-per-task` gives the step too many cards or too few.
 pub fn node_shell(node: &str, gpus: u32) -> Command {
-    let mut command = srun();
-    remove_variables(&mut command, |name| {
-        TASK_LAYOUT.iter().any(|start| name.starts_with(start))
-    });
+    let mut command = step_in_own_job();
     // Without `--cpu-bind=none` a site's default binding would put all of the node's runs on one core.
-    command.args([
-        "-N1",
-        "-n1",
-        "--overlap",
-        "--whole",
-        "--cpu-bind=none",
-        "--job-name=tune",
-    ]);
+    command.args(["--whole", "--cpu-bind=none"]);
     command
         .arg(format!("--nodelist={node}"))
         .args((gpus > 0).then(|| format!("--gpus={gpus}")));
@@ -120,6 +133,22 @@ pub fn node_shell(node: &str, gpus: u32) -> Command {
         .arg("/usr/bin/env")
         .args(restored)
         .args(shell_words());
+    command
+}
+
+/// A step in our own job that prints `TERM`, `USR1` or `USR2` when Slurm sends it that signal.
+pub fn listening_step() -> Command {
+    let mut command = step_in_own_job();
+    command.args(["--gres=none", "/bin/sh", "-c", PRINT_SIGNALS]);
+    command
+}
+
+fn step_in_own_job() -> Command {
+    let mut command = with_srun_basics(Command::new("srun"));
+    remove_variables(&mut command, |name| {
+        TASK_LAYOUT.iter().any(|start| name.starts_with(start))
+    });
+    command.args(["-N1", "-n1", "--overlap", "--job-name=tune"]);
     command
 }
 
@@ -135,7 +164,7 @@ pub fn sbatch(
     leave_own_job(&mut command);
     command.args([format!("--job-name={tag}"), format!("--comment={tag}")]);
     command.args([
-        format!("--output={}", log.to_string_lossy().replace('%', "%%")),
+        format!("--output={}", output_pattern(log)),
         "--open-mode=append".to_owned(),
     ]);
     // The successor already stands in for a job that is preempted, and a requeued one would submit a second.
@@ -144,6 +173,16 @@ pub fn sbatch(
         .args(after.map(|job| format!("--dependency=afterany:{job}")))
         .arg(format!("--wrap={script}"));
     command
+}
+
+/// Slurm expands `%` in a file's name, unless the name has a backslash, which it takes for an escape.
+fn output_pattern(log: &Path) -> String {
+    let name = log.to_string_lossy();
+    if name.contains('\\') {
+        name.replace('\\', r"\\")
+    } else {
+        name.replace('%', "%%")
+    }
 }
 
 /// Inside a job, its variables would become the request of a new one.
@@ -173,14 +212,14 @@ pub fn tool(name: &str) -> Command {
     command
 }
 
-fn srun() -> Command {
-    let mut command = Command::new("srun");
+/// Adds what every `srun` of ours is given.
+fn with_srun_basics(mut command: Command) -> Command {
     remove_variables(&mut command, |name| STDIO_SETTINGS.contains(&name));
     command.args(["--export=ALL", "--mpi=none"]);
     command
 }
 
-/// A process that sends `srun` one SIGALRM when its input ends, as it does if `tune` is killed.
+/// A process that sends the process group of `srun` one SIGALRM when its input ends, as it does if `tune` is killed.
 ///
 /// SIGALRM makes a queued `srun` withdraw its job. One that is running lets it pass, so its agent still gives the
 /// attempts their grace; after SIGINT, SIGTERM or SIGHUP they would be killed at once. The kernel's parent-death signal
@@ -188,7 +227,7 @@ fn srun() -> Command {
 pub fn watchdog(srun_pid: i32) -> Command {
     let mut command = Command::new("/bin/sh");
     command
-        .args(["-c", r#"read -r line; kill -s ALRM "$0""#])
+        .args(["-c", r#"read -r line; kill -s ALRM -- "-$0""#])
         .arg(srun_pid.to_string());
     command
         .stdin(Stdio::piped())

@@ -64,7 +64,12 @@ pub fn run(
             let (sender, events) = mpsc::channel(UNREAD_MESSAGES);
             let clock = Clock::starting_at(engine.study().now, 2 * HEARTBEAT);
             let mut runtime = Runtime {
-                fleet: Fleet::start(config, engine.study().spec.clone(), sender),
+                fleet: Fleet::start(
+                    config,
+                    engine.study().identity(),
+                    engine.study().spec.clone(),
+                    sender,
+                ),
                 engine,
                 store,
                 control,

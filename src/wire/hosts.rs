@@ -30,6 +30,8 @@ pub enum HostEvent {
     Notice(String),
     /// What is being waited for, such as the jobs in Slurm's queue. It replaces the last one.
     Waiting(Option<String>),
+    /// Slurm has said that the job which `tune` runs in has only this long left, as at a preemption.
+    JobEnding(Duration),
     /// No agent is up and none will come, for this cause.
     Exhausted(String),
 }

@@ -29,6 +29,18 @@ pub struct Setup {
     pub checkpoints: bool,
     /// The agent ends its attempts and exits after this long without a message.
     pub lease: Option<Duration>,
+    /// How often the agent looks whether an attempt is idle.
+    #[serde(default = "Setup::usual_idle_check")]
+    pub idle_check: Duration,
+    /// Tells this study from others whose directories have the same path on this host.
+    #[serde(default)]
+    pub study: String,
+}
+
+impl Setup {
+    pub fn usual_idle_check() -> Duration {
+        Duration::from_secs(60)
+    }
 }
 
 /// The signal that asks a run to save and end.
@@ -74,6 +86,13 @@ pub struct Resources {
     pub parallel: Option<u32>,
     pub idle: Idle,
     pub mask: bool,
+}
+
+impl Resources {
+    /// `None` under `"auto"`.
+    pub fn fixed_runs_per_gpu(&self) -> Option<u32> {
+        Some(self.runs_per_gpu)
+    }
 }
 
 impl Default for Resources {

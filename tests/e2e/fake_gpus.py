@@ -39,21 +39,25 @@ def with_devices(project, *devices):
 
 
 def install_amd_gpus(project, cards):
-    """Each card is a dict that may hold `util`, `used` and `total` in MiB, `procs` as MiB by pid, and `forbidden`.
+    """Each card is a dict that may hold `util`, `used` and `total` in MiB, `procs` as MiB by pid, and `forbidden`;
+    also `simds`, `gtt` in MiB, and `part_of`, the index of the card whose UUID it shares.
     Returns the words that run a command on that machine."""
     project.env.update(dict.fromkeys(["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"]))
     files = {"kfd/kfd/topology/nodes/0/gpu_id": 0, "kfd/kfd/topology/nodes/0/properties": "drm_render_minor 0"}
     for index, card in enumerate(cards):
         # From node 9 on, the order of the names is not that of the numbers.
         node, device = f"kfd/kfd/topology/nodes/{9 + index}", f"drm/renderD{128 + index}/device"
-        unique_id = int(project.mark[:12], 16) << 8 | index
+        unique_id = int(project.mark[:12], 16) << 8 | card.get("part_of", index)
+        simds = card.get("simds", 416)
         files |= {
             f"{node}/gpu_id": 500 + index,
-            f"{node}/properties": f"simd_count 416\ndrm_render_minor {128 + index}\nunique_id {unique_id}",
+            f"{node}/properties": f"simd_count {simds}\ndrm_render_minor {128 + index}\nunique_id {unique_id}",
             f"{device}/product_name": "Fake Instinct",
             f"{device}/gpu_busy_percent": card.get("util", 0),
             f"{device}/mem_info_vram_used": card.get("used", 0) << 20,
             f"{device}/mem_info_vram_total": card.get("total", 65536) << 20,
+            f"{device}/mem_info_gtt_used": 0,
+            f"{device}/mem_info_gtt_total": card.get("gtt", 16384) << 20,
             **{f"kfd/kfd/proc/{pid}/vram_{500 + index}": mib << 20 for pid, mib in card.get("procs", {}).items()},
         }
     for name, value in files.items():

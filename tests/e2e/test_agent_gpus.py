@@ -8,6 +8,7 @@ from fake_gpus import change_gpus, install_amd_gpus, install_gpus, with_devices
 from harness import wait_until
 
 IDLE, BUSY = "util=0", "util=95,used=30000,procs=4242:29000"
+GRAPHICS = {"total": 512, "used": 400, "simds": 24}
 SHOW = "echo ${CUDA_VISIBLE_DEVICES-unset}/${CUDA_DEVICE_ORDER-unset}/$TUNE_DEVICE/$0; exec sleep 9999"
 
 
@@ -213,20 +214,30 @@ def test_once_a_card_is_forbidden_masks_hold_uuids(project):
     assert seen_by(agent, 4)[0][2] == "cuda:1"
 
 
-def test_used_memory_does_not_count_on_a_card_that_is_a_numa_node(project):
-    install_gpus(project, "numa=1,used=30000;numa=2,procs=9:100;numa=3,util=90;used=30000")
-    assert [card["usable"] for card in survey(project)["gpus"]] == [True, False, False, False]
+def test_the_processes_memory_counts_on_a_card_that_has_no_reading_to_go_by(project):
+    cards = {
+        "numa=1,used=30000": True,
+        "numa=2,used=30000,procs=9:100": True,
+        "numa=2,procs=9:3000+10:3000": False,
+        "numa=3,util=90": False,
+        "total=0,procs=9:176": True,
+        "total=0,procs=9:9000000": False,
+        "total=0,procs=9:-1": False,
+    }
+    install_gpus(project, ";".join(cards))
+    assert [card["usable"] for card in survey(project)["gpus"]] == list(cards.values())
 
 
 def amd_masks(agent, *runs):
     for run in runs:
-        agent.start(run, shell("echo ${ROCR_VISIBLE_DEVICES-unset}/${CUDA_VISIBLE_DEVICES-unset}; exec sleep 9999"))
+        shown = "/".join(f"${{{layer}_VISIBLE_DEVICES-unset}}" for layer in ("ROCR", "HIP", "CUDA"))
+        agent.start(run, shell(f"echo {shown}; exec sleep 9999"))
     return [wait_until(lambda run=run: agent.log(run)).strip() for run in runs]
 
 
 def test_idle_amd_cards_are_found_and_numbered_as_rocm_does(project):
     busy = {"util": 95, "used": 30000, "procs": {7: 29000}}
-    machine = install_amd_gpus(project, [{"forbidden": True}, {"procs": {7: 0}}, busy, {}, {"total": 512}])
+    machine = install_amd_gpus(project, [{"forbidden": True}, {"procs": {7: 0}}, busy, {}, GRAPHICS])
     cards = survey(project, wrapper=machine)["gpus"]
     assert [(card["id"], card["usable"], card["processes"]) for card in cards] == [
         ("0", True, 0),
@@ -237,22 +248,39 @@ def test_idle_amd_cards_are_found_and_numbered_as_rocm_does(project):
     assert (cards[0]["name"], cards[0]["uuid"]) == ("Fake Instinct", f"GPU-00{project.mark[:12]}01")
     assert "30000 of 65536 MiB" in cards[1]["reason"] and "part of the CPU" in cards[3]["reason"]
     agent, capacity = agent_with(project, wrapper=machine)
-    assert capacity["slots"] == 2 and amd_masks(agent, 0, 1) == ["0/unset", "2/unset"]
+    assert capacity["slots"] == 2 and amd_masks(agent, 0, 1) == ["0/0/unset", "2/0/unset"]
 
 
 def test_a_laptops_amd_graphics_leave_it_its_cpu_slots(project):
-    _, capacity = agent_with(project, wrapper=install_amd_gpus(project, [{"total": 512, "used": 400}]), parallel=3)
-    assert capacity == {"slots": 3, "gpus": 0, "note": None}
+    machine = install_amd_gpus(project, [GRAPHICS])
+    assert agent_with(project, wrapper=machine, parallel=3)[1] == {"slots": 3, "gpus": 0, "note": None}
+    assert agent_with(project, wrapper=machine, gpus="all")[1]["gpus"] == 1
+
+
+def test_a_strix_halo_is_used_and_judged_by_the_memory_that_it_shares(project):
+    machine = install_amd_gpus(project, [{"total": 512, "used": 400, "simds": 80, "gtt": 98304}])
+    (card,) = survey(project, wrapper=machine)["gpus"]
+    assert (card["usable"], card["memory_total_mib"]) == (True, 98304)
+
+
+def test_partitions_that_share_a_uuid_are_claimed_one_by_one(project):
+    machine = install_amd_gpus(project, [{"part_of": 0}] * 3)
+    agent, _ = agent_with(project, wrapper=machine)
+    assert amd_masks(agent, 0, 1) == ["0/0/unset", "1/0/unset"]
+    assert [card["usable"] for card in survey(project, wrapper=machine)["gpus"]] == [False, False, True]
 
 
 def test_amds_two_layers_of_masks_are_heeded(project):
     machine = install_amd_gpus(project, [{}] * 4)
     cases = [
-        ({"CUDA_VISIBLE_DEVICES": "3"}, "all", "3/0"),
-        ({"ROCR_VISIBLE_DEVICES": "1,2", "HIP_VISIBLE_DEVICES": "1"}, "all", "2/unset"),
-        ({"ROCR_VISIBLE_DEVICES": "2", "CUDA_VISIBLE_DEVICES": "2"}, "all", "2/0"),
-        ({"CUDA_VISIBLE_DEVICES": ""}, "auto", "unset/"),
-        ({}, "none", "/"),
+        ({"CUDA_VISIBLE_DEVICES": "3"}, "all", "3/0/0"),
+        ({"ROCR_VISIBLE_DEVICES": "1,2", "HIP_VISIBLE_DEVICES": "1"}, "all", "2/0/unset"),
+        ({"ROCR_VISIBLE_DEVICES": "2", "CUDA_VISIBLE_DEVICES": "2"}, "all", "2/0/0"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "auto", "unset/unset/"),
+        ({"ROCR_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": ""}, "auto", "1/unset/"),
+        ({"HIP_VISIBLE_DEVICES": "", "CUDA_VISIBLE_DEVICES": "1"}, "auto", "unset//1"),
+        ({"GPU_DEVICE_ORDINAL": "3"}, "all", "0/0/unset"),
+        ({}, "none", "//"),
     ]
     for run, (env, gpus, seen) in enumerate(cases):
         agent, capacity = agent_with(project, env, machine, gpus=gpus)
@@ -262,7 +290,7 @@ def test_amds_two_layers_of_masks_are_heeded(project):
 def test_a_schedulers_amd_mask_is_enough_with_no_driver_to_ask(project):
     env = {"CUDA_VISIBLE_DEVICES": None, "ROCR_VISIBLE_DEVICES": "102,105"}
     agent, capacity = agent_with(project, env, with_devices(project), gpus="all")
-    assert capacity["slots"] == 2 and amd_masks(agent, 0, 1) == ["102/unset", "105/unset"]
+    assert capacity["slots"] == 2 and amd_masks(agent, 0, 1) == ["102/0/unset", "105/0/unset"]
 
 
 def test_a_whole_study_waits_for_a_card_and_runs_on_it(project):

@@ -120,13 +120,6 @@ def test_runs_inherit_their_job_but_not_the_agents_place_in_it(project):
         assert {name: env[name] for name in torch if name in env} == (torch if rank == "0" else {})
 
 
-def test_a_launcher_that_overrides_the_mask_is_warned_of(agent):
-    agent.run(0, shell(": deepspeed train.py --num_gpus 2"))
-    agent.run(1, shell(": deepspeed --num_gpus 2 train.py"))
-    ((sender, doubt),) = agent.all("doubt")
-    assert sender == attempt(1) and "`deepspeed --num_gpus 2` overrides CUDA_VISIBLE_DEVICES" in doubt["text"]
-
-
 def test_a_temporary_folder_that_is_cleaned_away_is_made_again(agent):
     scratch = Path(agent.run(0, shell("echo $TUNE_SOCKET"))["tail"]).parent
     shutil.rmtree(scratch)

@@ -11,6 +11,10 @@ use super::driver::{Card, Detection, GpuDriver, GpuProcess, GpuReading};
 const KFD: &str = "/sys/class/kfd/kfd";
 /// The graphics part of a CPU has no mark of its own in sysfs, but it reserves at most about this much memory.
 const MOST_INTEGRATED_BYTES: u64 = 4 << 30;
+/// One with this many SIMD units is made for computing, as Strix Halo is with 64 or 80. Those of
+/// desktops and of other laptops have 4 to 32.
+const LEAST_SIMDS_TO_COMPUTE: u64 = 64;
+const STRIX_HALO: u64 = 11_05_01;
 
 /// The cards in ROCm's order.
 struct AmdDriver(Vec<KfdNode>);
@@ -18,6 +22,8 @@ struct AmdDriver(Vec<KfdNode>);
 struct KfdNode {
     gpu_id: u64,
     unique_id: Option<u64>,
+    render_minor: u64,
+    is_made_to_compute: bool,
     /// The card's folder in sysfs.
     device: PathBuf,
 }
@@ -35,7 +41,7 @@ pub fn detect() -> Detection {
         .0
         .iter()
         .zip(0..)
-        .map(|(node, index)| node.card(index))
+        .map(|(node, index)| node.card(index, &driver.0))
         .collect();
     Detection::Found(Box::leak(Box::new(driver)), cards)
 }
@@ -50,19 +56,25 @@ impl KfdNode {
                 .lines()
                 .find_map(|line| line.strip_prefix(wanted)?.strip_prefix(' ')?.parse().ok())
         };
-        let render_node = format!("renderD{}", property("drm_render_minor")?);
+        let render_minor = property("drm_render_minor")?;
+        let render_node = format!("renderD{render_minor}");
         may_open(&format!("/dev/dri/{render_node}")).then(|| Self {
             gpu_id,
             unique_id: property("unique_id").filter(|id| *id != 0),
+            render_minor,
+            is_made_to_compute: property("gfx_target_version") == Some(STRIX_HALO)
+                || property("simd_count") >= Some(LEAST_SIMDS_TO_COMPUTE),
             device: format!("/sys/class/drm/{render_node}/device").into(),
         })
     }
 
-    fn card(&self, index: u32) -> Card {
+    fn card(&self, index: u32, all: &[Self]) -> Card {
+        let namesakes = all.iter().filter(|node| node.unique_id == self.unique_id);
         let name = fs::read_to_string(self.device.join("product_name")).unwrap_or_default();
         Card {
             index,
             gpu_uuid: self.unique_id.map(|id| format!("GPU-{id:016x}")),
+            partition: (namesakes.count() > 1).then_some(self.render_minor),
             name: Some(name.trim().to_owned()).filter(|name| !name.is_empty()),
             is_integrated: self
                 .memory()
@@ -71,9 +83,19 @@ impl KfdNode {
         }
     }
 
+    /// A card inside the CPU has little memory of its own, and computes in the host's, as GTT.
     fn memory(&self) -> Option<(u64, u64)> {
-        let total = number(&self.device.join("mem_info_vram_total")).filter(|total| *total > 0)?;
-        Some((number(&self.device.join("mem_info_vram_used"))?, total))
+        let own = self.memory_of_kind("vram")?;
+        if self.is_made_to_compute && own.1 <= MOST_INTEGRATED_BYTES {
+            return self.memory_of_kind("gtt").or(Some(own));
+        }
+        Some(own)
+    }
+
+    fn memory_of_kind(&self, kind: &str) -> Option<(u64, u64)> {
+        let read = |what: &str| number(&self.device.join(format!("mem_info_{kind}_{what}")));
+        let total = read("total").filter(|total| *total > 0)?;
+        Some((read("used")?, total))
     }
 
     /// Every process is listed under every card, so only those that hold memory on this one count.

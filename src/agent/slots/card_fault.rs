@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use super::gpu::{Gpu, GpuState, Obstacle, Quarantine};
+use super::sharing::Sharing;
 use super::table::{Booking, Slots};
 use super::watch::poll;
 use crate::wire::{Ended, RunId};
@@ -63,6 +64,9 @@ pub async fn find_card_fault(
     ended: &Ended,
 ) -> Option<String> {
     let (places, symptom) = (&booking.places, Symptom::of(ended));
+    if let Some(cause) = find_crowding(&mut slots.borrow_mut(), booking, symptom) {
+        return Some(cause);
+    }
     if places.is_empty() || slots.borrow().excuses.get(&run) >= Some(&MOST_EXCUSES) {
         return None;
     }
@@ -104,6 +108,32 @@ pub async fn find_card_fault(
     }
     *slots.excuses.entry(run).or_default() += 1;
     Some(causes.join("; "))
+}
+
+/// Under `runs_per_gpu = "auto"` it was `tune` that chose a run's neighbours, so a lack of memory
+/// beside them is not the run's fault. Each time leaves it fewer, until it is alone.
+fn find_crowding(slots: &mut Slots, booking: &Booking, symptom: Symptom) -> Option<String> {
+    let is_full = |place: &usize| slots.gpus[*place].headroom.room(1) == 0;
+    let lacked_memory = symptom == Symptom::OutOfMemory
+        || (symptom == Symptom::GpuError && booking.places.iter().any(is_full));
+    if !lacked_memory {
+        return None;
+    }
+    let mut limit = None;
+    slots.with_sharing(&booking.places, |sharing| {
+        if sharing.on_out_of_memory(booking.ticket, Instant::now()) {
+            limit = Some(sharing.limit());
+        }
+    });
+    let Some(limit) = limit else {
+        let all = slots.gpus.iter_mut().filter_map(|gpu| gpu.sharing.as_mut());
+        all.for_each(Sharing::lift_ceiling);
+        return None;
+    };
+    Some(format!(
+        "GPU {}: memory ran out beside other runs, so it now takes {limit} at a time",
+        booking.gpus.join(", ")
+    ))
 }
 
 enum Suspicion {

@@ -10,6 +10,8 @@ pub struct Card {
     pub gpu_uuid: Option<String>,
     /// NVML's index within the GPU, and the device's own UUID.
     pub mig: Option<(u32, String)>,
+    /// Tells apart the partitions of an AMD card, to which older drivers give one UUID.
+    pub partition: Option<u64>,
     pub name: Option<String>,
     pub access: CardAccess,
     /// The kernel manages such a card's memory, and pages stay in use after their process has gone.

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::driver::GpuReading;
+use super::headroom::{Headroom, host_memory};
 use super::selection::Candidate;
+use super::sharing::Sharing;
 use crate::agent::claim::Claim;
 use crate::wire::{GpuStatus, Idle, RunId};
 
@@ -11,6 +13,8 @@ use crate::wire::{GpuStatus, Idle, RunId};
 const IDLE_TIME: Duration = Duration::from_secs(1);
 /// A claim outlasts its last attempt by this long, so that the card is still ours for the next.
 const KEPT_TIME: Duration = Duration::from_secs(5);
+/// A desktop on a card keeps its utilization under this percentage.
+const LEAST_BUSY_PERCENT: u32 = 5;
 
 pub struct Gpu {
     pub candidate: Candidate,
@@ -22,6 +26,11 @@ pub struct Gpu {
     pub quarantine: Option<Quarantine>,
     /// The card was once blamed for memory that may have been our own runs', and that has not proved right.
     pub was_blamed_in_doubt: bool,
+    /// Only under `runs_per_gpu = "auto"`.
+    pub sharing: Option<Sharing>,
+    pub headroom: Headroom,
+    /// When the card last worked, or could not say whether it did.
+    pub last_busy: Instant,
     /// `None` for a card that the study asked for outright, which is used however busy or claimed it is.
     limits: Option<Idle>,
     claim: Option<Claim>,
@@ -62,7 +71,7 @@ pub enum Obstacle {
 }
 
 impl Gpu {
-    pub fn new(candidate: Candidate, limits: Option<Idle>) -> Self {
+    pub fn new(candidate: Candidate, limits: Option<Idle>, sharing: Option<Sharing>) -> Self {
         Self {
             candidate,
             load: 0,
@@ -70,6 +79,9 @@ impl Gpu {
             reading: GpuReading::default(),
             quarantine: None,
             was_blamed_in_doubt: false,
+            sharing,
+            headroom: Headroom::default(),
+            last_busy: Instant::now(),
             limits,
             claim: None,
             claimed_by_another: false,
@@ -86,8 +98,15 @@ impl Gpu {
                 *self = found
             }
             Some(Self {
-                candidate, limits, ..
-            }) => (self.candidate, self.limits) = (candidate, limits),
+                candidate,
+                limits,
+                sharing,
+                ..
+            }) => {
+                (self.candidate, self.limits) = (candidate, limits);
+                // What has been measured still holds after a change to another key.
+                self.sharing = sharing.map(|new| self.sharing.take().unwrap_or(new));
+            }
             None => {
                 self.candidate.excluded = Some("no longer asked for by `resources.gpus`".into())
             }
@@ -121,22 +140,32 @@ impl Gpu {
     }
 
     /// How many more attempts fit on the card.
-    pub fn room(&self, runs_per_gpu: u32) -> u32 {
-        if self.reading.is_exclusive {
-            1
-        } else {
-            runs_per_gpu
-        }
-        .saturating_sub(self.load)
+    pub fn room(&self, runs_per_gpu: Option<u32>) -> u32 {
+        let measured = self.sharing.as_ref().map(Sharing::limit);
+        let limit = match runs_per_gpu.or(measured) {
+            Some(limit) if !self.reading.is_exclusive => limit,
+            _ => 1,
+        };
+        limit.saturating_sub(self.load)
     }
 
     /// Whether anything depends on the card's memory and processes.
     pub fn needs_full_reading(&self) -> bool {
-        self.quarantine.is_some() || self.failed > 0 || (self.limits.is_some() && self.load == 0)
+        self.quarantine.is_some()
+            || self.sharing.is_some()
+            || self.failed > 0
+            || (self.limits.is_some() && self.load == 0)
     }
 
     pub fn observe(&mut self, reading: GpuReading, is_full: bool, now: Instant) {
         self.reading = reading;
+        let utilization = self.reading.utilization;
+        if utilization.is_none_or(|percent| percent >= LEAST_BUSY_PERCENT) {
+            self.last_busy = now;
+        }
+        if is_full && let Some((used, total)) = self.memory() {
+            self.headroom.observe(used, total, self.load);
+        }
         let is_quiet = is_full
             && self.reading.fault.is_none()
             && self
@@ -168,12 +197,24 @@ impl Gpu {
             Some(quarantine).filter(|kept| now - kept.last_obstructed < 2 * IDLE_TIME);
     }
 
+    /// The bytes in use and in all. A GH200 keeps the pages of processes that have gone, and a GB10
+    /// gives no total since it uses the host's memory, but both tell what each process holds.
+    fn memory(&self) -> Option<(u64, u64)> {
+        let card = &self.candidate.card;
+        let total = match self.reading.memory {
+            Some(memory) if !card.is_numa_node => return Some(memory),
+            Some((_, total)) => total,
+            None if card.mig.is_some() || card.partition.is_some() => return None,
+            None => host_memory()?.1,
+        };
+        let mut processes = self.reading.processes.as_ref()?.iter();
+        let used = processes.try_fold(0, |sum, process| process.bytes?.checked_add(sum))?;
+        Some((used, total))
+    }
+
     fn is_under(&self, limits: &Idle) -> bool {
         let under = |percent: f64, limit: f64| percent < limit || percent == 0.0 || limit >= 100.0;
-        let memory = self
-            .reading
-            .memory
-            .filter(|_| !self.candidate.card.is_numa_node);
+        let memory = self.memory();
         // With no memory reading to go by, only its process shows a job that holds the card and is between batches.
         let has_only_processes = memory.is_none() && limits.memory < 100.0;
         let most_processes = if self.reading.is_exclusive {
@@ -249,10 +290,11 @@ impl Gpu {
     }
 
     fn claim_name(&self) -> String {
-        format!(
-            "gpu/{}",
-            self.candidate.card.uuid().unwrap_or(&self.candidate.entry)
-        )
+        let card = &self.candidate.card;
+        match (card.uuid(), card.partition) {
+            (Some(uuid), Some(partition)) => format!("gpu/{uuid}/{partition}"),
+            (uuid, _) => format!("gpu/{}", uuid.unwrap_or(&self.candidate.entry)),
+        }
     }
 
     /// Returns whether the card may be used. One that was asked for outright is claimed only to keep others off it.
@@ -302,8 +344,7 @@ impl Gpu {
                     self.reading
                         .utilization
                         .map(|percent| format!("{percent}% utilization")),
-                    self.reading
-                        .memory
+                    self.memory()
                         .map(|(used, total)| format!("{} of {} MiB used", used >> 20, total >> 20)),
                     processes.map(|count| {
                         format!("{count} process{}", if count > 1 { "es" } else { "" })

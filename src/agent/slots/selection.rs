@@ -89,7 +89,9 @@ pub fn select(
             &in_driver_numbers(&mask.entries, cards),
         );
     }
-    if resources.gpus == Gpus::Auto || (resources.gpus == Gpus::All && mask.is_none()) {
+    let has_others = cards.iter().any(|card| !card.is_integrated);
+    let means_others = resources.gpus == Gpus::All && mask.is_none() && has_others;
+    if resources.gpus == Gpus::Auto || means_others {
         for candidate in candidates
             .iter_mut()
             .filter(|candidate| candidate.card.is_integrated)

@@ -1,16 +1,23 @@
 //! The table of a host's slots: their count, the notes that explain it, and the cards that each booking gets.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+use std::time::Instant;
 
 use super::driver::TO_USE_CPUS;
 use super::gpu::{Gpu, GpuState};
+use super::headroom::{Headroom, host_memory};
 use super::selection::{self, Candidate};
+use super::sharing::{Sharing, Ticket};
 use super::vendor::{Inventory, VENDORS};
 use crate::wire::{Capacity, Gpus, Resources, RunId, device_name};
 
 const TO_USE_BUSY_GPUS: &str =
     r#"to use busy cards, raise `idle` or set `gpus = "all"` under [resources]"#;
-const MOST_CPU_SLOTS: usize = 8;
+const MOST_CPU_SLOTS: u32 = 8;
+/// A run keeps its threads for life, so under `runs_per_gpu = "auto"` even the first leaves cores
+/// for this many on each card.
+const LEAST_EXPECTED_SHARERS: u32 = 4;
 
 #[derive(Default)]
 pub struct Slots {
@@ -30,6 +37,10 @@ pub struct Slots {
     /// Notes that hold for as long as the agent runs.
     notes: Vec<String>,
     booked: BTreeSet<u32>,
+    last_ticket: Ticket,
+    /// The cards that the coordinator suspects of failing runs.
+    pub avoided: Vec<String>,
+    host_headroom: Headroom,
     /// What the coordinator last heard: the slots, and which cards were left out.
     told: Option<(u32, Vec<Option<GpuState>>)>,
 }
@@ -42,15 +53,18 @@ pub struct Booking {
     pub env: Vec<(String, String)>,
     /// The cards' places in the table.
     pub(super) places: Vec<usize>,
+    pub(super) ticket: Ticket,
 }
 
 impl Slots {
     pub(super) fn new(resources: Resources, inventory: Inventory) -> Result<Self, String> {
         let candidates = selection::select(&inventory.cards, inventory.mask.as_ref(), &resources)?;
         let limits = (resources.gpus == Gpus::Auto).then_some(&resources.idle);
+        let is_measured = resources.fixed_runs_per_gpu().is_none();
+        let sharing = || is_measured.then(|| Sharing::new(Instant::now()));
         let gpus = candidates
             .into_iter()
-            .map(|candidate| Gpu::new(candidate, limits.cloned()))
+            .map(|candidate| Gpu::new(candidate, limits.cloned(), sharing()))
             .collect();
         let mut slots = Self {
             resources,
@@ -58,14 +72,14 @@ impl Slots {
             gpus,
             ..Self::default()
         };
-        let cores = || {
-            std::thread::available_parallelism()
-                .map_or(1, |cores| cores.get().min(MOST_CPU_SLOTS) as u32)
-        };
-        slots.most = slots
-            .resources
-            .parallel
-            .unwrap_or_else(|| if slots.uses_gpus() { u32::MAX } else { cores() });
+        let cpu_slots = || cores().min(MOST_CPU_SLOTS);
+        slots.most = slots.resources.parallel.unwrap_or_else(|| {
+            if slots.uses_gpus() {
+                u32::MAX
+            } else {
+                cpu_slots()
+            }
+        });
         slots.notes.extend(slots.mask_note());
         Ok(slots)
     }
@@ -89,6 +103,8 @@ impl Slots {
         let Self {
             excuses,
             booked,
+            last_ticket,
+            avoided,
             told,
             ..
         } = std::mem::take(self);
@@ -96,6 +112,8 @@ impl Slots {
             gpus,
             excuses,
             booked,
+            last_ticket,
+            avoided,
             told,
             ..found
         };
@@ -134,7 +152,11 @@ impl Slots {
 
     /// Keeps the attempts to as many as there are file descriptors for.
     pub(super) fn limit(&mut self, most: u32) {
-        let on_gpus = (self.gpus.len() as u32).saturating_mul(self.resources.runs_per_gpu);
+        let Some(runs_per_gpu) = self.resources.fixed_runs_per_gpu() else {
+            self.most = self.most.min(most);
+            return;
+        };
+        let on_gpus = (self.gpus.len() as u32).saturating_mul(runs_per_gpu);
         if most
             < self
                 .most
@@ -174,11 +196,14 @@ impl Slots {
             .any(|gpu| gpu.state() != GpuState::Excluded)
     }
 
+    /// A suspect card is used only while a run could not do without it.
     pub(super) fn usable(&self) -> impl Iterator<Item = (usize, &Gpu)> {
-        self.gpus
-            .iter()
-            .enumerate()
-            .filter(|(_, gpu)| gpu.state() == GpuState::Usable)
+        let is_trusted = |gpu: &Gpu| !self.avoided.contains(&gpu.candidate.card.id());
+        let sound =
+            (self.gpus.iter().enumerate()).filter(|(_, gpu)| gpu.state() == GpuState::Usable);
+        let trusted = sound.clone().filter(|(_, gpu)| is_trusted(gpu)).count();
+        let needs_suspects = trusted < self.resources.gpus_per_run as usize;
+        sound.filter(move |(_, gpu)| needs_suspects || is_trusted(gpu))
     }
 
     pub(super) fn count(&self) -> u32 {
@@ -190,7 +215,7 @@ impl Slots {
         }
         let room: Vec<_> = self
             .usable()
-            .map(|(_, gpu)| gpu.room(self.resources.runs_per_gpu))
+            .map(|(_, gpu)| gpu.room(self.resources.fixed_runs_per_gpu()))
             .collect();
         runs_that_fit(&room, self.resources.gpus_per_run)
             .saturating_add(self.booked.len() as u32)
@@ -212,9 +237,9 @@ impl Slots {
                 "a run needs {wanted} GPUs, and only {usable} can be had"
             ));
         }
-        let exclusive = self
-            .usable()
-            .filter(|(_, gpu)| gpu.reading.is_exclusive && self.resources.runs_per_gpu > 1);
+        let exclusive = self.usable().filter(|(_, gpu)| {
+            gpu.reading.is_exclusive && self.resources.fixed_runs_per_gpu() != Some(1)
+        });
         let exclusive: Vec<_> = exclusive
             .map(|(_, gpu)| gpu.candidate.entry.as_str())
             .collect();
@@ -267,6 +292,9 @@ impl Slots {
             Vec::new()
         };
         self.booked.insert(slot);
+        self.last_ticket += 1;
+        let ticket = self.last_ticket;
+        self.with_sharing(&places, |sharing| sharing.on_start(ticket, Instant::now()));
         let chosen: Vec<_> = places
             .iter()
             .map(|place| &self.gpus[*place].candidate)
@@ -281,6 +309,7 @@ impl Slots {
             device,
             env: self.variables(&chosen),
             places,
+            ticket,
         })
     }
 
@@ -289,7 +318,10 @@ impl Slots {
         let vendor = self.inventory.vendor;
         let mut env = Vec::new();
         if self.resources.mask && self.resources.gpus == Gpus::None {
-            env.extend(VENDORS.iter().map(|vendor| (vendor.mask, String::new())));
+            for vendor in &VENDORS {
+                let masks = vendor.inner_masks.first().into_iter().chain([&vendor.mask]);
+                env.extend(masks.map(|mask| (*mask, String::new())));
+            }
         } else if self.resources.mask && self.uses_gpus() {
             env.push((
                 vendor.mask,
@@ -307,8 +339,10 @@ impl Slots {
             let inherited = vendor
                 .inner_masks
                 .iter()
+                .skip(1)
                 .filter(|variable| std::env::var_os(variable).is_some());
-            env.extend(inherited.map(|variable| (*variable, all_chosen.clone())));
+            let inner = vendor.inner_masks.first().into_iter().chain(inherited);
+            env.extend(inner.map(|variable| (*variable, all_chosen.clone())));
         }
         // An inherited mask was written for the inherited order.
         if self.uses_gpus() && self.inventory.mask.is_none() {
@@ -327,7 +361,7 @@ impl Slots {
     fn claim_cards(&mut self) -> Option<Vec<usize>> {
         let with_room = self
             .usable()
-            .filter(|(_, gpu)| gpu.room(self.resources.runs_per_gpu) > 0);
+            .filter(|(_, gpu)| gpu.room(self.resources.fixed_runs_per_gpu()) > 0);
         let mut ranked: Vec<_> = with_room
             .map(|(place, gpu)| (gpu.load, !gpu.is_ours(), place))
             .collect();
@@ -352,11 +386,94 @@ impl Slots {
 
     pub fn release(&mut self, booking: &Booking) {
         self.booked.remove(&booking.slot);
+        self.with_sharing(&booking.places, |sharing| {
+            sharing.on_end(booking.ticket, Instant::now())
+        });
         booking
             .places
             .iter()
             .for_each(|place| self.gpus[*place].unload());
     }
+
+    /// How many threads each process of a run should have, unless the run has the host to itself.
+    /// Cards that others use now count too, since so do the cores that go with them.
+    pub fn threads_per_process(&self) -> Option<u32> {
+        let mut runs = self.most;
+        let mut processes_per_run = 1;
+        if self.uses_gpus() {
+            let fixed = self.resources.fixed_runs_per_gpu();
+            let sharers = |gpu: &Gpu| {
+                let measured = gpu.sharing.as_ref().map_or(1, Sharing::limit);
+                fixed.unwrap_or(measured.max(LEAST_EXPECTED_SHARERS))
+            };
+            let shares = self.wanted_gpus().map(sharers).fold(0, u32::saturating_add);
+            processes_per_run = self.resources.gpus_per_run.max(1);
+            runs = runs.min(shares / processes_per_run);
+        }
+        (runs > 1).then(|| (cores() / runs / processes_per_run).max(1))
+    }
+
+    fn wanted_gpus(&self) -> impl Iterator<Item = &Gpu> {
+        (self.gpus.iter()).filter(|gpu| gpu.state() != GpuState::Excluded)
+    }
+
+    /// Whether a run may be given other cards than the host's first, which is where a launcher that
+    /// ignores the mask puts it.
+    pub fn depends_on_masks(&self) -> bool {
+        (self.wanted_gpus()).any(|gpu| gpu.candidate.card.index >= self.resources.gpus_per_run)
+    }
+
+    pub(super) fn with_sharing(&mut self, places: &[usize], mut act: impl FnMut(&mut Sharing)) {
+        for place in places {
+            if let Some(sharing) = &mut self.gpus[*place].sharing {
+                act(sharing);
+            }
+        }
+    }
+
+    pub(super) fn measures_sharing(&self, booking: &Booking) -> bool {
+        (booking.places.iter()).any(|place| self.gpus[*place].sharing.is_some())
+    }
+
+    pub(super) fn on_report(&mut self, booking: &Booking, at: Instant, step: f64) {
+        self.with_sharing(&booking.places, |sharing| {
+            sharing.on_report(booking.ticket, at, step)
+        });
+    }
+
+    pub(super) fn was_busy_since(&self, booking: &Booking, since: Instant) -> bool {
+        (booking.places.iter()).any(|place| self.gpus[*place].last_busy >= since)
+    }
+
+    /// Lets each card's limit follow what has been measured on it, under `runs_per_gpu = "auto"`.
+    pub(super) fn review_sharing(&mut self) {
+        if self.resources.fixed_runs_per_gpu().is_some() {
+            return;
+        }
+        let runs = self.booked.len() as u32;
+        if let Some((used, total)) = host_memory() {
+            self.host_headroom.observe(used, total, runs);
+        }
+        // The cards may all grow at once, so each gets its part of the host's room.
+        let host_room = self.host_headroom.room(runs) / self.usable().count().max(1) as u32;
+        for gpu in &mut self.gpus {
+            let Some(sharing) = &mut gpu.sharing else {
+                continue;
+            };
+            let room = gpu.headroom.room(sharing.limit()).min(host_room);
+            if sharing.review(Instant::now(), room) {
+                gpu.headroom.forget_peak();
+                self.host_headroom.forget_peak();
+            }
+        }
+    }
+}
+
+fn cores() -> u32 {
+    static CORES: LazyLock<u32> = LazyLock::new(|| {
+        std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+    });
+    *CORES
 }
 
 /// How many more runs fit on cards with this much room each. No run has a card twice, so `n` runs use at most `n` of

@@ -9,6 +9,7 @@ pub struct Vendor {
     /// The variable that gives a run its cards.
     pub mask: &'static str,
     /// Masks that a layer above reads, whose indices count among the cards of `mask`. The first that is set wins.
+    /// Runs always get the first, since Ray refuses to start under ROCm's mask alone.
     pub inner_masks: &'static [&'static str],
     /// The variable and value that make a run number the cards as the driver does.
     pub order: Option<(&'static str, &'static str)>,
@@ -25,11 +26,7 @@ pub static VENDORS: [Vendor; 2] = [
     },
     Vendor {
         mask: "ROCR_VISIBLE_DEVICES",
-        inner_masks: &[
-            "HIP_VISIBLE_DEVICES",
-            "CUDA_VISIBLE_DEVICES",
-            "GPU_DEVICE_ORDINAL",
-        ],
+        inner_masks: &["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"],
         order: None,
         detect: amd::detect,
     },
@@ -45,16 +42,10 @@ impl Vendor {
     }
 
     fn inherited_mask(&self) -> Option<Mask> {
-        let inner: Vec<_> = self
-            .inner_masks
-            .iter()
-            .filter_map(|variable| Mask::inherited(variable))
-            .collect();
-        // HIP passes over a mask that is empty, but whoever sets only that one means to hide every card.
-        let filled = inner.iter().find(|mask| !mask.written.ends_with('='));
-        match (Mask::inherited(self.mask), filled) {
-            (Some(outer), Some(filled)) => Some(outer.narrowed(filled)),
-            (outer, _) => outer.or_else(|| filled.or(inner.first()).cloned()),
+        let inner = self.inner_masks.iter().copied().find_map(Mask::inherited);
+        match (Mask::inherited(self.mask), inner) {
+            (Some(outer), Some(inner)) => Some(outer.narrowed(&inner)),
+            (outer, inner) => outer.or(inner),
         }
     }
 }

@@ -33,6 +33,7 @@ pub async fn watch(
         found.accepted_memory = accepted_memory(&found);
     }
     slots.borrow_mut().adopt(found);
+    slots.borrow_mut().review_sharing();
     changed();
     if !uses_gpus {
         return Ok(());
@@ -48,6 +49,7 @@ pub async fn watch(
             (gpu.state() != GpuState::Excluded).then(|| gpu.needs_full_reading())
         })
         .await;
+        slots.borrow_mut().review_sharing();
         changed();
     }
 }
@@ -161,7 +163,9 @@ fn mark_our_processes(reading: &mut GpuReading) {
     }
 }
 
-async fn on_another_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(super) async fn on_another_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
     tokio::task::spawn_blocking(work)
         .await
         .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))

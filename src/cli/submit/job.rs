@@ -41,8 +41,12 @@ pub fn run(dir: &Path, token: &str) -> anyhow::Result<ExitCode> {
         ProgressRecord::of(&journal::read(dir)?, dir),
     );
     let previous = so_far.last_job.replace(job.clone());
+    let was_cancelled = |job: &str| {
+        let ending = chain.ending_of(job);
+        ending.is_some_and(|ending| ending.contains("CANCELLED"))
+    };
     match &previous {
-        Some(previous) if chain.was_cancelled(previous) => {
+        Some(previous) if was_cancelled(previous) => {
             tell(&format!("{previous} was cancelled, so no further job runs"));
             return end(&file, Closing::Interrupted).map(|()| ExitCode::SUCCESS);
         }

@@ -64,15 +64,7 @@ pub fn execute(
     check_options(&options)?;
     let file = load::study_file(&study, &overrides)?;
     let argument = text::shell_word(&file.argument);
-    let earlier =
-        Submission::read(&file.dir).and_then(|earlier| earlier.chain(&file.dir).jobs().ok());
-    if let Some(jobs) = earlier.filter(|jobs| !jobs.is_empty()) {
-        bail!(
-            "the study is submitted already, as Slurm job {}\n  = hint: `tune reload {argument}` applies an edit, and \
-             `tune stop {argument}` ends its jobs",
-            jobs.join(", ")
-        );
-    }
+    submission::check_not_submitted(&file)?;
     // The jobs run what is stored now, so that a half-made edit next week cannot stop them.
     let flags = Flags {
         fresh,
@@ -105,8 +97,19 @@ pub fn execute(
         let _ = Submission::remove(&file.dir);
         anyhow!("Slurm did not take the job: {cause}")
     })?;
+    let chain = submission.chain(&file.dir);
+    let mut standing = String::new();
+    if let Ok(state) = chain.first_state() {
+        if let Some(obstacle) = state.obstacle {
+            Submission::remove(&file.dir)?;
+            // A job that stays finds no submission, and ends at once.
+            let _ = chain.cancel(false);
+            bail!("{obstacle}\n  = hint: job {job} was cancelled; submit again with other options");
+        }
+        standing.extend(state.jobs.first().map(|job| format!("{job}\n")));
+    }
     Ok(control::tell(&format!(
-        "submitted Slurm job {job}, which writes to {} and submits its successor\n`tune status {argument}` shows the \
+        "submitted Slurm job {job}, which writes to {} and submits its successor\n{standing}`tune status {argument}` shows the \
          study, and `tune stop {argument}` ends it and its jobs",
         terminal::path(&detach::log_path(&file))
     )))

@@ -1,11 +1,12 @@
-//! The two files of a submitted study. `submission.json` lets its jobs run, and `jobs.json` is what each leaves the next.
+//! The files of a submitted study. `submission.json` lets its jobs run, `jobs.json` is what each
+//! leaves the next, and `latest-job.json` names the job that was submitted last.
 //!
 //! No job writes the first, so one that starts just as `tune stop` removes that file cannot bring it back.
 
 use std::io;
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -14,10 +15,12 @@ use crate::cli::load::StudyFile;
 use crate::cli::run::detach;
 use crate::fleet::JobChain;
 use crate::study::{Closing, Study};
+use crate::view::text;
 use crate::wire::shell_quoted;
 
 const SUBMISSION: &str = "submission.json";
 const JOBS: &str = "jobs.json";
+const LATEST_JOB: &str = "latest-job.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Submission {
@@ -68,6 +71,7 @@ impl Submission {
             }
             _ => {
                 let _ = std::fs::remove_file(dir.join(JOBS));
+                let _ = std::fs::remove_file(dir.join(LATEST_JOB));
                 Ok(())
             }
         }
@@ -83,8 +87,12 @@ impl Submission {
         let [program, dir] =
             [&program, &file.dir].map(|path| shell_quoted(&path.to_string_lossy()));
         let script = format!("exec {program} submit {dir} --job {}", self.token);
-        self.chain(&file.dir)
-            .submit(&script, &detach::log_path(file), after)
+        let job = self
+            .chain(&file.dir)
+            .submit(&script, &detach::log_path(file), after)?;
+        // Only the words of `tune status` depend on this.
+        let _ = write(&file.dir.join(LATEST_JOB), &job);
+        Ok(job)
     }
 }
 
@@ -96,6 +104,65 @@ impl JobsSoFar {
     pub fn write(&self, dir: &Path) -> anyhow::Result<()> {
         write(&dir.join(JOBS), self)
     }
+}
+
+/// What Slurm says of a submitted study.
+#[derive(Clone)]
+pub struct QueueReport {
+    /// False once Slurm has no job left for the study.
+    pub is_submitted: bool,
+    /// One sentence, without its full stop.
+    pub text: String,
+}
+
+/// `None` for a study that is not submitted, about which Slurm is not asked.
+pub fn ask_slurm(dir: &Path) -> Option<QueueReport> {
+    let chain = Submission::read(dir)?.chain(dir);
+    let text = match chain.state() {
+        Ok(state) if state.jobs.is_empty() => {
+            let ending =
+                read::<String>(&dir.join(LATEST_JOB)).map(|job| match chain.ending_of(&job) {
+                    Some(ending) => format!(": job {job} ended as {ending}"),
+                    None => format!(": job {job} has ended, and Slurm no longer says how"),
+                });
+            return Some(QueueReport {
+                is_submitted: false,
+                text: format!("No Slurm job is left for it{}", ending.unwrap_or_default()),
+            });
+        }
+        Ok(state) => {
+            let obstacle = state.obstacle.map(|obstacle| format!(". {obstacle}"));
+            let jobs = state.jobs.join(", and ");
+            format!(
+                "It is submitted to Slurm: {jobs}{}",
+                obstacle.unwrap_or_default()
+            )
+        }
+        Err(cause) => {
+            format!("It was submitted to Slurm, which does not say what is queued: {cause}")
+        }
+    };
+    Some(QueueReport {
+        is_submitted: true,
+        text,
+    })
+}
+
+/// Refuses to start a study that Slurm is to run. One whose jobs have all gone is free again.
+pub fn check_not_submitted(file: &StudyFile) -> anyhow::Result<()> {
+    let Some(submission) = Submission::read(&file.dir) else {
+        return Ok(());
+    };
+    let jobs = match submission.chain(&file.dir).state() {
+        Ok(state) if state.jobs.is_empty() => return Submission::remove(&file.dir),
+        Ok(state) => state.jobs.join(", and "),
+        Err(cause) => format!("Slurm does not say whether a job is left ({cause})"),
+    };
+    let argument = text::shell_word(&file.argument);
+    bail!(
+        "the study is submitted already: {jobs}\n  = hint: `tune reload {argument}` applies an \
+         edit, and `tune stop {argument}` ends its jobs"
+    )
 }
 
 pub fn is_submitted(dir: &Path) -> bool {

@@ -16,19 +16,31 @@ pub enum Allocation {
     },
 }
 
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A shell that was only adopted into a job, after an `ssh` to its node, has no list of nodes.
+pub fn own_job() -> Option<String> {
+    variable("SLURM_JOB_NODELIST").and(variable("SLURM_JOB_ID"))
+}
+
+/// Whether `srun` has started this process.
+pub fn is_in_step() -> bool {
+    variable("SLURM_STEP_ID")
+        .and_then(|step| step.parse::<u32>().ok())
+        .is_some_and(|step| step < FIRST_SPECIAL_STEP)
+}
+
 pub async fn around_us() -> Result<Option<Allocation>, String> {
-    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let (Some(job), Some(job_nodes)) = (variable("SLURM_JOB_ID"), variable("SLURM_JOB_NODELIST"))
-    else {
+    let (Some(job), Some(job_nodes)) = (own_job(), variable("SLURM_JOB_NODELIST")) else {
         return Ok(None);
     };
     // A step was given its share of the job, and other steps may have the rest.
-    let in_step = variable("SLURM_STEP_ID")
-        .and_then(|step| step.parse::<u32>().ok())
-        .is_some_and(|step| step < FIRST_SPECIAL_STEP);
-    let ours = variable("SLURM_STEP_NODELIST")
-        .filter(|_| in_step)
-        .unwrap_or(job_nodes);
+    let ours = match variable("SLURM_STEP_NODELIST") {
+        Some(step_nodes) if is_in_step() => step_nodes,
+        _ => job_nodes,
+    };
     if variable("SLURMD_NODENAME").as_ref() == Some(&ours) {
         return Ok(Some(Allocation::ThisNode { job, node: ours }));
     }

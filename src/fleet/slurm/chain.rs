@@ -4,9 +4,20 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::queue::JobQueue;
+use super::queue::{JobQueue, ListedJob};
 use super::tools::InstalledTools;
 use crate::launch::slurm::{clusters_in, sbatch, tag};
+
+/// Slurm gives a queued job its reason when its scheduler next looks at it.
+const PAUSES_FOR_A_REASON: [u64; 4] = [100, 200, 400, 800];
+
+/// Where a submitted study's jobs stand.
+pub struct ChainState {
+    /// Each job that is queued or running, in words such as `job 12 is queued (Priority)`.
+    pub jobs: Vec<String>,
+    /// Slurm's reason, if the job that is to run next can never start.
+    pub obstacle: Option<String>,
+}
 
 pub struct JobChain {
     queue: JobQueue<InstalledTools>,
@@ -55,14 +66,23 @@ impl JobChain {
             .ok_or_else(|| errors.trim().replace('\n', "; "))
     }
 
-    /// The ids of the jobs that are queued or running.
-    pub fn jobs(&self) -> Result<Vec<String>, String> {
-        let jobs = wait(self.queue.list())?;
-        Ok(jobs
-            .into_iter()
-            .filter(|job| job.state != "COMPLETING")
-            .map(|job| job.id)
-            .collect())
+    pub fn state(&self) -> Result<ChainState, String> {
+        wait(self.queue.list()).map(ChainState::of)
+    }
+
+    /// As `state`, once Slurm has judged a job that was just submitted.
+    pub fn first_state(&self) -> Result<ChainState, String> {
+        let mut jobs = wait(self.queue.list())?;
+        for pause in PAUSES_FOR_A_REASON {
+            if jobs
+                .iter()
+                .any(|job| job.is_queued() && job.reason == "None")
+            {
+                std::thread::sleep(Duration::from_millis(pause));
+                jobs = wait(self.queue.list())?;
+            }
+        }
+        Ok(ChainState::of(jobs))
     }
 
     /// Cancels the queued jobs, and a running one if asked to. Returns their ids.
@@ -78,11 +98,38 @@ impl JobChain {
         })
     }
 
-    pub fn was_cancelled(&self, job: &str) -> bool {
-        wait(async { Ok(self.queue.was_cancelled(job).await) }) == Ok(true)
+    pub fn ending_of(&self, job: &str) -> Option<String> {
+        wait(async { Ok(self.queue.ending_of(job).await) }).ok()?
     }
 
     pub fn time_left(&self, job: &str) -> Option<Duration> {
         wait(async { Ok(self.queue.time_left(job).await) }).ok()?
+    }
+}
+
+impl ChainState {
+    fn of(mut jobs: Vec<ListedJob>) -> Self {
+        jobs.retain(|job| job.state != "COMPLETING");
+        jobs.sort_by_key(ListedJob::is_queued);
+        let obstacle = match jobs.first() {
+            Some(job) if job.can_never_start() => Some(format!(
+                "Slurm can never start the job in partition {}: {}",
+                job.partitions, job.reason
+            )),
+            _ => None,
+        };
+        let describe = |job: &ListedJob| match &job.start {
+            _ if !job.is_queued() => format!("job {} is {}", job.id, job.state.to_lowercase()),
+            _ if job.reason == "None" => format!("job {} is queued", job.id),
+            Some(start) => format!(
+                "job {} is queued ({}) until about {start}",
+                job.id, job.reason
+            ),
+            None => format!("job {} is queued ({})", job.id, job.reason),
+        };
+        Self {
+            jobs: jobs.iter().map(describe).collect(),
+            obstacle,
+        }
     }
 }

@@ -3,5 +3,6 @@
 pub mod allocation;
 pub mod allocator;
 pub mod chain;
+pub mod own_job;
 pub mod queue;
 pub mod tools;

@@ -106,26 +106,23 @@ impl<T: SlurmTools> JobQueue<T> {
         Ok(live.iter().map(|job| job.id.clone()).collect())
     }
 
-    /// Whether somebody cancelled a job that has ended. Slurm forgets it after minutes, unless it keeps accounts.
-    pub async fn was_cancelled(&self, job: &str) -> bool {
-        let (job, clusters) = (format!("--jobs={job}"), self.clusters.as_deref());
-        let mut state = self
-            .call(
-                "squeue",
-                clusters,
-                &["--noheader", &job, "--states=all", "--format=%T"],
-            )
-            .await;
-        if !state.as_ref().is_ok_and(|state| !state.trim().is_empty()) {
-            state = self
-                .call(
-                    "sacct",
-                    clusters,
-                    &["--noheader", &job, "--allocations", "--format=State"],
-                )
-                .await;
+    /// The state of a job that has ended, and perhaps Slurm's reason, such as `FAILED (Prolog)`.
+    /// Slurm forgets it after minutes, unless it keeps accounts.
+    pub async fn ending_of(&self, job: &str) -> Option<String> {
+        let job = format!("--jobs={job}");
+        let questions = [
+            ("squeue", ["--states=all", "--format=%T (%r)"]),
+            ("sacct", ["--allocations", "--format=State%30"]),
+        ];
+        for (tool, [which, format]) in questions {
+            let arguments = ["--noheader", &job, which, format];
+            let answer = self.call(tool, self.clusters.as_deref(), &arguments).await;
+            let answer = answer.unwrap_or_default();
+            if let Some(line) = answer.lines().map(str::trim).rfind(|line| !line.is_empty()) {
+                return Some(line.trim_end_matches(" (None)").to_owned());
+            }
         }
-        state.is_ok_and(|state| state.contains("CANCELLED"))
+        None
     }
 
     /// `None` if it is unlimited or Slurm does not say.
