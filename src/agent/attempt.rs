@@ -1,10 +1,12 @@
 //! One attempt, from its `Start` to its `Declined` or `Ended`.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
+use super::code::LoadedCode;
 use super::context::{AgentContext, AgentSettings};
 use super::follow::Baseline;
 use super::logs::{self, GrowingFile, LogNotes, PollInterval};
@@ -17,7 +19,7 @@ use super::slots::Booking;
 use super::socket::Socket;
 use super::supervisor::{CommandOutcome, StopRequest};
 use crate::primitives::run_folder::LOG;
-use crate::wire::{AttemptId, Decision, Doubt, Ended, Exit, FromAgent, Started, Step};
+use crate::wire::{Addendum, AttemptId, Decision, Doubt, Ended, Exit, FromAgent, Started, Step};
 
 /// What the session keeps of an attempt, to answer and stop it.
 pub struct AttemptHandle {
@@ -166,6 +168,19 @@ impl AttemptTask {
             let earlier = tokio::task::spawn_blocking(read).await;
             turn.hand_over(earlier.unwrap_or_default()).await;
         };
+        let tell_code = self.code_teller(plan);
+        let tell_now = tell_code.clone();
+        reports.before_each_verdict(move || tell_now(true));
+        let watch_code = async {
+            let mut poll = PollInterval::new(over.clone());
+            loop {
+                poll.rest(false).await;
+                tell_code(poll.is_over() || reports.any());
+                if poll.is_over() {
+                    return;
+                }
+            }
+        };
         let serve = async {
             socket
                 .serve(
@@ -195,12 +210,30 @@ impl AttemptTask {
             self.ended(outcome)
         };
         let (ended, hint, ..) = tokio::select! {
-            all = async { tokio::join!(wait, follow, recover, serve, send_log) } => all,
+            all = async { tokio::join!(wait, follow, recover, watch_code, serve, send_log) } => all,
             never = reports.flush_in_time() => match never {},
         };
         reports.close();
         self.runner.holds_folder = ended.interrupted;
         Ended { hint, ..ended }
+    }
+
+    /// A function that tells the coordinator of the modules that the run has loaded since its last
+    /// call. Its argument says whether the script has surely started.
+    fn code_teller(&self, plan: &AttemptPlan) -> Rc<dyn Fn(bool)> {
+        let loaded = RefCell::new(LoadedCode::new(
+            self.runner.code.clone().unwrap_or_default(),
+            self.runner.code_time,
+            plan.command.workdir.clone(),
+            plan.loaded.clone(),
+        ));
+        let (host, id) = (self.host.clone(), self.id);
+        Rc::new(move |has_run| {
+            if let Some(code) = loaded.borrow_mut().news(&host.code, has_run) {
+                let addendum = Addendum::Code(code);
+                host.outbox.send(&FromAgent::Addendum(id, addendum));
+            }
+        })
     }
 
     async fn with_card_fault(&self, ended: Ended) -> Ended {

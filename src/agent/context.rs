@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use tokio::sync::Mutex;
 
-use super::code::CodeIdentifier;
+use super::code::{self, CodeIdentifier};
 use super::follow::ReportFollower;
 use super::outbox::Outbox;
 use super::pool::SupervisorPool;
@@ -68,7 +68,11 @@ impl AgentContext {
             .map_or(root, |snapshot| snapshot.unpacked_root(&study_dir));
         let scratch = Scratch::create()?;
         // The study directory is preferred, because the commands that `tune` prints need the client after the study.
-        let client = client::install(&study_dir).or_else(|_| client::install(scratch.path()));
+        let install = |dir: &Path| {
+            let entry = client::install(dir)?;
+            code::install(&entry).map(|()| entry)
+        };
+        let client = install(&study_dir).or_else(|_| install(scratch.path()));
         let client = client
             .map_err(|error| format!("cannot write {}: {error}", scratch.path().display()))?;
 

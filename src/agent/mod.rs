@@ -7,7 +7,7 @@
 mod attempt;
 mod claim;
 mod client;
-mod code;
+pub mod code;
 mod context;
 mod deadline;
 mod environment;

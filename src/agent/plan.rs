@@ -13,6 +13,8 @@ pub struct AttemptPlan {
     pub prepare: Option<CommandSpec>,
     pub command: CommandSpec,
     pub socket: PathBuf,
+    /// Where Python notes the modules that it loads.
+    pub loaded: PathBuf,
     pub port: Option<Port>,
     pub wants_port: bool,
 }
@@ -96,6 +98,8 @@ impl AttemptPlan {
             rules: rules.clone(),
         });
         env.push(("TUNE_SOCKET".to_owned(), socket.display().to_string()));
+        let loaded = socket.with_extension("loaded");
+        env.push(("TUNE_LOADED".to_owned(), loaded.display().to_string()));
         let resumed_argv = launch
             .resumed_argv
             .as_ref()
@@ -129,6 +133,7 @@ impl AttemptPlan {
             prepare,
             command,
             socket,
+            loaded,
             port,
             wants_port,
         }

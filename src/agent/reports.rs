@@ -1,7 +1,7 @@
 //! One attempt's reports on their way to the coordinator: batched, in order, and held up only for a verdict. The
 //! doubts about what could not be passed on go the same way.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -53,6 +53,8 @@ pub struct Reports {
     latest: Cell<Option<(Instant, Step)>>,
     /// Only a run that keeps checkpoints has one.
     log: RefCell<Option<ReportLog>>,
+    /// Sends what else the coordinator must know before it judges a report.
+    before_verdict: OnceCell<Box<dyn Fn()>>,
 }
 
 /// The sole right to add to an attempt's reports, which its sources get in the order that they asked.
@@ -83,7 +85,12 @@ impl Reports {
             any: Cell::new(false),
             latest: Cell::new(None),
             log: RefCell::default(),
+            before_verdict: OnceCell::new(),
         }
+    }
+
+    pub fn before_each_verdict(&self, tell: impl Fn() + 'static) {
+        let _ = self.before_verdict.set(Box::new(tell));
     }
 
     pub fn keep_in(&self, log: ReportLog) {
@@ -320,6 +327,9 @@ impl ReportTurn<'_> {
             return verdict;
         }
         reports.write_kept();
+        if let Some(tell) = reports.before_verdict.get() {
+            tell();
+        }
         reports.send(true);
         reports.asking.set(Some(hears));
         reports.answered.notified().await;

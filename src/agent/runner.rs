@@ -2,11 +2,12 @@
 
 use std::io;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::sync::mpsc;
 use tokio::time::{sleep, sleep_until};
 
+use super::code::Invocation;
 use super::context::AgentContext;
 use super::deadline;
 use super::follow::Baseline;
@@ -25,6 +26,7 @@ pub struct CommandRunner {
     pub log_start: Option<u64>,
     /// The code as it was just before the run's command started.
     pub code: Option<Code>,
+    pub code_time: SystemTime,
     host: Rc<AgentContext>,
     id: AttemptId,
     stops: mpsc::UnboundedReceiver<StopRequest>,
@@ -49,6 +51,7 @@ impl CommandRunner {
             resumed: false,
             log_start: None,
             code: None,
+            code_time: SystemTime::now(),
             host,
             id,
             stops,
@@ -173,12 +176,14 @@ impl CommandRunner {
         supervisor: &mut SupervisorHandle,
     ) -> Result<Baseline, NoStart> {
         if last {
-            self.code = Some(
-                self.host
-                    .code
-                    .identify(&command.argv, &command.env, &command.workdir)
-                    .await,
-            );
+            let invocation = Invocation {
+                argv: &command.argv,
+                env: &command.env,
+                workdir: &command.workdir,
+                params: &plan.folder.params,
+            };
+            self.code = Some(self.host.code.identify(&invocation).await);
+            self.code_time = SystemTime::now();
         }
         self.unless_stopped(async {}).await?;
         let folder = (!self.holds_folder).then(|| plan.folder.clone());

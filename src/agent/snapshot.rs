@@ -3,13 +3,14 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::context::find_folders;
 use super::outbox::Outbox;
+use crate::primitives::normalized;
 use crate::wire::{CodeSnapshot, FromAgent, Setup};
 
 /// Through these a run would reach today's code or history, and not the snapshot's.
@@ -117,7 +118,7 @@ impl Linker<'_> {
                 .iter()
                 .filter(|_| !is_above || names.len() <= MOST_LINKS_ABOVE)
             {
-                self.link_one(&real.join(name), &copy.join(name))?;
+                self.link_one(top, &real.join(name), &copy.join(name))?;
             }
         } else if !Path::new(&self.snapshot.root).starts_with(inside) {
             return Ok(());
@@ -133,17 +134,39 @@ impl Linker<'_> {
         Ok(())
     }
 
-    fn link_one(&self, real: &Path, link: &Path) -> io::Result<()> {
-        // A module that was written after the snapshot could hide one of the same name.
-        let is_later_code =
-            !self.is_new && real.extension().is_some_and(|extension| extension == "py");
+    /// A module that is newer than the snapshot, or has the name of one in it, is today's code.
+    fn could_hide_a_module(&self, real: &Path, link: &Path) -> bool {
+        let is_module = || {
+            real.extension().is_some_and(|extension| extension == "py")
+                || real.join("__init__.py").exists()
+        };
+        let is_copied = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
+        (!self.is_new || is_copied(&link.with_extension("py"))) && is_module()
+    }
+
+    /// For a link to something that was copied, the way to that copy.
+    fn copy_behind(&self, top: &Path, real: &Path, link: &Path) -> Option<PathBuf> {
+        if !real.is_symlink() {
+            return None;
+        }
+        let from_root = pathdiff::diff_paths(real.canonicalize().ok()?, self.root)?;
+        let copy = normalized(&top.join(&self.snapshot.root).join(from_root));
+        if !copy.starts_with(top) || !copy.exists() {
+            return None;
+        }
+        Some(Path::new(".").join(pathdiff::diff_paths(copy, link.parent()?)?))
+    }
+
+    fn link_one(&self, top: &Path, real: &Path, link: &Path) -> io::Result<()> {
         if real == self.study_dir
-            || is_later_code
+            || self.could_hide_a_module(real, link)
             || NEVER_LINKED.iter().any(|name| real.ends_with(name))
         {
             return Ok(());
         }
-        let made = if !self.study_dir.starts_with(real) {
+        let made = if let Some(copy) = self.copy_behind(top, real, link) {
+            std::os::unix::fs::symlink(copy, link)
+        } else if !self.study_dir.starts_with(real) {
             // A relative link still holds when the project is moved with its study directory.
             let target = link
                 .parent()

@@ -44,6 +44,7 @@ pub struct Code {
     pub commit: Option<String>,
     /// Whether tracked files differ from that commit.
     pub dirty: Option<bool>,
-    /// A digest of each file that the command names, by a path that is the same for every run and host.
+    /// A digest of each file that the attempt loaded from the project, by its path from the study
+    /// file's folder. A file that lies far from there, or outside the snapshot, has its whole path.
     pub files: BTreeMap<String, String>,
 }

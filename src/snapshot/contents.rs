@@ -1,8 +1,8 @@
-//! A snapshot's files in memory: their digest, their archive, and how they differ from an archive's.
+//! A snapshot's files in memory: their digest and their archive.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::fs::{self, DirBuilder};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -11,12 +11,10 @@ use anyhow::Context;
 use sha2::{Digest, Sha256};
 
 use super::listing::Listing;
-use crate::primitives::CodeSnapshot;
+use crate::primitives::{CodeSnapshot, normalized};
 
 /// The archive's paths start this many folders above the code, so that `../data` can be linked beside it.
 const LEVELS_ABOVE: usize = 2;
-/// No script reads these to decide what to do.
-const NOT_CODE: [&str; 5] = ["md", "rst", "log", "out", "err"];
 
 pub struct Contents {
     /// Its `revision` is 0.
@@ -31,14 +29,6 @@ struct Entry {
     is_link: bool,
     is_executable: bool,
     modified: u64,
-}
-
-/// A file that differs between two snapshots.
-pub struct Difference {
-    /// Such as `train.py: edited`, with the path from the study file's folder.
-    pub description: String,
-    /// Scores from before and after cannot be compared. A new file can matter only through an edit of another.
-    pub breaking: bool,
 }
 
 impl Contents {
@@ -62,7 +52,10 @@ impl Contents {
         for (path, found) in files {
             let is_link = found.is_symlink();
             let bytes = if is_link {
-                fs::read_link(&path).map(|to| to.into_os_string().into_vec())
+                let Some(target) = target_in_copy(&path, &top, base) else {
+                    continue;
+                };
+                Ok(target.into_os_string().into_vec())
             } else {
                 fs::read(&path)
             };
@@ -144,46 +137,28 @@ impl Contents {
         file.persist(&path).map(drop).map_err(|error| error.error)
     }
 
-    pub fn differences_from(
-        &self,
-        old: &CodeSnapshot,
-        study_dir: &Path,
-    ) -> io::Result<Vec<Difference>> {
-        let from_root =
-            |path: &Path, root: &str| pathdiff::diff_paths(path, root).unwrap_or_default();
-        let mut today: BTreeMap<_, _> = self
+    /// The contents of a file that was copied, by its path from the study file's folder.
+    pub fn file(&self, path: &Path) -> Option<&[u8]> {
+        let entry = self
             .entries
-            .iter()
-            .map(|(path, entry)| (from_root(path, &self.snapshot.root), entry))
-            .collect();
-        let mut differences = Vec::new();
-        let mut note = |path: &Path, what: &str, may_matter: bool| {
-            let is_code = !path
-                .extension()
-                .is_some_and(|extension| NOT_CODE.iter().any(|other| extension == *other));
-            differences.push(Difference {
-                description: format!("{}: {what}", path.display()),
-                breaking: may_matter && is_code,
-            });
-        };
-        for entry in
-            tar::Archive::new(BufReader::new(File::open(old.archive(study_dir))?)).entries()?
-        {
-            let mut entry = entry?;
-            let path = from_root(&entry.path()?, &old.root);
-            let mut bytes = entry.link_name_bytes().unwrap_or_default().into_owned();
-            entry.read_to_end(&mut bytes)?;
-            let was_executable = entry.header().mode()? & 0o100 != 0;
-            match today.remove(&path) {
-                None => note(&path, "removed", true),
-                Some(now) if now.bytes != bytes => note(&path, "edited", true),
-                Some(now) if now.is_executable != was_executable => {
-                    note(&path, "permissions changed", false)
-                }
-                Some(_) => {}
-            }
-        }
-        today.keys().for_each(|path| note(path, "added", false));
-        Ok(differences)
+            .get(&normalized(&Path::new(&self.snapshot.root).join(path)))?;
+        (!entry.is_link).then_some(&entry.bytes)
     }
+}
+
+/// What a link must hold in the copy. One into the repository leads to the copy of its target,
+/// however it was written. One that would climb out of the archive has none: it is left out, and
+/// runs reach it like any other file that was not copied.
+fn target_in_copy(link: &Path, top: &Path, base: &Path) -> Option<PathBuf> {
+    let (written, folder) = (fs::read_link(link).ok()?, link.parent()?);
+    let target = match link.canonicalize() {
+        Ok(real) if real.starts_with(top) => real,
+        _ if written.is_absolute() => return Some(written),
+        _ => normalized(&folder.join(written)),
+    };
+    if !target.starts_with(base) {
+        return None;
+    }
+    // A link to its own folder needs the dot.
+    Some(Path::new(".").join(pathdiff::diff_paths(target, folder)?))
 }

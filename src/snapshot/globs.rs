@@ -1,8 +1,12 @@
 //! Expands a glob without looking into the copies of the code that study directories hold.
 
+use std::collections::{HashSet, VecDeque};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern, PatternError};
+
+use super::outputs::is_study_directory;
 
 /// The matches of a pattern from this folder. `*` and `**` skip hidden files.
 ///
@@ -58,17 +62,32 @@ fn without_descent(
     Ok(glob::glob_with(&full.to_string_lossy(), options)?.flatten())
 }
 
-/// The folder and all below it.
+/// The folder and all below it, each once. Links are followed last, so that a folder that also has
+/// a plain path goes by that.
 fn folders_from(top: PathBuf) -> impl Iterator<Item = PathBuf> {
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let is_copy =
-            entry.file_name() == "code" && entry.path().with_file_name("journal.jsonl").exists();
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        entry.depth() == 0 || (entry.file_type().is_dir() && !is_copy && !is_hidden)
-    };
-    let entries = walkdir::WalkDir::new(top)
-        .follow_links(true)
-        .into_iter()
-        .filter_entry(is_wanted);
-    entries.flatten().map(walkdir::DirEntry::into_path)
+    let (mut waiting, mut seen) = (VecDeque::from([top]), HashSet::new());
+    std::iter::from_fn(move || {
+        let folder = loop {
+            let next = waiting.pop_front()?;
+            let is_new = |facts: std::fs::Metadata| seen.insert((facts.dev(), facts.ino()));
+            if next.metadata().is_ok_and(is_new) {
+                break next;
+            }
+        };
+        let is_study = is_study_directory(&folder);
+        for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if name.as_encoded_bytes().starts_with(b".") || (is_study && name == "code") {
+                continue;
+            }
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() => waiting.push_front(entry.path()),
+                Ok(kind) if kind.is_symlink() && entry.path().is_dir() => {
+                    waiting.push_back(entry.path());
+                }
+                _ => {}
+            }
+        }
+        Some(folder)
+    })
 }

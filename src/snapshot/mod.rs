@@ -1,16 +1,19 @@
-//! Takes the copy of the code that `[code] snapshot` asks for, and compares it with an earlier one.
+//! Takes the copy of the code that `[code] snapshot` asks for. It decides nothing about edits: as
+//! without a copy, those are told by the files that runs have loaded.
 
 mod contents;
 pub mod globs;
 mod listing;
+mod outputs;
 
 use std::path::Path;
 
 use anyhow::bail;
 
 use crate::spec::Snapshot;
-pub use contents::{Contents, Difference};
+pub use contents::Contents;
 use listing::{Listing, MOST_FILES};
+use outputs::Outputs;
 
 const MOST_BYTES: u64 = 100 << 20;
 const LARGEST_NAMED: usize = 5;
@@ -22,21 +25,8 @@ pub fn read(
     study_dir: &Path,
     study_file: &Path,
 ) -> anyhow::Result<Contents> {
-    let is_output = |path: &Path| {
-        let inside = pathdiff::diff_paths(path, root).unwrap_or_default();
-        let is_generated = |part: &str| {
-            part == "__pycache__" || part.ends_with(".tune") || part.contains(".tune.old-")
-        };
-        let is_of_this_study = path
-            .to_string_lossy()
-            .starts_with(&format!("{}.old-", study_dir.display()));
-        path.starts_with(study_dir)
-            || is_of_this_study
-            || path == study_file
-            || inside
-                .iter()
-                .any(|part| is_generated(&part.to_string_lossy()))
-    };
+    let outputs = Outputs::new(root, study_dir);
+    let is_output = |path: &Path| path == study_file || outputs.contains(path);
     let listing = match wanted {
         Snapshot::Globs(globs) => Listing::of_globs(root, globs, &is_output)?,
         Snapshot::Git | Snapshot::Off => Listing::of_git(root, &is_output)?,

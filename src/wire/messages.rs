@@ -170,6 +170,8 @@ pub enum Addendum {
     EarlierEnd { finish: Option<Reward> },
     /// The latest values of columns that a log has on other rows than its reward.
     Metrics(Metrics),
+    /// The attempt's code with the modules that it has loaded, in place of what `Started` said.
+    Code(Code),
     /// Why no report has been found, although the run has printed or logged much.
     NothingRead(String),
 }

@@ -18,6 +18,7 @@ def curve(project):
     [
         'rm -r "$TUNE_DIR"; mkdir "$TUNE_DIR"; for step in 1 2 3; do echo "step $step loss 0.$step"; done',
         'for step in 1 2 3; do echo "step $step loss 0.$step"; done | (sleep 0.1; cat) &',
+        'for step in 1 2 3; do echo "step $step loss 0.$step" > /dev/stdout; done; echo done > /dev/stderr',
     ],
 )
 def test_no_printed_report_is_lost(project, script):
@@ -27,15 +28,15 @@ def test_no_printed_report_is_lost(project, script):
     assert "step 1 loss 0.1" in project.tune("logs", "study.toml", 0).stdout
 
 
-def test_output_that_is_overwritten_is_read_on_with_a_lasting_warning(project):
+def test_a_log_that_the_script_overwrites_is_read_on_with_a_lasting_warning(project):
     script = f"""
         echo "step 1 loss 0.1"
         until {STORED.format(0.1)}; do sleep 0.05; done
-        echo "step 2 loss 0.2" > /dev/stderr
+        echo "step 2 loss 0.2" > "$TUNE_DIR/output.log"
     """
     study(project, script, LOSS + PATTERN)
     run(project)
-    assert curve(project) == [[1, 0.1], [2, 0.2]] and "its output was overwritten" in warnings(project)
+    assert curve(project) == [[1, 0.1], [2, 0.2]] and "overwrote its `output.log`" in warnings(project)
 
 
 @pytest.mark.parametrize("command", ["mv", "cp -r"])

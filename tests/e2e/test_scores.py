@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import pytest
+import shell_studies
 
 MANUAL = r"pattern = 'global_step=(?<step>\d+), episodic_return=(?<reward>\S+)'"
 LOSS = r"pattern = 'step (?<step>\d+) loss (?<reward>\S+)'"
@@ -131,8 +132,6 @@ def test_every_episode_of_a_step_counts_toward_the_window(project):
     [
         ("N/A", r"\S+", "N/A"),
         ("[0.5 0.7]", r"\S+", "[0.5"),
-        ("nan", "[0-9.]+", "loss nan"),
-        ("-1", r"\d\S*", "loss -1"),
     ],
 )
 def test_a_match_that_gives_no_number_leaves_a_warning(project, written, group, example):
@@ -140,6 +139,15 @@ def test_a_match_that_gives_no_number_leaves_a_warning(project, written, group, 
     assert (run["state"], run["reports"]) == ("completed", [[1, 0.9]])
     warned = warnings(project)
     assert example in warned and "metric.pattern" in warned and "37" in warned
+
+
+def test_a_number_that_the_group_misses_only_by_its_spelling_counts(project):
+    script = 'echo loss 0.3; case $x in 1) echo loss nan ;; 2) echo loss -3.0 ;; 3) echo loss 0.2 ;; esac'
+    keys = r"metric.pattern = 'loss (?<reward>[\d.]+)'"
+    shell_studies.study(project, script, f"{shell_studies.GRID}direction = 'maximize'\nspace.x = [1, 2, 3]\n{keys}")
+    project.tune("study.toml", status=None)
+    outcomes = [(run["reason"], run["reports"][-1][1]) for run in project.runs()]
+    assert outcomes == [("diverged", "nan"), (None, -3), (None, 0.2)]
 
 
 def test_a_slow_bar_gives_only_the_last_drawing_of_each_step(project):

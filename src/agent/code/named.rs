@@ -1,8 +1,12 @@
-//! Finds the script and config files that a command reads, from its words alone.
+//! Finds the script and config files that a command reads: those in its words, and those that its
+//! shell scripts and configs name in turn.
 //!
 //! A file that runs write would look like an edit after every run, so a file that may be an output is left out.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::{Invocation, hydra};
 
 const SCRIPT_EXTENSIONS: &[&str] = &[
     "py", "ipynb", "sh", "bash", "zsh", "r", "jl", "js", "mjs", "ts", "lua", "pl", "rb", "m",
@@ -55,19 +59,49 @@ const OUTPUT_WORDS: &[&str] = &[
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh"];
 /// These programs write the file that is their last argument.
 const FILE_WRITERS: &[&str] = &["tee", "cp", "mv", "ln", "touch", "sed"];
-/// A script inside a script is followed to this depth.
-const DEEPEST_SCRIPT: usize = 4;
+/// These programs neither run nor read the files in their arguments.
+const BYSTANDERS: &[&str] = &[
+    "echo", "printf", "ls", "rm", "git", "tar", "zip", "rsync", "wc", "test", "[",
+];
+/// A script inside a script, or a config inside a config, is followed to this depth.
+const DEEPEST: usize = 6;
 
-/// The paths may not exist: a Python module gives one for each place where it could be.
-pub fn input_files(argv: &[String], workdir: &Path, python_path: &str) -> Vec<PathBuf> {
+/// The path may not exist: a Python module gives one for each place where it could be.
+pub struct Input {
+    pub path: PathBuf,
+    /// The user named it in the study, and not in another file.
+    pub is_in_command: bool,
+}
+
+pub fn input_files(invocation: &Invocation, read: &dyn Fn(&Path) -> Option<Rc<str>>) -> Vec<Input> {
+    let own_python_path = invocation
+        .env
+        .iter()
+        .rfind(|(name, _)| name == "PYTHONPATH");
+    let python_path = match own_python_path {
+        Some((_, value)) => value.clone(),
+        None => std::env::var("PYTHONPATH").unwrap_or_default(),
+    };
     let mut finder = FileFinder {
-        workdir: workdir.to_owned(),
-        python_path,
+        workdir: invocation.workdir.to_owned(),
+        python_path: &python_path,
+        read,
+        argv: invocation.argv,
+        within: Vec::new(),
         inputs: Vec::new(),
         outputs: Vec::new(),
     };
-    finder.command(argv, 0);
-    finder.inputs.retain(|path| !finder.outputs.contains(path));
+    for (name, value) in invocation.env {
+        finder.argument(name, value);
+    }
+    let params: serde_json::Map<_, _> = serde_json::from_str(invocation.params).unwrap_or_default();
+    for (name, value) in &params {
+        finder.argument(name, value.as_str().unwrap_or_default());
+    }
+    finder.command(invocation.argv, 0);
+    finder
+        .inputs
+        .retain(|input| !finder.outputs.contains(&input.path));
     finder.inputs
 }
 
@@ -75,11 +109,66 @@ struct FileFinder<'a> {
     /// It follows each `cd` of a script.
     workdir: PathBuf,
     python_path: &'a str,
-    inputs: Vec<PathBuf>,
+    read: &'a dyn Fn(&Path) -> Option<Rc<str>>,
+    argv: &'a [String],
+    /// The files that are being searched, outermost first.
+    within: Vec<PathBuf>,
+    inputs: Vec<Input>,
     outputs: Vec<PathBuf>,
 }
 
 impl FileFinder<'_> {
+    fn input(&mut self, path: PathBuf) {
+        if self.inputs.iter().any(|known| known.path == path) {
+            return;
+        }
+        self.inputs.push(Input {
+            path: path.clone(),
+            is_in_command: self.within.is_empty(),
+        });
+        let Some(text) = (self.read)(&path) else {
+            return;
+        };
+        if self.within.len() == DEEPEST {
+            return;
+        }
+        let extension = extension(&path.to_string_lossy());
+        let first_line = text.lines().next().unwrap_or_default();
+        let is_shell_script = match first_line.strip_prefix("#!") {
+            Some(line) => line
+                .split(' ')
+                .any(|word| SHELLS.contains(&program_name(word))),
+            None => extension.is_empty() || SHELLS.contains(&extension.as_str()),
+        };
+        let workdir = self.workdir.clone();
+        self.within.push(path.clone());
+        if is_shell_script {
+            self.script(&text, 0);
+        } else if CONFIG_EXTENSIONS.contains(&extension.as_str()) || extension == "json" {
+            self.includes(&path, &text);
+        }
+        self.within.pop();
+        self.workdir = workdir;
+    }
+
+    /// Configs include each other by many keys, such as `_BASE_`, `!include` and `extends`.
+    fn includes(&mut self, config: &Path, text: &str) {
+        for line in text.lines() {
+            let line = line.split('#').next().unwrap_or_default();
+            let words = line.split(|next: char| !next.is_alphanumeric() && !"._-/".contains(next));
+            for word in words.filter(|word| word.contains('.')) {
+                let is_config = CONFIG_EXTENSIONS.contains(&extension(word).as_str());
+                if !is_config || mentions(line, OUTPUT_WORDS) {
+                    continue;
+                }
+                let places = [config.with_file_name(word), self.path(word)];
+                if let Some(path) = places.into_iter().find(|path| path.is_file()) {
+                    self.input(path);
+                }
+            }
+        }
+    }
+
     fn script(&mut self, script: &str, depth: usize) {
         // With spaces around the operators, shlex gives each as a word. A line's end must also end its comment.
         let mut spaced = script.replace("\\\n", " ").replace('\n', "\n;");
@@ -93,18 +182,22 @@ impl FileFinder<'_> {
         let words: Vec<String> = shlex::Shlex::new(&spaced).collect();
         for command in words.split(|word| word == ";") {
             match command {
-                [program, folder] if program == "cd" => self.workdir = self.path(folder),
+                [program, folder] if program == "cd" => self.workdir = self.script_path(folder),
                 _ => self.command(command, depth),
             }
         }
     }
 
     fn command(&mut self, words: &[String], depth: usize) {
-        if let [program, .., last] = words
-            && FILE_WRITERS.contains(&program_name(program))
+        let program = words.first().map_or("", |word| program_name(word));
+        let copies = FILE_WRITERS.contains(&program) || program == "cat";
+        if let [_, .., last] = words
+            && FILE_WRITERS.contains(&program)
+            && !is_script(last)
         {
             self.outputs.push(self.path(last));
         }
+        let first_input = self.inputs.len();
         let mut after_shell = false;
         for (position, word) in words.iter().enumerate() {
             let before = position
@@ -113,12 +206,14 @@ impl FileFinder<'_> {
             let follows_interpreter = SHELLS.contains(&program_name(before)) || is_python(before);
             match before {
                 ">" => self.outputs.push(self.path(word)),
+                _ if BYSTANDERS.contains(&program) || (copies && is_script(word)) => {}
+                "." | "source" if position == 1 => self.program(word),
                 _ if after_shell
                     && before.starts_with('-')
                     && !before.starts_with("--")
                     && before.ends_with('c') =>
                 {
-                    if depth < DEEPEST_SCRIPT {
+                    if depth < DEEPEST {
                         self.script(word, depth + 1);
                     }
                 }
@@ -150,16 +245,25 @@ impl FileFinder<'_> {
             after_shell = SHELLS.contains(&program_name(word))
                 || (after_shell && (word.starts_with('-') || before.ends_with('o')));
         }
+        // A wrapper passes its own arguments on.
+        let arguments = [words, self.argv].concat();
+        let scripts = self.inputs[first_input..].iter().map(|input| &input.path);
+        let scripts = scripts.filter(|path| path.extension().is_some_and(|ending| ending == "py"));
+        let configs = scripts.flat_map(|script| hydra::configs(script, &arguments, self.read));
+        let configs = Vec::from_iter(configs.map(|path| Input {
+            path,
+            is_in_command: false,
+        }));
+        self.inputs.extend(configs);
     }
 
     /// An installed program differs from host to host, and is not the user's code.
     fn program(&mut self, word: &str) {
-        let path = self.path(word);
-        let has_extension = SCRIPT_EXTENSIONS.contains(&extension(word).as_str());
+        let path = self.script_path(word);
         let is_installed = path.parent().is_some_and(|folder| folder.ends_with("bin"))
             && !word.trim_start_matches("./").starts_with("bin/");
-        if has_extension || !(is_installed || is_python(word)) {
-            self.inputs.push(path);
+        if is_script(word) || !(is_installed || is_python(word)) {
+            self.input(path);
         }
     }
 
@@ -178,11 +282,12 @@ impl FileFinder<'_> {
                 && (mentions(option, CONFIG_WORDS)
                     || (!mentions(stem, OUTPUT_WORDS)
                         && (is(CONFIG_EXTENSIONS) || mentions(stem, CONFIG_WORDS)))));
-        let path = self.path(value);
-        if is_input {
-            self.inputs.push(path)
+        if !is_input {
+            self.outputs.push(self.path(value));
+        } else if is_script(value) {
+            self.input(self.script_path(value));
         } else {
-            self.outputs.push(path)
+            self.input(self.path(value));
         }
     }
 
@@ -200,12 +305,19 @@ impl FileFinder<'_> {
                 .filter(|folder| !folder.is_empty()),
         ) {
             let module = self.path(folder).join(name.replace('.', "/"));
-            self.inputs.extend([
-                module.with_extension("py"),
-                module.join("__main__.py"),
-                module.join("__init__.py"),
-            ]);
+            self.input(module.with_extension("py"));
+            self.input(module.join("__main__.py"));
+            self.input(module.join("__init__.py"));
         }
+    }
+
+    /// In a shell script, a variable before a script's name mostly holds its own folder, as
+    /// `$(dirname "$0")` does.
+    fn script_path(&self, word: &str) -> PathBuf {
+        let (Some(script), Some((_, after))) = (self.within.last(), word.rsplit_once('$')) else {
+            return self.path(word);
+        };
+        script.with_file_name(after.split_once('/').map_or(".", |(_, rest)| rest))
     }
 
     fn path(&self, word: &str) -> PathBuf {
@@ -223,6 +335,10 @@ fn program_name(word: &str) -> &str {
 fn is_python(word: &str) -> bool {
     program_name(word).trim_end_matches(|last: char| last.is_ascii_digit() || last == '.')
         == "python"
+}
+
+fn is_script(word: &str) -> bool {
+    SCRIPT_EXTENSIONS.contains(&extension(word).as_str())
 }
 
 fn is_file_name(word: &str) -> bool {

@@ -17,7 +17,7 @@ impl Project {
         };
         files
             .split_whitespace()
-            .for_each(|name| project.write(name, name));
+            .for_each(|name| project.write(name, ""));
         project
     }
 
@@ -30,7 +30,12 @@ impl Project {
     async fn code(&self, line: &str) -> Code {
         let env = [("PYTHONPATH".to_owned(), "lib".to_owned())];
         self.identifier
-            .identify(&shlex::split(line).unwrap(), &env, self.folder.path())
+            .identify(&Invocation {
+                argv: &shlex::split(line).unwrap(),
+                env: &env,
+                workdir: self.folder.path(),
+                params: "{}",
+            })
             .await
     }
 
@@ -115,6 +120,48 @@ async fn what_runs_write_and_what_is_installed_is_left_out() {
         project.named("python train.py later.yaml").await,
         "train.py"
     );
+}
+
+#[tokio::test]
+async fn shell_scripts_and_configs_are_followed_to_what_they_load() {
+    let project = Project::new("train.py plots.py sub/lib.sh base.yaml other.yaml .env");
+    let script = r#"
+        . "$(dirname "$0")/lib.sh"; source .env
+        echo see plots.py; cp plots.py "$TUNE_DIR"  # python plots.py
+        python train.py --config sub/a.yaml
+    "#;
+    project.write("sub/run.sh", script);
+    let config = "_BASE_: ../base.yaml  # not other.yaml\nsave_to: other.yaml\nown: a.yaml";
+    project.write("sub/a.yaml", config);
+    assert_eq!(
+        project.named("sh sub/run.sh").await,
+        "base.yaml sub/a.yaml sub/lib.sh sub/run.sh train.py"
+    );
+}
+
+#[tokio::test]
+async fn of_hydras_configs_only_those_that_are_composed_count() {
+    let project = Project::new("c/db/a.yaml c/db/b.yaml c/opt/adam.yaml c/shared.yaml c/x.yaml");
+    project.write(
+        "app.py",
+        "@hydra.main(config_path='c', config_name = \"main\")",
+    );
+    project.write(
+        "c/main.yaml",
+        "defaults:\n  - db: a  # one\n\n  - shared\n  - _self_\nx: 1",
+    );
+    project.write(
+        "c/exp/big.yaml",
+        "defaults:\n- override /opt@optimizer: adam",
+    );
+    for (arguments, expected) in [
+        ("lr=1", "c/db/a.yaml c/main.yaml c/shared.yaml"),
+        ("db=b", "c/db/b.yaml c/main.yaml c/shared.yaml"),
+        ("-cn x +exp=big", "c/exp/big.yaml c/opt/adam.yaml c/x.yaml"),
+    ] {
+        let named = project.named(&format!("python app.py {arguments}")).await;
+        assert_eq!(named, format!("app.py {expected}"));
+    }
 }
 
 #[tokio::test]

@@ -1,92 +1,125 @@
-//! Decides which snapshot of the code a start goes on with, and reports changed code like an edit of the study file.
+//! Today's code as a start finds it: the digests of the files that runs have loaded, and the
+//! snapshot that further runs start from.
 
-use anyhow::{Context, bail};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
+use std::path::{Component, Path};
+
+use anyhow::Context;
 
 use super::Flags;
+use crate::agent::code::digest;
 use crate::cli::Usage;
 use crate::cli::load::{self, StudyFile};
-use crate::primitives::CodeSnapshot;
-use crate::snapshot::{self, Difference};
+use crate::primitives::{CodeSnapshot, run_folder};
+use crate::snapshot::{self, Contents};
 use crate::spec::Snapshot;
-use crate::study::Study;
+use crate::study::{Run, Study};
 use crate::terminal::progress::Line;
 use crate::view::text;
 
-const MOST_NAMED: usize = 20;
+/// Stands for the digest of a file that is gone.
+const REMOVED: &str = "removed";
 
-/// A new snapshot, unless the study needs none or the stored one stands. A dry run stores nothing.
+pub struct TodaysCode {
+    /// What a run that starts now would find in each file of an earlier attempt's `Code::files`.
+    /// A file that only its own host can see is left out.
+    pub digests: BTreeMap<String, String>,
+    /// `None` if the study needs no snapshot, or goes on with the one that it has.
+    copy: Option<Contents>,
+}
+
+/// Changes nothing on disk, so a refusal that follows leaves the study as it was.
+pub fn read(file: &StudyFile, study: Option<&Study>, flags: &Flags) -> Result<TodaysCode, Usage> {
+    let kept = match study {
+        Some(study) if flags.keeps_code && study.spec.snapshot == file.spec.snapshot => {
+            study.snapshot()
+        }
+        _ => None,
+    };
+    let mut copy = None;
+    if file.spec.snapshot != Snapshot::Off && kept.is_none() {
+        let study_file = load::path_of(&file.source, &file.root);
+        let contents = snapshot::read(&file.spec.snapshot, &file.root, &file.dir, &study_file);
+        copy = Some(contents.map_err(|error| Usage(format!("{error:#}")))?);
+    }
+    let root = kept.map_or_else(|| file.root.clone(), |kept| kept.unpacked_root(&file.dir));
+    let (mut loaded, mut loaded_here) = (BTreeSet::new(), BTreeSet::new());
+    if let Some(study) = study {
+        for run in &study.runs {
+            let codes = run.attempts.iter().flat_map(|attempt| &attempt.place.code);
+            let paths = codes.flat_map(|code| code.files.keys());
+            loaded.extend(paths.clone());
+            if root.is_dir() && saw_our_files(study, run, &file.dir) {
+                loaded_here.extend(paths);
+            }
+        }
+    }
+    let mut digests = BTreeMap::new();
+    for path in loaded {
+        let today = match copy.as_ref().and_then(|copy| copy.file(Path::new(path))) {
+            Some(contents) => Some(digest(contents)),
+            None if loaded_here.contains(path) => digest_on_disk(&root, Path::new(path)),
+            None => None,
+        };
+        digests.extend(today.map(|today| (path.clone(), today)));
+    }
+    Ok(TodaysCode { digests, copy })
+}
+
+/// An ssh host may have a copy of the project of its own, of which this machine knows nothing.
+fn saw_our_files(study: &Study, run: &Run, dir: &Path) -> bool {
+    let Some((_, host)) = study.ssh_host_of(run) else {
+        return true;
+    };
+    host.workdir.is_none() && dir.join(run.folder()).join(run_folder::STAMP).exists()
+}
+
+fn digest_on_disk(root: &Path, path: &Path) -> Option<String> {
+    // A file outside the project's folder may only be on another node, or the project has moved.
+    let is_inside = matches!(path.components().next(), Some(Component::Normal(_)));
+    match std::fs::read(root.join(path)) {
+        Ok(contents) => Some(digest(&contents)),
+        Err(error) if error.kind() == ErrorKind::NotFound && is_inside => Some(REMOVED.to_owned()),
+        Err(_) => None,
+    }
+}
+
+impl TodaysCode {
+    /// Stores the snapshot, and returns it unless it is the study's last one. A dry run stores nothing.
+    pub fn store(
+        &self,
+        file: &StudyFile,
+        study: Option<&Study>,
+        flags: &Flags,
+        notes: &mut Vec<Line>,
+    ) -> anyhow::Result<Option<CodeSnapshot>> {
+        let Some(copy) = &self.copy else {
+            return Ok(None);
+        };
+        let archive = copy.snapshot.archive(&file.dir);
+        if !flags.dry_run && !archive.is_file() {
+            copy.store(&file.dir)
+                .with_context(|| format!("cannot write {}", archive.display()))?;
+        }
+        let last = study.and_then(Study::last_snapshot);
+        if last.is_some_and(|last| last.digest == copy.snapshot.digest) {
+            return Ok(None);
+        }
+        let files = text::count(copy.files(), "file");
+        notes.push(Line::plain(
+            "Snapshot",
+            &format!("of {files}, which runs start from"),
+        ));
+        Ok(Some(copy.snapshot.clone()))
+    }
+}
+
 pub fn take(
     file: &StudyFile,
     study: Option<&Study>,
     flags: &Flags,
     notes: &mut Vec<Line>,
 ) -> anyhow::Result<Option<CodeSnapshot>> {
-    let is_kept = flags.keeps_code
-        && study.is_some_and(|study| {
-            study.snapshot().is_some() && study.spec.snapshot == file.spec.snapshot
-        });
-    if file.spec.snapshot == Snapshot::Off || is_kept {
-        return Ok(None);
-    }
-    let study_file = load::path_of(&file.source, &file.root);
-    let contents = snapshot::read(&file.spec.snapshot, &file.root, &file.dir, &study_file);
-    let contents = contents.map_err(|error| Usage(format!("{error:#}")))?;
-    let mut taken = contents.snapshot.clone();
-    if let Some((study, old)) = study.and_then(|study| Some((study, study.last_snapshot()?))) {
-        let differences = contents
-            .differences_from(old, &file.dir)
-            .unwrap_or_else(|_| {
-                let description = "the earlier snapshot is gone, and cannot be compared".to_owned();
-                vec![Difference {
-                    description,
-                    breaking: old.digest != taken.digest,
-                }]
-            });
-        if differences.is_empty() {
-            return Ok(None);
-        }
-        let breaking = Vec::from_iter(differences.iter().filter(|difference| difference.breaking));
-        if !breaking.is_empty() && !flags.accept_changes && study.has_results() {
-            let dir = text::shell_word(&crate::terminal::path(&file.dir));
-            bail!(Usage(format!(
-                "the code has changed since its snapshot, so new scores cannot be compared with those in {dir}:\n    {}\n  \
-                 = hint: `tune {dir}` goes on with the code as it was; `--accept-changes` goes on with today's code and \
-                 marks the old results; `--fresh` starts again",
-                named(&breaking).join("\n    ")
-            )));
-        }
-        notes.extend(
-            named(&Vec::from_iter(&differences))
-                .iter()
-                .map(|line| Line::plain("Changed", line)),
-        );
-        taken.revision = old.revision + u32::from(!breaking.is_empty());
-    }
-    if !flags.dry_run {
-        contents
-            .store(&file.dir)
-            .with_context(|| format!("cannot write {}", taken.archive(&file.dir).display()))?;
-    }
-    notes.push(Line::plain(
-        "Snapshot",
-        &format!(
-            "of {}, which runs start from",
-            text::count(contents.files(), "file")
-        ),
-    ));
-    Ok(Some(taken))
-}
-
-fn named(differences: &[&Difference]) -> Vec<String> {
-    let more = differences
-        .len()
-        .checked_sub(MOST_NAMED)
-        .filter(|more| *more > 0)
-        .map(|more| format!("and {more} more"));
-    differences
-        .iter()
-        .take(MOST_NAMED)
-        .map(|difference| difference.description.clone())
-        .chain(more)
-        .collect()
+    read(file, study, flags)?.store(file, study, flags, notes)
 }

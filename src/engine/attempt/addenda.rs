@@ -22,6 +22,7 @@ impl LiveAttempt {
                 self.metrics
                     .push(&recorder.study.spec.metric, &carrier, true);
             }
+            Addendum::Code(_) => {}
             Addendum::NothingRead(why) => {
                 let trial = run.trial;
                 if recorder.study.runs.iter().all(|run| run.progress.is_none()) {
