@@ -15,7 +15,7 @@ use super::pool::SupervisorHandle;
 use super::report_log::{self, ReportLog};
 use super::reports::{Hears, Reports};
 use super::runner::{CommandRunner, NoStart};
-use super::slots::Booking;
+use super::slots::{Booking, WatchedAttempt};
 use super::socket::Socket;
 use super::supervisor::{CommandOutcome, StopRequest};
 use crate::primitives::run_folder::LOG;
@@ -204,15 +204,26 @@ impl AttemptTask {
                 .await
         };
         let send_log = self.send_log(plan, PollInterval::new(noted));
+        let host = self.host.clone();
+        let watched = WatchedAttempt {
+            id: self.id,
+            booking: &self.booking,
+            reports: &reports,
+            supervisor: supervisor.pid(),
+            log: plan.folder.path.join(LOG),
+            idle_check: settings.setup.idle_check,
+        };
         let wait = async {
             let outcome = self.runner.await_end(supervisor).await;
             ending.send_replace(true);
-            self.ended(outcome)
+            outcome
         };
-        let (ended, hint, ..) = tokio::select! {
+        let (outcome, hint, ..) = tokio::select! {
             all = async { tokio::join!(wait, follow, recover, watch_code, serve, send_log) } => all,
             never = reports.flush_in_time() => match never {},
+            never = watched.watch(&host.slots, &host.outbox) => match never {},
         };
+        let ended = self.ended(outcome);
         reports.close();
         self.runner.holds_folder = ended.interrupted;
         Ended { hint, ..ended }

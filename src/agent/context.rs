@@ -194,7 +194,29 @@ impl AgentContext {
 pub fn find_folders(setup: &Setup) -> Result<(PathBuf, PathBuf), String> {
     let root = find_root(&setup.root)?;
     let study_dir = root.join(&setup.study_dir);
-    Ok((root, study_dir))
+    let token = setup.owner_token.as_ref();
+    if token.is_none_or(|token| holds_token(&study_dir, token)) {
+        return Ok((root, study_dir));
+    }
+    Ok((root, own_study_dir(study_dir, &setup.study)))
+}
+
+/// On a host with files of its own, several studies may ask for one path. The first keeps it, and
+/// each later one adds its identity to the name, so that none meets another's checkpoints.
+fn own_study_dir(wanted: PathBuf, study: &str) -> PathBuf {
+    let mark = wanted.join(".tune-study");
+    // A study that is run from this host has its lock here.
+    if !wanted.join("lock").exists() {
+        // A link is made whole or not at all. If the folder cannot be written, a run will say so.
+        let _ = std::fs::create_dir_all(&wanted);
+        let _ = std::os::unix::fs::symlink(study, &mark);
+        if std::fs::read_link(&mark).map_or(true, |owner| owner == Path::new(study)) {
+            return wanted;
+        }
+    }
+    let mut name = wanted.into_os_string();
+    name.push(format!("-{study}"));
+    name.into()
 }
 
 fn find_root(written: &str) -> Result<PathBuf, String> {
