@@ -7,9 +7,6 @@ use super::expression::{Expression, NoValue};
 use super::parameters::{Parameter, Space};
 use super::value::{Params, Value};
 
-/// Reading a study file makes sure that far fewer draws than this find an allowed trial.
-const MOST_DRAWS: usize = 100_000;
-
 /// Why a trial is not allowed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Exclusion<'a> {
@@ -115,14 +112,17 @@ impl Space {
         }
     }
 
-    /// A point drawn as by `draw`, among those whose trial is allowed.
-    pub fn draw_allowed(
-        &self,
-        uniform: &mut dyn FnMut() -> f64,
-        fixed: &Params,
-    ) -> Option<Vec<f64>> {
-        let mut points = (0..MOST_DRAWS).map(|_| self.draw(uniform));
-        points.find(|point| !self.restricts() || self.allows(&self.decode(point, fixed)))
+    /// How far the trial is from meeting every constraint. It is 0 for one that is allowed.
+    pub(super) fn shortfall(&self, params: &Params) -> f64 {
+        match self.exclusion(params) {
+            None => 0.0,
+            Some(Exclusion::Undefined(_)) => f64::INFINITY,
+            Some(Exclusion::Broken(_)) => self
+                .broken_constraints(params)
+                .map(|index| self.constraints[index].shortfall(&|name| params.get(name).cloned()))
+                .sum::<f64>()
+                .max(f64::MIN_POSITIVE),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod constraints;
 mod domain;
+mod drawing;
 mod expression;
 mod grid;
 mod listed;

@@ -145,6 +145,45 @@ impl Space {
         Ok(types)
     }
 
+    /// The most bytes that working out every `expr` and constraint once can handle.
+    pub fn bytes_in_expressions(&self) -> usize {
+        let mut largest: HashMap<&str, usize> = HashMap::new();
+        let mut note = |name, value: &Value| {
+            let known = largest.entry(name).or_default();
+            *known = value.size().max(*known);
+        };
+        for Parameter { name, domain, .. } in &self.parameters {
+            match domain.without_null() {
+                Domain::Choice(values) => values.iter().for_each(|value| note(name, value)),
+                Domain::Constant(value) => note(name, value),
+                Domain::Sets(sets) => {
+                    sets.keys()
+                        .for_each(|set| note(name, &Value::Text(set.clone())));
+                    let members = sets.values().flatten();
+                    members.for_each(|(member, value)| note(member, value));
+                }
+                _ => {}
+            }
+        }
+        let bulk = |expression: &Expression, largest: &HashMap<&str, usize>| {
+            expression.bulk(&|name| largest.get(name).copied().unwrap_or(Value::SHORT_SIZE))
+        };
+        let mut handled: usize = 0;
+        for &position in &self.derivation_order {
+            let Parameter { name, domain, .. } = &self.parameters[position];
+            if let Some(expression) = domain.expression() {
+                let own = bulk(expression, &largest);
+                handled = handled.saturating_add(own.handled);
+                let known = largest.entry(name).or_default();
+                *known = own.value.max(*known);
+            }
+        }
+        let constraints = self.constraints.iter();
+        constraints.fold(handled, |sum, each| {
+            sum.saturating_add(bulk(each, &largest).handled)
+        })
+    }
+
     /// A random point that follows the `weights`. It takes one uniform number in `0.0..1.0` for each axis.
     pub fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> Vec<f64> {
         self.axes()

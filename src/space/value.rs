@@ -19,6 +19,39 @@ pub enum Value {
 }
 
 impl Value {
+    /// What a number or another short value counts as. Sizes only have to be of the right order.
+    pub const SHORT_SIZE: usize = 16;
+
+    /// About the bytes that it takes to write.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::List(items) => items.iter().map(|item| item.size() + 1).sum(),
+            _ => Self::SHORT_SIZE,
+        }
+    }
+
+    /// As Python's `str` writes it inside a list.
+    pub fn python_literal(&self) -> String {
+        match self {
+            Self::Null => "None".to_owned(),
+            Self::Bool(true) => "True".to_owned(),
+            Self::Bool(false) => "False".to_owned(),
+            Self::Text(text) => {
+                let json = serde_json::Value::from(text.as_str()).to_string();
+                if text.contains(['\'', '"']) {
+                    return json;
+                }
+                json.replace('"', "'")
+            }
+            Self::List(items) => {
+                let items: Vec<String> = items.iter().map(Self::python_literal).collect();
+                format!("[{}]", items.join(", "))
+            }
+            _ => self.to_string(),
+        }
+    }
+
     /// Text such as `1e-3` as the number that it spells. `tune grid` keeps numbers as text to pass them as typed.
     pub fn spelled_number(&self) -> Option<Self> {
         let Self::Text(text) = self else { return None };

@@ -5,7 +5,7 @@ use super::term::{Arithmetic, Operation, Term, TermKind};
 use crate::space::value::Value;
 
 /// The most items in a list such as `[width] * depth`.
-const LONGEST_LIST: usize = 1000;
+pub const LONGEST_LIST: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slack {
@@ -98,6 +98,21 @@ impl Evaluation<'_> {
             holds,
             margin: self.margin(term).unwrap_or(if holds { 1.0 } else { -1.0 }),
         })
+    }
+
+    /// Unlike a margin it counts every part of an `and`, so that mending any one of them shows.
+    pub fn shortfall(&self, term: &Term) -> f64 {
+        // `a < b` is broken where the two are equal, with no distance.
+        const AT_THE_BOUND: f64 = 1e-9;
+        if self.truth(term) != Ok(false) {
+            return 0.0;
+        }
+        match &term.kind {
+            TermKind::Apply(Operation::And, parts) => {
+                parts.iter().map(|part| self.shortfall(part)).sum()
+            }
+            _ => self.margin(term).map_or(1.0, f64::abs) + AT_THE_BOUND,
+        }
     }
 
     fn margin(&self, term: &Term) -> Option<f64> {

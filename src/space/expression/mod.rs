@@ -4,6 +4,7 @@
 //! can reach nothing but the values of its names. `types` checks it, and `evaluation` works it out.
 
 mod arithmetic;
+mod bulk;
 mod evaluation;
 mod names;
 mod syntax;
@@ -17,6 +18,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use arithmetic::NoValue;
+pub use bulk::Bulk;
 pub use evaluation::Slack;
 pub use term::ExpressionError;
 pub use types::Types;
@@ -96,6 +98,21 @@ impl Expression {
             value_of,
         }
         .value(&self.root)
+    }
+
+    /// How far a condition is from holding, in the units of what it compares.
+    pub fn shortfall(&self, value_of: &dyn Fn(&str) -> Option<Value>) -> f64 {
+        Evaluation {
+            names: &self.names,
+            value_of,
+        }
+        .shortfall(&self.root)
+    }
+
+    /// The most bytes that its value can have, and that working it out handles in all.
+    pub fn bulk(&self, of_name: &dyn Fn(&str) -> usize) -> Bulk {
+        let names: Vec<usize> = self.names.iter().map(|name| of_name(name)).collect();
+        Bulk::of(&self.root, &names)
     }
 
     /// Whether a condition on metrics holds, and by how much. It is `None` if the condition has no value.

@@ -9,9 +9,6 @@ use super::vocabulary::Vocabulary;
 use crate::space::Value;
 use crate::spec::keywords::Lists;
 
-/// What a number, a path or another short value counts as. The bound only has to be of the right order.
-const SHORT_VALUE: usize = 16;
-
 /// Sizes are in bytes, and saturate.
 pub struct FilledSizes<'a> {
     /// The longest value of each parameter, once it is filled.
@@ -27,9 +24,9 @@ impl<'a> FilledSizes<'a> {
             values
                 .iter()
                 .copied()
-                .map(value_size)
+                .map(Value::size)
                 .max()
-                .unwrap_or(SHORT_VALUE)
+                .unwrap_or(Value::SHORT_SIZE)
         };
         let longest = vocabulary
             .names
@@ -65,7 +62,7 @@ impl<'a> FilledSizes<'a> {
             .filter(|_| spelling.lists == Some(Lists::Repeat))
             .unwrap_or(1);
         let size = |part: &Part| match part {
-            _ if part.is("value") => self.longest.get(name).copied().unwrap_or(SHORT_VALUE),
+            _ if part.is("value") => self.longest.get(name).copied().unwrap_or(Value::SHORT_SIZE),
             _ if part.is("name") => name.len().saturating_mul(repeats),
             _ => self.of_part(part).saturating_mul(repeats),
         };
@@ -115,16 +112,8 @@ impl<'a> FilledSizes<'a> {
                 .longest
                 .get(placeholder.name())
                 .copied()
-                .unwrap_or(SHORT_VALUE),
+                .unwrap_or(Value::SHORT_SIZE),
         }
-    }
-}
-
-fn value_size(value: &Value) -> usize {
-    match value {
-        Value::Text(text) => text.len(),
-        Value::List(items) => sum(items.iter().map(value_size)) + items.len(),
-        _ => SHORT_VALUE,
     }
 }
 

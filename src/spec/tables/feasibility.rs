@@ -9,7 +9,12 @@ use crate::spec::document::{Fault, Node, Parsed, short};
 use crate::spec::keywords::Mode;
 use crate::spec::model::Spec;
 
-/// A search needs `LEAST_ALLOWED` of `MOST_DRAWS` random trials to be allowed, which is one in a thousand.
+/// The values that all the expressions of one trial may handle, since every draw works them out.
+const MOST_BYTES_IN_EXPRESSIONS: usize = 2 << 20;
+/// A search needs `LEAST_ALLOWED` of `MOST_DRAWS` random trials to be allowed, or else
+/// `LEAST_ARRIVALS` of `WALKS` walks to reach one that is.
+const LEAST_ARRIVALS: usize = 6;
+const WALKS: usize = 8;
 const LEAST_ALLOWED: u64 = 20;
 const MOST_DRAWS: u64 = 20_000;
 /// So many trials are tried in any case, to find those for which an expression has no value.
@@ -18,6 +23,14 @@ const LEAST_DRAWS: u64 = 1000;
 pub fn check(root: &Node, spec: &Spec) -> Parsed<()> {
     if !spec.space.restricts() {
         return Ok(());
+    }
+    let bytes = spec.space.bytes_in_expressions();
+    if bytes > MOST_BYTES_IN_EXPRESSIONS {
+        let [size, most] = [bytes, MOST_BYTES_IN_EXPRESSIONS].map(|bytes| bytes.div_ceil(1 << 20));
+        let fault = root.at("space").key_fault(format!(
+            "the values in one trial's expressions can reach {size} MiB, and the limit is {most} MiB"
+        ));
+        return Err(fault.hint("put long text in a file, and let the script build long lists"));
     }
     // A grid's refusal counts its cells, so it needs all its axes.
     let space = &if spec.mode == Mode::Grid {
@@ -56,7 +69,7 @@ pub fn check(root: &Node, spec: &Spec) -> Parsed<()> {
     }
     probe.try_the_ends()?;
     let counts = probe.sample(&Params::new(), LEAST_DRAWS)?;
-    if counts.allowed < LEAST_ALLOWED {
+    if counts.allowed < LEAST_ALLOWED && !probe.can_be_walked_to(&Params::new()) {
         let Counts { allowed, tried, .. } = counts;
         let cause =
             format!("almost nothing meets the constraints: {allowed} of {tried} random trials do");
@@ -64,7 +77,7 @@ pub fn check(root: &Node, spec: &Spec) -> Parsed<()> {
     }
     for (start, node) in spec.starts.iter().zip(root.at("start").one_or_many()) {
         let counts = probe.sample(start, 0)?;
-        if counts.allowed < LEAST_ALLOWED {
+        if counts.allowed < LEAST_ALLOWED && !probe.can_be_walked_to(start) {
             let constraint = short(&space.constraints[counts.tightest()].to_string());
             let verb = if counts.allowed == 0 {
                 "breaks"
@@ -146,6 +159,18 @@ impl Probe<'_> {
             )?;
         }
         Ok(counts)
+    }
+
+    fn can_be_walked_to(&self, fixed: &Params) -> bool {
+        let mut random = ChaCha8Rng::seed_from_u64(2);
+        let (mut arrivals, mut failures) = (0, 0);
+        while arrivals < LEAST_ARRIVALS && failures <= WALKS - LEAST_ARRIVALS {
+            match self.space.walk_to_allowed(&mut || random.random(), fixed) {
+                Some(_) => arrivals += 1,
+                None => failures += 1,
+            }
+        }
+        arrivals == LEAST_ARRIVALS
     }
 
     /// Divisions by zero hide at zero and at the ends of ranges, which plain draws from a wide range miss. A continuous

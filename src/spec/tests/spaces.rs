@@ -299,3 +299,65 @@ fn only_an_edit_of_an_expr_makes_scores_incomparable() {
     found.sort_by_key(|(key, _)| accepted.iter().position(|each| each == key));
     assert_eq!(found, accepted.map(|key| (key.to_owned(), false)));
 }
+
+/// The mean of each parameter over allowed draws, in a space of `count` parameters of this form.
+fn mean_draws(count: usize, form: &str, sign: &str, end: &str) -> Vec<f64> {
+    use rand::{RngExt, SeedableRng};
+    const DRAWS: usize = 40;
+    let names: Vec<String> = (0..count).map(|number| format!("w{number}")).collect();
+    let entries: String = names
+        .iter()
+        .map(|name| format!("{name} = {form}\n"))
+        .collect();
+    let constraint = names.join(sign) + end;
+    let text =
+        format!("{SEARCH}constraints = ['{constraint}']\n[space]\nfree = [0, 1, 2]\n{entries}");
+    let space = to_run(&text)
+        .unwrap_or_else(|error| panic!("{error}"))
+        .space;
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    let mut means = vec![0.0; count];
+    for _ in 0..DRAWS {
+        let point = space.draw_allowed(&mut || random.random(), &Params::new());
+        let params = space.decode(&point.unwrap(), &Params::new());
+        assert!(space.allows(&params));
+        for (mean, name) in means.iter_mut().zip(&names) {
+            *mean += params[name].as_f64().unwrap() / DRAWS as f64;
+        }
+    }
+    means
+}
+
+#[test]
+fn a_thin_part_of_a_space_is_drawn_from_evenly() {
+    // Each of ten weights has the mean 1/11, and a mean of 40 has the deviation 0.013.
+    for mean in mean_draws(10, "{ uniform = [0, 1] }", " + ", " <= 1") {
+        assert!((mean - 1.0 / 11.0).abs() < 0.045, "{mean}");
+    }
+    // The k-th of eight ordered integers has the mean 100 k / 9, with a deviation of at most 2.5.
+    for (mean, rank) in mean_draws(8, "{ int = [1, 99] }", " < ", "")
+        .iter()
+        .zip(1..)
+    {
+        assert!(
+            (mean - 100.0 * f64::from(rank) / 9.0).abs() < 9.0,
+            "{rank}: {mean}"
+        );
+    }
+}
+
+#[test]
+fn expressions_with_huge_values_are_refused_before_any_is_worked_out() {
+    let long = format!("text = '{}'\n", "x".repeat(900_000));
+    let lists: String = (0..990)
+        .map(|at| format!("l{at}.expr = '[a] * 1000'\n"))
+        .collect();
+    for space in [
+        format!("{long}all.expr = '[{}]'", "text, ".repeat(30)),
+        lists,
+    ] {
+        let text = format!("{SEARCH}args.lists = 'commas'\n[space]\na = [1, 2, 3]\n{space}");
+        let refusal = to_run(&text).err().unwrap().to_string();
+        assert!(refusal.contains("expressions can reach"), "{refusal:.300}");
+    }
+}
