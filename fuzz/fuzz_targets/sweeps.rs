@@ -1,4 +1,4 @@
-//! W&B sweep files. Nothing in one can break out of its string or comment in the study file.
+//! Sweeps of W&B and Hydra. Nothing in one can break out of its string or comment in the study file.
 #![no_main]
 
 use tune::spec::Source;
@@ -15,6 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
                 "trials",
                 "direction",
                 "target",
+                "study_seed",
                 "space",
                 "args",
                 "sampler",

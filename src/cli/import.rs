@@ -1,4 +1,4 @@
-//! `tune import`: prints the study file for a W&B sweep.
+//! `tune import`: prints the study file for a W&B sweep or a Hydra sweeper.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -8,11 +8,11 @@ use super::{Usage, load, reading};
 use crate::import::import_sweep;
 use crate::spec::{Source, Spec};
 
-/// Print the study file for a W&B sweep, and name what it cannot carry over
+/// Print the study file for a W&B sweep or a Hydra sweeper, and name what it cannot carry over
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune import sweep.yaml > study.toml")]
 pub struct ImportArgs {
-    /// The sweep's YAML or JSON file
+    /// The sweep's YAML or JSON file, or a Hydra config with `hydra.sweeper`
     sweep: PathBuf,
 }
 

@@ -127,7 +127,8 @@ pub fn range(name: &str, entry: &Yaml, notes: &Notes) -> Result<String, String> 
     )
 }
 
-fn form(
+/// The inside of an entry's braces.
+pub fn form(
     kind: &str,
     [low, high]: &[f64; 2],
     step: Option<f64>,
@@ -155,6 +156,6 @@ fn form(
 }
 
 /// Rounded to twelve digits, so that the exponent of `ln(0.001)` is 0.001.
-fn tidy(number: f64) -> f64 {
+pub fn tidy(number: f64) -> f64 {
     format!("{number:.11e}").parse().unwrap_or(number)
 }

@@ -7,7 +7,8 @@ use crate::space::Value;
 
 /// Aliases can multiply a file's values without bound, so reading stops after this many bytes of them.
 const MOST_BYTES: usize = 8 << 20;
-const MOST_LEVELS: usize = 12;
+/// Without aliases, the parser refuses a file that is deeper than this.
+const MOST_LEVELS: usize = 64;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -226,4 +227,8 @@ pub fn toml_key(name: &str) -> String {
 
 pub fn toml_list(items: impl Iterator<Item = String>) -> String {
     format!("[{}]", items.collect::<Vec<_>>().join(", "))
+}
+
+pub fn one_line(text: &str) -> String {
+    text.trim().replace(crate::wire::is_unprintable, " ")
 }

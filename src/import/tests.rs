@@ -273,3 +273,88 @@ fn text_stays_text_and_other_files_are_refused() {
         );
     }
 }
+
+#[test]
+fn the_rungs_end_a_factor_below_max_iter() {
+    let rungs = |rules: &str| {
+        let sweep = format!(
+            "parameters: {{x: {{values: [1]}}}}\nearly_terminate: {{type: hyperband, {rules}}}"
+        );
+        let ladder = crate::pruner::ladder(&imported(&sweep).0).unwrap();
+        Vec::from_iter(ladder.brackets[0].iter().map(|rung| rung.as_f64().floor()))
+    };
+    assert_eq!(rungs("max_iter: 50, s: 2"), [5.0, 16.0]);
+    assert_eq!(rungs("max_iter: 100, s: 3, eta: 2"), [12.0, 25.0, 50.0]);
+    assert_eq!(rungs("max_iter: 10, s: 5"), [1.0, 3.0]);
+}
+
+#[test]
+fn groups_may_be_nested_deeply() {
+    let nested = "parameters: {g: {".repeat(12) + "values: [1]" + &"}}".repeat(12);
+    assert_eq!(
+        parameter(&nested).0,
+        format!("x{}: one of [1]", ".g".repeat(12))
+    );
+}
+
+fn sweeper(keys: &str) -> (Spec, String) {
+    imported(&format!(
+        "defaults: [_self_, override /hydra/sweeper: optuna]\nhydra: {{sweeper: {{{keys}}}}}"
+    ))
+}
+
+#[test]
+fn hydras_optuna_sweeper_keeps_its_values() {
+    for (written, domain) in [
+        ("'interval(-5, 5)'", "uniform [-5, 5]"),
+        (
+            "'tag(log, interval(1e-4, 0.1))'",
+            "log_uniform [0.0001, 0.1]",
+        ),
+        ("'int(interval(1, 8))'", "int [1, 8]"),
+        ("'range(2, 10, 2)'", "int [2, 10] step 2"),
+        ("'range(start=1, step=3, stop=8)'", "int [1, 7] step 3"),
+        (
+            "'range(-5.5, 5.5, step=0.5)'",
+            "uniform [-5.5, 5.5] step 0.5",
+        ),
+        ("'choice(32, 64)'", "one of [32, 64]"),
+        ("'adam,sgd'", "one of [adam, sgd]"),
+        ("3", "3"),
+        (
+            "{type: float, low: 0.1, high: 1, log: true}",
+            "log_uniform [0.1, 1]",
+        ),
+        ("{type: int, low: 0, high: 9, step: 2}", "int [0, 8] step 2"),
+        ("{type: categorical, choices: [a, 1]}", "one of [a, 1]"),
+    ] {
+        let (spec, _) = sweeper(&format!("params: {{x: {written}}}"));
+        assert_eq!(spec.space.parameters[0].domain.to_string(), domain);
+        assert_eq!(
+            (spec.direction, spec.trials),
+            (Direction::Minimize, Some(20))
+        );
+    }
+}
+
+#[test]
+fn hydras_sampler_and_direction_carry_over() {
+    let params = "params: {+a.b: 'range(1, 3)', c: 'range(1, ${n})'}";
+    let sampler = "sampler: {_target_: optuna.samplers.RandomSampler, seed: 7}";
+    let (spec, notes) = sweeper(&format!(
+        "{params}, {sampler}, n_trials: 9, direction: maximize, n_jobs: 2"
+    ));
+    assert_eq!(
+        (spec.sampler, spec.direction),
+        (SamplerKind::Random, Direction::Maximize)
+    );
+    assert_eq!((spec.trials, spec.study_seed), (Some(9), Some(7)));
+    assert_eq!(first_command(&spec)[2..4], ["hydra.mode=RUN", "+a.b=1"]);
+    assert!(
+        notes.contains("`c` is left out") && notes.contains("n_jobs` is left out"),
+        "{notes}"
+    );
+
+    let (basic, _) = imported(&format!("hydra: {{sweeper: {{{params}}}}}"));
+    assert_eq!(basic.space.grid().unwrap().cells(), 2);
+}

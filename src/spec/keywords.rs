@@ -115,6 +115,7 @@ pub enum Lists {
     Words,
     Commas,
     Brackets,
+    Python,
     Repeat,
 }
 
@@ -122,6 +123,7 @@ pub const LISTS: Words<Lists> = &[
     ("words", Lists::Words),
     ("commas", Lists::Commas),
     ("brackets", Lists::Brackets),
+    ("python", Lists::Python),
     ("repeat", Lists::Repeat),
 ];
 

@@ -1,5 +1,7 @@
 """`tune import`, from a sweep file to a finished study."""
 
+import shlex
+
 SWEEP = """
 program: train.py
 method: grid
@@ -34,3 +36,10 @@ def test_a_file_that_is_no_sweep_is_refused(project):
     refused = project.tune("import", "other.yaml", status=2)
     assert not refused.stdout and "cannot import other.yaml: it has no table of `parameters`" in refused.stderr
     assert "No such file" in project.tune("import", "absent.yaml", status=2).stderr
+
+
+def test_lists_are_passed_as_the_agent_of_wandb_passes_them(project):
+    project.write("sweep.yaml", "method: grid\nparameters: {x: {values: [[true, false], [a, 1]]}}")
+    project.write("study.toml", project.tune("import", "sweep.yaml").stdout)
+    lines = project.tune("study.toml", "--dry-run").stdout.splitlines()
+    assert [shlex.split(line)[-1] for line in lines] == [f"--x={value}" for value in ([True, False], ["a", 1])]

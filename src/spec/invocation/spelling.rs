@@ -175,7 +175,7 @@ impl Spelling {
         match self.lists {
             None if lists.next().is_some() => {
                 let hint = "set `lists` under `[args]`: \"words\" (--x 64 64), \"commas\" (--x=64,64), \"brackets\" \
-                            (--x=[64,64]) or \"repeat\" (--x=64 --x=64)";
+                            (--x=[64,64]), \"python\" (--x=[64, 64]) or \"repeat\" (--x=64 --x=64)";
                 Err(node
                     .fault(format!(
                         "`{name}` can be a list, and parsers spell those differently"

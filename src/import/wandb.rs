@@ -1,10 +1,9 @@
-//! Puts the study file together from a sweep's top-level keys.
+//! The study file for a W&B sweep, from its top-level keys.
 
 use super::command::Command;
 use super::parameters::SpaceWriter;
-use super::sweep::{ImportError, Notes, Yaml, toml_list, toml_string, toml_value};
+use super::sweep::{ImportError, Notes, Yaml, one_line, toml_list, toml_string, toml_value};
 use crate::space::Value;
-use crate::wire::is_unprintable;
 
 const CARRIED_OVER: [&str; 9] = [
     "program",
@@ -18,21 +17,15 @@ const CARRIED_OVER: [&str; 9] = [
     "description",
 ];
 
-pub struct Imported {
-    /// The study file, which starts with the notes as comments.
-    pub study: String,
-    /// What the study does differently from the sweep.
-    pub notes: Vec<String>,
-}
-
-pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
-    let (sweep, notes) = (Yaml::parse(text)?, Notes::default());
+/// The lines of the study file.
+pub fn study(sweep: &Yaml, notes: &Notes) -> Result<Vec<String>, ImportError> {
     let Some(parameters) = sweep
         .get("parameters")
         .filter(|parameters| !parameters.entries().is_empty())
     else {
         return Err(ImportError(
-            "it has no table of `parameters`, so it is not a W&B sweep".to_owned(),
+            "it has no table of `parameters`, so it is not a W&B sweep, and no `hydra.sweeper`"
+                .to_owned(),
         ));
     };
     let method = sweep
@@ -45,16 +38,16 @@ pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
     if !["grid", "random", "bayes"].contains(&method.as_str()) {
         notes.add("`method` is not grid, random or bayes, so the study uses the default sampler.");
     }
-    let command = Command::of(&sweep, &notes);
+    let command = Command::of(sweep, notes);
     let mut lines = vec![format!(
         "command = {}",
         toml_list(command.words.iter().map(|word| toml_string(word)))
     )];
-    lines.push(budget(sweep.get("run_cap"), is_grid, &notes));
+    lines.push(budget(sweep.get("run_cap"), is_grid, notes));
     lines.extend(
         sweep
             .get("metric")
-            .map(|metric| goal(metric, &notes))
+            .map(|metric| goal(metric, notes))
             .transpose()?
             .into_iter()
             .flatten(),
@@ -63,16 +56,13 @@ pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
         notes
             .add("The sweep names no `metric`, so the highest score wins: for a loss, set `direction = \"minimize\"`.");
     }
-    let space = SpaceWriter::of(parameters, is_grid, &notes);
+    let space = SpaceWriter::of(parameters, is_grid, notes);
     let args = [
         ("style", command.style),
         ("bools", command.bools.filter(|_| space.has_booleans)),
         (
             "lists",
-            command
-                .bools
-                .filter(|_| space.has_lists)
-                .map(|_| "brackets"),
+            command.bools.filter(|_| space.has_lists).map(|_| "python"),
         ),
     ];
     let args = args
@@ -82,7 +72,7 @@ pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
     let sampler = Vec::from_iter((method == "random").then(|| "kind = \"random\"".to_owned()));
     let pruner = sweep
         .get("early_terminate")
-        .map(|rules| pruner(rules, is_grid, &notes))
+        .map(|rules| pruner(rules, is_grid, notes))
         .unwrap_or_default();
     for (table, keys) in [
         ("space", space.lines),
@@ -99,30 +89,8 @@ pub fn import_sweep(text: &str) -> Result<Imported, ImportError> {
     {
         notes.add(format!("`{key}` is left out, since tune has no such key."));
     }
-    notes.add(script_note(&sweep, &command));
-
-    let notes: Vec<String> = notes
-        .0
-        .into_inner()
-        .iter()
-        .map(|note| one_line(note))
-        .collect();
-    let about = ["name", "description"]
-        .into_iter()
-        .filter_map(|key| sweep.get(key)?.text())
-        .map(one_line);
-    let comments = about
-        .chain(["Imported from a W&B sweep.".to_owned()])
-        .chain(notes.iter().map(|note| format!("- {note}")));
-    let comments: String = comments.map(|comment| format!("# {comment}\n")).collect();
-    Ok(Imported {
-        study: format!("{comments}\n{}\n", lines.join("\n")),
-        notes,
-    })
-}
-
-fn one_line(text: &str) -> String {
-    text.trim().replace(is_unprintable, " ")
+    notes.add(script_note(sweep, &command));
+    Ok(lines)
 }
 
 fn budget(run_cap: Option<&Yaml>, is_grid: bool, notes: &Notes) -> String {
@@ -185,15 +153,19 @@ fn pruner(rules: &Yaml, is_grid: bool, notes: &Notes) -> Vec<String> {
             .filter(|number| *number >= 1.0)
     };
     let factor = number("eta").unwrap_or(3.0).round().clamp(2.0, 1000.0);
-    let below_the_end = number("max_iter")
-        .zip(number("s"))
-        .map(|(end, rungs)| (end / factor.powf(rungs)).floor().max(1.0));
+    // W&B divides `max_iter` by `eta` for each of its `s` rungs, as long as that leaves a step. The
+    // lowest is rounded up, or its multiples would give one more rung just before the end.
+    let below_the_end = number("max_iter").zip(number("s")).map(|(end, rungs)| {
+        let lowered = std::iter::successors(Some(end), |step| Some(step / factor));
+        let first = lowered
+            .take((rungs as usize).saturating_add(1))
+            .take_while(|step| *step >= 1.0)
+            .last();
+        (first.unwrap_or(end) * 1000.0).ceil() / 1000.0
+    });
     let mut keys = vec!["kind = \"asha\"".to_owned()];
-    keys.extend(
-        below_the_end
-            .or(number("min_iter"))
-            .map(|first| format!("min_step = {}", first.floor())),
-    );
+    let first = below_the_end.or(number("min_iter").map(f64::floor));
+    keys.extend(first.map(|first| format!("min_step = {first}")));
     keys.push(format!("reduction_factor = {factor}"));
     let cause = match (rules.get("type").and_then(Yaml::text), number("max_iter")) {
         _ if is_grid => "a grid runs every cell to its end".to_owned(),
