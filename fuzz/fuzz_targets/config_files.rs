@@ -5,10 +5,11 @@ use tune::config_file::{Format, KeyPath, NewValue};
 use tune::space::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    for format in [Format::Yaml, Format::Toml] {
+    for format in [Format::Yaml, Format::Json, Format::Toml] {
         let Ok(file) = format.parse(text) else {
             continue;
         };
+        file.to_json();
         let names = file.paths();
         for chosen in names.chunks(2).take(3).chain(names.rchunks(3).take(1)) {
             let paths: Vec<KeyPath> = chosen

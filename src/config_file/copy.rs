@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::format::Format;
 use super::paths::KeyPath;
-use super::tree::{ConfigFile, Content, Item, ItemId};
+use super::tree::{ConfigFile, Content, Entry, Item, ItemId};
 use crate::space::Value;
 use crate::wire::Text;
 
@@ -116,10 +116,7 @@ impl<'a> Editor<'a> {
     }
 
     fn own_entry(&self, table: ItemId, key: &str) -> Option<ItemId> {
-        self.file
-            .own_entries(table)
-            .rfind(|(own, _)| *own == key)
-            .map(|(_, value)| value)
+        Some(self.file.own_entry(table, key)?.value)
     }
 
     fn alias_of(&mut self, id: ItemId) -> ItemId {
@@ -128,7 +125,11 @@ impl<'a> Editor<'a> {
 
     /// Puts a list or table of aliases in place of an alias of one, so that its entries can be changed one by one.
     fn write_out_alias(&mut self, id: ItemId) {
-        let Item { content, tag, .. } = self.file.items[self.file.resolved(id)].clone();
+        let target = self.file.resolved(id);
+        let Item { content, tag, .. } = self.file.items[target].clone();
+        if let Some(index) = self.file.indices.get(&target).cloned() {
+            self.file.indices.insert(id, index);
+        }
         self.file.items[id].content = match content {
             Content::List(items) => {
                 Content::List(items.into_iter().map(|item| self.alias_of(item)).collect())
@@ -154,12 +155,14 @@ impl<'a> Editor<'a> {
         {
             return Some(earlier);
         }
-        let value = self.alias_of(self.file.child(table, key)?);
+        // The key stays as the merged table writes it, since `1` and `"1"` are different keys.
+        let Entry { key, value } = self.file.entry(table, key)?;
+        let value = self.alias_of(value);
         if !self.overrides.contains_key(&table) {
             let merge = self
                 .file
                 .merges(table)
-                .next_back()
+                .pop()
                 .filter(|merge| self.file.items[*merge].anchor.is_none())?;
             let mut sources = match self.file.content(merge).clone() {
                 Content::List(sources) => sources,
@@ -168,25 +171,13 @@ impl<'a> Editor<'a> {
             sources.insert(0, self.file.add(Content::Table(Vec::new())));
             self.overrides.insert(table, sources[0]);
             self.file.items[merge].content = Content::List(sources);
+            self.file.indices.remove(&merge);
             self.changed.insert(merge);
         }
-        let key = self.key_item(table, key)?;
         if let Content::Table(entries) = &mut self.file.items[self.overrides[&table]].content {
             entries.push((key, value));
         }
         Some(value)
-    }
-
-    /// The key as the merged table writes it, since `1` and `"1"` are different keys.
-    fn key_item(&self, table: ItemId, key: &str) -> Option<ItemId> {
-        let value = self.file.child(table, key)?;
-        self.file.items.iter().find_map(|item| match &item.content {
-            Content::Table(entries) => entries
-                .iter()
-                .find(|(_, own)| *own == value)
-                .map(|(key, _)| *key),
-            _ => None,
-        })
     }
 
     /// Writes an item on one line, in YAML's flow style. Inside it, whatever has an anchor is written as an alias.
@@ -255,11 +246,12 @@ impl<'a> Editor<'a> {
 }
 
 /// `!!python/tuple` suits another list and `!include` another text, but `!!float` may not suit the new value.
+/// A tag with nothing after it, such as `!PLACEHOLDER`, is itself the value that is replaced.
 fn keeps_tag(tag: &str, old: &Content, new: &NewValue) -> bool {
     match (old, new) {
         (Content::List(_), NewValue::Value(Value::List(_))) => true,
-        (Content::Scalar { .. }, NewValue::Text(_) | NewValue::Value(Value::Text(_))) => {
-            !tag.starts_with("!!")
+        (Content::Scalar { text, .. }, NewValue::Text(_) | NewValue::Value(Value::Text(_))) => {
+            !tag.starts_with("!!") && !text.is_empty()
         }
         _ => false,
     }

@@ -5,6 +5,7 @@
 
 mod copy;
 mod format;
+mod json;
 mod paths;
 #[cfg(test)]
 mod tests;

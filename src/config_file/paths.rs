@@ -21,19 +21,14 @@ impl ConfigFile {
     pub fn find(&self, dotted: &str) -> Result<KeyPath, PathError> {
         let (mut path, mut id, mut rest) = (KeyPath::new(), self.root, dotted);
         loop {
-            let leads_on = |key: &str| {
-                rest.strip_prefix(key)
-                    .is_some_and(|after| after.is_empty() || after.starts_with('.'))
-            };
-            let matching = self
-                .children(id)
-                .into_iter()
-                .filter(|(key, _)| leads_on(key));
-            let (key, child) = matching
-                .max_by_key(|(key, _)| key.len())
+            // The longest key that the path can go on with is taken.
+            let dots = rest.rmatch_indices('.').map(|(at, _)| at);
+            let (key, child) = std::iter::once(rest.len())
+                .chain(dots)
+                .find_map(|end| Some((&rest[..end], self.child(id, &rest[..end])?)))
                 .ok_or(PathError::Missing)?;
             let after = rest.get(key.len() + 1..);
-            path.push(key);
+            path.push(key.to_owned());
             match (after, self.content(child)) {
                 (Some(after), _) => (id, rest) = (child, after),
                 (None, Content::Table(entries)) if !entries.is_empty() => {
@@ -129,8 +124,12 @@ impl ConfigFile {
 
     pub(super) fn child(&self, id: ItemId, key: &str) -> Option<ItemId> {
         match self.content(id) {
-            Content::List(items) => items.get(key.parse::<usize>().ok()?).copied(),
-            _ => self.entries(id).get(key).copied(),
+            // `01` must not be a second name of item 1.
+            Content::List(items) => match key.parse::<usize>() {
+                Ok(index) if index.to_string() == key => items.get(index).copied(),
+                _ => None,
+            },
+            _ => Some(self.entry(id, key)?.value),
         }
     }
 }

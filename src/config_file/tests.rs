@@ -58,10 +58,44 @@ fn a_value_of_any_layout_is_replaced() {
             "a: !!python/tuple [2, 3]\n",
             "a: !!python/tuple [1, null]\n",
         ),
+        ("a: !PLACEHOLDER\nb: 1", "a: [1, null]\nb: 1"),
         ("a: 1\na: 2\n", "a: 1\na: [1, null]\n"),
     ] {
         assert_eq!(yaml(base, r#"{"a": [1, null]}"#), expected);
     }
+}
+
+#[test]
+fn a_tag_that_stands_alone_is_replaced_by_text_too() {
+    let base = "a: !PLACEHOLDER  # e.g. /data\nb: !include x.yaml\n";
+    let expected = "a: \"/tiny\"  # e.g. /data\nb: !include \"y.yaml\"\n";
+    assert_eq!(yaml(base, r#"{"a": "/tiny", "b": "y.yaml"}"#), expected);
+}
+
+#[test]
+fn the_comments_of_json_stay() {
+    let base = "// é: 1\n{\"url\": \"http://a/*\", /* \"rate\": 1,\n */ \"optim\": { // it's\n\"rate\": 2 // two\n}}";
+    let copied = copy(Format::Json, base, r#"{"optim.rate": 3}"#);
+    assert_eq!(copied, base.replace("2 // two", "3 // two"));
+    let values = Format::Json.parse(&copied).unwrap().to_json();
+    let expected = serde_json::json!({"url": "http://a/*", "optim": {"rate": 3}});
+    assert_eq!(values, Some(expected));
+}
+
+#[test]
+fn a_large_table_is_read_as_a_small_one_is() {
+    let filler: String = (0..40).map(|key| format!("  k{key}: 0\n")).collect();
+    let base = format!(
+        "a: &a\n{filler}  k1: 1\nb: *a\nc:\n  <<: *a\n  own: 0\n{}",
+        filler.replace('k', "m")
+    );
+    let copied = yaml(&base, r#"{"a.k1": 2, "b.k2": 3, "c.k3": 4, "c.m4": 5}"#);
+    let values = Format::Yaml.parse(&copied).unwrap().to_json().unwrap();
+    let found = [
+        "/a/k1", "/a/k2", "/b/k1", "/b/k2", "/b/k3", "/c/k3", "/c/m4",
+    ]
+    .map(|path| values.pointer(path).unwrap().as_i64().unwrap());
+    assert_eq!(found, [2, 0, 2, 3, 0, 4, 5]);
 }
 
 #[test]

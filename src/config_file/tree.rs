@@ -1,7 +1,10 @@
 //! A file's values as a tree whose items know where they are written.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 /// An index into a file's items.
 pub type ItemId = usize;
@@ -11,6 +14,23 @@ pub struct ConfigFile {
     pub(super) text: String,
     pub(super) items: Vec<Item>,
     pub(super) root: ItemId,
+    /// Finds a key without a look at every other. Small tables have none, and are searched.
+    pub(super) indices: HashMap<ItemId, Arc<TableIndex>>,
+}
+
+const LARGEST_TABLE_WITHOUT_INDEX: usize = 16;
+
+/// Positions among a table's entries.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct TableIndex {
+    keys: HashMap<String, usize>,
+    merges: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub key: ItemId,
+    pub value: ItemId,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,12 +81,30 @@ impl ConfigFile {
             text: text.to_owned(),
             items: Vec::new(),
             root: 0,
+            indices: HashMap::new(),
         }
     }
 
     pub(super) fn add(&mut self, item: impl Into<Item>) -> ItemId {
         self.items.push(item.into());
-        self.items.len() - 1
+        let id = self.items.len() - 1;
+        if matches!(&self.items[id].content, Content::Table(entries) if entries.len() > LARGEST_TABLE_WITHOUT_INDEX)
+        {
+            self.indices.insert(id, Arc::new(self.index_of(id)));
+        }
+        id
+    }
+
+    fn index_of(&self, table: ItemId) -> TableIndex {
+        let mut index = TableIndex::default();
+        for (position, (key, _)) in self.written_entries(table).iter().enumerate() {
+            if self.is_merge_key(*key) {
+                index.merges.push(position);
+            } else if let Some(text) = self.text_of(*key) {
+                index.keys.insert(text.to_owned(), position);
+            }
+        }
+        index
     }
 
     pub fn root(&self) -> ItemId {
@@ -102,55 +140,92 @@ impl ConfigFile {
         matches!(self.content(id), Content::Scalar { text, is_plain: true } if text == "<<")
     }
 
-    /// The entries that a table has itself, and not through a merge.
-    pub(super) fn own_entries(
-        &self,
-        table: ItemId,
-    ) -> impl DoubleEndedIterator<Item = (&str, ItemId)> {
-        let entries = if let Content::Table(entries) = self.content(table) {
-            &entries[..]
-        } else {
-            &[]
+    fn written_entries(&self, table: ItemId) -> &[(ItemId, ItemId)] {
+        match self.content(table) {
+            Content::Table(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// The entry that a table has itself, and not through a merge. Of two, the later counts.
+    pub(super) fn own_entry(&self, table: ItemId, wanted: &str) -> Option<Entry> {
+        let entries = self.written_entries(table);
+        let position = match self.indices.get(&self.resolved(table)) {
+            Some(index) => *index.keys.get(wanted)?,
+            None => entries.iter().rposition(|(key, _)| {
+                self.text_of(*key) == Some(wanted) && !self.is_merge_key(*key)
+            })?,
         };
-        entries
-            .iter()
-            .filter(|(key, _)| !self.is_merge_key(*key))
-            .filter_map(|(key, value)| Some((self.text_of(*key)?, *value)))
+        let (key, value) = entries[position];
+        Some(Entry { key, value })
     }
 
     /// The values of a table's `<<` keys.
-    pub(super) fn merges(&self, table: ItemId) -> impl DoubleEndedIterator<Item = ItemId> {
-        let entries = if let Content::Table(entries) = self.content(table) {
-            &entries[..]
-        } else {
-            &[]
-        };
-        entries
-            .iter()
-            .filter(|(key, _)| self.is_merge_key(*key))
-            .map(|(_, value)| *value)
+    pub(super) fn merges(&self, table: ItemId) -> Vec<ItemId> {
+        let entries = self.written_entries(table);
+        if let Some(index) = self.indices.get(&self.resolved(table)) {
+            return index.merges.iter().map(|at| entries[*at].1).collect();
+        }
+        let merges = entries.iter().filter(|(key, _)| self.is_merge_key(*key));
+        merges.map(|(_, value)| *value).collect()
     }
 
-    /// A table's entries with those that it merges in, by PyYAML's rules: its own win, then the first of a merged list.
-    pub fn entries(&self, table: ItemId) -> indexmap::IndexMap<&str, ItemId> {
-        let (mut entries, mut seen, mut open) =
-            (indexmap::IndexMap::new(), HashSet::new(), vec![table]);
+    /// A table and those that it merges in, in the order in which PyYAML lets their entries win.
+    fn sources(&self, table: ItemId) -> Vec<ItemId> {
+        let (mut sources, mut seen, mut open) = (Vec::new(), HashSet::new(), vec![table]);
         while let Some(source) = open.pop() {
             if !seen.insert(self.resolved(source)) {
                 continue;
             }
-            if let Content::List(sources) = self.content(source) {
-                open.extend(sources.iter().rev().filter(|_| source != table));
-            }
-            // Of two entries with one key, the later counts.
-            for (key, value) in self
-                .own_entries(source)
-                .collect::<indexmap::IndexMap<_, _>>()
-            {
-                entries.entry(key).or_insert(value);
+            match self.content(source) {
+                Content::List(merged) if source != table => open.extend(merged.iter().rev()),
+                _ => sources.push(source),
             }
             open.extend(self.merges(source));
         }
+        sources
+    }
+
+    /// The entry that a table has itself or through a merge.
+    pub(super) fn entry(&self, table: ItemId, key: &str) -> Option<Entry> {
+        self.sources(table)
+            .into_iter()
+            .find_map(|source| self.own_entry(source, key))
+    }
+
+    /// A table's entries with those that it merges in.
+    pub fn entries(&self, table: ItemId) -> IndexMap<&str, ItemId> {
+        let mut entries = IndexMap::new();
+        for source in self.sources(table) {
+            let own: IndexMap<&str, ItemId> = self
+                .written_entries(source)
+                .iter()
+                .filter(|(key, _)| !self.is_merge_key(*key))
+                .filter_map(|(key, value)| Some((self.text_of(*key)?, *value)))
+                .collect();
+            for (key, value) in own {
+                entries.entry(key).or_insert(value);
+            }
+        }
         entries
+    }
+
+    /// Every scalar, keys too.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.items.iter().filter_map(|item| match &item.content {
+            Content::Scalar { text, .. } => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Each key that has a scalar, with that scalar, at any depth.
+    pub fn named_texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        let tables = self.items.iter().filter_map(|item| match &item.content {
+            Content::Table(entries) => Some(entries),
+            _ => None,
+        });
+        tables
+            .flatten()
+            .filter_map(|(key, value)| self.text_of(*key).zip(self.text_of(*value)))
     }
 }

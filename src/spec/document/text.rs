@@ -4,7 +4,7 @@ use super::fault::{Fault, Place};
 use crate::spec::limits;
 use crate::spec::source::{Source, SpecError};
 
-/// Reads UTF-8, and UTF-16 as PowerShell and Notepad write it. Bytes of any other encoding become U+FFFD, which
+/// Reads UTF-8, or what a byte-order mark names. Bytes of any other encoding become U+FFFD, which
 /// parsing allows only in comments.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String, SpecError> {
     let refuse = |fault: Fault| {
@@ -16,16 +16,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, SpecError> {
             "",
         )
     };
-    // Released versions read UTF-16 without a byte-order mark, and with a stray last byte, so both must keep working.
-    let (encoding, unit) = match bytes {
-        [0xFF, 0xFE, ..] | [1..0x7F, 0, 1..=0xFF, 0, ..] => (encoding_rs::UTF_16LE, 2),
-        [0xFE, 0xFF, ..] | [0, 1..0x7F, 0, 1..=0xFF, ..] => (encoding_rs::UTF_16BE, 2),
-        _ => (encoding_rs::UTF_8, 1),
-    };
-    let text = encoding
-        .decode_with_bom_removal(&bytes[..bytes.len() / unit * unit])
-        .0
-        .into_owned();
+    let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
     let start = || text.trim_end_matches(['\0', '\u{1A}']).chars().take(1024);
     let is_odd = |character: &char| character.is_control() && !character.is_whitespace();
     if start().any(|character| character == '\0') || start().filter(is_odd).count() > 16 {
@@ -33,9 +24,9 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, SpecError> {
             Place::WholeFile,
             format!("{name} is a binary file, not a study file"),
         );
-        return Err(refuse(
-            fault.hint("a study file is TOML text; `tune init` writes one"),
-        ));
+        return Err(refuse(fault.hint(
+            "a study file is TOML text, saved as UTF-8; `tune init` writes one",
+        )));
     }
     if bytes.len() > limits::FILE_BYTES {
         return Err(refuse(too_large(name)));

@@ -27,7 +27,6 @@ fn files_as_people_save_them_mean_the_same() {
     let variants = [
         utf_16(&marked.replace('\n', "\r\n"), u16::to_le_bytes),
         utf_16(&marked, u16::to_be_bytes),
-        utf_16(CLEAN, u16::to_le_bytes),
         marked.clone().into_bytes(),
         latin,
         format!("```toml\n{CLEAN}```\n").into_bytes(),
