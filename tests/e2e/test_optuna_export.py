@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+from datetime import datetime, timedelta
 import warnings
 from wsgiref.util import setup_testing_defaults
 
@@ -158,3 +160,12 @@ def test_trials_from_before_an_edit_stay_inside_their_distributions(project):
     assert [trial.params["drop"] for trial in trials] == [
         trial["params"]["drop"] for trial in project.export()["trials"]
     ]
+
+
+def test_dates_are_local_times_with_no_zone_as_optuna_writes_them(searched):
+    def first_start(zone):
+        journal = searched.tune("export", "study.toml", "--format", "optuna", env={"TZ": zone}).stdout
+        return datetime.fromisoformat(re.search(r'"datetime_start": ?"([^"]+)"', journal)[1])
+
+    greenwich, ahead = first_start("UTC0"), first_start("IST-5:30")
+    assert ahead.tzinfo is None and ahead - greenwich == timedelta(hours=5.5)

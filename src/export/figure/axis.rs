@@ -112,6 +112,10 @@ fn widened([low, high]: [f64; 2]) -> [f64; 2] {
 fn round_values([low, high]: [f64; 2], most: usize) -> Vec<f64> {
     // `plotters` compares with absolute tolerances, so it is given a range of moderate width.
     let unit = 10f64.powi((high - low).log10().floor() as i32 - 2);
+    // Near the ends of the floats a range has no width to divide, and `plotters` would never return.
+    if !unit.is_normal() || !(high - low).is_normal() || high < low {
+        return Vec::new();
+    }
     let points = RangedCoordf64::from(low / unit..high / unit).key_points(most);
     points
         .into_iter()
@@ -123,7 +127,7 @@ fn round_values([low, high]: [f64; 2], most: usize) -> Vec<f64> {
 fn log_ticks([low, high]: [f64; 2], most: usize) -> Vec<f64> {
     let (decades, range) = (
         low.floor() as i32..=high.ceil() as i32,
-        10f64.powf(low)..=10f64.powf(high).min(LARGEST),
+        10f64.powf(low).max(f64::MIN_POSITIVE)..=10f64.powf(high).min(f64::MAX),
     );
     let multiples = |factors: &[f64]| -> Vec<f64> {
         let all = decades.clone().flat_map(|decade| {
@@ -162,4 +166,26 @@ fn aligned(ticks: &[f64]) -> Vec<String> {
         .iter()
         .map(|tick| format!("{tick:.decimals$}"))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FigureAxis;
+
+    #[test]
+    fn an_axis_at_the_ends_of_the_floats_is_made() {
+        let huge = [1.4e308, 1.5e308, f64::MAX, 1e300, 1.000_001e300];
+        let tiny = [5e-324, 1e-323, 2e-308, 1e-300, 1.000_01e-300];
+        let all = [huge, tiny].concat();
+        for (one, other) in all
+            .iter()
+            .flat_map(|one| all.iter().map(move |other| (*one, *other)))
+        {
+            for is_log in [false, true] {
+                let axis = FigureAxis::of_rewards([one, other].into_iter(), is_log, 7);
+                assert!(axis.ticks.len() <= 7 && axis.ticks.iter().all(|(at, _)| at.is_finite()));
+                assert!((0..=100).contains(&axis.place(one, 0, 100)));
+            }
+        }
+    }
 }

@@ -233,8 +233,22 @@ fn date(study: &Study, at: Millis) -> String {
     const END_OF_YEAR_9998: Duration = Duration::from_secs(253_370_764_799);
     let since_1970 =
         Duration::from_secs(study.created.unwrap_or(0)).saturating_add(Duration::from_millis(at));
-    // Python reads a `Z` only since 3.11.
-    humantime::format_rfc3339_micros(UNIX_EPOCH + since_1970.min(END_OF_YEAR_9998))
+    // Optuna compares a running trial's dates with a local time that has no zone, and so needs such.
+    let offset = local_offset(since_1970.min(END_OF_YEAR_9998));
+    let local = since_1970.as_secs().saturating_add_signed(offset);
+    let local = Duration::new(local, since_1970.subsec_nanos()).min(END_OF_YEAR_9998);
+    humantime::format_rfc3339_micros(UNIX_EPOCH + local)
         .to_string()
-        .replace('Z', "+00:00")
+        .replace('Z', "")
+}
+
+/// The seconds by which this machine's time zone is ahead of UTC at that moment.
+fn local_offset(since_1970: Duration) -> i64 {
+    let moment = since_1970.as_secs().cast_signed();
+    // SAFETY: `tm` is plain data, and both pointers are valid for the call. A failure leaves it zero.
+    unsafe {
+        let mut local: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&moment, &mut local);
+        local.tm_gmtoff
+    }
 }
