@@ -6,6 +6,7 @@ from pathlib import Path
 
 import crowd
 import footprint
+import growth
 import reports
 import scale
 import trials
@@ -17,6 +18,11 @@ PARTS = {
     "footprint": footprint.measure,
     "scale": scale.measure,
     "growth": scale.growth,
+    "planning": growth.planning,
+    "refusals": growth.refusals,
+    "objectives": growth.objectives,
+    "reloads": growth.reloads,
+    "curve": growth.long_curve,
     "crowd": crowd.measure,
 }
 

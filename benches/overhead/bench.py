@@ -75,6 +75,15 @@ class Bench:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
+    def own_cpu_time(self, *command: object) -> float:
+        """The same without its children's, which `/proc` keeps apart until the process is reaped."""
+        process = self.start(*command)
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        if process.wait():
+            raise SystemExit(f"{command} failed:\n{(self.folder / 'output').read_text()[-2000:]}")
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def take_numbers(self, name: str) -> list[float]:
         """What the runs appended to this file."""
         path = self.folder / name

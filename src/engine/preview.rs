@@ -14,6 +14,7 @@ const TRIALS_OF_A_SEARCH: u64 = 10;
 pub struct Preview {
     recorder: Recorder,
     order: PreviewOrder,
+    tasks: Vec<Option<String>>,
     next: u32,
 }
 
@@ -30,7 +31,9 @@ impl Preview {
             Mode::Grid => PreviewOrder::Grid(Box::new(GridOrder::new(study))),
             Mode::Search => PreviewOrder::Search(Box::new(Sampler::new(study))),
         };
+        let tasks = study.task_names().map(|task| task.map(str::to_owned));
         Ok(Self {
+            tasks: tasks.collect(),
             recorder,
             order,
             next: 0,
@@ -46,12 +49,7 @@ impl Preview {
         match &mut self.order {
             PreviewOrder::Grid(order) => order.run_at(self.next.into()),
             PreviewOrder::Search(sampler) => {
-                let tasks: Vec<_> = self
-                    .recorder
-                    .study
-                    .task_names()
-                    .map(|task| task.map(str::to_owned))
-                    .collect();
+                let tasks = &self.tasks;
                 let (trial, task) = (
                     self.next / tasks.len() as u32,
                     self.next as usize % tasks.len(),
