@@ -134,11 +134,10 @@ fn inode(file: &File) -> u64 {
     file.metadata().map_or(0, |facts| facts.ino())
 }
 
-/// In clock ticks since the boot, or `None` if the process has ended. The state and the start time are the 3rd and the
-/// 22nd field in proc_pid_stat(5), and the name before them may hold spaces.
+/// In clock ticks since the boot, or `None` if the process has ended.
 fn start_time(pid: u32) -> Option<u64> {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
-    fields.nth(18)?.parse().ok()
+    let process = procfs::process::Process::new(pid.try_into().ok()?).ok()?;
+    let stat = process.stat().ok()?;
+    let has_ended = matches!(stat.state, 'Z' | 'X');
+    (!has_ended).then_some(stat.starttime)
 }
