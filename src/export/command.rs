@@ -1,8 +1,9 @@
 //! A line to paste into a shell, which repeats a run outside `tune` and leaves the stored one alone.
+//! A variable stands for each secret in it.
 
 use std::path::{Path, PathBuf};
 
-use crate::primitives::run_folder;
+use crate::primitives::{Secrets, run_folder};
 use crate::space::Params;
 use crate::spec::Hosts;
 use crate::study::{Attempt, Run, Study};
@@ -14,7 +15,7 @@ use crate::wire::{
 pub struct Pasteable {
     /// Enters the right folder and sets what a run finds in its environment.
     setup: String,
-    /// The values of `[env]`, which only a terminal may show.
+    /// The assignments of `[env]`.
     env: Vec<String>,
     command: String,
     /// The command passes the trial's values itself, and does not leave them all to `params.json`, a config file or `[env]`.
@@ -25,16 +26,18 @@ pub struct Pasteable {
 /// An ssh host, whose files may not be here.
 struct Remote {
     ssh: Vec<String>,
+    /// The host's `setup`, as one shell word.
     setup: Option<String>,
 }
 
 impl Pasteable {
     /// It follows today's study file, which is the one to use after a fix. `dir` is the study directory.
     pub fn new(study: &Study, dir: &Path, run: &Run) -> Self {
+        let secrets = study.spec.secrets();
         let remote = run
             .attempts
             .last()
-            .and_then(|attempt| Remote::of(study, attempt));
+            .and_then(|attempt| Remote::of(study, attempt, &secrets));
         let rerun = Rerun::new(
             StoredStudy {
                 study,
@@ -43,6 +46,7 @@ impl Pasteable {
             },
             run,
             remote.is_some(),
+            &secrets,
         );
         let argv = rerun.holes.fill_all(&rerun.launch.argv);
         let mut variables = rerun.variables();
@@ -59,7 +63,7 @@ impl Pasteable {
         Self {
             setup,
             env: rerun.env(),
-            command: shell_words(&argv),
+            command: secrets.shell_words(&argv),
             holds_values,
             remote,
         }
@@ -90,17 +94,14 @@ impl Pasteable {
         let Some(remote) = &self.remote else {
             return format!("{} {}", paint(&setup), self.command);
         };
-        let first = remote
-            .setup
-            .as_ref()
-            .map(|lines| format!("eval {}; ", shell_word(lines.trim())));
+        let first = remote.setup.as_ref().map(|lines| format!("eval {lines}; "));
         let script = format!("{}{setup} {}", first.unwrap_or_default(), self.command);
         format!("{} {}", shell_words(&remote.ssh), shell_word(&script))
     }
 }
 
 impl Remote {
-    fn of(study: &Study, attempt: &Attempt) -> Option<Self> {
+    fn of(study: &Study, attempt: &Attempt, secrets: &Secrets) -> Option<Self> {
         let Hosts::Ssh(ssh) = &study.spec.hosts else {
             return None;
         };
@@ -116,7 +117,10 @@ impl Remote {
         .concat();
         Some(Self {
             ssh: words,
-            setup: host.setup.clone(),
+            setup: host
+                .setup
+                .as_ref()
+                .map(|lines| secrets.shell_word(lines.trim())),
         })
     }
 }
@@ -124,6 +128,7 @@ impl Remote {
 /// A run's launch with a folder of its own. Paths are those of the host where it will run.
 struct Rerun<'a> {
     run: &'a Run,
+    secrets: &'a Secrets,
     launch: Launch,
     holes: HoleValues,
     study_dir: PathBuf,
@@ -134,7 +139,7 @@ struct Rerun<'a> {
 }
 
 impl<'a> Rerun<'a> {
-    fn new(stored: StoredStudy, run: &'a Run, is_remote: bool) -> Self {
+    fn new(stored: StoredStudy, run: &'a Run, is_remote: bool, secrets: &'a Secrets) -> Self {
         let (study, folder) = (stored.study, run.folder().replacen("runs", "reruns", 1));
         let launch = view::launch(study, run, &folder, view::params_to_repeat(study, run));
         let recorded = view::recorded_holes(stored, run);
@@ -155,11 +160,9 @@ impl<'a> Rerun<'a> {
         let stored_config = run.attempts.last().and_then(|_| {
             let (folder, given) = (run.folder(), study.run_params(run));
             let facts = run.facts(&folder, &given);
-            let ConfigCopy { path, text } = study.spec_of(run).launch(facts).config?;
-            Some(ConfigCopy {
-                path,
-                text: Text::literal(recorded.fill(&text)),
-            })
+            let copy = study.spec_of(run).launch(facts).config?;
+            let text = Text::literal(recorded.fill(&copy.text));
+            Some(ConfigCopy { text, ..copy })
         });
         let dir = study_dir.join(folder);
         let params_dir = if needs_own_params {
@@ -176,6 +179,7 @@ impl<'a> Rerun<'a> {
         };
         Self {
             run,
+            secrets,
             launch,
             holes,
             study_dir,
@@ -209,7 +213,7 @@ impl<'a> Rerun<'a> {
             let json = self.launch.params_line(&self.holes);
             steps.push(format!(
                 "printf %s {} > {}",
-                shell_word(&json),
+                self.secrets.shell_word(&json),
                 self.word(&self.holes.params)
             ));
         }
@@ -252,11 +256,24 @@ impl<'a> Rerun<'a> {
                 let stored_path = self.study_dir.join(self.run.folder()).join(&stored.path);
                 format!("sed {} {}", shell_word(&script), self.word(&stored_path))
             }
-            None => format!("printf %s {}", shell_word(&wanted)),
+            None => format!("printf %s {}", self.secrets.shell_word(&wanted)),
         };
+        // The files that the copy includes lie around the stored one, if the run has started.
+        let stored = self
+            .study_dir
+            .join(self.run.folder())
+            .join(run_folder::config(""));
+        let includes = match self.stored_config {
+            Some(_) => format!(
+                "{{ cp -R {} {} || :; }} && ",
+                self.word(&stored),
+                self.word(&self.holes.dir)
+            ),
+            None => String::new(),
+        };
+        let folder = self.word(path.parent().unwrap_or(&path));
         format!(
-            "mkdir -p {} && {print} > {}",
-            self.word(path.parent().unwrap_or(&path)),
+            "mkdir -p {folder} && {includes}{print} > {}",
             self.word(&path)
         )
     }
@@ -292,11 +309,7 @@ impl<'a> Rerun<'a> {
             } else {
                 String::new()
             };
-            format!(
-                "{}={}{client}",
-                shell_word(name),
-                shell_word(&self.holes.fill(value))
-            )
+            self.secrets.shell_assignment(name, &self.holes.fill(value)) + &client
         };
         let program =
             (!self.launch.env.keys().all(|name| is_shell_name(name))).then(|| "env".to_owned());

@@ -3,6 +3,7 @@
 //! Their JSON is part of the stored format, so a change here needs a new `journal::FORMAT`.
 
 mod code;
+mod masking;
 mod path;
 mod report;
 mod reward;
@@ -13,6 +14,7 @@ mod secret;
 mod step;
 
 pub use code::{Code, CodeSnapshot};
+pub use masking::{Secret, Secrets};
 pub use path::normalized;
 pub use report::{CurveHeader, Decision, Metrics, Repeats, Report, RunId};
 pub use reward::Reward;

@@ -16,10 +16,11 @@ const SECRET_ENDINGS: [&str; 11] = [
 ];
 
 /// Beside one of these words, a token is a piece of text, and a key is attention's or a
-/// dictionary's: `pad_token`, `key_dim`, `obs_key`.
+/// dictionary's, or the name is that of a file: `pad_token`, `key_dim`, `obs_key`, `key_file`.
 const TRAINING_WORDS: &str = "bos cls eos mask pad sep unk special \
     batch budget count dim drop dropout length len limit loss max min num per size \
-    column image input label metric obs observation reward sort text";
+    cache column error image input label metric obs observation reward sort text \
+    dir file path";
 
 /// Whether a variable, a flag or a config's key of this name holds a secret.
 ///

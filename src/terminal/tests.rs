@@ -243,11 +243,11 @@ fn a_remote_run_is_repeated_on_its_host() {
         words[3]
     );
     assert!(
-        words[3].ends_with(" KEY=secret python train.py --lr=0.01 --optimizer=sgd"),
+        words[3].ends_with(" KEY=\"$KEY\" python train.py --lr=0.01 --optimizer=sgd"),
         "{}",
         words[3]
     );
-    assert!(!pasteable().without_env().line().contains("secret"));
+    assert!(!pasteable().without_env().line().contains("KEY"));
 }
 
 proptest! {

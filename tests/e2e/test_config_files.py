@@ -143,3 +143,9 @@ def test_a_parameter_with_its_own_arg_stays_an_argument(project):
     )
     line = project.tune("study.toml", "--dry-run").stdout.strip()
     assert line.endswith('/tune-config/base.yaml -n 3  # {"gap":0.5,"steps":3,"peak":0.5}')
+
+
+def test_every_line_of_a_dry_run_shows_its_values(project):
+    project.write("study.toml", "command = 'python3 x.py'\nmode = 'grid'\nargs.style = 'none'\nspace.x = [2, 3]")
+    lines = project.tune("study.toml", "--dry-run").stdout.splitlines()
+    assert lines == [f'python3 x.py  # {{"x":{value}}}' for value in (2, 3)]

@@ -8,11 +8,12 @@ use std::process::ExitCode;
 use super::{Flags, code, earlier, flags, opening};
 use crate::cli::load::StudyFile;
 use crate::engine::Preview;
+use crate::primitives::Secrets;
 use crate::progress::HostSlots;
 use crate::spec::Hosts;
 use crate::terminal::progress::{Line, plan};
 use crate::view::text;
-use crate::wire::{Capacity, GpuStatus, Gpus, Hole, HoleValues, Launch, Param, device_name};
+use crate::wire::{Capacity, GpuStatus, Gpus, Hole, HoleValues, Launch, device_name};
 use crate::{agent, journal};
 
 type Survey = Result<(Vec<GpuStatus>, Capacity), String>;
@@ -46,8 +47,13 @@ pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
     let gpus = || sample_gpus(file, || &survey);
     let here = std::env::current_dir().unwrap_or_default();
     let mut output = BufWriter::new(std::io::stdout().lock());
+    let secrets = file.spec.secrets();
     for launch in preview {
-        writeln!(output, "{}", pasteable(file, &launch, &here, &gpus))?;
+        writeln!(
+            output,
+            "{}",
+            pasteable(file, &secrets, &launch, &here, &gpus)
+        )?;
     }
     output.flush()?;
     tell([slots(file, || &survey)]);
@@ -118,6 +124,7 @@ fn sample_gpus<'a>(file: &StudyFile, survey: impl Fn() -> &'a Survey) -> Vec<Str
 
 fn pasteable(
     file: &StudyFile,
+    secrets: &Secrets,
     launch: &Launch,
     here: &Path,
     gpus: &dyn Fn() -> Vec<String>,
@@ -143,21 +150,17 @@ fn pasteable(
         line += &format!("cd {folder} && ");
     }
     for (name, value) in &launch.env {
-        line += &format!(
-            "{}={} ",
-            text::shell_word(name),
-            text::shell_word(&values.fill(value))
-        );
+        line += &(secrets.shell_assignment(name, &values.fill(value)) + " ");
     }
-    line += &text::shell_words(&values.fill_all(&launch.argv));
-    // Otherwise a script that reads `params.json` or a config file would have the same line for every run.
-    let shows = |(name, param): (&String, &Param)| match param {
-        _ if line.contains(name) => true,
-        Param::Json(_) => line.contains(param.to_json(&values).trim_matches('"')),
-        Param::Text(text) => line.contains(&values.fill(text)),
-    };
-    if !launch.params.is_empty() && (launch.config.is_some() || !launch.params.iter().any(shows)) {
-        line += &format!("  # {}", text::printable(&launch.params_line(&values)));
+    line += &secrets.shell_words(&values.fill_all(&launch.argv));
+    // Otherwise runs that read `params.json` or a config file could have the same line.
+    if !launch
+        .params
+        .keys()
+        .all(|name| file.spec.shows_in_command(name))
+    {
+        let params = secrets.hide_known(&launch.params_line(&values));
+        line += &format!("  # {}", text::printable(&params));
     }
     line
 }

@@ -1,20 +1,29 @@
 //! Reads `[args] config`: the file that each run gets a copy of, and where in it each parameter goes.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use indexmap::IndexMap;
 
 use super::spelling::words;
 use super::template::Template;
 use super::vocabulary::Vocabulary;
 use crate::config_file::{ConfigFile, Format, KeyPath, PathError};
+use crate::primitives::run_folder;
 use crate::space::Value;
 use crate::spec::document::{Fault, Node, Parsed, short};
 use crate::spec::keys::{ConfigKeys, DEFAULT_CONFIG_ARG};
 use crate::spec::suggestions::nearest;
+use crate::wire::ConfigCopy;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BaseConfig {
     /// Without its folder. The copies have it too, since scripts go by its extension.
     pub name: String,
+    /// The base's path as the study file has it.
+    pub written_path: String,
+    /// Where a run's copy goes, in its folder.
+    pub copy_path: String,
     pub format: Format,
     pub file: ConfigFile,
     /// The argument that names a copy, with `{value}` for its path.
@@ -64,8 +73,11 @@ impl BaseConfig {
                 .fault("this `arg` has no {value}, so a run would not find its copy");
             return Err(fault.hint("for example: arg = \"--config {value}\""));
         }
+        let folders = "_/".repeat(depth_for_includes(&file));
         Ok(Self {
             name: name.to_owned(),
+            written_path: keys.base.clone(),
+            copy_path: run_folder::config(&format!("{folders}{name}")),
             format,
             file,
             words,
@@ -75,6 +87,7 @@ impl BaseConfig {
 
     pub fn place(&mut self, candidates: &[Candidate]) -> Parsed<()> {
         let mut nodes = Vec::new();
+        let mut placed = BTreeMap::<KeyPath, &str>::new();
         for candidate @ Candidate {
             name, values, node, ..
         } in candidates
@@ -93,10 +106,12 @@ impl BaseConfig {
                     fault.hint("give it an `arg`, or use a value that the script takes for none")
                 );
             }
-            if let Some((other, _)) = self
-                .paths
-                .iter()
-                .find(|(_, other)| other.starts_with(&path) || path.starts_with(other))
+            // In the order of paths, one that holds this one or lies inside it is its neighbour.
+            let before = placed.range::<KeyPath, _>(..&path).next_back();
+            let after = placed.range::<KeyPath, _>(&path..).next();
+            let mut neighbours = before.into_iter().chain(after);
+            if let Some((_, other)) =
+                neighbours.find(|(other, _)| other.starts_with(&path) || path.starts_with(other))
             {
                 let cause = format!(
                     "`{}` and `{}` would set the same value in {}",
@@ -106,6 +121,7 @@ impl BaseConfig {
                 );
                 return Err(node.key_fault(cause));
             }
+            placed.insert(path.clone(), name);
             self.paths.insert((*name).to_owned(), path);
             nodes.push((name, node));
         }
@@ -162,4 +178,16 @@ impl BaseConfig {
         node.key_fault(format!("{file} has no `{}`", short(name)))
             .hint(format!("{guess} {remedy}"))
     }
+}
+
+/// How many folders a copy needs above it, so that the files which it includes by `../` can lie
+/// where it looks for them. Those files may climb further.
+fn depth_for_includes(file: &ConfigFile) -> usize {
+    const FOR_FURTHER_INCLUDES: usize = 2;
+    const DEEPEST: usize = 16;
+    let includes = file
+        .texts()
+        .filter(|text| ConfigCopy::could_include(Path::new(text)) && !text.starts_with(['/', '~']));
+    let climbs = includes.map(|text| text.matches("../").count()).max();
+    climbs.map_or(0, |climbs| DEEPEST.min(climbs + FOR_FURTHER_INCLUDES))
 }

@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 
 use super::filler::{Filler, Filling};
 use crate::config_file::{KeyPath, NewValue};
-use crate::primitives::run_folder;
 use crate::wire::{ConfigCopy, Hole, Piece, Text};
 
 impl Filler<'_> {
@@ -59,7 +58,8 @@ impl Filler<'_> {
             Text::literal("]: tune could not set the parameters in this file\n")
         });
         Some(ConfigCopy {
-            path: run_folder::config(&base.name),
+            path: base.copy_path.clone(),
+            base: base.written_path.clone(),
             text,
         })
     }
@@ -68,7 +68,7 @@ impl Filler<'_> {
         let Some(base) = &self.invocation.config else {
             return Vec::new();
         };
-        let inside = Piece::Literal(format!("/{}", run_folder::config(&base.name)));
+        let inside = Piece::Literal(format!("/{}", base.copy_path));
         let path = || Filling::Text(Text(vec![Piece::Hole(Hole::Dir), inside.clone()]));
         base.words
             .iter()

@@ -3,6 +3,8 @@
 mod arguments;
 mod config;
 mod filler;
+mod pipelines;
+mod secrets;
 
 pub use filler::RunFacts;
 use filler::{Filler, Filling};
@@ -92,6 +94,31 @@ impl Spec {
         })
     }
 
+    /// Whether a run's command and variables show this parameter, or what is made from it.
+    pub fn shows_in_command(&self, name: &str) -> bool {
+        let invocation = &self.invocation;
+        let spelling = invocation.spelling(name);
+        let is_argument =
+            !spelling.words.is_empty() && (spelling.is_own || invocation.config.is_none());
+        let mut others = invocation.env.values().chain(&invocation.workdir);
+        is_argument
+            || invocation.in_command.contains(name)
+            || others.any(|template| template.mentions(name))
+            || self.only_feeds_expressions(name)
+    }
+
+    /// Whether it has `arg = ""` because the script gets only an `expr` that is made from it.
+    pub fn only_feeds_expressions(&self, name: &str) -> bool {
+        let spelling = self.invocation.spelling(name);
+        let parameters = self.space.parameters.iter();
+        spelling.is_own
+            && spelling.words.is_empty()
+            && !self.invocation.in_command.contains(name)
+            && parameters
+                .filter_map(|parameter| parameter.domain.expression())
+                .any(|expression| expression.names().iter().any(|input| input == name))
+    }
+
     /// The trial's values as this run was given them: a constant such as `run-{lr}` has its placeholders filled.
     pub fn filled_params(
         &self,
@@ -172,11 +199,7 @@ impl Filler<'_> {
                 argv
             }
             CommandTemplate::Script(script) => {
-                vec![
-                    Text::literal("sh"),
-                    Text::literal("-c"),
-                    self.script(script, appended),
-                ]
+                pipelines::argv(script, self.script(script, appended))
             }
         }
     }

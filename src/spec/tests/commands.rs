@@ -18,7 +18,9 @@ fn lines(command: &str, rest: &str) -> Vec<String> {
 }
 
 fn script(command: &str, space: &str) -> String {
-    argv(&cells(command, &format!("shell = true\n[space]\n{space}"))[0]).remove(2)
+    argv(&cells(command, &format!("shell = true\n[space]\n{space}"))[0])
+        .pop()
+        .unwrap()
 }
 
 #[test]

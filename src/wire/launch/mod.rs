@@ -1,9 +1,10 @@
 //! What to start for one attempt, and the one place that turns it into words, paths and `params.json`.
 
 mod quoting;
+mod secrets;
 mod text;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ pub enum Param {
 pub struct ConfigCopy {
     /// Relative to the run's folder.
     pub path: String,
+    /// The file that it is a copy of: absolute, under `~`, or relative to the root.
+    pub base: String,
     pub text: Text,
 }
 
@@ -35,7 +38,7 @@ pub struct Launch {
     pub seed: u64,
     /// The run's folder, relative to the study directory.
     pub folder: String,
-    /// Never empty. With `shell = true` it is `sh`, `-c` and the script.
+    /// Never empty. With `shell = true` it is a shell, its options and the script.
     pub argv: Vec<Text>,
     /// Stands in for `argv` if the attempt finds the folder that the attempt before it left.
     pub resumed_argv: Option<Vec<Text>>,
@@ -46,6 +49,24 @@ pub struct Launch {
     pub prepare: Option<Vec<Text>>,
     pub params: IndexMap<String, Param>,
     pub config: Option<ConfigCopy>,
+}
+
+impl ConfigCopy {
+    pub fn base_path(&self, values: &HoleValues, home: Option<PathBuf>) -> PathBuf {
+        match home.zip(self.base.strip_prefix("~/")) {
+            Some((home, at_home)) => home.join(at_home),
+            None => values.root.join(&self.base),
+        }
+    }
+
+    /// Whether a config file might include the file at this path.
+    pub fn could_include(path: &Path) -> bool {
+        const EXTENSIONS: [&str; 6] = ["yaml", "yml", "json", "jsonc", "toml", "py"];
+        let extension = path.extension().unwrap_or_default();
+        EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    }
 }
 
 impl Launch {
