@@ -3,18 +3,22 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::reading::{Named, OpenStudy};
-use super::submit::submission;
+use super::submit::submission::{self, QueueReport};
 use crate::export::json;
 use crate::journal::{self, Follower, Owner, curves};
-use crate::study::Millis;
-use crate::terminal::page::Page;
+use crate::primitives::run_folder;
+use crate::study::{Millis, millis};
+use crate::terminal::page::{Page, Tone};
 use crate::terminal::status;
-use crate::view::Overview;
+use crate::view::{BusySlot, Overview, text};
 
 const REFRESH: Duration = Duration::from_secs(1);
+/// Each question is a call to the cluster's controller, which everybody shares.
+const BETWEEN_QUESTIONS_TO_SLURM: Duration = Duration::from_secs(30);
+const NOTABLE_SILENCE: Duration = Duration::from_secs(5 * 60);
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune status study.toml --watch")]
@@ -42,13 +46,19 @@ pub fn execute(args: StatusArgs) -> anyhow::Result<ExitCode> {
             &args,
             &args.study.holding(journal::read(&dir)?, &dir),
             owner,
+            submission::ask_slurm(&dir).as_ref(),
         )?)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// `owner` is from before the journal was read: a study that ends, or starts, meanwhile must not look killed.
-fn frame(args: &StatusArgs, opened: &OpenStudy, owner: Option<Owner>) -> std::io::Result<Vec<u8>> {
+fn frame(
+    args: &StatusArgs,
+    opened: &OpenStudy,
+    owner: Option<Owner>,
+    queue: Option<&QueueReport>,
+) -> std::io::Result<Vec<u8>> {
     let owner = owner.or_else(|| journal::owner(&opened.dir));
     let now = opened.study.now.saturating_add(
         owner
@@ -59,14 +69,16 @@ fn frame(args: &StatusArgs, opened: &OpenStudy, owner: Option<Owner>) -> std::io
     let overview = Overview::of(&opened.study, now, args.top, |run| {
         curves::latest(&opened.dir, run)
     });
-    let is_submitted = submission::is_submitted(&opened.dir);
+    let is_submitted = queue.is_some_and(|queue| queue.is_submitted);
+    let silences = overview.slots.iter().map(|slot| silence(&opened.dir, slot));
     if args.json {
+        let mut status = json::status(&opened.study, &overview, owner.as_ref(), is_submitted);
+        status["slurm"] = queue.map(|queue| queue.text.as_str()).into();
+        for (place, silence) in silences.enumerate() {
+            status["slots"][place]["silent_seconds"] = silence.map(|time| time.as_secs()).into();
+        }
         let mut line = Vec::new();
-        return json::write(
-            &mut line,
-            &json::status(&opened.study, &overview, owner.as_ref(), is_submitted),
-        )
-        .map(|()| line);
+        return json::write(&mut line, &status).map(|()| line);
     }
     let mut page = Page::for_stdout();
     status::write(
@@ -76,32 +88,57 @@ fn frame(args: &StatusArgs, opened: &OpenStudy, owner: Option<Owner>) -> std::io
         owner.as_ref(),
         is_submitted,
     );
+    let mut notes = Vec::from_iter(queue.map(|queue| queue.text.clone()));
+    for (slot, silence) in overview.slots.iter().zip(silences) {
+        if let Some(silence) = silence
+            && silence >= NOTABLE_SILENCE
+            && owner.is_some()
+        {
+            notes.push(format!(
+                "Trial {} ({}) has made no report and no output for {}",
+                slot.run.trial,
+                text::seed_and_task(slot.run),
+                text::clock(millis(silence))
+            ));
+        }
+    }
+    for note in notes {
+        page.say(0, Tone::Plain, &text::printable(&format!("{note}.")));
+    }
     Ok(page.finish().into_bytes())
+}
+
+/// For how long the run has added nothing to its curve or its log.
+fn silence(dir: &Path, slot: &BusySlot) -> Option<Duration> {
+    let folder = dir.join(slot.run.folder());
+    let traces = [curves::path(dir, slot.run.id), folder.join(run_folder::LOG)];
+    traces.iter().filter_map(|path| age(path)).min()
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    let modified = path.metadata().ok()?.modified().ok()?;
+    // The clock of a file server may be ahead of this one.
+    Some(modified.elapsed().unwrap_or_default())
 }
 
 /// The study's clock goes on between events.
 fn since_last_event(dir: &Path) -> Option<Millis> {
-    journal::path(dir)
-        .metadata()
-        .ok()?
-        .modified()
-        .ok()?
-        .elapsed()
-        .ok()?
-        .as_millis()
-        .try_into()
-        .ok()
+    age(&journal::path(dir)).map(millis)
 }
 
 fn watch(args: &StatusArgs, dir: &Path) -> anyhow::Result<()> {
     let mut follower = Follower::new(dir);
     let redraws = !args.json && std::io::stdout().is_terminal() && !console::is_dumb();
     let mut is_first = true;
+    let (mut queue, mut asked) = (submission::ask_slurm(dir), Instant::now());
     loop {
         let owner = journal::owner(dir);
         let opened = args.study.holding(follower.study()?, dir);
         let is_live = owner.is_some() || follower.is_live();
-        let mut frame = frame(args, &opened, owner)?;
+        if asked.elapsed() >= BETWEEN_QUESTIONS_TO_SLURM || !(is_live || is_first) {
+            (queue, asked) = (submission::ask_slurm(dir), Instant::now());
+        }
+        let mut frame = frame(args, &opened, owner, queue.as_ref())?;
         if redraws && (is_live || !is_first) {
             frame = redrawn(&String::from_utf8_lossy(&frame), is_first, is_live).into_bytes();
         } else if !is_first && !args.json {

@@ -279,7 +279,7 @@ def test_amds_two_layers_of_masks_are_heeded(project):
         ({"CUDA_VISIBLE_DEVICES": ""}, "auto", "unset/unset/"),
         ({"ROCR_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": ""}, "auto", "1/unset/"),
         ({"HIP_VISIBLE_DEVICES": "", "CUDA_VISIBLE_DEVICES": "1"}, "auto", "unset//1"),
-        ({"GPU_DEVICE_ORDINAL": "3"}, "all", "0/0/unset"),
+        ({"ROCR_VISIBLE_DEVICES": "1", "GPU_DEVICE_ORDINAL": "3"}, "all", "1/0/unset"),
         ({}, "none", "//"),
     ]
     for run, (env, gpus, seen) in enumerate(cases):

@@ -54,7 +54,9 @@ def finish(project, tune):
 
 def test_runs_are_added_while_the_card_gets_faster_and_none_is_stopped_to_go_back(project):
     tune = start_sharing(project, fits=99)
-    wait_until(lambda: limits(tune)[-3:] == [2, 3, 2], "a third run to be tried and found no gain")
+    wait_until(lambda: 3 in limits(tune), "a third run")
+    wait_until(lambda: "GPU 0 goes back to 2" in (project.root / "study.tune/tune.log").read_text(), "the verdict")
+    assert max(limits(tune)) == 3
     assert [run["attempts"] for run in finish(project, tune)] == [1] * 8
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from clusters import GatedStudy, ssh_hosts
-from harness import PATIENCE
+from harness import PATIENCE, Project
 
 pytestmark = pytest.mark.remote
 
@@ -71,5 +71,17 @@ def test_no_attempt_finds_the_files_of_an_older_attempt_or_an_earlier_study(proj
     study.start_and_stop("fresh", ["h1"], "--fresh")
     assert study.start_and_stop("again", ["h1"]) == [("0", "h1", "fresh", "again")]
     assert study.start_and_stop("last", ["h2"]) == [("0", "h2", "last")]
-    kept = sorted(path.read_text() for path in hosts.home("h2").glob("study.tune/runs/*/checkpoint"))
+    kept = sorted(path.read_text() for path in hosts.home("h2").glob("study.tune*/runs/*/checkpoint"))
     assert kept == [" last", " second"]
+
+
+def test_two_studies_with_one_name_and_one_workdir_keep_their_own_checkpoints(project, hosts, tmp_path):
+    other = Project(tmp_path / "elsewhere/project")
+    try:
+        ours, theirs = RestartedStudy(project, hosts, 1), RestartedStudy(other, hosts, 1)
+        ours.start_and_stop("ours", ["h1"])
+        assert theirs.start_and_stop("theirs", ["h1"]) == [("0", "h1", "theirs")]
+        assert ours.start_and_stop("again", ["h1"]) == [("0", "h1", "ours", "again")]
+        assert theirs.start_and_stop("again", ["h1"]) == [("0", "h1", "theirs", "again")]
+    finally:
+        other.close()

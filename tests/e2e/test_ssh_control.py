@@ -72,7 +72,7 @@ def test_fetch_brings_only_the_files_of_the_study_and_the_attempt_that_were_scor
     project.tune("fetch", "study.tune.old-1", 0)
     models = (project.root / "study.tune.old-1/runs/trial-0-seed-0").glob("model-*")
     assert {model.name: model.read_text() for model in models} == {"model-2": "old\n"}
-    hosts.on("h1", "rm -r ~/own/study.tune/runs/*.attempt-0")
+    hosts.on("h1", "rm -r ~/own/study.tune && cp -r ~/own/study.tune-* ~/own/study.tune")
     assert "another study's now" in project.tune("fetch", "study.tune.old-1", 0, status=1).stderr
 
 

@@ -8,7 +8,7 @@ from harness import wait_until
 
 pytestmark = pytest.mark.remote
 
-STUDY = "command = 'touch {x}.ran'\nmode = 'grid'\nspace.x = [1]\n"
+STUDY = "command = 'sh -c \"touch {x}.ran\"'\nmode = 'grid'\nspace.x = [1]\n"
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def wait_for_an_empty_queue(slurm):
 
 def test_a_job_that_can_never_start_is_refused(project, slurm):
     refusal = project.tune("submit", "study.toml", "--", "-p", "short", "--time=10:00:00", status=1)
-    assert "PartitionTimeLimit" in refusal.stderr and not is_submitted(project)
+    assert "never start the job in partition short" in refusal.stderr and not is_submitted(project)
     wait_for_an_empty_queue(slurm)
 
 

@@ -41,8 +41,15 @@ pub struct Slots {
     /// The cards that the coordinator suspects of failing runs.
     pub avoided: Vec<String>,
     host_headroom: Headroom,
-    /// What the coordinator last heard: the slots, and which cards were left out.
-    told: Option<(u32, Vec<Option<GpuState>>)>,
+    /// What the coordinator last heard.
+    told: Option<Told>,
+}
+
+#[derive(PartialEq)]
+struct Told {
+    slots: u32,
+    states: Vec<Option<GpuState>>,
+    crowded_cards: Vec<String>,
 }
 
 pub struct Booking {
@@ -256,6 +263,7 @@ impl Slots {
         {
             notes.push(TO_USE_BUSY_GPUS.into());
         }
+        notes.extend(self.crowded_cards());
         notes.extend(self.notes.iter().cloned());
         if self.is_closed {
             notes = vec!["its part of the study file has changed".into()];
@@ -267,13 +275,26 @@ impl Slots {
         }
     }
 
+    /// A note on each card that carries more runs than its measured limit.
+    fn crowded_cards(&self) -> Vec<String> {
+        let note = |gpu: &Gpu| {
+            let (entry, limit) = (&gpu.candidate.entry, gpu.sharing.as_ref()?.limit());
+            (gpu.load > limit).then(|| format!("GPU {entry} goes back to {limit} as its runs end"))
+        };
+        self.gpus.iter().filter_map(note).collect()
+    }
+
     /// The capacity, if it has changed in more than its readings since this last returned it.
     pub fn changed_capacity(&mut self) -> Option<Capacity> {
         // A card that dips and is busy again has not changed.
         let lasting = |gpu: &Gpu| {
             Some(gpu.state()).filter(|state| !matches!(state, GpuState::Busy | GpuState::Settling))
         };
-        let now = Some((self.count(), self.gpus.iter().map(lasting).collect()));
+        let now = Some(Told {
+            slots: self.count(),
+            states: self.gpus.iter().map(lasting).collect(),
+            crowded_cards: self.crowded_cards(),
+        });
         (self.most > 0 && self.told != now).then(|| {
             self.told = now;
             self.capacity()

@@ -104,7 +104,10 @@ pub fn execute(
             Submission::remove(&file.dir)?;
             // A job that stays finds no submission, and ends at once.
             let _ = chain.cancel(false);
-            bail!("{obstacle}\n  = hint: job {job} was cancelled; submit again with other options");
+            bail!(
+                "{obstacle}\n  = hint: job {job} was cancelled; submit it again within the limits \
+                 that `scontrol show partition` lists"
+            );
         }
         standing.extend(state.jobs.first().map(|job| format!("{job}\n")));
     }

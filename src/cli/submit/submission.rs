@@ -133,13 +133,10 @@ pub fn ask_slurm(dir: &Path) -> Option<QueueReport> {
         Ok(state) => {
             let obstacle = state.obstacle.map(|obstacle| format!(". {obstacle}"));
             let jobs = state.jobs.join(", and ");
-            format!(
-                "It is submitted to Slurm: {jobs}{}",
-                obstacle.unwrap_or_default()
-            )
+            format!("In Slurm's queue, {jobs}{}", obstacle.unwrap_or_default())
         }
         Err(cause) => {
-            format!("It was submitted to Slurm, which does not say what is queued: {cause}")
+            format!("Slurm does not say what is queued: {cause}")
         }
     };
     Some(QueueReport {
@@ -165,7 +162,7 @@ pub fn check_not_submitted(file: &StudyFile) -> anyhow::Result<()> {
     )
 }
 
-pub fn is_submitted(dir: &Path) -> bool {
+fn is_submitted(dir: &Path) -> bool {
     Submission::read(dir).is_some()
 }
 

@@ -10,6 +10,7 @@ use crate::launch::slurm::{clusters_in, sbatch, tag};
 
 /// Slurm gives a queued job its reason when its scheduler next looks at it.
 const PAUSES_FOR_A_REASON: [u64; 4] = [100, 200, 400, 800];
+const FIRST_REASONS: [&str; 2] = ["None", "PartitionConfig"];
 
 /// Where a submitted study's jobs stand.
 pub struct ChainState {
@@ -73,11 +74,10 @@ impl JobChain {
     /// As `state`, once Slurm has judged a job that was just submitted.
     pub fn first_state(&self) -> Result<ChainState, String> {
         let mut jobs = wait(self.queue.list())?;
+        let is_unjudged =
+            |job: &ListedJob| job.is_queued() && FIRST_REASONS.contains(&&*job.reason);
         for pause in PAUSES_FOR_A_REASON {
-            if jobs
-                .iter()
-                .any(|job| job.is_queued() && job.reason == "None")
-            {
+            if jobs.iter().any(is_unjudged) {
                 std::thread::sleep(Duration::from_millis(pause));
                 jobs = wait(self.queue.list())?;
             }

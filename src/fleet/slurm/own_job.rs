@@ -18,6 +18,8 @@ use crate::wire::{HostEvent, ToAgent};
 
 const LONGEST_LINE: u64 = 1000;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// Slurm gives no time left for a job that has no limit, but ends it by itself after its grace time.
+const UNKNOWN_GRACE: Duration = Duration::from_secs(15 * 60);
 
 /// Returns when the fleet has closed.
 pub async fn listen(context: &FleetContext) {
@@ -61,9 +63,8 @@ async fn listen_to_step(context: &FleetContext, job: &str, step: Option<&mut Tra
             b"USR2" => context.send_to_all(&ToAgent::Warn(libc::SIGUSR2)),
             b"TERM" => {
                 let queue = JobQueue::new(InstalledTools, "", None);
-                if let Some(left) = queue.time_left(job).await {
-                    context.tell(HostEvent::JobEnding(left)).await;
-                }
+                let left = queue.time_left(job).await.unwrap_or(UNKNOWN_GRACE);
+                context.tell(HostEvent::JobEnding(left)).await;
             }
             _ => {}
         }
