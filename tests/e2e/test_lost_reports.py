@@ -54,6 +54,7 @@ def test_what_a_script_logs_as_it_stops_counts_after_a_sigkill(project, way, wit
     resuming_study(project, way, script)
     tune = project.start("study.toml")
     wait_until((project.root / "ready").exists)
+    wait_until(lambda: "attempt_started" in (project.root / "study.tune/journal.jsonl").read_text())
     kill(project, tune, with_agent)
     wait_until(lambda: not project.processes(), "the run to go")
     project.tune("study.toml")
