@@ -12,6 +12,7 @@ mod context;
 mod deadline;
 mod environment;
 pub mod follow;
+mod includes;
 mod launchers;
 mod log_pipe;
 mod logs;

@@ -127,6 +127,10 @@ impl AttemptPlan {
             resume,
             params: launch.params_file(&holes),
             config,
+            config_base: launch
+                .config
+                .as_ref()
+                .map(|config| config.base_path(&holes, std::env::home_dir())),
         };
         Self {
             folder,

@@ -181,6 +181,7 @@ impl CommandRunner {
                 env: &command.env,
                 workdir: &command.workdir,
                 params: &plan.folder.params,
+                base_config: plan.folder.config_base.as_deref(),
             };
             self.code = Some(self.host.code.identify(&invocation).await);
             self.code_time = SystemTime::now();

@@ -192,8 +192,9 @@ def test_a_run_that_fails_on_a_full_disk_is_not_blamed(project):
 
 def test_a_limit_on_file_size_ends_only_the_run_that_passes_it(project):
     agent = Agent(project, wrapper=[*shell('ulimit -c 0; ulimit -f 60; exec "$@"'), "-"]).setup()
-    ended = agent.run(0, ["yes"])
-    assert ended["exit"] == {"signal": "SIGXFSZ"} and not ended["interrupted"]
+    for run, (script, signal_name) in enumerate([("exec yes >file", "SIGXFSZ"), ("exec yes", "SIGPIPE")]):
+        ended = agent.run(run, shell(script))
+        assert ended["exit"] == {"signal": signal_name} and not ended["interrupted"]
 
 
 def test_a_log_is_sent_only_if_the_coordinator_cannot_see_it(project):
@@ -201,7 +202,7 @@ def test_a_log_is_sent_only_if_the_coordinator_cannot_see_it(project):
     for run, token in enumerate(["ours", "theirs"]):
         agent = Agent(project, env={"SLURM_STEP_ID": "0"}).setup(owner_token=token)
         agent.run(run, shell(r"seq 5000; printf '\377'"), prepare=["echo", "prepared"])
-        written = (agent.folder(run) / "output.log").read_bytes()
+        written = Path(agent.started(run)["dir"], "output.log").read_bytes()
         assert written.startswith(b"prepared\n1\n") and agent.sent_log(run) == (b"" if token == "ours" else written)
     assert max(len(piece) for _, piece in agent.all("log")) < 950
 

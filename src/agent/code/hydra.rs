@@ -21,8 +21,18 @@ pub fn configs(
         return Vec::new();
     }
     let top = script.with_file_name(path.unwrap_or("."));
+    composed(&top, name.map(|name| yaml(&top, name)), arguments, read)
+}
+
+/// The primary config, and the options under `top` that its defaults and the arguments choose.
+pub fn composed(
+    top: &Path,
+    primary: Option<PathBuf>,
+    arguments: &[String],
+    read: &dyn Fn(&Path) -> Option<Rc<str>>,
+) -> Vec<PathBuf> {
     let overrides = Vec::from_iter(arguments.iter().filter_map(|word| word.split_once('=')));
-    let mut found = Vec::from_iter(name.map(|name| yaml(&top, name)));
+    let mut found = Vec::from_iter(primary);
     for (key, value) in &overrides {
         found.extend(options(value).map(|option| yaml(&top.join(group(key)), option)));
     }

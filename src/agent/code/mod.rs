@@ -65,6 +65,8 @@ pub struct Invocation<'a> {
     pub workdir: &'a Path,
     /// The text of `params.json`.
     pub params: &'a str,
+    /// The config that the run is given a copy of. Its own values belong to the study file.
+    pub base_config: Option<&'a Path>,
 }
 
 /// The digest that `Code::files` has for these contents.

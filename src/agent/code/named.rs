@@ -99,6 +99,9 @@ pub fn input_files(invocation: &Invocation, read: &dyn Fn(&Path) -> Option<Rc<st
         finder.argument(name, value.as_str().unwrap_or_default());
     }
     finder.command(invocation.argv, 0);
+    if let Some(base) = invocation.base_config {
+        finder.base_config(base);
+    }
     finder
         .inputs
         .retain(|input| !finder.outputs.contains(&input.path));
@@ -149,6 +152,18 @@ impl FileFinder<'_> {
         }
         self.within.pop();
         self.workdir = workdir;
+    }
+
+    /// Takes the configs that a base config includes, but not that file itself.
+    fn base_config(&mut self, base: &Path) {
+        self.within.push(base.to_owned());
+        self.includes(base, &(self.read)(base).unwrap_or_default());
+        let top = base.parent().unwrap_or(base);
+        for path in hydra::composed(top, Some(base.to_owned()), self.argv, self.read) {
+            if path != base {
+                self.input(path);
+            }
+        }
     }
 
     /// Configs include each other by many keys, such as `_BASE_`, `!include` and `extends`.

@@ -35,6 +35,7 @@ impl Project {
                 env: &env,
                 workdir: self.folder.path(),
                 params: "{}",
+                base_config: None,
             })
             .await
     }

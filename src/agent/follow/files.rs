@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::primitives::run_folder;
 use crate::wire::ReportSource;
 
 /// This holds the time in an event file's first record, and some rows of a log.
@@ -36,7 +37,9 @@ impl FileSet {
             {
                 let path = parent.join(entry.file_name());
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    folders.push(path);
+                    if path != Path::new(&run_folder::config("")) {
+                        folders.push(path);
+                    }
                 } else if self.includes(&path) && entry.path().is_file() {
                     files.push(path);
                 }

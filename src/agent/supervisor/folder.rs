@@ -6,9 +6,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::messages::{FolderRequest, FolderStamp, encode};
+use crate::agent::includes;
 use crate::agent::log_pipe::LogPipe;
 use crate::agent::report_log;
-use crate::primitives::run_folder::{LOG, PARAMS, STAMP, free_name};
+use crate::primitives::run_folder::{LOG, PARAMS, STAMP, config, free_name};
 
 /// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
 const LOCK: &str = ".tune-lock";
@@ -59,6 +60,9 @@ impl HeldFolder {
         if let Some((inside, text)) = &request.config {
             fs::create_dir_all(path.join(inside.parent().unwrap_or(Path::new(""))))?;
             fs::write(path.join(inside), text)?;
+            if let Some(base) = &request.config_base {
+                includes::copy_around(base, &path.join(inside), &path.join(config("")));
+            }
         }
         let log = OpenOptions::new()
             .read(true)

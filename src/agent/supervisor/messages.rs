@@ -41,6 +41,8 @@ pub struct FolderRequest {
     pub params: String,
     /// The path inside the folder, and the text, of the run's copy of the config file.
     pub config: Option<(PathBuf, String)>,
+    /// The file that it is a copy of.
+    pub config_base: Option<PathBuf>,
 }
 
 /// Says whose files are in a run's folder. Each attempt stores its own there.
