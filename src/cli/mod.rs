@@ -2,6 +2,7 @@
 
 mod add;
 mod best;
+mod check;
 mod completions;
 mod confirm;
 mod control;
@@ -17,16 +18,19 @@ mod load;
 mod logs;
 mod only_study;
 mod plot;
+mod probe;
 mod reading;
 mod reload;
 mod report;
 mod run;
 mod schema;
+mod search;
 mod shorthand;
 mod show;
 mod status;
 mod stop;
 mod submit;
+mod sweep;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -55,9 +59,9 @@ use crate::view::text;
 After a command it may be left out, if this folder has only one study.
 
 Examples:
-  tune init
+  tune init -- python train.py
   tune study.toml
-  tune best study.toml
+  tune best
   tune grid --seeds 3 lr=0.001,0.01 -- python train.py"
 )]
 struct Cli {
@@ -71,9 +75,13 @@ enum Command {
     Run(run::RunArgs),
     /// Run a grid with no study file
     Grid(grid::GridArgs),
-    /// Write a commented study file
+    /// Run a search with no study file
+    Search(search::SearchArgs),
+    /// Write a study file for a script
     Init(init::InitArgs),
-    /// Print the study file for a W&B sweep
+    /// Try a study's first run, and show what it reads and writes
+    Check(check::CheckArgs),
+    /// Print the study file for a W&B sweep or a Hydra sweeper
     Import(import::ImportArgs),
     /// Run a study in Slurm jobs that follow each other until it is done
     Submit(submit::SubmitArgs),
@@ -140,7 +148,9 @@ fn execute() -> anyhow::Result<ExitCode> {
     match Cli::from_arg_matches(&matches)?.command {
         Command::Run(args) => run::execute(args),
         Command::Grid(args) => grid::execute(args),
+        Command::Search(args) => search::execute(args),
         Command::Init(args) => init::execute(args),
+        Command::Check(args) => check::execute(args),
         Command::Import(args) => import::execute(args),
         Command::Submit(args) => submit::execute(args),
         Command::Stop(args) => stop::execute(args),
@@ -173,6 +183,9 @@ fn explain(error: &anyhow::Error) -> ExitCode {
         .and_then(|cause| cause.downcast_ref::<std::io::Error>());
     if outermost.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
+    }
+    if let Some(probe::Interrupted(signal)) = error.downcast_ref() {
+        return ExitCode::from(128 + *signal as u8);
     }
     let spec_error = error.downcast_ref::<SpecError>();
     let message = spec_error.map_or_else(|| format!("error: {error:#}"), SpecError::to_string);

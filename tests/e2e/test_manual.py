@@ -82,7 +82,7 @@ def test_the_objective_that_was_moved_from_optuna_runs(project):
     put_on_path(project)
     page = DOCS / "how-to/other-tuners.md"
     model = "def make_model(lr, optimizer, momentum): return lr + momentum\ndef train_one_epoch(model): return model\n"
-    project.write("train.py", blocks(page, "python")[0] + model)
+    project.write("train.py", blocks(page, "python")[0].partition("\nspace = ")[0] + model)
     project.write("study.toml", blocks(page, "toml")[0])
     project.tune("study.toml", "--set", "trials=4")
     for run in project.runs():

@@ -65,6 +65,9 @@ pub fn run_study(
     flags: &Flags,
     confirm: Option<(Confirm, Vec<TrialId>)>,
 ) -> anyhow::Result<ExitCode> {
+    if flags.job.is_none() {
+        submission::check_not_submitted(file)?;
+    }
     if flags.detach.is_asked {
         return detach::start(file, flags.fresh);
     }

@@ -207,6 +207,9 @@ impl<'a> Filler<'a> {
                     .collect();
                 Text::literal(items.join(if lists == Lists::Words { " " } else { "," }))
             }
+            (Filling::Value(list @ Value::List(_)), Some(Lists::Python)) => {
+                Text::literal(list.python_literal())
+            }
             (Filling::Value(value), _) => Text::literal(item(&value, spelling.bools)),
         }
     }
