@@ -2,6 +2,7 @@
 //! API, and any release may change it. `docs/architecture.md` maps the modules.
 
 pub mod agent;
+pub mod assessment;
 pub mod cli;
 pub mod config_file;
 pub mod dashboard;
@@ -13,6 +14,7 @@ pub mod import;
 pub mod journal;
 pub mod launch;
 pub mod model;
+pub mod policy;
 pub mod primitives;
 pub mod progress;
 pub mod pruner;
@@ -21,6 +23,7 @@ pub mod sampler;
 pub mod snapshot;
 pub mod space;
 pub mod spec;
+pub mod statistics;
 pub mod study;
 pub mod terminal;
 pub mod view;

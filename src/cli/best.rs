@@ -3,9 +3,13 @@
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
+use super::Usage;
 use super::reading::{self, Named};
+use crate::assessment::{Assessment, Doubt, Environment};
 use crate::export::config::{Config, ConfigFormat};
 use crate::export::json;
+use crate::spec::Mode;
+use crate::study::Study;
 use crate::terminal::best;
 use crate::view::{self, StoredStudy, text};
 
@@ -27,6 +31,9 @@ pub struct BestArgs {
     /// Print only the winner's parameters, as a configuration file with dotted names nested
     #[arg(long, value_enum, conflicts_with_all = ["json", "top"])]
     format: Option<ConfigFormat>,
+    /// The parameter of a grid that names the environment, or none [default: one named like env or dataset]
+    #[arg(long, value_name = "P")]
+    columns: Option<String>,
 }
 
 pub fn execute(args: BestArgs) -> anyhow::Result<ExitCode> {
@@ -34,31 +41,76 @@ pub fn execute(args: BestArgs) -> anyhow::Result<ExitCode> {
     let (top, commands) = args
         .top
         .map_or((DEFAULT_TOP, 1), |top| (top as usize, top as usize));
+    let assessment = Assessment::across(
+        &opened.study,
+        environment(&opened.study, args.columns.as_deref())?,
+    );
     if let Some(format) = args.format {
-        write_config(opened.stored(), format)?;
-    } else if args.json {
-        json::write(&mut reading::stdout(), &json::best(opened.stored(), top))?;
-    } else {
-        reading::print(|page| best::write(page, opened.stored(), top, commands))?;
+        return write_config(opened.stored(), &assessment, format);
     }
-    Ok(if opened.study.ranking().is_empty() {
-        ExitCode::FAILURE
+    if args.json {
+        json::write(
+            &mut reading::stdout(),
+            &json::best(opened.stored(), &assessment, top),
+        )?;
     } else {
+        reading::print(|page| best::write(page, opened.stored(), &assessment, top, commands))?;
+    }
+    Ok(if assessment.best().is_some() {
         ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
     })
 }
 
-/// Stdout holds only the file, so warnings go to stderr.
-fn write_config(stored: StoredStudy, format: ConfigFormat) -> anyhow::Result<()> {
-    let study = stored.study;
-    view::warnings(study)
-        .iter()
-        .for_each(|warning| reading::note(&format!("warning: {warning}")));
-    let Some(best) = study.ranking().first().copied() else {
-        reading::note(&view::why_no_best(study));
-        return Ok(());
+fn environment<'a>(study: &Study, columns: Option<&'a str>) -> Result<Environment<'a>, Usage> {
+    let Some(name) = columns else {
+        return Ok(Environment::Guessed);
     };
-    let config = Config::of(stored, study.trial(best), format);
+    let spec = &study.spec;
+    let choices: Vec<&str> = spec.space.axes().map(|axis| axis.name.as_str()).collect();
+    if spec.tasks.as_ref().is_some_and(|tasks| tasks.name == name) {
+        Ok(Environment::Guessed)
+    } else if spec.mode != Mode::Grid || spec.tasks.is_some() {
+        Err(Usage(
+            "`--columns` is for a grid without `[tasks]`".to_owned(),
+        ))
+    } else if choices.contains(&name) {
+        Ok(Environment::Named(name))
+    } else if name == "none" {
+        Ok(Environment::None)
+    } else {
+        Err(Usage(format!(
+            "the grid does not vary `{name}`\n  = hint: the choices are {} and none",
+            choices.join(", ")
+        )))
+    }
+}
+
+/// Stdout holds only the file, so warnings go to stderr. A program cannot heed a warning, so it gets
+/// no winner that the study's own evidence speaks against.
+fn write_config(
+    stored: StoredStudy,
+    assessment: &Assessment,
+    format: ConfigFormat,
+) -> anyhow::Result<ExitCode> {
+    let doubts = assessment.doubts();
+    for doubt in &doubts {
+        let label = if doubt.withholds_winner() {
+            "error"
+        } else {
+            "warning"
+        };
+        reading::note(&format!("{label}: {}", view::warning(stored.study, doubt)));
+    }
+    if doubts.iter().any(Doubt::withholds_winner) {
+        return Ok(ExitCode::FAILURE);
+    }
+    let Some(best) = assessment.best() else {
+        reading::note(&view::why_no_best(assessment));
+        return Ok(ExitCode::FAILURE);
+    };
+    let config = Config::of(stored, &assessment.layout, best.trial, format);
     for name in &config.unnested {
         let name = text::printable(name);
         reading::note(&format!(
@@ -85,5 +137,6 @@ fn write_config(stored: StoredStudy, format: ConfigFormat) -> anyhow::Result<()>
             .flat_map(|line| (text::printable(line) + "\n").into_bytes())
             .collect();
     }
-    Ok(std::io::stdout().write_all(&file)?)
+    std::io::stdout().write_all(&file)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -5,12 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::run::{self, Detach, Flags};
+use super::run::{self, Detach, EditFlags, Flags};
 use super::{Usage, load};
+use crate::assessment::{Assessment, Excluded};
 use crate::journal;
 use crate::spec::Confirm;
-use crate::study::{State, Study, TrialId};
-use crate::view::text;
+use crate::study::TrialId;
+use crate::view;
 
 #[derive(clap::Args)]
 #[command(
@@ -31,9 +32,8 @@ pub struct ConfirmArgs {
     /// Override a key of the study file, on top of the overrides that the study last ran with
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<String>,
-    /// Confirm although an edit makes new scores incomparable with the search's
-    #[arg(long)]
-    accept_changes: bool,
+    #[command(flatten)]
+    edits: EditFlags,
     /// Run failed confirmations again
     #[arg(long)]
     retry_failed: bool,
@@ -44,15 +44,16 @@ pub struct ConfirmArgs {
 pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     let dir = load::study_dir(&args.study)?;
     let study = journal::read(&dir)?;
+    let assessment = Assessment::of(&study);
     if let Some(refusal) = args
         .trials
         .iter()
-        .find_map(|trial| why_not_confirmed(&study, *trial))
+        .find_map(|trial| why_not_confirmed(&assessment, *trial))
     {
         bail!(Usage(refusal));
     }
     ensure!(
-        !args.trials.is_empty() || !study.search_ranking().is_empty(),
+        !args.trials.is_empty() || !assessment.finalists(1, &[]).leaders.is_empty(),
         "no trial has completed with a score{}, so there is nothing to confirm",
         if study.spec.metric.require.is_empty() {
             ""
@@ -66,6 +67,7 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     } else {
         study.source.overrides.clone()
     };
+    drop(assessment);
     drop(study);
     let file = load::study_file(&args.study, &[earlier, args.overrides].concat())?;
     let default = file.spec.confirm.unwrap_or_default();
@@ -80,13 +82,13 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
         ..default
     };
     let ConfirmArgs {
-        accept_changes,
+        edits,
         retry_failed,
         detach,
         ..
     } = args;
     let flags = Flags {
-        accept_changes,
+        edits,
         retry_failed,
         detach,
         keeps_code: true,
@@ -100,26 +102,23 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
 }
 
 /// A trial that cannot become the best would only waste its runs.
-fn why_not_confirmed(study: &Study, number: u32) -> Option<String> {
+fn why_not_confirmed(assessment: &Assessment, number: u32) -> Option<String> {
+    let study = assessment.study;
     let Some(trial) = study.trials.get(number as usize) else {
         return Some(format!(
             "there is no trial {number}: the study has {}, numbered from 0",
             study.trials.len()
         ));
     };
-    if trial.killed {
-        Some(format!(
-            "trial {number} was killed for good\n  = hint: `tune add` runs its values as a new trial"
-        ))
-    } else if study.trial_state(trial) == State::Failed {
-        let hint = "run the study again with `--retry-failed` first";
-        Some(format!(
-            "trial {number} has a failed run, so it cannot become the best\n  = hint: {hint}"
-        ))
-    } else {
-        let constraint = text::printable(&study.broken_constraint(trial)?.to_string());
-        Some(format!(
-            "trial {number} breaks the constraint `{constraint}`"
-        ))
-    }
+    let row = assessment.row_of(trial.id);
+    let hint = match row.excluded()? {
+        Excluded::Crashed | Excluded::Diverged => "run the study again with `--retry-failed` first",
+        _ if assessment.may_confirm(trial.id) => return None,
+        Excluded::Infeasible => "relax `constraints` first",
+        _ => "`tune add` runs its values as a new trial",
+    };
+    let why = view::why_excluded(study, row)?;
+    Some(format!(
+        "trial {number} cannot become the best, since {why}\n  = hint: {hint}"
+    ))
 }

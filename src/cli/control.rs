@@ -68,9 +68,8 @@ pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
     }
 }
 
-/// The journal keeps the permissions that it has.
 pub fn open(dir: &Path, lock: &Lock) -> Result<(Journal, Study), JournalError> {
-    let journal::Opening { journal, study, .. } = Journal::open(dir, lock, 0o777, false)?;
+    let journal::Opening { journal, study, .. } = Journal::open(dir, lock, false)?;
     Ok((
         journal,
         study.ok_or_else(|| JournalError::Empty(dir.to_owned()))?,

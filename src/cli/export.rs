@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use super::reading::{self, Named};
+use crate::assessment::Assessment;
 use crate::export::csv::Sheet;
 use crate::export::{json, optuna};
 
@@ -40,7 +41,10 @@ pub fn execute(args: ExportArgs) -> anyhow::Result<ExitCode> {
         )
     };
     match args.format {
-        Format::Json => json::write(&mut reading::stdout(), &json::export(opened.stored()))?,
+        Format::Json => json::write(
+            &mut reading::stdout(),
+            &json::export(opened.stored(), &Assessment::of(&opened.study)),
+        )?,
         Format::Csv if args.curves => sheet().write_curves()?,
         Format::Csv => sheet().write_runs()?,
         Format::Optuna => {

@@ -1,13 +1,12 @@
 //! `tune reload`.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::load::{self, key_of};
-use super::run::opening;
+use super::run::EditFlags;
 use super::{Usage, control};
 use crate::engine::ControlRequest;
 use crate::fleet::hosts_of;
@@ -27,9 +26,8 @@ pub struct ReloadArgs {
     /// Override a key of the study file, on top of the overrides that the study runs with
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<String>,
-    /// Keep the results although the edit makes new scores incomparable with them
-    #[arg(long)]
-    accept_changes: bool,
+    #[command(flatten)]
+    edits: EditFlags,
 }
 
 pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
@@ -38,6 +36,7 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     let Study {
         source: stored,
         root,
+        spec,
         ..
     } = journal::read(&dir)?;
     let root = normalized(&dir.join(root));
@@ -68,28 +67,22 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
         ))
     );
     file.source.name = stored.name;
-    // The file may have gained a token since the journal was made, and been made private for it.
-    let journal = journal::path(&dir);
-    let mode = journal.metadata()?.permissions().mode();
-    if mode & 0o777 & !opening::journal_mode(&file) != 0 {
-        let narrower = std::fs::Permissions::from_mode(mode & opening::journal_mode(&file));
-        std::fs::set_permissions(&journal, narrower)
-            .context("cannot make the journal as private as the study file")?;
-    }
 
     let request = ControlRequest::Reload {
         source: Box::new(file.source),
-        accept_changes: args.accept_changes,
+        settlement: args.edits.settlement(),
         earlier: Default::default(),
     };
     let mut done = control::carry_out(&dir, &request)?;
+    let today = journal::read(&dir)?;
+    journal::set_privacy(&dir, spec.private, today.spec.private)?;
     done.text.extend(
         kept.iter()
             .map(|setting| format!("\n`--set {}` from before still holds", key_of(setting))),
     );
     if !done.is_running {
         done.text += "\nthe study is not running";
-        if journal::read(&dir)?.closing == Some(Closing::Interrupted) {
+        if today.closing == Some(Closing::Interrupted) {
             let study = text::shell_word(&args.study.to_string_lossy());
             let overrides: String = [kept, args.overrides]
                 .concat()

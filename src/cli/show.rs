@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use super::reading::{self, NamedTrial, WantedRun};
+use crate::assessment::Assessment;
 use crate::export::json;
 use crate::journal::curves;
 use crate::study::State;
 use crate::terminal::trial;
-use crate::view::Entry;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tune show study.toml 12")]
@@ -26,16 +26,8 @@ pub fn execute(args: ShowArgs) -> anyhow::Result<ExitCode> {
     let chosen = opened.trial(args.named.trial)?;
     let run = opened.run(chosen, &args.run, &[State::Failed])?;
     if args.json {
-        let rank = opened
-            .study
-            .ranking()
-            .iter()
-            .position(|id| *id == chosen.id)
-            .map(|position| position + 1);
-        let entry = Entry {
-            rank,
-            ..Entry::of(&opened.study, chosen)
-        };
+        let assessment = Assessment::of(&opened.study);
+        let entry = assessment.of_trial(chosen);
         json::write(
             &mut reading::stdout(),
             &json::trial(opened.stored(), &entry),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::reading::{Named, OpenStudy};
 use super::submit::submission::{self, QueueReport};
+use crate::assessment::Assessment;
 use crate::export::json;
 use crate::journal::{self, Follower, Owner, curves};
 use crate::primitives::run_folder;
@@ -66,13 +67,14 @@ fn frame(
             .and_then(|_| since_last_event(&opened.dir))
             .unwrap_or(0),
     );
-    let overview = Overview::of(&opened.study, now, args.top, |run| {
+    let assessment = Assessment::of(&opened.study);
+    let overview = Overview::of(&assessment, now, args.top, |run| {
         curves::latest(&opened.dir, run)
     });
     let is_submitted = queue.is_some_and(|queue| queue.is_submitted);
     let silences = overview.slots.iter().map(|slot| silence(&opened.dir, slot));
     if args.json {
-        let mut status = json::status(&opened.study, &overview, owner.as_ref(), is_submitted);
+        let mut status = json::status(&assessment, &overview, owner.as_ref(), is_submitted);
         status["slurm"] = queue.map(|queue| queue.text.as_str()).into();
         for (place, silence) in silences.enumerate() {
             status["slots"][place]["silent_seconds"] = silence.map(|time| time.as_secs()).into();
@@ -84,6 +86,7 @@ fn frame(
     status::write(
         &mut page,
         opened.stored(),
+        &assessment,
         &overview,
         owner.as_ref(),
         is_submitted,

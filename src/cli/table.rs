@@ -10,7 +10,9 @@ use crate::export::table;
 use crate::journal;
 use crate::study::Study;
 use crate::terminal;
-use crate::view::results::{self, Dataset, NamedStudy, ResultsQuery, ResultsTable, Statistic};
+use crate::view::results::{
+    self, Dataset, IntervalMethod, NamedStudy, ResultsQuery, ResultsTable, Statistic,
+};
 
 #[derive(clap::Args)]
 #[command(
@@ -57,6 +59,9 @@ pub struct RunSelection {
     /// The statistic over seeds; iqm is the mean of the middle half
     #[arg(long, value_enum, default_value = "mean")]
     stat: StatisticName,
+    /// How 95% intervals are found
+    #[arg(long, value_enum, default_value = "t")]
+    interval: IntervalName,
     /// Take only the runs with this value; may be repeated
     #[arg(long = "where", value_name = "P=V", value_parser = condition)]
     conditions: Vec<(String, String)>,
@@ -70,6 +75,15 @@ enum StatisticName {
     Mean,
     Iqm,
     Median,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum IntervalName {
+    /// Student's t and its kin, which hold at any number of seeds
+    T,
+    /// The stratified bootstrap of rliable, which is too narrow with few seeds
+    #[value(alias = "bootstrap")]
+    Rliable,
 }
 
 /// The studies that were named, with their directories.
@@ -136,6 +150,10 @@ impl RunSelection {
             conditions: self.conditions,
             pooled: self.pool,
             statistic,
+            interval: match self.interval {
+                IntervalName::T => IntervalMethod::SmallSample,
+                IntervalName::Rliable => IntervalMethod::Bootstrap,
+            },
         }
     }
 }

@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::assessment::Assessment;
+use crate::statistics::Sample;
 use crate::study::{Attempt, Ending, Millis, Purpose, Run, State, Study};
-use crate::view::{self, Sample, seconds, text};
+use crate::view::{self, seconds, text};
 
 pub fn end(study: &Study, attempt: &Attempt) -> Millis {
     attempt
@@ -46,7 +48,8 @@ pub fn spent(study: &Study) -> f64 {
 }
 
 /// `[compute, trial]` for each trial that can be the best: what the study had spent when that trial completed.
-pub fn completions(study: &Study) -> Vec<(f64, u32)> {
+pub fn completions(assessment: &Assessment) -> Vec<(f64, u32)> {
+    let study = assessment.study;
     // Each entry holds a moment, the change in the number of busy slots, and the trial that completed then.
     let mut moments: Vec<(Millis, i32, Option<u32>)> = attempts(study)
         .flat_map(|(_, attempt)| [(attempt.started, 1, None), (end(study, attempt), -1, None)])
@@ -54,7 +57,7 @@ pub fn completions(study: &Study) -> Vec<(f64, u32)> {
     for trial in study
         .trials
         .iter()
-        .filter(|trial| study.eligible_score(trial).is_some())
+        .filter(|trial| assessment.row_of(trial.id).status.is_ok())
     {
         let ends = study
             .own_runs(trial)

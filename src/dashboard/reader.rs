@@ -13,9 +13,10 @@ use super::secrets::SpecHistory;
 use super::table::{self, TableCache};
 use super::thin::ThinnedCurve;
 use super::{page, series, snapshot};
+use crate::assessment::{Assessment, Row};
 use crate::journal::{self, Follower, Owner};
 use crate::study::{RunId, Study, Trial, TrialId, millis};
-use crate::view::{self, Entry, StoredStudy, text};
+use crate::view::{self, StoredStudy, text};
 
 /// A file has the long excerpt and the fine curves for this many leaders, and as many trials that failed.
 const TRIALS_IN_FULL: usize = 200;
@@ -211,7 +212,7 @@ impl PageReader {
     /// The page with all its data in it.
     pub fn into_file(mut self) -> anyhow::Result<String> {
         self.refresh()?;
-        let entries = snapshot::entries(&self.study);
+        let entries = snapshot::entries(&Assessment::of(&self.study));
         let failed = entries
             .iter()
             .filter(|entry| entry.failed > 0)
@@ -260,7 +261,7 @@ impl PageReader {
 }
 
 /// The trials of the first series. A mean over only the leading seeds of a series would flatter it.
-fn whole_series(series: Vec<Vec<&Entry>>) -> BTreeSet<TrialId> {
+fn whole_series(series: Vec<Vec<&Row>>) -> BTreeSet<TrialId> {
     let mut trials = BTreeSet::new();
     for cells in series {
         if trials.len() < TRIALS_IN_FULL {

@@ -4,19 +4,21 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::axes::{self, SEED};
+use crate::assessment::Row;
 use crate::space;
 use crate::spec::Mode;
+use crate::statistics::Sample;
 use crate::study::{State, Study, TrialId};
-use crate::view::{self, Entry, Sample};
+use crate::view;
 
 /// The entries of each series, in the order first met. It is `None` unless the study is a grid that varies `seed`.
-pub fn of<'a>(study: &Study, entries: &'a [Entry<'a>]) -> Option<Vec<Vec<&'a Entry<'a>>>> {
+pub fn of<'a>(study: &Study, entries: &'a [Row<'a>]) -> Option<Vec<Vec<&'a Row<'a>>>> {
     let mut names = view::varying_names(study);
     if study.spec.mode != Mode::Grid || !names.contains(&SEED) {
         return None;
     }
     names.retain(|name| *name != SEED && !axes::is_derived(study, name));
-    let mut series: IndexMap<Vec<_>, Vec<&Entry>> = IndexMap::new();
+    let mut series: IndexMap<Vec<_>, Vec<&Row>> = IndexMap::new();
     for entry in entries {
         let key = names
             .iter()
@@ -27,8 +29,8 @@ pub fn of<'a>(study: &Study, entries: &'a [Entry<'a>]) -> Option<Vec<Vec<&'a Ent
 }
 
 /// The series with the best mean, and the next one. As in a table, one with a cell that breaks `require` cannot win.
-pub fn best(study: &Study, entries: &[Entry]) -> Option<Value> {
-    let mean = |cells: &Vec<&Entry>| {
+pub fn best(study: &Study, entries: &[Row]) -> Option<Value> {
+    let mean = |cells: &Vec<&Row>| {
         let completed = cells.iter().filter(|cell| cell.state == State::Completed);
         let trials: Vec<TrialId> = cells.iter().map(|cell| cell.trial.id).collect();
         Some((

@@ -7,10 +7,13 @@ use serde_json::{Value, json};
 use super::curves::CurveCache;
 use super::secrets::SpecHistory;
 use super::{axes, compute, metric, series, table};
+
+use crate::assessment::{self, Assessment, Row};
 use crate::journal::Owner;
 use crate::primitives::Step;
+use crate::statistics::Sample;
 use crate::study::{ExpectedScore, Ladder, State, Study, Trial, TrialId};
-use crate::view::{self, Entry, Remark, RemarkKind, Sample, StoredStudy, Tally, seconds, text};
+use crate::view::{self, Sentence, Stance, StoredStudy, Tally, seconds, text};
 
 pub fn of(
     stored: StoredStudy,
@@ -19,10 +22,11 @@ pub fn of(
     specs: &SpecHistory,
 ) -> Value {
     let study = stored.study;
-    let (tally, entries) = (Tally::of_trials(study), entries(study));
-    let winner = entries.first().filter(|entry| entry.rank.is_some());
+    let assessment = &Assessment::of(study);
+    let (tally, entries) = (Tally::of_trials(study), entries(assessment));
+    let winner = assessment.best();
     let (state, phrase) = text::study_state(study, owner);
-    let remark = |Remark { kind, text }| json!({"text": text, "good": kind == RemarkKind::Good, "warning": kind == RemarkKind::Doubt});
+    let remark = |Sentence { stance, text }| json!({"text": text, "good": stance == Stance::For, "warning": stance == Stance::Against});
     let mut metrics = view::metric_names(study);
     metrics.extend(curves.metric_names());
     json!({
@@ -39,10 +43,10 @@ pub fn of(
         "counts": tally,
         "best": winner.map(|winner| winner.trial.id),
         "best_series": series::best(study, &entries),
-        "why_no_best": winner.is_none().then(|| view::why_no_best(study)),
-        "confidence": view::confidence_notes(stored, winner).into_iter().map(remark).collect::<Vec<_>>(),
-        "warnings": warnings(study, specs),
-        "advice": view::advice::of(study),
+        "why_no_best": winner.is_none().then(|| view::why_no_best(assessment)),
+        "confidence": view::conclusion(stored, assessment).into_iter().map(remark).collect::<Vec<_>>(),
+        "warnings": warnings(assessment, specs),
+        "advice": view::advice::of(assessment),
         "failures": failures(study, specs),
         "trials": entries.iter().map(|entry| row(study, entry, curves)).collect::<Vec<_>>(),
         "axes": axes::of(study),
@@ -53,24 +57,20 @@ pub fn of(
         "has_table": !table::column_names(study).is_empty(),
         "spent": compute::spent(study),
         "saving": compute::saving(study),
-        "completions": compute::completions(study),
+        "completions": compute::completions(assessment),
         "timeline": compute::timeline(study),
     })
 }
 
 /// The leaderboard, then the trials that have no result yet.
-pub fn entries(study: &Study) -> Vec<Entry<'_>> {
-    let mut entries = view::leaderboard(study);
-    let listed: BTreeSet<TrialId> = entries.iter().map(|entry| entry.trial.id).collect();
-    let rest = study
-        .trials
-        .iter()
-        .filter(|trial| !listed.contains(&trial.id));
-    entries.extend(rest.map(|trial| Entry::of(study, trial)));
-    entries
+pub fn entries<'a>(assessment: &Assessment<'a>) -> Vec<Row<'a>> {
+    let trials = assessment.rows.iter().flat_map(|row| &row.trials);
+    trials
+        .map(|trial| assessment.of_trial(trial).into_owned())
+        .collect()
 }
 
-fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
+fn row(study: &Study, entry: &Row, curves: &CurveCache) -> Value {
     let sample = |sample: Sample| json!({"mean": sample.mean, "n": sample.n, "margin": sample.interval().map(|interval| interval.margin)});
     let estimate = |ExpectedScore { mean, interval }| json!({"mean": mean, "margin": interval[1] / 2.0 - interval[0] / 2.0});
     let time = study
@@ -99,7 +99,7 @@ fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
     let mut row = json!({
         "id": entry.trial.id,
         "state": entry.state,
-        "rank": entry.rank,
+        "rank": entry.rank(),
         "score": entry.score.map(sample),
         "confirmed": entry.confirmed.map(sample),
         "estimate": entry.estimate.map(estimate),
@@ -110,7 +110,10 @@ fn row(study: &Study, entry: &Entry, curves: &CurveCache) -> Value {
         "live": live.collect::<Vec<_>>(),
     });
     // Few trials have these, and a large study has many rows.
-    let Trial { killed, added, .. } = *entry.trial;
+    let (killed, added) = (
+        entry.trial.killed,
+        entry.trial.origin == crate::study::Origin::Added,
+    );
     let marks = [
         ("outdated", entry.is_outdated),
         ("front", entry.is_on_front),
@@ -133,7 +136,7 @@ fn metric_column(study: &Study, curves: &CurveCache, name: &str) -> Value {
     let is_named = view::metric_names(study).contains(name);
     let mean = |trial: &Trial| {
         if is_named {
-            return study.trial_metric(trial, name);
+            return assessment::trial_metric(study, trial, name);
         }
         let sound = study
             .own_runs(trial)
@@ -171,7 +174,8 @@ fn failures(study: &Study, specs: &SpecHistory) -> Vec<Value> {
 }
 
 /// A warning may quote a run's output or an edit of the study file, and so a value of `[env]`.
-fn warnings(study: &Study, specs: &SpecHistory) -> Vec<String> {
+fn warnings(assessment: &Assessment, specs: &SpecHistory) -> Vec<String> {
+    let study = assessment.study;
     let secrets = study.runs.first().map(|run| specs.secrets(study, run));
     let hidden = |warning: String| {
         secrets
@@ -179,7 +183,7 @@ fn warnings(study: &Study, specs: &SpecHistory) -> Vec<String> {
             .map(|secrets| secrets.hide(&warning))
             .unwrap_or(warning)
     };
-    view::warnings(study).into_iter().map(hidden).collect()
+    view::warnings(assessment).into_iter().map(hidden).collect()
 }
 
 fn rungs(ladder: Option<&Ladder>) -> BTreeSet<&Step> {

@@ -119,6 +119,7 @@ fn written(stored: StoredStudy, columns: &str) -> Value {
         conditions: Vec::new(),
         pooled: Vec::new(),
         statistic,
+        interval: results::IntervalMethod::SmallSample,
     };
     let named = [NamedStudy {
         name: results::study_name(stored.dir),
@@ -153,7 +154,7 @@ fn drawn(study: &Study, results: &ResultsTable, command: &str) -> Value {
         json!({"labels": labels, "trials": trials_of(study, &results.row_headings, place)})
     };
     // The page shows the study's lasting warnings elsewhere.
-    let lasting = view::warnings(study);
+    let lasting = view::warnings(&crate::assessment::Assessment::of(study));
     let mut notes = table::caption(results, "Bold", "~");
     if ranks_otherwise {
         notes.push(

@@ -1,22 +1,24 @@
 //! One attempt from its booking to its end: its reports, its verdicts and its deadlines.
 
 mod addenda;
+mod step_order;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Output;
+use self::step_order::StepOrder;
 use super::recorder::Recorder;
-use super::warnings;
+use super::{Output, questions};
+
+use crate::policy::Policy;
 use crate::primitives::{CurveHeader, Decision, Repeats, Report, Reward, Step};
 use crate::progress::ProgressEvent;
-use crate::pruner;
 use crate::space::Params;
 use crate::spec::{Metric, RunRules};
 use crate::study::{
-    Event, LatestMetrics, Millis, Placement, Reason, RunId, Scorer, Spared, State, Study, Verdict,
-    Warning, millis,
+    Ending, Event, LatestMetrics, Millis, Placement, Reason, RunId, Scorer, State, Study, Warning,
+    millis,
 };
 use crate::wire::{AttemptId, HostId, Started, ToAgent};
 
@@ -48,6 +50,9 @@ pub struct LiveAttempt {
     /// The version of the study file that its command was made from.
     version: usize,
     is_exempt_from_rungs: bool,
+    order: StepOrder,
+    /// The step from which it is far past `max_step`, until it has got there.
+    far_past: Option<f64>,
     /// What the attempts that it resumes reported, held until this one shows where it takes over.
     earlier: Vec<Report>,
     /// The same curve as its host has kept it, while that arrives.
@@ -57,7 +62,13 @@ pub struct LiveAttempt {
 }
 
 impl LiveAttempt {
-    pub fn new(study: &Study, run: RunId, host: HostId, params: Option<Params>) -> Self {
+    pub fn new(
+        study: &Study,
+        policy: &dyn Policy,
+        run: RunId,
+        host: HostId,
+        params: Option<Params>,
+    ) -> Self {
         let mut attempt = Self {
             id: AttemptId {
                 run,
@@ -73,26 +84,26 @@ impl LiveAttempt {
             params,
             version: study.version(),
             is_exempt_from_rungs: false,
+            order: StepOrder::default(),
+            far_past: questions::far_past(study, study.run(run)),
             earlier: Vec::new(),
             recovered: Vec::new(),
             warnings: IndexMap::new(),
         };
-        attempt.next_check = attempt.find_next_check(study);
+        attempt.next_check = attempt.find_next_check(study, policy);
         attempt
     }
 
-    fn find_next_check(&self, study: &Study) -> Option<Step> {
-        let run = study.run(self.id.run);
-        let is_judged = pruner::tasks::is_judged(study, run)
-            && self.stop.is_none()
-            && !self.is_exempt_from_rungs;
-        is_judged
-            .then(|| pruner::next_check(study, run, &self.scorer))
-            .flatten()
+    fn find_next_check(&self, study: &Study, policy: &dyn Policy) -> Option<Step> {
+        if self.stop.is_some() || self.is_exempt_from_rungs {
+            return None;
+        }
+        policy.next_check(study, study.run(self.id.run), &self.scorer)
     }
 
     pub fn exempt_from_rungs(&mut self) {
-        (self.is_exempt_from_rungs, self.next_check) = (true, None);
+        self.is_exempt_from_rungs = true;
+        self.next_check = None;
     }
 
     pub fn on_started(&mut self, recorder: &mut Recorder, host: String, started: Started) {
@@ -134,7 +145,7 @@ impl LiveAttempt {
         if resumed {
             recorder.outputs.push(Output::Recall(run));
         }
-        if let Some(warning) = warnings::missing_parameters(&recorder.study, run) {
+        if let Some(warning) = missing_parameter(&recorder.study, run) {
             self.warn(recorder, warning);
         }
     }
@@ -168,6 +179,7 @@ impl LiveAttempt {
     pub fn on_reports(
         &mut self,
         recorder: &mut Recorder,
+        policy: &mut dyn Policy,
         mut reports: Vec<Report>,
         asks: bool,
         by_socket: bool,
@@ -176,8 +188,9 @@ impl LiveAttempt {
         let is_pruned = |recorder: &Recorder| recorder.study.run(run).state == State::Pruned;
         let was_pruned = is_pruned(recorder);
         let first_output = recorder.outputs.len();
-        reports
-            .retain(|report| !is_pruned(recorder) && self.on_report(recorder, report, by_socket));
+        reports.retain_mut(|report| {
+            !is_pruned(recorder) && self.on_report(recorder, policy, report, by_socket)
+        });
         if !reports.is_empty() {
             // A verdict's report is stored before the verdict is.
             recorder
@@ -202,15 +215,24 @@ impl LiveAttempt {
     }
 
     /// Returns whether the report is to be stored.
-    fn on_report(&mut self, recorder: &mut Recorder, report: &Report, by_socket: bool) -> bool {
-        let &Report(step, reward, _) = report;
+    fn on_report(
+        &mut self,
+        recorder: &mut Recorder,
+        policy: &mut dyn Policy,
+        report: &mut Report,
+        by_socket: bool,
+    ) -> bool {
+        report.0 = self
+            .order
+            .renumber(report.0, recorder.study.spec.metric.restarts);
+        let Report(step, reward, _) = *report;
         self.last_report = Some(recorder.now);
         if !self.earlier.is_empty()
             && !by_socket
             && recorder.study.spec.metric.source.counts_steps()
         {
             if step == Step::whole(1) || self.next_check.is_some() {
-                self.warn(recorder, warnings::counted_after_resume(step));
+                self.warn(recorder, counted_after_resume(step));
             }
             self.exempt_from_rungs();
         }
@@ -224,70 +246,24 @@ impl LiveAttempt {
                 .step()
                 .is_some_and(|held| held < step && is_due(self, held))
         {
-            self.judge(recorder);
+            self.judge(recorder, policy);
             if recorder.study.run(self.id.run).state == State::Pruned {
                 return false;
             }
         }
-        // The socket's default holds beside a `pattern` or a file too.
-        let keeps_first = (by_socket || self.scorer.repeats() == Repeats::First)
-            && recorder.study.spec.metric.repeats.is_none();
-        match self.scorer.latest_report() {
-            Some((latest, _)) if step < latest => {
-                self.warn_of_dropped(recorder, warnings::STEP_ORDER, || {
-                    warnings::step_went_back(latest, step)
-                });
-                return true;
-            }
-            Some((latest, first)) if step == latest && keeps_first => {
-                if Reward(first) != reward {
-                    self.warn_of_dropped(recorder, warnings::REPEATS, || {
-                        warnings::repeated(step, first, reward.0)
-                    });
-                } else if let Some((name, first, again)) =
-                    self.metrics.conflict(&recorder.study.spec.metric, report)
-                {
-                    let text = || warnings::repeated_metric(step, &name, first, again);
-                    self.warn_of_dropped(recorder, warnings::REPEATS, text);
-                }
-                self.metrics
-                    .push(&recorder.study.spec.metric, report, false);
-                return self.scorer.repeats() == Repeats::First;
-            }
-            _ => {}
+        if !self.order.admits(step, self.scorer.step()) {
+            return true;
         }
         let counts = self.scorer.push(step, reward.0);
         self.metrics
             .push(&recorder.study.spec.metric, report, counts);
-        if !self.warnings.contains_key(warnings::STEP_UNITS)
-            && let Some(warning) = warnings::far_past_the_end(&recorder.study, self.id.run, step)
-        {
-            self.warn(recorder, warning);
+        if self.far_past.take_if(|far| step.as_f64() > *far).is_some() {
+            questions::check_step_units(recorder, self.id.run, step);
         }
         if counts && !judges_late && is_due(self, step) {
-            self.judge(recorder);
+            self.judge(recorder, policy);
         }
         true
-    }
-
-    /// A script may drop every report, so the text is made only for the first.
-    fn warn_of_dropped(
-        &mut self,
-        recorder: &mut Recorder,
-        topic: &str,
-        text: impl FnOnce() -> String,
-    ) {
-        match self.warnings.get_mut(topic) {
-            Some(warning) => warning.dropped += 1,
-            None => self.warn(
-                recorder,
-                Warning {
-                    topic: topic.to_owned(),
-                    text: text(),
-                    dropped: 1,
-                },
-            ),
-        }
     }
 
     /// The first warning on a topic is recorded at once. Later ones are added up until the attempt ends.
@@ -306,7 +282,13 @@ impl LiveAttempt {
         }
     }
 
-    pub fn record_dropped_reports(&mut self, recorder: &mut Recorder) {
+    pub fn record_dropped_reports(&mut self, recorder: &mut Recorder, ending: &Ending) {
+        let has_completed =
+            *ending == Ending::Completed && recorder.study.run(self.id.run).state == State::Running;
+        // A score from `finish` does not rest on the order of the reports.
+        if has_completed && !self.scorer.is_finished() {
+            self.order.record_disorder(recorder, self.id.run);
+        }
         let counted = std::mem::take(&mut self.warnings)
             .into_values()
             .filter(|warning| warning.dropped > 0);
@@ -321,31 +303,31 @@ impl LiveAttempt {
         }
     }
 
-    fn judge(&mut self, recorder: &mut Recorder) {
+    fn judge(&mut self, recorder: &mut Recorder, policy: &mut dyn Policy) {
         let run = self.id.run;
         if self.scorer.has_finite_reward() {
             self.record_metrics(recorder);
         }
         while let Some(verdict) =
-            pruner::judge(&recorder.study, recorder.study.run(run), &self.scorer)
+            policy.on_report(&recorder.study, recorder.study.run(run), &self.scorer)
         {
             let Some(progress) = self.scorer.progress() else {
                 break;
             };
-            let verdict = unless_spared(&recorder.study, run, verdict);
+
             recorder.record(Event::Judged {
                 run,
                 verdict,
                 progress,
             });
-            warnings::check_rung(recorder, run, verdict.rung);
+
             if verdict.decision == Decision::Prune {
                 recorder.tell(ProgressEvent::Pruned(run, verdict));
                 self.next_check = None;
                 return;
             }
         }
-        self.next_check = self.find_next_check(&recorder.study);
+        self.next_check = self.find_next_check(&recorder.study, policy);
     }
 
     pub fn on_finish(&mut self, recorder: &mut Recorder, score: Reward) {
@@ -413,17 +395,35 @@ impl LiveAttempt {
     }
 }
 
-/// A rung compares runs, and knows nothing of what their trials are for.
-fn unless_spared(study: &Study, run: RunId, verdict: Verdict) -> Verdict {
-    let run = study.run(run);
-    let spared = match verdict.decision {
-        Decision::Prune if study.baselines().contains(&run.trial) => Spared::Baseline,
-        Decision::Prune if pruner::tasks::spares(study, run, &verdict) => Spared::OtherTasks,
-        _ => return verdict,
-    };
-    Verdict {
-        decision: Decision::Continue,
-        spared: Some(spared),
-        ..verdict
+/// A count cannot tell how far back the checkpoint was. `step` is that of the resumed attempt's first report.
+fn counted_after_resume(step: Step) -> Warning {
+    let text = format!(
+        "it resumed, and its next report was counted as step {step}, which may be wrong, so it met no further \
+         rung; let `[metric]` read the script's own step"
+    );
+    Warning {
+        topic: "counted_after_resume".to_owned(),
+        text,
+        dropped: 0,
     }
+}
+
+/// For a run whose trial has results from before a parameter was added to the space.
+fn missing_parameter(study: &Study, run: RunId) -> Option<Warning> {
+    let params = &study.trial(study.run(run).trial).params;
+    let missing = study
+        .spec
+        .space
+        .axes()
+        .find(|axis| !params.contains_key(&axis.name) && axis.applies_to(params))?;
+    let (name, middle) = (&missing.name, missing.domain.decode(0.5));
+    let text = format!(
+        "it is older than `{name}` in `[space]` and has no value for it, so its new runs get no such argument, and \
+         `{{{name}}}` is {middle} in them; a `[[start]]` table tries its values with a `{name}` of your choice"
+    );
+    Some(Warning {
+        topic: format!("missing_parameter {name}"),
+        text,
+        dropped: 0,
+    })
 }

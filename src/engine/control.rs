@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::breaker::CircuitBreaker;
-use super::phase::{Force, Phase};
-use super::recorder::changes_what_runs_do;
+use super::curves::CurveTally;
+use super::phase::{Force, Goal, Phase};
 use super::{ControlAnswer, ControlRequest, Engine, Output, requests};
+use crate::policy;
 use crate::progress::ProgressEvent;
-use crate::spec::Spec;
+use crate::spec::{Effect, Spec};
 use crate::study::{Closing, Request, RunId, TrialId};
 
 impl Engine {
@@ -60,7 +61,7 @@ impl Engine {
     }
 
     fn is_search_closed(&self) -> bool {
-        self.only_confirms || self.phase.is_halting()
+        self.goal == Goal::Confirmation || self.phase.is_halting()
     }
 
     fn on_kill(&mut self, trial: TrialId) {
@@ -73,38 +74,58 @@ impl Engine {
             .filter(|run| self.study().was_killed(self.study().run(*run)))
             .collect();
         killed.into_iter().for_each(|run| self.on_changed(run));
-        self.find_best();
+        self.leader.look_at(&self.recorder.study);
+        // The next leader takes the place of a finalist.
+        if let Phase::Confirming(request, closing) = self.phase.clone() {
+            self.phase = Phase::SearchOver(request, closing);
+            self.dequeue_unwanted_runs();
+        }
     }
 
     fn on_reload(&mut self, former: &Spec) {
         self.recorder.outputs.push(Output::Reconfigure);
         let study = &self.recorder.study;
-        // Their scores are made by the old rules, and must not meet the new ones at a rung.
-        if study
+        let effects: Vec<Effect> = study
             .spec
             .changes_from(former)
             .iter()
-            .any(|change| change.breaking)
-        {
+            .map(|change| change.effect)
+            .collect();
+        // Their reports are added up by the old rules, and must not meet the new ones at a rung.
+        if effects.contains(&Effect::Judging) || effects.contains(&Effect::Reading) {
             self.live
                 .values_mut()
                 .for_each(|live| live.exempt_from_rungs());
         }
         self.first_new_trial = TrialId(study.trials.len() as u32);
+        self.curves = CurveTally::of(study);
+        let is_superseded = |run: &RunId| study.trial(study.run(*run).trial).superseded;
+        let superseded: Vec<RunId> = self.live.keys().copied().filter(is_superseded).collect();
+        let is_edited = study.spec.space != former.space
+            || effects.iter().any(|effect| *effect != Effect::Nothing);
         if !self.is_search_closed() {
-            let (breaker, retry) =
-                CircuitBreaker::open(study, changes_what_runs_do(&study.spec, former), false);
+            let (breaker, retry) = CircuitBreaker::open(study, is_edited, false);
             self.breaker = breaker;
-            self.retry_failed_by = retry.then_some(self.recorder.now).or(self.retry_failed_by);
+            if retry {
+                self.recorder.retry_failed_by = Some(self.recorder.now);
+            }
             self.reopen_search();
         }
+        self.interrupt_attempts("it is from before an edit", |live| {
+            superseded.contains(&live.id.run)
+        });
     }
 
     /// As a restart would, but the live attempts go on.
     fn reopen_search(&mut self) {
         self.recorder.outputs.push(Output::RestartSampler);
-        self.recorder.forget_observations();
         self.queue.ready.clear();
-        self.open_search();
+        let recorder = &self.recorder;
+        self.policy = policy::for_study(
+            &recorder.study,
+            recorder.earlier.clone(),
+            recorder.retry_failed_by,
+        );
+        self.resume_search();
     }
 }

@@ -2,13 +2,13 @@
 
 use super::attempt::LiveAttempt;
 use super::hosts::{ConnectedHost, least_loaded};
-use super::launch_params::params_for_launch;
+use super::launch_params::{params_for_launch, with_own_seed};
 use super::phase::Phase;
-use super::scheduler::ConfirmScheduler;
-use super::{Engine, Output};
+use super::{Engine, Output, questions};
+use crate::policy::ConfirmationPolicy;
 use crate::space;
 use crate::spec::Hosts;
-use crate::study::{Closing, Event, Millis, Purpose, RunId, State};
+use crate::study::{Closing, Event, Millis, Purpose, RunId, State, Topic};
 use crate::wire::{Dismissal, HostId, ToAgent};
 
 /// How long a run waits for the absent host that has its checkpoint, before it begins anew on another.
@@ -19,6 +19,7 @@ impl Engine {
         self.meet_deadlines();
         self.retry_doubtful_failures();
         self.queue.wake(self.recorder.now);
+        self.stop_for_question();
         self.begin_confirmation_when_due();
         self.fill_slots();
         // What was left in the queue may have turned out to need no attempt.
@@ -27,10 +28,32 @@ impl Engine {
         }
         self.dismiss_hosts();
         match self.closing() {
-            Some(closing) => self.recorder.record(Event::Closed { closing }),
+            Some(closing) => self.close(closing),
             None if self.tick_at() <= self.recorder.now => self.recorder.record(Event::Tick),
             None => {}
         }
+    }
+
+    fn stop_for_question(&mut self) {
+        if let Some(question) = &self.study().question {
+            self.halt(
+                Closing::Stuck(question.text.clone()),
+                "the study stopped to ask a question",
+            );
+        }
+    }
+
+    fn close(&mut self, closing: Closing) {
+        if self
+            .study()
+            .question
+            .as_ref()
+            .is_some_and(|question| question.topic == Topic::StepUnits)
+        {
+            questions::void_verdicts(&mut self.recorder);
+        }
+        self.policy.conclude(&mut self.recorder);
+        self.recorder.record(Event::Closed { closing });
     }
 
     fn meet_deadlines(&mut self) {
@@ -80,7 +103,7 @@ impl Engine {
     }
 
     fn begin_confirmation_when_due(&mut self) -> bool {
-        let Some(request) = self.phase.pending_confirmation() else {
+        let Some(request) = self.phase.pending_confirmation().cloned() else {
             return false;
         };
         if !(self.has_only_confirmations_live()
@@ -90,19 +113,17 @@ impl Engine {
         {
             return false;
         }
-        let confirmation = ConfirmScheduler::open(
-            &mut self.recorder,
-            &mut self.queue,
-            request,
-            self.retry_failed_by,
-        );
-        self.phase = Phase::Confirming(self.phase.closing());
-        if let Some(plan) = self
-            .recorder
-            .study
-            .confirmation
-            .as_ref()
-            .filter(|_| !self.queue.is_empty())
+        questions::check_direction(&mut self.recorder, &self.curves, true);
+        if self.study().question.is_some() {
+            self.stop_for_question();
+            return false;
+        }
+        self.policy.conclude(&mut self.recorder);
+        self.confirmation = Some(ConfirmationPolicy::open(&mut self.recorder, &request));
+        self.phase = Phase::Confirming(request, self.phase.closing());
+        self.queue_started_runs();
+        if let Some(plan) = &self.recorder.study.confirmation
+            && !self.queue.is_empty()
         {
             let trials: Vec<_> = plan.all_trials().map(|trial| format!("#{trial}")).collect();
             self.recorder.inform(format!(
@@ -112,8 +133,7 @@ impl Engine {
                 if plan.seeds.len() == 1 { "" } else { "s" }
             ));
         }
-        self.search_completion = Some(self.completion());
-        self.scheduler = Box::new(confirmation);
+
         true
     }
 
@@ -139,8 +159,8 @@ impl Engine {
         while self.backlog() > 0 {
             let Some(host) = self.free_host() else { return };
             if self.queue.ready.is_empty() {
-                self.scheduler
-                    .on_free_slot(&mut self.recorder, &mut self.queue);
+                self.policy.on_free_slot(&mut self.recorder);
+                self.queue.ready.extend(self.recorder.started.drain(..));
             }
             let Some(run) = self.queue.ready.pop_front() else {
                 return;
@@ -148,7 +168,7 @@ impl Engine {
             if self.study().was_killed(self.study().run(run)) {
                 self.on_changed(run);
             }
-            // After a reload a scheduler may queue a run that is under way, or that the queue holds already.
+            // After a reload a policy may queue a run that is under way, or that the queue holds already.
             let is_waiting =
                 self.study().run(run).state == State::Waiting && !self.live.contains_key(&run);
             if !is_waiting || !self.queue.admits(run, self.recorder.now) {
@@ -170,12 +190,10 @@ impl Engine {
         let Hosts::Ssh(ssh) = &study.spec.hosts else {
             return None;
         };
-        let name = &study
-            .run(run)
-            .attempts
-            .last()
-            .filter(|_| study.spec.run.checkpoints)?
-            .host;
+        if !study.spec.run.checkpoints || study.run(run).must_begin_anew {
+            return None;
+        }
+        let name = &study.run(run).attempts.last()?.host;
         let is_usable =
             ssh.hosts.iter().any(|host| host.name == *name) && !self.health.is_suspect(name);
         is_usable.then_some(name)
@@ -215,6 +233,7 @@ impl Engine {
             params_for_launch(&mut self.recorder, trial, is_under_way)
         });
         let (study, stored) = (self.study(), self.study().run(run));
+        let revised = with_own_seed(study, stored, revised);
         let params = revised.as_ref().unwrap_or(&study.trial(trial).params);
         let launch = Box::new(study.spec.launch(stored.facts(&stored.folder(), params)));
         // A checkpoint of other values would give this run a score that is not its own.
@@ -222,10 +241,14 @@ impl Engine {
             space::identity(&study.run_params(stored))
                 == space::identity(&stored.with_task(&study.spec, params))
         };
-        let resume = study.spec.run.checkpoints && !stored.attempts.is_empty() && has_same_values();
+        let resume = study.spec.run.checkpoints
+            && !stored.attempts.is_empty()
+            && !stored.must_begin_anew
+            && has_same_values();
         let identity = study.identity();
         let live = LiveAttempt::new(
             study,
+            &*self.policy,
             run,
             host,
             revised.filter(|params| *params != study.trial(trial).params),

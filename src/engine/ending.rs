@@ -2,10 +2,10 @@
 
 use super::attempt::LiveAttempt;
 use super::hosts::ConnectedHost;
-use super::phase::Phase;
-use super::{Engine, outcome, warnings};
+use super::{Engine, outcome, questions};
+use crate::policy::Policy;
 use crate::progress::ProgressEvent;
-use crate::study::{Closing, Ending, Event, Millis, Purpose, RunId, State, TrialId};
+use crate::study::{Closing, Ending, Event, Millis, Purpose, RunId, State};
 use crate::wire::Ended;
 
 /// The longest that a run waits after its host has cut it off again and again.
@@ -73,7 +73,7 @@ impl Engine {
     }
 
     fn conclude(&mut self, mut live: LiveAttempt, ending: Ending, linger: Millis) {
-        live.record_dropped_reports(&mut self.recorder);
+        live.record_dropped_reports(&mut self.recorder, &ending);
         let (id, study) = (live.id.run, &self.recorder.study);
         let ending = if study.run(id).state == State::Pruned {
             Ending::Pruned
@@ -111,13 +111,14 @@ impl Engine {
             };
             self.put_back(id, self.recorder.now.saturating_add(wait));
         }
+        self.look_at_curve(id);
         let is_best = state == State::Completed && self.on_completed(id);
         if is_told {
             self.recorder
                 .tell(ProgressEvent::AttemptEnded { run: id, is_best });
         }
         self.on_changed(id);
-        self.check_target();
+        self.check_target(Some(self.study().run(id).trial));
         if failed {
             self.health.on_failure(&host, id);
         } else if state.ended_well() && !was_killed {
@@ -137,16 +138,18 @@ impl Engine {
     pub(super) fn on_changed(&mut self, run: RunId) {
         self.breaker
             .on_changed(&self.recorder.study, run, &self.live);
-        // After a reload, a confirmation may end while the search has the scheduler.
-        if (self.study().run(run).purpose == Purpose::Confirm) != self.search_completion.is_some() {
-            return;
+        self.policy.on_run_changed(&mut self.recorder, run);
+        if let Some(confirmation) = &mut self.confirmation {
+            confirmation.on_run_changed(&mut self.recorder, run);
         }
-        let queued = self.queue.ready.len();
-        self.scheduler
-            .on_run_changed(&mut self.recorder, &mut self.queue, run);
-        if self.queue.ready.len() > queued && !self.wants(self.queue.ready[queued]) {
-            self.queue.ready.truncate(queued);
-        }
+        self.queue_started_runs();
+    }
+
+    fn look_at_curve(&mut self, run: RunId) {
+        self.curves
+            .add(&self.recorder.study, self.recorder.study.run(run));
+        self.curves.choose_scoring(&mut self.recorder);
+        questions::check_direction(&mut self.recorder, &self.curves, false);
     }
 
     /// Grows with the short attempts that were cut off in a row, so that a host that ends each at once is no busy loop.
@@ -187,54 +190,12 @@ impl Engine {
 
     /// Returns whether the run's trial has become the best.
     fn on_completed(&mut self, id: RunId) -> bool {
-        if let Some(warning) = warnings::ended_early(self.study(), id) {
-            self.recorder.record_warning(id, warning);
+        let study = &self.recorder.study;
+        let run = study.run(id);
+        if let Some(attempt) = run.attempts.last() {
+            self.run_length.note(attempt);
         }
-        let run = self.recorder.study.run(id);
-        run.attempts
-            .last()
-            .into_iter()
-            .for_each(|attempt| self.run_length.note(attempt));
-        let (study, trial, purpose) = (&self.recorder.study, run.trial, run.purpose);
-        if self.best == Some(trial) && study.breach(study.trial(trial)).is_some() {
-            self.find_best();
-        }
-        purpose != Purpose::Confirm && self.update_best(trial)
-    }
-
-    pub(super) fn best_score(&self) -> Option<f64> {
-        self.study().trial_score(self.study().trial(self.best?))
-    }
-
-    pub(super) fn find_best(&mut self) {
-        self.best = None;
-        (0..self.study().trials.len() as u32)
-            .for_each(|trial| _ = self.update_best(TrialId(trial)));
-    }
-
-    fn update_best(&mut self, id: TrialId) -> bool {
-        let (study, trial) = (self.study(), self.study().trial(id));
-        let upward = |score| study.spec.direction.upward(score);
-        let score = (!study.lacks_runs(trial))
-            .then(|| study.feasible_score(trial))
-            .flatten();
-        let is_best = score.is_some_and(|score| {
-            self.best_score()
-                .is_none_or(|best| upward(score) > upward(best))
-        });
-        self.best = if is_best { Some(id) } else { self.best };
-        is_best
-    }
-
-    pub(super) fn check_target(&mut self) {
-        let spec = &self.study().spec;
-        if let (Some(target), Phase::Searching(request)) = (spec.target, &self.phase)
-            && self
-                .best_score()
-                .is_some_and(|best| spec.direction.upward(best) >= spec.direction.upward(target))
-        {
-            self.enter(Phase::Draining(request.clone()), "`target` was reached");
-        }
+        run.purpose != Purpose::Confirm && self.leader.on_result(study, run.trial)
     }
 
     pub(super) fn set_aside(&mut self, name: &str, cause: &str) {

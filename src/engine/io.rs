@@ -1,12 +1,14 @@
 //! What goes into the engine, and what comes out.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::policy::{Proposal, Suggestion};
 use crate::primitives::{CodeSnapshot, CurveHeader, Report};
 use crate::progress::ProgressEvent;
-use crate::sampler::{EarlierStudy, News, Sampler};
+use crate::sampler::EarlierStudy;
 use crate::space::Params;
 use crate::spec::{Confirm, Source};
 use crate::study::{MetricValues, Record, RunId, TrialId};
@@ -21,6 +23,9 @@ pub struct StudyRequest {
     /// Used when neither the file nor the journal has a study seed.
     pub drawn_seed: u64,
     pub unix_time: u64,
+    /// A random number, which becomes the identity of a new study.
+    pub nonce: u64,
+    pub settlement: Option<Settlement>,
     pub retry_failed: bool,
     /// Skip the search, and confirm its best trials.
     pub confirm: Option<Confirm>,
@@ -33,6 +38,16 @@ pub struct StudyRequest {
     pub time_left: Option<Duration>,
 }
 
+/// What the user says of the results from before an edit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Settlement {
+    /// The edit does not affect scores, so they count as current.
+    AcceptChanges,
+    /// It does, so they stay stored and count no more.
+    RerunOutdated,
+}
+
 /// What a version of the study file needs from disk, beside the journal.
 #[derive(Clone, Debug, Default)]
 pub struct EarlierResults {
@@ -40,6 +55,8 @@ pub struct EarlierResults {
     pub studies: Vec<EarlierStudy>,
     /// From the curves of completed runs, for the metrics that an edit has named since.
     pub metrics: Vec<(RunId, MetricValues)>,
+    /// Today's digests of the files that attempts have loaded. A file that is left out is unchanged.
+    pub code: BTreeMap<String, String>,
 }
 
 /// What another `tune` command asks of a study.
@@ -50,7 +67,7 @@ pub enum ControlRequest {
     Drain,
     Reload {
         source: Box<Source>,
-        accept_changes: bool,
+        settlement: Option<Settlement>,
         /// The process that carries the request out reads these, since only it knows which runs have ended by then.
         #[serde(skip)]
         earlier: EarlierResults,
@@ -102,39 +119,4 @@ pub enum Output {
     Reconfigure,
     /// Make a new sampler, and drop any suggestion that the old one still owes.
     RestartSampler,
-}
-
-/// A job for the sampler, which may take long enough to need its own thread.
-#[derive(Clone, Debug)]
-pub struct Proposal {
-    /// The next trial's number and the values that a `[[start]]` table fixes; `None` once `trials` is reached.
-    pub(super) trial: Option<(TrialId, Params)>,
-    /// The budget for repeats has room for one more.
-    pub(super) may_repeat: bool,
-    pub(super) news: News,
-}
-
-/// What the sampler would run next.
-#[derive(Clone, Debug)]
-pub enum Suggestion {
-    Trial(Params),
-    /// Another seed for this trial.
-    Repeat(TrialId),
-    Nothing,
-}
-
-impl Proposal {
-    pub fn make(self, sampler: &mut Sampler) -> Suggestion {
-        sampler.hear(self.news);
-        let repeat = self
-            .may_repeat
-            .then(|| sampler.repeat())
-            .flatten()
-            .map(Suggestion::Repeat);
-        let new_trial = || {
-            self.trial
-                .map(|(trial, fixed)| Suggestion::Trial(sampler.propose(trial, &fixed)))
-        };
-        repeat.or_else(new_trial).unwrap_or(Suggestion::Nothing)
-    }
 }

@@ -1,9 +1,9 @@
-//! The values that a trial from before an edit is launched with.
+//! The values that a run is launched with, where they are not simply its trial's.
 
 use crate::engine::recorder::Recorder;
-use crate::space::Params;
+use crate::space::{Params, Value};
 use crate::spec::Mode;
-use crate::study::{Event, TrialId};
+use crate::study::{Event, Purpose, Run, Study, TrialId};
 
 /// A trial with no result yet follows the edit, so that correcting a range or a name corrects the runs that failed on
 /// it. One with a result, a verdict or a live attempt keeps its values, and takes only today's constants.
@@ -33,4 +33,22 @@ pub fn params_for_launch(recorder: &mut Recorder, id: TrialId, is_under_way: boo
         });
     }
     params
+}
+
+/// Where the space has a seed parameter, a confirmation or a further seed gives that its own seed,
+/// or it would only repeat the trial's. `revised` holds the values if they are not the trial's.
+pub fn with_own_seed(study: &Study, run: &Run, revised: Option<Params>) -> Option<Params> {
+    let is_new_seed = run.purpose == Purpose::Confirm || run.extra;
+    let mut seed_axes = study.spec.space.seed_axes().peekable();
+    if !is_new_seed || !study.spec.seed_name().is_empty() || seed_axes.peek().is_none() {
+        return revised;
+    }
+    let mut params = revised.unwrap_or_else(|| study.trial(run.trial).params.clone());
+    for axis in seed_axes {
+        if let Some(value) = params.get_mut(&axis.name) {
+            *value = Value::Int(run.seed as i64);
+        }
+    }
+    study.spec.space.derive(&mut params, |_| true);
+    Some(params)
 }

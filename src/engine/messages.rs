@@ -90,7 +90,13 @@ impl Engine {
                 by_socket,
             } => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true)) {
-                    live.on_reports(&mut self.recorder, reports, asks, by_socket);
+                    live.on_reports(
+                        &mut self.recorder,
+                        &mut *self.policy,
+                        reports,
+                        asks,
+                        by_socket,
+                    );
                     // A prune is a run that ended well, however long its process takes to go.
                     self.breaker
                         .on_changed(&self.recorder.study, id.run, &self.live);

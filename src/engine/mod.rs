@@ -5,46 +5,53 @@
 
 mod attempt;
 mod breaker;
+mod configuration;
 mod control;
+mod curves;
 mod dispatch;
+mod edits;
 mod ending;
 mod host_health;
 mod hosts;
 mod io;
 mod job_end;
 mod launch_params;
+mod leader;
 mod messages;
 mod outcome;
 mod phase;
 mod preview;
+mod questions;
 mod queue;
 mod recorder;
 mod requests;
 mod run_length;
-mod scheduler;
-mod warnings;
 
 use std::collections::BTreeMap;
 
+pub use edits::review as review_edits;
 pub use io::{
-    ControlAnswer, ControlRequest, EarlierResults, Input, Output, Proposal, StudyRequest,
-    Suggestion,
+    ControlAnswer, ControlRequest, EarlierResults, Input, Output, Settlement, StudyRequest,
 };
 pub use preview::Preview;
 pub use requests::amend;
 
 use self::attempt::{LiveAttempt, StopCause};
 use self::breaker::CircuitBreaker;
+use self::curves::CurveTally;
 use self::host_health::HostHealth;
 use self::hosts::ConnectedHost;
-use self::phase::{ConfirmationRequest, Force, Phase};
+use self::leader::Leader;
+use self::phase::{Force, Goal, Phase};
 use self::queue::RunQueue;
 use self::recorder::Recorder;
 use self::run_length::RunLength;
-use self::scheduler::{ConfirmScheduler, GridScheduler, Scheduler, SearchScheduler};
+use crate::policy::{self, ConfirmationPolicy, ConfirmationRequest, Policy};
 use crate::progress::{Completion, ProgressEvent, StudyStatus};
-use crate::spec::{Hosts, Mode};
-use crate::study::{Closing, Event, Millis, Purpose, RunId, Study, StudyError, TrialId, millis};
+use crate::spec::Hosts;
+use crate::study::{
+    Closing, Event, Millis, Origin, Purpose, RunId, Study, StudyError, TrialId, millis,
+};
 use crate::wire::{HostId, ToAgent};
 
 /// How long a killed attempt's end is waited for, since its host may be out of reach.
@@ -54,24 +61,23 @@ const PATIENCE_FOR_HOSTS: Millis = 20_000;
 
 pub struct Engine {
     recorder: Recorder,
+    goal: Goal,
     phase: Phase,
-    scheduler: Box<dyn Scheduler>,
+    /// It runs the search or the grid.
+    policy: Box<dyn Policy>,
+    /// It takes over once that is over.
+    confirmation: Option<ConfirmationPolicy>,
     queue: RunQueue,
     hosts: BTreeMap<HostId, ConnectedHost>,
     live: BTreeMap<RunId, LiveAttempt>,
     breaker: CircuitBreaker,
     health: HostHealth,
     run_length: RunLength,
-    /// The runs that had failed by this moment are run again.
-    retry_failed_by: Option<Millis>,
-    /// `tune confirm` has started this, so the search does not run.
-    only_confirms: bool,
+    curves: CurveTally,
+    leader: Leader,
     /// Trials below this number may date from another version of the study file.
     first_new_trial: TrialId,
-    /// The completed trial with the best score of its own.
-    best: Option<TrialId>,
-    /// How the search or the grid ended, once a confirmation has taken over.
-    search_completion: Option<Completion>,
+
     /// Until then, an ssh host that has not joined may yet do so.
     hosts_due_by: Option<Millis>,
     /// What the hosts are waiting for, such as Slurm's queue.
@@ -84,31 +90,39 @@ pub struct Engine {
 impl Engine {
     /// Begins a study or goes on with a stored one. Its first outputs come with the first input.
     pub fn open(stored: Option<Study>, request: &StudyRequest) -> Result<Self, StudyError> {
-        let (mut recorder, edited) = Recorder::open(stored, request)?;
+        let (mut recorder, edits) = edits::open(stored, request)?;
+        let edited = edits.change_runs() || request.snapshot.is_some();
         let (breaker, retry_failed) =
             CircuitBreaker::open(&recorder.study, edited, request.retry_failed);
         recorder.record(Event::Opened {
             unix_time: request.unix_time,
+            nonce: request.nonce,
         });
+        recorder.retry_failed_by = retry_failed.then_some(recorder.study.now);
         let confirmation = ConfirmationRequest {
             rules: request.confirm,
             named: request.confirm_trials.clone(),
         };
         let study = &recorder.study;
         let mut engine = Self {
+            goal: if request.confirm.is_some() {
+                Goal::Confirmation
+            } else {
+                Goal::WholeStudy
+            },
             phase: Phase::SearchOver(confirmation, Closing::Done),
-            scheduler: Box::new(ConfirmScheduler::default()),
+            policy: policy::for_study(study, recorder.earlier.clone(), recorder.retry_failed_by),
+            confirmation: None,
             queue: RunQueue::default(),
             hosts: BTreeMap::new(),
             live: BTreeMap::new(),
             breaker,
             health: HostHealth::default(),
             run_length: RunLength::of(study),
-            retry_failed_by: retry_failed.then_some(study.now),
-            only_confirms: request.confirm.is_some(),
+            curves: CurveTally::of(study),
+            leader: Leader::default(),
             first_new_trial: TrialId(study.trials.len() as u32),
-            best: None,
-            search_completion: None,
+
             hosts_due_by: matches!(study.spec.hosts, Hosts::Ssh(_))
                 .then_some(study.now + PATIENCE_FOR_HOSTS),
             waiting: None,
@@ -118,36 +132,43 @@ impl Engine {
             ran_out_of_time: false,
             recorder,
         };
-        if engine.only_confirms {
-            engine.find_best()
-        } else {
-            engine.open_search()
+        if engine.goal == Goal::WholeStudy {
+            engine.resume_search();
         }
         Ok(engine)
     }
 
     /// Works out what the search or the grid still owes.
-    fn open_search(&mut self) {
-        let spec = self.study().spec.clone();
-        self.scheduler = match spec.mode {
-            Mode::Search => Box::new(SearchScheduler::open(
-                &mut self.recorder,
-                &mut self.queue,
-                self.retry_failed_by,
-            )),
-            Mode::Grid => Box::new(GridScheduler::open(
-                &self.recorder.study,
-                self.retry_failed_by,
-            )),
-        };
+    fn resume_search(&mut self) {
+        let rules = self.study().spec.confirm;
         self.phase = Phase::Searching(ConfirmationRequest {
-            rules: spec.confirm,
+            rules,
             named: Vec::new(),
         });
-        self.search_completion = None;
+        self.confirmation = None;
+        self.policy.resume(&mut self.recorder);
+        self.queue_started_runs();
         self.dequeue_unwanted_runs();
-        self.find_best();
-        self.check_target();
+        self.leader.look_at(&self.recorder.study);
+        self.check_target(None);
+    }
+
+    /// Queues the runs that a policy has started, as far as the present phase wants them.
+    fn queue_started_runs(&mut self) {
+        for run in std::mem::take(&mut self.recorder.started) {
+            if self.wants(run) {
+                self.queue.ready.push_back(run);
+            }
+        }
+    }
+
+    /// `changed` is the trial that has a new result, if only one has.
+    fn check_target(&mut self, changed: Option<TrialId>) {
+        if let Phase::Searching(request) = &self.phase
+            && leader::reaches_target(self.study(), changed)
+        {
+            self.enter(Phase::Draining(request.clone()), "`target` was reached");
+        }
     }
 
     /// `now` is the study's running time, which goes on from `study().now`.
@@ -157,8 +178,8 @@ impl Engine {
             match input {
                 Input::Host(event) => self.on_host_event(event),
                 Input::Proposed(suggestion) if self.phase.takes_new_work() => {
-                    self.scheduler
-                        .on_suggestion(&mut self.recorder, &mut self.queue, suggestion);
+                    self.policy.on_suggestion(&mut self.recorder, suggestion);
+                    self.queue_started_runs();
                 }
                 Input::Recalled(run, reports) => self
                     .live
@@ -209,12 +230,15 @@ impl Engine {
     }
 
     fn completion(&self) -> Completion {
-        self.scheduler.completion(self.study())
+        match &self.confirmation {
+            Some(confirmation) => confirmation.completion(self.study()),
+            None => self.search_completion(),
+        }
     }
 
     /// How far the search or the grid is, also once a confirmation has taken over.
     pub fn search_completion(&self) -> Completion {
-        self.search_completion.unwrap_or_else(|| self.completion())
+        self.policy.completion(self.study())
     }
 
     pub fn status(&self, now: Millis) -> StudyStatus {
@@ -225,7 +249,7 @@ impl Engine {
             activity: self.phase.activity(),
             completion: self.completion(),
             live_attempts: self.live.len(),
-            best: self.best_score(),
+            best: self.leader.score(),
             time_limit_at: self.time_limit_at(),
             waiting_for: notes.chain(self.waiting.clone()).collect(),
         }
@@ -243,7 +267,7 @@ impl Engine {
 
     fn unqueued_backlog(&self) -> u64 {
         if self.phase.takes_new_work() {
-            self.scheduler.backlog(self.study())
+            self.policy.backlog(self.study())
         } else {
             0
         }
@@ -279,12 +303,15 @@ impl Engine {
     fn wants(&self, run: RunId) -> bool {
         let (study, run) = (self.study(), self.study().run(run));
         let trial = study.trial(run.trial);
-        let has_begun = || trial.added || study.own_runs(trial).any(|run| !run.attempts.is_empty());
+        let has_begun = || {
+            trial.origin == Origin::Added
+                || study.own_runs(trial).any(|run| !run.attempts.is_empty())
+        };
         match self.phase {
-            _ if trial.killed || !run.is_current(&study.spec) => false,
+            _ if trial.killed || trial.superseded || !run.is_current(&study.spec) => false,
             Phase::Searching(_) => run.purpose != Purpose::Confirm,
             Phase::Draining(_) => run.purpose != Purpose::Confirm && has_begun(),
-            Phase::Confirming(_) => run.purpose == Purpose::Confirm,
+            Phase::Confirming(..) => run.purpose == Purpose::Confirm,
             Phase::SearchOver(..) | Phase::Halting { .. } => false,
         }
     }

@@ -1,10 +1,10 @@
 //! Where a study is on its way from its start to its close.
 
+use crate::policy::ConfirmationRequest;
 use crate::progress::Activity;
-use crate::spec::Confirm;
-use crate::study::{Closing, Millis, TrialId};
+use crate::study::{Closing, Millis};
 
-/// A study moves down this list and only a reload or an added trial takes it back up. It may skip any phase.
+/// A study moves down this list and only a reload, a kill or an added trial takes it back up. It may skip any phase.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Phase {
     /// The search or the grid runs.
@@ -14,7 +14,7 @@ pub enum Phase {
     /// The search is over for this cause, and its last attempts are ending.
     SearchOver(ConfirmationRequest, Closing),
     /// The study closes for this cause once the confirmation is done.
-    Confirming(Closing),
+    Confirming(ConfirmationRequest, Closing),
     /// No attempt starts, and the study closes when the live ones have ended.
     Halting { closing: Closing, force: Force },
 }
@@ -31,11 +31,12 @@ pub enum Force {
     },
 }
 
-/// What to confirm when the search is over. With nothing asked for, the last plan is completed.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ConfirmationRequest {
-    pub rules: Option<Confirm>,
-    pub named: Vec<TrialId>,
+/// What this start of `tune` is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Goal {
+    WholeStudy,
+    /// `tune confirm` has started it, so the search does not run.
+    Confirmation,
 }
 
 impl Phase {
@@ -47,9 +48,9 @@ impl Phase {
         matches!(self, Self::Halting { .. })
     }
 
-    /// Whether the scheduler may add to the runs that are already queued.
+    /// Whether the search or the grid may add to the runs that are already queued.
     pub fn takes_new_work(&self) -> bool {
-        matches!(self, Self::Searching(_) | Self::Confirming(_))
+        matches!(self, Self::Searching(_))
     }
 
     pub fn pending_confirmation(&self) -> Option<&ConfirmationRequest> {
@@ -57,7 +58,7 @@ impl Phase {
             Self::Searching(request) | Self::Draining(request) | Self::SearchOver(request, _) => {
                 Some(request)
             }
-            Self::Confirming(_) | Self::Halting { .. } => None,
+            Self::Confirming(..) | Self::Halting { .. } => None,
         }
     }
 
@@ -67,7 +68,7 @@ impl Phase {
             Self::Searching(_) => Closing::Done,
             Self::Draining(_) => Closing::TargetReached,
             Self::SearchOver(_, closing)
-            | Self::Confirming(closing)
+            | Self::Confirming(_, closing)
             | Self::Halting { closing, .. } => closing.clone(),
         }
     }
@@ -85,7 +86,7 @@ impl Phase {
     pub fn activity(&self) -> Activity {
         match self {
             Self::Searching(_) | Self::Draining(_) | Self::SearchOver(..) => Activity::Searching,
-            Self::Confirming(_) => Activity::Confirming,
+            Self::Confirming(..) => Activity::Confirming,
             Self::Halting { .. } => Activity::Stopping,
         }
     }

@@ -1,11 +1,11 @@
 //! The runs that a study would begin with, for `--dry-run`.
 
-use super::StudyRequest;
 use super::recorder::Recorder;
-use super::scheduler::{GridOrder, PlannedRun, SeedAllocator};
-use crate::sampler::Sampler;
+use super::{StudyRequest, edits};
+use crate::policy::{Decisions, GridOrder, PlannedRun, SeedAllocator};
+use crate::sampler::{News, Observation, Sampler};
 use crate::spec::{Mode, RunFacts};
-use crate::study::{Event, Study, StudyError, TrialId, run_folder};
+use crate::study::{Origin, Study, StudyError, TrialId, run_folder};
 use crate::wire::Launch;
 
 const TRIALS_OF_A_SEARCH: u64 = 10;
@@ -25,7 +25,7 @@ enum PreviewOrder {
 
 impl Preview {
     pub fn new(request: &StudyRequest) -> Result<Self, StudyError> {
-        let (recorder, _) = Recorder::open(None, request)?;
+        let (recorder, _) = edits::open(None, request)?;
         let study = &recorder.study;
         let order = match study.spec.mode {
             Mode::Grid => PreviewOrder::Grid(Box::new(GridOrder::new(study))),
@@ -59,13 +59,16 @@ impl Preview {
                 }
                 if task == 0 {
                     let fixed = spec.starts.get(trial as usize).cloned().unwrap_or_default();
-                    sampler.hear(self.recorder.take_news());
-                    let params = sampler.propose(TrialId(trial), &fixed);
-                    self.recorder.record(Event::TrialCreated {
-                        trial: TrialId(trial),
-                        params,
-                        bracket: None,
+                    let changed = self.recorder.take_changed_trials().into_iter();
+                    let observations = changed
+                        .map(|trial| Observation::of(&self.recorder.study, trial))
+                        .collect();
+                    sampler.hear(News {
+                        earlier: std::mem::take(&mut self.recorder.earlier),
+                        observations,
                     });
+                    let params = sampler.propose(TrialId(trial), &fixed);
+                    self.recorder.create_trial(params, Origin::Sampled);
                 }
                 let params = self.recorder.study.trial(TrialId(trial)).params.clone();
                 let replicate = spec

@@ -1,11 +1,16 @@
 //! Checks a user's request against the study and records it, whether or not the study is running.
 
 use super::recorder::Recorder;
-use super::{ControlAnswer, ControlRequest, EarlierResults, Engine, Input, Output, StudyRequest};
-use crate::pruner;
+use super::{
+    ControlAnswer, ControlRequest, EarlierResults, Engine, Input, Output, Settlement, StudyRequest,
+    edits,
+};
+use crate::policy::{self, Decisions};
 use crate::space::Params;
 use crate::spec::{Mode, Source, Spec};
-use crate::study::{Closing, Event, Record, Request, State, Study, StudyError, TrialId, millis};
+use crate::study::{
+    Closing, Event, Origin, Record, Request, State, Study, StudyError, TrialId, millis,
+};
 
 /// The records that open a study that is not running as `start` asks, and then carry out the request, if there is one.
 /// After a refusal there are none.
@@ -15,14 +20,15 @@ pub fn amend(
     request: Option<ControlRequest>,
 ) -> Result<(Vec<Record>, ControlAnswer), StudyError> {
     let is_new = stored.is_none();
-    let (mut recorder, _) = Recorder::open(stored, start)?;
+    let (mut recorder, _) = edits::open(stored, start)?;
     if start.retry_failed {
         requeue_failed_runs(&mut recorder);
     }
     let answer = request.map_or(Ok(String::new()), |request| record(&mut recorder, request));
+    policy::for_study(&recorder.study, Vec::new(), None).conclude(&mut recorder);
     let looks_done = matches!(
         recorder.study.closing,
-        Some(Closing::Done | Closing::TargetReached | Closing::TimeLimit)
+        Some(Closing::Done | Closing::TargetReached | Closing::TimeLimit | Closing::Converged)
     );
     // Otherwise a new study would look killed, and a finished one with new work would look done.
     if is_new || (looks_done && has_work_left(&recorder.study)?) {
@@ -53,7 +59,7 @@ fn has_work_left(study: &Study) -> Result<bool, StudyError> {
     Ok(engine.study().closing.is_none())
 }
 
-/// A scheduler retries a run only when it comes to it, which one job of a submitted study may never do.
+/// A policy retries a run only when it comes to it, which one job of a submitted study may never do.
 fn requeue_failed_runs(recorder: &mut Recorder) {
     let study = &recorder.study;
     let wanted = study
@@ -73,17 +79,14 @@ pub(super) fn record(recorder: &mut Recorder, request: ControlRequest) -> Contro
     let (request, done) = match request {
         ControlRequest::Stop => (Request::Stop, "stopping".to_owned()),
         ControlRequest::Drain => (Request::Drain, "starting no more runs".to_owned()),
-        ControlRequest::Reload { source, .. } if *source == recorder.study.source => {
-            return Ok(NO_CHANGE.to_owned());
-        }
         ControlRequest::Reload {
             source,
-            accept_changes,
+            settlement,
             earlier,
-        } => (
-            Request::Reload,
-            reload(recorder, *source, accept_changes, earlier)?,
-        ),
+        } => match reload(recorder, *source, settlement, earlier)? {
+            Some(done) => (Request::Reload, done),
+            None => return Ok(NO_CHANGE.to_owned()),
+        },
         ControlRequest::Kill(trial) => {
             check_kill(&recorder.study, trial)?;
             (Request::Kill(trial), format!("killed trial {trial}"))
@@ -99,13 +102,15 @@ pub(super) fn record(recorder: &mut Recorder, request: ControlRequest) -> Contro
 
 const NO_CHANGE: &str = "nothing has changed";
 
+/// Says what was done, or gives `None` if there was nothing to record.
 fn reload(
     recorder: &mut Recorder,
     source: Source,
-    accept_changes: bool,
+    settlement: Option<Settlement>,
     earlier: EarlierResults,
-) -> ControlAnswer {
+) -> Result<Option<String>, String> {
     let study = &recorder.study;
+    let source = study.with_own_defaults(source);
     let spec = Spec::parse_to_run(&source).map_err(|error| error.to_string())?;
     let changes = spec.changes_from(&study.spec);
     if let Some(change) = changes
@@ -117,30 +122,24 @@ fn reload(
             change.description
         ));
     }
-    let listed = |only_breaking: bool| -> String {
-        let chosen = changes
-            .iter()
-            .filter(|change| change.breaking || !only_breaking);
-        chosen
-            .map(|change| format!("\n    {}", change.description))
-            .collect()
-    };
-    let is_under_way =
-        study.has_results() || study.runs.iter().any(|run| run.live_attempt().is_some());
-    if changes.iter().any(|change| change.breaking) && is_under_way && !accept_changes {
-        return Err(format!(
-            "the study has changed so that new scores cannot be compared with earlier ones:{}\n  = hint: \
-             `--accept-changes` keeps the results and goes on",
-            listed(true)
-        ));
+    if source == study.source && settlement.is_none() {
+        return Ok(None);
     }
-    let done = if changes.is_empty() {
-        NO_CHANGE.to_owned()
-    } else {
-        format!("reloaded:{}", listed(false))
+    let request = StudyRequest {
+        source,
+        root: study.root.clone(),
+        settlement,
+        earlier,
+        ..StudyRequest::default()
     };
-    recorder.reconfigure(source, &spec, earlier);
-    Ok(done)
+    let lines = edits::review(study, &request)?;
+    edits::take_in(recorder, &request).map_err(|error| error.to_string())?;
+    Ok(Some(match settlement {
+        _ if !lines.is_empty() => format!("reloaded:\n    {}", lines.join("\n    ")),
+        Some(Settlement::AcceptChanges) => "the earlier results count as current".to_owned(),
+        Some(Settlement::RerunOutdated) => "the outdated results are set aside".to_owned(),
+        None => NO_CHANGE.to_owned(),
+    }))
 }
 
 fn check_kill(study: &Study, id: TrialId) -> Result<(), String> {
@@ -158,12 +157,14 @@ fn check_kill(study: &Study, id: TrialId) -> Result<(), String> {
     };
     // A grid's cell counts as completed with only some of its seeds.
     let lacks_seeds = || study.spec.mode == Mode::Grid && study.lacks_runs(trial);
-    match () {
-        () if trial.killed => Err(format!("trial {id} has been killed already")),
-        () if !study.trial_state(trial).has_ended() || has_open_run() || lacks_seeds() => Ok(()),
-        () => Err(format!(
+    if trial.killed {
+        Err(format!("trial {id} has been killed already"))
+    } else if !study.trial_state(trial).has_ended() || has_open_run() || lacks_seeds() {
+        Ok(())
+    } else {
+        Err(format!(
             "trial {id} has ended already, and its result stands"
-        )),
+        ))
     }
 }
 
@@ -187,15 +188,5 @@ fn add(recorder: &mut Recorder, params: Params, version: usize) -> Result<TrialI
             "the search has reached its `time_limit`\n  = hint: raise it, and reload".to_owned(),
         );
     }
-    let trial = TrialId(study.trials.len() as u32);
-    let bracket = study
-        .ladder
-        .as_ref()
-        .map(|ladder| pruner::bracket(ladder, trial));
-    recorder.record(Event::TrialCreated {
-        trial,
-        params,
-        bracket,
-    });
-    Ok(trial)
+    Ok(recorder.create_trial(params, Origin::Added))
 }

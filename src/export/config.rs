@@ -5,6 +5,7 @@ use std::io::Write;
 use serde_json::{Map, Value};
 
 use super::json;
+use crate::assessment::Layout;
 use crate::space;
 use crate::study::Trial;
 use crate::view::{self, StoredStudy};
@@ -32,8 +33,8 @@ pub struct Config {
 
 impl Config {
     /// Holds the values that the trial's script was given, without the seed and the task, which belong to a run.
-    pub fn of(stored: StoredStudy, trial: &Trial, format: ConfigFormat) -> Self {
-        let mut params = view::trial_params(stored, trial);
+    pub fn of(stored: StoredStudy, layout: &Layout, trial: &Trial, format: ConfigFormat) -> Self {
+        let mut params = layout.configuration(&view::trial_params(stored, trial));
         params.retain(|name, _| !stored.study.spec.is_label(name));
         let has_no_spelling = |_: &String, value: &mut space::Value| {
             matches!(format, ConfigFormat::Toml) && value.holds_null()

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use indexmap::IndexSet;
 
+use crate::assessment::{self, Assessment, Excluded, Row};
 use crate::journal::curves;
 use crate::primitives::Report;
 use crate::space::Value;
@@ -18,8 +19,8 @@ const OUTCOME: [&str; 11] = [
 ];
 const REPORT: [&str; 2] = ["step", "reward"];
 /// These come after the parameters and give way to their names, so that no released column is moved or renamed.
-const PROVENANCE: [&str; 6] = [
-    "host_dir", "outdated", "commit", "dirty", "files", "estimate",
+const PROVENANCE: [&str; 7] = [
+    "host_dir", "outdated", "commit", "dirty", "files", "estimate", "excluded",
 ];
 
 pub struct Sheet<'a, W: Write> {
@@ -53,6 +54,7 @@ impl<'a, W: Write> Sheet<'a, W> {
 
     pub fn write_runs(mut self) -> anyhow::Result<()> {
         let study = self.stored.study;
+        let assessment = Assessment::of(study);
         let metrics = view::metric_names(study);
         let feasible = (!study.spec.metric.require.is_empty()).then_some("feasible");
         let last: Vec<&str> = PROVENANCE
@@ -64,8 +66,11 @@ impl<'a, W: Write> Sheet<'a, W> {
         for run in self.runs() {
             let (identity, outcome, parameters) =
                 (identity(run), self.outcome(run), self.values(run));
-            let mut last = self.provenance(run).to_vec();
-            last.extend(feasible.map(|_| study.is_feasible(study.trial(run.trial)).to_string()));
+            let mut last = self.provenance(run, assessment.row_of(run.trial)).to_vec();
+            last.extend(
+                feasible
+                    .map(|_| assessment::is_feasible(study, study.trial(run.trial)).to_string()),
+            );
             last.extend(
                 metrics
                     .iter()
@@ -193,7 +198,7 @@ impl<'a, W: Write> Sheet<'a, W> {
         ]
     }
 
-    fn provenance(&self, run: &Run) -> [String; PROVENANCE.len()] {
+    fn provenance(&self, run: &Run, row: &Row) -> [String; PROVENANCE.len()] {
         let (study, place) = (
             self.stored.study,
             run.attempts.last().map(|attempt| &attempt.place),
@@ -208,12 +213,8 @@ impl<'a, W: Write> Sheet<'a, W> {
             ),
             or_empty(code.and_then(|code| code.dirty)),
             or_empty(code.map(|code| self.text(&serde_json::json!(code.files).to_string()))),
-            or_empty(
-                study
-                    .estimates()
-                    .get(&run.trial)
-                    .map(|estimate| number(estimate.mean)),
-            ),
+            or_empty(row.estimate.map(|estimate| number(estimate.mean))),
+            or_empty(row.excluded().map(Excluded::word)),
         ]
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::assessment::Assessment;
 use crate::spec::SshHost;
 use crate::study::{Closing, Run, TrialId};
 use crate::view::{self, StoredStudy, Tally, normalized, text};
@@ -140,13 +141,14 @@ impl HookCall {
             ("TUNE_STATE".to_owned(), state.to_owned()),
             ("TUNE_DIR".to_owned(), holes.get(Hole::Dir)),
         ]);
-        let best = study.ranking().first().map(|id| study.trial(*id));
+        let assessment = Assessment::of(study);
+        let best = assessment.best();
         let input = json!({
             "study": stored.argument, "dir": holes.get(Hole::Dir), "state": state, "detail": failure.or(cause),
-            "seconds": view::seconds(study.now), "counts": Tally::of_trials(study), "best": best.map(|best| best.id),
-            "score": best.and_then(|best| study.trial_score(best)),
-            "confirmed": best.and_then(|best| study.confirmed_score(best)),
-            "params": best.map(|best| view::trial_params(stored, best)), "warnings": view::warnings(study),
+            "seconds": view::seconds(study.now), "counts": Tally::of_trials(study), "best": best.map(|best| best.trial.id), "score": best.and_then(|best| Some(best.score?.mean)),
+            "confirmed": best.and_then(|best| Some(best.confirmed?.mean)),
+            "params": best.map(|best| assessment.layout.configuration(&view::trial_params(stored, best.trial))),
+            "warnings": view::warnings(&assessment),
         });
         Some(Self {
             name: HookName {

@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 
 /// The version of the study directory's format, in the journal's first line.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 pub fn path(dir: &Path) -> PathBuf {
     dir.join("journal.jsonl")

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{FORMAT, Header, JournalError};
+use super::{FORMAT, Header, JournalError, migrations};
 use crate::study::{Record, Study};
 
 /// Far above any record that `tune` writes, and low enough that a wrong file cannot use up the memory.
@@ -18,6 +18,8 @@ pub struct Fold {
     pub bytes: u64,
     /// The version that the first line names.
     pub format: u32,
+    /// If that is an older one: the good part in today's format, without a header.
+    pub migrated: Vec<u8>,
     lines: u64,
 }
 
@@ -28,38 +30,64 @@ impl Fold {
         mut input: impl BufRead,
         path: &Path,
     ) -> Result<(), JournalError> {
-        let mut line = Vec::new();
-        loop {
-            line.clear();
-            (&mut input)
-                .take(LONGEST_LINE)
-                .read_until(b'\n', &mut line)
-                .map_err(JournalError::io("read", path))?;
-            if line.last() != Some(&b'\n') && (line.len() as u64) < LONGEST_LINE {
+        if self.lines == 0 {
+            let mut line = Vec::new();
+            if !read_line(&mut input, &mut line, path)? {
                 return Ok(());
             }
-            let number = self.lines + 1;
-            let damaged = |cause| JournalError::Damaged {
-                path: path.to_owned(),
-                line: number,
-                cause,
-            };
-            if number == 1 {
-                let Header { format } = parse(&line).map_err(damaged)?;
-                if format > FORMAT {
-                    return Err(JournalError::TooNew {
-                        path: path.to_owned(),
-                        format,
-                    });
-                }
-                self.format = format;
-            } else {
-                parse(&line)
-                    .and_then(|record| self.apply(record))
-                    .map_err(damaged)?;
+            let Header { format } = parse(&line).map_err(|cause| self.damage(path, cause))?;
+            if format > FORMAT {
+                return Err(JournalError::TooNew {
+                    path: path.to_owned(),
+                    format,
+                });
             }
-            self.bytes += line.len() as u64;
-            self.lines = number;
+            self.format = format;
+            self.count(&line);
+        }
+        if self.format < FORMAT {
+            return self.migrate(input, path);
+        }
+        self.take_records(input, path)
+    }
+
+    fn take_records(&mut self, mut input: impl BufRead, path: &Path) -> Result<(), JournalError> {
+        let mut line = Vec::new();
+        while read_line(&mut input, &mut line, path)? {
+            let applied = parse(&line).and_then(|record| self.apply(record));
+            applied.map_err(|cause| self.damage(path, cause))?;
+            self.count(&line);
+        }
+        Ok(())
+    }
+
+    /// A migration needs the whole journal, so such a fold cannot be extended again.
+    fn migrate(&mut self, mut input: impl BufRead, path: &Path) -> Result<(), JournalError> {
+        let mut body = Vec::new();
+        input
+            .read_to_end(&mut body)
+            .map_err(JournalError::io("read", path))?;
+        let header_length = self.bytes;
+        let mut migrated = migrations::upgrade(self.format, &body);
+        let outcome = self.take_records(migrated.as_slice(), path);
+        migrated.truncate((self.bytes - header_length) as usize);
+        for record in self.study.iter_mut().flat_map(migrations::closing_records) {
+            push_line(&mut migrated, &record);
+        }
+        self.migrated = migrated;
+        outcome
+    }
+
+    fn count(&mut self, line: &[u8]) {
+        self.bytes += line.len() as u64;
+        self.lines += 1;
+    }
+
+    fn damage(&self, path: &Path, cause: String) -> JournalError {
+        JournalError::Damaged {
+            path: path.to_owned(),
+            line: self.lines + 1,
+            cause,
         }
     }
 
@@ -70,6 +98,25 @@ impl Fold {
         };
         applied.map_err(|error| error.to_string())
     }
+}
+
+/// Returns whether there was a whole line.
+fn read_line(
+    input: &mut impl BufRead,
+    line: &mut Vec<u8>,
+    path: &Path,
+) -> Result<bool, JournalError> {
+    line.clear();
+    input
+        .take(LONGEST_LINE)
+        .read_until(b'\n', line)
+        .map_err(JournalError::io("read", path))?;
+    Ok(line.last() == Some(&b'\n') || line.len() as u64 == LONGEST_LINE)
+}
+
+pub(super) fn push_line(bytes: &mut Vec<u8>, value: &impl serde::Serialize) {
+    serde_json::to_writer(&mut *bytes, value).expect("records have only string keys");
+    bytes.push(b'\n');
 }
 
 fn parse<T: serde::de::DeserializeOwned>(line: &[u8]) -> Result<T, String> {
@@ -143,7 +190,7 @@ impl Follower {
             opened => opened.map_err(JournalError::io("read", &path))?,
         };
         let facts = file.metadata().map_err(JournalError::io("read", &path))?;
-        if facts.ino() != self.inode || facts.len() < self.fold.bytes {
+        if facts.ino() != self.inode || self.fold.format < FORMAT || facts.len() < self.fold.bytes {
             (self.inode, self.fold) = (facts.ino(), Fold::default());
         }
         let start = std::io::SeekFrom::Start(self.fold.bytes);

@@ -2,10 +2,10 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{BufReader, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::reader::Fold;
+use super::reader::{Fold, push_line};
 use super::{FORMAT, Fence, Header, JournalError, Lock};
 use crate::study::{Record, Study};
 
@@ -15,10 +15,16 @@ pub struct Journal {
     fence: Fence,
     /// The device and the inode of `file`.
     identity: (u64, u64),
-    /// The first line still names an older format.
-    is_unmigrated: bool,
+    /// Set for as long as the file has an older format.
+    migration: Option<Migration>,
     pending: Vec<u8>,
     unsynced: bool,
+}
+
+struct Migration {
+    from: u32,
+    /// The journal's records in today's format.
+    lines: Vec<u8>,
 }
 
 pub struct Opening {
@@ -30,14 +36,13 @@ pub struct Opening {
 }
 
 impl Journal {
-    /// The journal gets no wider permissions than `mode`. With `repair`, a damaged one is cut before its first bad line.
-    pub fn open(dir: &Path, lock: &Lock, mode: u32, repair: bool) -> Result<Opening, JournalError> {
+    /// With `repair`, a damaged one is cut before its first bad line.
+    pub fn open(dir: &Path, lock: &Lock, repair: bool) -> Result<Opening, JournalError> {
         let path = super::path(dir);
         let file = OpenOptions::new()
             .read(true)
             .append(true)
             .create(true)
-            .mode(mode)
             .open(&path);
         let file = file.map_err(JournalError::io("open", &path))?;
         let mut fold = Fold::default();
@@ -45,28 +50,25 @@ impl Journal {
             Err(JournalError::Damaged { .. }) if repair => Some(keep_copy(&path)?),
             outcome => outcome.map(|()| None)?,
         };
-        file.set_len(fold.bytes)
-            .map_err(JournalError::io("write", &path))?;
-        let facts = file.metadata().map_err(JournalError::io("read", &path))?;
-        if facts.mode() & 0o777 & !mode != 0 {
-            // Only its owner can do this, and another user who may write to the study should still be able to go on.
-            let _ = file.set_permissions(std::fs::Permissions::from_mode(facts.mode() & mode));
+        let is_outdated = fold.bytes > 0 && fold.format < FORMAT;
+        if !is_outdated {
+            file.set_len(fold.bytes)
+                .map_err(JournalError::io("write", &path))?;
         }
-        let (identity, is_unmigrated) = (
-            (facts.dev(), facts.ino()),
-            fold.bytes > 0 && fold.format < FORMAT,
-        );
         let mut journal = Self {
+            identity: identity_of(&file).map_err(JournalError::io("read", &path))?,
             file,
             path,
             fence: lock.fence(),
-            identity,
-            is_unmigrated,
+            migration: is_outdated.then_some(Migration {
+                from: fold.format,
+                lines: fold.migrated,
+            }),
             pending: Vec::new(),
             unsynced: false,
         };
         if fold.bytes == 0 {
-            journal.push_line(&Header { format: FORMAT });
+            push_line(&mut journal.pending, &Header { format: FORMAT });
         }
         Ok(Opening {
             journal,
@@ -77,12 +79,7 @@ impl Journal {
 
     /// Held in memory until `flush`.
     pub fn push(&mut self, record: &Record) {
-        self.push_line(record);
-    }
-
-    fn push_line(&mut self, value: &impl serde::Serialize) {
-        serde_json::to_writer(&mut self.pending, value).expect("records have only string keys");
-        self.pending.push(b'\n');
+        push_line(&mut self.pending, record);
     }
 
     /// What was pushed now survives SIGKILL. After an error the last line may be torn, so write no more.
@@ -100,22 +97,30 @@ impl Journal {
         Ok(())
     }
 
-    /// Every line of format 1 is a line of format 2, so only the header's digit changes. A release that knows only
-    /// format 1 then asks for an upgrade, where it would otherwise call the new events damage.
+    /// Replaces a journal of an older format in one step, and keeps a copy for the release that
+    /// wrote it. A start that is refused writes nothing, and so leaves the study as it was.
     fn migrate(&mut self) -> std::io::Result<()> {
-        if std::mem::take(&mut self.is_unmigrated) {
-            // A file that is open for appending cannot be written anywhere else.
-            let (file, mut start) = (
-                OpenOptions::new().read(true).write(true).open(&self.path)?,
-                [0; 64],
-            );
-            let length = file.read_at(&mut start, 0)?;
-            let digit = start[..length]
-                .iter()
-                .position(u8::is_ascii_digit)
-                .ok_or(std::io::ErrorKind::InvalidData)?;
-            file.write_all_at(FORMAT.to_string().as_bytes(), digit as u64)?;
-        }
+        let Some(Migration { from, lines }) = self.migration.take() else {
+            return Ok(());
+        };
+        std::fs::copy(
+            &self.path,
+            self.path
+                .with_file_name(format!("journal.format-{from}.jsonl")),
+        )?;
+        let mut replacement =
+            tempfile::NamedTempFile::new_in(self.path.parent().unwrap_or(&self.path))?;
+        let mut header = Vec::new();
+        push_line(&mut header, &Header { format: FORMAT });
+        replacement.write_all(&header)?;
+        replacement.write_all(&lines)?;
+        replacement
+            .as_file()
+            .set_permissions(self.file.metadata()?.permissions())?;
+        replacement.as_file().sync_data()?;
+        replacement.persist(&self.path)?;
+        self.file = OpenOptions::new().append(true).open(&self.path)?;
+        self.identity = identity_of(&self.file)?;
         Ok(())
     }
 
@@ -143,6 +148,10 @@ impl Journal {
             }
         })
     }
+}
+
+fn identity_of(file: &File) -> std::io::Result<(u64, u64)> {
+    file.metadata().map(|facts| (facts.dev(), facts.ino()))
 }
 
 fn keep_copy(path: &Path) -> Result<PathBuf, JournalError> {

@@ -13,8 +13,7 @@ pub struct CodeSnapshot {
     pub digest: String,
     /// The path of the study file's folder within the archive.
     pub root: String,
-    /// Grows with each change that may have changed scores, which a new file or an edited README does not.
-    pub revision: u32,
+
     pub commit: Option<String>,
     pub dirty: Option<bool>,
 }

@@ -22,7 +22,6 @@ pub fn ladder(pruner: &Pruner) -> Ladder {
         shares: vec![1],
         tail_share: None,
         adaptive: false,
-        may_pass_all: false,
     }
 }
 

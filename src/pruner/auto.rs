@@ -1,7 +1,7 @@
 //! The `auto` pruner: successive halving in which each rung prunes only as far as its own record justifies.
 
 use super::asha;
-use super::discordance::{Discordance, PairWeights};
+use super::discordance::Discordance;
 use crate::primitives::Step;
 use crate::spec::Pruner;
 use crate::study::{Ladder, Run, Study};
@@ -33,7 +33,7 @@ pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
         brackets: vec![asha::powers(first, growth).take_while(worthwhile).collect()],
         tail_share: (!has_window).then_some(TAIL_SHARE),
         adaptive: pruner.reduction_factor.is_none(),
-        may_pass_all: pruner.reduction_factor.is_none(),
+
         ..asha::ladder(pruner)
     }
 }
@@ -46,37 +46,14 @@ pub fn quota(
     rung: Step,
     present: usize,
 ) -> Option<usize> {
-    let share = if ladder.may_pass_all {
-        share(study, run, ladder, rung)
-    } else {
-        capped_share(study, run, ladder, rung)
-    };
+    let share = share(study, run, ladder, rung);
     (share < 1.0).then(|| ((present as f64 * share).round() as usize).max(1))
 }
 
 /// Squaring keeps a rung that predicts well bold, while one that predicts only a little prunes only the worst.
 fn share(study: &Study, run: &Run, ladder: &Ladder, rung: Step) -> f64 {
-    let record = Discordance::at(study, run, rung, PairWeights::ByReach(ladder.max_step));
+    let record = Discordance::at(study, run, rung, ladder.max_step);
     (record.with_prior(UNSAFE_DISCORDANCE, PRIOR_RUNS) / UNSAFE_DISCORDANCE)
         .powi(2)
         .max(SMALLEST_SHARE)
-}
-
-/// The rule of the ladders that format 1 stored, which such studies keep. At the usual discordance one trial in
-/// `reduction_factor` goes on, and half as many again from the first rung. Other discordances scale that, up to a cap.
-fn capped_share(study: &Study, run: &Run, ladder: &Ladder, rung: Step) -> f64 {
-    const USUAL_DISCORDANCE: f64 = 0.3;
-    const USUAL_RUNS: f64 = 8.0;
-    const FIRST_RUNG_LENIENCE: f64 = 1.5;
-    const LARGEST_SHARE: f64 = 0.6;
-
-    let discordance = Discordance::at(study, run, rung, PairWeights::Equal)
-        .with_prior(USUAL_DISCORDANCE, USUAL_RUNS);
-    let is_first = ladder
-        .brackets
-        .iter()
-        .any(|rungs| rungs.first() == Some(&rung));
-    let lenience = if is_first { FIRST_RUNG_LENIENCE } else { 1.0 };
-    (lenience * discordance / USUAL_DISCORDANCE / ladder.reduction_factor.max(1) as f64)
-        .min(LARGEST_SHARE)
 }

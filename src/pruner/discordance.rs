@@ -8,14 +8,6 @@ use crate::study::{Run, State, Study};
 const RUNS_COMPARED: usize = 24;
 const RUNS_SEARCHED: usize = 1000;
 
-#[derive(Clone, Copy)]
-pub enum PairWeights {
-    Equal,
-    /// A pair counts by the share of this `max_step` that both of its runs reached, because agreeing with the next rung
-    /// says less about the end than agreeing with the end does. A pair that later ties has no order to get wrong.
-    ByReach(Step),
-}
-
 pub struct Discordance {
     /// The total weight of the pairs that were overturned. A tie counts half.
     overturned: f64,
@@ -33,17 +25,21 @@ struct Checkpoint {
 
 impl Discordance {
     /// Each pair of runs on the task of `judged` that went on from the rung is compared at the furthest point that both
-    /// reached.
-    pub fn at(study: &Study, judged: &Run, rung: Step, weights: PairWeights) -> Self {
+    /// reached. It counts by the share of `max_step` that this point has, because agreeing with the next rung says less
+    /// about the end than agreeing with the end does. A pair that later ties has no order to get wrong.
+    pub fn at(study: &Study, judged: &Run, rung: Step, max_step: Step) -> Self {
         let latest = study
             .runs
             .iter()
             .rev()
             .take(RUNS_SEARCHED)
-            .filter(|run| run.task == judged.task);
-        let path = |run: &Run| match weights {
-            PairWeights::ByReach(_) if has_broken_down(run) => broken_down_from(study, run, rung),
-            _ => checkpoints_from(run, rung),
+            .filter(|run| run.task == judged.task && study.is_rival(run));
+        let path = |run: &Run| {
+            if has_broken_down(run) {
+                broken_down_from(study, run, rung)
+            } else {
+                checkpoints_from(run, rung)
+            }
         };
         let paths: Vec<_> = latest.filter_map(path).take(RUNS_COMPARED).collect();
         let mut record = Self {
@@ -59,18 +55,15 @@ impl Discordance {
                 };
                 // One report that passes two rungs would only predict itself.
                 let is_later = |path: &[Checkpoint]| path[furthest].step > path[0].step;
-                let weight = match weights {
-                    PairWeights::Equal => 1.0,
-                    _ if one[furthest].value == other[furthest].value
-                        || !is_later(one)
-                        || !is_later(other) =>
-                    {
-                        0.0
-                    }
-                    PairWeights::ByReach(end) => one[furthest]
-                        .rung
-                        .map_or(1.0, |rung| rung.as_f64() / end.as_f64()),
-                };
+                if one[furthest].value == other[furthest].value
+                    || !is_later(one)
+                    || !is_later(other)
+                {
+                    continue;
+                }
+                let weight = one[furthest]
+                    .rung
+                    .map_or(1.0, |rung| rung.as_f64() / max_step.as_f64());
                 record.overturned += weight * (1.0 - order(0) * order(furthest)) / 2.0;
                 record.compared += weight;
             }

@@ -12,18 +12,22 @@ pub(crate) mod testing;
 mod tests;
 
 use crate::primitives::{Decision, Reward, Step};
-use crate::spec::{Direction, PrunerKind, Spec};
+use crate::spec::{Direction, Pruner, PrunerKind, Spec};
 use crate::study::{Ladder, Pool, Run, Scorer, Spared, State, Study, Verdict};
 
 pub use hyperband::bracket;
 
 pub fn ladder(spec: &Spec) -> Option<Ladder> {
-    let pruner = spec.pruner.as_ref()?;
-    Some(match pruner.kind {
+    Some(ladder_with(spec, spec.pruner.as_ref()?))
+}
+
+/// The ladder that the study would have with these rules in place of its own.
+pub fn ladder_with(spec: &Spec, pruner: &Pruner) -> Ladder {
+    match pruner.kind {
         PrunerKind::Auto => auto::ladder(pruner, spec.metric.window.is_some()),
         PrunerKind::Asha => asha::ladder(pruner),
         PrunerKind::Hyperband => hyperband::ladder(pruner),
-    })
+    }
 }
 
 /// The least step at which a verdict can be due; `None` for a run that is never judged again.

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use crate::assessment;
 use crate::primitives::Step;
 use crate::study::{Pool, Run, State, Study, Trial};
 
@@ -11,7 +12,7 @@ const RUNS_SEARCHED: usize = 1000;
 
 /// The values at the rung of the runs that this one competes with. `value` is its own.
 pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Pool> {
-    if !study.has_objectives() {
+    if !assessment::has_objectives(study) {
         return Cow::Borrowed(study.pool_of(run, rung));
     }
     let (own, direction) = (study.metrics_at(run, rung), study.spec.direction);
@@ -36,9 +37,10 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
                 .all(|each| margins(each).is_some_and(|(theirs, own)| theirs >= own))
         };
         let is_feasible = other.state == State::Completed || is_as_safe();
-        let is_rival = study.is_no_costlier(metrics, own)
+        let is_rival = study.is_rival(other)
+            && assessment::is_no_costlier(study, metrics, own)
             && (is_feasible || direction.upward(theirs) <= direction.upward(value))
-            && study.is_feasible(study.trial(other.trial));
+            && assessment::is_feasible(study, study.trial(other.trial));
         is_rival.then_some(theirs)
     };
     let latest = study.runs.iter().rev().take(RUNS_SEARCHED);
@@ -58,7 +60,7 @@ pub fn is_no_costlier_so_far(study: &Study, completed: &Trial, trial: &Trial) ->
         let theirs = ahead.map_or(study.last_metrics(theirs), |verdict| {
             study.metrics_at(theirs, verdict.rung)
         });
-        study.is_no_costlier(theirs, study.last_metrics(own))
+        assessment::is_no_costlier(study, theirs, study.last_metrics(own))
     };
     study.spec.metric.also.is_empty()
         || study

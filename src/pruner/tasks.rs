@@ -9,8 +9,10 @@
 //! are those of the trial's rivals.
 
 use super::rivals;
+use crate::assessment;
+use crate::assessment::scale::{extremes_without_outliers, normalised, over_tasks, task_range};
 use crate::spec::{Aggregate, Direction, Tasks};
-use crate::study::aggregate::{extremes_without_outliers, mean, normalised, over_tasks};
+use crate::statistics::mean;
 use crate::study::{Pool, Purpose, Run, State, Study, Trial, Verdict};
 
 /// A trial goes on while it can still get among this many leaders, since their scores may be lucky.
@@ -56,7 +58,8 @@ pub fn spares(study: &Study, run: &Run, verdict: &Verdict) -> bool {
 /// Why the trial of a run that has just completed should not start its remaining tasks, if it should not.
 pub fn reason_to_drop(study: &Study, run: &Run) -> Option<String> {
     let trial = study.trial(run.trial);
-    let is_judged = run.task.is_some() && run.state == State::Completed && is_judged(study, run);
+    let is_judged =
+        run.task.is_some() && crate::assessment::counts(study, run) && is_judged(study, run);
     let has_tasks_left = || study.first_runs(trial).count() < study.task_names().count();
     let may_drop =
         is_judged && study.ladder.is_some() && trial.dropped.is_none() && has_tasks_left();
@@ -102,7 +105,7 @@ fn behind(study: &Study, trial: &Trial, live: Option<(&str, TaskResult)>) -> Opt
         ));
     }
     without_weakest
-        .filter(|share| *share < 0.5 && !study.has_objectives())
+        .filter(|share| *share < 0.5 && !assessment::has_objectives(study))
         .map(|_| format!("{after}, it is in the worse half even without its weakest task"))
 }
 
@@ -130,7 +133,7 @@ fn best_case(study: &Study, tasks: &Tasks, results: &[Option<TaskResult>]) -> Op
         };
         Some(vec![normalised(
             result.map_or(best, |result| result.score),
-            study.task_range(name)?,
+            task_range(study, name)?,
         )])
     };
     over_tasks(
@@ -149,7 +152,7 @@ fn best_case(study: &Study, tasks: &Tasks, results: &[Option<TaskResult>]) -> Op
 fn last_leader(study: &Study, trial: &Trial) -> Option<f64> {
     let (latest, direction) = (study.trials.iter().rev(), study.spec.direction);
     let scored = latest
-        .filter_map(|other| Some((other, study.feasible_score(other)?)))
+        .filter_map(|other| Some((other, assessment::feasible_score(study, other)?)))
         .take(TRIALS_SEARCHED);
     let rivals = scored.filter(|(other, _)| rivals::is_no_costlier_so_far(study, other, trial));
     let mut scores: Vec<f64> = rivals.map(|(_, score)| score).collect();

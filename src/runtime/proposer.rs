@@ -2,7 +2,8 @@
 
 use tokio::sync::mpsc;
 
-use crate::engine::{Input, Proposal, Suggestion};
+use crate::engine::Input;
+use crate::policy::{Proposal, Suggestion};
 use crate::sampler::Sampler;
 use crate::study::Study;
 

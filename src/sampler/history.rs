@@ -8,9 +8,9 @@ use super::observation::TrialResults;
 use super::projection::final_values;
 use super::rated::{Rated, RatedTrials};
 use super::standing::standings;
+use crate::assessment::stages::{self, StageValues};
 use crate::model::UnitPoint;
 use crate::study::TrialId;
-use crate::study::stages::{self, StageValues};
 
 /// The earliest trials cover the space, so they are kept for good.
 const KEPT_EARLIEST: usize = 64;

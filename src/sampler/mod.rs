@@ -26,7 +26,7 @@ use crate::study::{Study, TrialId};
 use auto::AutoSampler;
 use cube::{Cube, Rng, Tried};
 use history::TrialHistory;
-pub use observation::Observation;
+pub use observation::{Observation, seed_outcomes};
 pub use warm_start::{EarlierStudy, Unusable};
 
 /// At most so many trials of all the studies of `warm_start` are run again.

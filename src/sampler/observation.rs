@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::assessment;
+use crate::assessment::stages::{Stage, StageValues};
 use crate::model::{self, SeedOutcome};
 use crate::space::Params;
 use crate::spec::Direction;
-use crate::study::stages::{Stage, StageValues};
 use crate::study::{RunMetrics, State, Study, Trial, TrialId};
 
 /// It owns its data, so that the sampler can work on another thread.
@@ -47,14 +48,46 @@ impl Observation {
     }
 }
 
+/// What each seed that the trial has completed gave, with higher being better.
+pub fn seed_outcomes(study: &Study, trial: &Trial) -> Vec<SeedOutcome> {
+    let direction = study.spec.direction;
+    let scored = study
+        .own_runs(trial)
+        .filter(|run| assessment::counts(study, run) && run.score().is_some());
+    let mut curves = scored.filter_map(|run| run.progress);
+    let outcome = |score: f64| {
+        // An aggregate over tasks has no curve of its own.
+        let curve = if study.spec.tasks.is_none() {
+            curves.next()
+        } else {
+            None
+        };
+        let smoothed = curve
+            .and_then(|curve| curve.smoothed.finite())
+            .unwrap_or(score);
+        SeedOutcome {
+            score: direction.upward(score),
+            smoothed: direction.upward(smoothed),
+            fingerprint: curve.map_or(0, |curve| curve.fingerprint),
+        }
+    };
+    assessment::seed_scores(study, trial)
+        .into_iter()
+        .filter(|score| score.is_finite())
+        .map(outcome)
+        .collect()
+}
+
 fn results(study: &Study, trial: &Trial) -> TrialResults {
     let (runs, rules) = (study.own_runs(trial), &study.spec.metric);
+    let is_outdated = trial.superseded || runs.clone().any(|run| !study.is_comparable(run));
     let diverged = runs
         .clone()
         .filter(|run| run.state == State::Pruned)
         .filter_map(|run| run.verdicts.last());
     let failed = || runs.clone().filter(|run| run.state == State::Failed);
-    if failed().any(|run| !run.is_crashed_repeat())
+    if is_outdated
+        || failed().any(|run| !run.is_crashed_repeat())
         || diverged.into_iter().any(|last| !last.value.0.is_finite())
     {
         let (objectives, margins) = (
@@ -62,7 +95,7 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
             vec![Vec::new(); rules.require.len()],
         );
         return TrialResults {
-            failed: true,
+            failed: !is_outdated,
             objectives,
             margins,
             ..TrialResults::default()
@@ -74,14 +107,14 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
         .filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
     let partial_scores = (1..study.task_names().count())
         .map(Stage::Tasks)
-        .zip(study.partial_scores(trial));
+        .zip(assessment::partial_scores(study, trial));
     let mut stages: StageValues = at_rungs
         .chain(partial_scores)
         .map(|(stage, value)| (stage, study.spec.direction.upward(value)))
         .collect();
 
     // The score is what counts and the smoothed score is less noisy, so the value at the end lies between them.
-    let seeds = study.seed_outcomes(trial);
+    let seeds = seed_outcomes(study, trial);
     let ends: Vec<f64> = seeds
         .iter()
         .map(|seed| seed.score.midpoint(seed.smoothed))
@@ -98,9 +131,7 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
         .collect();
 
     let objective = |(name, direction): (&String, &Direction)| {
-        let end = study
-            .trial_metric(trial, name)
-            .filter(|_| !seeds.is_empty());
+        let end = assessment::trial_metric(study, trial, name).filter(|_| !seeds.is_empty());
         let values = metric_stages(study, trial, |metrics| metrics.get(name), end).into_iter();
         values
             .map(|(stage, value)| (stage, direction.upward(value)))
@@ -126,7 +157,9 @@ fn results(study: &Study, trial: &Trial) -> TrialResults {
         seeds,
         pending_seeds: pending.len(),
         crashed_seeds,
-        is_feasible: study.is_feasible(trial),
+        is_feasible: assessment::is_feasible(study, trial)
+            && !study.is_removed(trial)
+            && !trial.killed,
         objectives,
         margins,
     }

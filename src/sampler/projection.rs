@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::study::stages::{Stage, StageValues};
+use crate::assessment::stages::{Stage, StageValues};
 
 /// Each trial's value at the end, known or projected. There is none until some trial has both its stage and the end.
 pub fn final_values<'a>(trials: impl Iterator<Item = &'a StageValues> + Clone) -> Vec<Option<f64>> {

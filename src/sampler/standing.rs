@@ -11,8 +11,8 @@ use rand::SeedableRng;
 use super::cube::Rng;
 use super::hypervolume::Hypervolume;
 use super::rated::Rated;
+use crate::assessment::scale::normalised;
 use crate::model::Prediction;
-use crate::study::aggregate::normalised;
 
 const RAYS: usize = 128;
 /// No sampler picks more trials than this from the top, so the rest of a front may tie.

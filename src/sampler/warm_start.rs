@@ -3,6 +3,8 @@
 use super::auto::EarlierModel;
 use super::history::TrialHistory;
 use super::observation::Observation;
+use crate::assessment;
+use crate::assessment::Assessment;
 use crate::model::{Dimension, UnitPoint};
 use crate::space::{Domain, Parameter, Params, Space, Value};
 use crate::study::Study;
@@ -41,7 +43,7 @@ impl EarlierStudy {
         if study
             .trials
             .iter()
-            .all(|trial| study.trial_score(trial).is_none())
+            .all(|trial| assessment::trial_score(study, trial).is_none())
         {
             return Err(Unusable::NoScores);
         }
@@ -80,9 +82,14 @@ impl EarlierStudy {
 }
 
 fn leaders(study: &Study, space: &Space) -> Vec<Params> {
-    let mut ids = study.ranking();
-    ids.truncate(LEADERS);
-    if let Some(front) = study.pareto_front().filter(|front| front.len() > 1) {
+    let assessment = Assessment::of(study);
+    let mut ids: Vec<_> = assessment
+        .ranked()
+        .iter()
+        .take(LEADERS)
+        .map(|row| row.trial.id)
+        .collect();
+    if let Some(front) = assessment.front().filter(|front| front.len() > 1) {
         let count = front.len().min(LEADERS_OF_A_FRONT);
         ids = (0..count)
             .map(|place| front[place * (front.len() - 1) / (count - 1)])

@@ -17,7 +17,6 @@ use crate::primitives::{CodeSnapshot, normalized};
 const LEVELS_ABOVE: usize = 2;
 
 pub struct Contents {
-    /// Its `revision` is 0.
     pub snapshot: CodeSnapshot,
     /// By path within the archive.
     entries: BTreeMap<PathBuf, Entry>,
@@ -88,7 +87,6 @@ impl Contents {
             snapshot: CodeSnapshot {
                 digest,
                 root,
-                revision: 0,
                 commit,
                 dirty,
             },

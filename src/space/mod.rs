@@ -7,6 +7,7 @@ mod expression;
 mod grid;
 mod listed;
 mod parameters;
+mod roles;
 mod scale;
 mod steps;
 #[cfg(test)]
@@ -19,5 +20,6 @@ pub use domain::Domain;
 pub use expression::{Expression, ExpressionError, NoValue, Slack, Types};
 pub use grid::Grid;
 pub use parameters::{Parameter, Space};
+pub use roles::is_seed_name;
 pub use value::{Params, Value, identity};
 pub use weights::Weights;

@@ -8,8 +8,9 @@ use serde_json::{Map, Value as Json};
 
 use super::invocation::CommandTemplate;
 use super::keys::{Declaration, EditRule, HostKeys, Keys, MAX_STEP, StudyKeys};
-use super::keywords::{DIRECTIONS, word_for};
+use super::keywords::{DIRECTIONS, Score, word_for};
 use super::model::{Hosts, Spec, SshHost};
+use crate::primitives::is_secret_name;
 use crate::space::{Domain, Parameter, Params, Value};
 use crate::wire::Resources;
 
@@ -20,34 +21,68 @@ pub struct Change {
     pub key: String,
     /// One line, such as `trials: 20 -> 40`. It never holds a value of `[env]`.
     pub description: String,
-    /// Scores from before and after cannot be compared.
-    pub breaking: bool,
+    pub effect: Effect,
+}
+
+/// What a change means for the results from before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Nothing,
+    /// Runs are chosen or pruned by other rules, but a completed one scores the same.
+    Judging,
+    /// The same reports add up to another score.
+    Reading,
+    /// A run is given something else, and so may score differently.
+    Scores,
 }
 
 impl Spec {
     pub fn changes_from(&self, old: &Self) -> Vec<Change> {
-        let (before, after) = (FlatSettings::of(old, self).0, FlatSettings::of(self, old).0);
-        let change = |(key, (_, rule)): (&String, &(String, EditRule))| {
-            let [old_text, new_text] =
-                [&before, &after].map(|settings| settings.get(key).map(|(text, _)| text));
-            (old_text != new_text).then(|| Change {
+        let before = FlatSettings::of(old, self).0;
+        let after = FlatSettings::of(self, old).0;
+        let removed = before.iter().filter(|(key, _)| !after.contains_key(*key));
+        let mut changes = Vec::new();
+        for (
+            key,
+            Setting {
+                rule, is_hidden, ..
+            },
+        ) in after.iter().chain(removed)
+        {
+            let old_text = before.get(key).map(|setting| &setting.text);
+            let new_text = after.get(key).map(|setting| &setting.text);
+            if old_text == new_text {
+                continue;
+            }
+            let is_in_both = old_text.is_some() && new_text.is_some();
+            changes.push(Change {
                 key: key.clone(),
-                description: describe(key, old_text, new_text, *rule == EditRule::Secret),
-                breaking: match key.strip_prefix("space.") {
-                    Some(name) => {
-                        changes_a_constant(old.space.parameter(name), self.space.parameter(name))
-                    }
-                    // Tasks may come and go, but the scores on one task are comparable only while it stays the same.
-                    None if key.starts_with("task ") => old_text.is_some() && new_text.is_some(),
-                    None => *rule == EditRule::Breaking,
-                },
-            })
-        };
-        after
-            .iter()
-            .chain(before.iter().filter(|(key, _)| !after.contains_key(*key)))
-            .filter_map(change)
-            .collect()
+                description: describe(key, old_text, new_text, *is_hidden),
+                effect: self.effect_of_change(old, key, *rule, is_in_both),
+            });
+        }
+        changes
+    }
+
+    /// The key's declared rule, unless the effect depends on the values.
+    fn effect_of_change(&self, old: &Self, key: &str, rule: EditRule, is_in_both: bool) -> Effect {
+        if let Some(name) = key.strip_prefix("space.")
+            && changes_a_constant(old.space.parameter(name), self.space.parameter(name))
+        {
+            return Effect::Scores;
+        }
+        let passes_max_step = self.invocation.uses_max_step || old.invocation.uses_max_step;
+        match rule {
+            // Tasks may come and go, but one task's scores are comparable only while it stays the same.
+            _ if key.starts_with("task ") && is_in_both => Effect::Scores,
+            // Which report of a curve is the best depends on which way is better.
+            _ if key == "direction" && old.metric.score == Score::Best => Effect::Reading,
+            _ if key == "pruner.max_step" && !passes_max_step => Effect::Judging,
+            EditRule::Judging => Effect::Judging,
+            EditRule::Reading => Effect::Reading,
+            EditRule::Scores => Effect::Scores,
+            EditRule::Accepted | EditRule::Secret | EditRule::Unlisted => Effect::Nothing,
+        }
     }
 }
 
@@ -111,7 +146,14 @@ fn excerpt(text: &str, shared: usize) -> String {
 
 /// Every key's value as text, with defaults filled in so that two spellings of one study are equal, and its rule.
 #[derive(Default)]
-struct FlatSettings(IndexMap<String, (String, EditRule)>);
+struct FlatSettings(IndexMap<String, Setting>);
+
+struct Setting {
+    text: String,
+    rule: EditRule,
+    /// The text may hold a token, and is never shown.
+    is_hidden: bool,
+}
 
 impl FlatSettings {
     /// `other` is the version that it is to be compared with.
@@ -150,26 +192,52 @@ impl FlatSettings {
                 Some(Json::Object(inner)) if !key.keys.is_empty() => {
                     self.add_table(&format!("{label}."), inner, key.keys, rule)
                 }
-                Some(Json::String(text)) => self.0.extend([(label, (text.clone(), rule))]),
-                other => self
-                    .0
-                    .extend(other.map(|value| (label, (value.to_string(), rule)))),
+                Some(Json::String(text)) => self.add(label, text, rule),
+                Some(value) => self.add(label, value, rule),
+                None => {}
             }
         }
     }
 
-    /// Adds what was read from a deferred key, under the rule of the top-level key that holds it.
-    fn add_deferred(&mut self, top_level_key: &str, label: impl Into<String>, value: impl Display) {
-        let declared = StudyKeys::declared()
-            .iter()
-            .find(|key| key.name == top_level_key);
+    fn add(&mut self, label: impl Into<String>, value: impl Display, rule: EditRule) {
+        let is_hidden = rule == EditRule::Secret;
         self.0.insert(
             label.into(),
-            (
-                value.to_string(),
-                declared.map(|key| key.edit_rule).unwrap_or_default(),
-            ),
+            Setting {
+                text: value.to_string(),
+                rule,
+                is_hidden,
+            },
         );
+    }
+
+    /// Adds a value that runs are given under a name of the user's. Renewing a token changes no score.
+    fn add_hidden(&mut self, label: String, name: &str, value: impl Display) {
+        let rule = if is_secret_name(name) {
+            EditRule::Secret
+        } else {
+            EditRule::Scores
+        };
+        self.0.insert(
+            label,
+            Setting {
+                text: value.to_string(),
+                rule,
+                is_hidden: true,
+            },
+        );
+    }
+
+    /// Adds what was read from a deferred key, under the rule of the key at this dotted path.
+    fn add_deferred(&mut self, path: &str, label: impl Into<String>, value: impl Display) {
+        let (mut declared, mut rule) = (StudyKeys::declared(), EditRule::Accepted);
+        for name in path.split('.') {
+            if let Some(key) = declared.iter().find(|key| key.name == name) {
+                declared = key.keys;
+                rule = rule.max(key.edit_rule);
+            }
+        }
+        self.add(label, value, rule);
     }
 
     fn add_invocation(&mut self, spec: &Spec, other: &Spec) {
@@ -203,10 +271,10 @@ impl FlatSettings {
         }
         self.add_base_config(spec, other);
         for (name, value) in &invocation.env {
-            self.add_deferred("env", format!("env.{name}"), value);
+            self.add_hidden(format!("env.{name}"), name, value);
         }
         if let Some(prepare) = &invocation.prepare {
-            self.add_deferred("run", "run.prepare", prepare);
+            self.add_deferred("run.prepare", "run.prepare", prepare);
         }
         if !invocation.resume_args.is_empty() {
             self.add_deferred(
@@ -219,15 +287,12 @@ impl FlatSettings {
             ("run_end", &invocation.hooks.run_end),
             ("study_end", &invocation.hooks.study_end),
         ] {
-            self.0.extend(hook.as_ref().map(|hook| {
-                (
-                    format!("hooks.{name}"),
-                    (hook.to_string(), EditRule::Secret),
-                )
-            }));
+            if let Some(hook) = hook {
+                self.add(format!("hooks.{name}"), hook, EditRule::Secret);
+            }
         }
         if let Some(workdir) = &invocation.workdir {
-            self.add_deferred("run", "run.workdir", workdir);
+            self.add_deferred("run.workdir", "run.workdir", workdir);
         }
     }
 
@@ -272,8 +337,7 @@ impl FlatSettings {
                 .map(|(dot, _)| &path[..dot])
                 .chain([path.as_str()]);
             if !starts.any(|start| replaced.contains(start)) {
-                self.0
-                    .insert(format!("args.config {path}"), (value, EditRule::Secret));
+                self.add_hidden(format!("args.config {path}"), &path, value);
             }
         }
     }
@@ -334,8 +398,9 @@ impl FlatSettings {
             .map(ToString::to_string)
             .collect::<Vec<_>>()
             .join("; ");
-        self.0
-            .extend((!items.is_empty()).then(|| (key.to_owned(), (listed, EditRule::Accepted))));
+        if !items.is_empty() {
+            self.add(key, listed, EditRule::Accepted);
+        }
     }
 
     fn add_tasks(&mut self, spec: &Spec) {

@@ -35,6 +35,15 @@ impl Direction {
             Self::Minimize => -value,
         }
     }
+
+    /// The better score is the greater. Zero and negative zero tie.
+    pub fn compare(self, one: f64, other: f64) -> std::cmp::Ordering {
+        (self.upward(one) + 0.0).total_cmp(&(self.upward(other) + 0.0))
+    }
+
+    pub fn is_better(self, one: f64, other: f64) -> bool {
+        self.upward(one) > self.upward(other)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +103,37 @@ pub const REPEATS: Words<Repeats> = &[
     ("last", Repeats::Last),
     ("all", Repeats::All),
 ];
+
+/// What happens to the reports of a run whose steps start again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Restarts {
+    #[default]
+    Ask,
+    Continue,
+    Ignore,
+}
+
+pub const RESTARTS: Words<Restarts> = &[
+    ("ask", Restarts::Ask),
+    ("continue", Restarts::Continue),
+    ("ignore", Restarts::Ignore),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trials {
+    Count(u64),
+    Auto,
+    Unlimited,
+}
+
+impl Trials {
+    pub fn count(self) -> Option<u64> {
+        match self {
+            Self::Count(count) => Some(count),
+            Self::Auto | Self::Unlimited => None,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bools {

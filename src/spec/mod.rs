@@ -5,6 +5,7 @@
 //! command, and `launch` fills it in for one run.
 
 mod changes;
+mod defaults;
 mod document;
 pub mod hydra;
 mod invocation;
@@ -19,15 +20,15 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-pub use changes::Change;
+pub use changes::{Change, Effect};
 use document::Document;
 pub use document::decode;
 pub use invocation::template::without_placeholders;
 pub use keys::{Confirm, RunRules, Slurm, Snapshot, json_schema};
-pub use keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
+pub use keywords::{Aggregate, Direction, Mode, PrunerKind, Restarts, SamplerKind, Score};
 pub use launch::RunFacts;
 pub use model::{Hosts, Metric, Pruner, Seeds, Spec, Ssh, SshHost, Task, Tasks};
-pub use source::{Source, SpecError};
+pub use source::{Defaults, Source, SpecError};
 pub use suggestions::{listed, nearest};
 
 impl Source {

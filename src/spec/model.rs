@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::invocation::Invocation;
 use super::keys::{Confirm, RunRules, Slurm, Snapshot};
-use super::keywords::{Aggregate, Direction, Mode, PrunerKind, SamplerKind, Score};
+use super::keywords::{Aggregate, Direction, Mode, PrunerKind, Restarts, SamplerKind, Score};
 use crate::primitives::{Repeats, Step};
 use crate::space::{Expression, Params, Space};
 use crate::wire::{ReportSource, Resources};
@@ -15,12 +15,17 @@ use crate::wire::{ReportSource, Resources};
 pub struct Spec {
     pub mode: Mode,
     pub direction: Direction,
-    /// `None` means that there is no limit.
+    /// The file gives `direction`, so it is not in doubt.
+    pub has_direction: bool,
+    /// `None` means that there is no fixed number.
     pub trials: Option<u64>,
+    /// `trials = "auto"`.
+    pub ends_when_converged: bool,
     pub time_limit: Option<Duration>,
     pub target: Option<f64>,
     pub study_seed: Option<u64>,
     pub dir: Option<String>,
+    pub private: bool,
     pub space: Space,
     /// The `[[start]]` trials. Each may leave parameters out, which are then sampled.
     pub starts: Vec<Params>,
@@ -35,6 +40,8 @@ pub struct Spec {
     pub seeds: Seeds,
     pub tasks: Option<Tasks>,
     pub confirm: Option<Confirm>,
+    /// A range that the study finds for a task is at least this share of the size of its scores.
+    pub least_range_share: f64,
     pub shuffle: bool,
     pub resources: Resources,
     pub run: RunRules,
@@ -100,8 +107,10 @@ pub struct Metric {
     pub score: Score,
     pub window: Option<u32>,
     pub source: ReportSource,
-    /// `None` if the file does not say, as the default depends on where a report comes from.
-    pub repeats: Option<Repeats>,
+    /// The score is the mean of a curve's tail if the study's curves turn out to be noisy.
+    pub averages_noisy_tails: bool,
+    pub repeats: Repeats,
+    pub restarts: Restarts,
     /// Conditions on a run's last metrics.
     pub require: Vec<Expression>,
     /// The metrics that are objectives beside the reward.
@@ -114,7 +123,7 @@ pub struct Seeds {
     pub values: Option<Vec<u64>>,
     /// What the file says. A search without `values` gives every run its own seed even if this is false.
     pub distinct: bool,
-    /// `count = "auto"`, with which `values` is `None`.
+    /// `count = "auto"`, the default of a search, with which `values` is `None`.
     pub auto: bool,
 }
 

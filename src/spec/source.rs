@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// All that a `Spec` is read from. The journal stores this, since study files stay readable for good.
+/// All that a `Spec` is read from. The journal stores this.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Source {
@@ -18,6 +18,22 @@ pub struct Source {
     /// The text of the file that `[args] config` names as its `base`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_config: Option<String>,
+    pub defaults: Defaults,
+}
+
+/// What holds wherever the text is silent. A study keeps those that it began with, so that a
+/// release with other defaults changes nothing about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Defaults {
+    /// By the key's dotted name. A key that is newer than the study has today's default.
+    pub keys: BTreeMap<String, serde_json::Value>,
+    /// A search with no `[seeds] count` or `values` has `count = "auto"`.
+    pub repeats_leaders: bool,
+    /// Without `[metric] window`, noisy curves score the mean of their tails.
+    pub averages_noisy_tails: bool,
+    /// A range that the study finds for a task is at least this share of the size of its scores.
+    pub least_range_share: f64,
 }
 
 /// Displays as the whole message, from `error:` to the hint.

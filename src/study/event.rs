@@ -1,14 +1,15 @@
 //! The decisions that make up a study. Their JSON is the journal's format: see `proto/journal.md`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Confirmation, Ending, Ladder, MetricValues, Millis, Placement, Progress, Purpose, RunId,
-    TrialId, Verdict, Warning,
+    Confirmation, Ending, Estimates, Ladder, MetricValues, Millis, Origin, Placement, Progress,
+    Purpose, RunId, TrialId, Verdict, Warning,
 };
-use crate::primitives::{CodeSnapshot, Reward};
+use crate::primitives::{Code, CodeSnapshot, Reward};
 use crate::space::Params;
 use crate::spec::Source;
 
@@ -34,12 +35,15 @@ pub enum Event {
     /// A `tune` process took the study.
     Opened {
         unix_time: u64,
+        /// A random number. The first one tells this study from every other.
+        nonce: u64,
     },
     TrialCreated {
         trial: TrialId,
         #[cfg_attr(test, schemars(with = "serde_json::Map<String, serde_json::Value>"))]
         params: Params,
         bracket: Option<u32>,
+        origin: Origin,
     },
     /// An edit changed a trial that had no result yet.
     TrialRevised {
@@ -68,6 +72,11 @@ pub enum Event {
         run: RunId,
         host: String,
         place: Placement,
+    },
+    /// The live attempt has loaded more files. This replaces the code that it started with.
+    CodeLoaded {
+        run: RunId,
+        code: Arc<Code>,
     },
     Judged {
         run: RunId,
@@ -100,6 +109,36 @@ pub enum Event {
     Requeued {
         run: RunId,
     },
+    /// The run's verdicts and its result rest on a wrong setting, so it is waiting again.
+    Voided {
+        run: RunId,
+    },
+    /// An ended run's stored reports were scored by today's `[metric]`. It now ends like this.
+    Rescored {
+        run: RunId,
+        ending: Ending,
+        progress: Option<Progress>,
+    },
+    /// The files that a start found with other contents than attempts had, with their digests.
+    CodeSeen(BTreeMap<String, String>),
+    /// `--accept-changes`: the edits so far do not affect scores.
+    ChangesAccepted,
+    /// `--rerun-outdated`: the trial's results no longer count, and neither does the trial.
+    TrialSuperseded {
+        trial: TrialId,
+    },
+    /// The events so far come from a directory of an older format. Their results keep their
+    /// places in the ranking, whatever was edited between them.
+    Migrated,
+    /// Whether scores are the means of the curves' tails, from now on and for every run.
+    ScoringChosen {
+        averages_tails: bool,
+    },
+    /// These replace the earlier ones.
+    Estimated(Box<Estimates>),
+    /// The study cannot go on, and has no best trial, until the user has answered.
+    Asked(Question),
+    Answered,
     /// A confirmation from before an edit no longer counts, since it is being run anew.
     Superseded {
         run: RunId,
@@ -113,6 +152,27 @@ pub enum Event {
     Closed {
         closing: Closing,
     },
+}
+
+/// Something that the reports have made ambiguous.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Question {
+    pub topic: Topic,
+    /// What was seen, and how to go on.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    /// The curves fall, and the study file gives no `direction`.
+    Direction,
+    /// A run went far past `max_step`.
+    StepUnits,
+    /// A run's steps started again.
+    Restart,
 }
 
 /// What the user asked of the study with a command of its own.
@@ -160,6 +220,9 @@ impl Event {
             | Self::Finished { run, .. }
             | Self::Warned { run, .. }
             | Self::AttemptEnded { run, .. }
+            | Self::CodeLoaded { run, .. }
+            | Self::Voided { run }
+            | Self::Rescored { run, .. }
             | Self::Requeued { run }
             | Self::Superseded { run } => Some(*run),
             _ => None,
@@ -175,6 +238,8 @@ pub enum Closing {
     Done,
     TargetReached,
     TimeLimit,
+    /// Under `trials = "auto"`, more trials are unlikely to find anything better.
+    Converged,
     /// By a signal.
     Interrupted,
     /// Too many runs failed before any ended well.

@@ -1,118 +1,211 @@
-//! Finds and counts a trial's own runs without walking them, since a trial may have many thousands.
+//! Finds and counts a study's runs and values without walking them, since there may be millions.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::{Purpose, Run, RunId, State, TrialId};
-use crate::spec::{Mode, Spec};
+use super::{Pool, Purpose, Run, RunId, State, Study, Trial, TrialId, Verdict};
+use crate::primitives::Step;
+use crate::spec::Mode;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct RunIndex {
-    /// By trial, entry of `[seeds]`, and position in `tasks`.
-    runs: HashMap<(TrialId, u64, Option<usize>), RunId>,
+/// It is kept up to date event by event, and built anew after an edit.
+#[derive(Clone, Debug, Default)]
+pub struct Index {
+    runs: HashMap<RunKey, RunId>,
     tasks: IndexSet<String>,
-    /// `None` where any one seed will do.
+    /// The entries of `[seeds]`. It is `None` where any seed will do.
     wanted_replicates: Option<HashSet<u64>>,
-    by_trial: Vec<RunCounts>,
+    trials: Vec<TrialCounts>,
+    /// The trials that count toward `trials`.
+    pub budgeted_trials: u64,
+    /// The trial that each `[[start]]` table gave rise to.
+    pub start_trials: Vec<Option<TrialId>>,
+    /// By bracket and rung, then by task. The key for a study without tasks is the empty name.
+    pub rung_pools: BTreeMap<(u32, Step), BTreeMap<String, Pool>>,
+    /// The scores of the completed runs on each task, confirmations aside.
+    pub task_pools: BTreeMap<String, Pool>,
+    pub confirmation_pools: BTreeMap<String, Pool>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct RunCounts {
-    by_state: [u32; 5],
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct RunKey {
+    trial: TrialId,
+    replicate: u64,
+    /// Its position in `Index::tasks`.
+    task: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TrialCounts {
+    runs_by_state: [u32; 5],
     /// The runs that today's `[seeds]` and `[tasks]` ask for.
-    pub wanted: usize,
-    first_replicate: Option<u64>,
+    pub wanted_runs: usize,
+    /// How many earlier trials count toward `trials`.
+    pub place_in_budget: u64,
 }
 
-impl RunCounts {
+impl TrialCounts {
     pub fn has(self, state: State) -> bool {
-        self.by_state[state as usize] > 0
+        self.runs_by_state[state as usize] > 0
     }
 }
 
-impl RunIndex {
-    pub fn new(spec: &Spec, runs: &[Run]) -> Self {
-        let wanted_replicates = spec
-            .seeds
-            .values
-            .as_ref()
-            .map(|values| values.iter().copied().collect());
+impl Study {
+    pub(super) fn index(&self) -> &Index {
+        self.index.get(|| Index::of(self))
+    }
+
+    /// An index that nobody has read yet is left unbuilt.
+    pub(super) fn update_index(&mut self, update: impl FnOnce(&mut Index, &Self)) {
+        if let Some(mut index) = self.index.take() {
+            update(&mut index, self);
+            self.index.set(index);
+        }
+    }
+}
+
+impl Index {
+    fn of(study: &Study) -> Self {
+        let wanted_replicates = match (&study.spec.seeds.values, study.spec.mode) {
+            (Some(values), _) => Some(values.iter().copied().collect()),
+            (None, Mode::Grid) => Some(HashSet::from([0])),
+            (None, _) => None,
+        };
+        let start_trials = vec![None; study.spec.starts.len()];
         let mut index = Self {
             wanted_replicates,
+            start_trials,
             ..Self::default()
         };
-        runs.iter().for_each(|run| index.insert(spec, run));
+        for trial in &study.trials {
+            index.add_trial(study, trial);
+        }
+        for run in &study.runs {
+            index.add_run(study, run);
+            for verdict in &run.verdicts {
+                index.add_verdict(study, run, verdict);
+            }
+        }
         index
     }
 
-    pub fn insert(&mut self, spec: &Spec, run: &Run) {
-        let trial = run.trial.0 as usize;
-        self.by_trial
-            .resize(self.by_trial.len().max(trial + 1), RunCounts::default());
-        let first = *self.by_trial[trial]
-            .first_replicate
-            .get_or_insert(run.replicate);
-        if run.purpose == Purpose::Confirm || !run.is_current(spec) {
+    pub fn add_trial(&mut self, study: &Study, trial: &Trial) {
+        self.trials.push(TrialCounts {
+            place_in_budget: self.budgeted_trials,
+            ..TrialCounts::default()
+        });
+        if trial.superseded {
+            return;
+        }
+        self.budgeted_trials += 1;
+        // A trial stands for the first unused `[[start]]` table whose values it has.
+        for (start, user) in study.spec.starts.iter().zip(&mut self.start_trials) {
+            let has = |(name, value): (&String, _)| {
+                trial.params.get(name).is_some_and(|own| own.same_as(value))
+            };
+            if user.is_none() && start.iter().all(has) {
+                *user = Some(trial.id);
+                return;
+            }
+        }
+    }
+
+    pub fn add_run(&mut self, study: &Study, run: &Run) {
+        self.enter_state(study, run);
+        if run.purpose == Purpose::Confirm || !run.is_current(&study.spec) {
             return;
         }
         let task = run
             .task
             .as_ref()
             .map(|name| self.tasks.insert_full(name.clone()).0);
-        let is_new = *self
-            .runs
-            .entry((run.trial, run.replicate, task))
-            .or_insert(run.id)
-            == run.id;
-        let is_wanted = self
-            .wanted_replicates
-            .as_ref()
-            .map_or(run.replicate == first, |wanted| {
-                wanted.contains(&run.replicate)
-            });
-        self.by_trial[trial].wanted += usize::from(is_new && is_wanted);
-        self.recount(spec, run, None);
+        let key = RunKey {
+            trial: run.trial,
+            replicate: run.replicate,
+            task,
+        };
+        let is_new = *self.runs.entry(key).or_insert(run.id) == run.id;
+        let is_wanted = match &self.wanted_replicates {
+            Some(wanted) => wanted.contains(&run.replicate),
+            None => run.replicate == study.run(study.trial(run.trial).runs[0]).replicate,
+        };
+        if is_new && is_wanted {
+            self.trials[run.trial.0 as usize].wanted_runs += 1;
+        }
     }
 
-    /// Moves a run from the count of its former state to that of its present one.
-    pub fn recount(&mut self, spec: &Spec, run: &Run, former: Option<State>) {
-        // A leader stays completed, and so in the ranking, while its extra seeds are under way or have crashed.
-        let is_extra = |state: &State| {
-            run.extra
-                && (!state.has_ended() || (*state == State::Failed && run.is_crashed_repeat()))
-        };
+    pub fn on_state_changed(&mut self, study: &Study, run: &Run, former: State) {
+        if self.decides_trial_state(study, run, former) {
+            self.trials[run.trial.0 as usize].runs_by_state[former as usize] -= 1;
+        }
+        self.enter_state(study, run);
+    }
+
+    fn enter_state(&mut self, study: &Study, run: &Run) {
+        if self.decides_trial_state(study, run, run.state) {
+            self.trials[run.trial.0 as usize].runs_by_state[run.state as usize] += 1;
+        }
+        if let (State::Completed, Some(task), Some(score)) = (run.state, &run.task, run.score())
+            && self.has_todays_seed(run)
+            && study.is_comparable(run)
+        {
+            let pools = match run.purpose {
+                Purpose::Confirm => &mut self.confirmation_pools,
+                Purpose::Search | Purpose::Grid => &mut self.task_pools,
+            };
+            pools.entry(task.clone()).or_default().insert(score);
+        }
+    }
+
+    /// Whether the run, when it is in this state, has a say in its trial's state.
+    fn decides_trial_state(&self, study: &Study, run: &Run, state: State) -> bool {
+        if run.purpose == Purpose::Confirm || !run.is_current(&study.spec) {
+            return false;
+        }
+        // A leader stays completed while its further seeds are under way or have crashed.
+        if run.extra && (!state.has_ended() || (state == State::Failed && run.has_crashed())) {
+            return false;
+        }
         // A grid never goes back to a seed that was taken out, so its cell must not wait for it.
-        let is_removed = spec.mode == Mode::Grid
-            && self
-                .wanted_replicates
-                .as_ref()
-                .is_some_and(|wanted| !wanted.contains(&run.replicate));
-        let is_abandoned =
-            |state: &State| is_removed && matches!(state, State::Waiting | State::Failed);
-        let counts = |state: &State| {
-            run.purpose != Purpose::Confirm
-                && run.is_current(spec)
-                && !is_extra(state)
-                && !is_abandoned(state)
+        let is_abandoned = study.spec.mode == Mode::Grid && !self.has_todays_seed(run);
+        !(is_abandoned && matches!(state, State::Waiting | State::Failed))
+    }
+
+    pub fn add_verdict(&mut self, study: &Study, run: &Run, verdict: &Verdict) {
+        let Some(value) = verdict.value.finite() else {
+            return;
         };
-        let by_state = &mut self.by_trial[run.trial.0 as usize].by_state;
-        former
-            .filter(counts)
-            .into_iter()
-            .for_each(|state| by_state[state as usize] -= 1);
-        by_state[run.state as usize] += u32::from(counts(&run.state));
+        if study.is_rival(run) {
+            let bracket = study.trial(run.trial).bracket.unwrap_or(0);
+            let by_task = self.rung_pools.entry((bracket, verdict.rung)).or_default();
+            by_task
+                .entry(run.task.clone().unwrap_or_default())
+                .or_default()
+                .insert(value);
+        }
+    }
+
+    pub fn has_todays_seed(&self, run: &Run) -> bool {
+        let wanted = self.wanted_replicates.as_ref();
+        run.purpose == Purpose::Confirm
+            || wanted.is_none_or(|wanted| wanted.contains(&run.replicate))
     }
 
     pub fn find(&self, trial: TrialId, replicate: u64, task: Option<&str>) -> Option<RunId> {
-        let task = task.map_or(Some(None), |name| self.tasks.get_index_of(name).map(Some))?;
-        self.runs.get(&(trial, replicate, task)).copied()
+        let task = match task {
+            Some(name) => Some(self.tasks.get_index_of(name)?),
+            None => None,
+        };
+        self.runs
+            .get(&RunKey {
+                trial,
+                replicate,
+                task,
+            })
+            .copied()
     }
 
-    pub fn counts(&self, trial: TrialId) -> RunCounts {
-        self.by_trial
-            .get(trial.0 as usize)
-            .copied()
-            .unwrap_or_default()
+    pub fn counts(&self, trial: TrialId) -> TrialCounts {
+        self.trials[trial.0 as usize]
     }
 }

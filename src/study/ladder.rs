@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::primitives::Step;
+use crate::primitives::{Decision, Reward, Step};
 use crate::spec::Direction;
 
 /// It is stored, so that a release with other defaults does not move a study's rungs.
@@ -20,9 +20,6 @@ pub struct Ladder {
     pub tail_share: Option<f64>,
     /// More trials go on from a rung that has predicted later results badly, and fewer from one that has done it well.
     pub adaptive: bool,
-    /// With `adaptive`, a rung that predicts badly may let everyone pass. Ladders of format 1 never did.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub may_pass_all: bool,
 }
 
 /// Why a run went on from a rung whatever its rank there.
@@ -56,12 +53,6 @@ impl Pool {
         self.ascending.insert(position, value);
     }
 
-    pub fn remove(&mut self, value: f64) {
-        if let Some(position) = self.ascending.iter().position(|other| *other == value) {
-            self.ascending.remove(position);
-        }
-    }
-
     pub fn ascending(&self) -> &[f64] {
         &self.ascending
     }
@@ -82,4 +73,22 @@ impl FromIterator<f64> for Pool {
         ascending.sort_unstable_by(f64::total_cmp);
         Self { ascending }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Verdict {
+    pub rung: Step,
+    /// The step of the report that was judged.
+    pub step: Step,
+    pub value: Reward,
+    /// One more than the number of strictly better values.
+    pub rank: u32,
+    /// The values at the rung, this one included.
+    pub of: u32,
+    /// The worst value that would have gone on; `None` when there was nothing to compare with.
+    pub cutoff: Option<f64>,
+    pub decision: Decision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spared: Option<Spared>,
 }

@@ -20,6 +20,10 @@ impl Measurements {
         history.push((run.verdicts.len(), values));
     }
 
+    pub(super) fn remove(&mut self, run: RunId) {
+        self.0.remove(&run);
+    }
+
     pub(super) fn before_verdict(&self, run: RunId, verdict: usize) -> Option<&MetricValues> {
         self.0
             .get(&run)?

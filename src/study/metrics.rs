@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::{MetricValues, Run, State, Study};
 use crate::primitives::{Report, Reward, Step};
+use crate::space::Expression;
 use crate::spec::Metric;
 
 /// Beside the metrics that the study file names, so many are followed, in case an edit names one while the run lasts.
@@ -26,18 +27,6 @@ impl LatestMetrics {
                 _ => {}
             }
         }
-    }
-
-    /// A named metric that the report gives another value than its step already has, with both values.
-    pub fn conflict(
-        &self,
-        rules: &Metric,
-        Report(step, _, metrics): &Report,
-    ) -> Option<(String, f64, f64)> {
-        named_metrics(rules).find_map(|name| {
-            let ((at, first), again) = (self.0.get(name)?, metrics.as_ref()?.get(name)?);
-            (at == step && first != again).then(|| (name.clone(), first.0, again.0))
-        })
     }
 
     /// The named metrics of a completed run, from its stored curve, if that adds to what the journal has.
@@ -83,6 +72,18 @@ pub struct RunMetrics<'a>(Option<&'a MetricValues>);
 impl RunMetrics<'_> {
     pub fn get(self, name: &str) -> Option<f64> {
         self.0?.get(name)?.finite()
+    }
+
+    /// How far inside the condition they are, in its own unit. It is negative exactly when they break it.
+    pub fn margin(self, condition: &Expression) -> Option<f64> {
+        let slack = condition.slack(&|name| self.get(name))?;
+        if slack.margin.is_nan() {
+            None
+        } else if slack.holds {
+            Some(slack.margin.clamp(0.0, f64::MAX))
+        } else {
+            Some(slack.margin.clamp(f64::MIN, -f64::MIN_POSITIVE))
+        }
     }
 
     pub fn equals(self, values: &MetricValues) -> bool {

@@ -1,36 +1,36 @@
-//! A study's durable state, and the events that alone change it.
+//! A study's durable state, and the events that alone change it. It holds facts: what they mean for
+//! the answer is the matter of `assessment`.
 
-pub mod aggregate;
-mod estimate;
+mod attempt;
+mod estimates;
 mod event;
+mod fold;
 mod index;
 mod ladder;
+mod lazy;
 mod measurements;
 mod metrics;
 mod model;
-mod objectives;
 mod provenance;
-mod ranking;
 mod requests;
 mod runs;
 mod scorer;
-mod scores;
-pub mod stages;
 mod state;
 mod todays_values;
 mod versions;
-mod warnings;
 
-pub use event::{Closing, Event, Record, Request};
-pub use ladder::{Ladder, Pool, Spared};
+pub use attempt::{Attempt, Ending, Failure, Millis, Placement, Reason, Warning, millis};
+pub use estimates::{Estimates, ExpectedScore, Recommendation, TrialEstimate};
+pub use event::{Closing, Event, Question, Record, Request, Topic};
+pub use fold::StudyError;
+pub use ladder::{Ladder, Pool, Spared, Verdict};
 pub use measurements::MetricValues;
 pub use metrics::{LatestMetrics, RunMetrics, named_metrics};
 pub use model::{
-    Attempt, Confirmation, Ending, ExpectedScore, Failure, Millis, Placement, Progress, Purpose,
-    Reason, Run, State, Trial, TrialId, Verdict, Warning, millis, run_folder,
+    Confirmation, Origin, Progress, Purpose, Run, Shape, State, Texture, Trend, Trial, TrialId,
+    run_folder,
 };
-pub use objectives::Breach;
 pub use scorer::Scorer;
-pub use state::{Study, StudyError};
+pub use state::Study;
 
 pub use crate::primitives::RunId;

@@ -1,20 +1,11 @@
-//! Trials, runs and attempts.
-
-use std::sync::Arc;
+//! Trials and runs.
 
 use serde::{Deserialize, Serialize};
 
-use super::Spared;
-use crate::primitives::{Code, Decision, Reward, RunId, Step};
+use super::{Attempt, Ending, Failure, Millis, Reason, Verdict};
+use crate::primitives::{Reward, RunId, Step};
 use crate::space::Params;
 use crate::spec::{RunFacts, Spec, Task};
-
-/// A moment in the study's running time, which stands still while no `tune` runs it.
-pub type Millis = u64;
-
-pub fn millis(duration: std::time::Duration) -> Millis {
-    duration.as_millis().try_into().unwrap_or(Millis::MAX)
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -55,6 +46,21 @@ pub enum Purpose {
     Confirm,
 }
 
+/// Where a trial's values come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Sampled,
+    /// A `[[start]]` table.
+    Start,
+    /// `tune add`.
+    Added,
+    /// The search's own choice from the whole space.
+    Recommended,
+    Grid,
+}
+
 /// One set of parameter values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trial {
@@ -66,10 +72,13 @@ pub struct Trial {
     pub runs: Vec<RunId>,
     /// Why its remaining tasks were not started.
     pub dropped: Option<String>,
-    /// By `tune add`.
-    pub added: bool,
+    pub origin: Origin,
     /// By `tune kill`.
     pub killed: bool,
+    /// By `--rerun-outdated`: its results stay stored, but nothing counts them any more.
+    pub superseded: bool,
+    /// The version of the study file that gave it its values.
+    pub(super) version: usize,
 }
 
 /// One trial on one seed.
@@ -97,6 +106,12 @@ pub struct Run {
     pub finished: Option<Reward>,
     /// Failures that have used up `retries` since the run was last queued afresh.
     pub failures: u32,
+    /// Its earlier attempts were voided, so the next one must not resume their folder.
+    pub must_begin_anew: bool,
+    /// The study has found its curves to be noisy.
+    pub(super) is_scored_by_tail: bool,
+    /// The version of the study file whose `[metric]` has scored it again.
+    pub(super) rescored_under: Option<usize>,
 }
 
 impl Run {
@@ -122,13 +137,19 @@ impl Run {
             progress: None,
             finished: None,
             failures: 0,
+            must_begin_anew: false,
+            is_scored_by_tail: false,
+            rescored_under: None,
         }
     }
 
     /// Whether it counts toward its trial's scores. It does not once it is superseded, or its task is taken out.
     pub fn is_current(&self, spec: &Spec) -> bool {
-        !self.superseded
-            && (self.task.is_none() && spec.tasks.is_none() || self.task_in(spec).is_some())
+        let has_todays_task = match &self.task {
+            Some(_) => self.task_in(spec).is_some(),
+            None => spec.tasks.is_none(),
+        };
+        has_todays_task && !self.superseded
     }
 
     pub fn task_in<'a>(&self, spec: &'a Spec) -> Option<&'a Task> {
@@ -148,32 +169,52 @@ impl Run {
 
     /// Finite, and only for a run that completed or was pruned.
     pub fn score(&self) -> Option<f64> {
-        self.progress
-            .filter(|_| self.state.ended_well())
-            .and_then(|progress| progress.score.finite())
+        if !self.state.ended_well() {
+            return None;
+        }
+        let progress = self.progress?;
+        if self.is_scored_by_tail {
+            progress.smoothed.finite()
+        } else {
+            progress.score.finite()
+        }
     }
 
     /// Only for a run whose state is `Failed`.
     pub fn failure(&self) -> Option<&Failure> {
-        match &self.attempts.last()?.ended {
-            Some((_, Ending::Failed(failure))) if self.state == State::Failed => Some(failure),
-            _ => None,
+        if self.state == State::Failed {
+            self.last_failure()
+        } else {
+            None
         }
     }
 
-    /// Whether it is a further seed whose latest attempt failed without diverging. The trial did not ask for that seed,
-    /// and trials that were never repeated may crash as often, so its completed runs still stand.
-    pub fn is_crashed_repeat(&self) -> bool {
-        let ending = self
-            .attempts
-            .last()
-            .and_then(|attempt| attempt.ended.as_ref());
-        let is_finite = self
+    /// Whether its latest attempt failed with a reward that is not finite.
+    pub fn has_diverged(&self) -> bool {
+        let Some(failure) = self.last_failure() else {
+            return false;
+        };
+        let ends_badly = self
             .progress
-            .is_none_or(|progress| progress.score.0.is_finite());
-        self.extra
-            && is_finite
-            && matches!(ending, Some((_, Ending::Failed(failure))) if failure.reason != Reason::Diverged)
+            .is_some_and(|progress| !progress.score.0.is_finite());
+        failure.reason == Reason::Diverged || ends_badly
+    }
+
+    /// Whether its latest attempt failed for any other cause, which may not be the fault of its values.
+    pub fn has_crashed(&self) -> bool {
+        self.last_failure().is_some() && !self.has_diverged()
+    }
+
+    /// Whether it is a further seed that crashed. Its trial did not ask for that seed, and stays completed.
+    pub fn is_crashed_repeat(&self) -> bool {
+        self.extra && self.has_crashed()
+    }
+
+    fn last_failure(&self) -> Option<&Failure> {
+        match &self.attempts.last()?.ended {
+            Some((_, Ending::Failed(failure))) => Some(failure),
+            _ => None,
+        }
     }
 
     /// Whether it had failed for good by this moment.
@@ -234,105 +275,6 @@ pub fn run_folder(trial: TrialId, seed: u64, task: Option<&str>) -> String {
     }
 }
 
-/// One process tree of a run.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Attempt {
-    pub host: String,
-    pub place: Placement,
-    pub started: Millis,
-    pub ended: Option<(Millis, Ending)>,
-    pub warnings: Vec<Warning>,
-    /// Which version of the study file it ran under.
-    pub(super) version: usize,
-    /// Which of the study's snapshots it started from.
-    pub(super) snapshot: Option<usize>,
-    /// It failed before any report, so it has no part in a later attempt's score.
-    pub(super) failed_silently: bool,
-}
-
-/// Something that may make an attempt's score wrong.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Warning {
-    /// Warnings with one topic are shown as one, with the first one's text.
-    pub topic: String,
-    /// The cause, an example and the key that settles it, in words that can follow "trial 3: ".
-    pub text: String,
-    /// The reports that did not count for this cause.
-    pub dropped: u64,
-}
-
-/// Where an attempt ran, and what it ran there.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Placement {
-    pub slot: u32,
-    pub gpus: Vec<String>,
-    pub command: Vec<String>,
-    /// Absolute, on the attempt's host.
-    pub workdir: String,
-    /// The run's folder: absolute, on the attempt's host.
-    pub dir: String,
-    /// `TUNE_DEVICE`, under `mask = false`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub device: Option<String>,
-    /// The `CUDA_VISIBLE_DEVICES` that the attempt inherited, under `mask = false`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub visible_devices: Option<String>,
-    /// The attempt began in an empty folder, so no earlier attempt's reports are its own. Format 1 did not say.
-    #[serde(default)]
-    pub fresh: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub code: Option<Arc<Code>>,
-    /// The values that the attempt was given, where an edit has made them differ from its trial's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(
-        test,
-        schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")
-    )]
-    pub params: Option<Params>,
-    /// The version of the study file that its command was made from, counted from 0, if a reload has come since.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub version: Option<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    Completed,
-    Pruned,
-    /// Cut off through no fault of its own, for this cause.
-    Interrupted(String),
-    Failed(Failure),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Failure {
-    pub reason: Reason,
-    /// One line, such as `exit code 1` or `killed by SIGSEGV`.
-    pub detail: String,
-    /// The last lines of output.
-    pub tail: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    ExitCode,
-    Signal,
-    OutOfMemory,
-    Timeout,
-    Stalled,
-    NoReport,
-    Diverged,
-    NotStarted,
-    /// It gave no finite value for a metric that `[metric] require` or `also` names.
-    MissingMetric,
-}
-
 /// What a run's reports add up to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -342,36 +284,44 @@ pub struct Progress {
     pub step: Step,
     /// By `[metric]`, or from `finish`.
     pub score: Reward,
-    /// A less noisy score for samplers: the mean of the last part of the reports.
+    /// The mean of the last part of the reports.
     pub smoothed: Reward,
     /// A hash of every step and reward, which shows when two seeds gave one curve.
     pub fingerprint: u32,
+    #[serde(default, skip_serializing_if = "Shape::is_unknown")]
+    pub shape: Shape,
+}
+
+/// What a curve looks like. Each part is `None` where the curve is too short or too flat to tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Shape {
+    pub trend: Option<Trend>,
+    pub texture: Option<Texture>,
+}
+
+impl Shape {
+    fn is_unknown(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Verdict {
-    pub rung: Step,
-    /// The step of the report that was judged.
-    pub step: Step,
-    pub value: Reward,
-    /// One more than the number of strictly better values.
-    pub rank: u32,
-    /// The values at the rung, this one included.
-    pub of: u32,
-    /// The worst value that would have gone on; `None` when there was nothing to compare with.
-    pub cutoff: Option<f64>,
-    pub decision: Decision,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub spared: Option<Spared>,
+#[serde(rename_all = "snake_case")]
+pub enum Trend {
+    Rises,
+    /// From a positive start, all the way, as a loss does.
+    Falls,
 }
 
-/// What a fresh seed of a trial is expected to score, in the reward's unit.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct ExpectedScore {
-    pub mean: f64,
-    /// Holds the true mean over seeds 95 times in 100.
-    pub interval: [f64; 2],
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Texture {
+    Smooth,
+    /// The mean of its tail says more about where it ended than its last report does.
+    Noisy,
 }
 
 /// Each of these trials is owed a run on each of these seeds, for every task.

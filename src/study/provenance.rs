@@ -1,8 +1,11 @@
 //! What each score was produced by, and whether the study file or the code has changed since.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexSet;
 
-use super::{Attempt, Purpose, Run, State, Study, Trial};
+use super::versions::Moment;
+use super::{Attempt, Purpose, Run, Study, Trial};
 use crate::primitives::CodeSnapshot;
 use crate::space::Params;
 use crate::spec::{Hosts, Snapshot, Spec, Ssh, SshHost};
@@ -22,28 +25,11 @@ impl Study {
         given.unwrap_or(&self.trial(run.trial).params)
     }
 
-    /// The run that shows how to get the trial's score again. That is its first, unless it was confirmed with other
-    /// constants or at another length.
-    pub fn representative_run<'a>(&'a self, trial: &'a Trial) -> Option<&'a Run> {
-        let first = self.own_runs(trial).next()?;
-        let differs = |run: &&Run| {
-            self.params_without_task(run) != self.params_without_task(first)
-                || self
-                    .spec_of(run)
-                    .confirm
-                    .is_some_and(|confirm| confirm.max_step.is_some())
-        };
-        let confirmed = self
-            .confirmation_runs(trial)
-            .find(|run| run.state == State::Completed);
-        confirmed.filter(differs).or(Some(first))
-    }
-
     /// The study file as it was when the run's latest attempt started.
     pub fn spec_of(&self, run: &Run) -> &Spec {
-        run.attempts.last().map_or(&self.spec, |attempt| {
-            &self.versions.get(attempt.version).spec
-        })
+        run.attempts
+            .last()
+            .map_or(&self.spec, |attempt| self.versions.spec(attempt.version))
     }
 
     /// The ssh host of the run's latest attempt, as the study file describes it today or else as it did then.
@@ -63,21 +49,16 @@ impl Study {
             })
     }
 
-    /// Tells this study's folders on a host from those of another with the same path.
-    pub fn identity(&self) -> String {
-        format!("{}-{}", self.created.unwrap_or(0), self.seed)
-    }
-
     /// How many edits the study file has had.
     pub fn version(&self) -> usize {
         self.versions.latest()
     }
 
     pub(super) fn snapshot_number(&self) -> Option<usize> {
-        self.snapshots
-            .len()
-            .checked_sub(1)
-            .filter(|_| self.spec.snapshot != Snapshot::Off)
+        if self.spec.snapshot == Snapshot::Off {
+            return None;
+        }
+        self.snapshots.len().checked_sub(1)
     }
 
     /// The copy of the code that attempts start from today.
@@ -99,19 +80,21 @@ impl Study {
         )
     }
 
-    fn had_other_snapshot(&self, attempt: &Attempt) -> bool {
-        let (own, today) = (
-            attempt.snapshot.map(|number| &self.snapshots[number]),
-            self.snapshot(),
-        );
-        own.zip(today)
-            .is_some_and(|(own, today)| own.revision != today.revision)
+    /// The digest that each file of the code had when it was last seen.
+    pub fn code_digests(&self) -> &BTreeMap<String, String> {
+        self.versions.digests()
     }
 
-    /// The attempts that the run's reports come from, latest first: the last one, and those that it went on from.
+    /// Whether the study file or the code has ever changed.
+    pub fn has_edits(&self) -> bool {
+        self.versions.has_edits()
+    }
+
+    /// The attempts that the run's reports come from, latest first: the last one, and those that
+    /// it went on from.
     pub fn scoring_attempts<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = &'a Attempt> {
         let began_anew = |attempt: &Attempt| {
-            attempt.place.fresh || !self.versions.get(attempt.version).spec.run.checkpoints
+            attempt.place.fresh || !self.versions.spec(attempt.version).run.checkpoints
         };
         let first = run.attempts.iter().rposition(began_anew).unwrap_or(0);
         let attempts = run.attempts[first..].iter().rev().enumerate();
@@ -120,79 +103,114 @@ impl Study {
             .map(|(_, attempt)| attempt)
     }
 
-    /// The keys and the files that were edited after the run got its result, each as a message would name it.
+    /// The keys and the files that differ today from those behind the run's reports, each as a
+    /// message would name it. Edits that the user has accepted are not among them.
     pub fn edits_since(&self, run: &Run) -> IndexSet<String> {
-        let mut edits = IndexSet::new();
-        let params = &self.trial(run.trial).params;
-        for attempt in self
-            .scoring_attempts(run)
-            .filter(|_| run.state.ended_well())
-        {
-            let version = self.versions.get(attempt.version);
-            edits.extend(version.edited_keys.iter().map(|key| format!("`{key}`")));
-            let chosen = version
-                .edited_sets
-                .iter()
-                .filter(|(axis, set)| params.get(axis) == Some(set));
-            edits.extend(chosen.map(|(axis, set)| format!("the set `{set}` of `{axis}`")));
-            edits.extend(
-                self.had_other_length(run, attempt)
-                    .then(|| "`confirm.max_step`".to_owned()),
-            );
-            let was_pruned_the_other_way =
-                run.state == State::Pruned && version.spec.direction != self.spec.direction;
-            edits.extend(was_pruned_the_other_way.then(|| "`direction`".to_owned()));
-            edits.extend(
-                self.had_other_snapshot(attempt)
-                    .then(|| "the code".to_owned()),
-            );
-            // Without a snapshot, nothing tells whether today's code is still what the copy held.
-            edits.extend(
-                (attempt.snapshot.is_some() && self.snapshot().is_none())
-                    .then(|| "`code.snapshot`".to_owned()),
-            );
-            let files = attempt
-                .place
-                .code
-                .iter()
-                .flat_map(|code| self.versions.edited_files(code));
-            edits.extend(files.map(str::to_owned));
+        if !self.has_edits() || run.must_begin_anew {
+            return IndexSet::new();
+        }
+        let attempts = self.scoring_attempts(run);
+        attempts
+            .flat_map(|attempt| self.unaccepted_edits(run, attempt))
+            .collect()
+    }
+
+    /// Whether the run has a result, and that is from before an edit.
+    pub fn is_outdated(&self, run: &Run) -> bool {
+        run.state.ended_well() && !self.edits_since(run).is_empty()
+    }
+
+    /// Whether the run measures what one that starts today would, on a task that the study still has.
+    pub fn is_comparable(&self, run: &Run) -> bool {
+        run.is_current(&self.spec)
+            && !self.trial(run.trial).superseded
+            && (!self.has_edits()
+                || self
+                    .scoring_attempts(run)
+                    .all(|attempt| self.is_like_today(run, attempt)))
+    }
+
+    /// Whether other runs are compared with this one at the rungs.
+    pub fn is_rival(&self, run: &Run) -> bool {
+        let trial = self.trial(run.trial);
+        if trial.killed || trial.superseded || self.is_removed(trial) {
+            return false;
+        }
+        let mut judged = run.attempts.iter().filter(|attempt| attempt.was_judged);
+        // A run that was scored again still has the values at the rungs that the old rules gave.
+        run.rescored_under.is_none() && judged.all(|attempt| self.is_like_today(run, attempt))
+    }
+
+    /// Whether an edit has taken the trial's values out of the space.
+    pub fn is_removed(&self, trial: &Trial) -> bool {
+        if trial.version == self.version() {
+            return self.is_left_over(trial);
+        }
+        let today = &self.spec.space;
+        // `tune add` and `[[start]]` may give a value that the space never had, and that one stays.
+        let mut former_axes = self.versions.spec(trial.version).space.axes();
+        let has_removed_value = former_axes.any(|axis| {
+            trial.params.get(&axis.name).is_some_and(|value| {
+                let mut givers = today
+                    .parameters
+                    .iter()
+                    .filter(|each| each.names().any(|name| name == axis.name));
+                let is_offered = givers.any(|each| each.can_give(&axis.name, value));
+                axis.can_give(&axis.name, value) && !is_offered
+            })
+        });
+        has_removed_value || self.is_left_over(trial)
+    }
+
+    fn is_like_today(&self, run: &Run, attempt: &Attempt) -> bool {
+        if !self.has_edits() || self.unaccepted_edits(run, attempt).is_empty() {
+            return true;
+        }
+        let carried_over = self.versions.carried_over.as_ref();
+        carried_over.is_some_and(|moment| self.edits_after(run, attempt, Some(moment)).is_empty())
+    }
+
+    fn unaccepted_edits(&self, run: &Run, attempt: &Attempt) -> Vec<String> {
+        let edits = self.edits_after(run, attempt, None);
+        match &self.versions.accepted {
+            Some(moment) if !edits.is_empty() => self.edits_after(run, attempt, Some(moment)),
+            _ => edits,
+        }
+    }
+
+    /// The edits since the attempt, or since `moment` if the attempt came before that.
+    fn edits_after(&self, run: &Run, attempt: &Attempt, moment: Option<&Moment>) -> Vec<String> {
+        let version = attempt
+            .version
+            .max(moment.map_or(0, |moment| moment.version));
+        let difference = self.versions.difference(version);
+        let scored_under = version.max(run.rescored_under.unwrap_or(0));
+        let keys = difference
+            .given
+            .iter()
+            .chain(&self.versions.difference(scored_under).reading);
+        let mut edits: Vec<String> = keys.map(|key| format!("`{key}`")).collect();
+
+        for (axis, set) in &difference.sets {
+            if self.trial(run.trial).params.get(axis) == Some(set) {
+                edits.push(format!("the set `{set}` of `{axis}`"));
+            }
+        }
+        let confirmation_length = |spec: &Spec| spec.confirm?.max_step;
+        let former_length = confirmation_length(self.versions.spec(attempt.version));
+        if run.purpose == Purpose::Confirm && former_length != confirmation_length(&self.spec) {
+            edits.push("`confirm.max_step`".to_owned());
+        }
+
+        let covering = moment.filter(|moment| attempt.serial < moment.attempts);
+        for (path, own) in attempt.place.code.iter().flat_map(|code| &code.files) {
+            let digest = covering
+                .and_then(|moment| moment.digests.get(path))
+                .unwrap_or(own);
+            if self.code_digests().get(path) != Some(digest) {
+                edits.push(path.clone());
+            }
         }
         edits
-    }
-
-    /// Whether the run's result is from before an edit of the study file or of the code.
-    pub fn is_outdated(&self, run: &Run) -> bool {
-        !self.edits_since(run).is_empty()
-    }
-
-    pub fn trial_is_outdated(&self, trial: &Trial) -> bool {
-        self.own_runs(trial)
-            .chain(self.confirmation_runs(trial))
-            .any(|run| self.is_outdated(run))
-    }
-
-    /// Whether a confirmation run measures something else than one that starts today would.
-    pub fn is_incomparable(&self, run: &Run) -> bool {
-        let differs = |attempt: &Attempt| {
-            let (version, params) = (
-                self.versions.get(attempt.version),
-                &self.trial(run.trial).params,
-            );
-            version.is_incomparable
-                || version
-                    .edited_sets
-                    .iter()
-                    .any(|(axis, set)| params.get(axis) == Some(set))
-                || self.had_other_length(run, attempt)
-                || self.had_other_snapshot(attempt)
-        };
-        run.state != State::Waiting && self.scoring_attempts(run).any(differs)
-    }
-
-    fn had_other_length(&self, run: &Run, attempt: &Attempt) -> bool {
-        let lengths = [&self.versions.get(attempt.version).spec, &self.spec]
-            .map(|spec| spec.confirm?.max_step);
-        run.purpose == Purpose::Confirm && lengths[0] != lengths[1]
     }
 }

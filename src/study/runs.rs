@@ -1,6 +1,7 @@
 //! Which runs a trial has and which it lacks, and the trial's state that follows from them.
 
-use super::{Purpose, Run, State, Study, Trial, TrialId};
+use super::{Pool, Purpose, Run, State, Study, Trial, TrialId};
+use crate::primitives::Step;
 use crate::space::{self, Params};
 use crate::spec::Mode;
 
@@ -29,7 +30,7 @@ impl Study {
 
     /// The trial's own run for this entry of `[seeds]` and this task.
     pub fn find_run(&self, trial: TrialId, replicate: u64, task: Option<&str>) -> Option<&Run> {
-        self.index
+        self.index()
             .find(trial, replicate, task)
             .map(|id| self.run(id))
     }
@@ -70,7 +71,7 @@ impl Study {
             .tasks
             .as_ref()
             .map_or(1, |tasks| tasks.tasks.len());
-        self.index.counts(trial.id).wanted < seeds * tasks
+        self.index().counts(trial.id).wanted_runs < seeds * tasks
     }
 
     /// Today's tasks in their order; a single `None` for a study without `[tasks]`.
@@ -88,31 +89,64 @@ impl Study {
         if trial.dropped.is_some() || trial.killed {
             return State::Pruned;
         }
-        let any = |state| self.index.counts(trial.id).has(state);
-        let unfinished = [State::Pruned, State::Running, State::Waiting, State::Failed];
-        unfinished
-            .into_iter()
-            .find(|state| any(*state))
-            .unwrap_or_else(|| {
-                // A grid's cell has a score with some of its seeds, but not with some of its tasks.
-                let owed = (self.spec.mode == Mode::Search || self.spec.tasks.is_some())
-                    && self.lacks_runs(trial);
-                if owed || !any(State::Completed) {
-                    State::Waiting
-                } else {
-                    State::Completed
-                }
-            })
+        let counts = self.index().counts(trial.id);
+        for state in [State::Pruned, State::Running, State::Waiting, State::Failed] {
+            if counts.has(state) {
+                return state;
+            }
+        }
+        // A grid's cell has a score with some of its seeds, but not with some of its tasks.
+        let needs_every_run = self.spec.mode == Mode::Search || self.spec.tasks.is_some();
+        if !counts.has(State::Completed) || (needs_every_run && self.lacks_runs(trial)) {
+            return State::Waiting;
+        }
+        State::Completed
+    }
+
+    /// Whether the run is on a seed that `[seeds]` still has. A confirmation always is.
+    pub fn has_todays_seed(&self, run: &Run) -> bool {
+        self.index().has_todays_seed(run)
+    }
+
+    /// The runs of the trial's first seed, in the order of the tasks, up to the first task that it
+    /// has no run for.
+    pub fn first_runs<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = &'a Run> {
+        self.task_names()
+            .map_while(|task| self.find_run(trial.id, self.first_replicate(trial)?, task))
+    }
+
+    /// The values that a run is compared with at a rung: those of its bracket and its task.
+    pub fn pool_of(&self, run: &Run, rung: Step) -> &Pool {
+        let bracket = self.trial(run.trial).bracket.unwrap_or(0);
+        let by_task = self.index().rung_pools.get(&(bracket, rung));
+        let task = run.task.as_deref().unwrap_or_default();
+        by_task
+            .and_then(|by_task| by_task.get(task))
+            .unwrap_or(Pool::EMPTY)
+    }
+
+    /// The scores of the comparable runs that completed a task, confirmations aside.
+    pub fn task_pool(&self, task: &str) -> &Pool {
+        self.index().task_pools.get(task).unwrap_or(Pool::EMPTY)
+    }
+
+    pub fn confirmation_pool(&self, task: &str) -> &Pool {
+        self.index()
+            .confirmation_pools
+            .get(task)
+            .unwrap_or(Pool::EMPTY)
     }
 
     /// The `[[start]]` trials under `[confirm] baseline`.
     pub fn baselines(&self) -> Vec<TrialId> {
-        let wanted = self.spec.confirm.is_some_and(|confirm| confirm.baseline);
-        self.start_trials
+        if !self.spec.confirm.is_some_and(|confirm| confirm.baseline) {
+            return Vec::new();
+        }
+        self.index()
+            .start_trials
             .iter()
             .flatten()
             .copied()
-            .filter(|_| wanted)
             .collect()
     }
 
@@ -121,7 +155,7 @@ impl Study {
         self.spec
             .starts
             .iter()
-            .zip(&self.start_trials)
+            .zip(&self.index().start_trials)
             .filter(|(_, trial)| trial.is_none())
             .map(|(start, _)| start)
     }
@@ -141,7 +175,7 @@ impl Study {
 
     /// Whether a trial is a cell that an edit took out of the grid.
     pub fn is_left_over(&self, trial: &Trial) -> bool {
-        if self.spec.mode != Mode::Grid || !self.versions.was_edited() {
+        if self.spec.mode != Mode::Grid || self.version() == 0 {
             return false;
         }
         // A cell of today's grid comes back from its own position.

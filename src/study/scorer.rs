@@ -1,12 +1,13 @@
 //! Turns a stream of reports into rung values and a score, in memory that does not grow with the stream.
 
 mod means;
+mod shape;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
 
-use super::{Progress, Run, Study};
+use super::{Progress, Run, Shape, Study};
 use crate::primitives::{Repeats, Reward, Step};
 use crate::spec::{Direction, Metric, Score};
 use means::{Tail, Window};
@@ -36,24 +37,8 @@ pub struct Scorer {
 
 impl Scorer {
     pub fn of_run(study: &Study, run: &Run) -> Self {
-        let (spec, tail_share) = (
-            &study.spec,
-            study.ladder_of(run).and_then(|ladder| ladder.tail_share),
-        );
-        let scorer = Self::with_rules(spec.direction, &spec.metric, tail_share);
-        // Format 1 kept only the first report of a step, and a study's later runs must be scored like its earlier ones.
-        // It did not mark a first attempt as fresh.
-        let first_attempt = study.runs.iter().find_map(|run| run.attempts.first());
-        let keeps_first = spec.metric.repeats.is_none()
-            && first_attempt.is_some_and(|attempt| !attempt.place.fresh);
-        if keeps_first {
-            Self {
-                repeats: Repeats::First,
-                ..scorer
-            }
-        } else {
-            scorer
-        }
+        let tail_share = study.ladder_of(run).and_then(|ladder| ladder.tail_share);
+        Self::with_rules(study.spec.direction, &study.spec.metric, tail_share)
     }
 
     fn with_rules(direction: Direction, metric: &Metric, tail_share: Option<f64>) -> Self {
@@ -61,7 +46,7 @@ impl Scorer {
             direction,
             score: metric.score,
             tail_share,
-            repeats: repeats(metric),
+            repeats: metric.repeats,
             held: None,
             reports: 0,
             latest: None,
@@ -183,12 +168,18 @@ impl Scorer {
         let fingerprint = self
             .finished
             .map_or(self.fingerprint, |given| mix(self.fingerprint, bits(given)));
+        // The curve says nothing about a score that the script has worked out by itself.
+        let shape = match self.finished {
+            Some(_) => Shape::default(),
+            None => shape::of(&self.tail, SMOOTHED_SHARE),
+        };
         Some(Progress {
             reports: self.reports,
             step: self.step().unwrap_or_default(),
             score: Reward(score),
             smoothed: Reward(smoothed),
             fingerprint: (fingerprint >> 32) as u32,
+            shape,
         })
     }
 
@@ -197,18 +188,6 @@ impl Scorer {
         let latest = self.latest.map_or(f64::NAN, |(_, reward)| reward);
         mean.filter(|_| latest.is_finite()).unwrap_or(latest)
     }
-}
-
-/// A script that calls `report` twice at a step has most likely made a mistake, while the output of a vector
-/// environment lists several episodes at one step as a matter of course.
-fn repeats(metric: &Metric) -> Repeats {
-    metric
-        .repeats
-        .unwrap_or(if metric.source == Default::default() {
-            Repeats::First
-        } else {
-            Repeats::All
-        })
 }
 
 /// Every NaN hashes alike, since its sign and payload do not survive storage.

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Study, Trial};
+use super::{Origin, Study, Trial};
 use crate::space::{Domain, Params};
 
 impl Study {
@@ -56,7 +56,7 @@ impl Study {
         let allows = |name: &String, domain: &Domain| {
             let value = trial.params.get(name)?;
             let is_chosen = || {
-                trial.added
+                trial.origin == Origin::Added
                     || self
                         .spec
                         .starts

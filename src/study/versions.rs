@@ -1,113 +1,131 @@
-//! Every version of the study file and of the code that a study has run, and how each differs from today's.
+//! Every version of the study file and of the code that a study has run, and how each differs from
+//! today's.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::lazy::Lazy;
 use crate::primitives::Code;
 use crate::space::{Domain, Value};
-use crate::spec::{Change, Score, Spec};
+use crate::spec::{Effect, Spec};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Versions {
     /// Oldest first.
-    specs: Vec<SpecVersion>,
-    /// The digest that each file had when an attempt last named it.
+    specs: Vec<Arc<Spec>>,
+    /// One for each of `specs`. They are compared with today's, and not with the next one, so that
+    /// undoing an edit makes the results from before it current again.
+    differences: Lazy<Vec<Lazy<Difference>>>,
+    /// The digest that each file had when it was last seen.
     digests: BTreeMap<String, String>,
+    has_edited_files: bool,
     latest_code: Arc<Code>,
+    /// The moment of the last `--accept-changes`.
+    pub accepted: Option<Moment>,
+    /// The moment at which the study was migrated from an older format.
+    pub carried_over: Option<Moment>,
 }
 
+/// How today's study file differs from an earlier one, as far as that bears on scores.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    /// The keys that change what runs are given.
+    pub given: Vec<String>,
+    /// The keys that change how reports are scored.
+    pub reading: Vec<String>,
+    /// Each choice of sets, with a set whose members differ.
+    pub sets: Vec<(String, Value)>,
+}
+
+/// The study file and the code at one point of a study, and the attempts that came before it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct SpecVersion {
-    pub spec: Arc<Spec>,
-    /// The keys that differ today and bear on every run's score.
-    pub edited_keys: Vec<String>,
-    /// One of those edits needed `--accept-changes`, or changed a value of the base config, which is like a constant.
-    pub is_incomparable: bool,
-    /// Each choice of sets, with a set whose members differ today.
-    pub edited_sets: Vec<(String, Value)>,
+pub struct Moment {
+    pub version: usize,
+    pub digests: BTreeMap<String, String>,
+    pub attempts: usize,
 }
 
 impl Versions {
-    /// Every earlier version is compared anew, so that undoing an edit makes its results current again.
     pub fn push(&mut self, today: &Arc<Spec>) {
-        for version in &mut self.specs {
-            let mut changes = today.changes_from(&version.spec);
-            // The best report of a curve depends on which way is better.
-            let takes_best = version.spec.metric.score == Score::Best;
-            changes.retain(|change| {
-                bears_on_scores(change) || (takes_best && change.key == "direction")
-            });
-            version.is_incomparable = changes
-                .iter()
-                .any(|change| change.breaking || change.key.starts_with("args.config "));
-            version.edited_keys = changes.into_iter().map(|change| change.key).collect();
-            version.edited_sets = edited_sets(&version.spec, today);
-        }
-        let (edited_keys, edited_sets) = Default::default();
-        self.specs.push(SpecVersion {
-            spec: Arc::clone(today),
-            edited_keys,
-            is_incomparable: false,
-            edited_sets,
-        });
+        self.specs.push(Arc::clone(today));
+        self.differences.take();
     }
 
     pub fn latest(&self) -> usize {
         self.specs.len() - 1
     }
 
-    pub fn was_edited(&self) -> bool {
-        self.specs.len() > 1
-    }
-
-    /// Unless there is such a version, all have today's constants.
-    pub fn has_incomparable(&self) -> bool {
-        self.specs.iter().any(|version| version.is_incomparable)
-    }
-
-    pub fn get(&self, version: usize) -> &SpecVersion {
+    pub fn spec(&self, version: usize) -> &Spec {
         &self.specs[version]
     }
 
-    /// Most attempts run the same code as the one before, and are made to share its record to save memory.
-    pub fn note_code(&mut self, code: &mut Arc<Code>) {
-        if *code == self.latest_code {
-            *code = Arc::clone(&self.latest_code);
-            return;
-        }
-        self.digests.extend(
-            code.files
-                .iter()
-                .map(|(path, digest)| (path.clone(), digest.clone())),
-        );
-        self.latest_code = Arc::clone(code);
+    /// Whether the study file or a file of the code has ever changed.
+    pub fn has_edits(&self) -> bool {
+        self.specs.len() > 1 || self.has_edited_files
     }
 
-    /// The files of this code that a later attempt found with other contents.
-    pub fn edited_files<'a>(&'a self, code: &'a Code) -> impl Iterator<Item = &'a str> {
-        let edited = code
-            .files
-            .iter()
-            .filter(|(path, digest)| self.digests.get(*path) != Some(*digest));
-        edited.map(|(path, _)| path.as_str())
+    pub fn difference(&self, version: usize) -> &Difference {
+        let all = self
+            .differences
+            .get(|| vec![Lazy::default(); self.specs.len()]);
+        all[version].get(|| Difference::between(self.spec(version), self.spec(self.latest())))
+    }
+
+    pub fn digests(&self) -> &BTreeMap<String, String> {
+        &self.digests
+    }
+
+    /// Returns whether a file that was seen before has other contents now.
+    pub fn note_digests(&mut self, digests: &BTreeMap<String, String>) -> bool {
+        let mut has_changed = false;
+        for (path, digest) in digests {
+            if self.digests.get(path) != Some(digest) {
+                has_changed |= self.digests.insert(path.clone(), digest.clone()).is_some();
+            }
+        }
+        self.has_edited_files |= has_changed;
+        has_changed
+    }
+
+    /// Most attempts run the same code as the one before, and share its record to save memory.
+    pub fn share(&mut self, code: &mut Arc<Code>) {
+        if *code == self.latest_code {
+            *code = Arc::clone(&self.latest_code);
+        } else {
+            self.latest_code = Arc::clone(code);
+        }
+    }
+
+    pub fn accept(&mut self, attempts: usize) {
+        self.accepted = Some(self.moment(attempts));
+    }
+
+    pub fn carry_over(&mut self, attempts: usize) {
+        self.carried_over = Some(self.moment(attempts));
+    }
+
+    fn moment(&self, attempts: usize) -> Moment {
+        Moment {
+            version: self.latest(),
+            digests: self.digests.clone(),
+            attempts,
+        }
     }
 }
 
-/// A completed run scores the same however trials are pruned or ordered. It may not with another environment or
-/// other arguments, although those edits need no flag.
-fn bears_on_scores(change: &Change) -> bool {
-    const NEUTRAL: [&str; 5] = [
-        "mode",
-        "direction",
-        "pruner.kind",
-        "pruner.min_step",
-        "pruner.reduction_factor",
-    ];
-    const GIVEN_TO_RUNS: [&str; 4] = ["env.", "arg", "run.workdir", "run.prepare"];
-    let is_given_to_runs = GIVEN_TO_RUNS
-        .iter()
-        .any(|start| change.key.starts_with(start));
-    is_given_to_runs || (change.breaking && !NEUTRAL.contains(&change.key.as_str()))
+impl Difference {
+    fn between(old: &Spec, today: &Spec) -> Self {
+        let changes = today.changes_from(old);
+        let keys_with = |effect: Effect| {
+            let chosen = changes.iter().filter(|change| change.effect == effect);
+            chosen.map(|change| change.key.clone()).collect()
+        };
+        Self {
+            given: keys_with(Effect::Scores),
+            reading: keys_with(Effect::Reading),
+            sets: edited_sets(old, today),
+        }
+    }
 }
 
 fn edited_sets(old: &Spec, today: &Spec) -> Vec<(String, Value)> {
@@ -117,12 +135,13 @@ fn edited_sets(old: &Spec, today: &Spec) -> Vec<(String, Value)> {
             .space
             .parameter(&axis.name)
             .map(|parameter| &parameter.domain);
-        if let (Domain::Sets(before), Some(Domain::Sets(now))) = (&axis.domain, now) {
-            let differing = before
-                .iter()
-                .filter(|(name, members)| now.get(*name).is_some_and(|now| now != *members));
-            edited
-                .extend(differing.map(|(name, _)| (axis.name.clone(), Value::Text(name.clone()))));
+        let (Domain::Sets(before), Some(Domain::Sets(now))) = (&axis.domain, now) else {
+            continue;
+        };
+        for (name, members) in before {
+            if now.get(name).is_some_and(|now| now != members) {
+                edited.push((axis.name.clone(), Value::Text(name.clone())));
+            }
         }
     }
     edited

@@ -3,37 +3,67 @@
 use super::page::{Page, Tone};
 use super::table::{self, Column};
 use super::{board, details, front};
+use crate::assessment::{Assessment, Row, representative_run};
+use crate::spec::Mode;
 use crate::view::advice::{self, Advice};
-use crate::view::{self, Entry, Front, RemarkKind, StoredStudy, text};
+use crate::view::{self, Front, Stance, StoredStudy, text};
 
 const MOST_IMPORTANT: usize = 10;
 /// The bar for a share of 100%. A table shortens only wider text, so no bar is ever cut.
 const BAR_WIDTH: f64 = 12.0;
 
 /// `tune best`: the winner, a table of the `top` best, and commands for the first `commands` of them.
-pub fn write(page: &mut Page, stored: StoredStudy, top: usize, commands: usize) {
-    let mut entries = view::leaderboard(stored.study);
-    entries.retain(|entry| entry.rank.is_some());
-    let Some(winner) = entries.first() else {
-        page.say(0, Tone::Strong, &view::why_no_best(stored.study));
-        return details::write_warnings(page, stored.study);
-    };
-    write_winner(page, stored, winner, entries.get(1));
-    let listed = &entries[..top.min(entries.len())];
+pub fn write(
+    page: &mut Page,
+    stored: StoredStudy,
+    assessment: &Assessment,
+    top: usize,
+    commands: usize,
+) {
+    let ranked = assessment.ranked();
+    write_winner(page, stored, assessment);
+    let listed = &ranked[..top.min(ranked.len())];
     if listed.len() > 1 {
         page.heading(&format!("The best {} trials", listed.len()));
-        board::write(page, stored.study, listed);
+        board::write(page, assessment, listed);
     }
-    front::write(page, stored, &Front::among(&entries, top));
-    write_confidence(page, stored, Some(winner));
-    if let Some(note) = view::noise_note(stored.study) {
-        page.gap();
-        page.say(0, Tone::Plain, &note);
+    write_task_leaders(page, assessment);
+    front::write(page, stored, assessment, &Front::among(ranked, top));
+    write_confidence(page, stored, assessment);
+    if !ranked.is_empty() {
+        write_advice(page, &advice::of(assessment));
     }
-    write_advice(page, &advice::of(stored.study));
-    for entry in entries.iter().take(commands) {
-        write_command(page, stored, entry);
+    for row in ranked.iter().take(commands) {
+        write_command(page, stored, row);
     }
+}
+
+/// A grid compares methods, so it also says which is best on each environment.
+pub fn write_task_leaders(page: &mut Page, assessment: &Assessment) {
+    let study = assessment.study;
+    let leaders = assessment.task_leaders();
+    let Some(name) = assessment.task_parameter() else {
+        return;
+    };
+    if study.spec.mode != Mode::Grid || assessment.ranked().len() < 2 {
+        return;
+    }
+    page.heading(&text::printable(&format!("The best on each {name}")));
+    let values =
+        |row: &Row| text::params(study, &assessment.layout.configuration(&row.trial.params));
+    let columns = vec![
+        Column::text(name, leaders.iter().map(|leader| leader.task.to_owned())),
+        Column::numbers(
+            "mean",
+            leaders.iter().map(|leader| text::reward(leader.score.mean)),
+        ),
+        Column::numbers(
+            "trial",
+            leaders.iter().map(|leader| leader.row.trial.id.to_string()),
+        ),
+        Column::text("values", leaders.iter().map(|leader| values(leader.row))).vital(),
+    ];
+    table::write(page, columns);
 }
 
 fn write_advice(page: &mut Page, advice: &Advice) {
@@ -60,15 +90,15 @@ fn write_advice(page: &mut Page, advice: &Advice) {
     }
 }
 
-/// The winner's score gets the digits that tell it from the `runner_up`'s.
-pub fn write_winner(
-    page: &mut Page,
-    stored: StoredStudy,
-    winner: &Entry,
-    runner_up: Option<&Entry>,
-) {
-    let rival = runner_up
-        .and_then(Entry::deciding_score)
+/// Or says why there is none. The winner's score gets the digits that tell it from the runner-up's.
+pub fn write_winner(page: &mut Page, stored: StoredStudy, assessment: &Assessment) {
+    let Some(winner) = assessment.best() else {
+        return page.heading(&view::why_no_best(assessment));
+    };
+    let rival = assessment
+        .ranked()
+        .get(1)
+        .and_then(Row::deciding_score)
         .map(|(_, score)| score);
     let score = winner
         .deciding_score()
@@ -79,35 +109,40 @@ pub fn write_winner(
         score.unwrap_or_default()
     ));
     details::write_scores(page, stored.study, winner);
-    details::write_params(page, stored, winner.trial);
-    details::write_tasks(page, stored.study, winner);
+    details::write_params(
+        page,
+        &assessment
+            .layout
+            .configuration(&view::trial_params(stored, winner.trial)),
+    );
+    details::write_tasks(page, assessment, winner);
 }
 
-pub fn write_command(page: &mut Page, stored: StoredStudy, entry: &Entry) {
-    if let Some(run) = stored.study.representative_run(entry.trial) {
+pub fn write_command(page: &mut Page, stored: StoredStudy, row: &Row) {
+    if let Some(run) = representative_run(stored.study, row.trial) {
         let task = run
             .task
             .as_ref()
             .map(|task| format!(" on task {}", text::printable(task)))
             .unwrap_or_default();
-        page.heading(&format!("Run trial {}{task} again with:", entry.trial.id));
+        page.heading(&format!("Run trial {}{task} again with:", row.trial.id));
         details::write_command(page, 2, stored, run);
     }
 }
 
 /// Ends with the lasting warnings, which a study without a winner gets too.
-pub fn write_confidence(page: &mut Page, stored: StoredStudy, winner: Option<&Entry>) {
-    let notes = view::confidence_notes(stored, winner);
+pub fn write_confidence(page: &mut Page, stored: StoredStudy, assessment: &Assessment) {
+    let notes = view::conclusion(stored, assessment);
     if !notes.is_empty() {
         page.gap();
     }
     for note in notes {
-        let tone = match note.kind {
-            RemarkKind::Neutral => Tone::Plain,
-            RemarkKind::Good => Tone::Good,
-            RemarkKind::Doubt => Tone::Warning,
+        let tone = match note.stance {
+            Stance::Neutral => Tone::Plain,
+            Stance::For => Tone::Good,
+            Stance::Against => Tone::Warning,
         };
         page.say(0, tone, &note.text);
     }
-    details::write_warnings(page, stored.study);
+    details::write_warnings(page, assessment);
 }

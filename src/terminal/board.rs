@@ -2,10 +2,11 @@
 
 use super::page::{Page, Tone};
 use super::table::{self, Column};
+use crate::assessment::{Assessment, Excluded, Row};
 use crate::space::Value;
 use crate::spec::Mode;
-use crate::study::{State, Study, TrialId};
-use crate::view::{self, Entry, text};
+use crate::study::{State, TrialId};
+use crate::view::{self, text};
 
 pub fn tone(state: State) -> Tone {
     match state {
@@ -19,48 +20,48 @@ pub fn tone(state: State) -> Tone {
 /// A study with more tasks lists them after the parameters, which a narrow page would otherwise lose.
 const MOST_LEADING_TASKS: usize = 4;
 
-/// Has only the columns that say something about these entries.
-pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
-    let cells = |cell: &dyn Fn(&Entry) -> Option<String>| -> Vec<String> {
-        entries
-            .iter()
-            .map(|entry| cell(entry).unwrap_or_default())
+/// Has only the columns that say something about these rows.
+pub fn write(page: &mut Page, assessment: &Assessment, rows: &[Row]) {
+    let study = assessment.study;
+    let cells = |cell: &dyn Fn(&Row) -> Option<String>| -> Vec<String> {
+        rows.iter()
+            .map(|row| cell(row).unwrap_or_default())
             .collect()
     };
-    let scores = |score: &dyn Fn(&Entry) -> Option<f64>| {
-        text::aligned_rewards(&entries.iter().map(score).collect::<Vec<_>>())
+    let scores = |score: &dyn Fn(&Row) -> Option<f64>| {
+        text::aligned_rewards(&rows.iter().map(score).collect::<Vec<_>>())
     };
-    let is_confirmed = entries.iter().any(|entry| entry.confirmed.is_some());
+    let is_confirmed = rows.iter().any(|row| row.confirmed.is_some());
     let has_seeds = study.spec.mode == Mode::Grid
-        || study.spec.seeds.auto
-        || entries
+        || rows
             .iter()
-            .any(|entry| entry.score.is_some_and(|score| score.n > 1));
+            .any(|row| row.score.is_some_and(|score| score.n > 1));
     let mut columns = vec![Column::numbers(
         "trial",
-        cells(&|entry| Some(entry.trial.id.to_string())),
+        cells(&|row| Some(row.trial.id.to_string())),
     )];
     if is_confirmed {
-        let interval = |entry: &Entry| Some(text::interval(entry.confirmed?.interval()?));
+        let interval = |row: &Row| Some(text::interval(row.confirmed?.interval()?));
         columns.extend([
-            Column::numbers("confirmed", scores(&|entry| Some(entry.confirmed?.mean))),
+            Column::numbers("confirmed", scores(&|row| Some(row.confirmed?.mean))),
             Column::numbers("95% interval", cells(&interval)).extra(),
-            Column::numbers(
-                "seeds",
-                cells(&|entry| Some(entry.confirmed?.n.to_string())),
-            )
-            .extra(),
+            Column::numbers("seeds", cells(&|row| Some(row.confirmed?.n.to_string()))).extra(),
         ]);
     }
-    columns.push(Column::numbers(
-        "estimate",
-        scores(&|entry| Some(entry.estimate?.mean)),
-    ));
-    if !is_confirmed {
+    // Where the seed has no effect, an estimate only repeats the score.
+    let has_estimates =
+        !study.estimates.is_noiseless && rows.iter().any(|row| row.estimate.is_some());
+    if has_estimates {
+        columns.push(Column::numbers(
+            "estimate",
+            scores(&|row| Some(row.estimate?.mean)),
+        ));
+    }
+    if has_estimates && !is_confirmed {
         columns.push(
             Column::numbers(
                 "95% interval",
-                cells(&|entry| Some(text::range(entry.estimate?.interval))),
+                cells(&|row| Some(text::range(row.estimate?.interval))),
             )
             .extra(),
         );
@@ -68,39 +69,49 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
     let header = match (is_confirmed, study.spec.mode) {
         (true, Mode::Search) => "search",
         (true, Mode::Grid) => "grid",
-        (false, _) if has_seeds && study.spec.tasks.is_none() && !study.spec.seeds.auto => "mean",
+        (false, _) if has_seeds && assessment.layout.tasks.is_empty() && !study.spec.seeds.auto => {
+            "mean"
+        }
         (false, _) => "score",
     };
     columns.push(Column::numbers(
         header,
-        scores(&|entry| Some(entry.score?.mean)),
+        scores(&|row| Some(row.score?.mean)),
     ));
-    if has_seeds && !is_confirmed {
+    if (has_seeds || has_estimates) && !is_confirmed {
         // The estimate's interval says how sure a score is, and leaves no room for a second measure of that.
-        columns.extend(
-            (!study.spec.seeds.auto)
-                .then(|| Column::numbers("std", scores(&|entry| entry.score?.std))),
-        );
+        if !has_estimates {
+            columns.push(Column::numbers("std", scores(&|row| row.score?.std)));
+        }
         columns.push(Column::numbers(
             "seeds",
-            cells(&|entry| Some(entry.score.map_or(0, |score| score.n).to_string())),
+            cells(&|row| Some(row.score.map_or(0, |score| score.n).to_string())),
         ));
     }
     let metric =
-        |name| Column::numbers(name, scores(&|entry| entry.metrics.get(name).copied())).vital();
+        |name| Column::numbers(name, scores(&|row| row.metrics.get(name).copied())).vital();
     columns.extend(view::metric_names(study).into_iter().map(metric));
     let baselines = study.baselines();
-    columns
-        .push(Column::toned("note", entries.iter().map(|entry| note(entry, &baselines))).vital());
-    if (has_seeds || is_confirmed) && entries.iter().any(|entry| entry.failed > 0) {
+    columns.push(Column::toned("note", rows.iter().map(|row| note(row, &baselines))).vital());
+    if (has_seeds || is_confirmed) && rows.iter().any(|row| row.failed > 0) {
         columns.push(Column::numbers(
             "failed",
-            cells(&|entry| Some(entry.failed.to_string())),
+            cells(&|row| Some(row.failed.to_string())),
         ));
     }
-    if entries.iter().any(|entry| entry.state != State::Completed) {
-        let state = |entry: &Entry| (tone(entry.state), text::state(entry.state).to_owned());
-        let states = Column::toned("state", entries.iter().map(state));
+    if rows.iter().any(|row| row.state != State::Completed) {
+        let state = |row: &Row| {
+            (
+                tone(row.state),
+                if row.trial.killed {
+                    "killed"
+                } else {
+                    text::state(row.state)
+                }
+                .to_owned(),
+            )
+        };
+        let states = Column::toned("state", rows.iter().map(state));
         // A grid can spare this column on a narrow page, since its count of failed seeds tells the same.
         columns.push(if study.spec.mode == Mode::Grid {
             states.extra()
@@ -108,24 +119,32 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
             states
         });
     }
-    if entries.iter().any(|entry| entry.state == State::Pruned) {
-        columns.push(Column::numbers("step", cells(&|entry| entry.step.map(text::step))).extra());
+    if rows.iter().any(|row| row.state == State::Pruned) {
+        columns.push(Column::numbers("step", cells(&|row| row.step.map(text::step))).extra());
     }
     let task = |name: &str| {
         Column::numbers(
             name,
-            scores(&|entry| Some(entry.deciding_tasks().get(name)?.mean)),
+            scores(&|row| Some(row.deciding_tasks().get(name)?.mean)),
         )
     };
-    let mut tasks: Vec<Column> = study.task_names().flatten().map(task).collect();
+    let mut tasks: Vec<Column> = assessment
+        .layout
+        .tasks
+        .iter()
+        .map(|name| task(name))
+        .collect();
     if tasks.len() <= MOST_LEADING_TASKS {
         columns.append(&mut tasks);
     }
     for name in view::varying_names(study) {
-        let values = cells(&|entry| Some(text::value(study, name, entry.trial.params.get(name)?)));
-        let is_numeric = entries
+        if assessment.layout.averaged.contains(name) {
+            continue;
+        }
+        let values = cells(&|row| Some(text::value(study, name, row.trial.params.get(name)?)));
+        let is_numeric = rows
             .iter()
-            .filter_map(|entry| entry.trial.params.get(name))
+            .filter_map(|row| row.trial.params.get(name))
             .map(Value::as_f64)
             .all(|number| number.is_some());
         let column = if is_numeric {
@@ -144,18 +163,31 @@ pub fn write(page: &mut Page, study: &Study, entries: &[Entry]) {
     table::write(page, columns);
 }
 
-fn note(entry: &Entry, baselines: &[TrialId]) -> (Tone, String) {
+fn note(row: &Row, baselines: &[TrialId]) -> (Tone, String) {
     let notes = [
-        (entry.breach.is_some(), "breaks require"),
-        (entry.is_outdated, "before an edit"),
-        (baselines.contains(&entry.trial.id), "baseline"),
+        (row.breach.is_some(), "breaks require"),
+        (row.is_outdated, "before an edit"),
+        (row.excluded() == Some(Excluded::Removed), "removed"),
+        (
+            row.excluded() == Some(Excluded::Diverged) && row.score.is_some(),
+            "diverged",
+        ),
+        (
+            row.excluded() == Some(Excluded::Crashed) && row.score.is_some(),
+            "crashed",
+        ),
+        (
+            row.excluded() == Some(Excluded::FailedConfirmation),
+            "failed confirmation",
+        ),
+        (baselines.contains(&row.trial.id), "baseline"),
     ];
     let words: Vec<&str> = notes
         .into_iter()
         .filter_map(|(applies, note)| applies.then_some(note))
         .collect();
     (
-        if entry.is_outdated || entry.breach.is_some() {
+        if row.is_outdated || row.breach.is_some() {
             Tone::Warning
         } else {
             Tone::Plain

@@ -6,10 +6,13 @@ use indexmap::IndexSet;
 
 use super::page::{Page, Tone};
 use super::table::{self, Column};
+use crate::assessment::{Assessment, Excluded, Row};
 use crate::export::command::Pasteable;
+use crate::space::Params;
 use crate::spec::{Aggregate, Mode};
-use crate::study::{ExpectedScore, Run, Study, Trial};
-use crate::view::{self, Entry, Sample, StoredStudy, text};
+use crate::statistics::Sample;
+use crate::study::{ExpectedScore, Run, Study};
+use crate::view::{self, StoredStudy, text};
 
 /// `mean 224, std 11.2, 95% interval 210.1 to 237.9, 5 seeds`. `kind` names the first number.
 fn describe(kind: &str, sample: &Sample, seed: &str) -> String {
@@ -25,20 +28,25 @@ fn describe(kind: &str, sample: &Sample, seed: &str) -> String {
 }
 
 /// What lies behind a trial's score, if that is more than one run, and the metrics that the study file names.
-pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
-    let kind = if study.spec.tasks.is_some() {
+pub fn write_scores(page: &mut Page, study: &Study, row: &Row) {
+    let kind = if !row.tasks.is_empty() {
         "score"
     } else {
         "mean"
     };
-    if let Some(confirmed) = &entry.confirmed {
+    if let Some(confirmed) = &row.confirmed {
         page.say(
             0,
             Tone::Plain,
             &format!("Confirmed: {}", describe(kind, confirmed, "unseen seed")),
         );
     }
-    if let Some(ExpectedScore { mean, interval }) = entry.estimate {
+    let estimate = if study.estimates.is_noiseless {
+        None
+    } else {
+        row.estimate
+    };
+    if let Some(ExpectedScore { mean, interval }) = estimate {
         let (mean, interval) = (text::reward(mean), text::range(interval));
         page.say(
             0,
@@ -46,9 +54,9 @@ pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
             &format!("Estimate: {mean} on a fresh seed, 95% interval {interval}"),
         );
     }
-    if let Some(score) = entry
+    if let Some(score) = row
         .score
-        .filter(|score| score.n > 1 || entry.confirmed.is_some() || entry.estimate.is_some())
+        .filter(|score| score.n > 1 || row.confirmed.is_some() || estimate.is_some())
     {
         let stage = if study.spec.mode == Mode::Grid {
             "Grid"
@@ -61,8 +69,8 @@ pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
             &format!("{stage}: {}", describe(kind, &score, "seed")),
         );
     }
-    if !entry.metrics.is_empty() {
-        let pairs = entry
+    if !row.metrics.is_empty() {
+        let pairs = row
             .metrics
             .iter()
             .map(|(name, value)| format!("{name} {}", text::score(*value, None)));
@@ -72,20 +80,19 @@ pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
             &text::printable(&format!("Metrics: {}", Vec::from_iter(pairs).join(", "))),
         );
     }
-    if let Some(breach) = entry.breach {
-        page.say(
-            0,
-            Tone::Warning,
-            &format!(
-                "It cannot be the best: it {}.",
-                view::breach_text(study, breach)
-            ),
-        );
+    // The trial's state says as much, where it is unfinished, pruned, killed or failed outright.
+    let is_plain = matches!(
+        row.excluded(),
+        Some(Excluded::Unfinished | Excluded::Pruned | Excluded::Killed)
+    );
+    if let Some(why) = view::why_excluded(study, row)
+        && !is_plain
+        && row.score.is_some()
+    {
+        page.say(0, Tone::Warning, &format!("It cannot be the best: {why}."));
     }
-    if entry.is_outdated {
-        let runs = study
-            .own_runs(entry.trial)
-            .chain(study.confirmation_runs(entry.trial));
+    if row.is_outdated {
+        let runs = row.own_runs(study).chain(row.confirmation_runs(study));
         let edits: IndexSet<String> = runs.flat_map(|run| study.edits_since(run)).collect();
         let edits = text::printable(&Vec::from_iter(edits).join(", "));
         page.say(
@@ -96,12 +103,20 @@ pub fn write_scores(page: &mut Page, study: &Study, entry: &Entry) {
     }
 }
 
-/// The raw score on each of `[tasks]`, also on those that the trial has no score for.
-pub fn write_tasks(page: &mut Page, study: &Study, entry: &Entry) {
-    let Some(tasks) = &study.spec.tasks else {
+/// The raw score on each task or environment, also on those that the configuration has no score for.
+pub fn write_tasks(page: &mut Page, assessment: &Assessment, row: &Row) {
+    let Some(heading) = assessment.task_parameter() else {
         return;
     };
-    let aggregate = match tasks.aggregate {
+    let names = &assessment.layout.tasks;
+    let aggregate = match assessment
+        .study
+        .spec
+        .tasks
+        .as_ref()
+        .map(|tasks| tasks.aggregate)
+        .unwrap_or_default()
+    {
         Aggregate::Mean => "mean",
         Aggregate::Iqm => "interquartile mean",
         Aggregate::Median => "median",
@@ -114,31 +129,30 @@ pub fn write_tasks(page: &mut Page, study: &Study, entry: &Entry) {
         &format!("Its score is the {aggregate} of these tasks' scores, each normalised:"),
     );
     let cells = |cell: &dyn Fn(&str) -> Option<String>| -> Vec<String> {
-        tasks
-            .tasks
-            .keys()
+        names
+            .iter()
             .map(|name| cell(name).unwrap_or_default())
             .collect()
     };
-    let range = |name: &str| study.range_for(name, entry.confirmed.is_some());
+    let range = |name: &str| assessment.range(name, row.confirmed.is_some());
     let columns = vec![
-        Column::text(&tasks.name, tasks.tasks.keys().cloned()),
+        Column::text(heading, names.iter().cloned()),
         Column::numbers(
             "confirmed",
-            cells(&|name| Some(text::reward(entry.confirmed_tasks.get(name)?.mean))),
+            cells(&|name| Some(text::reward(row.confirmed_tasks.get(name)?.mean))),
         ),
         Column::numbers(
             "runs",
-            cells(&|name| Some(entry.confirmed_tasks.get(name)?.n.to_string())),
+            cells(&|name| Some(row.confirmed_tasks.get(name)?.n.to_string())),
         )
         .extra(),
         Column::numbers(
             "mean",
-            cells(&|name| Some(text::reward(entry.tasks.get(name)?.mean))),
+            cells(&|name| Some(text::reward(row.tasks.get(name)?.mean))),
         ),
         Column::numbers(
             "runs",
-            cells(&|name| Some(entry.tasks.get(name).map_or(0, |task| task.n).to_string())),
+            cells(&|name| Some(row.tasks.get(name).map_or(0, |task| task.n).to_string())),
         ),
         Column::numbers(
             "counts as 0 to 1",
@@ -150,8 +164,7 @@ pub fn write_tasks(page: &mut Page, study: &Study, entry: &Entry) {
 }
 
 /// Values keep every digit, since users copy them from here.
-pub fn write_params(page: &mut Page, stored: StoredStudy, trial: &Trial) {
-    let params = view::trial_params(stored, trial);
+pub fn write_params(page: &mut Page, params: &Params) {
     let names: Vec<String> = params.keys().map(|name| text::printable(name)).collect();
     let width = names
         .iter()
@@ -183,8 +196,8 @@ pub fn write_command(page: &mut Page, indent: usize, stored: StoredStudy, run: &
     page.whole_line(indent, &line);
 }
 
-pub fn write_warnings(page: &mut Page, study: &Study) {
-    for warning in view::warnings(study) {
+pub fn write_warnings(page: &mut Page, assessment: &Assessment) {
+    for warning in view::warnings(assessment) {
         page.gap();
         page.say(0, Tone::Warning, &format!("warning: {warning}"));
     }

@@ -2,10 +2,16 @@
 
 use super::board;
 use super::page::{Page, Tone};
+use crate::assessment::Assessment;
 use crate::spec::Direction;
 use crate::view::{Front, StoredStudy, text};
 
-pub fn write(page: &mut Page, stored: StoredStudy, Front { rows, size }: &Front) {
+pub fn write(
+    page: &mut Page,
+    stored: StoredStudy,
+    assessment: &Assessment,
+    Front { rows, size }: &Front,
+) {
     if rows.is_empty() {
         return;
     }
@@ -28,7 +34,7 @@ pub fn write(page: &mut Page, stored: StoredStudy, Front { rows, size }: &Front)
         aims.join(", "),
         text::count(*size, "trial")
     )));
-    board::write(page, stored.study, rows);
+    board::write(page, assessment, rows);
     if *size > rows.len() {
         let status = stored.suggest("status", &format!("--top {size}"));
         page.say(

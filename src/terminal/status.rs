@@ -3,6 +3,7 @@
 use super::page::{Page, Tone};
 use super::table::{self, Column};
 use super::{board, details, failures, front};
+use crate::assessment::Assessment;
 use crate::journal::Owner;
 use crate::spec::Mode;
 use crate::study::{Purpose, Request, State};
@@ -12,6 +13,7 @@ use crate::view::{BusySlot, Overview, StoredStudy, Tally, text};
 pub fn write(
     page: &mut Page,
     stored: StoredStudy,
+    assessment: &Assessment,
     overview: &Overview,
     owner: Option<&Owner>,
     is_submitted: bool,
@@ -49,6 +51,13 @@ pub fn write(
             0,
             Tone::Plain,
             &format!("Runs: {}", text::tally(&Tally::of_runs(study))),
+        );
+    }
+    if !overview.leaders.is_empty() {
+        page.say(
+            0,
+            Tone::Plain,
+            &format!("A run's score is {}", text::scoring_rule(study)),
         );
     }
     if !study.requests.is_empty() {
@@ -94,12 +103,12 @@ pub fn write(
             String::new()
         };
         page.heading(&format!("Leaderboard{part}"));
-        board::write(page, study, &overview.leaders);
+        board::write(page, assessment, &overview.leaders);
     }
-    front::write(page, stored, &overview.front);
+    front::write(page, stored, assessment, &overview.front);
     write_slots(page, overview);
     failures::write(page, stored, false);
-    details::write_warnings(page, study);
+    details::write_warnings(page, assessment);
 }
 
 fn write_slots(page: &mut Page, overview: &Overview) {

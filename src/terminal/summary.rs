@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::page::{Page, Tone};
 use super::{best, board, details, failures, front};
+use crate::assessment::{Assessment, Row};
 use crate::spec::Mode;
 use crate::study::Study;
-use crate::view::{self, Entry, Front, StoredStudy, Tally, text};
+use crate::view::{self, Front, StoredStudy, Tally, text};
 
 const MOST_ROWS: usize = 100;
 
@@ -27,33 +28,35 @@ pub fn render(study: &Study, argument: &str, dir: &Path) -> String {
 /// The winner comes last, so that it is still on the screen after a long summary.
 pub fn write(page: &mut Page, stored: StoredStudy) {
     let study = stored.study;
-    let entries = view::leaderboard(study);
-    let winner = entries.first().filter(|entry| entry.rank.is_some());
+    let assessment = &Assessment::of(study);
     failures::write(page, stored, true);
     if study.spec.mode == Mode::Grid {
-        if entries.iter().all(|entry| entry.score.is_none()) {
-            write_silent_grid(page, stored);
-            return details::write_warnings(page, study);
+        if assessment.rows.iter().all(|row| row.score.is_none()) {
+            write_silent_grid(page, stored, assessment);
+            return details::write_warnings(page, assessment);
         }
-        write_cells(page, stored, &entries);
+        write_cells(page, stored, assessment);
     }
-    write_confirmation(page, study, &entries);
-    front::write(page, stored, &Front::among(&entries, 0));
-    match winner {
-        Some(winner) => best::write_winner(page, stored, winner, entries.get(1)),
-        None => page.heading(&view::why_no_best(study)),
-    }
-    best::write_confidence(page, stored, winner);
-    if let Some(winner) = winner {
+    write_confirmation(page, assessment);
+    best::write_task_leaders(page, assessment);
+    front::write(
+        page,
+        stored,
+        assessment,
+        &Front::among(assessment.ranked(), 0),
+    );
+    best::write_winner(page, stored, assessment);
+    best::write_confidence(page, stored, assessment);
+    if let Some(winner) = assessment.best() {
         best::write_command(page, stored, winner);
     }
 }
 
 /// A grid may be used only to launch runs, so one whose runs never reported is not shown as having failed.
-fn write_silent_grid(page: &mut Page, stored: StoredStudy) {
+fn write_silent_grid(page: &mut Page, stored: StoredStudy, assessment: &Assessment) {
     let runs = Tally::of_runs(stored.study);
     match runs.completed {
-        0 => page.heading(&view::why_no_best(stored.study)),
+        0 => page.heading(&view::why_no_best(assessment)),
         _ => page.heading(&format!("Runs: {}", text::tally(&runs))),
     }
     if runs.ended() > 0 {
@@ -67,17 +70,22 @@ fn write_silent_grid(page: &mut Page, stored: StoredStudy) {
     }
 }
 
-fn write_cells(page: &mut Page, stored: StoredStudy, entries: &[Entry]) {
+fn write_cells(page: &mut Page, stored: StoredStudy, assessment: &Assessment) {
     // Confirmed means are left out here, since they have a table of their own.
-    let cells: Vec<Entry> = entries
-        .iter()
-        .map(|entry| Entry {
-            confirmed: None,
-            ..entry.clone()
-        })
-        .collect();
-    page.heading(&format!("{}, best first", text::count(cells.len(), "cell")));
-    board::write(page, stored.study, &cells[..cells.len().min(MOST_ROWS)]);
+    let mut cells = assessment.leaderboard().to_vec();
+    cells.iter_mut().for_each(|row| row.confirmed = None);
+    page.heading(&format!(
+        "{}, best first",
+        text::count(
+            cells.len(),
+            if assessment.layout.is_folded() {
+                "configuration"
+            } else {
+                "cell"
+            }
+        )
+    ));
+    board::write(page, assessment, &cells[..cells.len().min(MOST_ROWS)]);
     if cells.len() > MOST_ROWS {
         let status = stored.suggest("status", &format!("--top {}", cells.len()));
         page.say(
@@ -91,20 +99,20 @@ fn write_cells(page: &mut Page, stored: StoredStudy, entries: &[Entry]) {
     }
 }
 
-fn write_confirmation(page: &mut Page, study: &Study, entries: &[Entry]) {
-    let took_part = |entry: &&Entry| {
-        study
-            .confirmation_runs(entry.trial)
+fn write_confirmation(page: &mut Page, assessment: &Assessment) {
+    let took_part = |row: &&Row| {
+        row.confirmation_runs(assessment.study)
             .any(|run| run.state.has_ended())
     };
-    let confirmed: Vec<Entry> = entries
+    let confirmed: Vec<Row> = assessment
+        .rows
         .iter()
         .filter(took_part)
         .take(MOST_ROWS)
         .cloned()
         .collect();
-    if confirmed.iter().any(|entry| entry.confirmed.is_some()) {
+    if confirmed.iter().any(|row| row.confirmed.is_some()) {
         page.heading("Confirmation on unseen seeds");
-        board::write(page, study, &confirmed);
+        board::write(page, assessment, &confirmed);
     }
 }

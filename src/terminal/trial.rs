@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use super::page::{Page, Tone};
 use super::{board, chart, details, failures};
+use crate::assessment::Assessment;
 use crate::primitives::{Decision, Report};
 use crate::study::{Attempt, Ending, Request, Run, Study, Trial, Verdict};
-use crate::view::{Entry, StoredStudy, text};
+use crate::view::{self, StoredStudy, text};
 
 /// `featured` is the run whose curve and command are shown.
 pub fn write(
@@ -16,19 +17,26 @@ pub fn write(
     featured: Option<(&Run, &[Report])>,
 ) {
     let study = stored.study;
-    let (entry, ranking) = (Entry::of(study, trial), study.ranking());
-    let mut heading = format!("Trial {}: {}", trial.id, text::state(entry.state));
+    let assessment = Assessment::of(study);
+    let row = assessment.of_trial(study.trial(trial.id));
+    let mut heading = format!(
+        "Trial {}: {}",
+        trial.id,
+        if trial.killed {
+            "killed"
+        } else {
+            text::state(row.state)
+        }
+    );
     heading.extend(
-        entry
-            .score
+        row.score
             .map(|score| format!(", score {}", text::score(score.mean, None))),
     );
-    let rank = ranking.iter().position(|id| *id == trial.id);
-    heading.extend(rank.map(|rank| format!(", rank {} of {}", rank + 1, ranking.len())));
-    let is_on_front = study
-        .pareto_front()
-        .is_some_and(|front| front.contains(&trial.id));
-    heading.extend(is_on_front.then_some(", on the Pareto front"));
+    heading.extend(
+        row.rank()
+            .map(|rank| format!(", rank {rank} of {}", assessment.ranked().len())),
+    );
+    heading.extend(row.is_on_front.then_some(", on the Pareto front"));
     let has_brackets = study
         .ladder
         .as_ref()
@@ -57,9 +65,11 @@ pub fn write(
         );
     }
     write_requests(page, study, trial);
-    details::write_scores(page, study, &entry);
-    details::write_params(page, stored, trial);
-    details::write_tasks(page, study, &entry);
+    details::write_scores(page, study, &row);
+    details::write_params(page, &view::trial_params(stored, trial));
+    if study.spec.tasks.is_some() {
+        details::write_tasks(page, &assessment, &row);
+    }
     if let Some((run, curve)) = featured {
         write_curve(page, run, curve);
     }

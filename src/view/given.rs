@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::stored::StoredStudy;
+use crate::assessment;
 use crate::primitives::normalized;
 use crate::space::Params;
 use crate::study::{Attempt, Run, Study, Trial};
@@ -16,7 +17,7 @@ pub fn given_params(stored: StoredStudy, run: &Run) -> Params {
 /// A trial's own values, as the run that represents it had them. A constant that is only the placeholder of a number, a
 /// boolean or a list has that type here.
 pub fn trial_params(stored: StoredStudy, trial: &Trial) -> Params {
-    let Some(run) = stored.study.representative_run(trial) else {
+    let Some(run) = assessment::representative_run(stored.study, trial) else {
         return trial.params.clone();
     };
     filled(stored, run, params_to_repeat(stored.study, run), true)

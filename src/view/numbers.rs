@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::stats::Interval;
 use crate::primitives::Step;
+use crate::statistics::Interval;
 use crate::study::Millis;
 
 const REWARD_DIGITS: usize = 4;

@@ -1,17 +1,17 @@
 //! What `tune status` shows, in text and in JSON: the busy slots and the top of the leaderboard.
 
-use super::board::{Entry, leaderboard};
 use super::objectives::Front;
 use super::tally::live_attempts;
+use crate::assessment::{Assessment, Row};
 use crate::primitives::Report;
-use crate::study::{Attempt, Millis, Run, RunId, Study};
+use crate::study::{Attempt, Millis, Run, RunId};
 
 pub struct Overview<'a> {
     /// The study's running time, which goes on after its last event while a `tune` runs it.
     pub now: Millis,
     pub slots: Vec<BusySlot<'a>>,
     /// The rows that were asked for.
-    pub leaders: Vec<Entry<'a>>,
+    pub leaders: Vec<Row<'a>>,
     /// How many trials have a score, and so could be among the `leaders`.
     pub scored: usize,
     pub front: Front<'a>,
@@ -26,7 +26,7 @@ pub struct BusySlot<'a> {
 impl<'a> Overview<'a> {
     /// `latest` gives a run's last report. It is asked only about live runs, so that no other curve is read.
     pub fn of(
-        study: &'a Study,
+        assessment: &Assessment<'a>,
         now: Millis,
         top: usize,
         latest: impl Fn(RunId) -> Option<Report>,
@@ -36,10 +36,16 @@ impl<'a> Overview<'a> {
             attempt,
             latest: latest(run.id),
         };
-        let mut leaders = leaderboard(study);
-        leaders.retain(|entry| entry.score.is_some());
-        let (scored, front) = (leaders.len(), Front::among(&leaders, top));
-        leaders.truncate(top);
+        let scored = assessment
+            .rows
+            .iter()
+            .filter(|row| row.score.is_some() || row.rank().is_some());
+        let leaders = scored.clone().take(top).cloned().collect();
+        let (study, scored, front) = (
+            assessment.study,
+            scored.count(),
+            Front::among(assessment.ranked(), top),
+        );
         Self {
             now,
             slots: live_attempts(study).into_iter().map(slot).collect(),

@@ -28,7 +28,7 @@ impl Tally {
         let current = study
             .trials
             .iter()
-            .filter(|trial| !study.is_left_over(trial));
+            .filter(|trial| !trial.superseded && !study.is_left_over(trial));
         Self {
             planned,
             ..Self::of(current.map(|trial| study.trial_state(trial)))
@@ -40,7 +40,7 @@ impl Tally {
         let current = study
             .trials
             .iter()
-            .filter(|trial| !study.is_left_over(trial));
+            .filter(|trial| !trial.superseded && !study.is_left_over(trial));
         Self::of(
             current
                 .flat_map(|trial| study.own_runs(trial).chain(study.confirmation_runs(trial)))

@@ -9,6 +9,7 @@ use super::parameters::is_drawn_from_range;
 use super::tally::Tally;
 use crate::primitives::Decision;
 use crate::space::{Params, Value};
+use crate::spec::Score;
 use crate::study::{
     Closing, Failure, Purpose, Reason, Run, Spared, State, Study, TrialId, Verdict,
 };
@@ -83,12 +84,32 @@ pub fn study_state(study: &Study, owner: Option<&impl Display>) -> (&'static str
         (None, Some(Closing::TimeLimit)) => {
             ("time_limit", "done: it reached its time limit".to_owned())
         }
+        (None, Some(Closing::Converged)) => (
+            "converged",
+            "done: more trials are unlikely to help".to_owned(),
+        ),
         (None, Some(Closing::Interrupted)) => ("interrupted", "interrupted".to_owned()),
         (None, Some(Closing::Aborted)) => {
             ("aborted", "aborted: its first runs all failed".to_owned())
         }
+        (None, Some(Closing::Stuck(_))) if study.question.is_some() => {
+            ("stuck", "stopped to ask a question".to_owned())
+        }
         (None, Some(Closing::Stuck(cause))) => ("stuck", format!("stopped: {cause}")),
         (None, None) => ("killed", "not running: its tune was killed".to_owned()),
+    }
+}
+
+/// How a run's reports become its score, unless it calls `finish`.
+pub fn scoring_rule(study: &Study) -> String {
+    match (study.spec.metric.score, study.spec.metric.window) {
+        _ if study.averages_tails() => {
+            "the mean of its curve's tail, since the curves are noisy".to_owned()
+        }
+        (Score::Last, None | Some(1)) => "its last report".to_owned(),
+        (Score::Best, None | Some(1)) => "its best report".to_owned(),
+        (Score::Last, Some(window)) => format!("the mean of its last {window} reports"),
+        (Score::Best, Some(window)) => format!("its best mean of {window} reports in a row"),
     }
 }
 

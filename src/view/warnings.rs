@@ -1,221 +1,130 @@
-//! The lasting warnings, which every display of a study shows.
+//! The one wording of each doubt, which every display of a study shows as a warning.
 
-use std::collections::{HashMap, HashSet};
+use indexmap::IndexSet;
 
-use super::stats::Sample;
 use super::text;
+use crate::assessment::{Assessment, Doubt};
 use crate::spec::Mode;
-use crate::study::{Purpose, Run, State, Study, Trial, TrialId};
+use crate::study::{Run, Study};
 
-/// Every lasting warning, as one printable line each.
-pub fn warnings(study: &Study) -> Vec<String> {
-    let all = study
-        .warnings()
-        .into_iter()
-        .chain(ignored_seed(study))
-        .chain(failed_confirmations(study));
-    let all = all
-        .chain(unranked_leader(study))
-        .chain(ruled_out(study))
-        .chain(removed_seeds(study));
-    let all = all
-        .chain(incomplete_leader(study))
-        .chain(crashed_repeats(study));
-    all.map(|warning| text::printable(&warning)).collect()
-}
+/// A longer list of edits ends with a count.
+const MOST_EDITS_NAMED: usize = 6;
 
-/// The search's leader has lost its place to a crash or to a missing confirmation, and not to a better trial.
-pub(super) fn unranked_leader(study: &Study) -> Option<String> {
-    study.confirmation.as_ref()?;
-    let leader = study.trial(*study.search_ranking().first()?);
-    let led = format!(
-        "trial {} led the {}",
-        leader.id,
-        if study.spec.mode == Mode::Grid {
-            "grid"
-        } else {
-            "search"
-        }
-    );
-    if study.has_failed_confirmation(leader) {
-        let failed = study
-            .confirmation_runs(leader)
-            .filter(|run| run.state == State::Failed)
-            .count();
-        return Some(format!(
-            "{led}, but cannot be the best, since {} failed; `tune confirm --retry-failed` tries again",
-            text::count(failed, "confirmation run")
-        ));
-    }
-    let is_under_way = study
-        .runs
+pub fn warnings(assessment: &Assessment) -> Vec<String> {
+    assessment
+        .doubts()
         .iter()
-        .any(|run| run.purpose == Purpose::Confirm && run.state == State::Running);
-    (study.confirmed_score(leader).is_none() && study.has_confirmed_finalist() && !is_under_way).then(|| {
-        format!("{led}, but has not been confirmed, so it ranks below the trials that have; `tune confirm` settles it")
-    })
-}
-
-/// A trial that would lead on the seeds that it completed, but lacks another. While the study runs, that may yet come.
-fn incomplete_leader(study: &Study) -> Option<String> {
-    let is_stuck = |trial: &&Trial| match study.trial_state(trial) {
-        State::Waiting => study.closing.is_some(),
-        state => state == State::Failed,
-    };
-    let stuck = study
-        .trials
-        .iter()
-        .filter(is_stuck)
-        .filter(|trial| study.is_feasible(trial) && !study.is_left_over(trial));
-    let upward = |score| study.spec.direction.upward(score);
-    let scored = stuck.filter_map(|trial| Some((trial, Sample::of(study.seed_scores(trial))?)));
-    let (trial, sample) = scored.max_by(|a, b| upward(a.1.mean).total_cmp(&upward(b.1.mean)))?;
-    let leader = study.trial_score(study.trial(*study.search_ranking().first()?))?;
-    let cause = match study.trial_state(trial) {
-        State::Failed => "a run of it failed; `--retry-failed` tries again",
-        _ => {
-            "it has not finished; it does if the study goes on, for which `time_limit` or `trials` may need raising"
-        }
-    };
-    (upward(sample.mean) > upward(leader)).then(|| {
-        let (score, seeds) = (text::reward(sample.mean), text::count(sample.n, "seed"));
-        format!(
-            "trial {} leads with {score} on {seeds}, but cannot be the best, since {cause}",
-            trial.id
-        )
-    })
-}
-
-fn crashed_repeats(study: &Study) -> Option<String> {
-    let crashed = |run: &&Run| {
-        run.state == State::Failed && run.is_crashed_repeat() && run.is_current(&study.spec)
-    };
-    let runs: Vec<&Run> = study.runs.iter().filter(crashed).collect();
-    let example = runs.first()?;
-    Some(format!(
-        "{} on further seeds failed, such as trial {}'s with {}; such a trial is ranked by its other runs, although it may \
-         be unreliable, and `--retry-failed` tries again",
-        text::count(runs.len(), "run"),
-        example.trial,
-        text::failure(example.failure()?)
-    ))
-}
-
-fn removed_seeds(study: &Study) -> Option<String> {
-    let wanted: HashSet<&u64> = study
-        .spec
-        .seeds
-        .values
-        .as_ref()
-        .filter(|_| study.version() > 0)?
-        .iter()
-        .collect();
-    let own = study.trials.iter().flat_map(|trial| study.own_runs(trial));
-    let removed: Vec<&Run> = own
-        .filter(|run| run.score().is_some() && !run.extra && !wanted.contains(&run.replicate))
-        .collect();
-    let example = removed.first()?;
-    Some(format!(
-        "runs on seeds that are no longer in `[seeds]` still count: {} in all, such as trial {}'s on seed {}; \
-         `tune table --where seed=…` chooses seeds, and `--fresh` starts the study again",
-        removed.len(),
-        example.trial,
-        example.seed
-    ))
-}
-
-fn ruled_out(study: &Study) -> Option<String> {
-    let completed = study
-        .trials
-        .iter()
-        .filter(|trial| study.trial_state(trial) == State::Completed);
-    let broken: Vec<_> = completed
-        .filter_map(|trial| Some((trial.id, study.broken_constraint(trial)?)))
-        .collect();
-    let (example, constraint) = broken.first()?;
-    Some(format!(
-        "an edit of `constraints` has ruled out {}, which cannot be the best: trial {example} breaks `{constraint}`.",
-        text::trials(&broken.iter().map(|(trial, _)| *trial).collect::<Vec<_>>())
-    ))
-}
-
-fn ignored_seed(study: &Study) -> Option<String> {
-    let identical = identical_curves(study);
-    (!identical.is_empty()).then(|| {
-        format!(
-            "different seeds gave identical curves in {}, so the script may ignore its seed, and a spread of 0 then \
-             means nothing. Check that it reads its seed argument or TUNE_SEED.",
-            text::trials(&identical)
-        )
-    })
-}
-
-/// A confirmation differs from a search run mainly by its seed argument, so that is the likely cause when all fail.
-fn failed_confirmations(study: &Study) -> Option<String> {
-    let counts = |run: &&Run| {
-        run.purpose == Purpose::Confirm && run.is_current(&study.spec) && run.state.has_ended()
-    };
-    let ended: Vec<&Run> = study.runs.iter().filter(counts).collect();
-    let example = ended
-        .first()
-        .filter(|_| ended.iter().all(|run| run.state == State::Failed))?;
-    let advice = match study.spec.seed_name() {
-        "" => {
-            "Each was given its seed only in TUNE_SEED, since `[seeds] name` is empty.".to_owned()
-        }
-        name => format!(
-            "Each was given its seed as the argument `{name}`. If the script has another name for that, set `[seeds] \
-             name`; `name = \"\"` passes no argument, and leaves the seed in TUNE_SEED."
-        ),
-    };
-    Some(format!(
-        "every confirmation run failed, such as trial {}'s with {}, so the trials are ranked unconfirmed. {advice}",
-        example.trial,
-        text::failure(example.failure()?)
-    ))
-}
-
-/// The trials whose seeds all gave one curve. Two equal curves among a trial's different ones are taken for chance.
-pub(super) fn identical_curves(study: &Study) -> Vec<TrialId> {
-    let agreements = |trial: &Trial| {
-        let (own, confirming) = (study.own_runs(trial), study.confirmation_runs(trial));
-        [
-            seeds_agree(own.clone().chain(confirming.clone())),
-            seeds_agree(own),
-            seeds_agree(confirming),
-        ]
-    };
-    // Under `count = "auto"` many trials have just two seeds, which agree by chance when both reach the top reward.
-    if study.spec.seeds.auto
-        && study
-            .trials
-            .iter()
-            .any(|trial| agreements(trial).contains(&Some(false)))
-    {
-        return Vec::new();
-    }
-    study
-        .trials
-        .iter()
-        .filter(|trial| agreements(trial).contains(&Some(true)))
-        .map(|trial| trial.id)
+        .map(|doubt| warning(assessment.study, doubt))
         .collect()
 }
 
-/// Whether the completed runs of each task have one curve. There is no answer unless some task has two such runs.
-fn seeds_agree<'a>(runs: impl Iterator<Item = &'a Run> + Clone) -> Option<bool> {
-    runs.clone().nth(1)?;
-    let (mut latest_curves, mut agree) = (HashMap::new(), None);
-    for run in runs.filter(|run| run.state == State::Completed) {
-        let Some(curve) = run
-            .progress
-            .map(|progress| (progress.fingerprint, progress.score))
-        else {
-            continue;
-        };
-        if let Some(earlier) = latest_curves.insert(&run.task, curve) {
-            agree = Some(agree.unwrap_or(true) && earlier == curve);
-        }
+/// One printable line that names the cause, an example, and what settles it.
+pub fn warning(study: &Study, doubt: &Doubt) -> String {
+    let stage = if study.spec.mode == Mode::Grid {
+        "grid"
+    } else {
+        "search"
+    };
+    text::printable(&match doubt {
+        Doubt::Question(question) => question.text.replace("\n  = hint: ", "; "),
+        Doubt::Reports {
+            trial,
+            first,
+            dropped,
+            runs,
+        } => format!("trial {trial}: {}{}", first.text, extent(*dropped, *runs)),
+        Doubt::Edits {
+            example,
+            outdated,
+            results,
+            edits,
+            are_ranked,
+        } => format!(
+            "{outdated} of {results} results, such as trial {example}'s, are from before a change to {}, and {}; \
+             run the study with `--rerun-outdated` if that affects scores, and with `--accept-changes` if not",
+            listed(edits),
+            if *are_ranked {
+                "are ranked beside any later ones"
+            } else {
+                "are not ranked"
+            },
+        ),
+        Doubt::IgnoredSeed(trials) => format!(
+            "different seeds gave identical curves in {}, so they count as one, and the script may ignore its \
+             seed. Check that it reads its seed argument or TUNE_SEED.",
+            text::trials(trials)
+        ),
+        Doubt::MissingSeeds { example, runs } => format!(
+            "{} failed, such as {}, and {} missing from the scores; `--retry-failed` tries again",
+            text::count(*runs, "run"),
+            failure_of(example),
+            if *runs == 1 { "is" } else { "are" },
+        ),
+        Doubt::NoConfirmation { example } => format!(
+            "every confirmation run failed, such as {}, so the trials are ranked unconfirmed. {}",
+            failure_of(example),
+            advice_on_seeds(study)
+        ),
+        Doubt::FailedLeader { trial, runs } => format!(
+            "trial {trial} led the {stage}, but cannot be the best, since {} failed; `tune confirm --retry-failed` tries again",
+            text::count(*runs, "confirmation run")
+        ),
+        Doubt::UnconfirmedLeader { trial, .. } => format!(
+            "trial {trial} led the {stage}, but has not been confirmed, so it ranks below the trials that have; \
+             `tune confirm` settles it"
+        ),
+        Doubt::UnfinishedLeader {
+            trial,
+            score,
+            seeds,
+        } => format!(
+            "trial {trial} leads with {} on {}, but cannot be the best, since it has not finished; it does if the \
+             study goes on, for which `time_limit` or `trials` may need raising",
+            text::reward(*score),
+            text::count(*seeds, "seed")
+        ),
+    })
+}
+
+fn extent(dropped: u64, runs: usize) -> String {
+    match (dropped, runs) {
+        (0, 1) => String::new(),
+        (0, _) => format!(" (in {runs} runs)"),
+        (1, _) => " (1 report dropped)".to_owned(),
+        (_, 1) => format!(" ({dropped} reports dropped)"),
+        _ => format!(" ({dropped} reports dropped in {runs} runs)"),
     }
-    agree
+}
+
+fn listed(edits: &IndexSet<String>) -> String {
+    let mut named: Vec<String> = edits.iter().take(MOST_EDITS_NAMED).cloned().collect();
+    if edits.len() > MOST_EDITS_NAMED {
+        named.push(format!("{} more", edits.len() - MOST_EDITS_NAMED));
+    }
+    named.join(", ")
+}
+
+/// `trial 3's with exit code 1`.
+fn failure_of(run: &Run) -> String {
+    format!(
+        "trial {}'s with {}",
+        run.trial,
+        run.failure().map(text::failure).unwrap_or_default()
+    )
+}
+
+/// A confirmation differs from a search run mainly by its seed, so that is the likely cause when all
+/// fail.
+fn advice_on_seeds(study: &Study) -> String {
+    let parameter = study.spec.space.seed_axes().next().map(|axis| &axis.name);
+    match (study.spec.seed_name(), parameter) {
+        ("", Some(name)) => format!("Each was given a new seed in `{name}`."),
+        ("", None) => {
+            "Each was given its seed only in TUNE_SEED, since `[seeds] name` is empty.".to_owned()
+        }
+        (name, _) => format!(
+            "Each was given its seed as the argument `{name}`. If the script has another name for that, set \
+             `[seeds] name`; `name = \"\"` passes no argument, and leaves the seed in TUNE_SEED."
+        ),
+    }
 }

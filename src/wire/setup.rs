@@ -81,7 +81,8 @@ impl StopSignal {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resources {
     pub gpus: Gpus,
-    pub runs_per_gpu: u32,
+    /// `None` is "auto".
+    pub runs_per_gpu: Option<u32>,
     pub gpus_per_run: u32,
     pub parallel: Option<u32>,
     pub idle: Idle,
@@ -91,7 +92,7 @@ pub struct Resources {
 impl Resources {
     /// `None` under `"auto"`.
     pub fn fixed_runs_per_gpu(&self) -> Option<u32> {
-        Some(self.runs_per_gpu)
+        self.runs_per_gpu
     }
 }
 
@@ -99,7 +100,7 @@ impl Default for Resources {
     fn default() -> Self {
         Self {
             gpus: Gpus::Auto,
-            runs_per_gpu: 1,
+            runs_per_gpu: Some(1),
             gpus_per_run: 1,
             parallel: None,
             idle: Idle::default(),

@@ -1,5 +1,6 @@
 //! Budgets, deadlines, aborts, seeds and edits, one story each.
 
+use tune::assessment;
 use tune::engine::{Input, StudyRequest};
 use tune::space::Value;
 use tune::spec::Confirm;
@@ -252,7 +253,7 @@ fn further_seeds_run_only_for_trials_that_complete() {
             .collect::<Vec<_>>(),
         [3, 1, 1, 1]
     );
-    assert_eq!(study.trial_score(&study.trials[0]), Some(12.0));
+    assert_eq!(assessment::trial_score(study, &study.trials[0]), Some(12.0));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Trials that run on several tasks.
 
+use tune::assessment;
 use tune::study::{State, Study, TrialId};
 
 use crate::scenarios::{ASHA, SPACE, again, finished};
@@ -40,7 +41,10 @@ fn a_task_with_large_rewards_has_no_extra_say() {
         (world.count(State::Completed), study.ranking()[0]),
         (32, best)
     );
-    assert_eq!(study.trial_score(study.trial(best)), Some(0.75));
+    assert_eq!(
+        assessment::trial_score(study, study.trial(best)),
+        Some(0.75)
+    );
 }
 
 #[test]

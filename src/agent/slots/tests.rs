@@ -80,7 +80,7 @@ proptest! {
         runs_per_gpu in 1..4u32,
         releases in prop::collection::vec(prop::collection::vec(any::<prop::sample::Index>(), 0..4), 1..8),
     ) {
-        let resources = Resources { gpus: Gpus::All, runs_per_gpu, gpus_per_run, ..Resources::default() };
+        let resources = Resources { gpus: Gpus::All, runs_per_gpu: Some(runs_per_gpu), gpus_per_run, ..Resources::default() };
         let mut slots = Slots::new(resources, Inventory { cards: cards(count), ..Inventory::default() }).unwrap();
         let mut live = Vec::new();
         for round in releases {

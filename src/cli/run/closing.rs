@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use anyhow::anyhow;
 
 use super::Flags;
+use crate::assessment::{Assessment, Excluded};
+use crate::cli::Usage;
 use crate::cli::load::StudyFile;
 use crate::engine::Engine;
 use crate::spec::Mode;
@@ -40,6 +42,10 @@ pub fn close(
         Closing::TimeLimit => {
             Line::good("Finished", &format!("`time_limit` was reached: {counts}"))
         }
+        Closing::Converged => Line::good(
+            "Finished",
+            &format!("more trials are unlikely to help: {counts}"),
+        ),
         Closing::Interrupted => Line::caution("Interrupted", &counts),
         Closing::Aborted => Line::bad("Aborted", &counts),
         Closing::Stuck(_) => Line::bad("Stopped", &counts),
@@ -53,6 +59,7 @@ pub fn close(
     }
     let succeeded = match closing {
         Closing::Aborted => return Err(aborted(study)),
+        Closing::Stuck(cause) if study.question.is_some() => return Err(Usage(cause).into()),
         Closing::Stuck(cause) => return Err(anyhow!(cause)),
         Closing::Interrupted if flags.job.is_some() => return Ok(ExitCode::SUCCESS),
         Closing::Interrupted => {
@@ -60,16 +67,11 @@ pub fn close(
             return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
         }
         _ if only_confirming => {
-            let mut planned = study
-                .confirmation
-                .iter()
-                .flat_map(|plan| plan.all_trials())
-                .map(|id| study.trial(id));
+            let assessment = Assessment::of(study);
+            let mut planned = study.confirmation.iter().flat_map(|plan| plan.all_trials());
             planned.any(|trial| {
-                let has_failed = study
-                    .confirmation_runs(trial)
-                    .any(|run| run.state == State::Failed);
-                study.confirmed_score(trial).is_some() && !has_failed
+                let row = assessment.row_of(trial);
+                row.confirmed.is_some() && row.excluded() != Some(Excluded::FailedConfirmation)
             })
         }
         _ if study.spec.mode == Mode::Grid => {
@@ -125,7 +127,12 @@ fn command_to_go_on() -> Vec<String> {
             .position(|word| word == "--")
             .unwrap_or(words.len()),
     );
-    words.retain(|word| !matches!(word.as_str(), "--fresh" | "--accept-changes" | "--repair"));
+    words.retain(|word| {
+        !matches!(
+            word.as_str(),
+            "--fresh" | "--accept-changes" | "--rerun-outdated" | "--repair"
+        )
+    });
     words
         .iter_mut()
         .filter(|word| *word == "--detached")

@@ -114,12 +114,3 @@ impl TodaysCode {
         Ok(Some(copy.snapshot.clone()))
     }
 }
-
-pub fn take(
-    file: &StudyFile,
-    study: Option<&Study>,
-    flags: &Flags,
-    notes: &mut Vec<Line>,
-) -> anyhow::Result<Option<CodeSnapshot>> {
-    read(file, study, flags)?.store(file, study, flags, notes)
-}

@@ -2,7 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::OpenOptionsExt;
+
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 
-use super::opening;
 use crate::cli::load::StudyFile;
 use crate::journal;
 use crate::study::State;
@@ -28,12 +27,10 @@ pub fn log_path(file: &StudyFile) -> PathBuf {
     file.dir.join("progress.log")
 }
 
-/// The log quotes the runs' output and the study file, so it is as private as the journal.
 pub fn open_log(file: &StudyFile) -> anyhow::Result<File> {
     let opened = OpenOptions::new()
         .append(true)
         .create(true)
-        .mode(opening::journal_mode(file))
         .open(log_path(file));
     opened.with_context(|| format!("cannot open {}", log_path(file).display()))
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use super::{Flags, code, earlier, flags, opening};
 use crate::cli::load::StudyFile;
-use crate::engine::Preview;
+use crate::engine::{EarlierResults, Preview};
 use crate::primitives::Secrets;
 use crate::progress::HostSlots;
 use crate::spec::Hosts;
@@ -24,20 +24,33 @@ pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
     let warning = |refusal: String| Line::caution("Warning", &refusal.replace('\n', ""));
     if let Some(stored) = &stored {
         request.drawn_seed = stored.seed;
+    }
+    let mut notes = Vec::new();
+    let mut digests = Default::default();
+    match code::read(file, stored.as_ref(), flags) {
+        Ok(code) => {
+            code.store(file, stored.as_ref(), flags, &mut notes)?;
+            digests = code.digests;
+        }
+        Err(refusal) => notes.push(warning(refusal.0)),
+    }
+    tell(notes);
+    let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, stored.as_ref())?;
+    request.earlier = EarlierResults {
+        code: digests,
+        ..earlier
+    };
+    if let Some(stored) = &stored {
         tell(
-            opening::changes(file, stored, flags)
+            opening::review_edits(stored, &request)
                 .unwrap_or_else(|refusal| vec![warning(refusal.0)]),
         );
     }
-    let mut notes = Vec::new();
-    let refusal = code::take(file, stored.as_ref(), flags, &mut notes).err();
-    tell(
-        notes
-            .into_iter()
-            .chain(refusal.map(|refusal| warning(refusal.to_string()))),
-    );
-    let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, None)?;
-    request.earlier = earlier;
+    // The preview is of a new study, which has none of the stored runs.
+    request.earlier = EarlierResults {
+        studies: request.earlier.studies,
+        ..EarlierResults::default()
+    };
     tell(lines);
     let preview = Preview::new(&request)?;
     tell(plan::lines("Planning", &file.argument, preview.study()));

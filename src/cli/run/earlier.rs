@@ -31,7 +31,14 @@ pub fn read(
         metrics.extend(found.map(|values| (run.id, values)));
     }
     let (studies, lines) = warm_start(spec, root, dir, stored)?;
-    Ok((EarlierResults { studies, metrics }, lines))
+    Ok((
+        EarlierResults {
+            studies,
+            metrics,
+            ..EarlierResults::default()
+        },
+        lines,
+    ))
 }
 
 /// Completes a request to reload.

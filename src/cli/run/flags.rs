@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::cli::load::StudyFile;
-use crate::engine::StudyRequest;
+use crate::engine::{Settlement, StudyRequest};
 
 /// The flags of every command that starts runs.
 #[derive(clap::Args, Default)]
@@ -15,11 +15,10 @@ pub struct Flags {
     #[arg(long)]
     pub dry_run: bool,
     /// Move the study's directory aside and start again
-    #[arg(long, conflicts_with_all = ["accept_changes", "repair"])]
+    #[arg(long, conflicts_with_all = ["accept_changes", "rerun_outdated", "repair"])]
     pub fresh: bool,
-    /// Keep the results although an edit makes new scores incomparable with them
-    #[arg(long)]
-    pub accept_changes: bool,
+    #[command(flatten)]
+    pub edits: EditFlags,
     /// Run the failed runs again
     #[arg(long)]
     pub retry_failed: bool,
@@ -34,6 +33,29 @@ pub struct Flags {
     /// This process is a job of `tune submit`.
     #[arg(skip)]
     pub job: Option<SubmittedJob>,
+}
+
+/// What becomes of the results from before an edit.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct EditFlags {
+    /// The edit does not affect scores: the earlier results count as current
+    #[arg(long, conflicts_with = "rerun_outdated")]
+    accept_changes: bool,
+    /// The edit affects scores: set the earlier results aside, and train again
+    #[arg(long)]
+    rerun_outdated: bool,
+}
+
+impl EditFlags {
+    pub fn settlement(self) -> Option<Settlement> {
+        if self.accept_changes {
+            Some(Settlement::AcceptChanges)
+        } else if self.rerun_outdated {
+            Some(Settlement::RerunOutdated)
+        } else {
+            None
+        }
+    }
 }
 
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -62,6 +84,8 @@ pub fn request(file: &StudyFile, flags: &Flags) -> StudyRequest {
         unix_time: std::time::UNIX_EPOCH
             .elapsed()
             .map_or(0, |elapsed| elapsed.as_secs()),
+        nonce: getrandom::u32().map_or(0, u64::from),
+        settlement: flags.edits.settlement(),
         retry_failed: flags.retry_failed,
         time_left: flags
             .job

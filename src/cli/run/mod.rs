@@ -11,7 +11,7 @@ pub mod opening;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-pub use self::flags::{Detach, Flags, SubmittedJob, request};
+pub use self::flags::{Detach, EditFlags, Flags, SubmittedJob, request};
 use super::load::{self, StudyFile};
 use super::submit::submission;
 use super::{Usage, reload};
@@ -43,7 +43,7 @@ pub fn execute(mut args: RunArgs) -> anyhow::Result<ExitCode> {
         return Err(Usage(message.to_owned()).into());
     }
     // A study directory goes on as it last ran, with its code as with its study file.
-    args.flags.keeps_code = args.study.is_dir() && !args.flags.accept_changes;
+    args.flags.keeps_code = args.study.is_dir() && args.flags.edits.settlement().is_none();
     start(
         load::study_file(&args.study, &args.flags.overrides)?,
         &args.flags,
@@ -76,19 +76,14 @@ pub fn run_study(
     runtime::survive_harmless_signals()?;
     let mut opened = opening::open(file, flags)?;
     let inbox = RequestInbox::open(&file.dir, &opened.lock)?;
-    if flags.detach.is_done {
-        detach::move_output_to_log(file)?;
-    }
-    opened.notes.extend(
-        runtime::diagnostics::start(&file.dir)
-            .err()
-            .map(|cause| Line::caution("Warning", &cause)),
-    );
+
     let is_new = opened
         .study
         .as_ref()
         .is_none_or(|study| study.trials.is_empty());
-    let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
+    let (mut earlier, lines) =
+        earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
+    earlier.code = opened.code;
     opened
         .notes
         .extend(lines.into_iter().filter(|_| confirm.is_none()));
@@ -99,6 +94,22 @@ pub fn run_study(
         snapshot: opened.snapshot,
         ..request(file, flags)
     };
+    // No edit stops a study that is running, and a submitted one runs on from job to job.
+    if let Some(stored) = &opened.study
+        && flags.job.is_none()
+    {
+        opened
+            .notes
+            .extend(opening::review_edits(stored, &request)?);
+    }
+    if flags.detach.is_done {
+        detach::move_output_to_log(file)?;
+    }
+    opened.notes.extend(
+        runtime::diagnostics::start(&file.dir)
+            .err()
+            .map(|cause| Line::caution("Warning", &cause)),
+    );
     let mut engine = Engine::open(opened.study, &request)?;
 
     let mut progress = ProgressDisplay::new(&file.argument);

@@ -1,15 +1,17 @@
-//! Takes a study directory, and checks that its results still fit the study file.
+//! Takes a study directory, and checks that its results still fit the study file and the code.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::collections::BTreeMap;
 
 use anyhow::Context;
 
-use super::Flags;
+use super::{Flags, code};
 use crate::cli::Usage;
-use crate::cli::load::{self, StudyFile};
+use crate::cli::load::StudyFile;
+use crate::cli::reading;
+use crate::engine::{self, StudyRequest};
 use crate::journal::{self, Journal, Lock};
 use crate::primitives::CodeSnapshot;
+use crate::spec::Spec;
 use crate::study::Study;
 use crate::terminal;
 use crate::terminal::progress::Line;
@@ -20,15 +22,23 @@ pub struct Opened {
     pub study: Option<Study>,
     /// A new snapshot of the code, which is stored but not yet recorded.
     pub snapshot: Option<CodeSnapshot>,
+    /// Today's digests of the files that runs have loaded.
+    pub code: BTreeMap<String, String>,
     pub notes: Vec<Line>,
 }
 
 pub fn open(file: &StudyFile, flags: &Flags) -> anyhow::Result<Opened> {
     let mut notes = Vec::new();
-    let mut lock = take(&file.dir)?;
+    if Lock::hooks_are_running(&file.dir) && journal::owner(&file.dir).is_none() {
+        reading::note(&Line::plain("Waiting", "for the hooks of the last start").to_string());
+    }
+    let mut lock = take(file)?;
+    let mut todays_code = None;
     if flags.fresh && journal::path(&file.dir).exists() {
+        // Code that cannot be copied must be refused while the study is still in its place.
+        todays_code = Some(code::read(file, None, flags)?);
         notes.push(move_aside(file)?);
-        lock = take(&file.dir)?;
+        lock = take(file)?;
     }
     if !lock.enforced {
         notes.push(Line::caution(
@@ -36,7 +46,7 @@ pub fn open(file: &StudyFile, flags: &Flags) -> anyhow::Result<Opened> {
             "this file system has no locks, so only the owner's heartbeat keeps a second tune off this study",
         ));
     }
-    let opening = Journal::open(&file.dir, &lock, journal_mode(file), flags.repair)?;
+    let opening = Journal::open(&file.dir, &lock, flags.repair)?;
     notes.extend(opening.damaged_copy.map(|copy| {
         Line::caution(
             "Repaired",
@@ -46,23 +56,33 @@ pub fn open(file: &StudyFile, flags: &Flags) -> anyhow::Result<Opened> {
             ),
         )
     }));
-    if let Some(study) = &opening.study {
-        notes.extend(changes(file, study, flags)?);
-    }
-    let snapshot = super::code::take(file, opening.study.as_ref(), flags, &mut notes)?;
+    let spec = match &opening.study {
+        Some(study) => &Spec::parse(&study.with_own_defaults(file.source.clone()))?,
+        None => &file.spec,
+    };
+    let was_private = opening
+        .study
+        .as_ref()
+        .is_some_and(|study| study.spec.private);
+    journal::set_privacy(&file.dir, was_private, spec.private)?;
+    let todays_code = match todays_code {
+        Some(code) => code,
+        None => code::read(file, opening.study.as_ref(), flags)?,
+    };
+    let snapshot = todays_code.store(file, opening.study.as_ref(), flags, &mut notes)?;
     Ok(Opened {
         lock,
         journal: opening.journal,
         study: opening.study,
         snapshot,
+        code: todays_code.digests,
         notes,
     })
 }
 
-fn take(dir: &Path) -> anyhow::Result<Lock> {
-    std::fs::create_dir_all(dir)
-        .with_context(|| format!("cannot create the study directory {}", dir.display()))?;
-    Ok(Lock::take(dir)?)
+fn take(file: &StudyFile) -> anyhow::Result<Lock> {
+    journal::create_dir(&file.dir, file.spec.private)?;
+    Ok(Lock::take(&file.dir)?)
 }
 
 fn move_aside(file: &StudyFile) -> anyhow::Result<Line> {
@@ -79,44 +99,11 @@ fn move_aside(file: &StudyFile) -> anyhow::Result<Line> {
     ))
 }
 
-/// The journal holds the study file, `[env]` included, so it is no easier to read than that file.
-pub fn journal_mode(file: &StudyFile) -> u32 {
-    let path = load::path_of(&file.source, &file.root);
-    let Some(facts) = path.metadata().ok().filter(|facts| facts.is_file()) else {
-        return 0o666;
-    };
-    // What the study file allows its group, the journal must not allow another group.
-    let has_same_group = file
-        .dir
-        .metadata()
-        .is_ok_and(|dir| dir.gid() == facts.gid());
-    let others = facts.mode() & 0o006;
-    0o600
-        | others
-        | if has_same_group {
-            facts.mode() & 0o060
-        } else {
-            facts.mode() & others << 3
-        }
-}
-
 /// The edits since the study last ran, or a refusal if they would mix scores that cannot be compared.
-pub fn changes(file: &StudyFile, study: &Study, flags: &Flags) -> Result<Vec<Line>, Usage> {
-    let changes = file.spec.changes_from(&study.spec);
-    let breaking: String = changes
-        .iter()
-        .filter(|change| change.breaking)
-        .map(|change| format!("\n    {}", change.description))
-        .collect();
-    if !breaking.is_empty() && !flags.accept_changes && study.has_results() {
-        return Err(Usage(format!(
-            "the study has changed so that new scores cannot be compared with those in {}:{breaking}\n  = hint: \
-             `--fresh` moves the old results aside and starts again; `--accept-changes` keeps them and goes on",
-            terminal::path(&file.dir)
-        )));
-    }
+pub fn review_edits(stored: &Study, request: &StudyRequest) -> Result<Vec<Line>, Usage> {
+    let changes = engine::review_edits(stored, request).map_err(Usage)?;
     Ok(changes
         .iter()
-        .map(|change| Line::plain("Changed", &change.description))
+        .map(|change| Line::plain("Changed", change))
         .collect())
 }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
 
-use super::run::{self, Flags, detach, earlier, opening};
+use super::run::{self, EditFlags, Flags, detach, earlier, opening};
 use super::{Usage, control, load, reading};
 use crate::engine::{self, StudyRequest};
 use crate::study::Study;
@@ -31,11 +31,10 @@ pub struct SubmitArgs {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<String>,
     /// Move the study's directory aside and start again
-    #[arg(long, conflicts_with = "accept_changes")]
+    #[arg(long, conflicts_with_all = ["accept_changes", "rerun_outdated"])]
     fresh: bool,
-    /// Keep the results although an edit makes new scores incomparable with them
-    #[arg(long)]
-    accept_changes: bool,
+    #[command(flatten)]
+    edits: EditFlags,
     /// Run the failed runs again
     #[arg(long)]
     retry_failed: bool,
@@ -52,7 +51,7 @@ pub fn execute(
         study,
         overrides,
         fresh,
-        accept_changes,
+        edits,
         retry_failed,
         job,
         options,
@@ -68,12 +67,13 @@ pub fn execute(
     // The jobs run what is stored now, so that a half-made edit next week cannot stop them.
     let flags = Flags {
         fresh,
-        accept_changes,
-        keeps_code: study.is_dir() && !accept_changes,
+        edits,
+        keeps_code: study.is_dir() && edits.settlement().is_none(),
         ..Flags::default()
     };
     let opened = opening::open(&file, &flags)?;
-    let (earlier, _) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
+    let (mut earlier, _) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
+    earlier.code = opened.code;
     opened
         .notes
         .iter()
@@ -85,6 +85,11 @@ pub fn execute(
         snapshot: opened.snapshot,
         ..run::request(&file, &flags)
     };
+    if let Some(stored) = &opened.study {
+        for line in opening::review_edits(stored, &start)? {
+            reading::note(&line.to_string());
+        }
+    }
     control::append(
         opened.journal,
         &engine::amend(opened.study, &start, None)?.0,

@@ -1,5 +1,7 @@
 //! What an agent adds to an attempt beside its own reports.
 
+use std::sync::Arc;
+
 use super::LiveAttempt;
 use crate::engine::Output;
 use crate::engine::recorder::Recorder;
@@ -10,10 +12,12 @@ use crate::wire::Addendum;
 impl LiveAttempt {
     pub fn on_addendum(&mut self, recorder: &mut Recorder, addendum: Addendum) {
         let run = recorder.study.run(self.id.run);
-        if run.state != State::Running {
-            return;
-        }
         match addendum {
+            Addendum::Code(code) => recorder.record(Event::CodeLoaded {
+                run: self.id.run,
+                code: Arc::new(code),
+            }),
+            _ if run.state != State::Running => {}
             Addendum::EarlierReports(reports) => self.recovered.extend(reports),
             Addendum::EarlierEnd { finish } => self.store_recovered(recorder, finish),
             Addendum::Metrics(metrics) => {
@@ -22,7 +26,7 @@ impl LiveAttempt {
                 self.metrics
                     .push(&recorder.study.spec.metric, &carrier, true);
             }
-            Addendum::Code(_) => {}
+
             Addendum::NothingRead(why) => {
                 let trial = run.trial;
                 if recorder.study.runs.iter().all(|run| run.progress.is_none()) {

@@ -6,12 +6,15 @@ use serde_json::{Value, json};
 use super::space;
 use super::trial::{TrialForm, trial};
 use super::writer::Streamed;
+use crate::assessment::{
+    Assessment, BaselineLead, Comparison, Gap, Row, TaskLeader, representative_run,
+};
 use crate::journal::Owner;
-use crate::study::{Request, Run, Study};
-use crate::view::{self, BaselineLead, BusySlot, Entry, Gap, Overview, StoredStudy, Tally, text};
+use crate::study::{Request, Run, TrialId};
+use crate::view::{self, BusySlot, Overview, StoredStudy, Tally, text};
 
 /// `tune export`. It holds one curve in memory at a time.
-pub fn export(stored: StoredStudy) -> impl Serialize {
+pub fn export<'a>(stored: StoredStudy<'a>, assessment: &'a Assessment<'a>) -> impl Serialize {
     #[derive(Serialize)]
     struct Export<T> {
         #[serde(flatten)]
@@ -19,48 +22,55 @@ pub fn export(stored: StoredStudy) -> impl Serialize {
         trials: T,
     }
     let study = stored.study;
-    let ranking = study.ranking();
-    let mut ranks = vec![None; study.trials.len()];
-    for (position, id) in ranking.iter().enumerate() {
-        ranks[id.0 as usize] = Some(position + 1);
-    }
+
     let head = json!({
         "direction": study.spec.direction,
-        "best": ranking.first(),
+        "best": best_trial(assessment),
+        "recommended": study.estimates.recommended,
         "mode": study.spec.mode,
         "study_seed": study.seed,
         "created": study.created,
         "seconds": view::seconds(study.now),
         "rungs": study.ladder.as_ref().map(|ladder| &ladder.brackets),
-        "pareto": study.pareto_front(),
+        "pareto": assessment.front(),
         "also": study.spec.metric.also,
         "require": study.spec.metric.require.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "space": space::form(&study.spec.space),
         "constraints": study.spec.space.constraints.iter().map(ToString::to_string).collect::<Vec<_>>(),
     });
-    let trials = study.trials.iter().zip(ranks).map(move |(one, rank)| {
-        trial(
-            stored,
-            &Entry {
-                rank,
-                ..Entry::of(study, one)
-            },
-        )
-    });
+    let trials = study
+        .trials
+        .iter()
+        .map(move |one| trial(stored, &assessment.of_trial(one)));
     Export {
         head,
         trials: Streamed(trials),
     }
 }
 
+fn best_trial(assessment: &Assessment) -> Option<TrialId> {
+    assessment.best().map(|best| best.trial.id)
+}
+
+/// A configuration, under the number of the trial that stands for it.
+fn configuration(assessment: &Assessment, row: &Row) -> Value {
+    let mut form = json!(TrialForm::new(assessment.study, row));
+    if assessment.layout.is_folded() {
+        form["params"] = json!(assessment.layout.configuration(&row.trial.params));
+        form["trials"] = row.trials.iter().map(|trial| trial.id.0).collect();
+    }
+    form
+}
+
 /// `tune best --json`.
-pub fn best(stored: StoredStudy, top: usize) -> Value {
+pub fn best(stored: StoredStudy, assessment: &Assessment, top: usize) -> Value {
     let study = stored.study;
-    let ranked = |entry: &Entry| {
-        let mut trial = json!(TrialForm::new(study, entry));
-        let first = study
-            .representative_run(entry.trial)
-            .and_then(|run| run.attempts.last());
+    let ranked = |row: &Row| {
+        let mut trial = configuration(assessment, row);
+        let run = representative_run(study, row.trial);
+        let first = run.and_then(|run| run.attempts.last());
+        trial["dir"] =
+            json!(run.map(|run| stored.dir.join(run.folder()).to_string_lossy().into_owned()));
         trial["command"] = json!(first.map(|attempt| &attempt.place.command));
         trial["workdir"] = json!(first.map(|attempt| &attempt.place.workdir));
         trial["host"] = json!(first.map(|attempt| &attempt.host));
@@ -70,14 +80,13 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
         let (lead, interval) = (gap.lead.value, gap.lead.bounds());
         json!({"trial": gap.trial, "lead": lead, "interval": interval, "paired": gap.paired, "clear": gap.is_clear()})
     };
-    let comparison = view::compare_leaders(study).map(|view::Comparison { basis, gaps, .. }| {
+    let comparison = assessment.comparison().map(|Comparison { basis, gaps, .. }| {
         json!({"basis": basis, "clear": gaps.iter().all(Gap::is_clear), "gaps": gaps.iter().map(gap).collect::<Vec<_>>()})
     });
-    let entries = view::leaderboard(study);
-    let winner = entries
-        .first()
-        .filter(|entry| entry.rank.is_some())
-        .map(|entry| entry.trial);
+    let task_leader = |TaskLeader { task, row, score }| {
+        let params = assessment.layout.configuration(&row.trial.params);
+        json!({"task": task, "trial": row.trial.id, "params": params, "mean": score.mean, "n": score.n})
+    };
     let baseline = |BaselineLead {
                         trial,
                         basis,
@@ -91,29 +100,33 @@ pub fn best(stored: StoredStudy, top: usize) -> Value {
         let clear = gap.is_some_and(|gap| gap.is_clear());
         json!({"trial": trial, "basis": basis, "lead": lead, "interval": interval, "paired": paired, "clear": clear})
     };
-    let baselines = winner
-        .into_iter()
-        .flat_map(|winner| view::compare_baselines(study, winner));
+    let trials: Vec<Value> = assessment.ranked().iter().take(top).map(ranked).collect();
+    let baselines = assessment.baseline_leads().into_iter();
     json!({
         "direction": study.spec.direction,
-        "best": winner.map(|winner| winner.id),
-        "trials": entries.iter().filter(|entry| entry.rank.is_some()).take(top).map(ranked).collect::<Vec<_>>(),
+        "best": best_trial(assessment),
+        "recommended": study.estimates.recommended,
+        "dir": trials.first().map(|best| &best["dir"]),
+        "environment": assessment.layout.environment,
+        "best_by_task": assessment.task_leaders().into_iter().map(task_leader).collect::<Vec<_>>(),
+        "trials": trials,
         "comparison": comparison,
-        "advice": view::advice::of(study),
+        "advice": view::advice::of(assessment),
         "baselines": baselines.map(baseline).collect::<Vec<_>>(),
-        "pareto": study.pareto_front(),
-        "noise": view::misleading_noise(study),
-        "warnings": view::warnings(study),
+        "pareto": assessment.front(),
+        "noise": assessment.seed_noise(),
+        "warnings": view::warnings(assessment),
     })
 }
 
 /// `tune status --json`. `owner` is the `tune` that runs the study now.
 pub fn status(
-    study: &Study,
+    assessment: &Assessment,
     overview: &Overview,
     owner: Option<&Owner>,
     is_submitted: bool,
 ) -> Value {
+    let study = assessment.study;
     let tally = Tally::of_trials(study);
     let slot = |BusySlot {
                     run,
@@ -148,11 +161,13 @@ pub fn status(
         "planned": tally.planned,
         "counts": tally,
         "run_counts": Tally::of_runs(study),
-        "best": study.ranking().first(),
-        "pareto": study.pareto_front(),
-        "leaderboard": overview.leaders.iter().map(|entry| TrialForm::new(study, entry)).collect::<Vec<_>>(),
+        "best": best_trial(assessment),
+        "recommended": study.estimates.recommended,
+        "scoring": text::scoring_rule(study),
+        "pareto": assessment.front(),
+        "leaderboard": overview.leaders.iter().map(|row| configuration(assessment, row)).collect::<Vec<_>>(),
         "slots": overview.slots.iter().map(slot).collect::<Vec<_>>(),
         "failures": view::failures(study).into_iter().map(failure).collect::<Vec<_>>(),
-        "warnings": view::warnings(study),
+        "warnings": view::warnings(assessment),
     })
 }

@@ -5,29 +5,32 @@ use serde::ser::{Error, SerializeMap};
 use serde::{Serialize, Serializer};
 
 use super::writer::Streamed;
+use crate::assessment::{self, Excluded, Row, TaskScore};
 use crate::journal::curves;
 use crate::primitives::{Code, Report, Reward, Step};
 use crate::space::Params;
+use crate::statistics::Sample;
 use crate::study::{
-    Attempt, Ending, ExpectedScore, Purpose, Reason, Run, RunId, State, Study, TrialId, Verdict,
+    Attempt, Ending, ExpectedScore, Origin, Purpose, Reason, Run, RunId, State, Study, TrialId,
+    Verdict,
 };
-use crate::view::{self, Entry, Sample, StoredStudy, TaskScore, seconds};
+use crate::view::{self, StoredStudy, seconds};
 
 /// A trial with all its runs and their curves.
-pub fn trial<'a>(stored: StoredStudy<'a>, entry: &Entry<'a>) -> impl Serialize + use<'a> {
+pub fn trial<'a>(stored: StoredStudy<'a>, row: &Row<'a>) -> impl Serialize + use<'a> {
     #[derive(Serialize)]
     struct WithRuns<'a, R> {
         #[serde(flatten)]
         summary: TrialForm<'a>,
         runs: R,
     }
-    let runs = entry
+    let runs = row
         .trial
         .runs
         .iter()
         .map(move |id| RunForm::new(stored, stored.study.run(*id)));
     WithRuns {
-        summary: TrialForm::new(stored.study, entry),
+        summary: TrialForm::new(stored.study, row),
         runs: Streamed(runs),
     }
 }
@@ -43,10 +46,13 @@ pub struct TrialForm<'a> {
     n: usize,
     failed: usize,
     rank: Option<usize>,
+    /// Why it cannot be the best.
+    excluded: Option<&'static str>,
+    origin: Origin,
     bracket: Option<u32>,
-    confirmed: Option<ConfirmedForm<'a>>,
+    confirmed: Option<ConfirmedForm>,
     estimate: Option<EstimateForm>,
-    tasks: Option<IndexMap<&'a str, TaskScore>>,
+    tasks: Option<IndexMap<String, TaskScore>>,
     baseline: bool,
     added: bool,
     killed: bool,
@@ -64,17 +70,17 @@ struct EstimateForm {
 }
 
 #[derive(Serialize)]
-struct ConfirmedForm<'a> {
+struct ConfirmedForm {
     mean: f64,
     std: Option<Reward>,
     n: usize,
     interval: Option<[Reward; 2]>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
-    tasks: IndexMap<&'a str, TaskScore>,
+    tasks: IndexMap<String, TaskScore>,
 }
 
 impl<'a> TrialForm<'a> {
-    pub fn new(study: &Study, entry: &Entry<'a>) -> Self {
+    pub fn new(study: &Study, row: &Row<'a>) -> Self {
         let confirmed = |sample: Sample| ConfirmedForm {
             mean: sample.mean,
             std: sample.std.map(Reward),
@@ -82,31 +88,33 @@ impl<'a> TrialForm<'a> {
             interval: sample
                 .interval()
                 .map(|interval| interval.bounds().map(Reward)),
-            tasks: entry.confirmed_tasks.clone(),
+            tasks: row.confirmed_tasks.clone(),
         };
         let estimate = |ExpectedScore { mean, interval }| EstimateForm {
             mean: Reward(mean),
             interval: interval.map(Reward),
         };
         Self {
-            id: entry.trial.id,
-            params: &entry.trial.params,
-            state: entry.state,
-            score: entry.score.map(|score| score.mean),
-            std: entry.score.and_then(|score| score.std).map(Reward),
-            n: entry.score.map_or(0, |score| score.n),
-            failed: entry.failed,
-            rank: entry.rank,
-            bracket: entry.trial.bracket,
-            confirmed: entry.confirmed.map(confirmed),
-            estimate: entry.estimate.map(estimate),
-            tasks: study.spec.tasks.as_ref().map(|_| entry.tasks.clone()),
-            baseline: study.baselines().contains(&entry.trial.id),
-            added: entry.trial.added,
-            killed: entry.trial.killed,
-            outdated: entry.is_outdated,
-            metrics: study.has_objectives().then(|| entry.metrics.clone()),
-            breaks: entry.breach.map(|breach| breach.condition.to_string()),
+            id: row.trial.id,
+            params: &row.trial.params,
+            state: row.state,
+            score: row.score.map(|score| score.mean),
+            std: row.score.and_then(|score| score.std).map(Reward),
+            n: row.score.map_or(0, |score| score.n),
+            failed: row.failed,
+            rank: row.rank(),
+            excluded: row.excluded().map(Excluded::word),
+            origin: row.trial.origin,
+            bracket: row.trial.bracket,
+            confirmed: row.confirmed.map(confirmed),
+            estimate: row.estimate.map(estimate),
+            tasks: (study.spec.tasks.is_some() || !row.tasks.is_empty()).then(|| row.tasks.clone()),
+            baseline: study.baselines().contains(&row.trial.id),
+            added: row.trial.origin == Origin::Added,
+            killed: row.trial.killed,
+            outdated: row.is_outdated,
+            metrics: assessment::has_objectives(study).then(|| row.metrics.clone()),
+            breaks: row.breach.map(|breach| breach.condition.to_string()),
         }
     }
 }
@@ -161,7 +169,7 @@ impl<'a> RunForm<'a> {
             params: view::given_params(stored, run),
             code: last.and_then(|attempt| attempt.place.code.as_deref()),
             outdated: stored.study.is_outdated(run),
-            superseded: run.superseded,
+            superseded: run.superseded || stored.study.trial(run.trial).superseded,
             curve: CurveForm(stored, run.id),
         }
     }

@@ -10,11 +10,12 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 use super::json;
+use crate::assessment::{self, Assessment, Row};
 use crate::journal::curves;
 use crate::primitives::Report;
 use crate::spec::Direction;
 use crate::study::{Millis, State, Study, Trial};
-use crate::view::{self, Entry, StoredStudy, text};
+use crate::view::{self, StoredStudy, text};
 use distribution::Distribution;
 
 /// The numbers of Optuna's `JournalOperation`.
@@ -58,10 +59,11 @@ pub fn write(output: &mut impl Write, stored: StoredStudy) -> anyhow::Result<()>
         Operation::CreateStudy,
         json!({"study_name": name, "directions": directions}),
     )?;
-    let ranking = study.ranking();
+    let assessment = Assessment::of(study);
+    let best = assessment.best().map(|best| best.trial.id);
     log(
         Operation::SetStudyUserAttribute,
-        json!({"study_id": 0, "user_attr": {"best": ranking.first()}}),
+        json!({"study_id": 0, "user_attr": {"best": best}}),
     )?;
     if !also.is_empty() {
         let names: Vec<&str> = ["score"]
@@ -73,19 +75,16 @@ pub fn write(output: &mut impl Write, stored: StoredStudy) -> anyhow::Result<()>
             json!({"study_id": 0, "system_attr": {"study:metric_names": names}}),
         )?;
     }
-    let ranks: IndexMap<_, usize> = ranking.into_iter().zip(1..).collect();
+
     let distributions = view::parameter_names(study)
         .into_iter()
         .map(|name| (name, Distribution::of(study, name)));
     let distributions: IndexMap<&str, Distribution> = distributions.collect();
     for trial in &study.trials {
-        let entry = Entry {
-            rank: ranks.get(&trial.id).copied(),
-            ..Entry::of(study, trial)
-        };
+        let row = assessment.of_trial(trial);
         log(
             Operation::CreateTrial,
-            trial_fields(stored, &entry, &distributions)?,
+            trial_fields(stored, &row, &distributions)?,
         )?;
     }
     Ok(())
@@ -96,16 +95,16 @@ pub fn caveat(study: &Study) -> Option<String> {
     let scored = study
         .trials
         .iter()
-        .filter_map(|trial| Some((trial.id, study.feasible_score(trial)?)));
+        .filter_map(|trial| Some((trial.id, assessment::feasible_score(study, trial)?)));
     let upward = |score| study.spec.direction.upward(score);
     let (top, score) = scored
         .rev()
         .max_by(|a, b| upward(a.1).total_cmp(&upward(b.1)))?;
-    let best = study.ranking().first().copied();
+    let best = Assessment::of(study).best().map(|best| best.trial.id);
     let winner = best.map_or("there is no best trial".to_owned(), |best| {
         format!("the best is trial {best}")
     });
-    (best.and_then(|best| study.completed_score(study.trial(best))) != Some(score)).then(|| {
+    (best.and_then(|best| assessment::completed_score(study, study.trial(best))) != Some(score)).then(|| {
         format!(
             "Optuna goes by scores alone and will put trial {top} first, but by confirmations or estimates {winner}; \
              each trial's `rank` is among its user attributes"
@@ -115,26 +114,26 @@ pub fn caveat(study: &Study) -> Option<String> {
 
 fn trial_fields(
     stored: StoredStudy,
-    entry: &Entry,
+    row: &Row,
     distributions: &IndexMap<&str, Distribution>,
 ) -> anyhow::Result<Value> {
-    let (study, trial) = (stored.study, entry.trial);
+    let (study, trial) = (stored.study, row.trial);
     let further = study
         .spec
         .metric
         .also
         .keys()
-        .map(|name| entry.metrics.get(name.as_str()).copied());
-    let values: Option<Vec<f64>> = [entry.score.map(|score| score.mean)]
+        .map(|name| row.metrics.get(name.as_str()).copied());
+    let values: Option<Vec<f64>> = [row.score.map(|score| score.mean)]
         .into_iter()
         .chain(further)
         .collect();
-    let state = match entry.state {
+    let state = match row.state {
         State::Waiting => TrialState::Waiting,
         State::Running => TrialState::Running,
         State::Pruned => TrialState::Pruned,
-        // Optuna has constraints, but its dashboard ignores them when it names the best trial.
-        State::Completed if !study.is_feasible(trial) => TrialState::Pruned,
+        // Optuna's dashboard would otherwise name a trial that cannot be the best.
+        State::Completed if values.is_some() && row.rank().is_none() => TrialState::Pruned,
         State::Completed if values.is_some() => TrialState::Complete,
         // To Optuna, a trial that ends without a value has failed.
         State::Completed | State::Failed => TrialState::Fail,
@@ -159,10 +158,10 @@ fn trial_fields(
         "params": params,
         "distributions": used,
         "intermediate_values": intermediate_values(stored, trial)?,
-        "user_attrs": user_attributes(study, entry),
+        "user_attrs": user_attributes(study, row),
         "datetime_start": (state != TrialState::Waiting).then(|| date(study, started)),
     });
-    if entry.state.has_ended() {
+    if row.state.has_ended() {
         let ended = attempts()
             .filter_map(|attempt| Some(attempt.ended.as_ref()?.0))
             .max();
@@ -178,7 +177,7 @@ fn intermediate_values(stored: StoredStudy, trial: &Trial) -> anyhow::Result<Map
     };
     let curve = curves::read(stored.dir, run.id)?;
     let are_whole = curve.iter().all(|report| report.0.as_whole().is_some());
-    let entry = |(place, Report(step, reward, _)): (u64, &Report)| {
+    let row = |(place, Report(step, reward, _)): (u64, &Report)| {
         Some((
             step.as_whole()
                 .filter(|_| are_whole)
@@ -187,28 +186,29 @@ fn intermediate_values(stored: StoredStudy, trial: &Trial) -> anyhow::Result<Map
             json!(reward.finite()?),
         ))
     };
-    Ok((0..).zip(&curve).filter_map(entry).collect())
+    Ok((0..).zip(&curve).filter_map(row).collect())
 }
 
-fn user_attributes(study: &Study, entry: &Entry) -> Map<String, Value> {
+fn user_attributes(study: &Study, row: &Row) -> Map<String, Value> {
     let failure = study
-        .own_runs(entry.trial)
+        .own_runs(row.trial)
         .find_map(|run| run.failure())
         .map(text::failure);
-    let broken = entry
+    let broken = row
         .breach
         .map(|breach| breach.condition)
-        .or(study.broken_constraint(entry.trial));
+        .or(assessment::broken_constraint(study, row.trial));
     let own = [
-        ("rank", json!(entry.rank)),
-        ("seeds", json!(entry.score.map(|score| score.n))),
+        ("rank", json!(row.rank())),
+        ("excluded", json!(row.excluded().map(|why| why.word()))),
+        ("seeds", json!(row.score.map(|score| score.n))),
         (
             "confirmed",
-            json!(entry.confirmed.map(|confirmed| confirmed.mean)),
+            json!(row.confirmed.map(|confirmed| confirmed.mean)),
         ),
         (
             "estimate",
-            json!(entry.estimate.map(|estimate| estimate.mean)),
+            json!(row.estimate.map(|estimate| estimate.mean)),
         ),
         ("breaks", json!(broken.map(ToString::to_string))),
         ("failure", json!(failure)),
@@ -217,11 +217,11 @@ fn user_attributes(study: &Study, entry: &Entry) -> Map<String, Value> {
         .into_iter()
         .filter(|(_, value)| !value.is_null())
         .map(|(name, value)| (name.to_owned(), value));
-    let metrics = entry
+    let metrics = row
         .metrics
         .iter()
         .map(|(name, value)| (format!("metric.{name}"), json!(value)));
-    let tasks = entry
+    let tasks = row
         .tasks
         .iter()
         .map(|(name, task)| (format!("task.{name}"), json!(task.mean)));

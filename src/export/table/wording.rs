@@ -1,7 +1,7 @@
 //! The words and rounded numbers of a results table, which text, Markdown and LaTeX share.
 
 use crate::spec::Direction;
-use crate::view::results::{CellMark, ResultsTable, SeedCounts, TableCell};
+use crate::view::results::{CellMark, IntervalMethod, ResultsTable, SeedCounts, TableCell};
 use crate::view::text;
 
 /// The heading of the only column of a table that has no `--columns`.
@@ -118,8 +118,13 @@ pub fn caption(table: &ResultsTable, best: &str, tied: &str) -> Vec<String> {
     } else {
         "lower"
     };
+    let method = if table.interval == IntervalMethod::Bootstrap {
+        "bootstrap "
+    } else {
+        ""
+    };
     let mut sentences = vec![format!(
-        "Each cell is the {} of n seeds, with its 95% bootstrap interval; {better} is better.",
+        "Each cell is the {} of n seeds, with its 95% {method}interval; {better} is better.",
         table.statistic.name()
     )];
     if table.rows.len() > 1 {

@@ -3,6 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
+use crate::assessment;
 use crate::pruner::testing::TestStudy;
 use crate::sampler::cube::Rng;
 use crate::sampler::{Observation, Sampler};
@@ -59,7 +60,7 @@ fn top_scorer(study: &Study) -> TrialId {
         study
             .spec
             .direction
-            .upward(study.trial_score(study.trial(*trial)).unwrap())
+            .upward(assessment::trial_score(study, study.trial(*trial)).unwrap())
     };
     study
         .trials
@@ -123,7 +124,7 @@ fn a_script_that_ignores_its_seed_is_soon_left_alone_and_its_top_score_wins() {
         (1, top_scorer(&study))
     );
     for (trial, estimate) in study.estimates().iter() {
-        let score = study.trial_score(study.trial(*trial)).unwrap();
+        let score = assessment::trial_score(study, study.trial(*trial)).unwrap();
         assert_eq!((estimate.mean, estimate.interval), (score, [score; 2]));
     }
 }

@@ -16,6 +16,11 @@ use super::source::{Source, SpecError};
 use fault::Place;
 use toml::de::DeTable;
 
+/// Sets one `KEY=VALUE` that the user never typed, so an error points to the start of the file.
+pub fn set_default(root: &mut Node, setting: &str) -> Parsed<()> {
+    overrides::apply(root, setting, Place::File(0..0))
+}
+
 pub struct Document<'a> {
     source: &'a Source,
     /// The text after `tidy`, which keeps every line where it was so that errors can name it.

@@ -82,11 +82,12 @@ impl Invocation {
                 .get("resources")
                 .is_some_and(|resources| resources.get("mask").is_some()),
         };
-        let seed_name = keys
-            .seeds
-            .as_ref()
-            .map_or(DEFAULT_SEED_NAME, |seeds| &seeds.name)
-            .to_owned();
+        let seed_name = match &keys.seeds {
+            Some(seeds) => seeds.name.clone(),
+            // A parameter of the user's carries the seed, so the script may know no other.
+            None if space.seed_axes().next().is_some() => String::new(),
+            None => DEFAULT_SEED_NAME.to_owned(),
+        };
         let always_passes_seed =
             (keys.seeds.is_some() || keys.confirm.is_some()) && !seed_name.is_empty();
         if always_passes_seed {

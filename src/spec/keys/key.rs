@@ -15,8 +15,12 @@ pub enum EditRule {
     Accepted,
     /// Accepted, and listed without its value, which may hold a token.
     Secret,
-    /// Scores from before and after cannot be compared.
-    Breaking,
+    /// Runs are chosen or pruned by other rules, but a completed one scores the same.
+    Judging,
+    /// The same reports add up to another score.
+    Reading,
+    /// A run is given something else, and so may score differently.
+    Scores,
     /// The key says where the study is, so a change to it is no change to the study.
     Unlisted,
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::key::EditRule::{Breaking, Secret, Unlisted};
+use super::key::EditRule::{Judging, Reading, Scores, Secret, Unlisted};
 use super::key::{Declaration, Keys, keys, table};
 use super::types::*;
 use crate::primitives::{Repeats, Step};
@@ -16,15 +16,15 @@ use crate::wire::{Gpus, Idle, Resources, StopSignal};
 keys! {
     pub struct StudyKeys {
         /// The program and its fixed arguments. Parameters are appended, or put where it says {tune.args}.
-        command: Node = command().required(COMMAND_HINT).on_edit(Breaking),
+        command: Node = command().required(COMMAND_HINT).on_edit(Scores),
         /// Run the command string with sh -c. Everything filled in is shell-quoted.
-        shell: bool = boolean().or(false).on_edit(Breaking),
+        shell: bool = boolean().or(false).on_edit(Scores),
         /// Sample the space, or run every cell of it.
-        mode: Mode = keyword(MODES).or(Mode::Search).on_edit(Breaking),
-        /// Whether a higher or a lower score is better.
-        direction: Direction = direction().or(Direction::Maximize).on_edit(Breaking),
-        /// The study's total number of trials. A search needs this or time_limit.
-        trials: Option<Option<u64>> = count_or_word(limits::TRIALS, "unlimited").optional(),
+        mode: Mode = keyword(MODES).or(Mode::Search).on_edit(Judging),
+        /// Whether a higher or a lower score is better. Left out, it is "maximize", unless the metric looks like a loss.
+        direction: Option<Direction> = direction().optional().on_edit(Judging),
+        /// The study's total number of trials. A search needs this or time_limit. "auto" ends it when more are unlikely to help.
+        trials: Option<Trials> = trials().optional(),
         /// Running time of the search, summed over restarts.
         time_limit: Option<Duration> = time_limit().optional(),
         /// Start no more trials once a completed trial scores this well.
@@ -33,6 +33,8 @@ keys! {
         study_seed: Option<u64> = integer(0..=u64::MAX).optional(),
         /// Where the journal and the runs' folders go. By default the file's stem with .tune added.
         dir: Option<String> = text().optional().on_edit(Unlisted),
+        /// Only its owner can open the study directory. With false, the umask decides.
+        private: bool = boolean().or(true),
         /// The parameters, passed in this order. Quote a dotted name.
         space: Option<Node> =
             deferred(map_schema(json!({"anyOf": [value_schema(), {"$ref": "#/definitions/parameter"}]}))).optional(),
@@ -45,13 +47,13 @@ keys! {
             "type": ["array", "object"], "items": map_schema(value_schema()), "additionalProperties": value_schema(),
         })).optional(),
         /// How parameters are spelled as arguments.
-        args: ArgsKeys = table::<ArgsKeys>(),
+        args: ArgsKeys = table::<ArgsKeys>().on_edit(Scores),
         /// How a search proposes values.
         sampler: SamplerKeys = table::<SamplerKeys>(),
         /// Stops poor trials early. Without this table nothing is pruned.
-        pruner: Option<PrunerKeys> = table::<PrunerKeys>().optional().on_edit(Breaking),
+        pruner: Option<PrunerKeys> = table::<PrunerKeys>().optional().on_edit(Judging),
         /// Where reports come from, and how they become a score.
-        metric: MetricKeys = table::<MetricKeys>().on_edit(Breaking),
+        metric: MetricKeys = table::<MetricKeys>().on_edit(Reading),
         /// The seeds that each trial runs on.
         seeds: Option<SeedsKeys> = table::<SeedsKeys>().optional(),
         /// The problems that every trial runs on. Its score is the aggregate of its normalised scores on them.
@@ -66,7 +68,7 @@ keys! {
         run: RunKeys = table::<RunKeys>(),
         /// Extra environment for runs. Its values never reach an export or the dashboard.
         env: Option<Node> =
-            deferred(map_schema(json!({"type": ["string", "number", "boolean"]}))).optional().on_edit(Secret),
+            deferred(map_schema(json!({"type": ["string", "number", "boolean"]}))).optional().on_edit(Scores),
         /// Which copy of the code runs start from.
         code: CodeKeys = table::<CodeKeys>(),
         /// Commands that are run when a run or the study ends.
@@ -115,7 +117,7 @@ keys! {
         /// "auto" is the best measured pruner, and may improve between releases.
         kind: Option<PrunerKind> = keyword(PRUNERS).or(Some(PrunerKind::Auto)),
         /// The step at which a full run ends by itself.
-        max_step: Option<Step> = step().optional(),
+        max_step: Option<Step> = step().optional().on_edit(Scores),
         /// The first rung. By default it follows from max_step.
         min_step: Option<Step> = step().optional(),
         /// Growth between rungs; 3 for hyperband and asha.
@@ -125,7 +127,8 @@ keys! {
     pub struct MetricKeys {
         /// Which reports give the score. A value given to finish wins over either.
         score: Score = keyword(SCORES).or(Score::Last),
-        /// Scores and rung values are means of this many latest reports.
+        /// Scores and rung values are means of this many latest reports. Without it, noisy curves score the mean
+        /// of their tails, and others their last report.
         window: Option<u32> = count().optional(),
         /// Read reports from the script's output: a regex with a reward group and an optional step group.
         pattern: Option<String> = regex_with("reward", r"step=(?<step>\d+) reward=(?<reward>\S+)").optional(),
@@ -139,9 +142,11 @@ keys! {
         reward: Option<String> = text().optional(),
         /// With file: the column that holds the step. Without it, the rows that have a reward are counted.
         step: Option<String> = text().optional(),
-        /// Which of several reports at one step count. By default all from output and files, and the first on the
-        /// socket.
-        repeats: Option<Repeats> = keyword(REPEATS).optional(),
+        /// Which of several reports at one step count.
+        repeats: Repeats = keyword(REPEATS).or(Repeats::All),
+        /// What to do when a run's steps start again, as in a second phase. "ask" stops the study, "continue"
+        /// numbers the steps on, and "ignore" keeps to the first phase.
+        restarts: Restarts = keyword(RESTARTS).or(Restarts::Ask),
         /// Conditions on a run's last metrics, such as "latency < 20". A trial that breaks one cannot be the best.
         require: Option<Node> = conditions("latency < 20"),
         /// Further objectives: metrics, each with "maximize" or "minimize".
@@ -149,7 +154,7 @@ keys! {
     }
 
     pub struct SeedsKeys {
-        /// Run each trial on this many seeds, from 0. "auto", in a search: aim for the best mean over seeds, and
+        /// Run each trial on this many seeds, from 0. "auto", the default of a search: aim for the best mean over seeds, and
         /// repeat the leading trials on new seeds.
         count: Option<Option<u64>> = count_or_word(limits::SEEDS, "auto").optional(),
         /// Run each trial on these seeds.
@@ -163,7 +168,7 @@ keys! {
     pub struct TasksKeys {
         ..own_spelling: OwnSpellingKeys,
         /// The parameter that carries the task.
-        name: String = text().or("task".to_owned()).on_edit(Breaking),
+        name: String = text().or("task".to_owned()).on_edit(Scores),
         /// The tasks, in the order in which a trial runs them.
         values: Option<Node> =
             deferred(json!({"type": "array", "items": {"type": ["string", "number", "boolean"]}, "minItems": 1})).optional(),
@@ -196,8 +201,8 @@ keys! {
         /// "auto": idle GPUs, or CPU slots on a host that has none to offer. Or "all", "none", or a list of indices or
         /// UUIDs.
         gpus: Gpus = gpus().or(Resources::default().gpus),
-        /// Runs that share one GPU.
-        runs_per_gpu: u32 = count().or(Resources::default().runs_per_gpu),
+        /// Runs that share one GPU. "auto": as many as fit and still raise the card's throughput.
+        runs_per_gpu: Option<u32> = count_or_word(limits::COUNT, "auto").or(Resources::default().runs_per_gpu),
         /// GPUs that one run gets.
         gpus_per_run: u32 = count().or(Resources::default().gpus_per_run),
         /// Most attempts at once on a host. By default the GPU slots, or on CPUs the cores up to 8.
@@ -221,9 +226,9 @@ keys! {
         ..rules: RunRules,
         /// Runs to its end on each host before the runs that need it, once for each distinct filling of its
         /// placeholders.
-        prepare: Option<Node> = command().optional(),
+        prepare: Option<Node> = command().optional().on_edit(Scores),
         /// Where runs start. By default the study file's folder.
-        workdir: Option<Node> = deferred(json!({"type": "string"})).optional(),
+        workdir: Option<Node> = deferred(json!({"type": "string"})).optional().on_edit(Scores),
         /// Words added to the arguments of an attempt that finds an earlier one's folder. It turns checkpoints on.
         resume_args: Option<Node> = command().optional(),
     }
@@ -246,7 +251,8 @@ keys! {
     pub struct RunRules {
         /// Longest attempt.
         timeout: Option<Duration> = time_limit().optional(),
-        /// Longest time without a report.
+        /// Longest time without a report. Without it, a run fails once it has been wholly idle for far longer than
+        /// any completed run, and for at least 30 minutes.
         stall_timeout: Option<Duration> = time_limit().optional(),
         /// Time to end after a verdict, and again between the stop signal and SIGKILL.
         grace: Duration = duration().or(Duration::from_secs(10)),
@@ -254,7 +260,7 @@ keys! {
         stop_signal: StopSignal = stop_signal().or(StopSignal::Term),
         /// Further attempts after a failure.
         retries: u32 = count_or_zero().or(0),
-        /// Failures with no success that abort the study; 0 for never.
+        /// Failures with no success that abort the study; twice as many like ones in a row do so later. 0 for never.
         abort_after: u32 = count_or_zero().or(5),
         /// A new attempt finds the run's folder as the last one left it.
         checkpoints: bool = boolean().or(false),
@@ -288,7 +294,7 @@ keys! {
         /// This host's own GPUs, in the form of resources.gpus.
         gpus: Option<Gpus> = gpus().optional(),
         /// Runs that share one GPU on this host.
-        runs_per_gpu: Option<u32> = count().optional(),
+        runs_per_gpu: Option<Option<u32>> = count_or_word(limits::COUNT, "auto").optional(),
         /// Most attempts at once on this host.
         parallel: Option<u32> = count().optional(),
     }

@@ -5,12 +5,13 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::Serialize;
+
 use serde_json::{Value as Json, json};
 
 use super::key::Key;
 use crate::primitives::Step;
 use crate::spec::document::{Node, Parsed, short};
-use crate::spec::keywords::{DIRECTIONS, Direction, Words, word_for};
+use crate::spec::keywords::{DIRECTIONS, Direction, Trials, Words, word_for};
 use crate::spec::limits;
 use crate::wire::{Gpus, StopSignal};
 
@@ -156,17 +157,41 @@ pub fn percentage() -> Key<f64> {
 }
 
 /// A whole number up to `most`, or `None` for the word.
-pub fn count_or_word(most: u64, word: &'static str) -> Key<Option<u64>> {
+pub fn count_or_word<T>(most: T, word: &'static str) -> Key<Option<T>>
+where
+    T: Copy + Into<u64> + TryFrom<u64> + Into<Json> + 'static,
+{
     let read = move |node: &Node| match node.as_str() {
         Some(text) if text.trim().eq_ignore_ascii_case(word) => Ok(None),
         _ if node.as_number().is_none() => {
             Err(node.must_be(&format!("a whole number or \"{word}\"")))
         }
-        _ => node.integer(1..=most).map(Some),
+        _ => Ok(T::try_from(node.integer(1..=most.into())?).ok()),
     };
     let schema = json!({"anyOf": [{"type": "integer", "minimum": 1}, {"const": word}]});
     Key::new(schema, read, move |count| {
-        count.map_or(word.into(), Json::from)
+        count.map_or(word.into(), Into::into)
+    })
+}
+
+pub fn trials() -> Key<Trials> {
+    let read = |node: &Node| {
+        let word = node.as_str().map(|text| text.trim().to_ascii_lowercase());
+        match word.as_deref() {
+            Some("unlimited") => Ok(Trials::Unlimited),
+            Some("auto") => Ok(Trials::Auto),
+            _ if node.as_number().is_none() => {
+                Err(node.must_be("a whole number, \"auto\" or \"unlimited\""))
+            }
+            _ => node.integer(1..=limits::TRIALS).map(Trials::Count),
+        }
+    };
+    let words = json!({"enum": ["auto", "unlimited"]});
+    let schema = json!({"anyOf": [{"type": "integer", "minimum": 1}, words]});
+    Key::new(schema, read, |trials| match trials {
+        Trials::Count(count) => Json::from(*count),
+        Trials::Auto => "auto".into(),
+        Trials::Unlimited => "unlimited".into(),
     })
 }
 

@@ -1,6 +1,7 @@
 //! Builds a `Spec` from the keys of a study file, and checks the rules that span several keys.
 
 mod conditions;
+mod direction;
 mod expressions;
 mod feasibility;
 mod hints;
@@ -20,13 +21,13 @@ pub use starts::values_to_try;
 use super::document::{Fault, Node, Parsed};
 use super::invocation::Invocation;
 use super::keys::{
-    COMMAND_HINT, Keys, MetricKeys, RunKeys, RunRules, StudyKeys, check_names, check_nested_names,
+    COMMAND_HINT, Keys, RunKeys, RunRules, StudyKeys, check_names, check_nested_names,
 };
-use super::keywords::{Mode, PrunerKind};
+use super::keywords::{Direction, Mode, PrunerKind, Trials};
 use super::limits;
 use super::model::Spec;
 use super::source::Source;
-use crate::primitives::Repeats;
+
 use crate::space::{Expression, Parameter, Space};
 
 pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
@@ -40,7 +41,7 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
         ));
     }
     check_nested_names(root, StudyKeys::declared())?;
-    let keys = StudyKeys::read(root)?;
+    let keys = StudyKeys::read(source.defaults.filled_in(root)?.as_ref())?;
     check_mode(root, &keys)?;
     let mut entries = keys
         .space
@@ -82,12 +83,16 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
     let resources = hosts::resources(root, &keys.resources)?;
     let spec = Spec {
         mode: keys.mode,
-        direction: keys.direction,
-        trials: keys.trials.flatten(),
+        direction: keys.direction.unwrap_or(Direction::Maximize),
+        has_direction: keys.direction.is_some(),
+        trials: keys.trials.and_then(Trials::count),
+        ends_when_converged: keys.trials == Some(Trials::Auto),
         time_limit: keys.time_limit,
         target: keys.target,
         study_seed: keys.study_seed,
         dir: keys.dir.clone(),
+        private: keys.private,
+        least_range_share: source.defaults.least_range_share,
         starts: starts::read(keys.start.as_ref(), &space)?,
         warm_start: keys.warm_start.clone(),
         sampler: keys.sampler.kind,
@@ -95,8 +100,8 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
             rules::pruner(root.at("pruner"), pruner, longest_task)
         })?,
         max_step,
-        metric: rules::metric(root.at("metric"), &keys.metric)?,
-        seeds: keys.seeds.as_ref().map(rules::seeds).unwrap_or_default(),
+        metric: rules::metric(root.at("metric"), &keys.metric, &source.defaults)?,
+        seeds: rules::seeds(&keys, &source.defaults),
         tasks,
         confirm: keys.confirm,
         shuffle: keys.grid.shuffle,
@@ -163,25 +168,7 @@ fn without_ineffective_values(mut keys: StudyKeys) -> StudyKeys {
             .reduction_factor
             .take_if(|factor| pruner.kind.is_none() || (!is_auto && *factor == 3));
     }
-    keys.metric
-        .window
-        .take_if(|window| !is_auto && *window == 1);
-    let MetricKeys {
-        pattern,
-        tensorboard,
-        file,
-        repeats,
-        ..
-    } = &mut keys.metric;
-    let reads_the_socket = pattern.is_none() && tensorboard.is_none() && file.is_none();
-    repeats.take_if(|repeats| {
-        *repeats
-            == if reads_the_socket {
-                Repeats::First
-            } else {
-                Repeats::All
-            }
-    });
+    keys.direction.get_or_insert(Direction::Maximize);
     keys
 }
 
@@ -241,7 +228,10 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Parsed<()> {
             .fault("a grid runs every cell on the same seeds, so `count` cannot be \"auto\"");
         return Err(fault.hint("give a number of seeds, or set `mode = \"search\"`"));
     }
-    if keys.trials.flatten().is_some() {
+    if keys
+        .trials
+        .is_some_and(|trials| trials != Trials::Unlimited)
+    {
         refuse(
             "trials",
             "a grid has one trial for each cell, so it takes no `trials`",
@@ -254,6 +244,7 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Parsed<()> {
 /// What a stored study is never held to, since that is read often and must always open.
 pub fn check_runnable(root: &Node, spec: &Spec) -> Parsed<()> {
     check_filled_size(root, spec)?;
+    direction::check(root, spec)?;
     feasibility::check(root, spec)
 }
 

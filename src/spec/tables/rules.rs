@@ -3,8 +3,10 @@
 use super::expressions;
 use crate::primitives::Step;
 use crate::spec::document::{Node, Parsed, short};
-use crate::spec::keys::{MetricKeys, PrunerKeys, SeedsKeys, read_direction};
+use crate::spec::keys::{MetricKeys, PrunerKeys, StudyKeys, read_direction};
+use crate::spec::keywords::{Mode, Score};
 use crate::spec::model::{Metric, Pruner, Seeds, Spec};
+use crate::spec::source::Defaults;
 use crate::wire::ReportSource;
 
 /// `longest_task` is the largest `max_step` of the tasks, if every task has its own.
@@ -45,7 +47,7 @@ pub fn pruner(
     }
 }
 
-pub fn metric(table: &Node, keys: &MetricKeys) -> Parsed<Metric> {
+pub fn metric(table: &Node, keys: &MetricKeys, defaults: &Defaults) -> Parsed<Metric> {
     for (key, needed, hint) in [
         (
             "step_pattern",
@@ -114,18 +116,30 @@ pub fn metric(table: &Node, keys: &MetricKeys) -> Parsed<Metric> {
         score: keys.score,
         window: keys.window,
         source,
+        averages_noisy_tails: defaults.averages_noisy_tails
+            && keys.window.is_none()
+            && keys.score == Score::Last,
         repeats: keys.repeats,
+        restarts: keys.restarts,
         require,
         also,
     })
 }
 
-pub fn seeds(keys: &SeedsKeys) -> Seeds {
+pub fn seeds(study: &StudyKeys, defaults: &Defaults) -> Seeds {
+    let is_auto_by_default = study.mode == Mode::Search && defaults.repeats_leaders;
+    let Some(keys) = &study.seeds else {
+        return Seeds {
+            auto: is_auto_by_default,
+            ..Seeds::default()
+        };
+    };
     let counted = keys.count.flatten().map(|count| (0..count).collect());
+    let values = counted.or(keys.values.clone());
     Seeds {
-        values: counted.or(keys.values.clone()),
+        auto: values.is_none() && (keys.count.is_some() || is_auto_by_default),
+        values,
         distinct: keys.distinct,
-        auto: keys.count == Some(None),
     }
 }
 

@@ -2,12 +2,16 @@
 
 /// The finite rewards of a stretch of reports.
 #[derive(Clone, Copy, Debug)]
-struct Sum {
+pub struct Sum {
     /// Scaled by `SHRINK`.
     total: f64,
-    count: u64,
+    pub count: u64,
     least: f64,
     most: f64,
+    /// How far each reward lies from the one before, added up and scaled by `SHRINK`.
+    travel: f64,
+    /// How often the curve went up after going down, or down after going up.
+    pub turns: u64,
 }
 
 /// A power of two, so it scales exactly, and small enough that the largest floats add up without overflow.
@@ -19,6 +23,8 @@ impl Sum {
         count: 0,
         least: f64::INFINITY,
         most: f64::NEG_INFINITY,
+        travel: 0.0,
+        turns: 0,
     };
 
     fn of(reward: f64) -> Self {
@@ -27,6 +33,7 @@ impl Sum {
             count: 1,
             least: reward,
             most: reward,
+            ..Self::EMPTY
         };
         if reward.is_finite() {
             finite
@@ -41,11 +48,18 @@ impl Sum {
             count: self.count + other.count,
             least: self.least.min(other.least),
             most: self.most.max(other.most),
+            travel: self.travel + other.travel,
+            turns: self.turns + other.turns,
         }
     }
 
+    /// The mean distance between one reward and the next.
+    pub fn jitter(self) -> f64 {
+        self.travel / self.count.max(1) as f64 / SHRINK
+    }
+
     /// Held within the extremes, so that rounding never breaks a tie between runs with one constant reward.
-    fn mean(self) -> Option<f64> {
+    pub fn mean(self) -> Option<f64> {
         (self.count > 0).then(|| {
             (self.total / self.count as f64 / SHRINK)
                 .max(self.least)
@@ -108,6 +122,9 @@ impl Window {
 pub struct Tail {
     blocks: Vec<Sum>,
     doublings: u32,
+    latest: Option<f64>,
+    /// Whether the last change of the reward was upward.
+    was_rising: Option<bool>,
 }
 
 impl Tail {
@@ -122,9 +139,17 @@ impl Tail {
                 .collect();
             self.doublings += 1;
         }
+        let mut sum = Sum::of(reward);
+        if let Some(before) = self.latest.replace(reward)
+            && before != reward
+        {
+            let is_rising = reward > before;
+            sum.travel = (reward * SHRINK - before * SHRINK).abs();
+            sum.turns = u64::from(self.was_rising.replace(is_rising) == Some(!is_rising));
+        }
         match self.open_block() {
-            Some(block) => *block = block.plus(Sum::of(reward)),
-            None => self.blocks.push(Sum::of(reward)),
+            Some(block) => *block = block.plus(sum),
+            None => self.blocks.push(sum),
         }
     }
 
@@ -136,15 +161,36 @@ impl Tail {
 
     /// The mean of this last part of the rewards, rounded up to whole blocks.
     pub fn mean(&self, share: f64) -> Option<f64> {
-        let count: u64 = self.blocks.iter().map(|block| block.count).sum();
-        let wanted = ((count as f64 * share).round() as u64).max(1);
-        let add = |sum: Sum, block: &Sum| {
-            if sum.count < wanted {
-                sum.plus(*block)
-            } else {
-                sum
-            }
-        };
-        self.blocks.iter().rev().fold(Sum::EMPTY, add).mean()
+        self.last(self.part(share)).mean()
     }
+
+    pub fn count(&self) -> u64 {
+        self.blocks.iter().map(|block| block.count).sum()
+    }
+
+    /// How many rewards make up this share of them. It is at least one.
+    pub fn part(&self, share: f64) -> u64 {
+        ((self.count() as f64 * share).round() as u64).max(1)
+    }
+
+    /// So many of the first rewards, rounded up to whole blocks.
+    pub fn first(&self, wanted: u64) -> Sum {
+        add_up(self.blocks.iter(), wanted)
+    }
+
+    /// So many of the last rewards, rounded up to whole blocks.
+    pub fn last(&self, wanted: u64) -> Sum {
+        add_up(self.blocks.iter().rev(), wanted)
+    }
+}
+
+fn add_up<'a>(blocks: impl Iterator<Item = &'a Sum>, wanted: u64) -> Sum {
+    let mut sum = Sum::EMPTY;
+    for block in blocks {
+        if sum.count >= wanted {
+            break;
+        }
+        sum = sum.plus(*block);
+    }
+    sum
 }

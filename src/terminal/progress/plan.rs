@@ -63,7 +63,12 @@ fn budget(study: &Study) -> String {
             format!("a grid of {runs}{}", parts.unwrap_or_default())
         }
         Mode::Search => {
-            let trials = spec.trials.map_or("unlimited trials".to_owned(), |trials| {
+            let unnumbered = if spec.ends_when_converged {
+                "as many trials as help"
+            } else {
+                "unlimited trials"
+            };
+            let trials = spec.trials.map_or(unnumbered.to_owned(), |trials| {
                 text::count(trials as usize, "trial")
             });
             let of = if factors.is_empty() { "" } else { " of " };
@@ -113,18 +118,13 @@ fn rungs(ladder: &Ladder) -> Vec<Line> {
                 .join(", ")
         ),
     };
-    let rule = match (
-        ladder.may_pass_all,
-        ladder.adaptive,
-        ladder.reduction_factor,
-    ) {
-        (true, ..) => "each rung prunes only as far as it has predicted later results".to_owned(),
-        (_, true, factor) => {
-            format!(
-                "the best 1 in {factor} goes on at each rung (more at the first, or where one predicts badly)"
-            )
-        }
-        (_, _, factor) => format!("the best 1 in {factor} goes on at each rung"),
+    let rule = if ladder.adaptive {
+        "each rung prunes only as far as it has predicted later results".to_owned()
+    } else {
+        format!(
+            "the best 1 in {} goes on at each rung",
+            ladder.reduction_factor
+        )
     };
     let rule = format!("{rule}, up to step {}", text::step(ladder.max_step));
     let all_shares: u64 = ladder.shares.iter().sum();

@@ -1,6 +1,7 @@
 //! The permanent line for what happened to a run.
 
 use super::Line;
+use crate::assessment;
 use crate::primitives::Step;
 use crate::progress::ProgressEvent;
 use crate::study::{Ending, Failure, Purpose, Run, State, Study};
@@ -53,11 +54,11 @@ pub fn line(study: &Study, event: &ProgressEvent, argument: &str) -> Option<Line
 fn completed(study: &Study, run: &Run, is_best: bool) -> Line {
     let result = run
         .progress
-        .map(|progress| result(progress.step, progress.score.0));
+        .map(|progress| result(progress.step, run.score().unwrap_or(progress.score.0)));
     let trial = study.trial(run.trial);
     let overall = || match (
-        study.seed_scores(trial).len(),
-        text::reward(study.trial_score(trial)?),
+        assessment::seed_scores(study, trial).len(),
+        text::reward(assessment::trial_score(study, trial)?),
     ) {
         (_, score) if run.task.is_some() => Some(format!("over all tasks {score}")),
         (seeds @ 2.., score) => Some(format!("mean of {seeds} seeds {score}")),
@@ -75,9 +76,7 @@ fn completed(study: &Study, run: &Run, is_best: bool) -> Line {
         .filter_map(metric)
         .collect();
     metrics.extend(
-        study
-            .first_breach([run].into_iter())
-            .map(|_| "breaks require".to_owned()),
+        assessment::first_breach(study, [run].into_iter()).map(|_| "breaks require".to_owned()),
     );
     let metrics = (!metrics.is_empty()).then(|| metrics.join("  "));
     let text = about(

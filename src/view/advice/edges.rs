@@ -2,8 +2,9 @@
 
 use super::fanova::Effect;
 use super::note::{Finding, Note, Side};
+use crate::assessment::{Assessment, Row};
 use crate::space::{Domain, Parameter, Value};
-use crate::study::{Study, Trial};
+use crate::study::Trial;
 
 /// The part of a range that counts as its edge.
 const EDGE: f64 = 0.15;
@@ -13,21 +14,21 @@ const LEAST_SHARE: f64 = 0.08;
 const MOST_DROP_AT_EDGE: f64 = 0.03;
 
 /// The best tenth of the completed trials, within bounds, and any that tie with the last of them.
-pub fn best_trials(study: &Study) -> Vec<&Trial> {
-    let ranking: Vec<&Trial> = study
-        .search_ranking()
-        .into_iter()
-        .map(|id| study.trial(id))
-        .collect();
-    let count = (ranking.len() / 10).clamp(if ranking.len() < 15 { 3 } else { 5 }, 20);
-    let Some(last) = ranking.get(count - 1).map(|trial| study.trial_score(trial)) else {
+pub fn best_trials<'a>(assessment: &Assessment<'a>) -> Vec<&'a Trial> {
+    let leaders: Vec<&Row> = assessment.leaders().collect();
+    let count = (leaders.len() / 10).clamp(if leaders.len() < 15 { 3 } else { 5 }, 20);
+    let score = |row: &Row| row.score.map(|score| score.mean);
+    let Some(last) = leaders.get(count - 1) else {
         return Vec::new();
     };
-    let tied = ranking[count..]
+    let tied = leaders[count..]
         .iter()
-        .take_while(|trial| study.trial_score(trial) == last)
+        .take_while(|row| score(row) == score(last))
         .count();
-    ranking[..count + tied].to_vec()
+    leaders[..count + tied]
+        .iter()
+        .map(|row| row.trial)
+        .collect()
 }
 
 pub fn note(axis: &Parameter, effect: &Effect, best: &[&Trial]) -> Option<Note> {

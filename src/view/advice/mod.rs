@@ -14,7 +14,7 @@ mod tree;
 
 use serde::Serialize;
 
-use crate::study::Study;
+use crate::assessment::Assessment;
 pub use note::{Finding, Note, Side};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -32,7 +32,8 @@ pub struct Importance {
 }
 
 /// The same study always gives the same advice.
-pub fn of(study: &Study) -> Advice {
+pub fn of(assessment: &Assessment) -> Advice {
+    let study = assessment.study;
     let effects = fanova::main_effects(&training_set::TrainingSet::of(study));
     let axes = || study.spec.space.axes().zip(&effects);
     let mut importance: Vec<Importance> = axes()
@@ -43,8 +44,9 @@ pub fn of(study: &Study) -> Advice {
         })
         .collect();
     importance.sort_by(|a, b| b.share.total_cmp(&a.share));
-    let best = edges::best_trials(study);
-    let crowded = axes().filter_map(|(axis, effect)| edges::note(axis, effect, &best));
+    let best = edges::best_trials(assessment);
+    let settings = axes().filter(|(axis, _)| !assessment.layout.averaged.contains(&axis.name));
+    let crowded = settings.filter_map(|(axis, effect)| edges::note(axis, effect, &best));
     Advice {
         importance,
         notes: crowded.chain(rungs::note(study)).collect(),

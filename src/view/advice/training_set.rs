@@ -3,9 +3,10 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::assessment;
+use crate::assessment::stages::{self, Stage, StageValues};
 use crate::space::Domain;
 use crate::spec::Mode;
-use crate::study::stages::{self, Stage, StageValues};
 use crate::study::{Reason, Run, State, Study, Trial};
 
 /// An axis is cut into at most this many levels, so that a set of levels fits in the bits of a `u64`.
@@ -39,7 +40,11 @@ impl TrainingSet {
             .collect();
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let (mut points, mut all_histories) = (Vec::new(), Vec::new());
-        for trial in &study.trials {
+        for trial in study
+            .trials
+            .iter()
+            .filter(|trial| study.own_runs(trial).all(|run| study.is_comparable(run)))
+        {
             let Some(positions) = positions(study, trial) else {
                 continue;
             };
@@ -117,8 +122,7 @@ fn histories(study: &Study, trial: &Trial) -> Vec<StageValues> {
     };
     if study.spec.mode == Mode::Grid {
         let diverged = study.own_runs(trial).filter(has_diverged).map(|_| None);
-        let scores = study
-            .seed_scores(trial)
+        let scores = assessment::seed_scores(study, trial)
             .into_iter()
             .map(Some)
             .chain(diverged);
@@ -135,8 +139,10 @@ fn histories(study: &Study, trial: &Trial) -> Vec<StageValues> {
         Some(run) if has_diverged(run) => Some(None),
         Some(run) if run.state == State::Pruned => None,
         None if trial.dropped.is_some() => None,
-        None if completed == study.task_names().count() && study.trial_score(trial).is_some() => {
-            Some(study.trial_score(trial))
+        None if completed == study.task_names().count()
+            && assessment::trial_score(study, trial).is_some() =>
+        {
+            Some(assessment::trial_score(study, trial))
         }
         _ => return Vec::new(),
     };
@@ -145,7 +151,7 @@ fn histories(study: &Study, trial: &Trial) -> Vec<StageValues> {
     let mut values: StageValues = verdicts
         .map(|verdict| (Stage::Rung(verdict.rung), upward(verdict.value.finite())))
         .collect();
-    let partial = (1..study.task_names().count()).zip(study.partial_scores(trial));
+    let partial = (1..study.task_names().count()).zip(assessment::partial_scores(study, trial));
     values.extend(partial.map(|(tasks, score)| (Stage::Tasks(tasks), upward(Some(score)))));
     values.extend(end.map(|score| (Stage::End, upward(score))));
     vec![values]

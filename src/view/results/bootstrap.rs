@@ -1,106 +1,31 @@
-//! The mean, the interquartile mean and the median of scores, with intervals by the stratified bootstrap.
+//! The mean, the interquartile mean and the median of scores on several tasks, and their stratified bootstrap.
 //!
 //! The method is that of Agarwal et al., "Deep Reinforcement Learning at the Edge of the Statistical Precipice"
 //! (2021): each task's seeds are drawn again with replacement, and the interval spans the middle 95% of the results.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde::Serialize;
 
-use crate::view::Sample;
+use super::statistic::Statistic;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Statistic {
-    /// Over several tasks, the mean of their means.
-    Mean,
-    /// The mean of the middle half of all scores.
-    Iqm,
-    /// Over several tasks, the median of their means.
-    Median,
+/// Each task has a score.
+pub fn value(tasks: &[Vec<f64>], statistic: Statistic) -> f64 {
+    Strata::new(tasks).statistic(statistic)
 }
 
-impl Statistic {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Mean => "mean",
-            Self::Iqm => "IQM",
-            Self::Median => "median",
-        }
+/// The random numbers always start from one seed, so the result depends on nothing but the scores.
+pub fn interval(tasks: &[Vec<f64>], statistic: Statistic, resamples: usize) -> [f64; 2] {
+    let mut scores = Strata::new(tasks);
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut draws = Vec::with_capacity(resamples);
+    for _ in 0..resamples {
+        scores.resample(&mut random);
+        draws.push(scores.statistic(statistic));
     }
-}
-
-/// A statistic and how far it can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Summary {
-    pub value: f64,
-    /// The 95% interval. It is `None` when a task has one score, which says nothing about the spread of seeds.
-    pub interval: Option<[f64; 2]>,
-    /// A sample with this value and standard error, and as many seeds as the task that has the fewest.
-    equivalent: Option<Sample>,
-}
-
-impl Summary {
-    /// `tasks` holds each task's finite scores. The result is `None` if there is no task, or a task has no score.
-    ///
-    /// The random numbers always start from one seed, so the result depends on nothing but the scores. With no
-    /// `resamples` there is no interval.
-    pub fn of(tasks: &[Vec<f64>], statistic: Statistic, resamples: usize) -> Option<Self> {
-        let fewest = tasks
-            .iter()
-            .map(Vec::len)
-            .min()
-            .filter(|fewest| *fewest > 0)?;
-        let mut scores = Strata::new(tasks);
-        let value = scores.statistic(statistic);
-        if fewest == 1 || resamples == 0 {
-            return Some(Self {
-                value,
-                interval: None,
-                equivalent: None,
-            });
-        }
-        let mut random = ChaCha8Rng::seed_from_u64(0);
-        let draw = |_| {
-            scores.resample(&mut random);
-            scores.statistic(statistic)
-        };
-        let mut draws: Vec<f64> = (0..resamples).map(draw).collect();
-        // The bootstrap understates a variance by the factor (n - 1) / n, which matters for a handful of seeds.
-        let seeds = fewest as f64;
-        let std = Sample::of(draws.iter().copied())?
-            .std
-            .map(|error| error * seeds / (seeds - 1.0).sqrt());
-        let mut percentile = |share: f64| {
-            let place = (share * (resamples - 1) as f64).round() as usize;
-            *draws.select_nth_unstable_by(place, f64::total_cmp).1
-        };
-        let interval = Some([percentile(0.025), percentile(0.975)]);
-        Some(Self {
-            value,
-            interval,
-            equivalent: Some(Sample {
-                mean: value,
-                std,
-                n: fewest,
-            }),
-        })
-    }
-
-    /// Whether the seeds tell two results apart.
-    ///
-    /// Intervals that do not overlap are not enough: with three seeds each, that happens to equal methods one time in
-    /// ten. So Welch's test, which allows for small samples, has to agree.
-    pub fn differs_from(&self, other: &Self) -> bool {
-        let intervals = self.interval.zip(other.interval);
-        let are_apart =
-            intervals.is_some_and(|(ours, theirs)| ours[0] > theirs[1] || theirs[0] > ours[1]);
-        let gap = self
-            .equivalent
-            .zip(other.equivalent)
-            .and_then(|(ours, theirs)| ours.minus(&theirs));
-        are_apart && gap.is_some_and(|gap| gap.value.abs() > gap.margin)
-    }
+    [0.025, 0.975].map(|share: f64| {
+        let place = (share * (resamples - 1) as f64).round() as usize;
+        *draws.select_nth_unstable_by(place, f64::total_cmp).1
+    })
 }
 
 /// The scores of all tasks in ascending order. A resample only counts how often each was drawn, and so needs no sort.

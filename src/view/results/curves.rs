@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::bootstrap::{Statistic, Summary};
 use super::dataset::Dataset;
 use super::grouping::{GroupingError, Groups, Headings, ResultsQuery};
 use super::seeds::SeedResult;
+use super::statistic::Statistic;
+use super::summary::Summary;
 use crate::primitives::{Report, RunId};
 use crate::study::State;
 use crate::view::text;
@@ -134,7 +135,7 @@ impl CurveSet {
                     key,
                     seeds: binned.len(),
                     failed,
-                    points: summarise(&binned, query.statistic),
+                    points: summarise(&binned, query),
                 }
             };
             panels.push(CurvePanel {
@@ -248,7 +249,7 @@ fn mix(from: f64, to: f64, share: f64) -> f64 {
 }
 
 /// A point for each bin in which any seed reported, at the mean step of those seeds.
-fn summarise(seeds: &[Vec<(usize, Bin)>], statistic: Statistic) -> Vec<CurvePoint> {
+fn summarise(seeds: &[Vec<(usize, Bin)>], query: &ResultsQuery) -> Vec<CurvePoint> {
     let mut steps: BTreeMap<usize, (f64, f64)> = BTreeMap::new();
     for (number, bin) in seeds.iter().flatten() {
         let (step, count) = steps.entry(*number).or_insert((bin.step, 0.0));
@@ -260,15 +261,18 @@ fn summarise(seeds: &[Vec<(usize, Bin)>], statistic: Statistic) -> Vec<CurvePoin
             .filter_map(|curve| value_at(curve, number, step))
             .collect();
         let n = values.len();
-        let summary = Summary::of(
-            &[values],
-            statistic,
-            if n == seeds.len() { RESAMPLES } else { 0 },
-        )?;
+        let values = [values];
+        let summary = Summary::of(&values, query.statistic)?;
+        let mut interval = None;
+        if n == seeds.len() {
+            interval = summary
+                .by(query.interval, &values, query.statistic, RESAMPLES)
+                .interval;
+        }
         Some(CurvePoint {
             step,
             value: summary.value,
-            interval: summary.interval,
+            interval,
             n,
         })
     };

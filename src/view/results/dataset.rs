@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use super::factor::Factor;
 use super::seeds::{self, SeedResult};
+use crate::assessment::Assessment;
 use crate::space::{Domain, Value};
 use crate::study::Study;
 use crate::view::{self, text};
@@ -57,6 +58,8 @@ impl BuiltIn {
 
 pub struct Dataset<'a> {
     pub(super) studies: &'a [NamedStudy<'a>],
+    /// One for each study.
+    pub(super) assessments: Vec<Assessment<'a>>,
     pub(super) seeds: Vec<SeedResult<'a>>,
     /// The parameters, and after them the built-in factors.
     pub(super) factors: Vec<Factor>,
@@ -66,8 +69,14 @@ pub struct Dataset<'a> {
 impl<'a> Dataset<'a> {
     pub fn new(studies: &'a [NamedStudy<'a>]) -> Self {
         let (mut seeds, mut warnings) = (Vec::new(), Vec::new());
-        for (place, NamedStudy { name, study }) in studies.iter().enumerate() {
-            let (own, are_all) = seeds::of(study, place);
+        let assessments: Vec<Assessment> = studies
+            .iter()
+            .map(|named| Assessment::of(named.study))
+            .collect();
+        for (place, (NamedStudy { name, .. }, assessment)) in
+            studies.iter().zip(&assessments).enumerate()
+        {
+            let (own, are_all) = seeds::of(assessment, place);
             seeds.extend(own);
             let unlisted = "The grid is so large that cells which have not started are not counted as missing.";
             let prefix = if studies.len() > 1 {
@@ -75,7 +84,7 @@ impl<'a> Dataset<'a> {
             } else {
                 String::new()
             };
-            let own = view::warnings(study)
+            let own = view::warnings(assessment)
                 .into_iter()
                 .chain((!are_all).then(|| unlisted.to_owned()));
             warnings.extend(own.map(|warning| format!("{prefix}{warning}")));
@@ -119,17 +128,16 @@ impl<'a> Dataset<'a> {
             .collect();
         Self {
             studies,
+            assessments,
             seeds,
             factors,
             warnings,
         }
     }
 
-    /// The parameter that carries the task, in the first study that has `[tasks]`.
+    /// The parameter that carries the task or the environment, in the first study that has one.
     pub(super) fn task_parameter(&self) -> Option<&String> {
-        self.studies
-            .iter()
-            .find_map(|named| Some(&named.study.spec.tasks.as_ref()?.name))
+        self.assessments.iter().find_map(Assessment::task_parameter)
     }
 
     /// The place of a built-in factor.

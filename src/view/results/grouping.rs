@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::bootstrap::Statistic;
 use super::dataset::{BuiltIn, Dataset, NamedStudy};
 use super::factor::{Factor, Level};
+use super::seeds::SetAside;
+use super::statistic::Statistic;
+use super::summary::IntervalMethod;
 use crate::space;
 use crate::study::{Purpose, Run, State};
 use crate::view::text;
@@ -24,6 +26,7 @@ pub struct ResultsQuery {
     /// The names whose values may be mixed in a group.
     pub pooled: Vec<String>,
     pub statistic: Statistic,
+    pub interval: IntervalMethod,
 }
 
 /// The query does not fit the studies. The message names the choices.
@@ -107,9 +110,7 @@ impl Groups {
         };
         let mut chosen: Vec<usize> = (0..dataset.seeds.len()).filter(meets).collect();
         let mut warnings = dataset.warnings.clone();
-        if !named.contains(&dataset.built_in(BuiltIn::Purpose)) {
-            warnings.extend(leave_out_confirmations(dataset, &mut chosen));
-        }
+        warnings.extend(leave_out_what_is_set_aside(dataset, &named, &mut chosen));
         if chosen.is_empty() {
             return Err(GroupingError(
                 "no run meets all the conditions of `--where`".to_owned(),
@@ -123,21 +124,23 @@ impl Groups {
         for (key, seed) in rows.into_iter().zip(columns).zip(&chosen) {
             members.entry(key).or_default().push(*seed);
         }
-        refuse_mixtures(dataset, &members, &pooled, flag)?;
-        warnings.extend(leave_out_duplicates(dataset, &mut members));
-        let outdated = chosen
-            .iter()
-            .filter(|seed| dataset.seeds[**seed].is_outdated)
-            .count();
-        if outdated > 0 {
-            let (runs, name) = (
-                text::count(outdated, "run"),
-                &dataset.factors[dataset.built_in(BuiltIn::Outdated)].name,
-            );
-            warnings.push(format!(
-                "Outdated: {runs} from before an edit. `--where {name}=false` leaves such runs out."
+        let purpose = dataset.built_in(BuiltIn::Purpose);
+        if named.contains(&purpose) {
+            refuse_mixtures(dataset, &members, &pooled, flag)?;
+        } else {
+            refuse_mixtures(
+                dataset,
+                &members,
+                &[pooled.as_slice(), &[purpose]].concat(),
+                flag,
+            )?;
+            warnings.extend(choose_confirmations(
+                dataset,
+                &mut members,
+                pooled.is_empty(),
             ));
         }
+        warnings.extend(leave_out_duplicates(dataset, &mut members));
         Ok(Self {
             compared,
             split,
@@ -196,24 +199,82 @@ fn conditions(
     Ok(allowed)
 }
 
-/// Only the leaders have confirmations, which may also train for longer, so these cannot be compared with other runs.
-fn leave_out_confirmations(dataset: &Dataset, chosen: &mut Vec<usize>) -> Option<String> {
-    let before = chosen.len();
-    let is_own = |seed: &usize| dataset.seeds[*seed].purpose != Purpose::Confirm;
-    if chosen.iter().any(is_own) {
-        chosen.retain(is_own);
+/// Runs that no longer count are shown only to a user who names what sets them apart.
+fn leave_out_what_is_set_aside(
+    dataset: &Dataset,
+    named: &BTreeSet<usize>,
+    chosen: &mut Vec<usize>,
+) -> Vec<String> {
+    let kinds = [
+        (SetAside::Outdated, BuiltIn::Outdated, "from before an edit"),
+        (
+            SetAside::RemovedValue,
+            BuiltIn::Trial,
+            "with values that the study no longer has",
+        ),
+        (
+            SetAside::RemovedSeed,
+            BuiltIn::Seed,
+            "on seeds that the study no longer has",
+        ),
+    ];
+    let mut notes = Vec::new();
+    for (kind, factor, description) in kinds {
+        let factor = dataset.built_in(factor);
+        let is_kept = |seed: &usize| dataset.seeds[*seed].set_aside != Some(kind);
+        let count = chosen.iter().filter(|seed| !is_kept(seed)).count();
+        if count > 0 && count < chosen.len() && !named.contains(&factor) {
+            chosen.retain(is_kept);
+            let (runs, name) = (text::count(count, "run"), &dataset.factors[factor].name);
+            notes.push(format!(
+                "Left out: {runs} {description}. `--where {name}=…` shows them."
+            ));
+        }
     }
-    let (runs, name) = (
-        before - chosen.len(),
-        &dataset.factors[dataset.built_in(BuiltIn::Purpose)].name,
-    );
-    let runs = (runs > 0).then(|| text::count(runs, "confirmation run"))?;
-    Some(format!(
-        "Left out: {runs}. `--where {name}=confirm` shows confirmations in place of the other runs."
-    ))
+    notes
+}
+
+/// A finalist was chosen for its own runs' scores, which are therefore too good, so its confirmation
+/// takes their place. A group that pools configurations has confirmations of only some, and keeps
+/// its own runs.
+fn choose_confirmations(
+    dataset: &Dataset,
+    members: &mut BTreeMap<(usize, usize), Vec<usize>>,
+    are_alike: bool,
+) -> Option<String> {
+    let is_confirmation = |seed: &usize| dataset.seeds[*seed].purpose == Purpose::Confirm;
+    let (mut used, mut unused) = (0, 0);
+    for group in members.values_mut() {
+        let has_score = group
+            .iter()
+            .any(|seed| is_confirmation(seed) && dataset.seeds[*seed].score().is_some());
+        let is_confirmed = (has_score && are_alike) || group.iter().all(is_confirmation);
+        let confirmations = group.iter().filter(|seed| is_confirmation(seed)).count();
+        if is_confirmed {
+            used += confirmations
+        } else {
+            unused += confirmations
+        }
+        group.retain(|seed| is_confirmation(seed) == is_confirmed);
+    }
+    let name = &dataset.factors[dataset.built_in(BuiltIn::Purpose)].name;
+    if used > 0 {
+        let runs = text::count(used, "confirmation run");
+        Some(format!(
+            "The finalists are shown by {runs}, in place of their other runs. `--where {name}=…` chooses."
+        ))
+    } else if unused > 0 {
+        let runs = text::count(unused, "confirmation run");
+        Some(format!(
+            "Left out: {runs}. `--where {name}=confirm` shows confirmations in place of the other runs."
+        ))
+    } else {
+        None
+    }
 }
 
 /// A search may try the same values twice. On the same seed that is no second sample, and would narrow the interval.
+/// Nor is a seed that the script ignores.
 fn leave_out_duplicates(
     dataset: &Dataset,
     members: &mut BTreeMap<(usize, usize), Vec<usize>>,
@@ -223,14 +284,21 @@ fn leave_out_duplicates(
         let (before, mut seen) = (group.len(), HashSet::new());
         group.retain(|seed| {
             let seed = &dataset.seeds[*seed];
+            let mut params = seed.params.clone();
+            let mut given_seed = Some(seed.seed);
+            if seed.ignores_seed {
+                params
+                    .retain(|name, _| !dataset.assessments[seed.study].layout.seeds.contains(name));
+                given_seed = None;
+            }
             seed.score().is_none()
-                || seen.insert((seed.study, seed.seed, space::identity(&seed.params)))
+                || seen.insert((seed.study, given_seed, space::identity(&params)))
         });
         duplicates += before - group.len();
     }
     (duplicates > 0).then(|| {
         format!(
-            "Left out: {} with the values and the seed of another.",
+            "Left out: {} with the values of another, and its seed or its very curve.",
             text::count(duplicates, "run")
         )
     })
@@ -292,11 +360,14 @@ fn refuse_mixtures(
             parameter.is_some_and(|parameter| parameter.domain.expression().is_some())
         };
         let is_derived = matches!(dataset.studies, [only] if is_derived(only));
-        // Some grids list their seeds as an ordinary parameter.
-        is_no_setting
-            || is_derived
-            || pooled.contains(&place)
-            || dataset.factors[place].name == "seed"
+        let name = &dataset.factors[place].name;
+        let is_seed = dataset
+            .assessments
+            .iter()
+            .any(|each| each.layout.seeds.contains(name));
+        // Runs with another constant are outdated, unless the user has said that it changes no score.
+        let is_constant = matches!(dataset.studies, [only] if only.study.spec.space.parameter(name).is_some() && !only.study.varied.contains(name));
+        is_no_setting || is_derived || is_seed || is_constant || pooled.contains(&place)
     };
     let mixed_levels = |place: usize, factor: &Factor| {
         // A failed run has no result that could be outdated, so it fits in with runs from any time.

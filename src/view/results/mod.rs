@@ -1,24 +1,29 @@
 //! The numbers of a results table and of a figure of learning curves, over the runs of one study or several.
 //!
 //! `dataset` lists every seed with its parameters, `grouping` chooses and groups them by the names that the user
-//! gave, and `table` and `curves` summarise each group with `bootstrap`.
+//! gave, and `table` and `curves` summarise each group with `summary`.
 
 mod bootstrap;
 mod curves;
 mod dataset;
 mod factor;
 mod grouping;
+mod marks;
 mod names;
 mod seeds;
+mod statistic;
+mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub use bootstrap::{Statistic, Summary};
 pub use curves::{CurvePanel, CurvePoint, CurveSet, MeanCurve};
 pub use dataset::{Dataset, NamedStudy};
 pub use factor::Level;
 pub use grouping::{GroupingError, Headings, ResultsQuery};
+pub use marks::CellMark;
 pub use names::{metric_name, study_name};
 pub use seeds::SeedCounts;
-pub use table::{CellMark, ResultsTable, TableCell, TableRow};
+pub use statistic::Statistic;
+pub use summary::{IntervalMethod, Summary};
+pub use table::{ResultsTable, TableCell, TableRow};

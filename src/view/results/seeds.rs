@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use crate::assessment::{self, Assessment};
 use crate::space::Params;
 use crate::spec::Mode;
 use crate::study::{Purpose, Run, State, Study, TrialId};
@@ -26,6 +27,32 @@ pub struct SeedResult<'a> {
     pub is_outdated: bool,
     /// Its trial breaks `[metric] require` or one of today's `constraints`.
     pub is_infeasible: bool,
+    pub set_aside: Option<SetAside>,
+    /// Every seed of its configuration gave this very curve.
+    pub ignores_seed: bool,
+}
+
+/// Why a stored run is no part of today's results.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SetAside {
+    Outdated,
+    RemovedValue,
+    RemovedSeed,
+}
+
+impl SetAside {
+    fn of(study: &Study, run: &Run) -> Option<Self> {
+        let trial = study.trial(run.trial);
+        if trial.superseded || (run.state.ended_well() && !study.is_comparable(run)) {
+            Some(Self::Outdated)
+        } else if study.is_removed(trial) {
+            Some(Self::RemovedValue)
+        } else if !study.has_todays_seed(run) {
+            Some(Self::RemovedSeed)
+        } else {
+            None
+        }
+    }
 }
 
 impl SeedResult<'_> {
@@ -42,7 +69,8 @@ impl SeedResult<'_> {
 }
 
 /// The seeds of a study, and whether they include every one that it owes.
-pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
+pub fn of<'a>(assessment: &Assessment<'a>, place: usize) -> (Vec<SeedResult<'a>>, bool) {
+    let study = assessment.study;
     let purpose = if study.spec.mode == Mode::Grid {
         Purpose::Grid
     } else {
@@ -66,11 +94,14 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
             purpose,
             is_outdated: false,
             is_infeasible: false,
+            set_aside: None,
+            ignores_seed: false,
         }
     };
     let mut seeds = Vec::new();
     for trial in &study.trials {
-        let is_infeasible = !study.is_feasible(trial);
+        let row = assessment.row_of(trial.id);
+        let is_infeasible = !assessment::is_feasible(study, trial);
         let runs = trial
             .runs
             .iter()
@@ -85,8 +116,13 @@ pub fn of(study: &Study, place: usize) -> (Vec<SeedResult<'_>>, bool) {
             purpose: run.purpose,
             is_outdated: study.is_outdated(run),
             is_infeasible,
+            set_aside: SetAside::of(study, run),
+            ignores_seed: match run.purpose {
+                Purpose::Confirm => row.confirmed.is_some_and(|confirmed| confirmed.n == 1),
+                Purpose::Search | Purpose::Grid => row.ignores_seed,
+            },
         }));
-        if !study.is_left_over(trial) {
+        if !trial.superseded && !study.is_removed(trial) {
             seeds.extend(
                 study
                     .missing_runs(trial)
@@ -129,6 +165,7 @@ fn unstarted_cells(study: &Study, runs_per_cell: u64) -> Option<Vec<Params>> {
     let mut known: HashSet<String> = study
         .trials
         .iter()
+        .filter(|trial| !trial.superseded)
         .map(|trial| study.cell_key(&trial.params))
         .collect();
     Some(

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use super::bootstrap::{Statistic, Summary};
 use super::dataset::{Dataset, NamedStudy};
 use super::grouping::{GroupingError, Groups, Headings, ResultsQuery};
+use super::marks::{CellMark, Column, Eligibility};
 use super::seeds::{SeedCounts, SeedResult};
+use super::statistic::Statistic;
+use super::summary::{IntervalMethod, Summary};
+use crate::assessment::scale;
 use crate::spec::{Direction, Task};
-use crate::study::{Purpose, aggregate};
+use crate::study::Purpose;
 use crate::view::text;
 
 /// With this many, the end of an interval moves by about 1% of the interval's width from one random seed to another.
@@ -21,6 +22,7 @@ const MOST_CELLS: usize = 1_000_000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct ResultsTable {
     pub statistic: Statistic,
+    pub interval: IntervalMethod,
     pub direction: Direction,
     pub row_headings: Headings,
     pub column_headings: Headings,
@@ -43,15 +45,6 @@ pub struct TableCell {
     pub summary: Option<Summary>,
     pub seeds: SeedCounts,
     pub mark: Option<CellMark>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CellMark {
-    /// It has the best value of its column.
-    Best,
-    /// The seeds cannot tell it from the best.
-    Tied,
 }
 
 impl ResultsTable {
@@ -95,8 +88,8 @@ impl ResultsTable {
             None => Ok(
                 task_range(dataset, &split, column, has_confirmations)?.or_else(|| {
                     span(
+                        dataset,
                         (0..height).flat_map(|row| scores(row, column)).collect(),
-                        direction,
                     )
                 }),
             ),
@@ -105,7 +98,8 @@ impl ResultsTable {
             .map(range)
             .collect::<Result<Vec<_>, GroupingError>>()?;
         let summarise = |tasks: &[Vec<f64>], seeds| TableCell {
-            summary: Summary::of(tasks, query.statistic, RESAMPLES),
+            summary: Summary::of(tasks, query.statistic)
+                .map(|summary| summary.by(query.interval, tasks, query.statistic, RESAMPLES)),
             seeds,
             mark: None,
         };
@@ -118,8 +112,11 @@ impl ResultsTable {
             };
             let cells: Vec<TableCell> = (0..width).map(cell).collect();
             let normalised = |column: usize| {
-                scores(row, column)
-                    .filter_map(|score| Some(aggregate::normalised(score, ranges[column]?)))
+                let mut by_seed: Vec<&SeedResult> = seeds(row, column).collect();
+                by_seed.sort_by_key(|seed| seed.run.map(|run| run.replicate));
+                by_seed
+                    .into_iter()
+                    .filter_map(|seed| Some(scale::normalised(seed.score()?, ranges[column]?)))
                     .collect()
             };
             let aggregate = match cells.as_slice() {
@@ -132,19 +129,41 @@ impl ResultsTable {
             TableRow { cells, aggregate }
         };
         let mut rows: Vec<TableRow> = (0..height).map(row).collect();
+        let eligibility = Eligibility::new(dataset, query, &split, given_ranges.is_empty());
+        let seeds_of_row = |row: usize| {
+            (0..width)
+                .flat_map(|column| seeds(row, column))
+                .collect::<Vec<_>>()
+        };
+        let whole = eligibility.whole_rows((0..height).map(seeds_of_row).collect());
+        for (row, assessed) in rows.iter_mut().zip(whole.assessed(has_confirmations)) {
+            if width > 1 && assessed.is_some() && row.aggregate.summary.is_some() {
+                row.aggregate.summary = assessed;
+            }
+        }
         for column in 0..width {
-            mark(
-                rows.iter_mut().map(|row| &mut row.cells[column]).collect(),
-                direction,
-            );
+            let cells = rows.iter_mut().map(|row| &mut row.cells[column]).collect();
+            if width == 1 {
+                mark(cells, &whole);
+            } else {
+                mark(
+                    cells,
+                    &eligibility.column(
+                        (0..height)
+                            .map(|row| seeds(row, column).collect())
+                            .collect(),
+                    ),
+                );
+            }
         }
         mark(
             rows.iter_mut().map(|row| &mut row.aggregate).collect(),
-            direction,
+            &whole,
         );
-        warnings.extend(seed_warnings(&rows));
+        warnings.extend(seed_warnings(&rows, query.interval));
         Ok(Self {
             statistic: query.statistic,
+            interval: query.interval,
             direction,
             row_headings: compared,
             column_headings: split,
@@ -213,14 +232,23 @@ fn task_range(
                 .zip(level.value.as_ref())
                 .is_some_and(|(a, b)| a.same_as(b))
         };
-        let mut meant = tasks.tasks.iter().filter(|(_, task)| is_meant(task));
-        let (task_name, task) = meant.next().filter(|_| meant.next().is_none())?;
-        if dataset.studies.len() == 1 {
-            named.study.range_for(task_name, has_confirmations)
-        } else {
-            task.range
+        let meant = tasks.tasks.iter().filter(|(_, task)| is_meant(task));
+        let [(task_name, task)] = meant.collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        match dataset.assessments.as_slice() {
+            [only] => only.range(task_name, has_confirmations),
+            _ => task.range,
         }
     };
+    if let [only] = dataset.assessments.as_slice()
+        && only.layout.environment.as_ref() == Some(name)
+    {
+        return Ok(level
+            .value
+            .as_ref()
+            .and_then(|value| only.range(&value.to_string(), has_confirmations)));
+    }
     let mut ranges: Vec<[f64; 2]> = dataset
         .studies
         .iter()
@@ -237,35 +265,19 @@ fn task_range(
     }
 }
 
-fn span(mut scores: Vec<f64>, direction: Direction) -> Option<[f64; 2]> {
+fn span(dataset: &Dataset, mut scores: Vec<f64>) -> Option<[f64; 2]> {
     scores.sort_unstable_by(f64::total_cmp);
-    aggregate::extremes_without_outliers(&scores, direction)
+    scale::found_range(dataset.studies[0].study, &scores)
 }
 
-/// A column with a single result has nothing to compare, and gets no marks. Nor does a cell that breaks `require`.
-fn mark(mut column: Vec<&mut TableCell>, direction: Direction) {
-    let results = column.iter().filter(|cell| cell.summary.is_some()).count();
-    column.retain(|cell| cell.seeds.infeasible == 0);
-    let summaries: Vec<Summary> = column.iter().filter_map(|cell| cell.summary).collect();
-    let best = summaries.iter().max_by(|a, b| {
-        direction
-            .upward(a.value)
-            .total_cmp(&direction.upward(b.value))
-    });
-    let Some(best) = best.filter(|_| results > 1) else {
-        return;
-    };
-    for cell in column {
-        cell.mark = cell
-            .summary
-            .and_then(|summary| match summary.value == best.value {
-                true => Some(CellMark::Best),
-                false => (!summary.differs_from(best)).then_some(CellMark::Tied),
-            });
+fn mark(mut cells: Vec<&mut TableCell>, column: &Column) {
+    let summaries: Vec<Option<Summary>> = cells.iter().map(|cell| cell.summary).collect();
+    for (cell, mark) in cells.iter_mut().zip(column.marks(&summaries)) {
+        cell.mark = mark;
     }
 }
 
-fn seed_warnings(rows: &[TableRow]) -> Vec<String> {
+fn seed_warnings(rows: &[TableRow], interval: IntervalMethod) -> Vec<String> {
     let cells = || {
         rows.iter()
             .flat_map(|row| &row.cells)
@@ -281,17 +293,14 @@ fn seed_warnings(rows: &[TableRow]) -> Vec<String> {
             "Failed, pruned or missing, and so in no value: {seeds}. The others may flatter their cells."
         ));
     }
-    if cells().any(|seeds| seeds.infeasible > 0) {
-        warnings.push(
-            "An infeasible seed's trial breaks `require` or `constraints`, so its cell is not marked.".to_owned(),
-        );
-    }
     if cells().any(|seeds| seeds.n == 1) {
         warnings.push(
             "A cell with one seed has no interval, and cannot be told from any other.".to_owned(),
         );
     }
-    if cells().any(|seeds| (2..FEWEST_SOUND_SEEDS).contains(&seeds.n)) {
+    if interval == IntervalMethod::Bootstrap
+        && cells().any(|seeds| (2..FEWEST_SOUND_SEEDS).contains(&seeds.n))
+    {
         warnings.push(format!(
             "With fewer than {FEWEST_SOUND_SEEDS} seeds, a bootstrap interval is much too narrow."
         ));
