@@ -18,6 +18,8 @@ from typing import Any, TypeVar
 import cloudpickle
 
 _DIGITS = 16
+# Only a class that was made by a `class` statement has this among its `__flags__`.
+_HEAP_TYPE = 1 << 9
 _SCALARS = (type(None), bool, int, float, complex)
 _BUFFERS = (bytes, bytearray, pickle.PickleBuffer)
 # Python fills these in by itself, some of them only on first use.
@@ -64,7 +66,8 @@ class Fingerprint:
         if isinstance(value, (ModuleType, TypeVar)):
             return [value.__name__]
         if kind is FunctionType or isinstance(value, type):
-            if self._pickler.reducer_override(value) is NotImplemented:
+            is_built_in = kind is not FunctionType and not value.__flags__ & _HEAP_TYPE
+            if is_built_in or self._pickler.reducer_override(value) is NotImplemented:
                 # The runs import it, and `tune` itself notices an edit of its file.
                 return value.__module__, value.__qualname__
             return self._function_parts(value) if kind is FunctionType else _class_parts(value)

@@ -69,11 +69,12 @@ def optimize(
     status = _running.run(text, flags, shown)
 
     error = _in_keywords(shown.error())
-    if status == _binary.BAD_USAGE:
+    # A refusal comes before anything else is printed, so no run has needed the function's file.
+    if error and shown.lines[0].startswith("error"):
         if function and function.is_new:
             function.remove()
             if function.path.name in error:
-                error = error.replace("error: ", "the function or a variable that it uses is not as before, so ", 1)
+                error = error.replace("error: ", "the function or a variable that it uses is not as before:\n", 1)
         raise _binary.error(status, error)
     _check_outcome(study, status, error)
     return study
@@ -150,6 +151,8 @@ def _flag(keyword: str) -> str:
 def _in_keywords(message: str) -> str:
     for keyword in _FLAGS:
         message = message.replace(_flag(keyword), f"{keyword}=True")
+    if "study file" in message:
+        message += "\n  = note: each key of the study file is a keyword of `optimize`"
     return message
 
 

@@ -18,6 +18,8 @@ from ._study import Study, preformatted
 # An error is the last thing that `tune` prints, and fits in this many lines.
 _LINES_KEPT = 200
 _LINES_IN_NOTEBOOK = 5
+# After these words `tune` repeats its own command line, which is of no use without its input.
+_ADVICE = {"Go on with": "the same call", "Retry with": "retry_failed=True"}
 _REFRESH_SECONDS = 1.0
 # Reading a large study for the display may take this share of the time at most.
 _REFRESH_SHARE = 0.05
@@ -146,9 +148,16 @@ def _follow(tune: subprocess.Popen[bytes], progress: Progress) -> None:
                     break
                 *lines, unfinished = (unfinished + more).split(b"\n")
                 for line in lines:
-                    progress.add(line.decode(errors="replace"))
+                    progress.add(_for_python(line.decode(errors="replace")))
             elif tune.poll() is not None:
                 # What a hook has left running may still hold the pipe.
                 break
             progress.refresh()
     tune.wait()
+
+
+def _for_python(line: str) -> str:
+    for words, advice in _ADVICE.items():
+        if line.lstrip().startswith(words):
+            return f"{words:>12} {advice}"
+    return line

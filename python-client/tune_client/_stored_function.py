@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import linecache
+import marshal
 import os
 import pickle
 import sys
 import traceback
+from collections import ChainMap
 from collections.abc import Iterable
+from types import CodeType
 from typing import Any, Callable
 
 from ._import_watch import is_installed
@@ -19,6 +22,12 @@ def write(path: str, function: Callable[..., Any], source_files: Iterable[str]) 
     import tempfile
 
     import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):
+        # cloudpickle would drop the names of the source files, which tracebacks need.
+        dispatch_table = ChainMap(
+            {CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}, cloudpickle.Pickler.dispatch_table
+        )
 
     here = os.getcwd()
     folders = [os.path.abspath(folder) for folder in sys.path if not is_installed(folder)]
@@ -33,7 +42,7 @@ def write(path: str, function: Callable[..., Any], source_files: Iterable[str]) 
         written = os.path.join(unfinished, "function")
         with open(written, "wb") as file:
             pickle.dump(header, file, protocol=4)
-            cloudpickle.dump(function, file)
+            Pickler(file).dump(function)
         os.replace(written, path)
 
 

@@ -57,10 +57,13 @@ class Study:
 
     @property
     def best_score(self) -> float:
-        """The winner's confirmed mean if it has one, or else its estimate, or else its score."""
+        """The winner's confirmed mean if it has one, or else its estimate if scores are noisy, or else its score."""
         best = self._best()
-        judged = best["confirmed"] or best["estimate"]
-        return float(judged["mean"] if judged else best["score"])
+        confirmed, estimate = best["confirmed"], best["estimate"]
+        if confirmed:
+            return float(confirmed["mean"])
+        is_noisy = estimate and estimate["interval"][0] != estimate["interval"][1]
+        return float(estimate["mean"] if is_noisy else best["score"])
 
     @property
     def best_dir(self) -> Path:

@@ -6,6 +6,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 
+use procfs::process::{Process, Stat};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
@@ -79,57 +80,29 @@ pub fn descendants(spared: impl Fn(&ProcessEntry) -> bool) -> Vec<ProcessEntry> 
     found
 }
 
-/// A process's line in `/proc/PID/stat`.
-struct Stat {
-    after_name: String,
-}
-
-impl Stat {
-    // The fields' numbers are those of proc_pid_stat(5).
-    const STATE: usize = 3;
-    const PARENT: usize = 4;
-    const SESSION: usize = 6;
-    const CPU_TIMES: [usize; 4] = [14, 15, 16, 17];
-    const CAUGHT_SIGNALS: usize = 34;
-    const EXIT_STATUS: usize = 52;
-
-    fn read(pid: i32) -> Option<Self> {
-        let mut line = [0; 2048];
-        let mut file = fs::File::open(format!("/proc/{pid}/stat")).ok()?;
-        let length = io::Read::read(&mut file, &mut line).ok()?;
-        // The program's name comes first, in parentheses, and may hold any byte.
-        let fields = &line[memchr::memrchr(b')', &line[..length])? + 1..length];
-        let after_name = std::str::from_utf8(fields).ok()?.to_owned();
-        Some(Self { after_name })
-    }
-
-    fn field<T: std::str::FromStr>(&self, number: usize) -> Option<T> {
-        let mut fields = self.after_name.split_ascii_whitespace();
-        fields.nth(number - Self::STATE)?.parse().ok()
-    }
+fn stat_of(pid: i32) -> Option<Stat> {
+    Process::new(pid).ok()?.stat().ok()
 }
 
 fn read_process(pid: i32) -> Option<ProcessEntry> {
-    let stat = Stat::read(pid)?;
-    let cpu_times = Stat::CPU_TIMES.map(|number| stat.field::<u64>(number).unwrap_or(0));
+    let stat = stat_of(pid)?;
     Some(ProcessEntry {
         pid,
-        parent: stat.field(Stat::PARENT)?,
-        session: stat.field(Stat::SESSION)?,
-        has_ended: stat.field(Stat::STATE) == Some('Z'),
-        cpu_ticks: cpu_times.iter().sum(),
+        parent: stat.ppid,
+        session: stat.session,
+        has_ended: stat.state == 'Z',
+        cpu_ticks: (stat.utime + stat.stime).saturating_add_signed(stat.cutime + stat.cstime),
     })
 }
 
 /// Whether a process that has ended, and that its parent has yet to reap, has a status other than 0.
 pub fn has_failed(pid: i32) -> bool {
-    let status = Stat::read(pid).and_then(|stat| stat.field::<i32>(Stat::EXIT_STATUS));
+    let status = stat_of(pid).and_then(|stat| stat.exit_code);
     status.is_some_and(|status| status != 0)
 }
 
 pub fn has_handler(pid: i32, signal: Signal) -> bool {
-    let caught = Stat::read(pid).and_then(|stat| stat.field::<u64>(Stat::CAUGHT_SIGNALS));
-    caught.is_some_and(|caught| caught & (1 << (signal.as_raw() - 1)) != 0)
+    stat_of(pid).is_some_and(|stat| stat.sigcatch & (1 << (signal.as_raw() - 1)) != 0)
 }
 
 /// The children of this process's main thread, which orphans go to. Unlike `descendants`, it costs

@@ -32,7 +32,7 @@ class Model(lightning.LightningModule):
     def configure_optimizers(self):
         return torch.optim.SGD(self.parameters(), lr=0.01)
 
-model, train_loader = Model(), torch.utils.data.DataLoader(torch.ones(4, 1))
+model, train_loader = Model(), torch.utils.data.DataLoader(torch.ones(4, 1), num_workers=2)
 val_loader = train_loader
 """,
     "Hugging Face Trainer": """
@@ -104,6 +104,9 @@ def test_every_recipe_has_a_model():
 @pytest.mark.parametrize("title", MODELS)
 def test_the_recipe_saves_when_it_is_stopped_and_goes_on_from_that_step(project, title):
     table, script = RECIPES[title]
+    # PyTorch raises at once if the stop signal also reaches a data loader's workers.
+    script = script.replace("TrainingArguments(args.out,", "TrainingArguments(args.out, dataloader_num_workers=2,")
+    assert "num_workers=2" in MODELS[title] + script
     project.env.update(OMP_NUM_THREADS="1", PATH=f"{Path(sys.executable).parent}:{project.environment()['PATH']}")
     project.write("train.py", COUNTING + MODELS[title] + script)
     project.write("study.toml", "trials = 1\nspace.x = { uniform = [0, 1] }\n" + table)

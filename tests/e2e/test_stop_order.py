@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from coordinator import Agent, attempt, shell
@@ -13,19 +14,21 @@ TRAINER = """
 import os, signal, subprocess, sys, time
 
 name = os.environ.get("NAME", "trainer")
+# A line is written in one piece, since ranks share their output.
+say = lambda *words: os.write(1, (" ".join([name, *words]) + os.linesep).encode())
 signals = []
 for number in (signal.SIGTERM, signal.SIGUSR1):
     signal.signal(number, lambda number, _: signals.append(signal.Signals(number).name))
 worker = subprocess.Popen(["sleep", "9000"])
-print(name, "ready", flush=True)
+say("ready")
 while not signals:
     time.sleep(0.02)
 if name == "failing":
     sys.exit(143)
-print(name, "saving", flush=True)
+say("saving")
 while not os.path.exists("go"):
     time.sleep(0.02)
-print(name, "saved after", *signals, "with its worker", "gone" if worker.poll() else "alive", flush=True)
+say("saved after", *signals, "with its worker", "gone" if worker.poll() else "alive")
 """
 # Like the real one, it signals its ranks' process groups when it is signalled, or when a rank fails.
 TORCHRUN = """
@@ -110,3 +113,21 @@ def test_a_child_gets_the_chosen_signal_when_its_parent_has_gone(project):
     stop_and_let_save(project, agent)
     assert agent.ended(0)["exit"] == {"signal": signal.SIGUSR1.name}
     assert "trainer saved after SIGUSR1 with its worker alive\n" in agent.log(0)
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("other_rank", ["trainer", "failing"])
+def test_under_the_real_torchrun_a_rank_gets_one_signal_and_the_whole_grace(project, other_rank):
+    project.write("train.py", f"import os; os.environ['NAME'] = ['trainer', '{other_rank}'][int(os.environ['RANK'])]")
+    with (project.root / "train.py").open("a") as script:
+        script.write(TRAINER)
+    agent = Agent(project).setup()
+    # It would kill its ranks a second after it had been signalled. It looks at them every two.
+    options = ["--standalone", "--nproc-per-node=2", "--shutdown-timeout=1", "--monitor-interval=2"]
+    agent.start(0, [str(Path(sys.executable).with_name("torchrun")), *options, "train.py"])
+    wait_until(lambda: agent.log(0).count("ready") == 2)
+    agent.send({"terminate": attempt(0)})
+    assert agent.run(2, ["sleep", "4"])["exit"] == {"code": 0}
+    stop_and_let_save(project, agent)
+    saves = agent.log(0).count("trainer saved after SIGTERM with its worker alive\n")
+    assert saves == 1 + (other_rank == "trainer"), agent.log(0)

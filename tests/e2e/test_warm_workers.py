@@ -9,7 +9,7 @@ import textwrap
 import pytest
 from coordinator import Agent, attempt
 from harness import wait_until
-from scripts import finished_runs, log_of, states
+from scripts import log_of, states
 
 COUNTS_IMPORTS = "with open('imports', 'a') as imports: imports.write('.')\n"
 CALL = [sys.executable, "-m", "tune_client", "job:train"]
@@ -173,11 +173,9 @@ def test_pytorch_is_imported_once_although_its_threads_have_worked(project):
     job = """
         import pandas, sklearn.ensemble, torch
         DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-        torch.set_num_threads(2)
         DATA = torch.ones(2000, 2000).exp()
         def train(x): return DATA.log().mean() + torch.rand(())
     """
     write_job(project, job)
-    project.write("study.toml", f"command = {json.dumps(CALL)}\nmode = 'grid'\nspace.x = [1, 2, 3]")
-    runs = finished_runs(project, "--set", "resources.parallel=1")
+    runs = run_grid(project, keys="env.OMP_NUM_THREADS = 2")
     assert (len(set(scores(runs))), imports(project)) == (3, 1)

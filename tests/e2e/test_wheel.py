@@ -49,3 +49,18 @@ def test_the_wheel_installs_and_runs_a_study_with_nothing_else_on_the_path(wheel
     runs = finished_runs(project, *overrides(trials=20, study_seed=1, resources__parallel=1))
     assert set(states(runs)) == {"completed", "pruned"}
     assert any(run["purpose"] == "confirm" for run in runs)
+
+
+def test_optimize_and_load_work_from_the_wheel_in_an_environment_that_is_not_activated(wheel, project, tmp_path):
+    python = tmp_path / "venv/bin/python"
+    subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", f"{wheel}[python]"], check=True)
+    script = """
+        from tune_client import load, optimize
+        optimize(lambda x: -abs(x - 2), {"x": [1, 2, 3]}, mode="grid", dir="a.tune")
+        print(load("a.tune").best_params, load("a.tune").trials().score.tolist())
+    """
+    project.write("main.py", script)
+    bare = project.environment({"PATH": "/nowhere", "PYTHONPATH": None, "TUNE_BINARY": None})
+    printed = subprocess.check_output([python, "main.py"], cwd=project.root, env=bare, text=True)
+    assert printed == "{'x': 2} [-1.0, 0.0, -1.0]\n"

@@ -205,7 +205,7 @@ impl Supervisor {
                 .lost_output()
                 .or_else(|| failed.then(|| folder.fullness()).flatten()),
             exited_unasked: !was_stopped && !interrupted,
-            tail: postmortem::tail(&ending),
+            tail: postmortem::tail(&ending, &postmortem::secrets_of(command)),
             interrupted,
             warning,
             exit,

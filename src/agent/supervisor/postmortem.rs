@@ -1,5 +1,7 @@
 //! What the end of a log says about how a command ended.
 
+use super::messages::CommandSpec;
+use crate::primitives::Secrets;
 use crate::wire::Exit;
 
 const TAIL_LINES: usize = 12;
@@ -26,11 +28,11 @@ const OUT_OF_MEMORY: [&str; 12] = [
 
 /// The last lines that hold anything, each as a terminal would have left it. If what a logger
 /// printed at the exit has pushed the exception out of them, that comes first.
-pub fn tail(ending: &str) -> String {
+pub fn tail(ending: &str, secrets: &Secrets) -> String {
     let drawn = ending
         .lines()
         .filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
-    let mut earlier = drawn.rev().map(shortened).peekable();
+    let mut earlier = drawn.rev().map(|line| as_shown(line, secrets)).peekable();
     let mut lines = Vec::new();
     let mut bytes = 0;
     while lines.len() < TAIL_LINES
@@ -49,11 +51,21 @@ pub fn tail(ending: &str) -> String {
     lines.join("\n")
 }
 
-fn shortened(line: &str) -> String {
-    let line = console::strip_ansi_codes(line.trim_end());
+/// The tail is stored and shown, and a traceback may quote a token that the run was given or inherited.
+pub fn secrets_of(command: &CommandSpec) -> Secrets {
+    let inherited = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let mut secrets = Secrets::new(inherited.chain(command.env.iter().cloned()));
+    secrets.add_assigned_in(&command.argv.join(" "));
+    secrets
+}
+
+fn as_shown(line: &str, secrets: &Secrets) -> String {
+    // A secret is hidden before the line is cut, which could leave its start.
+    let line = secrets.hide(&console::strip_ansi_codes(line.trim_end()));
     match line.char_indices().nth(TAIL_LINE_CHARACTERS) {
         Some((cut, _)) => format!("{}…", &line[..cut]),
-        None => line.into_owned(),
+        None => line,
     }
 }
 
@@ -106,6 +118,17 @@ pub fn was_killed(exit: &Exit, ending: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn tail(ending: &str) -> String {
+        super::tail(ending, &Secrets::new([]))
+    }
+
+    #[test]
+    fn the_tail_holds_no_part_of_a_secret() {
+        let secrets = Secrets::new([("HF_TOKEN".to_owned(), "hf_0123456789abcdef".to_owned())]);
+        let line = "x ".repeat(TAIL_LINE_CHARACTERS / 2 - 5) + "hf_0123456789abcdef";
+        assert!(!super::tail(&line, &secrets).contains("hf_0"));
+    }
 
     #[test]
     fn the_tail_is_short_and_shows_a_bar_once() {
