@@ -68,6 +68,7 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
     );
     file.source.name = stored.name;
 
+    let secrets = file.spec.secrets();
     let request = ControlRequest::Reload {
         source: Box::new(file.source),
         settlement: args.edits.settlement(),
@@ -87,7 +88,7 @@ pub fn execute(args: ReloadArgs) -> anyhow::Result<ExitCode> {
             let overrides: String = [kept, args.overrides]
                 .concat()
                 .iter()
-                .map(|setting| format!(" --set {}", text::shell_word(setting)))
+                .map(|setting| format!(" --set {}", secrets.shell_word(setting)))
                 .collect();
             done.text += &format!("; `tune {study}{overrides}` goes on with it");
         }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::reading::{self, NamedTrial, WantedRun};
 use crate::assessment::Assessment;
 use crate::export::json;
-use crate::journal::curves;
+use crate::journal::curves::Curve;
 use crate::study::State;
 use crate::terminal::trial;
 
@@ -34,7 +34,7 @@ pub fn execute(args: ShowArgs) -> anyhow::Result<ExitCode> {
         )?;
     } else {
         let curve = run
-            .map(|run| curves::read(&opened.dir, run.id))
+            .map(|run| Curve::open(&opened.dir, run.id)?.series(None))
             .transpose()?;
         reading::print(|page| {
             trial::write(page, opened.stored(), chosen, run.zip(curve.as_deref()))

@@ -9,15 +9,12 @@ use crate::spec::Spec;
 use crate::study::{Event, Record, Run, Study};
 
 /// The secrets of every version of the study file, since an old log may hold one that has been
-/// edited away, and those of this process's environment, which the runs may have inherited.
+/// edited away, and those that the runs have inherited.
 pub struct SpecHistory(Secrets);
 
 impl SpecHistory {
     pub fn read(dir: &Path) -> std::io::Result<Self> {
-        let mut secrets = Secrets::default();
-        for (name, value) in std::env::vars_os() {
-            secrets.add(&name.to_string_lossy(), &value.to_string_lossy());
-        }
+        let mut secrets = crate::export::secrets::inherited(dir);
         for line in BufReader::new(std::fs::File::open(journal::path(dir))?).split(b'\n') {
             let line = line?;
             let is_likely = memchr::memmem::find(&line, b"\"configured\"").is_some();

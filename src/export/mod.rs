@@ -7,4 +7,5 @@ pub mod csv;
 pub mod figure;
 pub mod json;
 pub mod optuna;
+pub mod secrets;
 pub mod table;

@@ -1,9 +1,11 @@
 //! Keeps secrets out of text that is shown or shared.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use sha2::{Digest, Sha256};
 
 use super::secret::is_secret_name;
 
@@ -25,15 +27,23 @@ static BEFORE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u:{})", forms.join("|"))).expect("the pattern is fixed")
 });
 
+/// Only a word this long gets a fingerprint, since a shorter one could be guessed from it.
+static LONG_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("[A-Za-z0-9_-]{12,}").expect("the pattern is fixed"));
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Secret {
     pub name: String,
     pub value: String,
 }
 
-/// The longest value comes first, so that hiding a shorter one cannot break it up.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Secrets(Vec<Secret>);
+pub struct Secrets {
+    /// The longest value comes first, so that hiding a shorter one cannot break it up.
+    known: Vec<Secret>,
+    /// Of words that belong to secrets whose values are not at hand.
+    fingerprints: BTreeSet<String>,
+}
 
 impl Secrets {
     pub const MASK: &str = "[hidden]";
@@ -67,8 +77,23 @@ impl Secrets {
         }
     }
 
+    /// Texts by which `hide` can recognise these secrets without knowing them.
+    pub fn fingerprints(&self) -> impl Iterator<Item = String> {
+        let words = self
+            .known
+            .iter()
+            .flat_map(|secret| LONG_WORD.find_iter(&secret.value));
+        words.map(|word| fingerprint(word.as_str()))
+    }
+
+    pub fn add_fingerprint(&mut self, fingerprint: &str) {
+        self.fingerprints.insert(fingerprint.to_owned());
+    }
+
     pub fn extend(&mut self, others: &Self) {
-        for Secret { name, value } in &others.0 {
+        self.fingerprints
+            .extend(others.fingerprints.iter().cloned());
+        for Secret { name, value } in &others.known {
             self.insert(name, value);
         }
     }
@@ -82,22 +107,40 @@ impl Secrets {
             name: name.trim_start_matches('-').to_owned(),
             value: value.to_owned(),
         };
-        if !is_switch && !is_reference && !self.0.contains(&secret) {
-            let position = self.0.partition_point(|own| own.value.len() >= value.len());
-            self.0.insert(position, secret);
+        if !is_switch && !is_reference && !self.known.contains(&secret) {
+            let position = self
+                .known
+                .partition_point(|own| own.value.len() >= value.len());
+            self.known.insert(position, secret);
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Secret> {
-        self.0.iter()
+    /// The value that has this name, with whatever in it is a secret hidden.
+    pub fn hide_value(name: &str, value: &str) -> String {
+        let mut secrets = Self::default();
+        secrets.add(name, value);
+        match secrets.known.first() {
+            Some(_) if is_secret_name(name) => Self::MASK.to_owned(),
+            _ => secrets.hide_known(value),
+        }
+    }
+
+    /// A command's words as they may be shared.
+    pub fn hide_in_words(&self, words: &[String]) -> Vec<String> {
+        if self.known.is_empty() {
+            return words.to_vec();
+        }
+        // No word holds a NUL, and a short secret is known by the word before it.
+        let hidden = self.hide_known(&words.join("\0"));
+        hidden.split('\0').map(str::to_owned).collect()
     }
 
     /// Where the known secrets stand in the text, from left to right and with no overlap.
     pub fn places(&self, text: &str) -> Vec<(Range<usize>, &Secret)> {
         let mut places: Vec<(Range<usize>, &Secret)> = Vec::new();
-        for secret in &self.0 {
+        for secret in &self.known {
             for (start, _) in text.match_indices(&secret.value) {
-                let before = text[..start].trim_end_matches(['=', ':', ' ', '"', '\'']);
+                let before = text[..start].trim_end_matches(['=', ':', ' ', '"', '\'', '\0']);
                 if secret.value.len() >= SHORTEST_ANYWHERE || before.ends_with(&secret.name) {
                     places.push((start..start + secret.value.len(), secret));
                 }
@@ -121,7 +164,13 @@ impl Secrets {
 
     /// For output and messages. It also hides whatever the text itself names as a secret.
     pub fn hide(&self, text: &str) -> String {
-        let text = self.hide_cut_value(self.hide_known(text));
+        let mut text = self.hide_cut_value(self.hide_known(text));
+        if !self.fingerprints.is_empty() {
+            let is_secret =
+                |word: &regex::Match| self.fingerprints.contains(&fingerprint(word.as_str()));
+            let recognised = LONG_WORD.find_iter(&text).filter(is_secret);
+            text = masked(&text, recognised.map(|word| word.range()));
+        }
         let guessed = assignments(&text).map(|(_, place)| place).filter(|place| {
             place.len() >= SHORTEST_GUESSED
                 && !text[place.clone()].starts_with(['$', '{', '[', '`'])
@@ -134,7 +183,7 @@ impl Secrets {
         let Some(cut) = line.strip_suffix('…') else {
             return line;
         };
-        let starts = self.0.iter().flat_map(|Secret { value, .. }| {
+        let starts = self.known.iter().flat_map(|Secret { value, .. }| {
             value.char_indices().map(|(length, _)| &value[..length])
         });
         let shortest_rest = starts
@@ -146,6 +195,15 @@ impl Secrets {
             None => line,
         }
     }
+}
+
+/// It is too short to recover a token from, and long enough to be met by no other word of a log.
+fn fingerprint(word: &str) -> String {
+    let digest = Sha256::digest(word);
+    digest[..4]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn masked(text: &str, places: impl Iterator<Item = Range<usize>>) -> String {

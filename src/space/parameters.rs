@@ -80,6 +80,19 @@ impl Parameter {
         }
     }
 
+    /// The text of a constant, or of a choice of one, which is how `tune grid` keeps a constant.
+    pub fn fixed_text(&self) -> Option<&str> {
+        let values = match &self.domain {
+            Domain::Constant(value) => std::slice::from_ref(value),
+            Domain::Choice(values) => &values[..],
+            _ => return None,
+        };
+        match values {
+            [Value::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn is_axis(&self) -> bool {
         !matches!(self.domain, Domain::Constant(_) | Domain::Derived(_))
     }

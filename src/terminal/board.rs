@@ -81,7 +81,9 @@ pub fn write(page: &mut Page, assessment: &Assessment, rows: &[Row]) {
     if (has_seeds || has_estimates) && !is_confirmed {
         // The estimate's interval says how sure a score is, and leaves no room for a second measure of that.
         if !has_estimates {
-            columns.push(Column::numbers("std", scores(&|row| row.score?.std)));
+            // Nothing is ranked by it, so two that look alike need no more digits.
+            let rounded = |row: &Row| text::reward(row.score?.std?).parse().ok();
+            columns.push(Column::numbers("std", scores(&rounded)));
         }
         columns.push(Column::numbers(
             "seeds",

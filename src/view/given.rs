@@ -1,4 +1,5 @@
 //! What a run was given: its values, with placeholders such as `run-{lr}` filled as they were for it.
+//! Secrets among them are hidden.
 
 use std::path::{Path, PathBuf};
 
@@ -11,16 +12,31 @@ use crate::wire::{Hole, HoleValues, Launch, device_name};
 
 /// What the run's latest attempt got, its task's values included. For a run that has not started, what it will get.
 pub fn given_params(stored: StoredStudy, run: &Run) -> Params {
-    filled(stored, run, &stored.study.run_params(run), false)
+    let given = filled(stored, run, &stored.study.run_params(run), false);
+    stored.study.spec.shown_params(&given)
 }
 
 /// A trial's own values, as the run that represents it had them. A constant that is only the placeholder of a number, a
 /// boolean or a list has that type here.
 pub fn trial_params(stored: StoredStudy, trial: &Trial) -> Params {
+    stored
+        .study
+        .spec
+        .shown_params(&trial_params_with_secrets(stored, trial))
+}
+
+/// For a file that the script is to load.
+pub fn trial_params_with_secrets(stored: StoredStudy, trial: &Trial) -> Params {
     let Some(run) = assessment::representative_run(stored.study, trial) else {
         return trial.params.clone();
     };
     filled(stored, run, params_to_repeat(stored.study, run), true)
+}
+
+/// The words of the run's latest attempt.
+pub fn given_command(study: &Study, run: &Run) -> Option<Vec<String>> {
+    let words = &run.attempts.last()?.place.command;
+    Some(study.spec_of(run).secrets().hide_in_words(words))
 }
 
 /// A run that has no result is repeated with its trial's values, which an edit may have corrected since.

@@ -23,7 +23,10 @@ mod warnings;
 pub use crate::primitives::normalized;
 pub use conclusion::{Sentence, Stance, conclusion, why_excluded, why_no_best};
 pub use failures::{FailureGroup, failures};
-pub use given::{code_root, given_params, launch, params_to_repeat, recorded_holes, trial_params};
+pub use given::{
+    code_root, given_command, given_params, launch, params_to_repeat, recorded_holes, trial_params,
+    trial_params_with_secrets,
+};
 pub use objectives::{Front, breach_text};
 pub use overview::{BusySlot, Overview};
 pub use parameters::{is_drawn_from_range, metric_names, parameter_names, varying_names};

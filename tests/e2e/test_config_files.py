@@ -109,8 +109,9 @@ def test_the_pasted_command_gets_a_copy_of_its_own_and_follows_an_edit_of_the_ba
     project.tune("study.toml")
     assert not project.runs()[0]["outdated"]
     project.write("base.yaml", BASE.replace("seed: 1", "seed: 2"))
-    assert "args.config seed: changed" in project.tune("study.toml").stderr
-    assert project.runs()[0]["outdated"] and paste()[1]["seed"] == 2
+    assert "args.config seed: changed" in project.tune("study.toml", status=2).stderr
+    project.tune("study.toml", "--accept-changes")
+    assert paste()[1]["seed"] == 2
 
 
 def test_a_confirmation_sets_the_seed_and_needs_no_base_beside_the_study(project):
@@ -149,3 +150,13 @@ def test_every_line_of_a_dry_run_shows_its_values(project):
     project.write("study.toml", "command = 'python3 x.py'\nmode = 'grid'\nargs.style = 'none'\nspace.x = [2, 3]")
     lines = project.tune("study.toml", "--dry-run").stdout.splitlines()
     assert lines == [f'python3 x.py  # {{"x":{value}}}' for value in (2, 3)]
+
+
+@pytest.mark.parametrize(("name", "read"), [("yaml", yaml.safe_load), ("json", json.loads), ("toml", tomllib.loads)])
+def test_the_best_config_is_the_base_with_the_winner_in_it(project, name, read):
+    space = "gap = { choice = [0.25], arg = '' }\nlr.expr = '1 - gap'\n'layers.1.width' = [8]"
+    write_study(project, space, text="lr: 0.1\nlayers:\n- width: 1\n- width: 2\nname: x")
+    project.tune("study.toml")
+    best = project.tune("best", "study.toml", "--format", name)
+    assert read(best.stdout) == {"lr": 0.75, "layers": [{"width": 1}, {"width": 8}], "name": "x"}
+    assert not best.stderr

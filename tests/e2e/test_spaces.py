@@ -44,7 +44,8 @@ def test_a_search_runs_only_what_is_allowed_and_passes_what_it_stores(project):
     project.tune("study.toml")
     found = trials(project)
     assert len(found) == 14 and {params["clip"] for params in found} == {None, 0.5}
-    for params, run in zip(found, project.runs(), strict=True):
+    for run in project.runs():
+        params = run["params"]
         assert params["rollout"] % 32 == 0 and params["minibatch"] == params["num-envs"] * params["rollout"] // 4 >= 256
         assert abs(params["gamma"] + params["gap"] - 1) < 1e-15
         passed = [f"--{name}={value}" for name, value in params.items() if name != "gap" and value is not None]
@@ -66,7 +67,7 @@ def test_a_grid_follows_edits_of_its_constraints_and_refuses_one_of_an_expr(proj
     ]
     # The cells that the edit ruled out scored more, but are no longer the grid's.
     best = project.tune("best", "study.toml", "--format", "json")
-    assert json.loads(best.stdout)["both"] == 2 and "trial 1 breaks `both <= 2`" in best.stderr
+    assert json.loads(best.stdout)["both"] == 2 and project.export()["trials"][1]["excluded"]
     write_study(project, space.format("both <= 2", "a + b"))
     assert "space.both: a * b -> a + b" in project.tune("study.toml", status=2).stderr
 

@@ -63,7 +63,7 @@ pub fn close(
         Closing::Stuck(cause) => return Err(anyhow!(cause)),
         Closing::Interrupted if flags.job.is_some() => return Ok(ExitCode::SUCCESS),
         Closing::Interrupted => {
-            advise("Go on with", &command_to_go_on());
+            advise("Go on with", study, &command_to_go_on());
             return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
         }
         _ if only_confirming => {
@@ -81,7 +81,7 @@ pub fn close(
     };
     if !succeeded && flags.job.is_none() && study.runs.iter().any(|run| run.state == State::Failed)
     {
-        advise("Retry with", &command_to_retry());
+        advise("Retry with", study, &command_to_retry());
     }
     Ok(if succeeded {
         ExitCode::SUCCESS
@@ -99,20 +99,25 @@ fn aborted(study: &Study) -> anyhow::Error {
             .collect();
         format!("; the last: {}{output}", text::failure(failure))
     });
+    let evidence = if Tally::of_runs(study).completed == 0 {
+        let failed = text::count(Tally::of_runs(study).failed as usize, "run");
+        format!("{failed} failed and none completed")
+    } else {
+        "run after run has failed alike, whatever its values".to_owned()
+    };
     anyhow!(
-        "the study was aborted, as {} failed and none ended well (`[run] abort_after` is {}){}\n  = hint: once the cause \
-         is fixed, the same command runs them again; `abort_after = 0` never aborts",
-        text::count(Tally::of_runs(study).failed as usize, "run"),
+        "the study was aborted, as {evidence} (`[run] abort_after` is {}){}\n  = hint: once the \
+         cause is fixed, the same command runs them again; `abort_after = 0` never aborts",
         study.spec.run.abort_after,
         cause.unwrap_or_default(),
     )
 }
 
-fn advise(word: &'static str, command: &[String]) {
+fn advise(word: &'static str, study: &Study, command: &[String]) {
     let _ = writeln!(
         std::io::stderr(),
         "\n{}",
-        Line::plain(word, &text::shell_words(command))
+        Line::plain(word, &study.spec.secrets().shell_words(command))
     );
 }
 

@@ -1,6 +1,7 @@
-//! The JSON forms of a study and its trials. Their fields are kept for good, and none holds a value of `[env]`.
+//! The JSON forms of a study and its trials. Their fields are kept for good, and none holds a secret.
 
 mod commands;
+mod curve;
 mod space;
 mod trial;
 mod writer;

@@ -2,18 +2,23 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::primitives::Secrets;
 use crate::space::{Domain, Parameter, Space};
 
 pub fn form(space: &Space) -> Map<String, Value> {
-    space
-        .parameters
-        .iter()
-        .map(|each| (each.name.clone(), parameter(each)))
-        .collect()
+    let entry = |each: &Parameter| (each.name.clone(), parameter(each));
+    space.parameters.iter().map(entry).collect()
 }
 
 fn parameter(parameter: &Parameter) -> Value {
     let mut fields = domain(&parameter.domain);
+    if let Some(text) = parameter.fixed_text() {
+        let shown = json!(Secrets::hide_value(&parameter.name, text));
+        match parameter.domain {
+            Domain::Constant(_) => fields["value"] = shown,
+            _ => fields["values"] = json!([shown]),
+        }
+    }
     if let Some(weights) = &parameter.weights {
         fields["weights"] = json!(weights.probabilities());
     }

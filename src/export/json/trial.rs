@@ -1,13 +1,12 @@
 //! The JSON form of a trial, its runs and their attempts.
 
 use indexmap::IndexMap;
-use serde::ser::{Error, SerializeMap};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
+use super::curve::CurveForm;
 use super::writer::Streamed;
 use crate::assessment::{self, Excluded, Row, TaskScore};
-use crate::journal::curves;
-use crate::primitives::{Code, Report, Reward, Step};
+use crate::primitives::{Code, Reward};
 use crate::space::Params;
 use crate::statistics::Sample;
 use crate::study::{
@@ -39,7 +38,7 @@ pub fn trial<'a>(stored: StoredStudy<'a>, row: &Row<'a>) -> impl Serialize + use
 #[derive(Serialize)]
 pub struct TrialForm<'a> {
     id: TrialId,
-    params: &'a Params,
+    params: Params,
     state: State,
     score: Option<f64>,
     std: Option<Reward>,
@@ -96,7 +95,7 @@ impl<'a> TrialForm<'a> {
         };
         Self {
             id: row.trial.id,
-            params: &row.trial.params,
+            params: study.spec.shown_params(&row.trial.params),
             state: row.state,
             score: row.score.map(|score| score.mean),
             std: row.score.and_then(|score| score.std).map(Reward),
@@ -133,7 +132,7 @@ struct RunForm<'a> {
     host: Option<&'a str>,
     gpus: &'a [String],
     dir: String,
-    command: &'a [String],
+    command: Vec<String>,
     seconds: f64,
     history: Vec<AttemptForm<'a>>,
     verdicts: &'a [Verdict],
@@ -161,7 +160,7 @@ impl<'a> RunForm<'a> {
             host: last.map(|attempt| attempt.host.as_str()),
             gpus: last.map_or(&[], |attempt| &attempt.place.gpus),
             dir: stored.dir.join(run.folder()).to_string_lossy().into_owned(),
-            command: last.map_or(&[], |attempt| &attempt.place.command),
+            command: view::given_command(stored.study, run).unwrap_or_default(),
             seconds: seconds(view::running_time(stored.study, run)),
             history: run.attempts.iter().map(AttemptForm::new).collect(),
             verdicts: &run.verdicts,
@@ -170,7 +169,10 @@ impl<'a> RunForm<'a> {
             code: last.and_then(|attempt| attempt.place.code.as_deref()),
             outdated: stored.study.is_outdated(run),
             superseded: run.superseded || stored.study.trial(run.trial).superseded,
-            curve: CurveForm(stored, run.id),
+            curve: CurveForm {
+                dir: stored.dir,
+                run: run.id,
+            },
         }
     }
 }
@@ -220,27 +222,5 @@ impl<'a> AttemptForm<'a> {
             detail,
             code,
         }
-    }
-}
-
-/// `reports` and `metrics`, read from disk when they are written.
-struct CurveForm<'a>(StoredStudy<'a>, RunId);
-
-impl Serialize for CurveForm<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let curve = curves::read(self.0.dir, self.1).map_err(S::Error::custom)?;
-        let mut metrics: IndexMap<&str, Vec<(Step, Reward)>> = IndexMap::new();
-        for Report(step, _, further) in &curve {
-            for (name, value) in further.iter().flat_map(|further| further.iter()) {
-                metrics.entry(name).or_default().push((*step, *value));
-            }
-        }
-        let mut fields = serializer.serialize_map(None)?;
-        fields.serialize_entry(
-            "reports",
-            &Streamed(curve.iter().map(|report| (report.0, report.1))),
-        )?;
-        fields.serialize_entry("metrics", &metrics)?;
-        fields.end()
     }
 }

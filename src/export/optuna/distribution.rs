@@ -27,7 +27,9 @@ impl Distribution {
             .collect();
         domain
             .and_then(|domain| Self::numeric(domain, &taken))
-            .unwrap_or_else(|| Self::categorical(domain, &taken))
+            .unwrap_or_else(|| {
+                Self::categorical(domain, &taken, |value| study.spec.shown_value(name, value))
+            })
     }
 
     /// What Optuna stores for this value: a number, or the index of a choice. A range has no place for none.
@@ -83,15 +85,20 @@ impl Distribution {
         })
     }
 
-    fn categorical(domain: Option<&Domain>, taken: &[&Value]) -> Self {
+    fn categorical(
+        domain: Option<&Domain>,
+        taken: &[&Value],
+        shown: impl Fn(&Value) -> Value,
+    ) -> Self {
         let listed = domain
             .filter(|domain| matches!(domain.without_null(), Domain::Choice(_) | Domain::Sets(_)));
         let listed = listed
             .into_iter()
             .flat_map(|domain| (0..domain.count().unwrap_or(0)).map(|at| domain.nth(at)));
         let values = listed.chain(taken.iter().copied().cloned());
-        let choices: IndexMap<String, Value> =
-            values.map(|value| (value.identity(), value)).collect();
+        let choices: IndexMap<String, Value> = values
+            .map(|value| (value.identity(), shown(&value)))
+            .collect();
         // Optuna's choices are scalars, so a list becomes its JSON text.
         let scalar = |value: &Value| match value {
             Value::List(_) => json!(json!(value).to_string()),

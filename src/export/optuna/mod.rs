@@ -7,11 +7,12 @@ use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
 use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::json;
 use crate::assessment::{self, Assessment, Row};
-use crate::journal::curves;
+use crate::journal::curves::Curve;
 use crate::primitives::Report;
 use crate::spec::Direction;
 use crate::study::{Millis, State, Study, Trial};
@@ -37,13 +38,32 @@ enum TrialState {
     Waiting = 4,
 }
 
+#[derive(Serialize)]
+struct Line {
+    op_code: u8,
+    worker_id: &'static str,
+    #[serde(flatten)]
+    fields: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    intermediate_values: Option<IntermediateValues>,
+}
+
+impl Line {
+    fn new(operation: Operation, fields: Value) -> Self {
+        Self {
+            op_code: operation as u8,
+            worker_id: "tune",
+            fields,
+            intermediate_values: None,
+        }
+    }
+}
+
 /// It holds one curve in memory at a time.
 pub fn write(output: &mut impl Write, stored: StoredStudy) -> anyhow::Result<()> {
     let (study, also) = (stored.study, &stored.study.spec.metric.also);
-    let mut log = |operation: Operation, mut fields: Value| {
-        (fields["op_code"], fields["worker_id"]) = (json!(operation as u8), json!("tune"));
-        json::write(output, &fields)
-    };
+    let mut log =
+        |operation: Operation, fields: Value| json::write(output, &Line::new(operation, fields));
     let directions = [&study.spec.direction].into_iter().chain(also.values());
     let directions: Vec<u8> = directions
         .map(|direction| {
@@ -82,10 +102,14 @@ pub fn write(output: &mut impl Write, stored: StoredStudy) -> anyhow::Result<()>
     let distributions: IndexMap<&str, Distribution> = distributions.collect();
     for trial in &study.trials {
         let row = assessment.of_trial(trial);
-        log(
-            Operation::CreateTrial,
-            trial_fields(stored, &row, &distributions)?,
-        )?;
+        let line = Line {
+            intermediate_values: Some(IntermediateValues::of(stored, trial)?),
+            ..Line::new(
+                Operation::CreateTrial,
+                trial_fields(study, &row, &distributions),
+            )
+        };
+        json::write(output, &line)?;
     }
     Ok(())
 }
@@ -112,12 +136,8 @@ pub fn caveat(study: &Study) -> Option<String> {
     })
 }
 
-fn trial_fields(
-    stored: StoredStudy,
-    row: &Row,
-    distributions: &IndexMap<&str, Distribution>,
-) -> anyhow::Result<Value> {
-    let (study, trial) = (stored.study, row.trial);
+fn trial_fields(study: &Study, row: &Row, distributions: &IndexMap<&str, Distribution>) -> Value {
+    let trial = row.trial;
     let further = study
         .spec
         .metric
@@ -157,7 +177,6 @@ fn trial_fields(
         "values": values.filter(|_| matches!(state, TrialState::Complete | TrialState::Pruned)),
         "params": params,
         "distributions": used,
-        "intermediate_values": intermediate_values(stored, trial)?,
         "user_attrs": user_attributes(study, row),
         "datetime_start": (state != TrialState::Waiting).then(|| date(study, started)),
     });
@@ -167,26 +186,37 @@ fn trial_fields(
             .max();
         fields["datetime_complete"] = json!(date(study, ended.unwrap_or(study.now)));
     }
-    Ok(fields)
+    fields
 }
 
-/// The first run's finite rewards. Optuna's steps are whole, so a curve with fractional ones is numbered from 0.
-fn intermediate_values(stored: StoredStudy, trial: &Trial) -> anyhow::Result<Map<String, Value>> {
-    let Some(run) = stored.study.own_runs(trial).next() else {
-        return Ok(Map::new());
-    };
-    let curve = curves::read(stored.dir, run.id)?;
-    let are_whole = curve.iter().all(|report| report.0.as_whole().is_some());
-    let row = |(place, Report(step, reward, _)): (u64, &Report)| {
-        Some((
-            step.as_whole()
-                .filter(|_| are_whole)
-                .unwrap_or(place)
-                .to_string(),
-            json!(reward.finite()?),
-        ))
-    };
-    Ok((0..).zip(&curve).filter_map(row).collect())
+/// The first run's finite rewards. Optuna's steps are whole, so a curve with fractional ones is
+/// numbered from 0.
+struct IntermediateValues(Vec<Report>);
+
+impl IntermediateValues {
+    fn of(stored: StoredStudy, trial: &Trial) -> anyhow::Result<Self> {
+        Ok(Self(match stored.study.own_runs(trial).next() {
+            Some(run) => Curve::open(stored.dir, run.id)?.series(None)?,
+            None => Vec::new(),
+        }))
+    }
+}
+
+impl Serialize for IntermediateValues {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let are_whole = self.0.iter().all(|report| report.0.as_whole().is_some());
+        // An object has each key once, so of several reports at one step the last counts.
+        let steps = self.0.chunk_by(|one, next| are_whole && one.0 == next.0);
+        serializer.collect_map((0..).zip(steps).filter_map(|(place, reports)| {
+            let reward = reports.iter().rev().find_map(|report| report.1.finite())?;
+            let step = if are_whole {
+                reports[0].0.as_whole()?
+            } else {
+                place
+            };
+            Some((step, reward))
+        }))
+    }
 }
 
 fn user_attributes(study: &Study, row: &Row) -> Map<String, Value> {

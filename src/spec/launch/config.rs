@@ -3,8 +3,46 @@
 use indexmap::IndexMap;
 
 use super::filler::{Filler, Filling};
-use crate::config_file::{KeyPath, NewValue};
+use crate::config_file::{Format, KeyPath, NewValue};
+use crate::space::Params;
+use crate::spec::model::Spec;
 use crate::wire::{ConfigCopy, Hole, Piece, Text};
+
+/// The base config with a trial's values in it.
+pub struct FilledBase {
+    pub text: String,
+    /// In lower case, and one for each format: `yaml`, `json` or `toml`.
+    pub extension: &'static str,
+    /// It is `None` if the base's aliases multiply them beyond any use.
+    pub values: Option<serde_json::Value>,
+    /// The parameters that the script gets in another way.
+    pub unset: Vec<String>,
+}
+
+impl Spec {
+    /// `params` have their placeholders filled already.
+    pub fn filled_base(&self, params: &Params) -> Option<FilledBase> {
+        let base = self.invocation.config.as_ref()?;
+        let (mut settings, mut unset) = (Vec::new(), Vec::new());
+        for (name, value) in params {
+            match base.paths.get(name) {
+                Some(path) => settings.push((path, NewValue::Value(value.clone()))),
+                None => unset.push(name.clone()),
+            }
+        }
+        let text = base.file.copy_with(&settings)?.as_literal()?.to_owned();
+        Some(FilledBase {
+            extension: match base.format {
+                Format::Yaml => "yaml",
+                Format::Json => "json",
+                Format::Toml => "toml",
+            },
+            values: base.format.parse(&text).ok()?.to_json(),
+            text,
+            unset,
+        })
+    }
+}
 
 impl Filler<'_> {
     /// The names that are set in the copy, and so are no arguments.

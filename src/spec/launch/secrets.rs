@@ -1,7 +1,7 @@
 //! Finds the secrets that a study file holds.
 
 use crate::primitives::Secrets;
-use crate::space::{Domain, Value};
+use crate::space::{Parameter, Params, Value};
 use crate::spec::invocation::template::{Part, Template};
 use crate::spec::model::{Hosts, Spec};
 
@@ -17,7 +17,7 @@ impl Spec {
             }
         }
         for parameter in &self.space.parameters {
-            if let Domain::Constant(Value::Text(text)) = &parameter.domain {
+            if let Some(text) = parameter.fixed_text() {
                 secrets.add(&parameter.name, text);
             }
         }
@@ -51,10 +51,25 @@ impl Spec {
     fn fixed_texts<'a>(&'a self, template: &'a Template) -> impl Iterator<Item = &'a str> {
         template.0.iter().filter_map(|part| match part {
             Part::Literal(text) => Some(text.as_str()),
-            Part::Placeholder(used) => match &self.space.parameter(used.name())?.domain {
-                Domain::Constant(Value::Text(text)) => Some(text.as_str()),
-                _ => None,
-            },
+            Part::Placeholder(used) => self.space.parameter(used.name())?.fixed_text(),
         })
+    }
+
+    /// A parameter's value as it may be shown or shared.
+    pub fn shown_value(&self, name: &str, value: &Value) -> Value {
+        let Value::Text(text) = value else {
+            return value.clone();
+        };
+        let shown = Secrets::hide_value(name, text);
+        let varies = |own: &Parameter| own.is_axis() && own.fixed_text().is_none();
+        if shown == *text || self.space.parameter(name).is_some_and(varies) {
+            return value.clone();
+        }
+        Value::Text(shown)
+    }
+
+    pub fn shown_params(&self, params: &Params) -> Params {
+        let shown = |(name, value): (&String, _)| (name.clone(), self.shown_value(name, value));
+        params.iter().map(shown).collect()
     }
 }
