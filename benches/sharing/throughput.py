@@ -51,7 +51,7 @@ def measure(tune: str, name: str, keys: list[str], seconds: int, steps: int = EN
         f"slots {' '.join(slots)}; {status['run_counts']['failed']} failed",
         flush=True,
     )
-    if not lines:
+    if not lines or process.returncode != 128 + signal.SIGINT:
         sys.exit(printed)
     return outcome
 

@@ -1,8 +1,10 @@
 //! The agent's main loop: the handshake, the coordinator's messages, and a shutdown that leaves no process behind.
 
 use std::collections::HashMap;
+use std::fs::{self, Permissions};
 use std::future::pending;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::pin::Pin;
 use std::process::ExitCode;
 use std::rc::Rc;
@@ -14,7 +16,7 @@ use tokio::task::{JoinSet, spawn_local};
 use tokio::time::timeout;
 
 use super::attempt::{AttemptHandle, AttemptTask};
-use super::context::AgentContext;
+use super::context::{AgentContext, find_folders};
 use super::outbox::Outbox;
 use super::plan::StartRequest;
 use super::session_inputs::{SessionInput, SessionInputs};
@@ -124,6 +126,18 @@ async fn await_snapshot(
     }
 }
 
+/// A study directory that holds the lock is the coordinator's own, and that sees to its mode.
+fn keep_private(setup: &Setup) -> Result<(), String> {
+    if setup.is_private && setup.owner_token.is_some() {
+        let (_, dir) = find_folders(setup)?;
+        // If the folder cannot be written, the first run says so.
+        if !dir.join("lock").exists() && fs::create_dir_all(&dir).is_ok() {
+            let _ = fs::set_permissions(&dir, Permissions::from_mode(0o700));
+        }
+    }
+    Ok(())
+}
+
 fn unreadable(error: &str) -> String {
     format!(
         "the agent cannot read a message, so the two ends may be different versions of tune: {error}"
@@ -153,6 +167,7 @@ impl AgentSession {
         outbox: Rc<Outbox>,
     ) -> Result<(), String> {
         inputs.set_lease(setup.lease);
+        keep_private(&setup)?;
         let Some(early) = await_snapshot(&setup, inputs, &outbox).await? else {
             return Ok(());
         };

@@ -92,7 +92,7 @@ impl Engine {
         self.hosts_due_by.take_if(|at| *at <= now);
     }
 
-    fn is_out_of_work(&self) -> bool {
+    pub(super) fn is_out_of_work(&self) -> bool {
         self.queue.is_empty() && self.unqueued_backlog() == 0
     }
 
@@ -142,18 +142,9 @@ impl Engine {
             return;
         }
         for (run, until) in std::mem::take(&mut self.queue.pinned) {
-            match self.checkpoint_host(run).map(|name| {
-                self.hosts
-                    .iter()
-                    .find(|(_, host)| host.name == name && host.slots() > 0)
-            }) {
-                Some(Some((id, host))) if host.booked < host.slots() => self.book(*id, run),
-                Some(Some(_)) => self.queue.pinned.push((run, until)),
-                Some(None) if self.recorder.now < until => self.queue.pinned.push((run, until)),
-                _ => match self.free_host() {
-                    Some(host) => self.book(host, run),
-                    None => self.queue.pinned.push((run, until)),
-                },
+            match self.host_for_pinned(run, until) {
+                Some(host) => self.book(host, run),
+                None => self.queue.pinned.push((run, until)),
             }
         }
         while self.backlog() > 0 {
@@ -181,6 +172,19 @@ impl Engine {
                 return self.fill_slots();
             }
             self.book(host, run);
+        }
+    }
+
+    /// `None` while the host with the run's checkpoint is full, or is away and may be back by `until`.
+    fn host_for_pinned(&self, run: RunId, until: Millis) -> Option<HostId> {
+        let Some(name) = self.checkpoint_host(run) else {
+            return self.free_host();
+        };
+        let mut hosts = self.hosts.iter();
+        match hosts.find(|(_, host)| host.name == name && host.slots() > 0) {
+            Some((id, host)) => (host.booked < host.slots()).then_some(*id),
+            None if self.recorder.now < until => None,
+            None => self.free_host(),
         }
     }
 
@@ -331,7 +335,7 @@ impl Engine {
         match () {
             () if self.phase.is_halting() => "the study is stopping",
             () if !self.may_start() => {
-                "`abort_after` runs have failed, and no live run has reported yet"
+                "run after run has failed, and no live run has got further yet"
             }
             () if self.backlog() == 0 && !self.queue.pinned.is_empty() => {
                 "runs wait for their checkpoints' hosts"

@@ -1,11 +1,10 @@
 //! What follows the end of an attempt.
 
 use super::attempt::LiveAttempt;
-use super::hosts::ConnectedHost;
 use super::{Engine, outcome, questions};
 use crate::policy::Policy;
 use crate::progress::ProgressEvent;
-use crate::study::{Closing, Ending, Event, Millis, Purpose, RunId, State};
+use crate::study::{Attempt, Closing, Ending, Event, Millis, Purpose, RunId, State};
 use crate::wire::Ended;
 
 /// The longest that a run waits after its host has cut it off again and again.
@@ -84,10 +83,10 @@ impl Engine {
         let retry = failed && study.run(id).failures < study.spec.run.retries;
         let was_killed = study.was_killed(study.run(id));
         // A verdict has recorded the progress of the run that it pruned.
-        let progress = live
-            .scorer
-            .progress()
-            .filter(|_| ending != Ending::Pruned || was_killed);
+        let progress = match ending {
+            Ending::Pruned if !was_killed => None,
+            _ => live.scorer.progress(),
+        };
         let is_told = !(self.phase.is_halting() && matches!(ending, Ending::Interrupted(_)));
         if ending == Ending::Completed {
             live.record_metrics(&mut self.recorder);
@@ -99,10 +98,8 @@ impl Engine {
             retry,
         });
 
-        let (host, state) = (
-            self.hosts[&live.host].name.clone(),
-            self.study().run(id).state,
-        );
+        let state = self.study().run(id).state;
+        self.idleness.on_ended(id, state == State::Completed);
         if state == State::Waiting {
             let wait = if failed {
                 0
@@ -120,24 +117,16 @@ impl Engine {
         self.on_changed(id);
         self.check_target(Some(self.study().run(id).trial));
         if failed {
-            self.health.on_failure(&host, id);
+            self.note_failure(live.host, id);
         } else if state.ended_well() && !was_killed {
-            for broken in self.health.on_success(&host, id) {
-                self.set_aside(
-                    &broken,
-                    &format!(
-                        "run after run failed there, and one of them has now ended well on {host}"
-                    ),
-                );
-            }
+            self.note_success(live.host, id);
         } else {
             self.check_allocations_suffice(&live);
         }
     }
 
     pub(super) fn on_changed(&mut self, run: RunId) {
-        self.breaker
-            .on_changed(&self.recorder.study, run, &self.live);
+        self.breaker.on_changed(&self.recorder.study, run);
         self.policy.on_run_changed(&mut self.recorder, run);
         if let Some(confirmation) = &mut self.confirmation {
             confirmation.on_run_changed(&mut self.recorder, run);
@@ -155,9 +144,9 @@ impl Engine {
     /// Grows with the short attempts that were cut off in a row, so that a host that ends each at once is no busy loop.
     fn back_off(&self, run: RunId) -> Millis {
         let attempts = self.study().run(run).attempts.iter().rev();
-        let cut_short = attempts.take_while(|attempt| {
-            matches!(attempt.ended, Some((at, Ending::Interrupted(_))) if at.saturating_sub(attempt.started) < LONGEST_BACK_OFF)
-        });
+        let is_short = |length| length < LONGEST_BACK_OFF;
+        let cut_short =
+            attempts.take_while(|attempt| length_if_cut_off(attempt).is_some_and(is_short));
         match cut_short.take(10).count() {
             0..=2 => 0,
             times => (125 << times).min(LONGEST_BACK_OFF),
@@ -167,17 +156,14 @@ impl Engine {
     /// Without checkpoints, a run that outlasts a whole allocation would be started again for ever.
     fn check_allocations_suffice(&mut self, live: &LiveAttempt) {
         let host = &self.hosts[&live.host];
-        let Some((began, ends)) = host
-            .allocation
-            .filter(|_| live.stop.is_none() || host.was_warned)
-        else {
+        let Some(term) = host.allocation else { return };
+        if live.stop.is_some() && !host.was_warned {
             return;
-        };
-        let nearly_all = (ends - began - self.lead_of(host).unwrap_or(0)) / 10 * 9;
+        }
+        let nearly_all = (term.length() - self.lead_of(host).unwrap_or(0)) / 10 * 9;
         let run = self.study().run(live.id.run);
-        let outlasted = run.attempts.iter().filter(|attempt| {
-            matches!(attempt.ended, Some((at, Ending::Interrupted(_))) if at.saturating_sub(attempt.started) >= nearly_all)
-        });
+        let lengths = run.attempts.iter().filter_map(length_if_cut_off);
+        let outlasted = lengths.filter(|length| *length >= nearly_all);
         if outlasted.count() >= 2 && !self.study().spec.run.checkpoints {
             let cause = format!(
                 "trial {} has twice outlasted a whole allocation; raise `[slurm] time`, or save checkpoints and set \
@@ -197,38 +183,11 @@ impl Engine {
         }
         run.purpose != Purpose::Confirm && self.leader.on_result(study, run.trial)
     }
+}
 
-    pub(super) fn set_aside(&mut self, name: &str, cause: &str) {
-        if self.health.is_set_aside(name) {
-            return;
-        }
-        self.health.set_aside(name);
-        self.recorder.warn(format!("{name} is set aside: {cause}"));
-        let mut ids = Vec::new();
-        for (id, host) in self.hosts.iter_mut().filter(|(_, host)| host.name == name) {
-            host.leaving = Some(format!("{name} was set aside"));
-            ids.push(*id);
-        }
-        self.interrupt_attempts(&format!("{name} was set aside"), |live| {
-            ids.contains(&live.host)
-        });
-    }
-
-    /// Gives a suspect host's failed runs to a host that has succeeded, or to an idle one that has not failed.
-    pub(super) fn retry_doubtful_failures(&mut self) {
-        let can_tell = |host: &ConnectedHost| {
-            let untried = host.booked == 0 && !self.health.has_failed(&host.name);
-            host.slots() > 0 && (self.health.has_succeeded(&host.name) || untried)
-        };
-        if !self.health.has_doubtful_failures() || !self.hosts.values().any(can_tell) {
-            return;
-        }
-        for run in self.health.take_doubtful_failures() {
-            if self.study().run(run).state == State::Failed && self.wants(run) {
-                self.recorder.record(Event::Requeued { run });
-                self.put_back(run, self.recorder.now);
-                self.on_changed(run);
-            }
-        }
+fn length_if_cut_off(attempt: &Attempt) -> Option<Millis> {
+    match attempt.ended {
+        Some((at, Ending::Interrupted(_))) => Some(at.saturating_sub(attempt.started)),
+        _ => None,
     }
 }

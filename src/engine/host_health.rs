@@ -21,18 +21,21 @@ struct HostRecord {
     failed: BTreeSet<RunId>,
     /// Those of them that were already given another try.
     retried: BTreeSet<RunId>,
+    /// One of its cards has failed no run, so the failures may be those of its other cards.
+    has_clean_card: bool,
+    /// The study has nothing else to run, so a shorter row of failures is worth a second opinion.
+    is_last_chance: bool,
     set_aside: bool,
 }
 
 impl HostRecord {
     fn is_suspect(&self) -> bool {
-        self.set_aside
-            || self.failed.len()
-                >= if self.has_succeeded {
-                    SUSPECT_AGAIN_AFTER
-                } else {
-                    SUSPECT_AFTER
-                }
+        let least = if self.has_succeeded && !self.is_last_chance {
+            SUSPECT_AGAIN_AFTER
+        } else {
+            SUSPECT_AFTER
+        };
+        self.set_aside || (self.failed.len() >= least && !self.has_clean_card)
     }
 }
 
@@ -41,14 +44,15 @@ impl HostHealth {
         self.by_name.entry(host.to_owned()).or_default()
     }
 
-    pub fn on_failure(&mut self, host: &str, run: RunId) {
+    pub fn on_failure(&mut self, host: &str, run: RunId, has_clean_card: bool) {
+        self.record(host).has_clean_card = has_clean_card;
         // Two hosts that have never succeeded may both be broken, so only a sound one clears another.
         let is_sound = self.has_succeeded(host);
-        let others = self
-            .by_name
-            .iter_mut()
-            .filter(|(name, _)| is_sound && *name != host);
-        others.for_each(|(_, other)| _ = other.failed.remove(&run));
+        for (name, other) in &mut self.by_name {
+            if is_sound && name != host {
+                other.failed.remove(&run);
+            }
+        }
         // A run that is here for a second opinion says nothing against a sound host.
         if !is_sound
             || !self
@@ -64,7 +68,10 @@ impl HostHealth {
     pub fn on_success(&mut self, host: &str, run: RunId) -> Vec<String> {
         let own = self.record(host);
         own.has_succeeded = true;
-        own.failed.retain(|_| own.set_aside);
+        own.is_last_chance = false;
+        if !own.set_aside {
+            own.failed.clear();
+        }
         let proven = |record: &HostRecord| {
             !record.set_aside && record.is_suspect() && record.failed.contains(&run)
         };
@@ -73,6 +80,12 @@ impl HostHealth {
             .filter(|(_, record)| proven(record))
             .map(|(name, _)| name.clone())
             .collect()
+    }
+
+    pub fn lower_the_bar(&mut self) {
+        for record in self.by_name.values_mut() {
+            record.is_last_chance = record.failed.len() >= SUSPECT_AFTER;
+        }
     }
 
     pub fn set_aside(&mut self, host: &str) {

@@ -1,5 +1,6 @@
 //! The hosts that attempts can run on, and which of them gets the next one.
 
+use super::job_end::Term;
 use crate::study::Millis;
 use crate::wire::{Capacity, HostId};
 
@@ -14,8 +15,11 @@ pub struct ConnectedHost {
     /// Attempts sent to it that have not ended.
     pub booked: u32,
     pub(super) rented: bool,
-    /// When its allocation began to serve us, and when it expires.
-    pub(super) allocation: Option<(Millis, Millis)>,
+    pub(super) allocation: Option<Term>,
+    /// The most cards that it has ever had for the study.
+    pub(super) most_gpus: u32,
+    /// Those that its agent was last told to avoid.
+    pub(super) resting_cards: Vec<String>,
     pub(super) idle_since: Millis,
     /// Why it takes no more attempts.
     pub(super) leaving: Option<String>,
@@ -25,21 +29,21 @@ pub struct ConnectedHost {
 
 impl ConnectedHost {
     pub fn slots(&self) -> u32 {
-        self.capacity
-            .as_ref()
-            .filter(|_| self.leaving.is_none())
-            .map_or(0, |capacity| capacity.slots)
+        match &self.capacity {
+            Some(capacity) if self.leaving.is_none() => capacity.slots,
+            _ => 0,
+        }
     }
 
     /// Whether a run of this length would end before the allocation does. `goes_on` says that the study has more jobs to
     /// come, or that its runs can resume.
     pub(super) fn has_time_for(&self, length: Option<Millis>, now: Millis, goes_on: bool) -> bool {
-        let (Some(length), Some((began, ends))) = (length, self.allocation) else {
+        let (Some(length), Some(term)) = (length, self.allocation) else {
             return true;
         };
         // Waiting for another allocation is no help to a run that no allocation could hold.
-        let could_never_fit = length > ends - began && (self.rented || goes_on);
-        could_never_fit || now.saturating_add(length) <= ends
+        let could_never_fit = length > term.length() && (self.rented || goes_on);
+        could_never_fit || now.saturating_add(length) <= term.ends
     }
 
     pub(super) fn release_at(&self) -> Option<Millis> {

@@ -12,30 +12,60 @@ const USUAL_WARNING: Duration = Duration::from_secs(120);
 const TIME_TO_CLOSE: Millis = 5_000;
 const CAUSE: &str = "its Slurm job is about to end";
 
-/// When a job began to serve us, and when it expires.
-type Term = (Millis, Millis);
+/// When a job began to serve the study, and when it expires.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    pub began: Millis,
+    pub ends: Millis,
+}
+
+impl Term {
+    pub fn from(now: Millis, left: Duration) -> Self {
+        Self {
+            began: now,
+            ends: now.saturating_add(millis(left)),
+        }
+    }
+
+    pub fn length(self) -> Millis {
+        self.ends - self.began
+    }
+}
+
+/// The job that the study itself runs in, where its end is the study's too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OwnJob {
+    Running(Term),
+    /// The runs have been told to save.
+    Ending,
+}
 
 impl Engine {
     /// At least half of a job is left for work, however long a warning was asked for.
-    fn warning_lead(&self, (began, ends): Term, is_own_job: bool) -> Option<Millis> {
+    fn warning_lead(&self, term: Term, is_rented: bool) -> Option<Millis> {
         let spec = &self.study().spec;
         // In a job that the study has asked for, a run that cannot resume has nothing to gain.
-        let default = (is_own_job || spec.run.checkpoints).then_some(USUAL_WARNING);
-        Some(millis(spec.job_warning().or(default)?).min((ends - began) / 2))
+        let default = (!is_rented || spec.run.checkpoints).then_some(USUAL_WARNING);
+        Some(millis(spec.job_warning().or(default)?).min(term.length() / 2))
     }
 
     /// How long before its allocation's end a host's runs are warned, if they are.
     pub(super) fn lead_of(&self, host: &ConnectedHost) -> Option<Millis> {
-        self.warning_lead(host.allocation?, !host.rented)
+        self.warning_lead(host.allocation?, host.rented)
     }
 
     fn host_warning_at(&self, host: &ConnectedHost) -> Option<Millis> {
-        Some(host.allocation.filter(|_| !host.was_warned)?.1 - self.lead_of(host)?)
+        if host.was_warned {
+            return None;
+        }
+        Some(host.allocation?.ends - self.lead_of(host)?)
     }
 
     fn own_warning_at(&self) -> Option<Millis> {
-        let term = self.own_job.filter(|_| !self.ran_out_of_time)?;
-        Some(term.1 - self.warning_lead(term, true)?)
+        let OwnJob::Running(term) = self.own_job? else {
+            return None;
+        };
+        Some(term.ends - self.warning_lead(term, false)?)
     }
 
     pub(super) fn next_warning_at(&self) -> Option<Millis> {
@@ -49,25 +79,29 @@ impl Engine {
     pub(super) fn warn_of_job_ends(&mut self) {
         let now = self.recorder.now;
         let is_due = |at: Option<Millis>| at.is_some_and(|at| at <= now);
-        if let Some((_, ends)) = self.own_job.filter(|_| is_due(self.own_warning_at())) {
-            self.stop_with_own_job(ends);
-        }
-        let due = self
-            .hosts
-            .iter()
-            .filter(|(_, host)| is_due(self.host_warning_at(host)));
-        for (id, ends) in
-            Vec::from_iter(due.filter_map(|(id, host)| Some((*id, host.allocation?.1))))
+        if let Some(OwnJob::Running(term)) = self.own_job
+            && is_due(self.own_warning_at())
         {
+            self.stop_with_own_job(term.ends);
+        }
+        let mut due = Vec::new();
+        for (id, host) in &self.hosts {
+            if let Some(term) = host.allocation
+                && is_due(self.host_warning_at(host))
+            {
+                due.push((*id, term));
+            }
+        }
+        for (id, term) in due {
             self.hosts
                 .entry(id)
                 .and_modify(|host| host.was_warned = true);
-            self.warn_attempts(ends, |live| live.host == id);
+            self.warn_attempts(term.ends, |live| live.host == id);
         }
     }
 
     pub(super) fn stop_with_own_job(&mut self, ends: Millis) {
-        self.ran_out_of_time = true;
+        self.own_job = Some(OwnJob::Ending);
         self.warn_attempts(ends, |_| true);
         self.halt(Closing::Interrupted, CAUSE);
     }

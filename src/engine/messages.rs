@@ -3,8 +3,9 @@
 use super::Engine;
 use super::attempt::{LiveAttempt, StopCause};
 use super::hosts::ConnectedHost;
+use super::job_end::Term;
 use crate::progress::{HostSlots, ProgressEvent};
-use crate::study::{Closing, Warning, millis};
+use crate::study::{Closing, Reason, Warning, millis};
 use crate::wire::{AttemptId, Capacity, Doubt, FromAgent, HostEvent, HostId};
 
 impl Engine {
@@ -17,13 +18,15 @@ impl Engine {
                 rented,
                 time_left,
             } => {
-                let allocation = time_left.map(|left| (now, now.saturating_add(millis(left))));
+                let allocation = time_left.map(|left| Term::from(now, left));
                 let joined = ConnectedHost {
                     name,
                     capacity: None,
                     booked: 0,
                     rented,
                     allocation,
+                    most_gpus: 0,
+                    resting_cards: Vec::new(),
                     idle_since: now,
                     leaving: None,
                     was_warned: false,
@@ -50,10 +53,12 @@ impl Engine {
             }
             HostEvent::Notice(text) => self.recorder.inform(text),
             HostEvent::Waiting(what) => {
-                if std::mem::replace(&mut self.waiting, what.clone()) != what {
-                    what.into_iter()
-                        .for_each(|what| self.recorder.tell(ProgressEvent::Waiting(what)));
+                if let Some(text) = &what
+                    && what != self.waiting
+                {
+                    self.recorder.tell(ProgressEvent::Waiting(text.clone()));
                 }
+                self.waiting = what;
             }
             HostEvent::JobEnding(left) => self.stop_with_own_job(now.saturating_add(millis(left))),
             HostEvent::Exhausted(cause) => self.halt(Closing::Stuck(cause), "no host is left"),
@@ -97,9 +102,7 @@ impl Engine {
                         asks,
                         by_socket,
                     );
-                    // A prune is a run that ended well, however long its process takes to go.
-                    self.breaker
-                        .on_changed(&self.recorder.study, id.run, &self.live);
+                    self.note_progress(id.run);
                 }
             }
             FromAgent::Addendum(id, addendum) => {
@@ -129,6 +132,16 @@ impl Engine {
                             dropped,
                         },
                     );
+                }
+            }
+            FromAgent::Idle(id, idle_for) => {
+                let study = &self.recorder.study;
+                if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, true))
+                    && self.idleness.on_idle(id.run, idle_for)
+                    && study.spec.run.stall_timeout.is_none()
+                {
+                    let cause = StopCause::Overdue(Reason::Stalled, idle_for);
+                    live.terminate(&mut self.recorder, cause);
                 }
             }
             FromAgent::Unreadable(id, cause) => {
@@ -185,6 +198,7 @@ impl Engine {
                 note,
             }));
         }
+        host.most_gpus = host.most_gpus.max(capacity.gpus);
         host.capacity = Some(capacity);
     }
 

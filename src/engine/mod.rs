@@ -4,15 +4,19 @@
 //! virtual time.
 
 mod attempt;
+mod blame;
 mod breaker;
+mod card_health;
 mod configuration;
 mod control;
 mod curves;
 mod dispatch;
 mod edits;
 mod ending;
+mod explanation;
 mod host_health;
 mod hosts;
+mod idleness;
 mod io;
 mod job_end;
 mod launch_params;
@@ -26,6 +30,7 @@ mod queue;
 mod recorder;
 mod requests;
 mod run_length;
+mod streak;
 
 use std::collections::BTreeMap;
 
@@ -38,9 +43,12 @@ pub use requests::amend;
 
 use self::attempt::{LiveAttempt, StopCause};
 use self::breaker::CircuitBreaker;
+use self::card_health::CardHealth;
 use self::curves::CurveTally;
 use self::host_health::HostHealth;
 use self::hosts::ConnectedHost;
+use self::idleness::Idleness;
+use self::job_end::{OwnJob, Term};
 use self::leader::Leader;
 use self::phase::{Force, Goal, Phase};
 use self::queue::RunQueue;
@@ -48,7 +56,7 @@ use self::recorder::Recorder;
 use self::run_length::RunLength;
 use crate::policy::{self, ConfirmationPolicy, ConfirmationRequest, Policy};
 use crate::progress::{Completion, ProgressEvent, StudyStatus};
-use crate::spec::Hosts;
+use crate::spec::{Hosts, RunRules};
 use crate::study::{
     Closing, Event, Millis, Origin, Purpose, RunId, Study, StudyError, TrialId, millis,
 };
@@ -72,6 +80,8 @@ pub struct Engine {
     live: BTreeMap<RunId, LiveAttempt>,
     breaker: CircuitBreaker,
     health: HostHealth,
+    cards: CardHealth,
+    idleness: Idleness,
     run_length: RunLength,
     curves: CurveTally,
     leader: Leader,
@@ -82,9 +92,7 @@ pub struct Engine {
     hosts_due_by: Option<Millis>,
     /// What the hosts are waiting for, such as Slurm's queue.
     waiting: Option<String>,
-    /// When the job that `tune submit` runs the study in began and when it ends.
-    own_job: Option<(Millis, Millis)>,
-    ran_out_of_time: bool,
+    own_job: Option<OwnJob>,
 }
 
 impl Engine {
@@ -118,6 +126,8 @@ impl Engine {
             live: BTreeMap::new(),
             breaker,
             health: HostHealth::default(),
+            cards: CardHealth::default(),
+            idleness: Idleness::of(study),
             run_length: RunLength::of(study),
             curves: CurveTally::of(study),
             leader: Leader::default(),
@@ -128,8 +138,7 @@ impl Engine {
             waiting: None,
             own_job: request
                 .time_left
-                .map(|left| (study.now, study.now.saturating_add(millis(left)))),
-            ran_out_of_time: false,
+                .map(|left| OwnJob::Running(Term::from(study.now, left))),
             recorder,
         };
         if engine.goal == Goal::WholeStudy {
@@ -198,19 +207,23 @@ impl Engine {
     /// When to call `handle` if nothing else happens first. `None` once the study is closed.
     pub fn next_deadline(&self) -> Option<Millis> {
         let study = self.study();
-        let timed = study
-            .spec
-            .run
-            .timeout
-            .or(study.spec.run.stall_timeout)
-            .is_some();
-        let attempts = self
-            .live
-            .values()
-            .take_while(|_| timed)
-            .filter_map(|live| Some(live.deadline(study)?.0));
+        if study.closing.is_some() {
+            return None;
+        }
+        let RunRules {
+            timeout,
+            stall_timeout,
+            ..
+        } = study.spec.run;
+        let mut attempts = None;
+        // This runs after every input, and a study may have hundreds of live attempts.
+        if timeout.or(stall_timeout).is_some() {
+            let deadlines = self.live.values().filter_map(|live| live.deadline(study));
+            attempts = deadlines.map(|(at, _)| at).min();
+        }
         let releases = self.hosts.values().filter_map(ConnectedHost::release_at);
         let others = [
+            attempts,
             self.queue.next_deadline(self.recorder.now),
             self.time_limit_at(),
             self.phase.give_up_at(),
@@ -218,11 +231,7 @@ impl Engine {
             self.next_warning_at(),
             Some(self.tick_at()),
         ];
-        attempts
-            .chain(releases)
-            .chain(others.into_iter().flatten())
-            .min()
-            .filter(|_| study.closing.is_none())
+        releases.chain(others.into_iter().flatten()).min()
     }
 
     pub fn study(&self) -> &Study {
@@ -275,11 +284,10 @@ impl Engine {
 
     /// When `time_limit` ends the search.
     fn time_limit_at(&self) -> Option<Millis> {
-        let limit = self
-            .study()
-            .spec
-            .time_limit
-            .filter(|_| self.phase.is_searching())?;
+        if !self.phase.is_searching() {
+            return None;
+        }
+        let limit = self.study().spec.time_limit?;
         Some(millis(limit).saturating_add(self.study().confirming_time))
     }
 
@@ -296,7 +304,7 @@ impl Engine {
     }
 
     fn may_start(&self) -> bool {
-        !self.phase.is_halting() && !self.breaker.holds(&self.live)
+        !self.phase.is_halting() && !self.breaker.is_tripped()
     }
 
     /// Whether the run is to start in the present phase.
@@ -374,7 +382,7 @@ impl Engine {
             );
             match self.live.len() {
                 0 => {}
-                _ if self.ran_out_of_time => self
+                _ if self.own_job == Some(OwnJob::Ending) => self
                     .recorder
                     .inform("the job is about to end, so runs are told to save".into()),
                 runs => self.recorder.tell(ProgressEvent::Stopping(runs)),

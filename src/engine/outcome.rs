@@ -21,10 +21,10 @@ pub fn ending(
     let (reason, detail) = match (stop, &ended.exit) {
         (Some(StopCause::Interrupted(cause)), _) => return Ending::Interrupted(cause),
         (Some(StopCause::Overdue(reason, limit)), _) => {
-            let what = if reason == Reason::Timeout {
-                "still running after"
-            } else {
-                "no report for"
+            let what = match (reason, spec.run.stall_timeout) {
+                (Reason::Timeout, _) => "still running after",
+                (_, Some(_)) => "no report for",
+                (_, None) => "no report, no output and no CPU or GPU use for",
             };
             (
                 reason,
@@ -73,10 +73,7 @@ pub fn unless_unmeasured(
             .get(*name)
             .is_none_or(|value| value.finite().is_none())
     };
-    let Some(name) = named_metrics(rules)
-        .find(lacks)
-        .filter(|_| ending == Ending::Completed)
-    else {
+    let (Some(name), Ending::Completed) = (named_metrics(rules).find(lacks), &ending) else {
         return ending;
     };
     let key = if rules.also.contains_key(name) {

@@ -318,6 +318,7 @@ impl HostPlan {
             checkpoints: spec.run.checkpoints,
             idle_check: Setup::usual_idle_check(),
             study: context.study.clone(),
+            is_private: spec.private,
             lease: match self.route {
                 Route::Direct | Route::Shell => None,
                 Route::Ssh { .. } => Some(SSH_LEASE),

@@ -35,6 +35,9 @@ pub struct Setup {
     /// Tells this study from others whose directories have the same path on this host.
     #[serde(default)]
     pub study: String,
+    /// Only its owner may open the study directory.
+    #[serde(default)]
+    pub is_private: bool,
 }
 
 impl Setup {

@@ -83,5 +83,6 @@ def test_two_studies_with_one_name_and_one_workdir_keep_their_own_checkpoints(pr
         assert theirs.start_and_stop("theirs", ["h1"]) == [("0", "h1", "theirs")]
         assert ours.start_and_stop("again", ["h1"]) == [("0", "h1", "ours", "again")]
         assert theirs.start_and_stop("again", ["h1"]) == [("0", "h1", "theirs", "again")]
+        assert [path.stat().st_mode & 0o777 for path in hosts.home("h1").glob("study.tune*")] == [0o700] * 2
     finally:
         other.close()
