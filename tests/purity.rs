@@ -215,6 +215,12 @@ fn pure_modules_do_no_io() {
         .iter()
         .filter(|(file, _)| file.first().is_some_and(|module| table[module].0))
     {
+        // `use std::{fs, io}` spells out neither `std::fs` nor `std::io`.
+        let imported: Vec<String> = USE
+            .captures_iter(code)
+            .flat_map(|found| expand(&found[2]))
+            .collect();
+        let code = format!("{code} {}", imported.join(" "));
         let found: Vec<_> = EFFECTS
             .iter()
             .filter(|effect| code.contains(**effect))

@@ -97,7 +97,7 @@ impl<'a> Game<'a> {
             self.next_report();
         }
         let study = self.engine.study();
-        study
+        tune::assessment::Assessment::of(study)
             .ranking()
             .first()
             .map_or(1.0, |best| self.task.regret(&study.trial(*best).params))

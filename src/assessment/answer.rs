@@ -101,6 +101,11 @@ impl<'a> Assessment<'a> {
         &self.rows[..self.rows.partition_point(|row| row.status.is_ok())]
     }
 
+    /// The trials that stand for those.
+    pub fn ranking(&self) -> Vec<TrialId> {
+        self.ranked().iter().map(|row| row.trial.id).collect()
+    }
+
     /// The configurations with a score or a failure.
     pub fn leaderboard(&self) -> &[Row<'a>] {
         let has_result = |row: &Row| row.status.is_ok() || row.score.is_some() || row.failed > 0;

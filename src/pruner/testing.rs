@@ -4,8 +4,8 @@ use crate::primitives::{Decision, Reward, Step};
 use crate::space::Params;
 use crate::spec::{Source, Spec};
 use crate::study::{
-    Ending, Event, Failure, Placement, Purpose, Reason, Record, RunId, Scorer, Study, TrialId,
-    Verdict,
+    Ending, Event, Failure, Origin, Placement, Purpose, Reason, Record, RunId, Scorer, Study,
+    TrialId, Verdict,
 };
 
 pub struct TestStudy {
@@ -48,6 +48,17 @@ impl TestStudy {
         self.study.apply(Record(0, event)).unwrap();
     }
 
+    /// The study as a search leaves it, with its estimates.
+    pub fn concluded(&self) -> Study {
+        let mut study = self.study.clone();
+        if let Some(estimates) = crate::policy::search::estimates::final_unless_stored(&study) {
+            study
+                .apply(Record(0, Event::Estimated(Box::new(estimates))))
+                .unwrap();
+        }
+        study
+    }
+
     pub fn start(&mut self, params: Params) -> TestRun {
         let trial = TrialId(self.study.trials.len() as u32);
         let bracket = self
@@ -59,6 +70,7 @@ impl TestStudy {
             trial,
             params,
             bracket,
+            origin: Origin::Sampled,
         });
         self.start_seed(trial)
     }

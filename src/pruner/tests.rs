@@ -142,7 +142,10 @@ fn a_report_is_judged_at_every_rung_it_passes_but_never_pruned_at_the_end() {
         [(10, true), (20, true), (40, true)]
     );
     assert_eq!(
-        tuning.study.pool(None, 0, 40.into()).ascending(),
+        tuning
+            .study
+            .pool_of(&tuning.study.runs[0], 40.into())
+            .ascending(),
         [0.0, 5.0]
     );
 }
@@ -162,7 +165,13 @@ fn judging_waits_for_a_first_finite_reward_until_the_next_rung() {
         fate(&mut tuning, &[(5, 1.0), (10, f64::INFINITY)]),
         [(10, false)]
     );
-    assert_eq!(tuning.study.pool(None, 0, 10.into()).ascending(), [1.0]);
+    assert_eq!(
+        tuning
+            .study
+            .pool_of(&tuning.study.runs[0], 10.into())
+            .ascending(),
+        [1.0]
+    );
     let mut training = tuning.start(Params::new());
     tuning.report(&mut training, 13, NAN);
     assert_eq!(tuning.next_check(&training), Some(14.into()));
@@ -191,17 +200,6 @@ fn a_trial_whose_bracket_is_gone_trains_on() {
     assert_eq!(tuning.report(&mut trainings[1], 40, 0.0), []);
 }
 
-/// A study whose `auto` ladder is as format 1 stored it.
-fn from_format_1(max_step: u64, rungs: &str) -> TestStudy {
-    let stored = format!(
-        r#"{{"max_step": {max_step}, "reduction_factor": 3, "brackets": [{rungs}], "shares": [1], "tail_share": 0.3,
-            "adaptive": true}}"#
-    );
-    let mut tuning = with_pruner(&format!("max_step = {max_step}"));
-    tuning.study.ladder = Some(serde_json::from_str(&stored).unwrap());
-    tuning
-}
-
 /// Trains trials one after another, each on the curve that three uniform numbers give. Returns how many completed.
 fn completions(
     tuning: &mut TestStudy,
@@ -223,24 +221,6 @@ fn quotas_of_60(mut tuning: TestStudy) -> Vec<Option<usize>> {
         .iter()
         .map(|rung| quota(study, study.run(run), ladder, *rung, 60))
         .collect()
-}
-
-#[test]
-fn a_ladder_of_format_1_keeps_its_rule() {
-    let telling = completions(&mut from_format_1(2, "[1]"), 300, |[early, ..]| {
-        vec![early, early]
-    });
-    let blind = completions(&mut from_format_1(2, "[1]"), 300, |[early, other, _]| {
-        vec![early, other]
-    });
-    assert!(
-        (15..60).contains(&telling) && (120..190).contains(&blind),
-        "{telling} and {blind} of 300"
-    );
-    assert_eq!(
-        quotas_of_60(from_format_1(100, "[5, 10, 20]")),
-        [30, 20, 20].map(Some)
-    );
 }
 
 #[test]
@@ -307,9 +287,8 @@ fn auto_does_not_trust_a_rung_whose_leaders_diverge() {
         .iter()
         .filter_map(|run| run.verdicts.first()?.value.finite())
         .filter(|level| *level <= 0.6);
-    let winner = tuning
-        .study
-        .trial_score(tuning.study.trial(tuning.study.ranking()[0]));
+    let assessment = crate::assessment::Assessment::of(&tuning.study);
+    let winner = assessment.best().and_then(|best| Some(best.score?.mean));
     assert!(
         (winner.unwrap() - best.fold(0.0, f64::max)).abs() < 1e-9,
         "{winner:?}"

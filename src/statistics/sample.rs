@@ -79,3 +79,51 @@ impl Interval {
         [self.value - self.margin, self.value + self.margin]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_close(found: f64, expected: f64) {
+        assert!((found - expected).abs() < 1e-5, "{found} is not {expected}");
+    }
+
+    #[test]
+    fn an_interval_uses_students_t() {
+        let sample = Sample::of([1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
+        assert_close(sample.std.unwrap(), 2.5f64.sqrt());
+        // The tabulated quantiles for 4 degrees of freedom, and for 1.
+        assert_close(sample.interval().unwrap().margin, 2.776445 * 0.5f64.sqrt());
+        assert_close(
+            Sample::of([0.0, 2.0]).unwrap().interval().unwrap().margin,
+            12.706205,
+        );
+        assert_eq!(Sample::of([3.0]).unwrap().interval(), None);
+    }
+
+    #[test]
+    fn equal_values_have_no_spread_and_huge_ones_stay_finite() {
+        assert_eq!(
+            Sample::of([0.1; 7]),
+            Some(Sample {
+                mean: 0.1,
+                std: Some(0.0),
+                n: 7
+            })
+        );
+        let huge = Sample::of([1.0e308, 1.2e308]).unwrap();
+        assert!(huge.mean.is_finite() && huge.std.unwrap().is_finite());
+    }
+
+    #[test]
+    fn welchs_interval_has_the_freedom_of_both_samples() {
+        let (low, high) = (
+            Sample::of([1.0, 2.0, 3.0]).unwrap(),
+            Sample::of([4.0, 5.0, 6.0]).unwrap(),
+        );
+        assert_close(
+            high.minus(&low).unwrap().margin,
+            2.776445 * (2.0f64 / 3.0).sqrt(),
+        );
+    }
+}

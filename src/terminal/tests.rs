@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::page::Page;
 use super::{best, status, summary, trial};
+use crate::assessment::Assessment;
 use crate::export::command::Pasteable;
 use crate::primitives::{Decision, Report, Reward};
 use crate::study::{Ending, Purpose, Reason, Spared, TrialId};
@@ -155,7 +156,8 @@ fn a_narrow_page_still_tells_cells_apart() {
     ]);
     let table = |width| {
         shown(width, |page| {
-            super::board::write(page, &built.study, &crate::view::leaderboard(&built.study))
+            let assessment = Assessment::of(&built.study);
+            super::board::write(page, &assessment, assessment.leaderboard())
         })
     };
     insta::assert_snapshot!(table(76) + &table(44));
@@ -201,7 +203,14 @@ fn a_pruned_trial_is_explained_and_is_never_the_best() {
         featured
     )));
     assert!(
-        shown(80, |page| best::write(page, stored(&built), 5, 1)).starts_with("No trial completed")
+        shown(80, |page| best::write(
+            page,
+            stored(&built),
+            &Assessment::of(&built.study),
+            5,
+            1
+        ))
+        .starts_with("No trial completed")
     );
 }
 
@@ -269,8 +278,9 @@ proptest! {
         let (stored, first) = (stored(&built), built.study.trial(TrialId(0)));
         let pages = shown(width, |page| {
             summary::write(page, stored);
-            best::write(page, stored, 5, 5);
-            status::write(page, stored, &Overview::of(&built.study, 0, 10, |_| None), None, false);
+            let assessment = Assessment::of(&built.study);
+            best::write(page, stored, &assessment, 5, 5);
+            status::write(page, stored, &assessment, &Overview::of(&assessment, 0, 10, |_| None), None, false);
             trial::write(page, stored, first, Some((built.study.run(first.runs[0]), &curve)));
         });
         for line in pages.lines() {

@@ -4,8 +4,8 @@ use crate::primitives::{Decision, Reward};
 use crate::space::Params;
 use crate::spec::Source;
 use crate::study::{
-    Ending, Event, Failure, Placement, Progress, Purpose, Reason, Record, RunId, Study, TrialId,
-    Verdict,
+    Ending, Event, Failure, Origin, Placement, Progress, Purpose, Reason, Record, RunId, Study,
+    TrialId, Verdict,
 };
 
 pub const SEARCH: &str = r#"
@@ -44,6 +44,7 @@ fn progress(step: u64, score: f64) -> Progress {
         score: Reward(score),
         smoothed: Reward(score),
         fingerprint,
+        shape: Default::default(),
     }
 }
 
@@ -73,6 +74,7 @@ impl StudyBuilder {
             trial,
             params,
             bracket: None,
+            origin: Origin::Sampled,
         });
         trial
     }

@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::testing::{SEARCH, StudyBuilder};
 use super::*;
+use crate::assessment::{Assessment, Basis, Doubt};
 use crate::study::{Purpose, Reason, TrialId};
 
 fn assert_close(found: f64, expected: f64) {
@@ -9,49 +10,11 @@ fn assert_close(found: f64, expected: f64) {
 }
 
 fn order(built: &StudyBuilder) -> Vec<u32> {
-    leaderboard(&built.study)
+    Assessment::of(&built.study)
+        .leaderboard()
         .iter()
         .map(|entry| entry.trial.id.0)
         .collect()
-}
-
-#[test]
-fn an_interval_uses_students_t() {
-    let sample = Sample::of([1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
-    assert_close(sample.std.unwrap(), 2.5f64.sqrt());
-    // The tabulated quantiles for 4 degrees of freedom, and for 1.
-    assert_close(sample.interval().unwrap().margin, 2.776445 * 0.5f64.sqrt());
-    assert_close(
-        Sample::of([0.0, 2.0]).unwrap().interval().unwrap().margin,
-        12.706205,
-    );
-    assert_eq!(Sample::of([3.0]).unwrap().interval(), None);
-}
-
-#[test]
-fn equal_values_have_no_spread_and_huge_ones_stay_finite() {
-    assert_eq!(
-        Sample::of([0.1; 7]),
-        Some(Sample {
-            mean: 0.1,
-            std: Some(0.0),
-            n: 7
-        })
-    );
-    let huge = Sample::of([1.0e308, 1.2e308]).unwrap();
-    assert!(huge.mean.is_finite() && huge.std.unwrap().is_finite());
-}
-
-#[test]
-fn welchs_interval_has_the_freedom_of_both_samples() {
-    let (low, high) = (
-        Sample::of([1.0, 2.0, 3.0]).unwrap(),
-        Sample::of([4.0, 5.0, 6.0]).unwrap(),
-    );
-    assert_close(
-        high.minus(&low).unwrap().margin,
-        2.776445 * (2.0f64 / 3.0).sqrt(),
-    );
 }
 
 #[test]
@@ -60,7 +23,7 @@ fn pairing_tells_apart_leaders_whose_intervals_overlap() {
         SEARCH,
         &[(9.0, &[10.0, 50.0, 90.0]), (5.0, &[12.0, 52.5, 92.0])],
     );
-    let comparison = compare_leaders(&built.study).unwrap();
+    let comparison = Assessment::of(&built.study).comparison().unwrap();
     assert_eq!(
         (comparison.best, comparison.basis),
         (TrialId(1), Basis::Confirmation)
@@ -72,7 +35,7 @@ fn pairing_tells_apart_leaders_whose_intervals_overlap() {
 fn noise_and_ties_are_not_clear_leads() {
     for rival in [&[12.0, 47.0, 90.0], &[10.0, 50.0, 90.0]] {
         let built = StudyBuilder::confirmed(SEARCH, &[(9.0, &[10.0, 50.0, 90.0]), (5.0, rival)]);
-        assert!(!compare_leaders(&built.study).unwrap().gaps[0].is_clear());
+        assert!(!Assessment::of(&built.study).comparison().unwrap().gaps[0].is_clear());
     }
 }
 
@@ -80,7 +43,7 @@ fn noise_and_ties_are_not_clear_leads() {
 fn a_lead_is_positive_when_minimizing() {
     let text = format!("direction = \"minimize\"\n{SEARCH}");
     let built = StudyBuilder::confirmed(&text, &[(1.0, &[5.0, 6.0]), (2.0, &[1.0, 2.0])]);
-    let comparison = compare_leaders(&built.study).unwrap();
+    let comparison = Assessment::of(&built.study).comparison().unwrap();
     assert_eq!(
         (comparison.best, comparison.gaps[0].lead.value),
         (TrialId(1), 4.0)
@@ -90,26 +53,24 @@ fn a_lead_is_positive_when_minimizing() {
 #[test]
 fn one_seed_each_allows_no_comparison() {
     assert_eq!(
-        compare_leaders(&StudyBuilder::confirmed(SEARCH, &[(1.0, &[]), (2.0, &[])]).study),
+        Assessment::of(&StudyBuilder::confirmed(SEARCH, &[(1.0, &[]), (2.0, &[])]).study)
+            .comparison(),
         None
     );
 }
 
 #[test]
-fn only_seeds_that_all_agree_are_called_identical() {
-    let built = StudyBuilder::confirmed(
-        SEARCH,
-        &[
-            (1.0, &[2.0, 2.0, 2.0]),
-            (1.0, &[2.0, 2.0, 3.0]),
-            (1.0, &[]),
-            (4.0, &[4.0]),
-        ],
-    );
-    assert_eq!(
-        warnings::identical_curves(&built.study),
-        [TrialId(0), TrialId(3)]
-    );
+fn identical_curves_are_one_sample_and_a_doubt_only_where_no_seed_matters() {
+    let built =
+        StudyBuilder::confirmed(SEARCH, &[(1.0, &[2.0, 2.0, 2.0]), (1.0, &[1.0, 1.0, 1.0])]);
+    let assessment = Assessment::of(&built.study);
+    assert_eq!(assessment.best().unwrap().confirmed.unwrap().n, 1);
+    assert_eq!(assessment.comparison(), None);
+    assert!(matches!(&assessment.doubts()[..], [Doubt::IgnoredSeed(trials)] if trials.len() == 2));
+
+    let built =
+        StudyBuilder::confirmed(SEARCH, &[(1.0, &[2.0, 2.0, 2.0]), (1.0, &[2.0, 2.0, 3.0])]);
+    assert!(Assessment::of(&built.study).doubts().is_empty());
 }
 
 #[test]
@@ -232,15 +193,16 @@ fn close_scores_get_the_digits_that_tell_them_apart() {
 }
 
 #[test]
-fn only_a_spread_that_could_change_the_winner_is_called_noise() {
+fn the_noise_is_the_spread_between_seeds() {
     let noise = |spread: f64| {
         let confirmations = [100.0 - spread, 100.0, 100.0 + spread];
-        misleading_noise(
+        Assessment::of(
             &StudyBuilder::confirmed(SEARCH, &[(100.0, &confirmations), (50.0, &[]), (0.0, &[])])
                 .study,
         )
+        .seed_noise()
     };
-    assert_eq!((noise(0.0), noise(1.0)), (None, None));
+    assert_eq!(noise(0.0), None);
     assert_close(noise(20.0).unwrap(), 20.0);
 }
 
@@ -255,7 +217,7 @@ fn a_lead_over_the_baseline_is_positive_when_minimizing_and_admits_noise() {
             dir: "/lab".as_ref(),
             argument: "study.toml",
         };
-        confidence_notes(stored, leaderboard(&built.study).first())
+        conclusion(stored, &Assessment::of(&built.study))
             .pop()
             .unwrap()
             .text

@@ -1,5 +1,7 @@
 //! Repeats and estimates together, in searches with `count = "auto"`.
 
+use std::collections::BTreeMap;
+
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
@@ -8,13 +10,26 @@ use crate::pruner::testing::TestStudy;
 use crate::sampler::cube::Rng;
 use crate::sampler::{Observation, Sampler};
 use crate::space::{Params, Value};
-use crate::study::{Study, TrialId};
+use crate::study::{ExpectedScore, Study, TrialId};
 
 const LINE: &str = "[space]\nx = { uniform = [0, 1] }\n[sampler]\nkind = 'random'\n";
 const AUTO: &str = "[seeds]\ncount = 'auto'\n";
 
 fn x(study: &Study, trial: TrialId) -> f64 {
     study.trial(trial).params["x"].as_f64().unwrap()
+}
+
+fn ranking(study: &Study) -> Vec<TrialId> {
+    assessment::Assessment::of(study).ranking()
+}
+
+fn estimates(study: &Study) -> BTreeMap<TrialId, ExpectedScore> {
+    study
+        .estimates
+        .trials
+        .iter()
+        .map(|each| (each.trial, each.score))
+        .collect()
 }
 
 fn hill(x: f64) -> f64 {
@@ -38,7 +53,7 @@ fn search(file: &str, seed: u64, runs: usize, script: impl Fn(f64, f64) -> f64) 
         tuning.train(training, &[reward]);
         sampler.observe(Observation::of(&tuning.study, trial));
     }
-    tuning.study
+    tuning.concluded()
 }
 
 /// A study of trials with these values of `x`, each with these scores.
@@ -88,20 +103,20 @@ fn the_estimates_name_a_better_winner_than_the_top_score_and_their_intervals_hol
             script,
         );
         let plain = search(
-            &format!("direction = '{direction}'\n{LINE}"),
+            &format!("direction = '{direction}'\n{LINE}[seeds]\ncount = 1\ndistinct = true"),
             seed,
             40,
             script,
         );
-        assert!(repeats(&study) >= 8 && plain.estimates().is_empty());
-        by_estimate += 100.0 - hill(x(&study, study.ranking()[0]));
-        by_score += 100.0 - hill(x(&plain, plain.ranking()[0]));
-        for (trial, estimate) in study.estimates().iter() {
+        assert!(repeats(&study) >= 8 && estimates(&plain).is_empty());
+        by_estimate += 100.0 - hill(x(&study, ranking(&study)[0]));
+        by_score += 100.0 - hill(x(&plain, ranking(&plain)[0]));
+        for (trial, estimate) in estimates(&study).iter() {
             let [low, high] = estimate.interval;
             held += usize::from((low..=high).contains(&(sign * hill(x(&study, *trial)))));
             intervals += 1;
         }
-        let [low, high] = study.estimates()[&study.ranking()[0]].interval;
+        let [low, high] = estimates(&study)[&ranking(&study)[0]].interval;
         assert!(
             high - low < 40.0,
             "{low} to {high}, where one seed alone gives a width of 47"
@@ -120,11 +135,11 @@ fn a_script_that_ignores_its_seed_is_soon_left_alone_and_its_top_score_wins() {
         hill(x) + 20.0 * (1e5 * x).sin()
     });
     assert_eq!(
-        (repeats(&study), study.ranking()[0]),
+        (repeats(&study), ranking(&study)[0]),
         (1, top_scorer(&study))
     );
-    for (trial, estimate) in study.estimates().iter() {
-        let score = assessment::trial_score(study, study.trial(*trial)).unwrap();
+    for (trial, estimate) in estimates(&study).iter() {
+        let score = assessment::trial_score(&study, study.trial(*trial)).unwrap();
         assert_eq!((estimate.mean, estimate.interval), (score, [score; 2]));
     }
 }
@@ -144,7 +159,7 @@ fn a_rough_surface_with_a_trace_of_noise_is_not_smoothed_away() {
     let study = search(&format!("{LINE}{AUTO}"), 0, 60, |x, draw| {
         hill(x) + 20.0 * (1e5 * x).sin() + 1e-3 * draw
     });
-    assert_eq!(study.ranking()[0], top_scorer(&study));
+    assert_eq!(ranking(&study)[0], top_scorer(&study));
     assert!(repeats(&study) <= 5, "{}", repeats(&study));
 }
 
@@ -163,7 +178,7 @@ fn a_steady_trial_beats_a_lucky_one_and_one_that_collapses() {
         (0.5, vec![500.0, 500.0, 20.0]),
         (0.8, vec![490.0, 470.0, 495.0, 480.0, 485.0]),
     ]);
-    assert_eq!(recorded(&trials).study.ranking()[0], TrialId(14));
+    assert_eq!(ranking(&recorded(&trials).concluded())[0], TrialId(14));
 }
 
 /// Thirty trials with little noise. The best few have a second seed, and that of trial 19 has this curve.
@@ -181,19 +196,19 @@ fn with_one_odd_repeat(curve: &[f64]) -> Study {
         let (repeat, usual) = (tuning.start_seed(trial), usual(x(&tuning.study, trial)));
         tuning.train(repeat, if trial.0 == 19 { curve } else { &usual });
     }
-    tuning.study
+    tuning.concluded()
 }
 
 #[test]
 fn one_repeat_that_blows_up_costs_only_its_own_trial() {
     for depth in [-1e3, -1e6, -1e300] {
         let study = with_one_odd_repeat(&[depth; 10]);
-        let winner = hill(x(&study, study.ranking()[0]));
+        let winner = hill(x(&study, ranking(&study)[0]));
         assert!(
-            winner > 98.0 && study.ranking().last() == Some(&TrialId(19)),
+            winner > 98.0 && ranking(&study).last() == Some(&TrialId(19)),
             "{winner} after {depth}"
         );
-        for (trial, estimate) in study.estimates().iter().filter(|(trial, _)| trial.0 != 19) {
+        for (trial, estimate) in estimates(&study).iter().filter(|(trial, _)| trial.0 != 19) {
             let truth = hill(x(&study, *trial));
             assert!(
                 (estimate.mean - truth).abs() < 10.0,
@@ -208,10 +223,9 @@ fn a_spike_inside_one_curve_moves_no_estimate() {
     let mut curve = [hill(19.0 / 30.0); 10];
     let calm = with_one_odd_repeat(&curve);
     curve[8] = -1e6;
-    for (calm, spiked) in calm
-        .estimates()
+    for (calm, spiked) in estimates(&calm)
         .values()
-        .zip(with_one_odd_repeat(&curve).estimates().values())
+        .zip(estimates(&with_one_odd_repeat(&curve)).values())
     {
         assert!(
             (calm.mean - spiked.mean).abs() < 0.01,
@@ -239,9 +253,9 @@ fn estimates_are_finite_whatever_the_scores() {
                 .map(|at| (at as f64 / 9.0, seeds(at)))
                 .collect::<Vec<_>>(),
         )
-        .study;
-        assert_eq!(study.estimates().len(), 9);
-        for estimate in study.estimates().values() {
+        .concluded();
+        assert_eq!(estimates(&study).len(), 9);
+        for estimate in estimates(&study).values() {
             let [low, high] = estimate.interval;
             assert!(
                 f64::MIN <= low
@@ -255,7 +269,7 @@ fn estimates_are_finite_whatever_the_scores() {
 }
 
 #[test]
-fn a_long_study_has_an_estimate_for_every_trial_also_outside_an_edited_range() {
+fn a_long_study_has_an_estimate_for_every_trial_inside_an_edited_range() {
     let mut rng = Rng::seed_from_u64(0);
     let mut trial = |at: u32| {
         let (x, seeds) = (
@@ -270,31 +284,17 @@ fn a_long_study_has_an_estimate_for_every_trial_also_outside_an_edited_range() {
         )
     };
     let mut tuning = recorded(&(0..1000).map(&mut trial).collect::<Vec<_>>());
-    let winner = tuning.study.ranking()[0];
+    let winner = ranking(&tuning.concluded())[0];
     assert!(
         hill(x(&tuning.study, winner)) > 96.0,
         "{}",
         x(&tuning.study, winner)
     );
     tuning.edit(&format!("{}{AUTO}", LINE.replace("[0, 1]", "[0.5, 1]")));
-    assert_eq!(tuning.study.estimates().len(), 1000);
-}
-
-#[test]
-fn noise_is_seen_without_the_key_and_only_where_it_is() {
-    let noise =
-        |deviation: f64| search(LINE, 0, 40, |x, draw| hill(x) + deviation * draw).seed_noise();
-    assert!(
-        noise(15.0).is_some_and(|noise| (10.0..20.0).contains(&noise)),
-        "{:?}",
-        noise(15.0)
-    );
-    assert_eq!(
-        [
-            noise(0.0),
-            noise(1.0),
-            search(LINE, 0, 40, |_, _| 3.0).seed_noise()
-        ],
-        [None; 3]
-    );
+    let inside = tuning
+        .study
+        .trials
+        .iter()
+        .filter(|trial| x(&tuning.study, trial.id) >= 0.5);
+    assert_eq!(estimates(&tuning.concluded()).len(), inside.count());
 }

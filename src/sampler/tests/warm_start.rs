@@ -59,7 +59,11 @@ fn leaders_are_moved_into_the_space_and_obey_its_constraints() {
         let trials = after(&old, kind, file, 0).run(3, 1, |_| vec![0.0]);
         assert_eq!(
             (&trials[0]["layers"], &trials[0]["x"]),
-            (&Value::Int(256), &old.trial(old.ranking()[0]).params["x"])
+            (
+                &Value::Int(256),
+                &old.trial(crate::assessment::Assessment::of(&old).ranking()[0])
+                    .params["x"]
+            )
         );
         let trials = after(
             &old,

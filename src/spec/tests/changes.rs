@@ -17,8 +17,7 @@ fn another_spelling_is_no_change() {
         "pruner.reduction_factor=3",
         "direction=max",
         "run.grace=10",
-        "metric.window=1",
-        "metric.repeats=first",
+        "metric.repeats=all",
         "dir=elsewhere",
     ];
     assert_eq!(changes(&same), []);
@@ -31,7 +30,7 @@ fn budgets_ranges_and_hosts_may_change() {
         [Change {
             key: "trials".into(),
             description: "trials: 20 -> 40".into(),
-            breaking: false
+            effect: Effect::Nothing
         }]
     );
     for setting in [
@@ -48,17 +47,22 @@ fn budgets_ranges_and_hosts_may_change() {
         "slurm.jobs=2",
         "sampler.kind=random",
         "run.timeout=5",
+        "env.TOKEN=renewed",
+        "private=false",
     ] {
         let changes = changes(&[setting]);
         assert!(
-            !changes.is_empty() && changes.iter().all(|change| !change.breaking),
+            !changes.is_empty()
+                && changes
+                    .iter()
+                    .all(|change| change.effect == Effect::Nothing),
             "{setting}: {changes:?}"
         );
     }
 }
 
 #[test]
-fn what_makes_scores_incomparable_is_breaking() {
+fn what_makes_scores_incomparable_has_an_effect() {
     for setting in [
         "command=python other.py",
         "space.batch=32",
@@ -66,7 +70,10 @@ fn what_makes_scores_incomparable_is_breaking() {
         "space.steps=5",
         "direction=min",
         "metric.score=best",
-        "metric.window=5",
+        "metric.window=1",
+        "env.DATA=cifar",
+        "args.bools=value",
+        "run.workdir=sub",
         "metric.repeats=last",
         "metric={ file = 'log.csv', reward = 'loss' }",
         "pruner.max_step=243",
@@ -74,7 +81,9 @@ fn what_makes_scores_incomparable_is_breaking() {
         "pruner.kind=hyperband",
     ] {
         assert!(
-            changes(&[setting]).iter().any(|change| change.breaking),
+            changes(&[setting])
+                .iter()
+                .any(|change| change.effect != Effect::Nothing),
             "{setting}"
         );
     }
@@ -82,7 +91,7 @@ fn what_makes_scores_incomparable_is_breaking() {
         spec(GRID)
             .changes_from(&spec(SEARCH))
             .iter()
-            .any(|change| change.breaking)
+            .any(|change| change.effect != Effect::Nothing)
     );
 }
 
@@ -104,4 +113,30 @@ fn secrets_are_not_printed() {
             "{setting}"
         );
     }
+}
+
+#[test]
+fn a_stored_study_keeps_the_defaults_that_it_began_with() {
+    let mut defaults = Defaults {
+        repeats_leaders: false,
+        ..Defaults::default()
+    };
+    defaults.keys.insert("run.retries".to_owned(), 2.into());
+    defaults.keys.insert("confirm.top".to_owned(), 7.into());
+    let stored = |text: String| {
+        Spec::parse(&Source {
+            text,
+            defaults: defaults.clone(),
+            ..Source::default()
+        })
+        .unwrap()
+    };
+    let silent = stored(SEARCH.to_owned());
+    assert_eq!(
+        (silent.run.retries, silent.seeds.auto, silent.confirm),
+        (2, false, None)
+    );
+    let written = stored(format!("{SEARCH}[run]\nretries = 0\n[confirm]"));
+    assert_eq!((written.run.retries, written.confirm.unwrap().top), (0, 7));
+    assert!(spec(SEARCH).seeds.auto);
 }

@@ -28,6 +28,7 @@ fn parse_with(text: &str, overrides: &[&str]) -> Result<Spec, SpecError> {
         )]
         .into(),
         base_config: None,
+        ..Source::default()
     })
 }
 

@@ -111,7 +111,7 @@ fn report_sources_steps_and_automatic_seeds() {
         reward: "val/loss".into(),
         step: Some("epoch".into()),
     };
-    assert_eq!((file.source, file.repeats), (source, Some(Repeats::Last)));
+    assert_eq!((file.source, file.repeats), (source, Repeats::Last));
     let printed = search("[metric]\npattern = '(?<reward>.)'\nstep_pattern = '(?<step>.)'")
         .metric
         .source;
@@ -230,9 +230,9 @@ fn hosts_inherit_what_they_do_not_set() {
     assert_eq!(
         seen,
         [
-            (Some("~/rl"), Some("a\nb"), 2),
-            (Some("/rl"), Some("a\nb"), 8),
-            (None, None, 2)
+            (Some("~/rl"), Some("a\nb"), Some(2)),
+            (Some("/rl"), Some("a\nb"), Some(8)),
+            (None, None, Some(2))
         ]
     );
 }

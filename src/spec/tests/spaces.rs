@@ -279,7 +279,7 @@ fn only_an_edit_of_an_expr_makes_scores_incomparable() {
         let changes = new.changes_from(&study("", "a + 1", "[1, 1]"));
         changes
             .into_iter()
-            .map(|change| (change.key, change.breaking))
+            .map(|change| (change.key, change.effect != Effect::Nothing))
             .collect::<Vec<_>>()
     };
     assert_eq!(

@@ -115,7 +115,11 @@ fn tasks_may_come_and_go_but_not_change() {
         let changes = parse_with(text, &[setting])
             .unwrap()
             .changes_from(&spec(&study));
-        (!changes.is_empty()).then(|| changes.iter().any(|change| change.breaking))
+        (!changes.is_empty()).then(|| {
+            changes
+                .iter()
+                .any(|change| change.effect != Effect::Nothing)
+        })
     };
     for setting in [
         "tasks.sets.new={ env = 'Walk' }",
@@ -153,6 +157,6 @@ fn tasks_may_come_and_go_but_not_change() {
         spec(&study)
             .changes_from(&spec(SEARCH))
             .iter()
-            .any(|change| change.breaking)
+            .any(|change| change.effect != Effect::Nothing)
     );
 }

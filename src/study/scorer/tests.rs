@@ -139,7 +139,7 @@ fn repeats_choose_which_reports_at_one_step_count() {
     let scored = |repeats| {
         let metric = Metric {
             window: Some(4),
-            repeats: Some(repeats),
+            repeats,
             ..Metric::default()
         };
         let mut scorer = Scorer::with_rules(Direction::Maximize, &metric, None);

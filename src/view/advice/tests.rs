@@ -82,6 +82,7 @@ fn search(tables: &str, trials: u32, seed: u64, reward: impl Fn(&At) -> f64) -> 
                 score,
                 smoothed: score,
                 fingerprint: trial.0,
+                shape: Default::default(),
             }
         };
         let mut events = vec![
@@ -89,6 +90,7 @@ fn search(tables: &str, trials: u32, seed: u64, reward: impl Fn(&At) -> f64) -> 
                 trial,
                 params: params.clone(),
                 bracket,
+                origin: crate::study::Origin::Sampled,
             },
             Event::RunCreated {
                 run,
@@ -105,6 +107,9 @@ fn search(tables: &str, trials: u32, seed: u64, reward: impl Fn(&At) -> f64) -> 
                 place: Placement::default(),
             },
         ];
+        for event in events.drain(..) {
+            study.apply(Record(0, event)).unwrap();
+        }
         let (mut ending, mut progress) = (Ending::Completed, report(LAST_STEP));
         let rungs = study
             .ladder
@@ -114,7 +119,7 @@ fn search(tables: &str, trials: u32, seed: u64, reward: impl Fn(&At) -> f64) -> 
         for &rung in rungs {
             let (now, pool) = (
                 report(rung.as_whole().unwrap()),
-                study.pool(None, bracket.unwrap(), rung),
+                study.pool_of(study.run(run), rung),
             );
             let (better, of) = (
                 pool.strictly_better_than(now.score.0, study.spec.direction),
@@ -161,7 +166,12 @@ fn search(tables: &str, trials: u32, seed: u64, reward: impl Fn(&At) -> f64) -> 
 }
 
 fn advise(tables: &str, trials: u32, reward: impl Fn(&At) -> f64) -> Advice {
-    super::of(&search(&format!("{tables}\n{RANDOM}"), trials, 1, reward))
+    super::of(&crate::assessment::Assessment::of(&search(
+        &format!("{tables}\n{RANDOM}"),
+        trials,
+        1,
+        reward,
+    )))
 }
 
 fn assert_shares(advice: &Advice, expected: &[(&str, f64)], tolerance: f64) {
@@ -275,7 +285,11 @@ fn trials_outside_an_edited_range_are_left_out() {
     study
         .apply(configured(&CUBE.replacen("[0, 1]", "[0, 0.5]", 1), 1))
         .unwrap();
-    assert_shares(&super::of(&study), &[("y", 1.0)], 0.02);
+    assert_shares(
+        &super::of(&crate::assessment::Assessment::of(&study)),
+        &[("y", 1.0)],
+        0.02,
+    );
 }
 
 #[test]

@@ -30,6 +30,7 @@ fn query(compared: &str, split: Option<&str>, conditions: &[(&str, &str)]) -> Re
             .collect(),
         pooled: Vec::new(),
         statistic: Statistic::Mean,
+        interval: IntervalMethod::SmallSample,
     }
 }
 
@@ -62,7 +63,7 @@ fn value(cell: &TableCell) -> Option<f64> {
 proptest! {
     #[test]
     fn statistics_are_those_of_the_textbook(mut scores in prop::collection::vec(-1e3..1e3f64, 1..30)) {
-        let of = |statistic| Summary::of(std::slice::from_ref(&scores), statistic, 0).unwrap().value;
+        let of = |statistic| Summary::of(std::slice::from_ref(&scores), statistic).unwrap().value;
         let found = [of(Statistic::Mean), of(Statistic::Iqm), of(Statistic::Median)];
         scores.sort_by(f64::total_cmp);
         let (mean, n) = (|part: &[f64]| part.iter().sum::<f64>() / part.len() as f64, scores.len());
@@ -74,7 +75,7 @@ proptest! {
 #[test]
 fn equal_and_huge_scores_come_out_as_they_are() {
     for score in [0.1, f64::MAX, f64::MIN] {
-        let summary = Summary::of(&[vec![score; 3]], Statistic::Mean, 100).unwrap();
+        let summary = Summary::of(&[vec![score; 3]], Statistic::Mean).unwrap();
         assert_eq!((summary.value, summary.interval), (score, Some([score; 2])));
     }
 }
@@ -83,7 +84,7 @@ fn equal_and_huge_scores_come_out_as_they_are() {
 fn a_task_with_fewer_seeds_has_no_less_say() {
     for statistic in [Statistic::Mean, Statistic::Iqm, Statistic::Median] {
         assert_eq!(
-            Summary::of(&[vec![0.0; 2], vec![1.0; 6]], statistic, 0)
+            Summary::of(&[vec![0.0; 2], vec![1.0; 6]], statistic)
                 .unwrap()
                 .value,
             0.5
@@ -100,7 +101,7 @@ fn equal_methods_are_seldom_told_apart_even_on_three_seeds() {
             .take(3)
             .map(|noise: f64| mean + noise)
             .collect();
-        Summary::of(&[scores], Statistic::Mean, 100).unwrap()
+        Summary::of(&[scores], Statistic::Mean).unwrap()
     };
     let mut told_apart = |gap: f64, pairs| {
         (0..pairs)
@@ -178,7 +179,7 @@ fn the_lowest_loss_is_the_best_also_in_the_aggregate() {
 }
 
 #[test]
-fn confirmations_are_shown_only_on_request_and_never_pooled() {
+fn a_confirmation_stands_in_for_a_finalists_own_runs_and_is_never_pooled_with_them() {
     let builder = StudyBuilder::confirmed(SEARCH, &[(100.0, &[1.0, 3.0]), (50.0, &[])]);
     let values = |rows, conditions| {
         let table = table(&builder.study, &query(rows, None, conditions)).unwrap();
@@ -195,7 +196,7 @@ fn confirmations_are_shown_only_on_request_and_never_pooled() {
             is_announced,
         )
     };
-    assert_eq!(values("lr", &[]), (vec![100.0, 50.0], true));
+    assert_eq!(values("lr", &[]), (vec![2.0, 50.0], true));
     assert_eq!(values("lr", &[("purpose", "confirm")]), (vec![2.0], false));
     assert_eq!(
         values("purpose", &[("lr", "0.001235")]),
@@ -225,7 +226,14 @@ fn values_that_look_alike_keep_their_own_rows() {
 
 /// The points of one line, whose seeds report these steps and rewards.
 fn line(seeds: &[Vec<(u64, f64)>], bins: usize) -> Vec<CurvePoint> {
-    let builder = grid(GRID, &[("ppo", "a", &vec![0.0; seeds.len()])]);
+    let builder = grid(
+        GRID,
+        &[(
+            "ppo",
+            "a",
+            &Vec::from_iter((0..seeds.len()).map(|seed| seed as f64)),
+        )],
+    );
     let named = [NamedStudy {
         name: "study".to_owned(),
         study: &builder.study,
@@ -234,7 +242,10 @@ fn line(seeds: &[Vec<(u64, f64)>], bins: usize) -> Vec<CurvePoint> {
     let read = |_, run: crate::primitives::RunId, _| {
         Ok::<_, GroupingError>(seeds[run.0 as usize].iter().map(report).collect())
     };
-    let query = query("algo", None, &[("algo", "ppo"), ("env", "a")]);
+    let query = ResultsQuery {
+        interval: IntervalMethod::Bootstrap,
+        ..query("algo", None, &[("algo", "ppo"), ("env", "a")])
+    };
     CurveSet::new(&Dataset::new(&named), &query, bins, read)
         .unwrap()
         .panels
@@ -303,12 +314,12 @@ fn a_seed_that_reports_often_has_no_more_say() {
 }
 
 #[test]
-fn runs_from_before_an_edit_are_marked_and_not_pooled_with_later_ones() {
+fn runs_from_before_an_edit_are_shown_only_on_request() {
     let mut builder = grid(GRID, &[("ppo", "a", &[100.0, 102.0])]);
     builder.edit(&GRID.replace("train.py", "train.py --short"));
     builder.complete(builder.study.trials[0].id, Purpose::Grid, 2, &[0.0]);
-    let error = table(&builder.study, &query("algo", Some("env"), &[])).unwrap_err();
-    assert!(error.0.contains("differ in `outdated`"), "{error}");
+    let today = table(&builder.study, &query("algo", Some("env"), &[])).unwrap();
+    assert_eq!(value(&today.rows[1].cells[1]), Some(0.0));
     let cell = |outdated| {
         let table = table(
             &builder.study,
@@ -328,4 +339,47 @@ fn runs_from_before_an_edit_are_marked_and_not_pooled_with_later_ones() {
             (Some(0.0), vec![])
         ]
     );
+}
+
+#[test]
+fn an_interval_holds_about_95_times_in_100_at_every_number_of_seeds() {
+    const TRIES: usize = 600;
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    for statistic in [Statistic::Mean, Statistic::Iqm, Statistic::Median] {
+        for (tasks, seeds) in [
+            (1, 2),
+            (1, 3),
+            (1, 4),
+            (1, 5),
+            (1, 6),
+            (1, 10),
+            (4, 3),
+            (3, 8),
+        ] {
+            let mut draw = || {
+                let mut scores = |_| {
+                    StandardNormal
+                        .sample_iter(&mut random)
+                        .take(seeds)
+                        .collect()
+                };
+                Summary::of(&(0..tasks).map(&mut scores).collect::<Vec<_>>(), statistic)
+                    .unwrap()
+                    .interval
+            };
+            let Some(intervals) = (0..TRIES).map(|_| draw()).collect::<Option<Vec<_>>>() else {
+                assert!(statistic == Statistic::Median && seeds < 6);
+                continue;
+            };
+            let held = intervals
+                .iter()
+                .filter(|[low, high]| *low <= 0.0 && 0.0 <= *high)
+                .count();
+            let share = held as f64 / TRIES as f64;
+            assert!(
+                (0.915..=0.99).contains(&share),
+                "{statistic:?} of {tasks} tasks and {seeds} seeds: {share}"
+            );
+        }
+    }
 }

@@ -104,8 +104,14 @@ const CASES: [Case; 8] = [
 
 fn rate(case: &Case, sampler: &str, trials: u32, studies: u64) -> f64 {
     let tables = format!("{CUBE}{}[sampler]\nkind = '{sampler}'", case.pruner);
-    let speaks =
-        |seed: &u64| (case.speaks)(&advice::of(&search(&tables, trials, *seed, case.reward)));
+    let speaks = |seed: &u64| {
+        (case.speaks)(&advice::of(&crate::assessment::Assessment::of(&search(
+            &tables,
+            trials,
+            *seed,
+            case.reward,
+        ))))
+    };
     (0..studies).filter(speaks).count() as f64 / studies as f64
 }
 
