@@ -6,6 +6,7 @@ use tune::engine::Input;
 use tune::study::{Closing, Ending, Event, Purpose, Record, State, Study};
 use tune::wire::Exit;
 
+use crate::answer::Answer;
 use crate::world::{Script, Start, World, journal_bytes, request};
 
 pub struct Plan {
@@ -39,9 +40,10 @@ pub fn draw_plan(random: &mut ChaCha8Rng) -> Plan {
             random.random_bool(0.3)
         );
     }
-    if !text.starts_with("mode") && !text.contains("[seeds]") && random.random_bool(0.1) {
-        text += "[seeds]\ncount = \"auto\"\n";
+    if !text.starts_with("mode") && !text.contains("[seeds]") && random.random_bool(0.2) {
+        text += "[seeds]\n";
     }
+    text += "[metric]\nrestarts = \"ignore\"\n";
     if random.random_bool(0.15) {
         text += "[tasks]\nvalues = [\"a\", \"b\"]\n";
     }
@@ -183,15 +185,16 @@ pub fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
         let any_confirmed = study
             .trials
             .iter()
-            .any(|trial| study.confirmed_score(trial).is_some());
+            .any(|trial| study.confirmed_seeds(trial.id) > 0);
         let confirmations = study
             .confirmation_runs(study.trial(*best))
             .filter(|_| any_confirmed);
         let is_told_of = |run: &tune::study::Run| {
-            run.is_crashed_repeat()
-                && tune::view::warnings(study)
+            run.state == State::Failed
+                && study
+                    .warnings()
                     .concat()
-                    .contains("on further seeds failed")
+                    .contains("missing from the scores")
         };
         assert!(
             study

@@ -1,5 +1,6 @@
 //! The engine in virtual time, among hosts and runs that misbehave.
 
+mod answer;
 mod disk;
 mod faults;
 mod hosts;

@@ -6,6 +6,7 @@ use tune::engine::Input;
 use tune::study::{Closing, Purpose, Run, State, Study};
 use tune::wire::{Exit, Param};
 
+use crate::answer::Answer;
 use crate::disk::Disk;
 use crate::scenarios::{SPACE, again, finished};
 use crate::world::{Script, Start, World, request};

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tune::engine::{ControlAnswer, ControlRequest, Input, StudyRequest};
+use tune::engine::{ControlAnswer, ControlRequest, Input, Settlement, StudyRequest};
 use tune::space::Value;
 use tune::study::{Closing, Ending, Event, Purpose, Record, State, Study, TrialId};
 use tune::wire::Param;
 
+use crate::answer::Answer;
 use crate::faults::{Plan, check_finished, draw_plan, join_unsteady_hosts, unruly};
 use crate::world::{Script, Start, World, fold, journal_bytes, request};
 
@@ -20,7 +21,7 @@ const SEARCH: &str =
 fn reload(text: &str) -> ControlRequest {
     ControlRequest::Reload {
         source: Box::new(request(text).source),
-        accept_changes: true,
+        settlement: Some(Settlement::AcceptChanges),
         earlier: Default::default(),
     }
 }
@@ -228,7 +229,7 @@ fn a_trial_that_is_added_during_the_confirmation_can_still_win_it() {
     let study = world.study();
     assert_eq!((study.ranking()[0], interruptions(study)), (TrialId(4), 0));
     assert_eq!(
-        [3, 4].map(|trial| study.confirmed_by_seed(study.trial(TrialId(trial))).len()),
+        [3, 4].map(|trial| study.confirmed_seeds(TrialId(trial))),
         [2, 2]
     );
 }

@@ -4,9 +4,10 @@ use tune::assessment;
 use tune::engine::{Input, StudyRequest};
 use tune::space::Value;
 use tune::spec::Confirm;
-use tune::study::{Closing, Purpose, Reason, State, TrialId};
+use tune::study::{Closing, Purpose, Reason, State, Topic, TrialId};
 use tune::wire::Exit;
 
+use crate::answer::Answer;
 use crate::world::{Script, Start, World, request};
 
 pub const SPACE: &str = "[space]\nx = { uniform = [0, 1] }\n[sampler]\nkind = \"random\"\n";
@@ -316,28 +317,30 @@ fn a_start_added_later_is_tried_once() {
 }
 
 #[test]
-fn wrong_units_and_ties_are_each_told_once() {
+fn steps_in_another_unit_stop_the_study_and_no_prune_counts() {
     let text = format!("trials = 6\n{SPACE}{ASHA}");
-    let (world, _) = finished(&text, 2, |_| Script {
-        reports: vec![(5000, 1.0), (9000, 1.0)],
+    let in_thousands = |start: Start| Script {
+        reports: (1..=10)
+            .map(|step| (1000 * step, -f64::from(start.trial)))
+            .collect(),
         ..Script::flat(0.0)
-    });
-    let about = |words| {
-        world
-            .warnings()
-            .iter()
-            .filter(|warning| warning.contains(words))
-            .count()
     };
+    let (world, closing) = finished(&text, 2, in_thousands);
+    let topic = world
+        .study()
+        .question
+        .as_ref()
+        .map(|question| question.topic);
+    assert!(matches!(closing, Closing::Stuck(_)) && topic == Some(Topic::StepUnits));
+    assert!(world.study().trials.len() <= 2);
+
+    let corrected = format!("trials = 6\n{SPACE}[pruner]\nkind = \"none\"\nmax_step = 10000\n");
+    let world = again(world, &request(&corrected), in_thousands);
     assert_eq!(
         (
-            about("step 5000, far past"),
-            about("step 2 separates nothing")
+            world.count(State::Completed),
+            world.study().warnings().len()
         ),
-        (1, 1)
+        (6, 0)
     );
-    assert_eq!(world.count(State::Completed), 6);
-
-    let (world, _) = finished(&text.replace("max_step = 10", "max_step = 1000"), 2, rising);
-    assert!(matches!(world.warnings()[..], [warning] if warning.contains("completed at step 10")));
 }

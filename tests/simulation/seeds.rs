@@ -6,6 +6,7 @@ use tune::engine::StudyRequest;
 use tune::spec::Confirm;
 use tune::study::{Closing, Purpose, Spared, State, TrialId};
 
+use crate::answer::Answer;
 use crate::scenarios::{ASHA, SPACE, again, finished};
 use crate::world::{Script, Start, request};
 
@@ -60,7 +61,7 @@ fn leaders_earn_seeds_of_their_own_with_at_most_a_quarter_of_the_steps() {
     let estimates: Vec<f64> = study
         .ranking()
         .iter()
-        .map(|trial| study.estimates()[trial].mean)
+        .map(|trial| study.estimates.of(*trial).unwrap().score.mean)
         .collect();
     assert!(estimates.is_sorted_by(|a, b| a >= b));
 }

@@ -3,6 +3,7 @@
 use tune::assessment;
 use tune::study::{State, Study, TrialId};
 
+use crate::answer::Answer;
 use crate::scenarios::{ASHA, SPACE, again, finished};
 use crate::world::{Script, Start, request};
 
@@ -61,7 +62,7 @@ fn each_aggregate_takes_the_normalised_scores() {
             5,
             scoring(reward),
         );
-        world.study().trial_score(&world.study().trials[0]).unwrap()
+        assessment::trial_score(world.study(), &world.study().trials[0]).unwrap()
     };
     assert_eq!(
         ["mean", "iqm", "median", "worst"].map(|aggregate| score("maximize", aggregate)),
@@ -149,10 +150,7 @@ fn a_task_with_its_own_length_has_its_own_rungs_and_confirmation_covers_every_ta
     };
     assert!(rungs(0) == [2, 4, 8] && rungs(1) == [4, 8]);
     assert_eq!(
-        (
-            study.runs.len(),
-            study.confirmed_by_seed(&study.trials[0]).len()
-        ),
+        (study.runs.len(), study.confirmed_seeds(TrialId(0))),
         (6, 2)
     );
 }
@@ -167,7 +165,7 @@ fn one_run_that_blows_up_does_not_silence_its_task() {
     let tasks = "[tasks]\nvalues = [\"a\", \"b\", \"c\"]\n";
     let (world, _) = finished(&format!("trials = 12\n{SPACE}{tasks}"), 2, scoring(reward));
     let study = world.study();
-    assert!(study.task_range("a").unwrap()[0] >= 0.0);
+    assert!(assessment::scale::task_range(study, "a").unwrap()[0] >= 0.0);
     let x = |trial: &TrialId| study.trial(*trial).params["x"].as_f64().unwrap();
     assert!(
         study.ranking()[..11]
@@ -197,7 +195,9 @@ fn the_winners_lead_is_the_difference_of_the_scores_under_any_aggregate() {
         2,
         script,
     );
-    let comparison = tune::view::compare_leaders(world.study()).unwrap();
+    let comparison = assessment::Assessment::of(world.study())
+        .comparison()
+        .unwrap();
     assert_eq!(
         (comparison.best, comparison.gaps[0].lead.value),
         (TrialId(0), 0.25)

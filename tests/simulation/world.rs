@@ -72,8 +72,15 @@ pub struct World<'a> {
     ended: BTreeSet<RunId>,
 }
 
+/// A story that says nothing of seeds is told with one run for each trial.
 pub fn request(text: &str) -> StudyRequest {
-    let text = format!("command = \"train\"\n{text}");
+    let is_silent = !text.contains("[seeds]") && !text.contains("mode = \"grid\"");
+    let seeds = if is_silent {
+        "[seeds]\ncount = 1\n"
+    } else {
+        ""
+    };
+    let text = format!("command = \"train\"\n{text}\n{seeds}");
     StudyRequest {
         source: Source {
             name: "study.toml".to_owned(),
