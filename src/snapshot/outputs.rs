@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 /// An export is mostly saved by the shell, so only its first bytes tell what it is: JSON, CSV or
 /// the dashboard's page.
 const EXPORTS: [(&str, &[&str]); 3] = [
-    ("json", &["{\"direction\": ", "\"study_seed\": "]),
+    ("json", &["{\"direction\":", "\"study_seed\":"]),
     ("csv", &["trial,run,seed,purpose,state,"]),
     ("html", &["<!doctype html>", "<title>tune</title>"]),
 ];

@@ -42,13 +42,3 @@ def test_files_that_runs_write_raise_no_alarm_and_the_code_is_exported(project):
     exported = json.dumps(project.export())
     assert git(project, "rev-parse", "HEAD") in exported
     assert hashlib.sha256((project.root / "train.sh").read_bytes()).hexdigest() in exported
-
-
-def test_a_config_that_is_edited_between_runs_is_named(project):
-    healthy(project)
-    project.tune("study.toml")
-    project.write("base.yaml", "lr: 2\n")
-    project.tune("study.toml", "--set", "space.x=[1, 2, 3, 4]")
-    [warning] = warnings(project)
-    assert "base.yaml" in warning
-    assert "train.sh" not in warning

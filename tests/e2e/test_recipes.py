@@ -19,6 +19,7 @@ PRODUCERS = {
     "Lightning's CSVLogger": ("lightning_fit", STORED, lambda epoch: epoch),
     "Lightning's TensorBoardLogger": ("lightning_fit", STORED, lambda epoch: 4 * epoch + 3),
     "Hugging Face's Trainer": ("trainer_train", PRINTED, lambda epoch: float(f"{epoch:.4g}")),
+    "Hugging Face's trainer_state.json": ("trainer_train", STORED, lambda epoch: round(3 * epoch)),
     "Stable-Baselines3's table": ("sb3_learn", PRINTED, lambda step: step),
     "Stable-Baselines3's progress.csv": ("sb3_learn", STORED, lambda step: step),
     "A vector environment": ("vector_env", STORED, lambda step: step),

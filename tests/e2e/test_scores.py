@@ -142,7 +142,7 @@ def test_a_match_that_gives_no_number_leaves_a_warning(project, written, group, 
 
 
 def test_a_number_that_the_group_misses_only_by_its_spelling_counts(project):
-    script = 'echo loss 0.3; case $x in 1) echo loss nan ;; 2) echo loss -3.0 ;; 3) echo loss 0.2 ;; esac'
+    script = "echo loss 0.3; case $x in 1) echo loss nan ;; 2) echo loss -3.0 ;; 3) echo loss 0.2 ;; esac"
     keys = r"metric.pattern = 'loss (?<reward>[\d.]+)'"
     shell_studies.study(project, script, f"{shell_studies.GRID}direction = 'maximize'\nspace.x = [1, 2, 3]\n{keys}")
     project.tune("study.toml", status=None)
