@@ -40,6 +40,7 @@ pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
     let mut sampler = Sampler::new(&study);
     let (earlier, _) = earlier::read(
         &study.spec,
+        &study.source,
         &normalized(&dir.join(&study.root)),
         &dir,
         Some(&study),
@@ -110,7 +111,8 @@ fn begin(study: &Path, values: &[String]) -> anyhow::Result<PathBuf> {
         snapshot: opened.snapshot,
         ..run::request(&file, &flags)
     };
-    control::append(
+    control::store(
+        &file.dir,
         opened.journal,
         &engine::amend(opened.study, &start, None)?.0,
     )?;

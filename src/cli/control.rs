@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use super::Usage;
 use super::run::earlier;
-use crate::engine::{self, ControlAnswer, ControlRequest, StudyRequest};
+use crate::engine::{self, ControlAnswer, ControlRequest, Output, StudyRequest};
 use crate::journal::{self, Journal, JournalError, Lock, requests};
+use crate::runtime::Store;
 use crate::study::{Record, Study};
 use crate::view::text;
 
@@ -57,8 +58,8 @@ pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
                 };
                 let mut request = request.clone();
                 earlier::add_to(&mut request, &study, dir).map_err(Usage)?;
-                let (records, answer) = engine::amend(Some(study), &start, Some(request))?;
-                append(journal, &records)?;
+                let (outputs, answer) = engine::amend(Some(study), &start, Some(request))?;
+                store(dir, journal, &outputs)?;
                 return Ok(Done {
                     text: answer.map_err(Usage)?,
                     is_running: false,
@@ -74,6 +75,13 @@ pub fn open(dir: &Path, lock: &Lock) -> Result<(Journal, Study), JournalError> {
         journal,
         study.ok_or_else(|| JournalError::Empty(dir.to_owned()))?,
     ))
+}
+
+/// Writes what `engine::amend` has decided.
+pub fn store(dir: &Path, journal: Journal, outputs: &[Output]) -> Result<(), JournalError> {
+    let mut store = Store::new(dir, journal);
+    store.write(outputs)?;
+    store.close()
 }
 
 pub fn append(mut journal: Journal, records: &[Record]) -> Result<(), JournalError> {

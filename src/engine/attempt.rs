@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use self::step_order::StepOrder;
+pub use self::step_order::StepOrder;
 use super::recorder::Recorder;
 use super::{Output, questions};
 

@@ -112,12 +112,15 @@ pub fn take_in(recorder: &mut Recorder, request: &StudyRequest) -> Result<Edits,
         recorder.record(Event::CodeSeen(digests));
     }
     recorder.earlier = request.earlier.studies.clone();
-    for (run, metrics) in request.earlier.metrics.iter().cloned() {
-        recorder.record(Event::Measured { run, metrics });
+    for rescoring in &request.earlier.rescored {
+        rescoring.record(recorder);
     }
 
     let has_replied = edits.change_runs() || request.settlement.is_some() || request.retry_failed;
     questions::take_answer(recorder, has_replied);
+    for rescoring in &request.earlier.rescored {
+        rescoring.record_disorder(recorder);
+    }
     if recorder.study.spec.direction != former.direction {
         questions::void_verdicts(recorder);
     }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::rescoring::Rescoring;
 use crate::policy::{Proposal, Suggestion};
 use crate::primitives::{CodeSnapshot, CurveHeader, Report};
 use crate::progress::ProgressEvent;
 use crate::sampler::EarlierStudy;
 use crate::space::Params;
 use crate::spec::{Confirm, Source};
-use crate::study::{MetricValues, Record, RunId, TrialId};
+use crate::study::{Record, RunId, TrialId};
 use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
 
 /// What one start of `tune` asks of a study.
@@ -53,8 +54,8 @@ pub enum Settlement {
 pub struct EarlierResults {
     /// The studies of `warm_start`.
     pub studies: Vec<EarlierStudy>,
-    /// From the curves of completed runs, for the metrics that an edit has named since.
-    pub metrics: Vec<(RunId, MetricValues)>,
+    /// The ended runs that today's `[metric]` scores otherwise, or finds more metrics for.
+    pub rescored: Vec<Rescoring>,
     /// Today's digests of the files that attempts have loaded. A file that is left out is unchanged.
     pub code: BTreeMap<String, String>,
 }

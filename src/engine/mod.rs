@@ -29,6 +29,7 @@ mod questions;
 mod queue;
 mod recorder;
 mod requests;
+mod rescoring;
 mod run_length;
 mod streak;
 
@@ -40,6 +41,7 @@ pub use io::{
 };
 pub use preview::Preview;
 pub use requests::amend;
+pub use rescoring::{Reread, Rescorer, Rescoring};
 
 use self::attempt::{LiveAttempt, StopCause};
 use self::breaker::CircuitBreaker;

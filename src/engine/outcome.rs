@@ -41,7 +41,7 @@ pub fn ending(
         }
         (None, Exit::NotStarted(cause)) => (Reason::NotStarted, cause.clone()),
         (None, Exit::Code(0)) => match progress {
-            None if spec.mode == Mode::Search => {
+            None if spec.mode == Mode::Search || spec.metric.source != ReportSource::Socket => {
                 (Reason::NoReport, with_hint(silence(spec), &ended))
             }
             Some(Progress { score, .. }) if !score.0.is_finite() => {
@@ -120,14 +120,25 @@ fn crash(plain: Reason, ended: &Ended) -> Reason {
     }
 }
 
-fn silence(spec: &Spec) -> String {
-    match spec.metric.source {
-        ReportSource::Socket => {
-            "exit code 0, but it never called `report`; call it as rank 0, or set `[metric] pattern`"
-        }
-        _ => "exit code 0, but no report was found",
+/// How the detail of a run begins that ended by itself and gave no report.
+const SILENT_EXIT: &str = "exit code 0, but";
+
+/// Whether the script ran to its end, so that only what was read of it made the run fail.
+pub fn exited_well(failure: &Failure) -> bool {
+    match failure.reason {
+        Reason::NoReport => failure.detail.starts_with(SILENT_EXIT),
+        reason => matches!(reason, Reason::Diverged | Reason::MissingMetric),
     }
-    .to_owned()
+}
+
+fn silence(spec: &Spec) -> String {
+    let cause = match spec.metric.source {
+        ReportSource::Socket => {
+            "it never called `report`; call it as rank 0, or set `[metric] pattern`"
+        }
+        _ => "no report was found",
+    };
+    format!("{SILENT_EXIT} {cause}")
 }
 
 fn with_hint(detail: String, ended: &Ended) -> String {

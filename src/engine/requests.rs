@@ -8,17 +8,15 @@ use super::{
 use crate::policy::{self, Decisions};
 use crate::space::Params;
 use crate::spec::{Mode, Source, Spec};
-use crate::study::{
-    Closing, Event, Origin, Record, Request, State, Study, StudyError, TrialId, millis,
-};
+use crate::study::{Closing, Event, Origin, Request, State, Study, StudyError, TrialId, millis};
 
-/// The records that open a study that is not running as `start` asks, and then carry out the request, if there is one.
+/// The records and curves that open a study that is not running as `start` asks, and then carry out the request, if there is one.
 /// After a refusal there are none.
 pub fn amend(
     stored: Option<Study>,
     start: &StudyRequest,
     request: Option<ControlRequest>,
-) -> Result<(Vec<Record>, ControlAnswer), StudyError> {
+) -> Result<(Vec<Output>, ControlAnswer), StudyError> {
     let is_new = stored.is_none();
     let (mut recorder, _) = edits::open(stored, start)?;
     if start.retry_failed {
@@ -36,15 +34,10 @@ pub fn amend(
             closing: Closing::Interrupted,
         });
     }
-    let outputs = recorder.outputs.into_iter().filter(|_| answer.is_ok());
-    let records = outputs.filter_map(|output| {
-        if let Output::Record(record) = output {
-            Some(record)
-        } else {
-            None
-        }
-    });
-    Ok((records.collect(), answer))
+    if answer.is_err() {
+        recorder.outputs.clear();
+    }
+    Ok((recorder.outputs, answer))
 }
 
 /// Whether a start would run anything.

@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// A run's reports reach the disk before a record that rests on them.
-    pub(super) fn write(&mut self, outputs: &[Output]) -> Result<(), JournalError> {
+    pub fn write(&mut self, outputs: &[Output]) -> Result<(), JournalError> {
         for output in outputs {
             match output {
                 Output::Store(run, reports) => {
@@ -90,6 +90,11 @@ impl Store {
                     .remove(run)
                     .as_mut()
                     .map_or(Ok(()), CurveWriter::flush)?;
+            }
+            Event::Rescored { run, .. } => {
+                if let Some(mut curve) = self.curves.remove(run) {
+                    curve.flush()?;
+                }
             }
             _ => {}
         }
@@ -146,7 +151,7 @@ impl Store {
             .unwrap_or(Ok(()))
     }
 
-    pub(super) fn close(&mut self) -> Result<(), JournalError> {
+    pub fn close(&mut self) -> Result<(), JournalError> {
         self.journal.check_in_place()?;
         self.await_sync()?;
         self.journal.sync_job().map_or(Ok(()), |job| job())

@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::{MetricValues, Run, State, Study};
-use crate::primitives::{Report, Reward, Step};
+use super::{MetricValues, Run, Study};
+use crate::primitives::{Metrics, Report, Reward, Step};
 use crate::space::Expression;
 use crate::spec::Metric;
 
@@ -29,20 +29,11 @@ impl LatestMetrics {
         }
     }
 
-    /// The named metrics of a completed run, from its stored curve, if that adds to what the journal has.
-    pub fn recovered(
-        study: &Study,
-        run: &Run,
-        rules: &Metric,
-        curve: &[Report],
-    ) -> Option<MetricValues> {
-        let (mut latest, known) = (Self::default(), study.last_metrics(run));
-        curve
-            .iter()
-            .for_each(|report| latest.push(rules, report, true));
-        let mut values = latest.named(rules);
-        values.extend(known.0.cloned().unwrap_or_default());
-        (!known.equals(&values)).then_some(values)
+    /// Takes values that came with no reward, and are later than all so far.
+    pub fn push_values(&mut self, rules: &Metric, values: Metrics) {
+        let latest = self.0.values().map(|(step, _)| *step).max();
+        let carrier = Report(latest.unwrap_or_default(), Reward(f64::NAN), Some(values));
+        self.push(rules, &carrier, true);
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -86,6 +77,10 @@ impl RunMetrics<'_> {
         }
     }
 
+    pub fn values(self) -> MetricValues {
+        self.0.cloned().unwrap_or_default()
+    }
+
     pub fn equals(self, values: &MetricValues) -> bool {
         self.0.map_or(values.is_empty(), |own| own == values)
     }
@@ -103,16 +98,5 @@ impl Study {
             self.measurements
                 .before_verdict(run.id, run.verdicts.partition_point(|at| at.rung < rung)),
         )
-    }
-
-    /// The completed runs for which the journal lacks one of these metrics, since an edit named it only later.
-    pub fn unmeasured_runs<'a>(&'a self, rules: &'a Metric) -> impl Iterator<Item = &'a Run> {
-        let lacks = move |run: &&Run| {
-            named_metrics(rules).any(|name| self.last_metrics(run).get(name).is_none())
-        };
-        self.runs
-            .iter()
-            .filter(|run| run.state == State::Completed)
-            .filter(lacks)
     }
 }

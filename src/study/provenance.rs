@@ -115,6 +115,14 @@ impl Study {
             .collect()
     }
 
+    /// The study file whose `[metric]` gave the run its score, if today's would give another.
+    pub fn former_scoring_rules(&self, run: &Run) -> Option<&Spec> {
+        let oldest = self.scoring_attempts(run).last()?.version;
+        let version = oldest.max(run.rescored_under.unwrap_or(0));
+        let differs = !self.versions.difference(version).reading.is_empty();
+        differs.then(|| self.versions.spec(version))
+    }
+
     /// Whether the run has a result, and that is from before an edit.
     pub fn is_outdated(&self, run: &Run) -> bool {
         run.state.ended_well() && !self.edits_since(run).is_empty()

@@ -152,7 +152,7 @@ def test_an_edit_of_what_no_run_loads_changes_nothing(project, snapshot):
 
 
 COUNTS = "echo >>trained\n"
-LOG = r'printf "step,acc,latency\n1,9,0\n2,$x,${x}0\n" >"$TUNE_DIR/m.csv"'
+LOG = r'printf "step,acc,f1\n1,9,0\n2,$x,${x}0\n" >"$TUNE_DIR/m.csv"'
 
 
 def trainings(project):
@@ -193,7 +193,7 @@ def test_a_corrected_require_is_judged_again_from_the_stored_curves(project):
 def test_another_rule_or_column_scores_finished_runs_again_and_a_typo_loses_nothing(project):
     study(project, COUNTS + LOG, GRID + "space.x = [1, 2]\nmetric = { file = 'm.csv', reward = 'acc', step = 'step' }")
     run(project)
-    for setting, score in [("metric.window=2", 5.5), ("metric.reward=latency", 20), ("metric.score=best", 9)]:
+    for setting, score in [("metric.window=2", 5.5), ("metric.reward=f1", 20), ("metric.score=best", 9)]:
         run(project, setting)
         assert (best(project)["score"], warnings(project)) == (score, "")
     assert_refused(project, "metric.reward", "metric.reward=typo")
@@ -201,7 +201,7 @@ def test_another_rule_or_column_scores_finished_runs_again_and_a_typo_loses_noth
 
 
 def test_a_reload_scores_again_too(project):
-    study(project, 'echo "acc=$x"', GRID + "space.x = [1, 2]\nmetric.pattern = 'loss=(?<reward>.+)'")
+    study(project, 'echo "acc=$x"', GRID + "space.x = [1, 2]\nmetric.pattern = 'score=(?<reward>.+)'")
     run(project, status=1)
     project.tune("reload", "study.toml", "--set", "metric.pattern='acc=(?<reward>.+)'")
     assert json.loads(project.tune("best", "study.tune", "--format", "json").stdout) == {"x": 2}

@@ -44,27 +44,42 @@ pub fn read(file: &StudyFile, study: Option<&Study>, flags: &Flags) -> Result<To
         copy = Some(contents.map_err(|error| Usage(format!("{error:#}")))?);
     }
     let root = kept.map_or_else(|| file.root.clone(), |kept| kept.unpacked_root(&file.dir));
-    let (mut loaded, mut loaded_here) = (BTreeSet::new(), BTreeSet::new());
-    if let Some(study) = study {
-        for run in &study.runs {
+    let digests = study.map(|study| digests(study, &root, &file.dir, copy.as_ref()));
+    Ok(TodaysCode {
+        digests: digests.unwrap_or_default(),
+        copy,
+    })
+}
+
+/// As `TodaysCode::digests`, for runs that start from `root`, or from a new `copy` of it.
+pub fn digests(
+    study: &Study,
+    root: &Path,
+    dir: &Path,
+    copy: Option<&Contents>,
+) -> BTreeMap<String, String> {
+    let mut loaded_here = BTreeSet::new();
+    // A snapshot that only ssh hosts have run is not unpacked here.
+    if root.is_dir() {
+        for run in study
+            .runs
+            .iter()
+            .filter(|run| saw_our_files(study, run, dir))
+        {
             let codes = run.attempts.iter().flat_map(|attempt| &attempt.place.code);
-            let paths = codes.flat_map(|code| code.files.keys());
-            loaded.extend(paths.clone());
-            if root.is_dir() && saw_our_files(study, run, &file.dir) {
-                loaded_here.extend(paths);
-            }
+            loaded_here.extend(codes.flat_map(|code| code.files.keys()));
         }
     }
     let mut digests = BTreeMap::new();
-    for path in loaded {
-        let today = match copy.as_ref().and_then(|copy| copy.file(Path::new(path))) {
+    for path in study.code_digests().keys() {
+        let today = match copy.and_then(|copy| copy.file(Path::new(path))) {
             Some(contents) => Some(digest(contents)),
-            None if loaded_here.contains(path) => digest_on_disk(&root, Path::new(path)),
+            None if loaded_here.contains(path) => digest_on_disk(root, Path::new(path)),
             None => None,
         };
         digests.extend(today.map(|today| (path.clone(), today)));
     }
-    Ok(TodaysCode { digests, copy })
+    digests
 }
 
 /// An ssh host may have a copy of the project of its own, of which this machine knows nothing.

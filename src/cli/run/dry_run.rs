@@ -35,7 +35,13 @@ pub fn print(file: &StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
         Err(refusal) => notes.push(warning(refusal.0)),
     }
     tell(notes);
-    let (earlier, lines) = earlier::read(&file.spec, &file.root, &file.dir, stored.as_ref())?;
+    let (earlier, lines) = earlier::read(
+        &file.spec,
+        &file.source,
+        &file.root,
+        &file.dir,
+        stored.as_ref(),
+    )?;
     request.earlier = EarlierResults {
         code: digests,
         ..earlier

@@ -1,56 +1,97 @@
-//! What a start or a reload reads from disk for the engine: the studies of `warm_start`, and the metrics that an edit asks of runs
-//! that have already ended.
+//! What a start or a reload reads from disk for the engine: the studies of `warm_start`, and what
+//! an edit of `[metric]` makes of the runs that have ended.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 
+use super::code;
+use crate::agent::follow::{Baseline, ReportFollower};
 use crate::cli::{Usage, load};
-use crate::engine::{ControlRequest, EarlierResults};
+use crate::engine::{ControlRequest, EarlierResults, Reread, Rescorer, Rescoring};
 use crate::journal::{self, curves};
 use crate::sampler::EarlierStudy;
-use crate::spec::{Mode, SamplerKind, Spec};
-use crate::study::{LatestMetrics, Study};
+use crate::spec::{Mode, SamplerKind, Source, Spec};
+use crate::study::Study;
 use crate::terminal::progress::Line;
 use crate::view::{normalized, text};
 
 /// Also returns what there is to say of them. `root` is the study file's folder, and `stored` the study in `dir` so far.
 pub fn read(
     spec: &Spec,
+    source: &Source,
     root: &Path,
     dir: &Path,
     stored: Option<&Study>,
 ) -> anyhow::Result<(EarlierResults, Vec<Line>)> {
-    let mut metrics = Vec::new();
-    for (study, run) in stored.into_iter().flat_map(|study| {
-        study
-            .unmeasured_runs(&spec.metric)
-            .map(move |run| (study, run))
-    }) {
-        let found = LatestMetrics::recovered(study, run, &spec.metric, &curves::read(dir, run.id)?);
-        metrics.extend(found.map(|values| (run.id, values)));
+    let (studies, mut lines) = warm_start(spec, root, dir, stored)?;
+    let rescored = match stored {
+        Some(study) => rescore(study, source, dir)?,
+        None => Vec::new(),
+    };
+    let changed = rescored.iter().filter(|run| run.changes_result()).count();
+    if changed > 0 {
+        let runs = text::count(changed, "run");
+        lines.push(Line::plain(
+            "Scoring",
+            &format!("{runs} again by today's `[metric]`"),
+        ));
     }
-    let (studies, lines) = warm_start(spec, root, dir, stored)?;
-    Ok((
-        EarlierResults {
-            studies,
-            metrics,
-            ..EarlierResults::default()
-        },
-        lines,
-    ))
+    let earlier = EarlierResults {
+        studies,
+        rescored,
+        ..EarlierResults::default()
+    };
+    Ok((earlier, lines))
+}
+
+/// What the study file in `source` makes of the runs that have ended.
+fn rescore(study: &Study, source: &Source, dir: &Path) -> anyhow::Result<Vec<Rescoring>> {
+    let Some(rescorer) = Rescorer::new(study, source)? else {
+        return Ok(Vec::new());
+    };
+    let follower = ReportFollower::new(&rescorer.rules().source).map_err(Usage)?;
+    let mut rescored = Vec::new();
+    for run in rescorer.runs() {
+        let reread = || {
+            let folder = dir.join(run.folder());
+            let found = follower
+                .as_ref()
+                .map(|each| each.read_stored(&folder, Baseline::default()));
+            match found {
+                Some(found) if found.unreadable.is_none() => Reread {
+                    reports: found.reports,
+                    metrics: found.metrics,
+                    doubts: found.doubts,
+                },
+                _ => Reread::default(),
+            }
+        };
+        rescored.extend(rescorer.rescore(run, curves::read(dir, run.id)?, reread));
+    }
+    Ok(rescored)
 }
 
 /// Completes a request to reload.
 pub fn add_to(request: &mut ControlRequest, study: &Study, dir: &Path) -> Result<(), String> {
-    if let ControlRequest::Reload {
-        source, earlier, ..
+    let ControlRequest::Reload {
+        source,
+        earlier,
+        settlement,
     } = request
-    {
-        let spec = Spec::parse(source).map_err(|error| error.to_string())?;
-        *earlier = read(&spec, &normalized(&dir.join(&study.root)), dir, Some(study))
-            .map_err(|error| error.to_string())?
-            .0;
+    else {
+        return Ok(());
+    };
+    let spec = Spec::parse(source).map_err(|error| error.to_string())?;
+    let root = normalized(&dir.join(&study.root));
+    (*earlier, _) =
+        read(&spec, source, &root, dir, Some(study)).map_err(|error| error.to_string())?;
+    // The user's word also covers an edit that no run has met yet.
+    if settlement.is_some() {
+        let root = study
+            .snapshot()
+            .map_or(root, |kept| kept.unpacked_root(dir));
+        earlier.code = code::digests(study, &root, dir, None);
     }
     Ok(())
 }

@@ -81,8 +81,13 @@ pub fn run_study(
         .study
         .as_ref()
         .is_none_or(|study| study.trials.is_empty());
-    let (mut earlier, lines) =
-        earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
+    let (mut earlier, lines) = earlier::read(
+        &file.spec,
+        &file.source,
+        &file.root,
+        &file.dir,
+        opened.study.as_ref(),
+    )?;
     earlier.code = opened.code;
     opened
         .notes

@@ -72,7 +72,13 @@ pub fn execute(
         ..Flags::default()
     };
     let opened = opening::open(&file, &flags)?;
-    let (mut earlier, _) = earlier::read(&file.spec, &file.root, &file.dir, opened.study.as_ref())?;
+    let (mut earlier, _) = earlier::read(
+        &file.spec,
+        &file.source,
+        &file.root,
+        &file.dir,
+        opened.study.as_ref(),
+    )?;
     earlier.code = opened.code;
     opened
         .notes
@@ -90,7 +96,8 @@ pub fn execute(
             reading::note(&line.to_string());
         }
     }
-    control::append(
+    control::store(
+        &file.dir,
         opened.journal,
         &engine::amend(opened.study, &start, None)?.0,
     )?;

@@ -20,13 +20,9 @@ impl LiveAttempt {
             _ if run.state != State::Running => {}
             Addendum::EarlierReports(reports) => self.recovered.extend(reports),
             Addendum::EarlierEnd { finish } => self.store_recovered(recorder, finish),
-            Addendum::Metrics(metrics) => {
-                let step = self.scorer.step().unwrap_or_default();
-                let carrier = Report(step, Reward(f64::NAN), Some(metrics));
-                self.metrics
-                    .push(&recorder.study.spec.metric, &carrier, true);
-            }
-
+            Addendum::Metrics(values) => self
+                .metrics
+                .push_values(&recorder.study.spec.metric, values),
             Addendum::NothingRead(why) => {
                 let trial = run.trial;
                 if recorder.study.runs.iter().all(|run| run.progress.is_none()) {

@@ -11,7 +11,7 @@ const RESTART_SHARE: f64 = 0.5;
 /// Workers that race put fewer than one report in so many out of order.
 const REPORTS_PER_LATE_ONE: u64 = 4;
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct StepOrder {
     reports: u64,
     dropped: u64,
@@ -25,7 +25,7 @@ pub struct StepOrder {
     offset: f64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct LateReport {
     step: Step,
     after: Step,
