@@ -28,7 +28,7 @@ pub struct BestArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Print only the winner's parameters, as a configuration file with dotted names nested
+    /// Print only the winner's values as a config file: in the study's base config, if it has one
     #[arg(long, value_enum, conflicts_with_all = ["json", "top"])]
     format: Option<ConfigFormat>,
     /// The parameter of a grid that names the environment, or none [default: one named like env or dataset]
@@ -111,28 +111,15 @@ fn write_config(
         return Ok(ExitCode::FAILURE);
     };
     let config = Config::of(stored, &assessment.layout, best.trial, format);
-    for name in &config.unnested {
-        let name = text::printable(name);
-        reading::note(&format!(
-            "warning: `{name}` is not nested, since the start of its name is a parameter too"
-        ));
-    }
-    for name in &config.indexed {
-        let name = text::printable(name);
-        reading::note(&format!(
-            "warning: the number in `{name}` is written as a key, also where the base has a list"
-        ));
-    }
-    for name in &config.left_out {
-        reading::note(&format!(
-            "warning: `{}` is none and is left out, since TOML has no null",
-            text::printable(name)
-        ));
+    for warning in &config.warnings {
+        reading::note(&format!("warning: {warning}"));
     }
     let mut file = Vec::new();
     config.write(&mut file)?;
     if std::io::stdout().is_terminal() {
-        file = String::from_utf8_lossy(&file)
+        let secrets = stored.study.spec.secrets();
+        file = secrets
+            .hide_known(&String::from_utf8_lossy(&file))
             .lines()
             .flat_map(|line| (text::printable(line) + "\n").into_bytes())
             .collect();

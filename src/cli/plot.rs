@@ -85,7 +85,7 @@ pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
     let mut progress = ReadingProgress::new();
     let curves = CurveSet::new(&dataset, &query, args.bins.into(), |study, run, total| {
         progress.advance(total);
-        anyhow::Ok(journal::curves::read(&opened.dirs[study], run)?)
+        anyhow::Ok(journal::curves::Curve::open(&opened.dirs[study], run)?.series(None)?)
     });
     progress.bar.finish_and_clear();
     let mut curves = curves?;

@@ -1,4 +1,5 @@
-//! A trial's parameters as a configuration file, in which dotted names are nested.
+//! A trial's values as a file that its script can load: the study's base config with them in it,
+//! or else the values alone, with dotted names nested.
 
 use std::io::Write;
 
@@ -6,9 +7,9 @@ use serde_json::{Map, Value};
 
 use super::json;
 use crate::assessment::Layout;
-use crate::space;
+use crate::space::Params;
 use crate::study::Trial;
-use crate::view::{self, StoredStudy};
+use crate::view::{self, StoredStudy, text};
 
 /// The serializers recurse, so a name with more parts than this is left whole.
 const DEEPEST: usize = 32;
@@ -20,59 +21,92 @@ pub enum ConfigFormat {
     Toml,
 }
 
+impl ConfigFormat {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Yaml => "yaml",
+            Self::Json => "json",
+            Self::Toml => "toml",
+        }
+    }
+}
+
 pub struct Config {
-    root: Map<String, Value>,
-    /// The dotted names that stay whole, because a shorter name has a value where their table would go.
-    pub unnested: Vec<String>,
-    /// The dotted names with a number inside, which may stand for an item of a list.
-    pub indexed: Vec<String>,
-    /// The parameters that are none and are left out, because the format is TOML, which has no null.
-    pub left_out: Vec<String>,
+    root: Value,
+    /// The base's own text, if that is in the format that was asked for.
+    text: Option<String>,
     format: ConfigFormat,
+    /// Where the file is not all that the script was given.
+    pub warnings: Vec<String>,
 }
 
 impl Config {
-    /// Holds the values that the trial's script was given, without the seed and the task, which belong to a run.
+    /// Holds the values that the trial's script was given, without the seed and the task, which
+    /// belong to a run.
     pub fn of(stored: StoredStudy, layout: &Layout, trial: &Trial, format: ConfigFormat) -> Self {
-        let mut params = layout.configuration(&view::trial_params(stored, trial));
-        params.retain(|name, _| !stored.study.spec.is_label(name));
-        let has_no_spelling = |_: &String, value: &mut space::Value| {
-            matches!(format, ConfigFormat::Toml) && value.holds_null()
-        };
-        let left_out = params
-            .extract_if(.., has_no_spelling)
-            .map(|(name, _)| name)
-            .collect();
-        let has_index = |name: &&String| {
-            name.split('.')
-                .skip(1)
-                .any(|part| part.parse::<usize>().is_ok())
-        };
-        let indexed = params.keys().filter(has_index).cloned().collect();
+        let spec = &stored.study.spec;
+        let mut params = layout.configuration(&view::trial_params_with_secrets(stored, trial));
+        params.retain(|name, _| !spec.is_label(name) && !spec.only_feeds_expressions(name));
         let mut config = Self {
-            root: Map::new(),
-            unnested: Vec::new(),
-            indexed,
-            left_out,
+            root: Value::Null,
+            text: None,
             format,
+            warnings: Vec::new(),
         };
-        for (name, value) in &params {
-            let mut path: Vec<&str> = name.split('.').collect();
-            if path.len() > DEEPEST || path.contains(&"") {
-                path = vec![name];
-            } else if name
-                .match_indices('.')
-                .any(|(dot, _)| params.contains_key(&name[..dot]))
-            {
-                path = vec![name];
-                config.unnested.push(name.clone());
+        if let Some(base) = spec.filled_base(&params)
+            && let Some(values) = base.values
+        {
+            config.root = values;
+            config.text = (base.extension == format.extension()).then_some(base.text);
+            for name in base.unset {
+                let value = spec.shown_value(&name, &params[&name]);
+                config.warn(format!(
+                    "`{name}` is no part of the config file: pass {value} as the study did"
+                ));
             }
-            insert(&mut config.root, &path, serde_json::json!(value));
+        } else {
+            config.root = config.nested(&params).into();
+        }
+        if matches!(format, ConfigFormat::Toml) {
+            let mut left_out = Vec::new();
+            remove_nulls(&mut config.root, "", &mut left_out);
+            for name in left_out {
+                config.warn(format!(
+                    "`{name}` is none and is left out, since TOML has no null"
+                ));
+            }
         }
         config
     }
 
+    fn warn(&mut self, warning: String) {
+        self.warnings.push(text::printable(&warning));
+    }
+
+    fn nested(&mut self, params: &Params) -> Map<String, Value> {
+        let mut root = Map::new();
+        for (name, value) in params {
+            let mut path: Vec<&str> = name.split('.').collect();
+            let mut starts = name.match_indices('.').map(|(dot, _)| &name[..dot]);
+            if path.len() > DEEPEST || path.contains(&"") {
+                path = vec![name];
+            } else if starts.any(|start| params.contains_key(start)) {
+                path = vec![name];
+                self.warn(format!(
+                    "`{name}` is not nested, since the start of its name is a parameter too"
+                ));
+            } else if path[1..].iter().any(|part| part.parse::<usize>().is_ok()) {
+                self.warn(format!("the number in `{name}` is written as a key, since no base config shows a list there"));
+            }
+            insert(&mut root, &path, serde_json::json!(value));
+        }
+        root
+    }
+
     pub fn write(&self, output: &mut impl Write) -> anyhow::Result<()> {
+        if let Some(text) = &self.text {
+            return Ok(output.write_all(text.as_bytes())?);
+        }
         match self.format {
             ConfigFormat::Json => json::write_for_yaml_readers(output, &self.root)?,
             ConfigFormat::Yaml => {
@@ -97,4 +131,37 @@ fn insert(table: &mut Map<String, Value>, path: &[&str], value: Value) {
             }
         }
     }
+}
+
+/// A list cannot lose one item, so one that holds a null goes whole.
+fn remove_nulls(value: &mut Value, path: &str, removed: &mut Vec<String>) {
+    match value {
+        Value::Object(table) => table.retain(|key, inner| {
+            let name = if path.is_empty() {
+                key.clone()
+            } else {
+                format!("{path}.{key}")
+            };
+            if holds_null(inner) {
+                removed.push(name);
+                return false;
+            }
+            let before = removed.len();
+            remove_nulls(inner, &name, removed);
+            let has_lost_all =
+                removed.len() > before && inner.as_object().is_some_and(Map::is_empty);
+            !has_lost_all
+        }),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| remove_nulls(item, path, removed)),
+        _ => {}
+    }
+}
+
+fn holds_null(value: &Value) -> bool {
+    value.is_null()
+        || value
+            .as_array()
+            .is_some_and(|items| items.iter().any(holds_null))
 }

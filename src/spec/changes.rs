@@ -19,7 +19,7 @@ use crate::wire::Resources;
 pub struct Change {
     /// The key, such as `space.lr`.
     pub key: String,
-    /// One line, such as `trials: 20 -> 40`. It never holds a value of `[env]`.
+    /// One line, such as `trials: 20 -> 40`. It never holds a secret, or a value of `[env]`.
     pub description: String,
     pub effect: Effect,
 }
@@ -41,6 +41,11 @@ impl Spec {
         let before = FlatSettings::of(old, self).0;
         let after = FlatSettings::of(self, old).0;
         let removed = before.iter().filter(|(key, _)| !after.contains_key(*key));
+        let secrets = std::cell::LazyCell::new(|| {
+            let mut secrets = self.secrets();
+            secrets.extend(&old.secrets());
+            secrets
+        });
         let mut changes = Vec::new();
         for (
             key,
@@ -54,10 +59,13 @@ impl Spec {
             if old_text == new_text {
                 continue;
             }
+            let [old_shown, new_shown] =
+                [old_text, new_text].map(|text| Some(secrets.hide_known(text?)));
+            let is_hidden = *is_hidden || old_shown == new_shown;
             let is_in_both = old_text.is_some() && new_text.is_some();
             changes.push(Change {
                 key: key.clone(),
-                description: describe(key, old_text, new_text, *is_hidden),
+                description: describe(key, old_shown.as_ref(), new_shown.as_ref(), is_hidden),
                 effect: self.effect_of_change(old, key, *rule, is_in_both),
             });
         }

@@ -211,7 +211,7 @@ pub fn value(study: &Study, name: &str, value: &Value) -> String {
     match value {
         Value::Float(number) if is_drawn_from_range(study, name) => significant(*number, 4),
         Value::Text(text) if text.is_empty() => "\"\"".to_owned(),
-        _ => printable(&value.to_string()),
+        _ => printable(&study.spec.shown_value(name, value).to_string()),
     }
 }
 

@@ -76,6 +76,8 @@ pub fn run_study(
     runtime::survive_harmless_signals()?;
     let mut opened = opening::open(file, flags)?;
     let inbox = RequestInbox::open(&file.dir, &opened.lock)?;
+    // A disk that cannot take this fails the journal too, with a better message.
+    let _ = crate::export::secrets::remember_inherited(&file.dir);
 
     let is_new = opened
         .study

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::cells::{Cell, Encoding, RowWriter};
 use super::header::{Header, IDENTITY, OUTCOME, REPORT};
 use crate::assessment::{self, Assessment, Excluded, Row};
-use crate::journal::curves;
+use crate::journal::curves::Curve;
 use crate::primitives::{Report, RunId};
 use crate::space::{Params, Value};
 use crate::statistics::mean;
@@ -135,14 +135,16 @@ impl<'a, W: Write> Sheet<'a, W> {
         for run in runs(study) {
             let identity = identity(run);
             let values = values(&parameters, &view::given_params(self.stored, run));
-            for Report(step, reward, further) in curves::read(self.stored.dir, run.id)? {
-                let report = [Cell::exact(step), Cell::Float(Some(reward.0))];
-                let further = further.unwrap_or_default();
-                let metric = |name| Cell::Float(further.get(name).map(|value| value.0));
-                let metrics: Vec<Cell> = metrics.iter().map(metric).collect();
-                let cells = [&identity[..], &report, &values, &metrics];
-                self.rows.write(cells.into_iter().flatten())?;
-            }
+            Curve::open(self.stored.dir, run.id)?.try_for_each(
+                |Report(step, reward, further)| {
+                    let report = [Cell::exact(*step), Cell::Float(Some(reward.0))];
+                    let value = |name| Some(further.as_ref()?.get(name)?.0);
+                    let metrics =
+                        Vec::from_iter(metrics.iter().map(|name| Cell::Float(value(name))));
+                    let cells = [&identity[..], &report, &values, &metrics];
+                    anyhow::Ok(self.rows.write(cells.into_iter().flatten())?)
+                },
+            )?;
         }
         Ok(self.rows.finish()?)
     }
@@ -162,12 +164,9 @@ impl LastMetrics {
         let mut names: IndexSet<String> = named.map(str::to_owned).collect();
         let mut values = IndexMap::new();
         for run in runs(stored.study) {
-            let curve = curves::read(stored.dir, run.id)?;
-            for metrics in curve.into_iter().filter_map(|report| report.2) {
-                for (name, value) in *metrics {
-                    let (place, _) = names.insert_full(name);
-                    values.insert((run.id, place), value.0);
-                }
+            for (name, value) in Curve::open(stored.dir, run.id)?.last_metrics()? {
+                let (place, _) = names.insert_full(name);
+                values.insert((run.id, place), value.0);
             }
         }
         Ok(Self { names, values })

@@ -56,7 +56,8 @@ fn best_trial(assessment: &Assessment) -> Option<TrialId> {
 fn configuration(assessment: &Assessment, row: &Row) -> Value {
     let mut form = json!(TrialForm::new(assessment.study, row));
     if assessment.layout.is_folded() {
-        form["params"] = json!(assessment.layout.configuration(&row.trial.params));
+        let params = assessment.layout.configuration(&row.trial.params);
+        form["params"] = json!(assessment.study.spec.shown_params(&params));
         form["trials"] = row.trials.iter().map(|trial| trial.id.0).collect();
     }
     form
@@ -71,7 +72,7 @@ pub fn best(stored: StoredStudy, assessment: &Assessment, top: usize) -> Value {
         let first = run.and_then(|run| run.attempts.last());
         trial["dir"] =
             json!(run.map(|run| stored.dir.join(run.folder()).to_string_lossy().into_owned()));
-        trial["command"] = json!(first.map(|attempt| &attempt.place.command));
+        trial["command"] = json!(run.and_then(|run| view::given_command(study, run)));
         trial["workdir"] = json!(first.map(|attempt| &attempt.place.workdir));
         trial["host"] = json!(first.map(|attempt| &attempt.host));
         trial
@@ -84,7 +85,9 @@ pub fn best(stored: StoredStudy, assessment: &Assessment, top: usize) -> Value {
         json!({"basis": basis, "clear": gaps.iter().all(Gap::is_clear), "gaps": gaps.iter().map(gap).collect::<Vec<_>>()})
     });
     let task_leader = |TaskLeader { task, row, score }| {
-        let params = assessment.layout.configuration(&row.trial.params);
+        let params = study
+            .spec
+            .shown_params(&assessment.layout.configuration(&row.trial.params));
         json!({"task": task, "trial": row.trial.id, "params": params, "mean": score.mean, "n": score.n})
     };
     let baseline = |BaselineLead {
