@@ -124,7 +124,7 @@ impl HookCall {
         let state = if failure.is_some() {
             "stuck"
         } else {
-            text::study_state(study, None::<&String>).0
+            text::study_state(study, None::<&crate::primitives::Owner>).0
         };
         let cause = if let Some(Closing::Stuck(cause)) = &study.closing {
             Some(cause.clone())

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::JournalError;
-pub use note::Owner;
+pub use crate::primitives::Owner;
 use note::{Liveness, LockNote, unix_millis};
 
 const STUDY_FILE: &str = "lock";

@@ -4,6 +4,7 @@
 
 mod code;
 mod masking;
+mod owner;
 mod path;
 mod report;
 mod reward;
@@ -15,6 +16,7 @@ mod step;
 
 pub use code::{Code, CodeSnapshot};
 pub use masking::{Secret, Secrets};
+pub use owner::Owner;
 pub use path::normalized;
 pub use report::{CurveHeader, Decision, Metrics, Repeats, Report, RunId};
 pub use reward::Reward;

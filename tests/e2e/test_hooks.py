@@ -7,6 +7,7 @@ import subprocess
 import threading
 
 import pytest
+from clusters import ssh_hosts
 from gated import GatedSearch
 from harness import PATIENCE, REPOSITORY, wait_until
 
@@ -103,7 +104,7 @@ LATE_HOOK = """
     space.x = [1]
     [hooks]
     timeout = 150
-    run_end = "touch hook-started; until [ -e gate ]; do sleep 0.05; done; rm -rf {tune.dir}/checkpoints; echo hook >>order"
+    run_end = "touch started; until [ -e gate ]; do sleep 0.05; done; rm -rf {tune.dir}/checkpoints; echo hook >>order"
 """
 
 
@@ -112,7 +113,7 @@ def test_a_stop_and_the_next_start_wait_for_the_hooks(project, ending):
     project.write("train.sh", 'mkdir "$TUNE_DIR/checkpoints"; echo run >>order; tune report 1 1')
     project.write("study.toml", LATE_HOOK)
     first = project.start("study.toml")
-    wait_until((project.root / "hook-started").exists)
+    wait_until((project.root / "started").exists)
     wait_until(lambda: "Finished" in first.output())
     if ending == "kill":
         first.kill()
@@ -144,3 +145,15 @@ def test_a_hook_fills_no_disk_and_leaves_no_daemon(project):
     run_study(project, f'[hooks]\nrun_end = "yes | head -c 20000000"\nstudy_end = "{daemons}; sleep 0.2"')
     log = (project.root / "study.tune/hooks.log").read_text()
     assert len(log) < 1_000_000 and log.count("more bytes of output are left out") == 3
+
+
+@pytest.mark.remote
+def test_on_an_ssh_host_a_hook_finds_tune_and_leaves_no_daemon(project):
+    hook = "tune --version; setsid sleep 600 & echo $! >daemon; sleep 0.2"
+    with ssh_hosts() as hosts:
+        hosts.on("h1", "mkdir ~/work")
+        grid = f"command = 'true'\nmode = 'grid'\nspace.x = [1]\nresources.gpus = 'none'\nhooks.run_end = '{hook}'\n"
+        project.write("study.toml", grid + hosts.table(["h1"], "workdir = '~/work'", upload=True))
+        project.tune("study.toml")
+        assert (project.root / "study.tune/hooks.log").read_text() == project.tune("--version").stdout
+        hosts.on("h1", "daemon=$(cat ~/work/daemon) && ! grep -q sleep /proc/$daemon/cmdline")

@@ -3,8 +3,8 @@
 import io
 import json
 import re
-from datetime import datetime, timedelta
 import warnings
+from datetime import datetime, timedelta
 from wsgiref.util import setup_testing_defaults
 
 import optuna
