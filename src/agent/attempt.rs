@@ -12,7 +12,7 @@ use super::follow::Baseline;
 use super::logs::{self, GrowingFile, LogNotes, PollInterval};
 use super::plan::{AttemptPlan, StartRequest};
 use super::pool::SupervisorHandle;
-use super::report_log::{self, ReportLog};
+use super::report_log::{EarlierReports, ReportLog};
 use super::reports::{Hears, Reports};
 use super::runner::{CommandRunner, NoStart};
 use super::slots::{Booking, WatchedAttempt};
@@ -164,7 +164,7 @@ impl AttemptTask {
         let recover = async {
             let Some(mut turn) = first_turn else { return };
             let (folder, source) = (plan.folder.path.clone(), source.clone());
-            let read = move || report_log::earlier_reports(&folder, &source);
+            let read = move || EarlierReports::read(&folder, &source);
             let earlier = tokio::task::spawn_blocking(read).await;
             turn.hand_over(earlier.unwrap_or_default()).await;
         };

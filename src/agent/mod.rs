@@ -22,7 +22,7 @@ mod platform;
 mod pool;
 mod ports;
 pub mod protocol;
-mod report_log;
+pub mod report_log;
 mod reports;
 mod runner;
 mod scratch;

@@ -6,8 +6,8 @@
 //! A line is a report as `[step, reward]`, a request of the run protocol, or a `Mark`. Clients
 //! append their request themselves when the socket is dead.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -111,12 +111,9 @@ struct LoggedAttempt {
 }
 
 /// Lines that a crash tore are skipped.
-fn read_attempts(folder: &Path) -> Vec<LoggedAttempt> {
-    let Ok(file) = fs::File::open(folder.join(REPORTS)) else {
-        return Vec::new();
-    };
+fn read_attempts(log: impl Read) -> Vec<LoggedAttempt> {
     let mut attempts: Vec<LoggedAttempt> = Vec::new();
-    for line in BufReader::new(file).split(b'\n').map_while(Result::ok) {
+    for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let is_report = line.starts_with(b"[");
         let mark = if is_report {
             None
@@ -151,7 +148,8 @@ fn read_attempts(folder: &Path) -> Vec<LoggedAttempt> {
 /// Adds what the last attempt printed or logged after its agent had died. This must come before
 /// the next attempt starts, which may write those files anew.
 pub fn catch_up(folder: &Path) -> io::Result<()> {
-    let Some(last) = read_attempts(folder).pop() else {
+    let attempts = File::open(folder.join(REPORTS)).map(read_attempts);
+    let Some(last) = attempts.unwrap_or_default().pop() else {
         return Ok(());
     };
     if last.is_all_read {
@@ -186,20 +184,27 @@ pub struct EarlierReports {
     pub finish: Option<Reward>,
 }
 
-/// Attempts that were read with another `source` measured something else, and are left out.
-pub fn earlier_reports(folder: &Path, source: &ReportSource) -> EarlierReports {
-    let mut earlier = EarlierReports::default();
-    for attempt in read_attempts(folder) {
-        if attempt.source != *source {
-            earlier = EarlierReports::default();
-            continue;
-        }
-        if let Some(first) = attempt.reports.iter().map(|report| report.0).min() {
-            earlier.curve.retain(|report| report.0 < first);
-            earlier.finish = None;
-        }
-        earlier.curve.extend(attempt.reports);
-        earlier.finish = attempt.finish.or(earlier.finish);
+impl EarlierReports {
+    pub fn read(folder: &Path, source: &ReportSource) -> Self {
+        let log = File::open(folder.join(REPORTS));
+        log.map(|log| Self::parse(log, source)).unwrap_or_default()
     }
-    earlier
+
+    /// Attempts that were read with another `source` measured something else, and are left out.
+    pub fn parse(log: impl Read, source: &ReportSource) -> Self {
+        let mut earlier = Self::default();
+        for attempt in read_attempts(log) {
+            if attempt.source != *source {
+                earlier = Self::default();
+                continue;
+            }
+            if let Some(first) = attempt.reports.iter().map(|report| report.0).min() {
+                earlier.curve.retain(|report| report.0 < first);
+                earlier.finish = None;
+            }
+            earlier.curve.extend(attempt.reports);
+            earlier.finish = attempt.finish.or(earlier.finish);
+        }
+        earlier
+    }
 }

@@ -24,6 +24,7 @@ use crate::primitives::normalized;
 use crate::wire::{Code, CodeSnapshot};
 use git::Repositories;
 pub use loaded::{LoadedCode, install};
+pub use named::input_files;
 
 /// A larger file is data or a build product, and reading it would hold up the start of a run.
 const LARGEST_FILE: u64 = 16 << 20;
@@ -31,6 +32,7 @@ const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_TEXT: usize = 256 << 10;
 /// A file is named from the study file's folder if it lies within this many folders above that.
 const LEVELS_ABOVE: usize = 2;
+const STUDY_FOLDERS: [&str; 2] = ["runs", "client"];
 
 /// Remembers what it has read, so that the start of an attempt usually costs a few `stat` calls.
 pub struct CodeIdentifier {
@@ -137,8 +139,14 @@ impl CodeIdentifier {
             (&self.real_root, &self.real_study_dir)
         };
         let is_copied = |snapshot: &CodeSnapshot| path.starts_with(snapshot.folder(study_dir));
+        let is_written_by_tune = || {
+            let mut folders = STUDY_FOLDERS.iter().map(|folder| study_dir.join(folder));
+            folders.any(|folder| path.starts_with(folder))
+        };
         let is_near = match &self.snapshot {
             Some(snapshot) if is_copied(snapshot) => true,
+            // With `dir = "."` the project itself lies in the study directory.
+            None if root == study_dir && !is_written_by_tune() => true,
             _ if path.starts_with(study_dir) => return None,
             // The live code keeps its whole path, which tells it from its copy.
             Some(_) => false,

@@ -291,12 +291,14 @@ impl FileFinder<'_> {
         // Only the file and its folder say what it is: the project itself may lie under `/tmp` or `results`.
         let name = value.rsplit_once('.').map_or(value, |(name, _)| name);
         let stem = &name.rsplit('/').take(2).collect::<Vec<_>>().join("/");
+        let folder = name.rsplit('/').nth(1).unwrap_or_default();
+        let is_called_config = mentions(option, CONFIG_WORDS)
+            || (mentions(folder, CONFIG_WORDS) && !mentions(folder, OUTPUT_WORDS));
+        let looks_like_config = is(CONFIG_EXTENSIONS) || mentions(stem, CONFIG_WORDS);
+        let is_config = is_called_config || (looks_like_config && !mentions(stem, OUTPUT_WORDS));
         // A flag such as `--log` or `-O` may stand before a script without taking it as its value.
         let is_input = (is(SCRIPT_EXTENSIONS) && !["-o", "--out", "--output"].contains(&option))
-            || (!mentions(option, OUTPUT_WORDS)
-                && (mentions(option, CONFIG_WORDS)
-                    || (!mentions(stem, OUTPUT_WORDS)
-                        && (is(CONFIG_EXTENSIONS) || mentions(stem, CONFIG_WORDS)))));
+            || (is_config && !mentions(option, OUTPUT_WORDS));
         if !is_input {
             self.outputs.push(self.path(value));
         } else if is_script(value) {

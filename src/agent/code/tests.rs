@@ -72,7 +72,7 @@ impl Project {
 #[tokio::test]
 async fn scripts_modules_and_configs_are_found() {
     let project = Project::new(
-        "train.py run a.yaml configs/b.json pkg/__main__.py lib/exp/sac.py sub/inner.py bin/fit",
+        "train.py run a.yaml configs/b.json configs/best.yaml pkg/__main__.py lib/exp/sac.py sub/inner.py bin/fit",
     );
     let absolute = format!("python {}/sub/../train.py", project.folder.path().display());
     for (line, expected) in [
@@ -82,6 +82,7 @@ async fn scripts_modules_and_configs_are_found() {
             "a.yaml configs/b.json train.py",
         ),
         (&absolute, "train.py"),
+        ("./run --model configs/best.yaml", "configs/best.yaml run"),
         ("./run --fast", "run"),
         ("bash run -c a.yaml", "a.yaml run"),
         ("bin/fit", "bin/fit"),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::LiveAttempt;
+use super::{LiveAttempt, StepOrder};
 use crate::engine::Output;
 use crate::engine::recorder::Recorder;
 use crate::primitives::{CurveHeader, Report, Reward};
@@ -36,7 +36,12 @@ impl LiveAttempt {
     /// curve of its own. This attempt then takes over from the curve as it is stored.
     fn store_recovered(&mut self, recorder: &mut Recorder, finish: Option<Reward>) {
         let run = self.id.run;
-        let unheard = unheard(std::mem::take(&mut self.recovered), &self.earlier);
+        let mut on_host = std::mem::take(&mut self.recovered);
+        let mut order = StepOrder::default();
+        for report in &mut on_host {
+            report.0 = order.renumber(report.0, recorder.study.spec.metric.restarts);
+        }
+        let unheard = unheard(on_host, &self.earlier);
         if !unheard.is_empty() {
             let header = CurveHeader {
                 fresh: false,
