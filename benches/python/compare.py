@@ -14,6 +14,18 @@ from statistics import median
 
 HERE = Path(__file__).resolve().parent
 CLIENT = HERE.parents[1] / "python-client"
+CLASSIFIER_STUDY = f"""
+command = "{sys.executable} -m tune_client classifier:classify"
+trials = 30
+seeds.count = 1
+resources = {{ gpus = "none", parallel = 1 }}
+env.PYTHONPATH = "{HERE}"
+
+[space]
+classifier = ["svc", "forest"]
+c = {{ log_uniform = [1e-10, 1e10], when = {{ classifier = "svc" }} }}
+depth = {{ log_int = [2, 32], when = {{ classifier = "forest" }} }}
+"""
 
 
 @dataclass
@@ -67,8 +79,18 @@ def short_trials(repeats: int) -> None:
 
 
 def scikit_learn(repeats: int) -> None:
-    sides = {"tune": study("sklearn", "tune", 30, 1), "Optuna": study("sklearn", "optuna", 30, 1)}
-    show("scikit-learn, 30 trials, one at a time", median_costs(sides, repeats))
+    """`optimize` imports the library twice, in its caller and in the worker, and a study file once."""
+    Path("classifier.toml").write_text(CLASSIFIER_STUDY)
+    sides = {
+        "optimize": study("sklearn", "tune", 30, 1),
+        "file": lambda: subprocess.run(
+            [os.environ["TUNE_BINARY"], "classifier.toml", "--fresh"], capture_output=True, check=True
+        ),
+        "Optuna": study("sklearn", "optuna", 30, 1),
+    }
+    costs = median_costs(sides, repeats)
+    for form in ("optimize", "file"):
+        show(f"scikit-learn, 30 trials in turn, by {form}", {"tune": costs[form], "Optuna": costs["Optuna"]})
 
 
 def one_trial(repeats: int) -> None:

@@ -7,8 +7,10 @@ run that made it. Where any of that could matter, each run loads the function fo
 from __future__ import annotations
 
 import fcntl
+import gc
 import os
 import random
+import signal
 import stat
 import sys
 import time
@@ -27,6 +29,8 @@ _HARMLESS_THREAD = "jemalloc_bg_thd"
 _OMP_PAUSE_HARD = 2
 # The system gives numpy 128 bits for a seed, and PyTorch 64. People type smaller ones.
 _SMALLEST_DRAWN_SEED = 2**32
+# An import makes many objects and little garbage, so the usual collections only slow it.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _CLOCKS = (time.time, time.monotonic, time.perf_counter)
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
@@ -88,9 +92,13 @@ class ImportWatch:
         os.environ.setdefault(_FORK_SAFE_CUDA_CHECK, "1")
         os.environ.__class__ = type("environ", (plain_environ,), {"__getitem__": read})
         random.seed = seed
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
             yield
         finally:
+            if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:
+                gc.set_threshold(*thresholds)
             random.seed = plain_seed
             os.environ.__class__ = plain_environ
             if chooses_cuda_check:
@@ -181,6 +189,8 @@ def _has_drawn_seed(generator: Any) -> bool:
 
 
 def _check_children() -> str | None:
+    if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
+        return "its import ignores SIGCHLD, which would lose the exit status of each run"
     with open(f"/proc/self/task/{os.getpid()}/children") as children:
         return "its import starts a process" if children.read() else None
 
@@ -221,8 +231,7 @@ def _end_idle_pools() -> None:
     child = quiet_fork()
     if child == 0:
         os._exit(0)
-    with suppress(ChildProcessError):
-        os.waitpid(child, 0)
+    os.waitpid(child, 0)
 
 
 def quiet_fork() -> int:

@@ -26,8 +26,8 @@ class Worker:
         self._channel = socket.socket(fileno=descriptor)
         self._channel.set_inheritable(False)
         self.watch = ImportWatch()
-        # What a forked run had open at its start. The first run is no fork.
-        self._descriptors_of_fork: dict[int, str] | None = None
+        # What was open when the function was called, unless the import has left something that needs Python's teardown.
+        self._descriptors_at_call: dict[int, str] | None = None
 
     @staticmethod
     def if_invited() -> Worker | None:
@@ -41,6 +41,10 @@ class Worker:
             if reason is not None:
                 self._send({"unfit": reason})
                 return words
+            # A collection in a run would otherwise write to, and so copy, every page of the import.
+            gc.freeze()
+            # A file that a run leaves open in a frozen module would never be flushed.
+            atexit.register(gc.unfreeze)
             _flush_output()
             imports = _noted_imports()
             # A handler that the import has installed is meant for the runs.
@@ -50,21 +54,21 @@ class Worker:
                 os.environ.update(request["env"])
                 _note_imports(imports)
                 self.watch.restore_in_copy()
-                self._descriptors_of_fork = open_descriptors()
                 words = request["words"]
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        self._descriptors_at_call = open_descriptors()
         return words
 
     def exit_quickly(self) -> None:
-        """Ends a forked run without Python's teardown of every module, which can take longer than a trial.
+        """Ends a run without Python's teardown of every module, which can take longer than a trial.
 
         It returns if the run has left a thread or an open file, which that teardown would finish.
         """
         threading = sys.modules.get("threading")
-        if self._descriptors_of_fork is None or (threading is not None and threading.active_count() > 1):
+        if self._descriptors_at_call is None or (threading is not None and threading.active_count() > 1):
             return
         for descriptor, target in open_descriptors().items():
-            if self._descriptors_of_fork.get(descriptor) != target and not target.startswith("socket:"):
+            if self._descriptors_at_call.get(descriptor) != target and not target.startswith("socket:"):
                 return
         atexit._run_exitfuncs()
         _flush_output()
@@ -73,10 +77,6 @@ class Worker:
     def _fork_runs(self) -> dict[str, Any]:
         """The worker's life. It returns only in a run."""
         try:
-            # A collection in a run would otherwise write to, and so copy, every page of the import.
-            gc.freeze()
-            # A file that a run leaves open in a frozen module would never be flushed.
-            atexit.register(gc.unfreeze)
             self._channel.settimeout(None)
             nowhere = os.open(os.devnull, os.O_WRONLY)
             _write_to(nowhere)
@@ -84,20 +84,26 @@ class Worker:
                 log, request = self._receive()
                 if self.watch.is_outdated():
                     os._exit(0)
-                if self._fork_to_supervisor():
+                run = quiet_fork()
+                if run == 0:
+                    os.setpgid(0, 0)
                     _write_to(log)
                     return request
                 os.close(log)
+                self._send({"forked": run})
+                # The run is reaped last, so that the supervisor inherits its status if this process is killed.
+                end: Any = os.waitid(os.P_PID, run, os.WEXITED | os.WNOWAIT)
+                self._send({"exited" if end.si_code == os.CLD_EXITED else "killed": end.si_status})
+                os.waitpid(run, 0)
         except BaseException:
-            # The supervisor then starts the run in the usual way.
+            # The supervisor then starts the next run in the usual way.
             os._exit(0)
 
     def _fork_to_supervisor(self) -> bool:
         """Returns whether this is the new process. Its parent exits at once, so the supervisor adopts it."""
         go_between = quiet_fork()
         if go_between != 0:
-            with suppress(ChildProcessError):
-                os.waitpid(go_between, 0)
+            os.waitpid(go_between, 0)
             return False
         try:
             child = os.fork()
@@ -105,7 +111,7 @@ class Worker:
                 os.setpgid(0, 0)
                 return True
             self._send({"forked": child})
-        except BaseException:
+        except OSError:
             self._channel.shutdown(socket.SHUT_RDWR)
         os._exit(0)
 

@@ -242,6 +242,7 @@ def test_captured_arrays_and_frames_are_compared_by_value(monkeypatch):
     monkeypatch.syspath_prepend(REPOSITORY / "python-client")
     import numpy
     import pandas
+
     from tune_client._fingerprint import Fingerprint
 
     def of(data):

@@ -100,6 +100,14 @@ def test_a_stop_a_kill_or_a_prune_spares_the_worker_and_its_death_costs_no_run(p
     [worker] = [pid for pid, line in project.processes().items() if "job:train" in line]
     os.kill(worker, signal.SIGKILL)
     assert (agent.run(4, CALL)["exit"], imports(project)) == ({"code": 0}, 2)
+    # This time it dies while its run is going.
+    [worker] = [pid for pid, line in project.processes().items() if "job:train" in line]
+    agent.start(5, [*CALL, "--wait=9000"])
+    wait_until(lambda: agent.reports(5))
+    os.kill(worker, signal.SIGKILL)
+    os.kill(int(wait_until(lambda: agent.log(5))), signal.SIGUSR2)
+    assert agent.ended(5)["exit"] == {"signal": "SIGUSR2"}
+    assert (agent.run(6, CALL)["exit"], imports(project)) == ({"code": 0}, 3)
     agent.process.kill()
     wait_until(lambda: not project.processes(), "every process to end")
 

@@ -67,6 +67,7 @@ impl<'a> ProcessTree<'a> {
 
     pub fn stop(&mut self, stop: StopRequest) {
         // The leader may have exited while this supervisor was suspended.
+        self.worker.wake();
         self.reap();
         self.stopped |= self.exit.is_none();
         let sooner = |moment: Option<Instant>, wait| moment.into_iter().chain([after(wait)]).min();
@@ -112,8 +113,10 @@ impl<'a> ProcessTree<'a> {
     }
 
     /// `advance` is due too when one of these can be read.
-    pub fn rank_ends(&self) -> Vec<BorrowedFd<'_>> {
-        self.order.rank_ends()
+    pub fn end_notices(&self) -> Vec<BorrowedFd<'_>> {
+        let mut notices = self.order.rank_ends();
+        notices.extend(self.worker.exit_notice());
+        notices
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
@@ -157,7 +160,12 @@ impl<'a> ProcessTree<'a> {
     /// Every orphan is adopted, so when there are no children there are no descendants either.
     fn reap(&mut self) {
         while !self.is_empty {
-            match rustix::process::wait(WaitOptions::NOHANG) {
+            let waited = rustix::process::wait(WaitOptions::NOHANG);
+            // This comes second, since a worker that has just been reaped may have left news.
+            if let Some(exit) = self.worker.take_exit() {
+                self.exit = Some(exit);
+            }
+            match waited {
                 Ok(Some((pid, status))) if pid == self.leader && self.exit.is_none() => {
                     self.exit = Some(exit(status))
                 }

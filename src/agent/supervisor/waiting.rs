@@ -93,7 +93,7 @@ impl Waiter<'_> {
                     "pids {survivors:?} outlive SIGKILL and hold the slot"
                 )));
             }
-            let input = self.inputs.next_unless(deadline, &self.tree.rank_ends());
+            let input = self.inputs.next_unless(deadline, &self.tree.end_notices());
             match input {
                 Some(SupervisorInput::Message(ToSupervisor::Stop(stop))) => self.on_stop(stop),
                 Some(SupervisorInput::Signal) => self.on_signal(),

@@ -1,15 +1,15 @@
 //! The warm worker: a Python process that has loaded a study's function, and forks each run.
 //!
 //! The first run of `python -m tune_client` starts like any other, so an import that fails or hangs
-//! needs no handling here. Once it has loaded its function, it leaves a copy of itself behind. That
-//! copy and every run that it forks lose their parent at once, and so become the supervisor's own
-//! children. `tune_client/_worker.py` is the other end.
+//! needs no handling here. Once it has loaded its function, it leaves a copy of itself behind. The
+//! supervisor adopts that copy, which is the parent of each later run and tells how it ended.
+//! `tune_client/_worker.py` is the other end.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IoSlice, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -22,6 +22,8 @@ use serde::{Deserialize, Serialize};
 use super::messages::{CommandSpec, encode};
 use super::stop_order::program_name;
 use crate::agent::platform;
+use crate::agent::signals::signal_name;
+use crate::wire::Exit;
 
 /// Holds the number of the descriptor on which a run may offer a worker.
 pub const INVITATION_VARIABLE: &str = "TUNE_WORKER_FD";
@@ -96,6 +98,10 @@ impl<'a> FunctionCall<'a> {
 enum FromWorker {
     /// The pid of the worker itself at first, and then that of each run.
     Forked(i32),
+    /// The run has ended with this code.
+    Exited(i32),
+    /// The run has died of this signal.
+    Killed(i32),
     /// Why the first run leaves no worker.
     Unfit(String),
 }
@@ -105,6 +111,8 @@ struct Worker {
     channel: BufReader<UnixStream>,
     /// `None` until the first run has loaded its function.
     pid: Option<Pid>,
+    /// It has forked a run, and has yet to tell how that ended.
+    owes_exit: bool,
 }
 
 impl Worker {
@@ -143,6 +151,7 @@ impl WorkerSlot {
             && worker.setting == call.setting
             && let Ok(FromWorker::Forked(run)) = worker.fork(&call.request, log)
         {
+            worker.owes_exit = true;
             return Pid::from_raw(run);
         }
         self.dismiss();
@@ -161,6 +170,7 @@ impl WorkerSlot {
             setting: call.setting,
             channel: BufReader::new(ours),
             pid: None,
+            owes_exit: false,
         });
         Some(theirs.into())
     }
@@ -175,10 +185,40 @@ impl WorkerSlot {
                     self.unfitness = Some(reason);
                     self.worker = None;
                 }
-                Err(_) => self.worker = None,
+                _ => self.worker = None,
             }
         }
         self.worker.as_ref()?.pid
+    }
+
+    /// How the forked run ended, once. If the worker dies first, the run becomes the supervisor's child.
+    pub fn take_exit(&mut self) -> Option<Exit> {
+        let worker = self.worker.as_mut()?;
+        let has_news = || {
+            !worker.channel.buffer().is_empty() || platform::is_readable(worker.channel.get_ref())
+        };
+        if !worker.owes_exit || !has_news() {
+            return None;
+        }
+        worker.owes_exit = false;
+        match worker.receive() {
+            Ok(FromWorker::Exited(code)) => Some(Exit::Code(code)),
+            Ok(FromWorker::Killed(number)) => Some(Exit::Signal(signal_name(number))),
+            _ => None,
+        }
+    }
+
+    /// It can be read once `take_exit` has news.
+    pub fn exit_notice(&self) -> Option<BorrowedFd<'_>> {
+        let worker = self.worker.as_ref()?;
+        worker.owes_exit.then(|| worker.channel.get_ref().as_fd())
+    }
+
+    /// A suspended worker could not tell of its run's end.
+    pub fn wake(&mut self) {
+        if let Some(pid) = self.pid() {
+            platform::signal(pid.as_raw_pid(), Signal::CONT);
+        }
     }
 
     pub fn is_only_child(&mut self) -> bool {
