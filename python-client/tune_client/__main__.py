@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import inspect
 import json
@@ -119,6 +120,9 @@ class FunctionKeywords:
             # Some compiled functions have no signature.
             parameters = [inspect.Parameter("any", inspect.Parameter.VAR_KEYWORD)]
         self.names = {each.name for each in parameters}
+        if isinstance(function, functools.partial):
+            # A seed that the caller has bound stays as it is.
+            self.names -= set(function.keywords)
         self.required = {each.name for each in parameters if each.default is each.empty}
         self.is_open = any(each.kind is each.VAR_KEYWORD for each in parameters)
 

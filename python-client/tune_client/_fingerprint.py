@@ -15,7 +15,7 @@ from io import BytesIO
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
-import cloudpickle
+from ._stored_function import pickler
 
 _DIGITS = 16
 # Only a class that was made by a `class` statement has this among its `__flags__`.
@@ -33,7 +33,9 @@ class Fingerprint:
     def __init__(self, function: object) -> None:
         # The files and cells in which the code that travels with the function was written.
         self.source_files: set[str] = set()
-        self._pickler = cloudpickle.Pickler(BytesIO())
+        # The functions and classes of `__main__` among that code, by name.
+        self.definitions: dict[str, Any] = {}
+        self._pickler = pickler(BytesIO())
         # Each value is kept beside its digest, so that no other can get its `id`.
         self._known: dict[int, tuple[object, bytes]] = {}
         self.text = hashlib.sha256(self._digest(function)).hexdigest()[:_DIGITS]
@@ -70,6 +72,8 @@ class Fingerprint:
             if is_built_in or self._pickler.reducer_override(value) is NotImplemented:
                 # The runs import it, and `tune` itself notices an edit of its file.
                 return value.__module__, value.__qualname__
+            if value.__module__ == "__main__" and value.__qualname__.isidentifier():
+                self.definitions[value.__qualname__] = value
             return self._function_parts(value) if kind is FunctionType else _class_parts(value)
         return _array_parts(value) or self._pickled_parts(value)
 

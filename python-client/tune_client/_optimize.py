@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from . import _binary, _running, _stored_function
+from ._fingerprint import Fingerprint
 from ._import_watch import project_modules
 from ._study import Study
 from ._study_text import study_text
@@ -88,11 +89,9 @@ class _FunctionFile:
 
     def __init__(self, function: Callable[..., Any], study: Study) -> None:
         try:
-            from ._fingerprint import Fingerprint
+            self._fingerprint = Fingerprint(function)
         except ModuleNotFoundError as error:
             raise ModuleNotFoundError("`optimize` needs cloudpickle for a function: pip install cloudpickle") from error
-        try:
-            self._fingerprint = Fingerprint(function)
         except TypeError as error:
             advice = "Each run gets a copy of what the function uses, so make this one inside the function"
             raise TypeError(f"{error}. {advice}") from None
@@ -104,7 +103,8 @@ class _FunctionFile:
         if self.is_new:
             # The captured data is as private as the study.
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _stored_function.write(str(self.path), self._function, self._fingerprint.source_files)
+            found = self._fingerprint
+            _stored_function.write(str(self.path), self._function, found.source_files, found.definitions)
 
     def remove(self) -> None:
         with suppress(OSError):
@@ -114,7 +114,7 @@ class _FunctionFile:
     def added_to(self, keys: dict[str, Any], python: str | None) -> dict[str, Any]:
         """The study's keys, with those that make each run call the function."""
         path = _from_here(self.path) or str(self.path)
-        words = [python or sys.executable, "-m", "tune_client", path]
+        words = [python or _this_python(), "-m", "tune_client", path]
         if "seed" in (keys["space"] or {}):
             words.append("--pass-seed")
         added: dict[str, Any] = {"command": [_without_placeholders(word) for word in words]}
@@ -129,6 +129,12 @@ class _FunctionFile:
             if isinstance(snapshot, (list, tuple)):
                 keys = {**keys, "code": {**keys["code"], "snapshot": [*snapshot, _without_wildcards(path)]}}
         return {**added, **{key: value for key, value in keys.items() if value is not None}}
+
+
+def _this_python() -> str:
+    """By one name, since a start by `python3` in place of `python` must not look like an edit of the command."""
+    full_name = Path(sys.executable).with_name(f"python{sys.version_info.major}.{sys.version_info.minor}")
+    return str(full_name) if full_name.exists() and full_name.samefile(sys.executable) else sys.executable
 
 
 def _from_here(path: str | Path) -> str | None:

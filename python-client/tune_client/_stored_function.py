@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import linecache
 import marshal
 import os
@@ -10,24 +11,44 @@ import sys
 import traceback
 from collections import ChainMap
 from collections.abc import Iterable
-from types import CodeType
-from typing import Any, Callable
+from types import CodeType, ModuleType
+from typing import IO, Any, Callable
 
 from ._import_watch import is_installed
 
 SUFFIX = ".pickle"
 
 
-def write(path: str, function: Callable[..., Any], source_files: Iterable[str]) -> None:
-    import tempfile
-
+def pickler(file: IO[bytes]) -> Any:
     import cloudpickle
 
-    class Pickler(cloudpickle.Pickler):
+    reducers: dict[type, Callable[[Any], Any]] = {
         # cloudpickle would drop the names of the source files, which tracebacks need.
-        dispatch_table = ChainMap(
-            {CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))}, cloudpickle.Pickler.dispatch_table
-        )
+        CodeType: lambda code: (marshal.loads, (marshal.dumps(code),)),
+        type(functools.lru_cache(abs)): _reduce_cached,
+    }
+
+    class Pickler(cloudpickle.Pickler):
+        dispatch_table = ChainMap(reducers, cloudpickle.Pickler.dispatch_table)
+
+    return Pickler(file)
+
+
+def _reduce_cached(function: Any) -> Any:
+    """A function under `functools.cache` is pickled by its name, which a run can look up only in a module."""
+    if function.__module__ != "__main__":
+        return function.__reduce__()
+    settings = function.cache_parameters() if sys.version_info >= (3, 9) else {"maxsize": function.cache_info().maxsize}
+    return _cached, (function.__wrapped__, settings)
+
+
+def _cached(function: Callable[..., Any], settings: dict[str, Any]) -> Any:
+    return functools.lru_cache(**settings)(function)
+
+
+def write(path: str, function: Callable[..., Any], source_files: Iterable[str], definitions: dict[str, Any]) -> None:
+    """`definitions` are the functions and classes of the caller's `__main__` that the function uses."""
+    import tempfile
 
     here = os.getcwd()
     folders = [os.path.abspath(folder) for folder in sys.path if not is_installed(folder)]
@@ -42,7 +63,7 @@ def write(path: str, function: Callable[..., Any], source_files: Iterable[str]) 
         written = os.path.join(unfinished, "function")
         with open(written, "wb") as file:
             pickle.dump(header, file, protocol=4)
-            Pickler(file).dump(function)
+            pickler(file).dump((function, definitions))
         os.replace(written, path)
 
 
@@ -59,7 +80,11 @@ def read(path: str) -> Callable[..., Any]:
             linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
         # Before Python 3.13, the default hook takes its lines only from files.
         sys.excepthook = traceback.print_exception
-        function: Callable[..., Any] = pickle.load(file)
+        stored: tuple[Callable[..., Any], dict[str, Any]] = pickle.load(file)
+    function, definitions = stored
+    # `torch.save` and `multiprocessing` look a class or a function up in the module that defined it.
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(definitions)
     return function
 
 

@@ -7,10 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import cloudpickle
 import pytest
-from clusters import ssh_hosts
+from clusters import cluster, ssh_hosts
 from fake_gpus import install_gpus
 from harness import PATIENCE, REPOSITORY, require, wait_until
 from python_users import environment, run_script, start_script
@@ -99,6 +100,33 @@ def test_a_search_prunes_and_confirms_and_gives_the_seed_only_to_a_function_that
     (project.root / "main.py").unlink()
     project.tune("confirm", "named.tune", "--seeds", 3)
     assert states(project.runs("named.tune")).count("completed") == 4
+
+
+def test_the_callers_own_classes_and_functions_work_in_a_run_as_they_do_there(project):
+    script = """
+        import functools, multiprocessing, pickle
+
+        class Model:
+            pass
+
+        @functools.lru_cache(maxsize=None)
+        def fibonacci(n):
+            return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+        def main(n):
+            return fibonacci(n)
+
+        def objective(n, seed):
+            assert type(pickle.loads(pickle.dumps(Model()))) is Model and seed == 99
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                return pool.apply(main, [n])
+
+        bound = functools.partial(objective, seed=99)
+        print(optimize(bound, {"n": [5, 50]}, mode="grid", resources={"parallel": 1}).best_score)
+    """
+    assert run_script(project, script).stdout == "12586269025.0\n"
+    # Another name of the same interpreter is no edit.
+    assert run_script(project, script, python=Path(sys.executable).with_name("python3")).stdout == "12586269025.0\n"
 
 
 def test_a_command_takes_the_place_of_the_function(project):
@@ -228,6 +256,18 @@ def test_a_function_and_its_modules_reach_an_ssh_host_that_shares_nothing(projec
         assert run_script(project, script).stdout == "6.0\n"
         assert {run["host"] for run in project.runs("objective.tune")} == {"h1"}
         assert hosts.leftovers() == []
+
+
+@pytest.mark.remote
+def test_a_function_runs_in_a_slurm_job(project):
+    with cluster("with-slurm.sh", {}) as slurm:
+        project.env.update(slurm.variables, CUDA_VISIBLE_DEVICES=None)
+        script = """
+            objective = lambda x: x * ("SLURM_JOB_ID" in os.environ)
+            print(optimize(objective, {"x": [1, 3, 2]}, mode="grid", slurm={"jobs": 1}).best_score)
+        """
+        assert run_script(project, script).stdout == "3.0\n"
+        assert slurm.leftovers() == []
 
 
 def test_the_example_finds_a_good_classifier(project):
