@@ -87,6 +87,7 @@ impl Engine {
         }
         if self.breaker.is_tripped() || self.is_out_of_work() {
             self.health.lower_the_bar();
+            self.cards.lower_the_bar(self.recorder.now);
             let has_clean_card =
                 |host: &ConnectedHost| self.cards.count_failing(&host.name) < host.most_gpus;
             if self.cards.has_doubtful_failures() && self.hosts.values().any(has_clean_card) {

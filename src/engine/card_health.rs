@@ -47,7 +47,6 @@ pub struct CardHealth {
 #[derive(Default)]
 struct CardRecord {
     streak: Streak,
-    has_worked: bool,
     suspicion: Option<Suspicion>,
 }
 
@@ -59,14 +58,20 @@ struct Suspicion {
 }
 
 impl CardRecord {
-    fn is_sound(&self) -> bool {
-        self.has_worked && self.suspicion.is_none()
-    }
-
     fn has_long_streak(&self, answered: &AnsweredFailures) -> bool {
         let failures = &self.streak.failures;
         (failures.values())
             .any(|failure| failures.len() >= SUSPECT_AFTER + answered.count(&failure.kind))
+    }
+
+    /// Returns the runs that it has failed.
+    fn suspect(&mut self, now: Millis) -> impl Iterator<Item = &RunId> {
+        self.suspicion = Some(Suspicion {
+            rest: FIRST_REST,
+            rests_until: now + FIRST_REST,
+            is_proven: false,
+        });
+        self.streak.failures.keys()
     }
 
     fn reconsider(&mut self, answered: &AnsweredFailures) {
@@ -82,54 +87,62 @@ impl CardHealth {
         let Some(failure) = OpenFailure::of(run) else {
             return Vec::new();
         };
-        let own = CardId::all_of(run);
-        let is_sound = |card| self.cards.get(card).is_some_and(CardRecord::is_sound);
-        if self.retries.contains_key(&run.id) && own.iter().all(is_sound) {
-            self.answered.add(&failure.kind);
-            for record in self.cards.values_mut() {
-                record.streak.failures.remove(&run.id);
-                record.reconsider(&self.answered);
-            }
-            return Vec::new();
-        }
-        // These runs got to their ends, so their cards worked.
+        // The card worked for these runs, and trying them again would take long.
+        let reason = failure.kind.reason;
         if matches!(
-            failure.kind.reason,
-            Reason::Diverged | Reason::MissingMetric
+            reason,
+            Reason::Diverged | Reason::MissingMetric | Reason::Timeout
         ) {
             return Vec::new();
         }
         let mut suspects = Vec::new();
-        for card in own {
+        for card in CardId::all_of(run) {
             let record = self.cards.entry(card.clone()).or_default();
             record.streak.failures.insert(run.id, failure.clone());
             if let Some(suspicion) = &mut record.suspicion {
                 if suspicion.rests_until <= now {
                     suspicion.rest = suspicion.rest.saturating_mul(2);
                     suspicion.rests_until = now.saturating_add(suspicion.rest);
+                    // The run only served to try the card, which must not use up its retries.
+                    self.retries
+                        .entry(run.id)
+                        .and_modify(|count| *count = count.saturating_sub(1));
                 }
                 self.doubtful.insert(run.id);
-            } else if record.has_long_streak(&self.answered) {
-                record.suspicion = Some(Suspicion {
-                    rest: FIRST_REST,
-                    rests_until: now + FIRST_REST,
-                    is_proven: false,
-                });
-                self.doubtful.extend(record.streak.failures.keys());
+            } else if record.has_long_streak(&self.answered) && !self.retries.contains_key(&run.id)
+            {
+                // Runs that have failed elsewhere may fail anywhere, so it takes one that has not.
+                self.doubtful.extend(record.suspect(now));
                 suspects.push(card);
             }
         }
         suspects
     }
 
+    /// With no new run to come, a streak of runs that failed elsewhere too is worth another card.
+    pub fn lower_the_bar(&mut self, now: Millis) {
+        for record in self.cards.values_mut() {
+            if record.suspicion.is_none() && record.has_long_streak(&self.answered) {
+                self.doubtful.extend(record.suspect(now));
+            }
+        }
+    }
+
     /// The run's latest attempt has got this far.
     pub fn on_progress(&mut self, run: &Run, reach: Reach) {
         let started = run.attempts.last().map_or(0, |attempt| attempt.started);
+        let mut has_answered = false;
         for card in CardId::all_of(run) {
-            let record = self.cards.entry(card).or_default();
-            record.streak.answer(started, reach, &mut self.answered);
-            record.has_worked |= record.streak.failures.is_empty();
-            record.reconsider(&self.answered);
+            if let Some(record) = self.cards.get_mut(&card) {
+                let before = record.streak.failures.len();
+                record.streak.answer(started, reach, &mut self.answered);
+                has_answered |= record.streak.failures.len() < before;
+            }
+        }
+        if has_answered {
+            for record in self.cards.values_mut() {
+                record.reconsider(&self.answered);
+            }
         }
     }
 

@@ -1,11 +1,32 @@
 //! The hosts that attempts can run on, and which of them gets the next one.
 
-use super::job_end::Term;
-use crate::study::Millis;
+use std::time::Duration;
+
+use crate::study::{Millis, millis};
 use crate::wire::{Capacity, HostId};
 
 /// A short wait spares a new trip through the queue when more work is about to come.
 const IDLE_BEFORE_RELEASE: Millis = 5_000;
+
+/// When a job began to serve the study, and when it expires.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    pub began: Millis,
+    pub ends: Millis,
+}
+
+impl Term {
+    pub fn starting(now: Millis, left: Duration) -> Self {
+        Self {
+            began: now,
+            ends: now.saturating_add(millis(left)),
+        }
+    }
+
+    pub fn length(self) -> Millis {
+        self.ends - self.began
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct ConnectedHost {

@@ -4,33 +4,13 @@ use std::time::Duration;
 
 use super::Engine;
 use super::attempt::LiveAttempt;
-use super::hosts::ConnectedHost;
+use super::hosts::{ConnectedHost, Term};
 use crate::study::{Closing, Millis, millis};
 
 const USUAL_WARNING: Duration = Duration::from_secs(120);
 /// Runs are killed this long before their job ends, so that their ends are still recorded.
 const TIME_TO_CLOSE: Millis = 5_000;
 const CAUSE: &str = "its Slurm job is about to end";
-
-/// When a job began to serve the study, and when it expires.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Term {
-    pub began: Millis,
-    pub ends: Millis,
-}
-
-impl Term {
-    pub fn from(now: Millis, left: Duration) -> Self {
-        Self {
-            began: now,
-            ends: now.saturating_add(millis(left)),
-        }
-    }
-
-    pub fn length(self) -> Millis {
-        self.ends - self.began
-    }
-}
 
 /// The job that the study itself runs in, where its end is the study's too.
 #[derive(Clone, Copy, PartialEq)]

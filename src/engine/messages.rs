@@ -2,8 +2,7 @@
 
 use super::Engine;
 use super::attempt::{LiveAttempt, StopCause};
-use super::hosts::ConnectedHost;
-use super::job_end::Term;
+use super::hosts::{ConnectedHost, Term};
 use crate::progress::{HostSlots, ProgressEvent};
 use crate::study::{Closing, Reason, Warning, millis};
 use crate::wire::{AttemptId, Capacity, Doubt, FromAgent, HostEvent, HostId};
@@ -18,7 +17,7 @@ impl Engine {
                 rented,
                 time_left,
             } => {
-                let allocation = time_left.map(|left| Term::from(now, left));
+                let allocation = time_left.map(|left| Term::starting(now, left));
                 let joined = ConnectedHost {
                     name,
                     capacity: None,

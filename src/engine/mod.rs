@@ -48,9 +48,9 @@ use self::breaker::CircuitBreaker;
 use self::card_health::CardHealth;
 use self::curves::CurveTally;
 use self::host_health::HostHealth;
-use self::hosts::ConnectedHost;
+use self::hosts::{ConnectedHost, Term};
 use self::idleness::Idleness;
-use self::job_end::{OwnJob, Term};
+use self::job_end::OwnJob;
 use self::leader::Leader;
 use self::phase::{Force, Goal, Phase};
 use self::queue::RunQueue;
@@ -140,7 +140,7 @@ impl Engine {
             waiting: None,
             own_job: request
                 .time_left
-                .map(|left| OwnJob::Running(Term::from(study.now, left))),
+                .map(|left| OwnJob::Running(Term::starting(study.now, left))),
             recorder,
         };
         if engine.goal == Goal::WholeStudy {

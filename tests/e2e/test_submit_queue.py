@@ -8,7 +8,7 @@ from harness import wait_until
 
 pytestmark = pytest.mark.remote
 
-STUDY = "command = 'touch {x}.ran'\nshell = true\nmode = 'grid'\nspace.x = [1]\n"
+STUDY = "command = 'touch {x}.ran; true'\nshell = true\nmode = 'grid'\nspace.x = [1]\n"
 
 
 @pytest.fixture

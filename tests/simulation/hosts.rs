@@ -96,7 +96,10 @@ fn a_long_row_of_cells_that_fail_anywhere_blames_no_host_and_is_tried_at_most_tw
             healthy(start)
         }
     };
-    let mut world = World::new(&format!("trials = 70\n{SPACE}"), scripts);
+    let mut world = World::new(
+        &format!("mode = 'grid'\nspace.x = {:?}", Vec::from_iter(0..70)),
+        scripts,
+    );
     assert_eq!(
         world.join(0, "a", 1).join(0, "b", 3).finish(),
         Closing::Done

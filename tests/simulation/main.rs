@@ -4,6 +4,7 @@ mod answer;
 mod disk;
 mod faults;
 mod hosts;
+mod night;
 mod provenance;
 mod requests;
 mod scenarios;

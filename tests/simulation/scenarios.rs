@@ -112,9 +112,11 @@ fn one_healthy_run_lifts_the_hold_with_its_first_report() {
         between_reports: 60_000,
         ..Script::flat(1.0)
     };
-    let mut world = World::new(&format!("trials = 30\n{SPACE}"), |start| {
+    let mut world = World::new(&format!("trials = 9\n{SPACE}"), |start| {
         if start.trial == 0 {
             slow.clone()
+        } else if start.trial == 8 {
+            Script::flat(1.0)
         } else {
             Script::crash()
         }
@@ -122,7 +124,7 @@ fn one_healthy_run_lifts_the_hold_with_its_first_report() {
     world.join(0, "local", 2).run_for(59_000);
     assert_eq!(world.study().trials.len(), 6);
     world.run_for(10_000);
-    assert_eq!(world.study().trials.len(), 30);
+    assert_eq!(world.study().trials.len(), 9);
     assert_eq!(world.finish(), Closing::Done);
 }
 

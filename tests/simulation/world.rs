@@ -20,12 +20,15 @@ pub struct Start<'a> {
     pub study: &'a Study,
     pub attempt: AttemptId,
     pub host: &'a str,
+    /// Only in a world that `has_cards`.
+    pub card: Option<u32>,
     pub trial: u32,
     pub launch: &'a Launch,
 }
 
 struct Process {
     host: HostId,
+    card: Option<u32>,
     script: Script,
     started: bool,
     reported: usize,
@@ -39,6 +42,8 @@ enum Happening {
     /// The process of this attempt, if it still lives, takes its next step.
     Step(AttemptId),
     End(AttemptId),
+    /// The host tells its capacity.
+    Recount(HostId),
     Join {
         name: String,
         slots: u32,
@@ -60,6 +65,9 @@ pub struct World<'a> {
     pub dismissals: Vec<(String, Dismissal)>,
     /// How long a message or a proposal takes.
     pub latency: Millis,
+    /// Each slot is a card of its own.
+    pub has_cards: bool,
+    avoided: BTreeMap<HostId, Vec<String>>,
     sampler: Sampler,
     scripts: Box<dyn FnMut(Start) -> Script + 'a>,
     due: BTreeMap<(Millis, u64), Happening>,
@@ -132,6 +140,8 @@ impl<'a> World<'a> {
             answers: Vec::new(),
             dismissals: Vec::new(),
             latency: 1,
+            has_cards: false,
+            avoided: BTreeMap::new(),
             scripts: Box::new(scripts),
             due: BTreeMap::new(),
             scheduled: 0,
@@ -260,6 +270,7 @@ impl<'a> World<'a> {
             Happening::Input(input) => self.handle(input),
             Happening::Step(attempt) => self.step(attempt),
             Happening::End(attempt) => self.end(attempt, Exit::Code(0)),
+            Happening::Recount(host) => self.tell_capacity(host),
             Happening::Join { name, slots, term } => {
                 self.scheduled += 1;
                 let (host, time_left) = (
@@ -274,13 +285,7 @@ impl<'a> World<'a> {
                     rented,
                     time_left,
                 }));
-                self.say(
-                    host,
-                    FromAgent::Capacity(Capacity {
-                        slots,
-                        ..Capacity::default()
-                    }),
-                );
+                self.tell_capacity(host);
             }
             Happening::Lose { name, linger } => {
                 let Some(host) = self
@@ -311,6 +316,58 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Those that a new attempt may get, once they are free.
+    fn usable_cards(&self, host: HostId) -> Vec<u32> {
+        let all = 0..self.hosts[&host].1;
+        let avoided = self.avoided.get(&host).cloned().unwrap_or_default();
+        let trusted = Vec::from_iter(
+            all.clone()
+                .filter(|card| !avoided.contains(&card.to_string())),
+        );
+        if trusted.is_empty() {
+            all.collect()
+        } else {
+            trusted
+        }
+    }
+
+    fn free_cards(&self, host: HostId) -> Vec<u32> {
+        let mut cards = self.usable_cards(host);
+        for process in self
+            .processes
+            .values()
+            .filter(|process| process.host == host)
+        {
+            cards.retain(|card| Some(*card) != process.card);
+        }
+        cards
+    }
+
+    fn tell_capacity(&mut self, host: HostId) {
+        let Some(&(_, slots)) = self.hosts.get(&host) else {
+            return;
+        };
+        let mut capacity = Capacity {
+            slots,
+            ..Capacity::default()
+        };
+        if self.has_cards {
+            let on_cards = |process: &&Process| process.host == host && process.card.is_some();
+            let booked = self.processes.values().filter(on_cards).count();
+            capacity.slots = (booked + self.free_cards(host).len()) as u32;
+            capacity.gpus = self.usable_cards(host).len() as u32;
+        }
+        self.say(host, FromAgent::Capacity(capacity));
+    }
+
+    /// The trial's agent says that its run has done nothing for this long.
+    pub fn idle(&mut self, trial: u32, idle_for: Duration) {
+        let mut processes = self.processes.iter();
+        let found = processes.find(|(attempt, _)| self.study().run(attempt.run).trial.0 == trial);
+        let (attempt, process) = found.expect("the trial is not running");
+        self.say(process.host, FromAgent::Idle(*attempt, idle_for));
+    }
+
     fn say(&mut self, host: HostId, message: FromAgent) {
         self.handle(Input::Host(HostEvent::Message(host, message)));
     }
@@ -336,6 +393,7 @@ impl<'a> World<'a> {
             process.reported = folder.saved;
             let started = Started {
                 resumed: folder.begun_by != attempt.number,
+                gpus: Vec::from_iter(process.card.map(|card| card.to_string())),
                 ..Started::default()
             };
             self.after(wait, Happening::Step(attempt));
@@ -374,6 +432,9 @@ impl<'a> World<'a> {
         self.due
             .retain(|_, happening| !matches!(happening, Happening::Step(id) | Happening::End(id) if *id == attempt));
         let ended = Ended::new(exit);
+        if self.has_cards {
+            self.tell_capacity(process.host);
+        }
         self.say(
             process.host,
             if process.started {
@@ -467,17 +528,24 @@ impl<'a> World<'a> {
                         .is_none_or(|until| *until <= self.now),
                     "{attempt:?} has a ghost"
                 );
-                let script = (self.scripts)(Start {
+                let card = self
+                    .has_cards
+                    .then(|| self.free_cards(host).first().copied())
+                    .flatten();
+                let mut script = (self.scripts)(Start {
+                    card,
                     study: self.engine.study(),
                     attempt,
                     host: name,
                     trial: launch.trial,
                     launch: &launch,
                 });
+                script.declined |= self.has_cards && card.is_none();
                 self.processes.insert(
                     attempt,
                     Process {
                         host,
+                        card,
                         script,
                         started: false,
                         reported: 0,
@@ -505,6 +573,10 @@ impl<'a> World<'a> {
                     .entry(attempt)
                     .and_modify(|process| process.stopping = true);
                 self.after(50 * self.latency, Happening::End(attempt));
+            }
+            ToAgent::AvoidCards(cards) => {
+                self.avoided.insert(host, cards);
+                self.after(0, Happening::Recount(host));
             }
             other => panic!("the engine sent {other:?}"),
         }
