@@ -200,6 +200,17 @@ def test_another_rule_or_column_scores_finished_runs_again_and_a_typo_loses_noth
     assert (best(project)["score"], trainings(project)) == (9, 2)
 
 
+def test_a_score_from_finish_and_a_prune_outlast_another_window(project):
+    project.write("final.py", "from tune_client import finish; finish(42)")
+    script = f"{COUNTS}report 0 1; report $x 2 && report $x 4 || exit; [ $x = 3 ] || {sys.executable} final.py"
+    keys = "trials = 3\nseeds.count = 1\nspace.x.int = [1, 4]\nstart = [{ x = 3 }, { x = 4 }, { x = 1 }]\n"
+    study(project, script, keys + "pruner = { kind = 'asha', min_step = 2, max_step = 4, reduction_factor = 2 }")
+    run(project)
+    run(project, "metric.window=3")
+    outcomes = [(each["state"], each["score"]) for each in project.runs()]
+    assert (outcomes, trainings(project)) == ([("completed", 2), ("completed", 42), ("pruned", 0.5)], 3)
+
+
 def test_a_reload_scores_again_too(project):
     study(project, 'echo "acc=$x"', GRID + "space.x = [1, 2]\nmetric.pattern = 'score=(?<reward>.+)'")
     run(project, status=1)

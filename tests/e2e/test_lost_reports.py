@@ -42,6 +42,15 @@ def kill(project, tune, with_agent):
     tune.wait()
 
 
+def kill_once_ready_and_go_on(project, with_agent):
+    tune = project.start("study.toml")
+    wait_until((project.root / "ready").exists)
+    wait_until(lambda: "attempt_started" in (project.root / "study.tune/journal.jsonl").read_text())
+    kill(project, tune, with_agent)
+    wait_until(lambda: not project.processes(), "the run to go")
+    project.tune("study.toml")
+
+
 @pytest.mark.parametrize("with_agent", [False, True])
 @pytest.mark.parametrize("way", WAYS)
 def test_what_a_script_logs_as_it_stops_counts_after_a_sigkill(project, way, with_agent):
@@ -52,14 +61,21 @@ def test_what_a_script_logs_as_it_stops_counts_after_a_sigkill(project, way, wit
         while :; do sleep 0.1; done
     """
     resuming_study(project, way, script)
-    tune = project.start("study.toml")
-    wait_until((project.root / "ready").exists)
-    wait_until(lambda: "attempt_started" in (project.root / "study.tune/journal.jsonl").read_text())
-    kill(project, tune, with_agent)
-    wait_until(lambda: not project.processes(), "the run to go")
-    project.tune("study.toml")
+    kill_once_ready_and_go_on(project, with_agent)
     [only] = project.runs()
     assert (only["attempts"], only["score"], curve(only)) == (2, 3, [[1, 1], [2, 2], [3, 3]])
+
+
+def test_a_final_score_that_nobody_heard_counts(project):
+    script = f"""
+        [ -e "$TUNE_DIR/saved" ] && exit 0
+        trap '{sys.executable} -c "import tune_client; tune_client.finish(42)"; touch "$TUNE_DIR/saved"; exit' TERM
+        say 1 1; touch ready
+        while :; do sleep 0.1; done
+    """
+    resuming_study(project, "socket", script)
+    kill_once_ready_and_go_on(project, with_agent=False)
+    assert [(each["attempts"], each["score"]) for each in project.runs()] == [(2, 42)]
 
 
 # It saves a step after it has reported it, and ends that step when it is told to stop.

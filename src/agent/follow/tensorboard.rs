@@ -52,8 +52,8 @@ impl<'a> EventFiles<'a> {
         Tagged { tag, step, scalar }: Tagged,
         found: &mut Findings,
     ) {
-        found.searched += usize::from(scalar.is_some());
         if !file.tags.contains(&tag.as_str()) {
+            found.searched += usize::from(scalar.is_some());
             if scalar.is_some() && self.other_tags.len() < MOST_TAGS {
                 self.other_tags.insert(tag.chars().take(100).collect());
             }
