@@ -5,6 +5,7 @@
 //! `socket` and from the files that `follow` reads.
 
 mod attempt;
+mod catch_up;
 mod claim;
 mod client;
 pub mod code;

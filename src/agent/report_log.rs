@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::follow::{Baseline, ReportFollower};
+use super::follow::Baseline;
 use super::protocol::{self, RawLine, RunRequest};
 use crate::primitives::run_folder::REPORTS;
 use crate::wire::{Report, ReportSource, Reward};
@@ -48,7 +48,7 @@ impl ReportLog {
         Ok(log)
     }
 
-    fn open(folder: &Path) -> io::Result<Self> {
+    pub fn open(folder: &Path) -> io::Result<Self> {
         let path = folder.join(REPORTS);
         Ok(Self {
             file: open_to_append(&path)?,
@@ -102,16 +102,16 @@ fn open_to_append(path: &Path) -> io::Result<File> {
 }
 
 /// What one attempt left in the log.
-struct LoggedAttempt {
-    source: ReportSource,
-    baseline: Baseline,
-    reports: Vec<Report>,
-    finish: Option<Reward>,
-    is_all_read: bool,
+pub struct LoggedAttempt {
+    pub source: ReportSource,
+    pub baseline: Baseline,
+    pub reports: Vec<Report>,
+    pub finish: Option<Reward>,
+    pub is_all_read: bool,
 }
 
 /// Lines that a crash tore are skipped.
-fn read_attempts(log: impl Read) -> Vec<LoggedAttempt> {
+pub fn read_attempts(log: impl Read) -> Vec<LoggedAttempt> {
     let mut attempts: Vec<LoggedAttempt> = Vec::new();
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let is_report = line.starts_with(b"[");
@@ -143,37 +143,6 @@ fn read_attempts(log: impl Read) -> Vec<LoggedAttempt> {
         }
     }
     attempts
-}
-
-/// Adds what the last attempt printed or logged after its agent had died. This must come before
-/// the next attempt starts, which may write those files anew.
-pub fn catch_up(folder: &Path) -> io::Result<()> {
-    let attempts = File::open(folder.join(REPORTS)).map(read_attempts);
-    let Some(last) = attempts.unwrap_or_default().pop() else {
-        return Ok(());
-    };
-    if last.is_all_read {
-        return Ok(());
-    }
-    let Ok(Some(follower)) = ReportFollower::new(&last.source) else {
-        return Ok(());
-    };
-    let found = follower.read_stored(folder, last.baseline).reports;
-    let known = match last.reports.last() {
-        None => 0,
-        Some(&Report(step, ..)) => {
-            let before = found.iter().take_while(|report| report.0 < step).count();
-            let found_at_step = found[before..].iter().take_while(|report| report.0 == step);
-            let logged_at_step = last.reports.iter().filter(|report| report.0 == step);
-            before + found_at_step.count().min(logged_at_step.count())
-        }
-    };
-    let mut log = ReportLog::open(folder)?;
-    for report in &found[known..] {
-        log.add(report);
-    }
-    log.mark_all_read();
-    log.write()
 }
 
 /// All that the attempts in a folder have reported.

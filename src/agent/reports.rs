@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
 use super::outbox::Outbox;
+use super::protocol::ReportReply;
 use super::report_log::{EarlierReports, ReportLog};
 use crate::wire::{Addendum, AttemptId, Decision, Doubt, FromAgent, Metrics, Report, Reward, Step};
 
@@ -18,14 +19,6 @@ const BATCH_TIME: Duration = Duration::from_millis(40);
 const FRAME_BYTES: usize = 110;
 const REPORT_BYTES: usize = 52;
 const METRIC_BYTES: usize = 28;
-
-/// What a run is told in answer to a report.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ReportReply {
-    pub decision: Decision,
-    pub step: Step,
-    pub next_check: Option<Step>,
-}
 
 /// Whether the run will learn the verdict on a report.
 #[derive(Clone, Copy, PartialEq)]

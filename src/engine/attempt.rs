@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use self::step_order::StepOrder;
+pub use self::step_order::{StepOrder, record_disorder};
 use super::recorder::Recorder;
 use super::{Output, questions};
 
@@ -286,8 +286,11 @@ impl LiveAttempt {
         let has_completed =
             *ending == Ending::Completed && recorder.study.run(self.id.run).state == State::Running;
         // A score from `finish` does not rest on the order of the reports.
-        if has_completed && !self.scorer.is_finished() {
-            self.order.record_disorder(recorder, self.id.run);
+        if has_completed
+            && !self.scorer.is_finished()
+            && let Some(warning) = self.order.disorder(recorder.study.spec.metric.restarts)
+        {
+            record_disorder(recorder, self.id.run, warning);
         }
         let counted = std::mem::take(&mut self.warnings)
             .into_values()

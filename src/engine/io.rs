@@ -1,18 +1,18 @@
 //! What goes into the engine, and what comes out.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::rescoring::Rescoring;
 use crate::policy::{Proposal, Suggestion};
 use crate::primitives::{CodeSnapshot, CurveHeader, Report};
 use crate::progress::ProgressEvent;
 use crate::sampler::EarlierStudy;
 use crate::space::Params;
 use crate::spec::{Confirm, Source};
-use crate::study::{Record, RunId, TrialId};
+use crate::study::{Ending, MetricValues, Progress, Record, RunId, TrialId, Warning};
 use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
 
 /// What one start of `tune` asks of a study.
@@ -58,6 +58,26 @@ pub struct EarlierResults {
     pub rescored: Vec<Rescoring>,
     /// Today's digests of the files that attempts have loaded. A file that is left out is unchanged.
     pub code: BTreeMap<String, String>,
+}
+
+/// What an edit of `[metric]` changes for one run.
+#[derive(Clone, Debug)]
+pub struct Rescoring {
+    pub run: RunId,
+    pub metrics: Option<MetricValues>,
+    /// `None` if its result stays as it is.
+    pub result: Option<NewResult>,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewResult {
+    pub ending: Ending,
+    pub progress: Option<Progress>,
+    pub warnings: Vec<Warning>,
+    /// `None` if the stored curve stays.
+    pub curve: Option<Arc<[Report]>>,
+    /// Its steps went back.
+    pub disorder: Option<Warning>,
 }
 
 /// What another `tune` command asks of a study.

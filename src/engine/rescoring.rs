@@ -1,16 +1,16 @@
 //! Scores ended runs again after an edit of `[metric]`, from what they have left on disk.
 
-use std::sync::Arc;
-
-use super::attempt::StepOrder;
+use super::attempt::{StepOrder, record_disorder};
 use super::configuration::configured;
+use super::io::NewResult;
+pub use super::io::Rescoring;
 use super::recorder::Recorder;
 use super::{Output, outcome};
 use crate::primitives::{CurveHeader, Repeats, Report, Reward};
 use crate::spec::{Metric, Restarts, Source, Spec};
 use crate::study::{
-    Ending, Event, Failure, LatestMetrics, MetricValues, Progress, Reason, Record, Run, RunId,
-    Scorer, State, Study, StudyError, Warning, named_metrics,
+    Ending, Event, Failure, LatestMetrics, Progress, Reason, Record, Run, Scorer, State, Study,
+    StudyError, Warning, named_metrics,
 };
 use crate::wire::{Doubt, Metrics, ReportSource};
 
@@ -21,25 +21,6 @@ pub struct Reread {
     /// Those of the rows that have no reward.
     pub metrics: Metrics,
     pub doubts: Vec<Doubt>,
-}
-
-/// What changes for one run.
-#[derive(Clone, Debug)]
-pub struct Rescoring {
-    run: RunId,
-    metrics: Option<MetricValues>,
-    /// `None` if its result stays as it is.
-    result: Option<NewResult>,
-}
-
-#[derive(Clone, Debug)]
-struct NewResult {
-    ending: Ending,
-    progress: Option<Progress>,
-    warnings: Vec<Warning>,
-    /// `None` if the stored curve stays.
-    curve: Option<Arc<[Report]>>,
-    order: StepOrder,
 }
 
 pub struct Rescorer<'a> {
@@ -225,7 +206,7 @@ impl<'a> Rescorer<'a> {
         Some(NewResult {
             warnings: found.doubts.into_iter().map(warning).collect(),
             curve: Some(found.reports.into()),
-            order,
+            disorder: order.disorder(rules.restarts),
             ..self.result_with(run, scorer.progress())
         })
     }
@@ -249,7 +230,7 @@ impl<'a> Rescorer<'a> {
                 .map(|last| last.warnings.clone())
                 .unwrap_or_default(),
             curve: None,
-            order: StepOrder::default(),
+            disorder: None,
         }
     }
 }
@@ -284,10 +265,6 @@ fn pruned_by_other_reward() -> Warning {
 }
 
 impl Rescoring {
-    pub fn changes_result(&self) -> bool {
-        self.result.is_some()
-    }
-
     pub(super) fn record(&self, recorder: &mut Recorder) {
         let run = self.run;
         if let Some(metrics) = self.metrics.clone() {
@@ -315,9 +292,10 @@ impl Rescoring {
     /// This may ask a question, so it follows the answer to the last one.
     pub(super) fn record_disorder(&self, recorder: &mut Recorder) {
         if let Some(result) = &self.result
+            && let Some(warning) = &result.disorder
             && recorder.study.run(self.run).state == State::Completed
         {
-            result.order.record_disorder(recorder, self.run);
+            record_disorder(recorder, self.run, warning.clone());
         }
     }
 }

@@ -109,7 +109,7 @@ def test_a_metric_that_a_repeated_step_adds_is_stored(project):
     assert best(project)["metrics"] == {"latency": 10}
 
 
-def test_a_required_metric_that_changes_at_one_step_is_a_lasting_warning(project):
-    metrics_study(project, {"latency": 1}, {"latency": 30})
+def test_a_required_metric_that_changes_at_one_step_has_its_latest_value(project):
+    metrics_study(project, {"latency": 30}, {"latency": 1})
     run(project, "metric.require=['latency < 15']")
-    assert "for `latency`, it reported 30 after 1 at step 2" in warnings(project)
+    assert (best(project)["metrics"], warnings(project)) == ({"latency": 1}, "")

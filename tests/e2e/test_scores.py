@@ -13,11 +13,12 @@ LOSS = r"pattern = 'step (?<step>\d+) loss (?<reward>\S+)'"
 BACKSPACES = "\b" * 15
 
 
-def run_study(project, command, metric="", status=0, extra=""):
+def run_study(project, command, metric="", status=0, extra="", direction="maximize"):
     """Runs one trial, and returns its run."""
     project.write(
         "study.toml",
-        f"command = {json.dumps(command)}\ntrials = 1\nspace.x = {{ uniform = [0, 1] }}\n{extra}\n[metric]\n{metric}\n",
+        f"command = {json.dumps(command)}\ndirection = '{direction}'\ntrials = 1\nseeds.count = 1\n"
+        f"space.x = {{ uniform = [0, 1] }}\n{extra}\n[metric]\n{metric}\n",
     )
     project.tune("study.toml", status=status)
     return project.runs()[0]
@@ -194,15 +195,18 @@ def test_rungs_may_be_fractional(project):
 
 
 @pytest.mark.parametrize("repeated", [0.4, 0.5])
-def test_a_step_repeated_on_the_socket_keeps_its_first_value_and_warns_if_they_differ(project, repeated):
+def test_a_step_that_is_repeated_on_the_socket_counts_again(project, repeated):
     run = run_python(project, f"report(0.9, 1); report(0.5, 2); report({repeated}, 2)")
-    assert run["reports"] == [[1, 0.9], [2, 0.5]]
-    assert "repeats" in warnings(project) if repeated != 0.5 else warnings(project) == ""
+    assert (run["reports"], run["score"], warnings(project)) == ([[1, 0.9], [2, 0.5], [2, repeated]], repeated, "")
 
 
-def test_folds_that_start_the_steps_again_leave_a_warning(project):
-    run = run_python(project, "for n, r in enumerate([0.6, 0.7, 0.8, 0.1, 0.2, 0.3]): report(r, n % 3 + 1)")
-    assert run["state"] == "completed" and "step" in warnings(project)
+def test_printed_folds_stop_the_study_and_the_answer_scores_them_without_training(project):
+    output = "".join(f"step {n % 3 + 1} loss {loss}\n" for n, loss in enumerate([0.6, 0.7, 0.8, 0.1, 0.2, 0.3]))
+    run_printing(project, output, LOSS, status=None)
+    assert "restarts" in project.tune("study.toml", status=None).stderr
+    project.tune("study.toml", "--set", "metric.restarts=continue")
+    [run] = project.runs()
+    assert (run["attempts"], run["score"], run["reports"][-1], warnings(project)) == (1, 0.3, [6, 0.3], "")
 
 
 def test_metrics_too_long_for_a_line_cost_a_warning_but_not_the_reward(project):
@@ -287,7 +291,7 @@ def test_folders_that_follow_each_other_make_one_curve_without_the_point_of_add_
 
 def test_the_placeholder_of_hp_metric_is_not_a_score(project):
     script = boards("hp_metric", version_0=[(0, -1), (49, 0.5), (99, 0.25)])
-    run = run_python(project, script, 'tensorboard = "hp_metric"\nscore = "best"', extra='direction = "minimize"')
+    run = run_python(project, script, 'tensorboard = "hp_metric"\nscore = "best"', direction="minimize")
     assert (run["reports"], run["score"]) == ([[49, 0.5], [99, 0.25]], 0.25)
 
 

@@ -35,7 +35,9 @@ def study(project):
         project.write(name, text + "\n")
     git(project, "add", ".")
     git(project, "commit", "-m", "Begin")
-    made = GatedSearch(project, trials=2, tables="[seeds]\ncount = 1\n[resources]\nparallel = 1\n[code]\nsnapshot = true\n")
+    made = GatedSearch(
+        project, trials=2, tables="[seeds]\ncount = 1\n[resources]\nparallel = 1\n[code]\nsnapshot = true\n"
+    )
     project.root = top / "experiment"
     made.path = made.path.rename(project.root / "study.toml")
     (top / "train.sh").unlink()

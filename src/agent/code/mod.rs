@@ -24,7 +24,7 @@ use crate::primitives::normalized;
 use crate::wire::{Code, CodeSnapshot};
 use git::Repositories;
 pub use loaded::{LoadedCode, install};
-pub use named::input_files;
+pub use named::{Invocation, input_files};
 
 /// A larger file is data or a build product, and reading it would hold up the start of a run.
 const LARGEST_FILE: u64 = 16 << 20;
@@ -57,18 +57,6 @@ struct KnownFile {
     stamp: FileStamp,
     sha256: String,
     text: Option<Rc<str>>,
-}
-
-/// What a run is started with.
-pub struct Invocation<'a> {
-    pub argv: &'a [String],
-    /// It is added to this process's environment.
-    pub env: &'a [(String, String)],
-    pub workdir: &'a Path,
-    /// The text of `params.json`.
-    pub params: &'a str,
-    /// The config that the run is given a copy of. Its own values belong to the study file.
-    pub base_config: Option<&'a Path>,
 }
 
 /// The digest that `Code::files` has for these contents.

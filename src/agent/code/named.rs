@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Invocation, hydra};
+use super::hydra;
 
 const SCRIPT_EXTENSIONS: &[&str] = &[
     "py", "ipynb", "sh", "bash", "zsh", "r", "jl", "js", "mjs", "ts", "lua", "pl", "rb", "m",
@@ -65,6 +65,18 @@ const BYSTANDERS: &[&str] = &[
 ];
 /// A script inside a script, or a config inside a config, is followed to this depth.
 const DEEPEST: usize = 6;
+
+/// What a run is started with.
+pub struct Invocation<'a> {
+    pub argv: &'a [String],
+    /// It is added to this process's environment.
+    pub env: &'a [(String, String)],
+    pub workdir: &'a Path,
+    /// The text of `params.json`.
+    pub params: &'a str,
+    /// The config that the run is given a copy of. Its own values belong to the study file.
+    pub base_config: Option<&'a Path>,
+}
 
 /// The path may not exist: a Python module gives one for each place where it could be.
 pub struct Input {

@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 pub use excerpts::{listed, quoted};
 pub use lines::{LineSplitter, RawLine};
 
-use super::reports::ReportReply;
 use crate::wire::{Decision, Doubt, Metrics, Report, Reward, Step};
 
 pub const LONGEST_LINE: usize = 256 * 1024;
@@ -26,6 +25,14 @@ pub struct ParsedLine {
     pub request: Result<RunRequest, String>,
     /// `None` for a line too broken to say whether it wants a reply.
     pub reply: Option<bool>,
+}
+
+/// What a run is told in answer to a report.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ReportReply {
+    pub decision: Decision,
+    pub step: Step,
+    pub next_check: Option<Step>,
 }
 
 /// `None` for a blank line.

@@ -6,9 +6,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::messages::{FolderRequest, FolderStamp, encode};
+use crate::agent::catch_up::catch_up;
 use crate::agent::includes;
 use crate::agent::log_pipe::LogPipe;
-use crate::agent::report_log;
 use crate::primitives::run_folder::{LOG, PARAMS, STAMP, config, free_name};
 
 /// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
@@ -53,7 +53,7 @@ impl HeldFolder {
                 move_aside(request, found)?;
                 return Self::take(request);
             }
-            report_log::catch_up(path)?;
+            catch_up(path)?;
         }
         fs::write(path.join(STAMP), encode(&request.stamp))?;
         fs::write(path.join(PARAMS), &request.params)?;

@@ -29,7 +29,7 @@ pub fn read(
         Some(study) => rescore(study, source, dir)?,
         None => Vec::new(),
     };
-    let changed = rescored.iter().filter(|run| run.changes_result()).count();
+    let changed = rescored.iter().filter(|run| run.result.is_some()).count();
     if changed > 0 {
         let runs = text::count(changed, "run");
         lines.push(Line::plain(

@@ -11,7 +11,7 @@ const RESTART_SHARE: f64 = 0.5;
 /// Workers that race put fewer than one report in so many out of order.
 const REPORTS_PER_LATE_ONE: u64 = 4;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct StepOrder {
     reports: u64,
     dropped: u64,
@@ -25,7 +25,7 @@ pub struct StepOrder {
     offset: f64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 struct LateReport {
     step: Step,
     after: Step,
@@ -66,11 +66,10 @@ impl StepOrder {
     }
 
     /// For a run that has completed, and whose score comes from its reports.
-    pub fn record_disorder(&self, recorder: &mut Recorder, run: RunId) {
-        let Some(first) = self.first_drop else { return };
-        let restarts = recorder.study.spec.metric.restarts;
+    pub fn disorder(&self, restarts: Restarts) -> Option<Warning> {
+        let first = self.first_drop?;
         if restarts == Restarts::Ignore {
-            return;
+            return None;
         }
         let is_new_phase =
             first.starts_again() && self.dropped * REPORTS_PER_LATE_ONE >= self.reports;
@@ -88,26 +87,31 @@ impl StepOrder {
             let text = format!(
                 "it reported step {step} after step {after}, so it is unclear which reports give its score"
             );
-            questions::ask_about_restart(recorder, run, &text);
-            let warning = Warning {
+            Some(Warning {
                 topic: questions::RESTART.to_owned(),
                 text,
                 dropped,
-            };
-            recorder.record(Event::Warned { run, warning });
+            })
         } else {
             let LateReport { step, after } = first;
             let text = format!(
                 "it reported step {step} after step {after}, and only rising steps count toward verdicts and scores"
             );
-            recorder.record_warning(
-                run,
-                Warning {
-                    topic: "step_order".to_owned(),
-                    text,
-                    dropped,
-                },
-            );
+            Some(Warning {
+                topic: "step_order".to_owned(),
+                text,
+                dropped,
+            })
         }
+    }
+}
+
+/// Records what `StepOrder::disorder` has found. A restart also stops the study with a question.
+pub fn record_disorder(recorder: &mut Recorder, run: RunId, warning: Warning) {
+    if warning.topic == questions::RESTART {
+        questions::ask_about_restart(recorder, run, &warning.text);
+        recorder.record(Event::Warned { run, warning });
+    } else {
+        recorder.record_warning(run, warning);
     }
 }
