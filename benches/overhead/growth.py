@@ -80,7 +80,7 @@ def long_curve(bench: Bench) -> None:
         ["export", study, "--format", "csv"],
         ["export", study, "--format", "optuna"],
         ["show", study, "0"],
-        ["plot", study, "--output", "curve.svg"],
+        ["plot", study, "--by", "x", "--output", "curve.svg"],
         ["dashboard", study, "--output", "page.html"],
     ]
     for words in readers:

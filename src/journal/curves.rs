@@ -49,7 +49,10 @@ enum Storage {
     Held(Vec<Report>),
     OnDisk {
         path: PathBuf,
-        offsets: Vec<Row<u64>>,
+        /// Of each line that counts, in the curve's order.
+        offsets: Vec<u64>,
+        /// For each of those, whether it is a `Row::is_repeat`.
+        repeats: Vec<bool>,
     },
 }
 
@@ -66,10 +69,14 @@ impl Curve {
     }
 
     fn on_disk(path: PathBuf) -> Result<Self, JournalError> {
-        let offsets = File::open(&path)
+        let rows = File::open(&path)
             .and_then(|file| rows(BufReader::new(file), |_, offset| offset))
             .map_err(JournalError::io("read", &path))?;
-        Ok(Self(Storage::OnDisk { path, offsets }))
+        Ok(Self(Storage::OnDisk {
+            path,
+            offsets: rows.iter().map(|row| row.content).collect(),
+            repeats: rows.iter().map(|row| row.is_repeat).collect(),
+        }))
     }
 
     /// Shows `visit` each report in turn, until it fails.
@@ -77,19 +84,23 @@ impl Curve {
         &self,
         mut visit: impl FnMut(&Report) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (path, offsets) = match &self.0 {
+        let (path, mut lines) = match &self.0 {
             Storage::Held(reports) => return reports.iter().try_for_each(visit),
-            Storage::OnDisk { path, offsets } => (path, offsets),
+            Storage::OnDisk {
+                path,
+                offsets,
+                repeats,
+            } => (path, offsets.iter().zip(repeats).peekable()),
         };
         let mut file = LineReader::open(path).map_err(JournalError::io("read", path))?;
-        let mut report_at = |row: &Row<u64>| {
-            file.report_at(row.content)
+        let mut report_at = |offset| {
+            file.report_at(offset)
                 .map_err(JournalError::io("read", path))
         };
-        for rows in offsets.chunk_by(|_, next| next.is_repeat) {
-            let mut report = report_at(&rows[0])?;
-            for repeat in &rows[1..] {
-                add_missing_metrics(&mut report, report_at(repeat)?);
+        while let Some((offset, _)) = lines.next() {
+            let mut report = report_at(*offset)?;
+            while let Some((offset, _)) = lines.next_if(|(_, is_repeat)| **is_repeat) {
+                add_missing_metrics(&mut report, report_at(*offset)?);
             }
             visit(&report)?;
         }
