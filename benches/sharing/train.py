@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import torch
+
 from tune_client import report
 
 ENVIRONMENTS, ROLLOUT, OBSERVATIONS, ACTIONS = 16, 128, 32, 4

@@ -37,7 +37,7 @@ def slurm(project, site):
 def run_study(project, slurm, *, sbatch=None, table="", runs=1, then=""):
     """Returns the variables that each run saw, with its number of cores as `CORES`, and what `tune` printed."""
     script = 'CORES=$(env -u OMP_NUM_THREADS nproc) env >"$TUNE_TRIAL.env"\n'
-    script += f'until [ $(ls *.env | wc -l) -ge {runs} ]; do sleep 0.1; done'
+    script += f"until [ $(ls *.env | wc -l) -ge {runs} ]; do sleep 0.1; done"
     project.write("train.sh", f"{script}\n{then}")
     project.write("study.toml", f"mode = 'grid'\ncommand = 'sh train.sh'\n[space]\nx = {list(range(runs))}\n{table}")
     if sbatch:

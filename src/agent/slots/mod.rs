@@ -12,6 +12,7 @@ mod headroom;
 mod mask;
 mod nvidia;
 mod selection;
+mod shares;
 mod sharing;
 mod table;
 #[cfg(test)]

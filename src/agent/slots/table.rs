@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::driver::TO_USE_CPUS;
 use super::gpu::{Gpu, GpuState};
-use super::headroom::{Headroom, host_memory};
+use super::headroom::Headroom;
 use super::selection::{self, Candidate};
 use super::sharing::{Sharing, Ticket};
 use super::vendor::{Inventory, VENDORS};
@@ -15,9 +15,6 @@ use crate::wire::{Capacity, Gpus, Resources, RunId, device_name};
 const TO_USE_BUSY_GPUS: &str =
     r#"to use busy cards, raise `idle` or set `gpus = "all"` under [resources]"#;
 const MOST_CPU_SLOTS: u32 = 8;
-/// A run keeps its threads for life, so under `runs_per_gpu = "auto"` even the first leaves cores
-/// for this many on each card.
-const LEAST_EXPECTED_SHARERS: u32 = 4;
 
 #[derive(Default)]
 pub struct Slots {
@@ -33,14 +30,14 @@ pub struct Slots {
     /// Nothing is booked, since the host is leaving the study or new `[resources]` are being looked into.
     pub is_closed: bool,
     /// The most attempts at once, whatever the cards allow. It is 0 until the host has been looked at.
-    most: u32,
+    pub(super) most: u32,
     /// Notes that hold for as long as the agent runs.
     notes: Vec<String>,
-    booked: BTreeSet<u32>,
+    pub(super) booked: BTreeSet<u32>,
     last_ticket: Ticket,
     /// The cards that the coordinator suspects of failing runs.
     pub avoided: Vec<String>,
-    host_headroom: Headroom,
+    pub(super) host_headroom: Headroom,
     /// What the coordinator last heard.
     told: Option<Told>,
 }
@@ -197,10 +194,18 @@ impl Slots {
         ))
     }
 
+    pub(super) fn wanted_gpus(&self) -> impl Iterator<Item = &Gpu> {
+        (self.gpus.iter()).filter(|gpu| gpu.state() != GpuState::Excluded)
+    }
+
+    /// Whether a run may be given other cards than the host's first, which is where a launcher that
+    /// ignores the mask puts it.
+    pub fn depends_on_masks(&self) -> bool {
+        (self.wanted_gpus()).any(|gpu| gpu.candidate.card.index >= self.resources.gpus_per_run)
+    }
+
     pub(super) fn uses_gpus(&self) -> bool {
-        self.gpus
-            .iter()
-            .any(|gpu| gpu.state() != GpuState::Excluded)
+        self.wanted_gpus().next().is_some()
     }
 
     /// A suspect card is used only while a run could not do without it.
@@ -273,15 +278,6 @@ impl Slots {
             gpus: usable,
             note: (!notes.is_empty()).then(|| notes.join("; ")),
         }
-    }
-
-    /// A note on each card that carries more runs than its measured limit.
-    fn crowded_cards(&self) -> Vec<String> {
-        let note = |gpu: &Gpu| {
-            let (entry, limit) = (&gpu.candidate.entry, gpu.sharing.as_ref()?.limit());
-            (gpu.load > limit).then(|| format!("GPU {entry} goes back to {limit} as its runs end"))
-        };
-        self.gpus.iter().filter_map(note).collect()
     }
 
     /// The capacity, if it has changed in more than its readings since this last returned it.
@@ -415,82 +411,9 @@ impl Slots {
             .iter()
             .for_each(|place| self.gpus[*place].unload());
     }
-
-    /// How many threads each process of a run should have, unless the run has the host to itself.
-    /// Cards that others use now count too, since so do the cores that go with them.
-    pub fn threads_per_process(&self) -> Option<u32> {
-        let mut runs = self.most;
-        let mut processes_per_run = 1;
-        if self.uses_gpus() {
-            let fixed = self.resources.fixed_runs_per_gpu();
-            let sharers = |gpu: &Gpu| {
-                let measured = gpu.sharing.as_ref().map_or(1, Sharing::limit);
-                fixed.unwrap_or(measured.max(LEAST_EXPECTED_SHARERS))
-            };
-            let shares = self.wanted_gpus().map(sharers).fold(0, u32::saturating_add);
-            processes_per_run = self.resources.gpus_per_run.max(1);
-            runs = runs.min(shares / processes_per_run);
-        }
-        (runs > 1).then(|| (cores() / runs / processes_per_run).max(1))
-    }
-
-    fn wanted_gpus(&self) -> impl Iterator<Item = &Gpu> {
-        (self.gpus.iter()).filter(|gpu| gpu.state() != GpuState::Excluded)
-    }
-
-    /// Whether a run may be given other cards than the host's first, which is where a launcher that
-    /// ignores the mask puts it.
-    pub fn depends_on_masks(&self) -> bool {
-        (self.wanted_gpus()).any(|gpu| gpu.candidate.card.index >= self.resources.gpus_per_run)
-    }
-
-    pub(super) fn with_sharing(&mut self, places: &[usize], mut act: impl FnMut(&mut Sharing)) {
-        for place in places {
-            if let Some(sharing) = &mut self.gpus[*place].sharing {
-                act(sharing);
-            }
-        }
-    }
-
-    pub(super) fn measures_sharing(&self, booking: &Booking) -> bool {
-        (booking.places.iter()).any(|place| self.gpus[*place].sharing.is_some())
-    }
-
-    pub(super) fn on_report(&mut self, booking: &Booking, at: Instant, step: f64) {
-        self.with_sharing(&booking.places, |sharing| {
-            sharing.on_report(booking.ticket, at, step)
-        });
-    }
-
-    pub(super) fn was_busy_since(&self, booking: &Booking, since: Instant) -> bool {
-        (booking.places.iter()).any(|place| self.gpus[*place].last_busy >= since)
-    }
-
-    /// Lets each card's limit follow what has been measured on it, under `runs_per_gpu = "auto"`.
-    pub(super) fn review_sharing(&mut self) {
-        if self.resources.fixed_runs_per_gpu().is_some() {
-            return;
-        }
-        let runs = self.booked.len() as u32;
-        if let Some((used, total)) = host_memory() {
-            self.host_headroom.observe(used, total, runs);
-        }
-        // The cards may all grow at once, so each gets its part of the host's room.
-        let host_room = self.host_headroom.room(runs) / self.usable().count().max(1) as u32;
-        for gpu in &mut self.gpus {
-            let Some(sharing) = &mut gpu.sharing else {
-                continue;
-            };
-            let room = gpu.headroom.room(sharing.limit()).min(host_room);
-            if sharing.review(Instant::now(), room) {
-                gpu.headroom.forget_peak();
-                self.host_headroom.forget_peak();
-            }
-        }
-    }
 }
 
-fn cores() -> u32 {
+pub(super) fn cores() -> u32 {
     static CORES: LazyLock<u32> = LazyLock::new(|| {
         std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
     });
