@@ -78,3 +78,9 @@ def test_the_only_study_of_a_folder_need_not_be_named(project):
     assert "[STUDY] <TRIAL>" in project.tune("logs", "--help").stdout
     project.tune("grid", "x=1", "--", "sh", "t.sh")
     assert "name one of them: a.toml t.tune" in project.tune("best", status=2).stderr
+
+
+@pytest.mark.parametrize("line", ["x=1,2 hub_token=hf_abcdef123 -- true", "-- true -m x=1,2 hub.token=hf_abcdef123"])
+def test_a_secret_on_the_line_is_not_exported(project, line):
+    project.tune("grid", *line.split())
+    assert "hf_abcdef123" not in project.tune("export").stdout

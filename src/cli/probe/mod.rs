@@ -95,6 +95,10 @@ impl Probe {
         };
         let identity = lock.owner.token.clone();
         let spec = preview.study().spec.clone();
+        let mut secrets = file.spec.secrets();
+        for (name, value) in std::env::vars_os() {
+            secrets.add(&name.to_string_lossy(), &value.to_string_lossy());
+        }
         let mut probe = Self {
             folder: dir.path().join(&launch.folder),
             root: file.root.clone(),
@@ -105,7 +109,7 @@ impl Probe {
             unreadable: None,
             ended: None,
             interruption: None,
-            secrets: file.spec.secrets(),
+            secrets,
             was_stopped: false,
             began: None,
             created: dir.path().metadata()?.modified()?,

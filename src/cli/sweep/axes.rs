@@ -18,7 +18,7 @@ pub fn entries(axes: &[String], mode: Mode, more_keys: &str) -> Result<Vec<Entry
         };
         let keys = match range(values, mode) {
             Ok(Some(range)) => Ok(range),
-            Ok(None) => choice(values, mode),
+            Ok(None) => choice(name, values, mode),
             Err(cause) => Err(cause),
         };
         let keys = keys.map_err(|cause| Usage(format!("`{axis}` {cause}")))?;
@@ -61,7 +61,7 @@ fn range(text: &str, mode: Mode) -> Result<Option<String>, String> {
     }
 }
 
-fn choice(text: &str, mode: Mode) -> Result<String, String> {
+fn choice(name: &str, text: &str, mode: Mode) -> Result<String, String> {
     let values = split_values(text);
     if values.iter().any(String::is_empty) {
         return Err("has an empty value\n  = hint: put no space after a comma".to_owned());
@@ -72,11 +72,10 @@ fn choice(text: &str, mode: Mode) -> Result<String, String> {
         _ => literal(typed),
     };
     let values = match (&values[..], mode) {
-        ([only], Mode::Search) => {
+        ([only], _) if super::is_constant(name, mode) => {
             return Ok(format!("value = {}", literal(&without_placeholders(only))));
         }
         (_, Mode::Search) => list(values.iter().map(|value| for_search(value))),
-        // Even one value is a choice, so that another may take its place in the same study.
         (_, Mode::Grid) => list(values.iter().map(|value| literal(value))),
     };
     Ok(format!("choice = {values}"))

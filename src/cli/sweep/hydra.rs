@@ -113,6 +113,9 @@ impl<'a> HydraCommand<'a> {
                 Values::Interval(_) if mode == Mode::Grid => bail!(Usage(format!(
                     "`{word}` is a range\n  = hint: list the values, or use `tune search`"
                 ))),
+                Values::One(only) if !super::is_constant(split.key, mode) => {
+                    Values::Choice(vec![only])
+                }
                 other => other,
             };
             let entry = Entry {

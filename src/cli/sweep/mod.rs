@@ -13,6 +13,7 @@ use anyhow::{Context, bail};
 use self::hydra::{HydraCommand, Multirun};
 use super::load::{self, StudyFile};
 use super::{Usage, run};
+use crate::primitives::is_secret_name;
 use crate::spec::{Mode, Source};
 
 pub const DEFAULT_TRIALS: u32 = 50;
@@ -155,6 +156,12 @@ impl Sweep<'_> {
         let mut settings = self.flags.run.overrides.iter();
         settings.rfind(|setting| load::key_of(setting) == key)
     }
+}
+
+/// Whether a parameter with one value is written as a constant. In a grid it is a choice, so that
+/// another value may take its place in the same study, but only a constant is kept secret.
+fn is_constant(name: &str, mode: Mode) -> bool {
+    mode == Mode::Search || is_secret_name(name)
 }
 
 /// A command that was given as one string is split as a shell would split it.

@@ -8,9 +8,7 @@ use crate::wire::{Text, double_quoted};
 
 pub fn write(values: &Values, prefix: &str, mode: Mode) -> Result<String, String> {
     let mut keys = match (values, mode) {
-        (Values::One(only), Mode::Search) => constant(only),
-        // In a grid even one value is a choice, so that another may take its place in the study.
-        (Values::One(only), Mode::Grid) => choice(std::slice::from_ref(only)),
+        (Values::One(only), _) => constant(only),
         (Values::Choice(elements), _) => choice(elements),
         (Values::Integers { first, last, step }, _) => {
             vec![format!("int = [{first}, {last}], step = {step}")]
