@@ -10,6 +10,7 @@ use anyhow::{Context, bail};
 use super::Usage;
 use crate::journal;
 use crate::spec::{self, Source, Spec, limits};
+use crate::view::results::study_name;
 
 /// As `STUDY`, this stands for a study file's text on standard input.
 pub const STANDARD_INPUT: &str = "-";
@@ -34,7 +35,7 @@ impl StudyFile {
             .map(|pattern| (pattern.clone(), matches(&root, &pattern)))
             .collect();
         source.base_config = base_config(&source, &root)?;
-        let spec = Spec::parse_to_run(&source)?;
+        let mut spec = Spec::parse_to_run(&source)?;
         let dir = resolve(&root, spec.dir.as_ref().map_or(usual_dir, Path::new));
         // `--fresh` moves the study directory aside, and must never take the user's project along.
         if root.starts_with(&dir) {
@@ -43,6 +44,10 @@ impl StudyFile {
                 "the study directory {} would hold the study's own folder\n  = hint: {hint}",
                 dir.display()
             )));
+        }
+        if uses_study_name(&source) {
+            source.study_name = Some(study_name(&dir));
+            spec = Spec::parse_to_run(&source)?;
         }
         Ok(Self {
             argument: as_typed(&dir),
@@ -83,6 +88,9 @@ pub fn study_file(study: &Path, overrides: &[String]) -> anyhow::Result<StudyFil
         let is_the_same_base = source.base_config_path()? == stored_base;
         source.base_config =
             base_config(&source, &root)?.or(source.base_config.take().filter(|_| is_the_same_base));
+        if uses_study_name(&source) {
+            source.study_name.get_or_insert_with(|| study_name(&dir));
+        }
         return Ok(StudyFile {
             spec: Spec::parse_to_run(&source)?,
             source,
@@ -135,6 +143,12 @@ pub fn path_of(source: &Source, root: &Path) -> PathBuf {
 /// The key of a `--set KEY=VALUE`.
 pub fn key_of(setting: &str) -> &str {
     setting.split('=').next().unwrap_or_default().trim()
+}
+
+/// Only such a study stores its name, so that no other is edited by being moved.
+fn uses_study_name(source: &Source) -> bool {
+    let mut texts = source.overrides.iter().chain([&source.text]);
+    texts.any(|text| text.contains("{tune.study}"))
 }
 
 fn sets_dir(setting: &str) -> bool {

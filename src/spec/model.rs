@@ -25,6 +25,8 @@ pub struct Spec {
     pub target: Option<f64>,
     pub study_seed: Option<u64>,
     pub dir: Option<String>,
+    /// What `{tune.study}` holds.
+    pub(super) name: String,
     pub private: bool,
     pub space: Space,
     /// The `[[start]]` trials. Each may leave parameters out, which are then sampled.

@@ -18,6 +18,9 @@ pub struct Source {
     /// The text of the file that `[args] config` names as its `base`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_config: Option<String>,
+    /// What `{tune.study}` holds, if the study uses that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub study_name: Option<String>,
     pub defaults: Defaults,
 }
 

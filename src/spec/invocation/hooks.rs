@@ -39,7 +39,10 @@ fn check_study_placeholders(node: &Node, command: &CommandTemplate) -> Parsed<()
             .collect(),
     };
     let is_of_a_run = |each: &&Placeholder| {
-        !matches!(each, Placeholder::Hole(Hole::Dir | Hole::Root | Hole::Host))
+        !matches!(
+            each,
+            Placeholder::Study | Placeholder::Hole(Hole::Dir | Hole::Root | Hole::Host)
+        )
     };
     let Some(placeholder) = placeholders.into_iter().find(is_of_a_run) else {
         return Ok(());
@@ -48,5 +51,5 @@ fn check_study_placeholders(node: &Node, command: &CommandTemplate) -> Parsed<()
         "`{{{}}}` belongs to one run, so `study_end` has none",
         short(placeholder.name())
     ));
-    Err(fault.hint("it takes {tune.dir}, {tune.root} and {tune.host}, and finds the winner in the JSON on its input"))
+    Err(fault.hint("it takes {tune.study}, {tune.dir}, {tune.root} and {tune.host}, and finds the winner in the JSON on its input"))
 }

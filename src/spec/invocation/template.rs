@@ -15,6 +15,8 @@ pub enum Part {
 pub enum Placeholder {
     /// A parameter's name. It also stands for `{name}` and `{value}` in the template of an argument.
     Parameter(String),
+    Study,
+    Name,
     Trial,
     Run,
     Seed,
@@ -24,6 +26,8 @@ pub enum Placeholder {
 }
 
 pub const BUILT_IN: &[(&str, Placeholder)] = &[
+    ("tune.study", Placeholder::Study),
+    ("tune.name", Placeholder::Name),
     ("tune.trial", Placeholder::Trial),
     ("tune.run", Placeholder::Run),
     ("tune.seed", Placeholder::Seed),

@@ -153,7 +153,8 @@ impl<'a> Vocabulary<'a> {
                 !known.is_set_name && known.values.iter().all(|value| value.as_f64().is_some())
             }),
             Placeholder::Hole(hole) => matches!(hole, Hole::Port | Hole::Attempt),
-            _ => *placeholder != Placeholder::Args,
+            Placeholder::Args | Placeholder::Study | Placeholder::Name => false,
+            _ => true,
         }
     }
 }

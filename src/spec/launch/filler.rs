@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 
+use super::run_name::run_name;
 use crate::space::{Domain, Params, Value};
 use crate::spec::invocation::Invocation;
 use crate::spec::invocation::template::{Part, Placeholder, Template};
@@ -122,6 +123,8 @@ impl<'a> Filler<'a> {
                 self.parameter_within(name, budget)
             }
             Placeholder::Parameter(_) | Placeholder::Args => unfilled(placeholder.name()),
+            Placeholder::Study => Filling::Text(Text::literal(&self.spec.name)),
+            Placeholder::Name => Filling::Text(Text::literal(run_name(self.spec, &self.run))),
             Placeholder::Trial => number(self.run.trial.into()),
             Placeholder::Run => number(self.run.run.into()),
             Placeholder::Seed => number(self.run.seed),

@@ -4,6 +4,7 @@ mod arguments;
 mod config;
 mod filler;
 mod pipelines;
+mod run_name;
 mod secrets;
 
 pub use filler::RunFacts;

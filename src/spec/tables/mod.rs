@@ -91,6 +91,7 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
         target: keys.target,
         study_seed: keys.study_seed,
         dir: keys.dir.clone(),
+        name: source.study_name.clone().unwrap_or_default(),
         private: keys.private,
         least_range_share: source.defaults.least_range_share,
         starts: starts::read(keys.start.as_ref(), &space)?,
