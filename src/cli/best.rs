@@ -10,7 +10,7 @@ use crate::export::config::{Config, ConfigFormat};
 use crate::export::json;
 use crate::spec::Mode;
 use crate::study::Study;
-use crate::terminal::best;
+use crate::terminal::best::{self, CommandForm};
 use crate::view::{self, StoredStudy, text};
 
 const DEFAULT_TOP: usize = 5;
@@ -25,6 +25,9 @@ pub struct BestArgs {
     /// List this many trials, each with its command [default: 5, and the winner's command]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
+    /// Also give each command as a line that works from any folder, with all that tune sets up for a run
+    #[arg(long)]
+    full: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -54,7 +57,14 @@ pub fn execute(args: BestArgs) -> anyhow::Result<ExitCode> {
             &json::best(opened.stored(), &assessment, top),
         )?;
     } else {
-        reading::print(|page| best::write(page, opened.stored(), &assessment, top, commands))?;
+        let form = if args.full {
+            CommandForm::Full
+        } else {
+            CommandForm::Sufficient
+        };
+        reading::print(|page| {
+            best::write(page, opened.stored(), &assessment, top, commands, form)
+        })?;
     }
     Ok(if assessment.best().is_some() {
         ExitCode::SUCCESS

@@ -22,24 +22,25 @@ const LINE_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Besides the parameters, a name may be study, trial, seed, purpose or outdated.
+    after_help = "Besides the parameters, a name may be study, trial, seed, purpose, outdated or role.
 
 Examples:
+  tune plot
   tune plot study.toml --by algo --facet env --output curves.pdf
   tune plot ppo.toml sac.toml --by study --facet env --stat iqm --output curves.png"
 )]
 pub struct PlotArgs {
-    /// The parameters that tell the lines apart
-    #[arg(long, value_name = "P[,P]", value_delimiter = ',', required = true)]
+    /// The parameters that tell the lines apart [default: those that a grid varies, or a search's finalists]
+    #[arg(long, value_name = "P[,P]", value_delimiter = ',')]
     by: Vec<String>,
     /// The parameter with a panel for each of its values [default: the task, if there is one]
     #[arg(long, value_name = "P")]
     facet: Option<String>,
     #[command(flatten)]
     selection: RunSelection,
-    /// The file to write: .svg, .pdf or .png, or .csv for the numbers
+    /// The file to write: .svg, .pdf or .png, or .csv for the numbers [default: named after the study, such as train-curves.png]
     #[arg(long, short, value_name = "FILE")]
-    output: PathBuf,
+    output: Option<PathBuf>,
     /// How many bins a panel's steps are cut into; fewer give smoother lines
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(2..=1000))]
     bins: u16,
@@ -73,10 +74,17 @@ fn inches(word: &str) -> Result<f64, &'static str> {
 }
 
 pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
-    let format = check_output(&args.output)?;
+    let format = args
+        .output
+        .as_deref()
+        .map_or(Ok(FigureFormat::Png), check_output)?;
     let opened = args.selection.open()?;
-    let (named, query) = (opened.named(), args.selection.query(args.by, args.facet));
-    let dataset = Dataset::new(&named);
+    let output = args
+        .output
+        .unwrap_or_else(|| format!("{}-curves.png", results::study_name(&opened.dirs[0])).into());
+    let named = opened.named();
+    let dataset = args.selection.dataset(&opened, &named)?;
+    let query = args.selection.query(args.by, args.facet);
     let [lines, panels] = CurveSet::headings(&dataset, &query).map_err(|error| Usage(error.0))?;
     if format != FigureFormat::Csv {
         check_size(&lines, MOST_LINES, "lines")?;
@@ -85,7 +93,8 @@ pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
     let mut progress = ReadingProgress::new();
     let curves = CurveSet::new(&dataset, &query, args.bins.into(), |study, run, total| {
         progress.advance(total);
-        anyhow::Ok(journal::curves::Curve::open(&opened.dirs[study], run)?.series(None)?)
+        let metric = dataset.metric.as_ref().map(|metric| metric.name.as_str());
+        anyhow::Ok(journal::curves::Curve::open(&opened.dirs[study], run)?.series(metric)?)
     });
     progress.bar.finish_and_clear();
     let mut curves = curves?;
@@ -108,7 +117,7 @@ pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
     }
     let y_label = args
         .y_label
-        .unwrap_or_else(|| y_label(&opened.studies[0], query.statistic));
+        .unwrap_or_else(|| y_label(&dataset, &opened.studies[0], query.statistic));
     let options = FigureOptions {
         width: args.width,
         x_label: args.x_label,
@@ -131,9 +140,8 @@ pub fn execute(args: PlotArgs) -> anyhow::Result<ExitCode> {
         ));
     }
     warn(&[curves.warnings, curves.footnotes].concat());
-    std::fs::write(&args.output, bytes)
-        .with_context(|| format!("cannot write {}", args.output.display()))?;
-    let _ = writeln!(std::io::stderr(), "Wrote {}", terminal::path(&args.output));
+    std::fs::write(&output, bytes).with_context(|| format!("cannot write {}", output.display()))?;
+    let _ = writeln!(std::io::stderr(), "Wrote {}", terminal::path(&output));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -182,7 +190,7 @@ fn check_size(headings: &Headings, most: usize, things: &str) -> Result<(), Usag
 }
 
 /// Such as `Reward (IQM)`.
-fn y_label(study: &Study, statistic: Statistic) -> String {
+fn y_label(dataset: &Dataset, study: &Study, statistic: Statistic) -> String {
     let unnamed = if study.spec.direction == Direction::Maximize {
         "Reward"
     } else {
@@ -190,7 +198,7 @@ fn y_label(study: &Study, statistic: Statistic) -> String {
     };
     format!(
         "{} ({})",
-        results::metric_name(study).unwrap_or(unnamed),
+        dataset.metric_name().unwrap_or(unnamed),
         statistic.name()
     )
 }

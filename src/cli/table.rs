@@ -5,26 +5,29 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::probe::names::Fitness;
 use super::{Usage, load};
 use crate::export::table;
 use crate::journal;
 use crate::study::Study;
 use crate::terminal;
 use crate::view::results::{
-    self, Dataset, IntervalMethod, NamedStudy, ResultsQuery, ResultsTable, Statistic,
+    self, Dataset, GroupingError, IntervalMethod, NamedStudy, OtherMetric, ResultsQuery,
+    ResultsTable, Statistic,
 };
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Besides the parameters, a name may be study, trial, seed, purpose or outdated.
+    after_help = "Besides the parameters, a name may be study, trial, seed, purpose, outdated or role.
 
 Examples:
+  tune table
   tune table study.toml --rows algo --columns env --stat iqm
   tune table ppo.toml sac.toml --rows study --columns env --where lr=3e-4 --format latex > results.tex"
 )]
 pub struct TableArgs {
-    /// The parameters that tell the rows apart
-    #[arg(long, value_name = "P[,P]", value_delimiter = ',', required = true)]
+    /// The parameters that tell the rows apart [default: those that a grid varies, or a search's finalists]
+    #[arg(long, value_name = "P[,P]", value_delimiter = ',')]
     rows: Vec<String>,
     /// The parameter with a column for each of its values [default: the task, if there is one]
     #[arg(long, value_name = "P")]
@@ -56,6 +59,9 @@ pub struct RunSelection {
     /// Study files or study directories
     #[arg(value_name = "STUDY", required = true)]
     studies: Vec<PathBuf>,
+    /// Show this one of the runs' `metrics` in place of their reward
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
     /// The statistic over seeds; iqm is the mean of the middle half
     #[arg(long, value_enum, default_value = "mean")]
     stat: StatisticName,
@@ -138,6 +144,36 @@ impl RunSelection {
         })
     }
 
+    /// `named` are the `opened` studies.
+    pub fn dataset<'a>(
+        &self,
+        opened: &OpenedStudies,
+        named: &'a [NamedStudy<'a>],
+    ) -> anyhow::Result<Dataset<'a>> {
+        let dataset = Dataset::new(named);
+        let is_reward = |name: &&String| dataset.metric_name() == Some(name) || *name == "reward";
+        let Some(name) = self.metric.as_ref().filter(|name| !is_reward(name)) else {
+            return Ok(dataset);
+        };
+        let declared = opened
+            .studies
+            .iter()
+            .find_map(|study| study.spec.metric.also.get(name));
+        let metric = OtherMetric {
+            name: name.clone(),
+            direction: declared.copied().or(Fitness::of(name).direction()),
+        };
+        let read = |study: usize, run| {
+            anyhow::Ok(journal::curves::Curve::open(&opened.dirs[study], run)?.last_metrics()?)
+        };
+        dataset
+            .with_metric(metric, read)
+            .map_err(|error| match error.downcast() {
+                Ok(GroupingError(cause)) => Usage(cause).into(),
+                Err(other) => other,
+            })
+    }
+
     pub fn query(self, compared: Vec<String>, split: Option<String>) -> ResultsQuery {
         let statistic = match self.stat {
             StatisticName::Mean => Statistic::Mean,
@@ -188,12 +224,11 @@ pub fn warn(warnings: &[String]) {
 
 pub fn execute(args: TableArgs) -> anyhow::Result<ExitCode> {
     let opened = args.selection.open()?;
-    let (named, query) = (
-        opened.named(),
-        args.selection.query(args.rows, args.columns),
-    );
-    let results = ResultsTable::new(&Dataset::new(&named), &query, &args.range)
-        .map_err(|error| Usage(error.0))?;
+    let named = opened.named();
+    let dataset = args.selection.dataset(&opened, &named)?;
+    let query = args.selection.query(args.rows, args.columns);
+    let results =
+        ResultsTable::new(&dataset, &query, &args.range).map_err(|error| Usage(error.0))?;
     let written = match args.format {
         TableFormat::Text => table::text(&results).into_bytes(),
         TableFormat::Markdown => table::markdown(&results).into_bytes(),

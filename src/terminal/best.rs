@@ -1,16 +1,33 @@
 //! What won, and how sure that is.
 
+use std::path::Path;
+
 use super::page::{Page, Tone};
 use super::table::{self, Column};
 use super::{board, details, front};
 use crate::assessment::{Assessment, Row, representative_run};
-use crate::spec::Mode;
+use crate::export::command::Pasteable;
+use crate::spec::{Hosts, Mode};
+use crate::study::{Run, Study};
 use crate::view::advice::{self, Advice};
 use crate::view::{self, Front, Stance, StoredStudy, text};
 
+/// Where Hydra saves it, in the folder of a run.
+const HYDRA_CONFIG: &str = ".hydra/config.yaml";
 const MOST_IMPORTANT: usize = 10;
 /// The bar for a share of 100%. A table shortens only wider text, so no bar is ever cut.
 const BAR_WIDTH: f64 = 12.0;
+
+/// How much of a run's command is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CommandForm {
+    /// The script's own, where that passes the trial's values.
+    Short,
+    /// The short one if that trains the same when it is pasted here, and otherwise the full one.
+    Sufficient,
+    /// Also a line that works from any folder, and sets up all that a run gets.
+    Full,
+}
 
 /// `tune best`: the winner, a table of the `top` best, and commands for the first `commands` of them.
 pub fn write(
@@ -19,6 +36,7 @@ pub fn write(
     assessment: &Assessment,
     top: usize,
     commands: usize,
+    form: CommandForm,
 ) {
     let ranked = assessment.ranked();
     write_winner(page, stored, assessment);
@@ -34,7 +52,7 @@ pub fn write(
         write_advice(page, &advice::of(assessment));
     }
     for row in ranked.iter().take(commands) {
-        write_command(page, stored, row);
+        write_command(page, stored, row, form);
     }
 }
 
@@ -84,6 +102,11 @@ fn write_advice(page: &mut Page, advice: &Advice) {
         ];
         table::write(page, columns);
     }
+    write_notes(page, advice);
+}
+
+/// What to change in the next study, such as a range that is too narrow.
+pub fn write_notes(page: &mut Page, advice: &Advice) {
     for note in &advice.notes {
         page.gap();
         page.say(0, Tone::Plain, &text::printable(&note.text));
@@ -118,16 +141,57 @@ pub fn write_winner(page: &mut Page, stored: StoredStudy, assessment: &Assessmen
     details::write_tasks(page, assessment, winner);
 }
 
-pub fn write_command(page: &mut Page, stored: StoredStudy, row: &Row) {
-    if let Some(run) = representative_run(stored.study, row.trial) {
-        let task = run
-            .task
-            .as_ref()
-            .map(|task| format!(" on task {}", text::printable(task)))
-            .unwrap_or_default();
-        page.heading(&format!("Run trial {}{task} again with:", row.trial.id));
-        details::write_command(page, 2, stored, run);
+pub fn write_command(page: &mut Page, stored: StoredStudy, row: &Row, form: CommandForm) {
+    let Some(run) = representative_run(stored.study, row.trial) else {
+        return;
+    };
+    let trial = row.trial.id;
+    let composed = stored.dir.join(run.folder()).join(HYDRA_CONFIG);
+    if composed.is_file() {
+        page.heading(&format!("Hydra's composed config of trial {trial}:"));
+        page.whole_line(2, &details::path(&composed));
     }
+    let pasteable = Pasteable::new(stored.study, stored.dir, run);
+    let short = match form {
+        CommandForm::Short => pasteable.short(),
+        CommandForm::Sufficient if needs_no_setup(stored.study, run) => pasteable.short(),
+        _ => None,
+    };
+    if short.is_some() && !needs_no_setup(stored.study, run) {
+        let best = stored.suggest("best", "");
+        page.gap();
+        page.say(
+            0,
+            Tone::Faint,
+            &format!("{best} adds the folder and the environment to this command."),
+        );
+    }
+    let task = run
+        .task
+        .as_ref()
+        .map(|task| format!(" on task {}", text::printable(task)));
+    page.heading(&format!(
+        "Run trial {trial}{} again with:",
+        task.unwrap_or_default()
+    ));
+    match short {
+        Some(short) => page.whole_line(2, short),
+        None => details::write_command(page, 2, stored, run),
+    }
+}
+
+/// Whether the run started in the current folder of this machine, with no variable of its own.
+fn needs_no_setup(study: &Study, run: &Run) -> bool {
+    let here = std::env::current_dir().unwrap_or_default();
+    let started_here = run
+        .attempts
+        .last()
+        .is_some_and(|attempt| here == Path::new(&attempt.place.workdir));
+    let launch = view::launch(study, run, "", &study.trial(run.trial).params);
+    started_here
+        && launch.env.is_empty()
+        && study.spec.resources.mask
+        && !matches!(study.spec.hosts, Hosts::Ssh(_))
 }
 
 /// Ends with the lasting warnings, which a study without a winner gets too.

@@ -7,7 +7,7 @@ use super::{best, board, details, failures, front};
 use crate::assessment::{Assessment, Row};
 use crate::spec::Mode;
 use crate::study::Study;
-use crate::view::{self, Front, StoredStudy, Tally, text};
+use crate::view::{self, Front, StoredStudy, Tally, advice, text};
 
 const MOST_ROWS: usize = 100;
 
@@ -48,7 +48,8 @@ pub fn write(page: &mut Page, stored: StoredStudy) {
     best::write_winner(page, stored, assessment);
     best::write_confidence(page, stored, assessment);
     if let Some(winner) = assessment.best() {
-        best::write_command(page, stored, winner);
+        best::write_notes(page, &advice::of(assessment));
+        best::write_command(page, stored, winner, best::CommandForm::Short);
     }
 }
 

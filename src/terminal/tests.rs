@@ -208,7 +208,8 @@ fn a_pruned_trial_is_explained_and_is_never_the_best() {
             stored(&built),
             &Assessment::of(&built.study),
             5,
-            1
+            1,
+            best::CommandForm::Full
         ))
         .starts_with("No trial completed")
     );
@@ -279,7 +280,7 @@ proptest! {
         let pages = shown(width, |page| {
             summary::write(page, stored);
             let assessment = Assessment::of(&built.study);
-            best::write(page, stored, &assessment, 5, 5);
+            best::write(page, stored, &assessment, 5, 5, best::CommandForm::Full);
             status::write(page, stored, &assessment, &Overview::of(&assessment, 0, 10, |_| None), None, false);
             trial::write(page, stored, first, Some((built.study.run(first.runs[0]), &curve)));
         });

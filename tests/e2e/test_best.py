@@ -115,7 +115,8 @@ def test_without_a_winner_there_is_no_file(project):
 def test_the_scripts_own_command_comes_first_unless_it_lacks_the_values(project, configured):
     project.write("train.sh", "tune report 1 1")
     project.write("study.toml", 'command = "sh train.sh"\nmode = "grid"\nspace.x = [7]')
-    short, _, whole = project.tune("study.toml").stdout.split("again with:\n")[1].splitlines()
+    assert project.tune("study.toml").stdout.endswith("again with:\n  sh train.sh --x=7\n")
+    short, _, whole = project.tune("best", "--full").stdout.split("again with:\n")[1].splitlines()
     assert short == "  sh train.sh --x=7" and whole.startswith("  cd ") and whole.endswith(" sh train.sh --x=7")
     assert configured.summary.split("again with:\n")[1].startswith("  cd ")
 
@@ -198,7 +199,7 @@ def noisy_search(project, noise, tables=""):
 
 @pytest.mark.parametrize("noise", [0, 1])
 def test_only_noisy_scores_point_to_automatic_seeds(project, noise):
-    noisy_search(project, noise)
+    noisy_search(project, noise, "seeds.count = 1")
     assert ('count = "auto"' in project.tune("best", "study.toml").stdout) == bool(noise)
     assert as_json(project, "best", "study.toml")["trials"][0]["estimate"] is None
 
@@ -244,7 +245,8 @@ def test_without_a_mask_the_pasted_command_gets_the_runs_card(project):
     project.write("train.sh", 'echo "$CUDA_VISIBLE_DEVICES $TUNE_DEVICE $1"\ntune report 1 1')
     command = 'command = "sh train.sh {tune.device}"\nmode = "grid"\nspace.x = [1]\n'
     project.write("study.toml", command + "[resources]\nmask = false\ngpus = [1]")
-    line = project.tune("study.toml", env={"CUDA_VISIBLE_DEVICES": "1,2"}).stdout.splitlines()[-1]
+    assert "adds the folder and the environment" in project.tune("run", env={"CUDA_VISIBLE_DEVICES": "1,2"}).stdout
+    line = project.tune("best").stdout.splitlines()[-1]
     assert project.tune("logs", "study.toml", 0).stdout == "1,2 cuda:0 cuda:0\n"
     for mask in ["1,2", None]:
         environment = project.environment({"CUDA_VISIBLE_DEVICES": mask})

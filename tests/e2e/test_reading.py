@@ -68,7 +68,7 @@ def test_the_summary_names_the_best_trial_and_each_failure(ended):
 
 
 def test_pasted_commands_work_anywhere_and_leave_the_stored_run_alone(ended):
-    failed, best = (paste(ended, line) for line in commands(ended.summary))
+    failed, best = (paste(ended, line) for line in commands(ended.summary + ended.tune("best").stdout))
     assert failed.returncode == 1 and "corner" in failed.stderr
     assert best.returncode == 0, best.stderr
     assert best.stdout.startswith("hello 9 3 good day work dir --x=9 --note=漢字 it's \x1b[31m$HOME --out=")

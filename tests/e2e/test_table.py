@@ -77,7 +77,7 @@ def test_values_and_intervals_are_rliables(sweep):
         assert (cell["n"], cell["failed"]) == (scores.size, 0)
 
     for stat in ("mean", "iqm", "median"):
-        rows = table(sweep, *BY_ALGO_AND_ENV, "--stat", stat)["rows"]
+        rows = table(sweep, *BY_ALGO_AND_ENV, "--stat", stat, "--interval", "rliable")["rows"]
         assert [(row["key"], list(row["cells"])) for row in rows] == [({"algo": algo}, ENVS) for algo in ALGOS]
         scores = np.array([[sweep.scores[algo, env] for env in ENVS] for algo in ALGOS]).transpose(0, 2, 1)
         worst, best = scores.min(axis=(0, 1)), scores.max(axis=(0, 1))
@@ -118,7 +118,7 @@ def test_a_range_says_what_counts_as_0_and_1(sweep):
 
 def test_a_wrong_name_or_grouping_lists_the_choices(sweep):
     assert "the choices are algo, env, study" in refusal(sweep, "study.toml", "--rows", "alg")
-    assert "differ in `env` (Hopper, Ant, Swimmer)" in refusal(sweep, "study.toml", "--rows", "algo")
+    assert "differ in `algo` (ppo, sac, td3)" in refusal(sweep, "study.toml", "--rows", "env")
     assert "its values are ppo, sac, td3" in refusal(sweep, "study.toml", *BY_ALGO_AND_ENV, "--where", "algo=dqn")
     assert "the columns are Hopper, Ant" in refusal(sweep, "study.toml", *BY_ALGO_AND_ENV, "--range", "Walker=0,1")
     assert "named twice" in refusal(sweep, "study.toml", "--rows", "env", "--columns", "env")
@@ -153,7 +153,7 @@ def test_several_studies_are_compared_and_pooled_only_on_request(project):
 def test_a_study_that_the_first_release_wrote(project):
     stored = shutil.copytree(REPOSITORY / "tests/fixtures/formats/1/stored", project.root / "stored")
     trials = json.loads((REPOSITORY / "tests/fixtures/formats/1/export.json").read_text())["trials"]
-    rows = table(project, "--rows", "trial", studies=[stored])["rows"]
+    rows = table(project, "--rows", "trial", "--where", "purpose=search", studies=[stored])["rows"]
     for trial, row in zip(trials, rows, strict=True):
         cell = row["cells"]["score"]
         assert cell["value"] == (trial["score"] if trial["state"] == "completed" else None)

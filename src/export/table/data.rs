@@ -48,6 +48,7 @@ pub fn json(table: &ResultsTable) -> Value {
         .collect();
     json!({
         "stat": table.statistic,
+        "metric": table.metric,
         "direction": table.direction,
         "rows": rows.collect::<Vec<_>>(),
         "ranges": (!table.column_headings.names.is_empty()).then_some(ranges),

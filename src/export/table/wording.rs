@@ -36,7 +36,7 @@ pub fn columns(table: &ResultsTable) -> Vec<WrittenColumn> {
     let keys = &table.column_headings.keys;
     let own = (0..keys.len()).map(|place| {
         let heading = if keys[place].is_empty() {
-            SCORE.to_owned()
+            text::printable(table.metric.as_deref().unwrap_or(SCORE))
         } else {
             table.column_headings.label(place)
         };
@@ -96,16 +96,12 @@ fn column(heading: String, cells: Vec<&TableCell>) -> WrittenColumn {
 /// With the decimals that give `digits` to a value of this exponent, unless the result would be very long or all zeros.
 fn number(value: f64, digits: i32, exponent: i32) -> String {
     let decimals = (digits - 1 - exponent).max(0);
-    if exponent < -4 || value.abs() >= 1e9 || (value != 0.0 && value.abs() < 10f64.powi(-decimals))
-    {
-        text::significant(
-            value,
-            if exponent < -4 || value.abs() >= 1e9 {
-                digits as usize
-            } else {
-                1
-            },
-        )
+    // A value far beyond the typical one, as of a run that diverged, has no use for its decimals.
+    let is_out_of_scale = exponent < -4 || value.abs() >= 10f64.powi(exponent + 3).min(1e9);
+    if is_out_of_scale {
+        text::significant(value, digits as usize)
+    } else if value != 0.0 && value.abs() < 10f64.powi(-decimals) {
+        text::significant(value, 1)
     } else {
         format!("{:.*}", decimals as usize, value + 0.0)
     }
@@ -113,10 +109,10 @@ fn number(value: f64, digits: i32, exponent: i32) -> String {
 
 /// What the numbers are. `best` and `tied` name the two marks in the format at hand.
 pub fn caption(table: &ResultsTable, best: &str, tied: &str) -> Vec<String> {
-    let better = if table.direction == Direction::Maximize {
-        "higher"
-    } else {
-        "lower"
+    let better = match table.direction {
+        Some(Direction::Maximize) => "; higher is better",
+        Some(Direction::Minimize) => "; lower is better",
+        None => "",
     };
     let method = if table.interval == IntervalMethod::Bootstrap {
         "bootstrap "
@@ -124,10 +120,10 @@ pub fn caption(table: &ResultsTable, best: &str, tied: &str) -> Vec<String> {
         ""
     };
     let mut sentences = vec![format!(
-        "Each cell is the {} of n seeds, with its 95% {method}interval; {better} is better.",
+        "Each cell is the {} of n seeds, with its 95% {method}interval{better}.",
         table.statistic.name()
     )];
-    if table.rows.len() > 1 {
+    if table.rows.len() > 1 && table.direction.is_some() {
         sentences
             .push(format!("{best} marks the best of a column, and {tied} those that the seeds cannot tell from it."));
     }

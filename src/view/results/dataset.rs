@@ -1,12 +1,16 @@
 //! The seeds of one study or several, with every name that they can be grouped by.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::factor::Factor;
+use super::metric::OtherMetric;
+use super::names::metric_name;
+use super::roles;
 use super::seeds::{self, SeedResult};
 use crate::assessment::Assessment;
 use crate::space::{Domain, Value};
-use crate::study::Study;
+use crate::spec::Mode;
+use crate::study::{Study, TrialId};
 use crate::view::{self, text};
 
 pub struct NamedStudy<'a> {
@@ -23,15 +27,18 @@ pub(super) enum BuiltIn {
     Seed,
     Purpose,
     Outdated,
+    /// `best`, `baseline` or another finalist's number. Other trials have none.
+    Role,
 }
 
 impl BuiltIn {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Study,
         Self::Trial,
         Self::Seed,
         Self::Purpose,
         Self::Outdated,
+        Self::Role,
     ];
 
     fn name(self) -> &'static str {
@@ -41,10 +48,16 @@ impl BuiltIn {
             Self::Seed => "seed",
             Self::Purpose => "purpose",
             Self::Outdated => "outdated",
+            Self::Role => "role",
         }
     }
 
-    fn value(self, seed: &SeedResult, studies: &[NamedStudy]) -> Option<Value> {
+    fn value(
+        self,
+        seed: &SeedResult,
+        studies: &[NamedStudy],
+        roles: &[IndexMap<TrialId, String>],
+    ) -> Option<Value> {
         Some(match self {
             Self::Study => Value::Text(studies[seed.study].name.clone()),
             Self::Trial => Value::Int(seed.trial?.0.into()),
@@ -52,6 +65,7 @@ impl BuiltIn {
                 .map_or_else(|_| Value::Text(seed.seed.to_string()), Value::Int),
             Self::Purpose => Value::Text(text::purpose(seed.purpose).to_owned()),
             Self::Outdated => Value::Bool(seed.is_outdated),
+            Self::Role => Value::Text(roles[seed.study].get(&seed.trial?)?.clone()),
         })
     }
 }
@@ -63,6 +77,8 @@ pub struct Dataset<'a> {
     pub(super) seeds: Vec<SeedResult<'a>>,
     /// The parameters, and after them the built-in factors.
     pub(super) factors: Vec<Factor>,
+    /// What the seeds are scored by, if that is not their reward.
+    pub metric: Option<OtherMetric>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -105,6 +121,9 @@ impl<'a> Dataset<'a> {
                 may_round,
             )
         };
+        let roles = Vec::from_iter(assessments.iter().map(roles::of));
+        let roles_in_order = roles.iter().flat_map(IndexMap::values).cloned();
+        let roles_in_order = Vec::from_iter(roles_in_order.map(Value::Text));
         let built_in = |kind: BuiltIn| {
             // A parameter of the user's keeps its name.
             let prefix = if names.iter().any(|name| *name == kind.name()) {
@@ -112,12 +131,18 @@ impl<'a> Dataset<'a> {
             } else {
                 ""
             };
-            let values: Vec<Option<Value>> =
-                seeds.iter().map(|seed| kind.value(seed, studies)).collect();
+            let values: Vec<Option<Value>> = seeds
+                .iter()
+                .map(|seed| kind.value(seed, studies, &roles))
+                .collect();
             Factor::new(
                 format!("{prefix}{}", kind.name()),
                 values.iter().map(Option::as_ref),
-                &[],
+                if kind == BuiltIn::Role {
+                    &roles_in_order
+                } else {
+                    &[]
+                },
                 false,
             )
         };
@@ -131,6 +156,7 @@ impl<'a> Dataset<'a> {
             assessments,
             seeds,
             factors,
+            metric: None,
             warnings,
         }
     }
@@ -138,6 +164,46 @@ impl<'a> Dataset<'a> {
     /// The parameter that carries the task or the environment, in the first study that has one.
     pub(super) fn task_parameter(&self) -> Option<&String> {
         self.assessments.iter().find_map(Assessment::task_parameter)
+    }
+
+    /// What the scores are called, if they have a name.
+    pub fn metric_name(&self) -> Option<&str> {
+        match &self.metric {
+            Some(metric) => Some(&metric.name),
+            None => metric_name(self.studies.first()?.study),
+        }
+    }
+
+    /// The factors to compare where the user names none: a grid's varied parameters, or a search's
+    /// finalists, and the study if there are several.
+    pub(super) fn usual_comparison(&self) -> Vec<usize> {
+        let mut compared = Vec::new();
+        if self.studies.len() > 1 {
+            compared.push(self.built_in(BuiltIn::Study));
+        }
+        let is_grid = |named: &NamedStudy| named.study.spec.mode == Mode::Grid;
+        if !self.studies.iter().all(is_grid) {
+            compared.push(self.built_in(BuiltIn::Role));
+            return compared;
+        }
+        for assessment in &self.assessments {
+            for axis in assessment.study.spec.space.axes() {
+                let is_varied = axis.domain.count() != Some(1);
+                let is_seed = assessment.layout.seeds.contains(&axis.name);
+                let place = self
+                    .factors
+                    .iter()
+                    .position(|factor| factor.name == axis.name);
+                if let Some(place) = place
+                    && is_varied
+                    && !is_seed
+                    && !compared.contains(&place)
+                {
+                    compared.push(place);
+                }
+            }
+        }
+        compared
     }
 
     /// The place of a built-in factor.

@@ -17,7 +17,8 @@ const MOST_LISTED: usize = 40;
 /// What the user asked for.
 #[derive(Clone, Debug)]
 pub struct ResultsQuery {
-    /// The names that tell the rows of a table apart, or the lines of a figure.
+    /// The names that tell the rows of a table apart, or the lines of a figure. With none, they are
+    /// a grid's varied parameters or a search's finalists.
     pub compared: Vec<String>,
     /// The name that tells the columns of a table apart, or the panels of a figure. By default it is the task.
     pub split: Option<String>,
@@ -85,11 +86,18 @@ impl Groups {
                 .map(|name| find(dataset, name))
                 .collect::<Result<Vec<_>, _>>()
         };
-        let (compared, split, pooled) = (
+        let (mut compared, split, pooled) = (
             find_all(&query.compared)?,
             find_all(split.as_slice())?,
             find_all(&query.pooled)?,
         );
+        if compared.is_empty() {
+            compared = dataset.usual_comparison();
+            compared.retain(|factor| !split.contains(factor) && !pooled.contains(factor));
+        }
+        if compared.is_empty() {
+            compared.push(dataset.built_in(BuiltIn::Study));
+        }
         let mut named = BTreeSet::new();
         if let Some(twice) = compared
             .iter()
@@ -109,6 +117,16 @@ impl Groups {
                 .all(|(factor, levels)| levels.contains(&dataset.factors[*factor].of_seed[*seed]))
         };
         let mut chosen: Vec<usize> = (0..dataset.seeds.len()).filter(meets).collect();
+        let role = dataset.built_in(BuiltIn::Role);
+        if named.contains(&role) {
+            let Factor {
+                levels, of_seed, ..
+            } = &dataset.factors[role];
+            chosen.retain(|seed| levels[of_seed[*seed]].value.is_some());
+            if chosen.is_empty() && conditions.is_empty() {
+                return Err(GroupingError("no trial can be the best yet".to_owned()));
+            }
+        }
         let mut warnings = dataset.warnings.clone();
         warnings.extend(leave_out_what_is_set_aside(dataset, &named, &mut chosen));
         if chosen.is_empty() {
@@ -247,7 +265,7 @@ fn choose_confirmations(
     for group in members.values_mut() {
         let has_score = group
             .iter()
-            .any(|seed| is_confirmation(seed) && dataset.seeds[*seed].score().is_some());
+            .any(|seed| is_confirmation(seed) && dataset.seeds[*seed].score.is_some());
         let is_confirmed = (has_score && are_alike) || group.iter().all(is_confirmation);
         let confirmations = group.iter().filter(|seed| is_confirmation(seed)).count();
         if is_confirmed {
@@ -291,8 +309,7 @@ fn leave_out_duplicates(
                     .retain(|name, _| !dataset.assessments[seed.study].layout.seeds.contains(name));
                 given_seed = None;
             }
-            seed.score().is_none()
-                || seen.insert((seed.study, given_seed, space::identity(&params)))
+            seed.score.is_none() || seen.insert((seed.study, given_seed, space::identity(&params)))
         });
         duplicates += before - group.len();
     }
@@ -347,7 +364,7 @@ fn refuse_mixtures(
     flag: &str,
 ) -> Result<(), GroupingError> {
     let may_differ = |place: usize| {
-        let is_no_setting = [BuiltIn::Trial, BuiltIn::Seed]
+        let is_no_setting = [BuiltIn::Trial, BuiltIn::Seed, BuiltIn::Role]
             .map(|kind| dataset.built_in(kind))
             .contains(&place);
         // An `expr` differs because of the parameters that it names, or after an edit, and each of those is named itself.

@@ -28,7 +28,8 @@ pub struct Eligibility<'d, 'a> {
     of_cells: Vec<Cow<'d, Assessment<'a>>>,
     /// For each study. A configuration spans the columns, whatever they are.
     of_rows: Vec<Cow<'d, Assessment<'a>>>,
-    direction: Direction,
+    /// `None` if neither end is known to be better.
+    direction: Option<Direction>,
     /// A row's aggregate is what the assessment ranks by.
     shows_assessment: bool,
     interval: IntervalMethod,
@@ -37,7 +38,7 @@ pub struct Eligibility<'d, 'a> {
 /// For each cell of a column, the best configuration in it, if all in it can be the best.
 pub struct Column<'r, 'a> {
     contenders: Vec<Option<Contender<'r, 'a>>>,
-    direction: Direction,
+    direction: Option<Direction>,
     goes_by_rank: bool,
     takes_intervals: bool,
 }
@@ -84,7 +85,7 @@ impl<'d, 'a> Eligibility<'d, 'a> {
         };
         let takes_every_run = query.conditions.is_empty() && query.pooled.is_empty();
         let is_setting = |name: &String| {
-            name == "trial"
+            ["trial", "role"].contains(&name.as_str())
                 || spec
                     .space
                     .parameters
@@ -106,8 +107,12 @@ impl<'d, 'a> Eligibility<'d, 'a> {
                 .iter()
                 .map(|guessed| across(guessed, split))
                 .collect(),
-            direction: spec.direction,
+            direction: match &dataset.metric {
+                Some(metric) => metric.direction,
+                None => Some(spec.direction),
+            },
             shows_assessment: dataset.studies.len() == 1
+                && dataset.metric.is_none()
                 && statistic == Some(query.statistic)
                 && has_own_ranges
                 && takes_every_run
@@ -136,7 +141,7 @@ impl<'d, 'a> Eligibility<'d, 'a> {
         let contender = |seeds: Vec<&SeedResult>| {
             let scored: Vec<&SeedResult> = seeds
                 .into_iter()
-                .filter(|seed| seed.score().is_some())
+                .filter(|seed| seed.score.is_some())
                 .collect();
             let rows = scored
                 .iter()
@@ -187,6 +192,9 @@ impl Column<'_, '_> {
 
     /// A column with a single result has nothing to compare, and gets no marks.
     pub fn marks(&self, summaries: &[Option<Summary>]) -> Vec<Option<CellMark>> {
+        let Some(direction) = self.direction else {
+            return vec![None; summaries.len()];
+        };
         let cells = self
             .contenders
             .iter()
@@ -203,7 +211,7 @@ impl Column<'_, '_> {
                     other
                         .is_confirmed
                         .cmp(&one.is_confirmed)
-                        .then(self.direction.compare(theirs.value, ours.value))
+                        .then(direction.compare(theirs.value, ours.value))
                 }
             });
         let has_rivals = summaries.iter().flatten().count() > 1;

@@ -23,6 +23,8 @@ pub struct SeedResult<'a> {
     /// `None` for a seed that the study still owes.
     pub run: Option<&'a Run>,
     pub seed: u64,
+    /// Only of a completed run, since an early score cannot be compared with final ones.
+    pub score: Option<f64>,
     pub purpose: Purpose,
     pub is_outdated: bool,
     /// Its trial breaks `[metric] require` or one of today's `constraints`.
@@ -59,13 +61,6 @@ impl SeedResult<'_> {
     pub fn state(&self) -> State {
         self.run.map_or(State::Waiting, |run| run.state)
     }
-
-    /// A pruned run has none here, since its early score cannot be compared with final ones.
-    pub fn score(&self) -> Option<f64> {
-        self.run
-            .filter(|run| run.state == State::Completed)?
-            .score()
-    }
 }
 
 /// The seeds of a study, and whether they include every one that it owes.
@@ -90,6 +85,7 @@ pub fn of<'a>(assessment: &Assessment<'a>, place: usize) -> (Vec<SeedResult<'a>>
             params,
             trial,
             run: None,
+            score: None,
             seed,
             purpose,
             is_outdated: false,
@@ -113,6 +109,10 @@ pub fn of<'a>(assessment: &Assessment<'a>, place: usize) -> (Vec<SeedResult<'a>>
             trial: Some(trial.id),
             run: Some(run),
             seed: run.seed,
+            score: match run.state {
+                State::Completed => run.score(),
+                _ => None,
+            },
             purpose: run.purpose,
             is_outdated: study.is_outdated(run),
             is_infeasible,
@@ -196,7 +196,7 @@ impl SeedCounts {
         let mut counts = Self::default();
         for seed in seeds {
             *match seed.state() {
-                _ if seed.score().is_some() => &mut counts.n,
+                _ if seed.score.is_some() => &mut counts.n,
                 State::Failed => &mut counts.failed,
                 State::Pruned => &mut counts.pruned,
                 _ => &mut counts.missing,

@@ -23,7 +23,10 @@ const MOST_CELLS: usize = 1_000_000;
 pub struct ResultsTable {
     pub statistic: Statistic,
     pub interval: IntervalMethod,
-    pub direction: Direction,
+    /// What the scores are called, if they have a name.
+    pub metric: Option<String>,
+    /// `None` for a metric of which neither end is known to be better.
+    pub direction: Option<Direction>,
     pub row_headings: Headings,
     pub column_headings: Headings,
     /// For each column, the scores that count as 0 and 1 in the aggregate. It is `None` for a column with no score.
@@ -54,7 +57,10 @@ impl ResultsTable {
         query: &ResultsQuery,
         given_ranges: &[(String, [f64; 2])],
     ) -> Result<Self, GroupingError> {
-        let direction = direction(dataset)?;
+        let direction = match &dataset.metric {
+            Some(metric) => metric.direction,
+            None => Some(direction(dataset)?),
+        };
         let Groups {
             compared,
             split,
@@ -74,7 +80,7 @@ impl ResultsTable {
                 .flatten()
                 .map(|seed| &dataset.seeds[*seed])
         };
-        let scores = |row, column| seeds(row, column).filter_map(SeedResult::score);
+        let scores = |row, column| seeds(row, column).filter_map(|seed| seed.score);
         let given = given_ranges
             .iter()
             .map(|(name, range)| Ok((find_column(&split, name)?, *range)));
@@ -116,7 +122,7 @@ impl ResultsTable {
                 by_seed.sort_by_key(|seed| seed.run.map(|run| run.replicate));
                 by_seed
                     .into_iter()
-                    .filter_map(|seed| Some(scale::normalised(seed.score()?, ranges[column]?)))
+                    .filter_map(|seed| Some(scale::normalised(seed.score?, ranges[column]?)))
                     .collect()
             };
             let aggregate = match cells.as_slice() {
@@ -164,6 +170,7 @@ impl ResultsTable {
         Ok(Self {
             statistic: query.statistic,
             interval: query.interval,
+            metric: dataset.metric_name().map(str::to_owned),
             direction,
             row_headings: compared,
             column_headings: split,
@@ -224,6 +231,9 @@ fn task_range(
     let ([name], [level]) = (columns.names.as_slice(), columns.keys[column].as_slice()) else {
         return Ok(None);
     };
+    if dataset.metric.is_some() {
+        return Ok(None);
+    }
     let range_in = |named: &NamedStudy| {
         let tasks = named.study.spec.tasks.as_ref()?;
         let is_meant = |task: &Task| {
