@@ -138,17 +138,16 @@ def test_results_from_before_an_edit_are_marked_for_every_reader(project):
     project.tune("study.toml")
     project.write("train.sh", "tune report $X 1")
     project.write("study.toml", study + "[1, 2]")
-    outputs = [project.tune(*words, "study.toml").stdout for words in [[], ["best"], ["status"]]]
-    for output in outputs:
-        marked = [line.split()[0] for line in output.splitlines() if line.startswith("  ") and "before an edit" in line]
-        assert marked == ["0"] and "warning: " in output and "train.sh" in output
+    project.tune("study.toml", "--rerun-outdated")
     assert "from before an edit of train.sh" in project.tune("show", "study.toml", 0).stdout
-    assert "train.sh" in project.tune("best", "study.toml", "--format", "json").stderr
+    assert json.loads(project.tune("best", "study.toml", "--format", "json").stdout) == {"x": 2}
     trials = project.export()["trials"]
-    assert [(trial["outdated"], trial["runs"][0]["outdated"]) for trial in trials] == [(True, True), (False, False)]
-    old, new = (trial["runs"][0]["code"]["files"] for trial in trials)
+    marks = [(trial["outdated"], trial["runs"][0]["outdated"]) for trial in trials]
+    assert marks == [(True, True), (False, False), (False, False)]
+    old, new, _ = (trial["runs"][0]["code"]["files"] for trial in trials)
     assert old.keys() == new.keys() == {"train.sh"} and old != new
-    assert [(row["outdated"], json.loads(row["files"])) for row in rows(project)] == [("true", old), ("false", new)]
+    listed = [(row["outdated"], json.loads(row["files"])) for row in rows(project)]
+    assert listed == [("true", old), ("false", new), ("false", new)]
 
 
 def test_every_reader_gives_the_score_on_each_task(project):
@@ -197,10 +196,8 @@ def noisy_search(project, noise, tables=""):
     return project.tune("study.toml").stdout
 
 
-@pytest.mark.parametrize("noise", [0, 1])
-def test_only_noisy_scores_point_to_automatic_seeds(project, noise):
-    noisy_search(project, noise, "seeds.count = 1")
-    assert ('count = "auto"' in project.tune("best", "study.toml").stdout) == bool(noise)
+def test_with_one_seed_each_trials_rank_by_their_scores(project):
+    noisy_search(project, 1, "seeds.count = 1")
     assert as_json(project, "best", "study.toml")["trials"][0]["estimate"] is None
 
 

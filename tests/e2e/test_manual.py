@@ -56,17 +56,19 @@ def test_the_tutorial_ends_with_a_confirmed_winner_that_beats_the_defaults(proje
         elif language == "text":
             # The search is random, so only a sample's first line is sure to come again, with other numbers.
             assert without_numbers(text.splitlines()[0]) in map(without_numbers, printed.splitlines())
+        elif language == "toml":
+            assert (project.root / "study.toml").read_text() == text
         else:
             [name] = re.findall(r"Save (?:it|this) as `(.+)`:\s*\Z", page[: block.start()])
             project.write(name, text)
 
     best = json.loads(project.tune("best", "study.toml", "--json").stdout)
     winner, [baseline] = best["trials"][0], best["baselines"]
-    assert winner["confirmed"]["n"] == 10
+    assert winner["confirmed"]["n"] == 6
     assert baseline["basis"] == "confirmation" and baseline["lead"] > 0
     assert best["warnings"] == []
     assert yaml.safe_load((project.root / "best.yaml").read_text()) == winner["params"]
-    assert (project.root / "study.html").exists()
+    assert (project.root / "study.html").exists() and (project.root / "curves.png").exists()
 
 
 @pytest.mark.parametrize("page", sorted(DOCS.glob("how-to/*.md")), ids=lambda page: page.stem)

@@ -23,6 +23,7 @@ for step in range(1, 10):
 STUDY = """
 command = "python3 ../train.py"
 trials = 4
+seeds = { count = 1, distinct = true, name = "" }
 start = [{ x = 5 }, { x = 1 }, { x = 3 }, { x = 9 }]
 [space]
 x = { int = [0, 9] }
