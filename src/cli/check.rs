@@ -1,13 +1,12 @@
 //! `tune check`: tries a study's first run, and says what a real study would do with it.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use super::load::{self, StudyFile};
-use super::probe::candidates::{self, Candidate};
+use super::probe::candidate::Candidate;
 use super::probe::names::{self, Fitness};
-use super::probe::{Interrupted, Probe, written};
+use super::probe::{Interrupted, Probe, candidates, written};
 use super::reading::{self, Named};
 use crate::primitives::Report;
 use crate::spec::{Direction, Mode, Spec};
@@ -16,7 +15,6 @@ use crate::view::text;
 use crate::wire::ReportSource;
 
 const SHOWN_REPORTS: usize = 5;
-const SHOWN_FILES: usize = 5;
 const SHOWN_CANDIDATES: usize = 3;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// The run goes on this long after its first report, for a few more to come.
@@ -62,7 +60,7 @@ pub fn execute(args: CheckArgs) -> anyhow::Result<ExitCode> {
             write_candidates(page, &file.spec, &candidates::find(&probe));
         }
         page.gap();
-        match advice_on_files(&written::outside(&probe)) {
+        match written::advice(&probe) {
             Some(advice) => page.say(0, Tone::Warning, &text::printable(&advice)),
             None => page.say(0, Tone::Plain, "It wrote no other file in the project."),
         }
@@ -241,24 +239,4 @@ fn write_candidates(page: &mut Page, spec: &Spec, candidates: &[Candidate]) {
             );
         }
     }
-}
-
-/// `None` if the run has written nothing outside its folder.
-pub fn advice_on_files(files: &[PathBuf]) -> Option<String> {
-    let mut names = Vec::from_iter(
-        files
-            .iter()
-            .take(SHOWN_FILES)
-            .map(|path| load::as_typed(path)),
-    );
-    if files.len() > SHOWN_FILES {
-        names.push(format!("and {} more", files.len() - SHOWN_FILES));
-    }
-    (!files.is_empty()).then(|| {
-        format!(
-            "It wrote outside its folder, where parallel runs may overwrite each other: {}. Pass \
-             {{tune.dir}} as its output folder, or set `workdir = \"{{tune.dir}}\"` under [run].",
-            names.join(", ")
-        )
-    })
 }

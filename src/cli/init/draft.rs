@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::help::{Flag, Help, Style, typed};
 use super::length::{self, StepsSeen};
 use super::ranges::{self, is_among};
-use crate::cli::probe::candidates::Candidate;
+use crate::cli::probe::candidate::Candidate;
+use crate::cli::script_help::{Flag, Help, Style, typed};
+use crate::cli::study_text::{DEFAULT_TRIALS, key, list, string, words};
 use crate::cli::sweep::hydra::HydraCommand;
-use crate::cli::sweep::{DEFAULT_TRIALS, key, list, string, words};
 use crate::primitives::is_secret_name;
 use crate::space::Value;
 use crate::spec::{Direction, without_placeholders};

@@ -1,8 +1,8 @@
 //! Finds the flag that sets the length of training, in the unit of the script's steps.
 
-use super::help::Flag;
 use super::ranges::is_among;
 use crate::cli::probe::names::has_word;
+use crate::cli::script_help::Flag;
 
 /// The likeliest come first. `num_steps` is last, since in RL it is the length of one rollout.
 const NAMES: &str = "total_timesteps total_steps max_timesteps num_timesteps n_timesteps timesteps \

@@ -1,10 +1,9 @@
 //! `tune init`: writes a study file for a script.
 //!
-//! The script's `help` gives its flags, of which a `draft` tunes some over `ranges`. A short run
+//! The script's help gives its flags, of which a `draft` tunes some over `ranges`. A short run
 //! with the defaults then shows where the score is, and in which unit the `length` of training is.
 
 mod draft;
-pub mod help;
 mod length;
 mod ranges;
 #[cfg(test)]
@@ -20,12 +19,12 @@ use anyhow::{Context, bail};
 use self::draft::{Draft, Scores};
 use self::length::StepsSeen;
 use super::load::{self, StudyFile};
-use super::probe::candidates::{self, Candidate};
+use super::probe::candidate::Candidate;
 use super::probe::names::Fitness;
-use super::probe::{Interrupted, Probe, written};
+use super::probe::{Interrupted, Probe, candidates, written};
 use super::sweep::hydra::HydraCommand;
 use super::sweep::{self, Sweep, SweepFlags};
-use super::{Usage, check, reading};
+use super::{Usage, reading, script_help, study_text};
 use crate::spec::{Mode, Source, without_placeholders};
 use crate::terminal::progress::Line;
 use crate::view::text;
@@ -132,10 +131,10 @@ impl NewStudy {
                 "Warning",
                 &format!("{cause}, so this is the plain template"),
             ));
-            Ok(Self::template(&sweep::words(&command)))
+            Ok(Self::template(&study_text::words(&command)))
         };
         tell(Line::plain("Reading", "the script's --help"));
-        let mut draft = match help::ask(&command)? {
+        let mut draft = match script_help::ask(&command)? {
             Ok(help) => Draft::new(&command, help),
             Err(cause) => return plain(&format!("the help cannot be read ({cause})")),
         };
@@ -176,7 +175,7 @@ fn try_out(draft: &mut Draft, root: &Path) -> anyhow::Result<Option<&'static str
         }
         return Ok(Some("Correct `command`"));
     }
-    if let Some(advice) = check::advice_on_files(&written::outside(&probe)) {
+    if let Some(advice) = written::advice(&probe) {
         tell(Line::caution("Warning", &advice));
     }
     let is_unread = match draft.scores {

@@ -1,6 +1,6 @@
 //! The hyperparameters that are usually tuned, and a range for each around its default.
 
-use super::help::Flag;
+use crate::cli::script_help::Flag;
 use crate::space::Value;
 
 /// How far a rate may move from its default, up and down.

@@ -1,6 +1,6 @@
 use super::draft::Draft;
-use super::help::{Help, Style};
 use super::length::StepsSeen;
+use crate::cli::script_help::{Help, Style};
 use crate::spec::{Source, Spec};
 
 const SHELL_HELP: &str = "\

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::candidates::Candidate;
+use super::candidate::Candidate;
 use super::names;
 use crate::agent::follow::{read_records, tagged_values};
 use crate::agent::protocol::python_json;

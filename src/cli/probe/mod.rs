@@ -3,6 +3,7 @@
 //! `tune check` and `tune init` learn from it what a script prints, logs and writes. The run goes
 //! through an agent like any other, so it is started, read and ended as in a real study.
 
+pub mod candidate;
 pub mod candidates;
 mod logged;
 pub mod names;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::{Regex, escape};
 
-use super::candidates::Candidate;
+use super::candidate::Candidate;
 use super::names::{self, Fitness};
 use crate::wire::ReportSource;
 

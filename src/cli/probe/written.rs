@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Probe;
+use crate::cli::load;
 use crate::journal;
 
 /// A project may hold a data set of millions of files. Its shallow folders are searched first.
 const SEARCH_TIME: Duration = Duration::from_secs(2);
+const SHOWN_FILES: usize = 5;
 const TOOLS_FOLDERS: [&str; 4] = [".git", "__pycache__", "node_modules", "site-packages"];
 
 pub fn inside(probe: &Probe) -> Vec<PathBuf> {
@@ -64,4 +66,25 @@ fn is_someone_elses(folder: &Path, probe: &Probe) -> bool {
     TOOLS_FOLDERS.iter().any(|name| folder.ends_with(name))
         || folder == probe.dir.path()
         || journal::path(folder).exists()
+}
+
+/// `None` if the run has written nothing outside its folder.
+pub fn advice(probe: &Probe) -> Option<String> {
+    let files = outside(probe);
+    let mut names = Vec::from_iter(
+        files
+            .iter()
+            .take(SHOWN_FILES)
+            .map(|path| load::as_typed(path)),
+    );
+    if files.len() > SHOWN_FILES {
+        names.push(format!("and {} more", files.len() - SHOWN_FILES));
+    }
+    (!files.is_empty()).then(|| {
+        format!(
+            "It wrote outside its folder, where parallel runs may overwrite each other: {}. Pass \
+             {{tune.dir}} as its output folder, or set `workdir = \"{{tune.dir}}\"` under [run].",
+            names.join(", ")
+        )
+    })
 }

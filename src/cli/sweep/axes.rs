@@ -1,7 +1,8 @@
 //! Reads the `NAME=VALUES` words of `tune grid` and `tune search`.
 
-use super::{Entry, list, string};
+use super::entry::{Entry, is_constant};
 use crate::cli::Usage;
+use crate::cli::study_text::{list, string};
 use crate::space::Value;
 use crate::spec::{Mode, without_placeholders};
 
@@ -72,7 +73,7 @@ fn choice(name: &str, text: &str, mode: Mode) -> Result<String, String> {
         _ => literal(typed),
     };
     let values = match (&values[..], mode) {
-        ([only], _) if super::is_constant(name, mode) => {
+        ([only], _) if is_constant(name, mode) => {
             return Ok(format!("value = {}", literal(&without_placeholders(only))));
         }
         (_, Mode::Search) => list(values.iter().map(|value| for_search(value))),

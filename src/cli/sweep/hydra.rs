@@ -3,9 +3,9 @@
 use anyhow::bail;
 use indexmap::IndexMap;
 
-use super::Entry;
+use super::entry::{Entry, is_constant};
 use crate::cli::Usage;
-use crate::cli::init::help;
+use crate::cli::script_help;
 use crate::space::Value;
 use crate::spec::hydra::{Element, Override, Values};
 use crate::spec::{Mode, without_placeholders};
@@ -113,9 +113,7 @@ impl<'a> HydraCommand<'a> {
                 Values::Interval(_) if mode == Mode::Grid => bail!(Usage(format!(
                     "`{word}` is a range\n  = hint: list the values, or use `tune search`"
                 ))),
-                Values::One(only) if !super::is_constant(split.key, mode) => {
-                    Values::Choice(vec![only])
-                }
+                Values::One(only) if !is_constant(split.key, mode) => Values::Choice(vec![only]),
                 other => other,
             };
             let entry = Entry {
@@ -142,7 +140,7 @@ impl<'a> HydraCommand<'a> {
     fn options(&self, key: &str, include: &[String], exclude: &[String]) -> anyhow::Result<Values> {
         let group = key.split('@').next().unwrap_or_default();
         let program = Vec::from_iter(self.program.iter().copied().cloned());
-        let mut groups = help::ask(&program)?.unwrap_or_default().groups;
+        let mut groups = script_help::ask(&program)?.unwrap_or_default().groups;
         let Some(mut options) = groups.swap_remove(group) else {
             bail!(Usage(format!(
                 "the application's --help lists no config group `{group}` for `glob` to choose \

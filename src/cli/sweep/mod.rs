@@ -3,6 +3,7 @@
 
 mod axes;
 mod directory;
+mod entry;
 pub mod hydra;
 
 use std::path::Path;
@@ -10,13 +11,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 
+use self::entry::Entry;
 use self::hydra::{HydraCommand, Multirun};
 use super::load::{self, StudyFile};
+use super::study_text::{DEFAULT_TRIALS, key, string, words};
 use super::{Usage, run};
-use crate::primitives::is_secret_name;
 use crate::spec::{Mode, Source};
-
-pub const DEFAULT_TRIALS: u32 = 50;
 
 #[derive(clap::Args, Default)]
 pub struct SweepFlags {
@@ -37,13 +37,6 @@ pub struct Sweep<'a> {
     pub flags: &'a SweepFlags,
     pub axes: &'a [String],
     pub command: &'a [String],
-}
-
-/// An entry of `[space]`.
-pub struct Entry {
-    pub name: String,
-    /// In TOML.
-    pub values: String,
 }
 
 impl Sweep<'_> {
@@ -158,47 +151,10 @@ impl Sweep<'_> {
     }
 }
 
-/// Whether a parameter with one value is written as a constant. In a grid it is a choice, so that
-/// another value may take its place in the same study, but only a constant is kept secret.
-fn is_constant(name: &str, mode: Mode) -> bool {
-    mode == Mode::Search || is_secret_name(name)
-}
-
 /// A command that was given as one string is split as a shell would split it.
 pub fn command_words(command: &[String]) -> Vec<String> {
     match command {
         [line] if !Path::new(line).exists() => shlex::split(line).unwrap_or(command.to_vec()),
         _ => command.to_vec(),
-    }
-}
-
-pub fn string(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
-
-pub fn key(name: &str) -> String {
-    let is_bare = |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
-    if !name.is_empty() && name.chars().all(is_bare) {
-        name.to_owned()
-    } else {
-        crate::wire::double_quoted(name)
-    }
-}
-
-pub fn list(items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", items.collect::<Vec<_>>().join(", "))
-}
-
-/// A `command` in TOML: one string, unless a word of it would need quotes.
-pub fn words(words: &[String]) -> String {
-    let is_plain = |word: &String| {
-        let is_safe =
-            |letter: char| letter.is_ascii_alphanumeric() || "_-+=.,/:@{}".contains(letter);
-        !word.is_empty() && word.chars().all(is_safe)
-    };
-    if words.iter().all(is_plain) {
-        string(&words.join(" "))
-    } else {
-        list(words.iter().map(|word| string(word)))
     }
 }

@@ -1,6 +1,6 @@
 //! Writes the values of an override as an entry of `[space]`.
 
-use super::{Element, Interval, Values};
+use super::values::{Element, Interval, Values};
 use crate::space::Value;
 use crate::spec::keywords::Mode;
 use crate::spec::without_placeholders;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::syntax::{Call, Term};
-use super::{Element, Interval, Values};
+use super::values::{Element, Interval, Values};
 use crate::space::Value;
 
 /// A range is written out value by value in a study file, unless it is of rising integers.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Element;
+use super::values::Element;
 use crate::space::Value;
 use crate::spec::limits;
 

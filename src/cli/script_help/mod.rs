@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::cli::load::StudyFile;
 use crate::cli::probe::{Interrupted, Probe};
-use crate::cli::sweep::{string, words};
+use crate::cli::study_text::{string, words};
 use crate::config_file::{ConfigFile, Content, Format, ItemId};
 use crate::space::Value;
 use crate::spec::{Source, limits};
