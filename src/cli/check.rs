@@ -9,7 +9,8 @@ use super::probe::names::{self, Fitness};
 use super::probe::{Interrupted, Probe, candidates, written};
 use super::reading::{self, Named};
 use crate::primitives::Report;
-use crate::spec::{Direction, Mode, Spec};
+use crate::spec::{Direction, Mode, Restarts, Spec};
+use crate::study::named_metrics;
 use crate::terminal::page::{Page, Tone};
 use crate::view::text;
 use crate::wire::ReportSource;
@@ -21,7 +22,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const AFTER_FIRST_REPORT: Duration = Duration::from_millis(1500);
 /// A run that has shown a score for this long, and had none read, is not going to.
 const AFTER_UNREAD_SCORES: Duration = Duration::from_secs(5);
+/// A figure of training may well be printed for a while before the first report is due.
+const AFTER_OTHER_FIGURES: Duration = Duration::from_secs(30);
 const UNREAD_SCORES: usize = 3;
+/// A step this many times another is no longer about the same.
+const FAR: f64 = 2.0;
 
 /// Run one trial until its first reports, and show what was passed, read and written. Nothing is stored
 #[derive(clap::Args)]
@@ -85,32 +90,38 @@ fn watch(file: &StudyFile, timeout: Option<Duration>) -> anyhow::Result<Probe> {
             return probe.age() > *first_report.get_or_insert(probe.age()) + AFTER_FIRST_REPORT;
         }
         if timeout.is_none() && !scores_at_its_end(&file.spec, probe) {
-            let is_overlooked = |found: &Candidate| is_overlooked(found, &file.spec.metric.source);
-            let needs_no_report = file.spec.mode == Mode::Grid && reads_nothing(&file.spec);
-            if needs_no_report || candidates::find(probe).iter().any(is_overlooked) {
-                deadline = deadline.min(probe.age() + AFTER_UNREAD_SCORES);
+            if file.spec.mode == Mode::Grid && reads_nothing(&file.spec) {
+                deadline = deadline.min(AFTER_UNREAD_SCORES);
+            }
+            for found in candidates::find(probe) {
+                if let Some(patience) = patience(&found, &file.spec.metric.source) {
+                    deadline = deadline.min(probe.age() + patience);
+                }
             }
         }
         probe.age() > deadline
     })
 }
 
-/// Whether the study was most likely meant to read these values. A training loss that goes by while
-/// the study waits for the first validation is no sign of a fault.
-fn is_overlooked(found: &Candidate, source: &ReportSource) -> bool {
+/// How much longer to wait for a report, now that these values have gone by unread. `None` if they
+/// are no sign of a fault, as a training loss is not while the study waits for a validation.
+fn patience(found: &Candidate, source: &ReportSource) -> Option<Duration> {
     let wanted = match (source, &found.source) {
         (ReportSource::Socket, _) => "",
         (ReportSource::Pattern { pattern, .. }, _) => &pattern.replace(r"\b", " "),
         // A logger may hold its file back long after the same numbers have been printed.
-        (_, ReportSource::Pattern { .. }) => return false,
+        (_, ReportSource::Pattern { .. }) => return None,
         (ReportSource::Tensorboard(name) | ReportSource::File { reward: name, .. }, _) => name,
     };
-    let is_for_later = names::is_held_out(wanted) && !found.fitness().is_held_out();
-    let is_score = match source {
-        ReportSource::Socket => found.fitness().is_an_aim(),
-        _ => found.fitness() != Fitness::Unknown && !is_for_later,
-    };
-    is_score && found.count >= UNREAD_SCORES
+    let fitness = found.fitness();
+    let is_for_later = names::is_held_out(wanted) && !fitness.is_held_out();
+    if fitness == Fitness::Unknown || found.count < UNREAD_SCORES || is_for_later {
+        None
+    } else if fitness.is_an_aim() || names::resembles(wanted, &found.name) {
+        Some(AFTER_UNREAD_SCORES)
+    } else {
+        Some(AFTER_OTHER_FIGURES)
+    }
 }
 
 fn has_score(probe: &Probe) -> bool {
@@ -133,19 +144,8 @@ fn verdict(spec: &Spec, probe: &Probe) -> Result<&'static str, String> {
     if let Some(cause) = probe.unreadable.clone().or(probe.failure()) {
         return would_fail(&cause);
     }
-    let last_step = probe
-        .reports
-        .iter()
-        .map(|report| report.0.as_f64())
-        .reduce(f64::max);
-    if let (Some(last), Some(pruner)) = (last_step, &spec.pruner)
-        && last > 2.0 * pruner.max_step.as_f64()
-    {
-        return would_fail(&format!(
-            "the run has reached step {last}, but `[pruner] max_step` is {}. Give it in the unit \
-             of the reports.",
-            pruner.max_step
-        ));
+    if let Some(cause) = fault_in_steps(spec, probe).or(missing_metric(spec, probe)) {
+        return would_fail(&cause);
     }
     let last_score = probe.finish.or(probe.reports.last().map(|report| report.1));
     let hint = probe.ended.as_ref().and_then(|ended| ended.hint.as_ref());
@@ -168,6 +168,34 @@ fn verdict(spec: &Spec, probe: &Probe) -> Result<&'static str, String> {
             probe.age().as_secs()
         )),
     }
+}
+
+fn fault_in_steps(spec: &Spec, probe: &Probe) -> Option<String> {
+    let steps = probe.reports.iter().map(|report| report.0.as_f64());
+    let (last, highest) = (steps.clone().next_back()?, steps.reduce(f64::max)?);
+    if let Some(pruner) = &spec.pruner
+        && highest >= FAR * pruner.max_step.as_f64()
+    {
+        return Some(format!(
+            "the run has reached step {highest}, but `[pruner] max_step` is {}. Give it in the \
+             unit of the reports.",
+            pruner.max_step
+        ));
+    }
+    let is_scored_by_reports = probe.has_completed() && probe.finish.is_none();
+    let has_started_again = FAR * last < highest && spec.metric.restarts == Restarts::Ask;
+    (is_scored_by_reports && has_started_again).then(|| {
+        format!(
+            "the run reported step {last} after step {highest}. Number the steps through all \
+             phases, or set `[metric] restarts`."
+        )
+    })
+}
+
+fn missing_metric(spec: &Spec, probe: &Probe) -> Option<String> {
+    let name = named_metrics(&spec.metric).find(|name| !probe.metric_names.contains(*name))?;
+    let cause = format!("`[metric]` names `{name}`, but the run ended without reporting it");
+    probe.has_completed().then_some(cause)
 }
 
 fn write_command(page: &mut Page, probe: &Probe) {

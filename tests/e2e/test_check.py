@@ -4,6 +4,7 @@ import re
 import signal
 
 import pytest
+from clusters import ssh_hosts
 from harness import wait_until
 
 TRAINS_FOR_EVER = """
@@ -60,6 +61,8 @@ def test_logs_inside_and_outside_the_folder_are_offered(project):
         ("tune report 1 1; echo no such flag; exit 2", "", "no such flag"),
         ("tune report nan 1", "", "score is NaN"),
         ("tune report 1 500", "[pruner]\nmax_step = 10", "reached step 500"),
+        ("tune report 1 9; tune report 1 1", "", "step 1 after step 9"),
+        ("tune report 1 1", "[metric]\nrequire = ['latncy < 3']", "`latncy`"),
         ("true", "[run]\nprepare = 'false'", "prepare"),
     ],
 )
@@ -87,3 +90,13 @@ def test_a_grid_that_only_launches_needs_no_report(project):
 def test_secrets_stay_off_the_screen(project):
     study(project, 'echo "denied: $HF_TOKEN"; exit 1', "[env]\nHF_TOKEN = 'hf_abcdefgh12345'")
     assert "hf_abc" not in project.tune("check", "--set", "command=sh train.sh --api_key=hf_abc987654", status=1).stdout
+
+
+@pytest.mark.remote
+def test_the_run_is_tried_on_the_studys_own_host(project):
+    with ssh_hosts() as hosts:
+        hosts.on("h1", f"mount -t tmpfs none {project.root}")
+        (hosts.home("h1") / "train.sh").write_text(TRAINS_FOR_EVER)
+        study(project, "exit 1", hosts.table(["h1"], 'workdir = "~"'))
+        assert "episodic_return=(?<reward>" in project.tune("check", status=1).stdout
+        assert hosts.leftovers() == []

@@ -12,6 +12,7 @@ mod printed;
 mod tests;
 pub mod written;
 
+use std::collections::BTreeSet;
 use std::fs::{File, Permissions};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -31,7 +32,9 @@ use crate::journal::Lock;
 use crate::primitives::{Report, Reward, RunId, Secrets, run_folder};
 use crate::terminal::progress::Line;
 use crate::view::text;
-use crate::wire::{AttemptId, Ended, Exit, FromAgent, HostEvent, HostId, Launch, Started, ToAgent};
+use crate::wire::{
+    Addendum, AttemptId, Ended, Exit, FromAgent, HostEvent, HostId, Launch, Started, ToAgent,
+};
 
 const ATTEMPT: AttemptId = AttemptId {
     run: RunId(0),
@@ -51,6 +54,7 @@ pub struct Probe {
     pub root: PathBuf,
     pub started: Option<Started>,
     pub reports: Vec<Report>,
+    pub metric_names: BTreeSet<String>,
     pub finish: Option<Reward>,
     /// The first text on each topic.
     pub doubts: indexmap::IndexMap<String, String>,
@@ -105,6 +109,7 @@ impl Probe {
             root: file.root.clone(),
             started: None,
             reports: Vec::new(),
+            metric_names: BTreeSet::new(),
             finish: None,
             doubts: Default::default(),
             unreadable: None,
@@ -276,8 +281,17 @@ impl Driver<'_> {
                 probe.began = Some(Instant::now());
                 probe.started = Some(*started);
             }
-            FromAgent::Reports { reports, .. } if probe.reports.len() < MOST_REPORTS => {
-                probe.reports.extend(reports);
+            FromAgent::Reports { reports, .. } => {
+                let metrics = reports.iter().flat_map(|report| &report.2);
+                probe
+                    .metric_names
+                    .extend(metrics.flat_map(|all| all.keys().cloned()));
+                if probe.reports.len() < MOST_REPORTS {
+                    probe.reports.extend(reports);
+                }
+            }
+            FromAgent::Addendum(_, Addendum::Metrics(metrics)) => {
+                probe.metric_names.extend(metrics.into_keys());
             }
             FromAgent::Finish(_, reward) => probe.finish = Some(reward),
             FromAgent::Doubt(_, doubt) => {

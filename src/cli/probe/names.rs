@@ -75,6 +75,21 @@ pub fn has_word(name: &str, list: &str) -> bool {
     words.any(|word| list.split(' ').any(|known| known == word))
 }
 
+/// Whether the text has a word of the name, perhaps misspelt.
+pub fn resembles(text: &str, name: &str) -> bool {
+    let words = |text: &str| {
+        let words = text.split(|character: char| !character.is_alphabetic());
+        Vec::from_iter(words.filter(|word| word.len() > 2).map(str::to_lowercase))
+    };
+    let (ours, theirs) = (words(name), words(text));
+    let is_near = |word: &String| {
+        theirs
+            .iter()
+            .any(|other| strsim::damerau_levenshtein(word, other) <= 1)
+    };
+    ours.iter().any(is_near)
+}
+
 /// The name that is most likely the step, if any is one.
 pub fn best_step<'a>(names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let ranked = names.filter_map(|name| Some((step_rank(name)?, name)));

@@ -111,13 +111,10 @@ pub fn ask(command: &[String]) -> anyhow::Result<Result<Help, String>> {
         return Ok(Ok(help));
     }
     Ok(Err(match (probe.failure(), probe.own_exit()) {
-        (Some(failure), _) => {
-            let last_line = probe.last_lines().pop();
-            failure
-                + &last_line
-                    .map(|line| format!(": {line}"))
-                    .unwrap_or_default()
-        }
+        (Some(failure), _) => match probe.last_lines().pop() {
+            Some(line) if !line.contains(&failure) => format!("{failure}: {line}"),
+            _ => failure,
+        },
         (None, Some(_)) => "it lists no flags".to_owned(),
         (None, None) => "the script did not end".to_owned(),
     }))
