@@ -7,7 +7,9 @@ import pytest
 
 TRAIN = """
     for word; do eval "${word#--}"; done
-    for step in 1 2; do echo "step=$step val_acc=$((x * step + ${seed:-0} % 2)) val_loss=$((x + 10 - step)) size=$x"; done
+    for step in 1 2; do
+        echo "step=$step val_acc=$((x * step + ${seed:-0} % 2)) val_loss=$((x + 10 - step)) size=$x"
+    done
 """
 METRIC = r"""
     [metric]

@@ -24,7 +24,8 @@ def test_tune_on_three_tasks_then_make_the_table_and_the_figure(project):
         assert (cell["value"], cell["n"]) == (pytest.approx(sum(scores) / 2), 2)
 
     # With the study's own statistic, the aggregate of a trial is its score.
-    rows = json.loads(project.tune("table", "study.toml", "--rows=trial", "--stat=iqm", "--format=json").stdout)["rows"]
+    flags = ["--rows=trial", "--where=purpose=search", "--stat=iqm", "--format=json"]
+    rows = json.loads(project.tune("table", *flags).stdout)["rows"]
     completed = [trial for trial in project.export()["trials"] if trial["state"] == "completed"]
     assert completed
     for trial in completed:
