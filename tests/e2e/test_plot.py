@@ -41,7 +41,8 @@ def texts(path):
 
 
 def test_seeds_are_compared_at_equal_steps_and_a_band_ends_with_them(sweep):
-    lines = dict(list(pd.read_csv(plot(sweep, "curves.csv", *BY_ALGO_AND_ENV, "--bins", 40)).groupby(["algo", "env"])))
+    drawn = plot(sweep, "curves.csv", *BY_ALGO_AND_ENV, "--bins", 40, "--interval", "rliable")
+    lines = dict(list(pd.read_csv(drawn).groupby(["algo", "env"])))
     ppo, sac, short = lines["ppo", "Hopper"], lines["sac", "Hopper"], lines["sac", "Ant"]
     # At the two ends a seed has only its own bin's mean to offer.
     assert list(ppo.value[1:-1]) == pytest.approx(list(ppo.step[1:-1] + 1000))
@@ -54,7 +55,7 @@ def test_seeds_are_compared_at_equal_steps_and_a_band_ends_with_them(sweep):
 
 def test_the_svg_has_a_panel_for_each_environment_and_one_legend(sweep):
     words = texts(plot(sweep, "curves.svg", *BY_ALGO_AND_ENV, "--bins", 10, "--stat", "iqm"))
-    assert [words.count(word) for word in ("Hopper", "Ant", "ppo", "sac", "Reward (IQM)")] == [1] * 5
+    assert [words.count(word) for word in ("Hopper", "Ant", "ppo", "sac", "reward (IQM)")] == [1] * 5
     assert {"80k", "100000", "0.10", "sac on Ant: 1 failed of 3 seeds."} <= set(words)
 
 
@@ -96,6 +97,6 @@ def test_a_mistake_is_named_and_nothing_is_written(sweep):
     before = (sweep.root / "study.toml").read_text()
     assert ".svg, .pdf, .png or .csv" in refusal(*BY_ALGO_AND_ENV, "--output", "study.toml")
     assert "no folder figures" in refusal(*BY_ALGO_AND_ENV, "--output", "figures/a.svg")
-    assert "differ in `env` (Hopper, Ant)" in refusal("--by", "algo", "--output", "mistake.svg")
+    assert "differ in `algo` (ppo, sac)" in refusal("--by", "env", "--output", "mistake.svg")
     assert "the choices are algo, env" in refusal("--by", "algo", "--facet", "task", "--output", "mistake.svg")
     assert (sweep.root / "study.toml").read_text() == before and not (sweep.root / "mistake.svg").exists()
