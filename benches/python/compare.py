@@ -110,6 +110,7 @@ def loading(repeats: int, trials: int = 10_000) -> None:
 
     from tune_client import load, optimize
 
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     binary = os.environ["TUNE_BINARY"]
     space = {"x": {"uniform": [0, 1]}, "y": {"log_uniform": [1e-4, 1]}, "n": {"int": [1, 64]}}
     optimize(

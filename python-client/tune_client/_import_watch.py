@@ -10,6 +10,7 @@ import fcntl
 import gc
 import os
 import random
+import re
 import signal
 import stat
 import sys
@@ -26,6 +27,8 @@ _HARMLESS_VARIABLES = ("TUNE_DEVICE", "TUNE_LOADED", "TUNE_BINARY")
 _FORK_SAFE_CUDA_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 # Arrow's allocator, which pandas loads, has this thread, and handles a fork itself.
 _HARMLESS_THREAD = "jemalloc_bg_thd"
+# NVIDIA's management library opens the last two. CUDA itself also opens `/dev/nvidia-uvm`, and ROCm `/dev/kfd`.
+_HARMLESS_DEVICES = re.compile(r"/dev/(null|zero|u?random|nvidiactl|nvidia\d+)")
 _OMP_PAUSE_HARD = 2
 # The system gives numpy 128 bits for a seed, and PyTorch 64. People type smaller ones.
 _SMALLEST_DRAWN_SEED = 2**32
@@ -162,7 +165,7 @@ class ImportWatch:
             is_read_only = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY
             if stat.S_ISREG(mode) and is_read_only:
                 self._offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
-            elif not stat.S_ISCHR(mode):
+            elif not _HARMLESS_DEVICES.fullmatch(target):
                 return f"its import leaves {target} open"
         return None
 

@@ -26,7 +26,9 @@ def load(study: str | os.PathLike[str]) -> Study:
     Raises `ValueError` if there is no such study, and `RuntimeError` if it has not been started or cannot be read.
     """
     opened = Study(study)
-    opened._status()
+    # Only `tune` can follow a study file to its directory, or say what is amiss, but it reads the whole study for that.
+    if not (opened.path / "journal.jsonl").is_file():
+        opened._status()
     return opened
 
 

@@ -131,6 +131,7 @@ def test_an_edit_or_another_environment_gets_a_new_import(project):
         ("import tune_client; VALUES = tune_client.params()", "reads TUNE_PARAMS"),
         ("import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()", "starts threads"),
         ("import subprocess; subprocess.Popen(['sleep', '9000'])", "starts a process"),
+        ("DEVICE = open('/dev/full')", "/dev/full open"),
         ("LOG = open('log', 'w')", "log open"),
         ("import time; BEGAN = time.monotonic()", "`BEGAN`"),
         ("import random; NOISE = random.Random()", "`NOISE`"),
