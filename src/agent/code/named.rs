@@ -65,6 +65,8 @@ const BYSTANDERS: &[&str] = &[
 ];
 /// A script inside a script, or a config inside a config, is followed to this depth.
 const DEEPEST: usize = 6;
+/// Scripts that name each other by ever new paths must not be followed for ever.
+const MOST_INPUTS: usize = 500;
 
 /// What a run is started with.
 pub struct Invocation<'a> {
@@ -144,7 +146,7 @@ impl FileFinder<'_> {
         let Some(text) = (self.read)(&path) else {
             return;
         };
-        if self.within.len() == DEEPEST {
+        if self.within.len() == DEEPEST || self.inputs.len() > MOST_INPUTS {
             return;
         }
         let extension = extension(&path.to_string_lossy());
