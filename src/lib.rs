@@ -9,6 +9,7 @@ pub mod dashboard;
 pub mod engine;
 pub mod export;
 pub mod fleet;
+mod folders;
 pub mod hooks;
 pub mod import;
 pub mod journal;

@@ -270,6 +270,7 @@ impl AttemptTask {
         let is_unmasked = !self.settings.setup.resources.mask;
         let started = Started {
             resumed: self.runner.resumed,
+            reads_stop_step: self.settings.setup.checkpoints && self.reads_stop_step(plan),
             code: self.runner.code.clone(),
             device: is_unmasked.then(|| self.booking.device.clone()),
             visible_devices: std::env::var("CUDA_VISIBLE_DEVICES")
@@ -284,6 +285,16 @@ impl AttemptTask {
         self.host
             .outbox
             .send(&FromAgent::Started(self.id, Box::new(started)));
+    }
+
+    /// A script that saves after its last report would lose its checkpoint to a verdict there.
+    fn reads_stop_step(&self, plan: &AttemptPlan) -> bool {
+        let mentions = |text: &str| text.contains("TUNE_STOP_STEP") || text.contains("stop_step(");
+        let mut files = self.runner.code.iter().flat_map(|code| code.files.keys());
+        plan.command.argv.iter().any(|word| mentions(word))
+            || files.any(|file| {
+                std::fs::read_to_string(self.host.root.join(file)).is_ok_and(|text| mentions(&text))
+            })
     }
 
     fn doubt(&self, topic: &str, text: String) {

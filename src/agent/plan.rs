@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::context::AgentContext;
 use super::ports::Port;
 use super::slots::Booking;
-use super::supervisor::{CommandRules, CommandSpec, FolderRequest, FolderStamp};
-use crate::wire::{AttemptId, Hole, HoleValues, Launch, Setup};
+use super::supervisor::{CommandRules, CommandSpec, FolderRequest, FolderSource, FolderStamp};
+use crate::wire::{AttemptId, Hole, HoleValues, Inheritance, Launch, Setup};
 
 pub struct AttemptPlan {
     pub folder: FolderRequest,
@@ -25,6 +25,7 @@ pub struct StartRequest {
     pub launch: Launch,
     pub study: String,
     pub resume: bool,
+    pub inheritance: Option<Inheritance>,
 }
 
 impl AttemptPlan {
@@ -39,6 +40,7 @@ impl AttemptPlan {
             ref launch,
             study,
             resume,
+            inheritance,
         } = request;
         let dir = host.study_dir.join(&launch.folder);
         let socket = host
@@ -125,6 +127,10 @@ impl AttemptPlan {
             path: dir,
             stamp,
             resume,
+            source: inheritance.map(|checkpoint| FolderSource {
+                path: host.study_dir.join(&checkpoint.folder),
+                checkpoint,
+            }),
             params: launch.params_file(&holes),
             config,
             config_base: launch

@@ -204,6 +204,10 @@ impl CommandRunner {
                         plan.folder.path.display()
                     )))
                 }
+                Some(FromSupervisor::Lacks) => {
+                    let folder = plan.folder.path.display().to_string();
+                    self.host.outbox.send(&FromAgent::Lacks(self.id, folder));
+                }
                 Some(FromSupervisor::Resumed) => self.resumed = true,
                 Some(FromSupervisor::Trace(line)) => self.trace(&line),
                 Some(FromSupervisor::Spawned(baseline)) => {

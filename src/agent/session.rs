@@ -263,6 +263,7 @@ impl AgentSession {
                 launch,
                 study,
                 resume,
+                inheritance,
                 next_check,
             } => {
                 self.start(
@@ -271,6 +272,7 @@ impl AgentSession {
                         launch: *launch,
                         study,
                         resume,
+                        inheritance,
                     },
                     next_check,
                 );

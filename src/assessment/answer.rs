@@ -11,7 +11,7 @@ use super::scale::{Range, Scale, found_range, widened};
 use super::scores::Scores;
 use crate::space;
 use crate::spec::Mode;
-use crate::study::{State, Study, Trial, TrialId};
+use crate::study::{Origin, State, Study, Trial, TrialId};
 
 /// Built once from a study. Displays only format it.
 #[derive(Clone, Debug)]
@@ -208,7 +208,7 @@ impl<'a> Assessment<'a> {
             .filter_map(|axis| axis.domain.count());
         let cells = match study.spec.mode {
             Mode::Grid => seed_counts.fold(1, u64::saturating_mul),
-            Mode::Search => 1,
+            Mode::Search | Mode::Pbt => 1,
         };
         self.ranked().iter().any(|row| {
             let has_every_run = row.state.has_ended()
@@ -250,8 +250,12 @@ impl<'a> Assessment<'a> {
         // A small space is searched more than once, and equal values on equal seeds would only repeat
         // each other. A trial that has its place keeps it, so that starting again changes no plan.
         let mut seen = HashSet::new();
-        let mut leaders = self.leaders().filter(|row| {
-            seen.insert(space::identity(&row.trial.params)) || planned.contains(&row.trial.id)
+        let longest = self.leaders().next().map(|row| row.length);
+        let alike = self.leaders().filter(|row| Some(row.length) == longest);
+        let mut leaders = alike.filter(|row| {
+            row.trial.origin == Origin::Fork
+                || seen.insert(space::identity(&row.trial.params))
+                || planned.contains(&row.trial.id)
         });
         let mut chosen: Vec<&Row> = leaders.by_ref().take(top).collect();
         // Naming the leaders one by one is the same as asking for them with `--top`.

@@ -8,7 +8,7 @@ use super::answer::Assessment;
 use super::row::Row;
 use super::scores::SeedKey;
 use crate::statistics::{Interval, Sample};
-use crate::study::TrialId;
+use crate::study::{Origin, TrialId};
 
 /// The best configuration is compared with this many of those behind it.
 const RIVALS: usize = 10;
@@ -94,9 +94,9 @@ impl Assessment<'_> {
     pub fn comparison(&self) -> Option<Comparison> {
         let (best, rivals) = self.ranked().split_first()?;
         let basis = Basis::shared_by(&[best]);
-        let rivals = rivals
-            .iter()
-            .filter(|rival| rival.trial.params != best.trial.params);
+        let rivals = rivals.iter().filter(|rival| {
+            rival.trial.params != best.trial.params || best.trial.origin == Origin::Fork
+        });
         let gaps: Vec<Gap> = rivals
             .take(RIVALS)
             .filter_map(|rival| self.gap(basis, best, rival))
@@ -153,6 +153,9 @@ impl Assessment<'_> {
     }
 
     fn difference(&self, basis: Basis, best: &Row, other: &Row) -> Option<f64> {
+        if best.length != other.length {
+            return None;
+        }
         Some(
             self.study
                 .spec

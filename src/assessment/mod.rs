@@ -11,6 +11,7 @@
 mod answer;
 mod challengers;
 mod comparison;
+mod disposal;
 mod doubts;
 mod exclusion;
 mod feasibility;
@@ -25,6 +26,7 @@ mod trial;
 pub use answer::{Assessment, Finalists, TaskLeader};
 pub use challengers::Challenger;
 pub use comparison::{BaselineLead, Basis, Comparison, Gap};
+
 pub use doubts::Doubt;
 pub use feasibility::{
     Breach, breach, broken_constraint, first_breach, has_objectives, is_feasible, is_no_costlier,

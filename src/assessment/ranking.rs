@@ -1,7 +1,7 @@
 //! The order of the configurations that can be the best, and the Pareto front among them.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::row::{Excluded, Row, Scales};
 use super::scale::Scale;
@@ -14,6 +14,7 @@ use crate::study::{State, Study};
 #[derive(Clone, Debug)]
 struct Place {
     row: usize,
+    length: Step,
     /// It was measured on unseen seeds, and goes before all that were not.
     is_confirmed: bool,
     value: f64,
@@ -31,6 +32,7 @@ impl Place {
         let value = study.spec.direction.upward(value) + 0.0;
         Self {
             row,
+            length: rows[row].length,
             is_confirmed: false,
             value,
             further: further.collect(),
@@ -42,9 +44,8 @@ impl Place {
             .further
             .partial_cmp(&self.further)
             .unwrap_or(Ordering::Equal);
-        other
-            .is_confirmed
-            .cmp(&self.is_confirmed)
+        (other.length, other.is_confirmed)
+            .cmp(&(self.length, self.is_confirmed))
             .then(other.value.total_cmp(&self.value))
             .then(by_further)
     }
@@ -78,11 +79,11 @@ pub fn rank(study: &Study, rows: &mut [Row], scales: &Scales) -> Vec<usize> {
 /// For each row that its own runs do not exclude: its estimate, or else its score on shared seeds.
 fn own_values(rows: &[Row], scale: &Scale) -> Vec<Option<f64>> {
     let is_candidate = |row: &&Row| row.excluded_by_own_runs.is_none();
-    let reference = Reference::among(rows.iter().filter(is_candidate).map(|row| &row.own), scale);
+    let references = Reference::by_length(rows.iter().filter(is_candidate), |row| &row.own, scale);
     let value = |row: &Row| match row.estimate {
         _ if !is_candidate(&row) => None,
         Some(estimate) => Some(estimate.mean),
-        None => reference.as_ref()?.value_of(&row.own),
+        None => references.get(&row.length)?.value_of(&row.own),
     };
     rows.iter().map(value).collect()
 }
@@ -103,7 +104,7 @@ fn places(study: &Study, rows: &[Row], own_values: &[Option<f64>], scale: &Scale
         .confirm
         .is_some_and(|confirm| confirm.max_step.is_some());
     let uses_confirmations = has_finalists || !confirms_longer;
-    let reference = Reference::among(confirmed().map(|row| &row.confirmations), scale);
+    let references = Reference::by_length(confirmed(), |row| &row.confirmations, scale);
 
     let mut places = Vec::new();
     for (position, row) in rows
@@ -112,7 +113,7 @@ fn places(study: &Study, rows: &[Row], own_values: &[Option<f64>], scale: &Scale
         .filter(|(_, row)| row.status.is_ok())
     {
         let is_confirmed = row.confirmed.is_some() && uses_confirmations;
-        let value = match &reference {
+        let value = match references.get(&row.length) {
             Some(reference) if is_confirmed => reference.value_of(&row.confirmations),
             _ => own_values[position],
         };
@@ -139,6 +140,19 @@ struct Reference<'s, 'a> {
 }
 
 impl<'s, 'a> Reference<'s, 'a> {
+    fn by_length(
+        rows: impl Iterator<Item = &'s Row<'a>> + Clone,
+        scores_of: fn(&'s Row<'a>) -> &'s Scores<'a>,
+        scale: &'s Scale,
+    ) -> BTreeMap<Step, Self> {
+        let lengths: BTreeSet<Step> = rows.clone().map(|row| row.length).collect();
+        let reference_at = |length| {
+            let alike = rows.clone().filter(move |row| row.length == length);
+            Some((length, Self::among(alike.map(scores_of), scale)?))
+        };
+        lengths.into_iter().filter_map(reference_at).collect()
+    }
+
     fn among(
         candidates: impl Iterator<Item = &'s Scores<'a>> + Clone,
         scale: &'s Scale,
@@ -180,7 +194,9 @@ impl<'s, 'a> Reference<'s, 'a> {
 
 /// The front holds the rows that no other matches in the ranking and on every objective of `also`
 /// while beating it on one.
-fn mark_front(rows: &mut [Row], best_first: Vec<Place>) {
+fn mark_front(rows: &mut [Row], mut best_first: Vec<Place>) {
+    let longest = best_first.first().map(|place| place.length);
+    best_first.retain(|place| Some(place.length) == longest);
     let mut members = Vec::new();
     let mut points = Vec::new();
     let mut level = 0.0;

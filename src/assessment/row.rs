@@ -33,6 +33,8 @@ pub struct Row<'a> {
     pub failed: usize,
     /// The furthest step of its own runs, as of their last verdict or ending.
     pub step: Option<Step>,
+    /// What it is trained to. Only rows of one length are compared.
+    pub length: Step,
     /// One of its results is from before an edit of the study file or of the code.
     pub is_outdated: bool,
     /// Its value of each metric that `[metric] also` or `require` names, where it has one.
@@ -136,6 +138,11 @@ impl<'a> Row<'a> {
             confirmed_tasks: IndexMap::new(),
             failed: all_runs().filter(|run| run.state == State::Failed).count(),
             step: own_runs().filter_map(|run| Some(run.progress?.step)).max(),
+            length: trials
+                .iter()
+                .map(|trial| study.length_of(trial))
+                .max()
+                .unwrap_or_default(),
             is_outdated: all_runs().any(|run| study.is_outdated(run)),
             metrics: named_metrics(&study.spec.metric)
                 .filter_map(metric)
@@ -271,7 +278,11 @@ fn state_of(study: &Study, trials: &[&Trial]) -> State {
 /// The mean of the trials' estimates, if each has one that rests on all of its runs.
 fn estimate_of(study: &Study, trials: &[&Trial]) -> Option<ExpectedScore> {
     let estimate = |trial: &&Trial| {
-        let stored = study.estimates.of(trial.id)?;
+        // The model knows only runs of the usual length on one set of values.
+        let stored = study
+            .estimates
+            .of(trial.id)
+            .filter(|_| !trial.is_continued)?;
         let completed = study
             .own_runs(trial)
             .filter(|run| counts(study, run))

@@ -9,9 +9,12 @@ use crate::statistics::Sample;
 use crate::study::{Run, State, Study};
 
 /// Whether the run's score is one of its trial's: it completed, under today's study file and code,
-/// on one of today's seeds.
+/// on one of today's seeds, at the trial's length.
 pub fn counts(study: &Study, run: &Run) -> bool {
-    run.state == State::Completed && study.has_todays_seed(run) && study.is_comparable(run)
+    run.state == State::Completed
+        && study.has_todays_seed(run)
+        && study.is_comparable(run)
+        && study.has_trials_length(run)
 }
 
 #[derive(Clone, Copy, Debug)]

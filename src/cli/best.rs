@@ -3,9 +3,11 @@
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-use super::Usage;
+use anyhow::Context;
+
 use super::reading::{self, Named};
-use crate::assessment::{Assessment, Doubt, Environment};
+use super::{Usage, fetch};
+use crate::assessment::{Assessment, Doubt, Environment, Row, representative_run};
 use crate::export::config::{Config, ConfigFormat};
 use crate::export::json;
 use crate::spec::Mode;
@@ -34,6 +36,9 @@ pub struct BestArgs {
     /// Print only the winner's values as a config file: in the study's base config, if it has one
     #[arg(long, value_enum, conflicts_with_all = ["json", "top"])]
     format: Option<ConfigFormat>,
+    /// Print only the winner's folder, after copying it here from its ssh host
+    #[arg(long, conflicts_with_all = ["json", "top", "format", "full"])]
+    dir: bool,
     /// The parameter of a grid that names the environment, or none [default: one named like env or dataset]
     #[arg(long, value_name = "P")]
     columns: Option<String>,
@@ -50,6 +55,9 @@ pub fn execute(args: BestArgs) -> anyhow::Result<ExitCode> {
     );
     if let Some(format) = args.format {
         return write_config(opened.stored(), &assessment, format);
+    }
+    if args.dir {
+        return write_dir(opened.stored(), &assessment);
     }
     if args.json {
         json::write(
@@ -97,13 +105,9 @@ fn environment<'a>(study: &Study, columns: Option<&'a str>) -> Result<Environmen
     }
 }
 
-/// Stdout holds only the file, so warnings go to stderr. A program cannot heed a warning, so it gets
-/// no winner that the study's own evidence speaks against.
-fn write_config(
-    stored: StoredStudy,
-    assessment: &Assessment,
-    format: ConfigFormat,
-) -> anyhow::Result<ExitCode> {
+/// Stdout holds only the answer, so warnings go to stderr. A program cannot heed a warning, so it
+/// gets no winner that the study's own evidence speaks against.
+fn winner_for_programs<'r, 'a>(assessment: &'r Assessment<'a>) -> Option<&'r Row<'a>> {
     let doubts = assessment.doubts();
     for doubt in &doubts {
         let label = if doubt.withholds_winner() {
@@ -111,15 +115,46 @@ fn write_config(
         } else {
             "warning"
         };
-        reading::note(&format!("{label}: {}", view::warning(stored.study, doubt)));
+        reading::note(&format!(
+            "{label}: {}",
+            view::warning(assessment.study, doubt)
+        ));
     }
     if doubts.iter().any(Doubt::withholds_winner) {
-        return Ok(ExitCode::FAILURE);
+        return None;
     }
-    let Some(best) = assessment.best() else {
+    if assessment.best().is_none() {
         reading::note(&view::why_no_best(assessment));
+    }
+    assessment.best()
+}
+
+fn write_dir(stored: StoredStudy, assessment: &Assessment) -> anyhow::Result<ExitCode> {
+    let best = winner_for_programs(assessment);
+    let Some(run) = best.and_then(|best| representative_run(stored.study, best.trial)) else {
         return Ok(ExitCode::FAILURE);
     };
+    fetch::fetch(stored.study, stored.dir, run).context("cannot fetch the winner's folder")?;
+    let mut line = stored.dir.join(run.folder()).into_os_string();
+    line.push("\n");
+    std::io::stdout().write_all(line.as_encoded_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn write_config(
+    stored: StoredStudy,
+    assessment: &Assessment,
+    format: ConfigFormat,
+) -> anyhow::Result<ExitCode> {
+    let Some(best) = winner_for_programs(assessment) else {
+        return Ok(ExitCode::FAILURE);
+    };
+    if let Some(parent) = stored.study.parent_of(best.trial) {
+        reading::note(&format!(
+            "warning: these values hold only from step {} on; `tune best` has the whole schedule",
+            parent.step
+        ));
+    }
     let config = Config::of(stored, &assessment.layout, best.trial, format);
     for warning in &config.warnings {
         reading::note(&format!("warning: {warning}"));

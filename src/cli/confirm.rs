@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::run::{self, Detach, EditFlags, Flags};
+use super::run::{self, Detach, EditFlags, Flags, Sequel};
 use super::{Usage, load};
 use crate::assessment::{Assessment, Excluded};
 use crate::journal;
@@ -61,15 +61,8 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
             " and met `[metric] require`"
         }
     );
-    // A study directory brings its overrides along.
-    let earlier = if args.study.is_dir() {
-        Vec::new()
-    } else {
-        study.source.overrides.clone()
-    };
     drop(assessment);
-    drop(study);
-    let file = load::study_file(&args.study, &[earlier, args.overrides].concat())?;
+    let file = load::study_file_as_last_run(&args.study, study, &args.overrides)?;
     let default = file.spec.confirm.unwrap_or_default();
     let top = args.top.unwrap_or(if args.trials.is_empty() {
         default.top
@@ -97,7 +90,10 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
     run::run_study(
         &file,
         &flags,
-        Some((confirm, args.trials.into_iter().map(TrialId).collect())),
+        Some(Sequel::Confirmation(
+            confirm,
+            args.trials.into_iter().map(TrialId).collect(),
+        )),
     )
 }
 

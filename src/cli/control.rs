@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use super::Usage;
 use super::run::earlier;
+use crate::assessment::Assessment;
 use crate::engine::{self, ControlAnswer, ControlRequest, Output, StudyRequest};
+use crate::folders::best_link;
 use crate::journal::{self, Journal, JournalError, Lock, requests};
 use crate::runtime::Store;
 use crate::study::{Record, Study};
@@ -60,6 +62,7 @@ pub fn carry_out(dir: &Path, request: &ControlRequest) -> anyhow::Result<Done> {
                 earlier::add_to(&mut request, &study, dir).map_err(Usage)?;
                 let (outputs, answer) = engine::amend(Some(study), &start, Some(request))?;
                 store(dir, journal, &outputs)?;
+                best_link::update(dir, &Assessment::of(&journal::read(dir)?));
                 return Ok(Done {
                     text: answer.map_err(Usage)?,
                     is_running: false,

@@ -47,21 +47,7 @@ pub fn execute(args: FetchArgs) -> anyhow::Result<ExitCode> {
     let mut failures = Vec::new();
     for run in runs {
         let (folder, name) = (opened.dir.join(run.folder()), text::seed_and_task(run));
-        let copied = match study.ssh_host_of(run).zip(run.attempts.last()) {
-            Some(((ssh, host), attempt)) => {
-                let copied = copy(
-                    ssh_shell(&host.name, &ssh.options),
-                    study,
-                    run,
-                    &attempt.place.dir,
-                    &folder,
-                );
-                copied
-                    .map(|was_copied| was_copied.then_some(&host.name))
-                    .with_context(|| format!("{name} from {}", host.name))
-            }
-            None => Ok(None),
-        };
+        let copied = fetch(study, &opened.dir, run);
         let (path, note) = (
             terminal::path(&folder),
             if run.live_attempt().is_some() {
@@ -80,6 +66,23 @@ pub fn execute(args: FetchArgs) -> anyhow::Result<ExitCode> {
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the host that the run's folder was copied from, if it was not here already.
+pub fn fetch<'a>(study: &'a Study, dir: &Path, run: &Run) -> anyhow::Result<Option<&'a str>> {
+    let Some(((ssh, host), attempt)) = study.ssh_host_of(run).zip(run.attempts.last()) else {
+        return Ok(None);
+    };
+    let shell = ssh_shell(&host.name, &ssh.options);
+    let was_copied = copy(
+        shell,
+        study,
+        run,
+        &attempt.place.dir,
+        &dir.join(run.folder()),
+    )
+    .with_context(|| format!("{} from {}", text::seed_and_task(run), host.name))?;
+    Ok(was_copied.then_some(&host.name))
 }
 
 /// Returns false if the host's folder is this very one. A copy that breaks off replaces nothing.

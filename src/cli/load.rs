@@ -340,3 +340,18 @@ fn matches(root: &Path, pattern: &str) -> Vec<String> {
     paths.dedup();
     paths
 }
+
+/// The study file with the overrides that the study last ran with, and then `more`.
+pub fn study_file_as_last_run(
+    argument: &Path,
+    study: crate::study::Study,
+    more: &[String],
+) -> anyhow::Result<StudyFile> {
+    // A study directory brings its overrides along.
+    let earlier = if argument.is_dir() {
+        Vec::new()
+    } else {
+        study.source.overrides
+    };
+    study_file(argument, &[&earlier, more].concat())
+}

@@ -3,8 +3,10 @@
 mod add;
 mod best;
 mod check;
+mod clean;
 mod completions;
 mod confirm;
+mod continuation;
 mod control;
 mod dashboard;
 mod export;
@@ -113,6 +115,12 @@ enum Command {
     Plot(plot::PlotArgs),
     /// Rerun the best trials on unseen seeds
     Confirm(confirm::ConfirmArgs),
+    /// Train the best trials longer, from their checkpoints
+    Extend(continuation::ExtendArgs),
+    /// Go on from a copy of a trial's checkpoint, with other values
+    Fork(continuation::ForkArgs),
+    /// Delete the checkpoints of the trials that can no longer be among the best
+    Clean(clean::CleanArgs),
     /// Show a study in a browser, or write it as one HTML file
     Dashboard(dashboard::DashboardArgs),
     /// List each host's GPUs, and why each is or is not usable
@@ -168,6 +176,9 @@ fn execute() -> anyhow::Result<ExitCode> {
         Command::Table(args) => table::execute(args),
         Command::Plot(args) => plot::execute(args),
         Command::Confirm(args) => confirm::execute(args),
+        Command::Extend(args) => continuation::extend(args),
+        Command::Fork(args) => continuation::fork(args),
+        Command::Clean(args) => clean::execute(args),
         Command::Dashboard(args) => dashboard::execute(args),
         Command::Gpus(args) => gpus::execute(args),
         Command::Report(args) => report::execute(args),

@@ -9,6 +9,7 @@ use super::reading::{Named, OpenStudy};
 use super::submit::submission::{self, QueueReport};
 use crate::assessment::Assessment;
 use crate::export::json;
+use crate::folders::usage::DiskUse;
 use crate::journal::{self, Follower, Owner, curves};
 use crate::primitives::run_folder;
 use crate::study::{Millis, millis};
@@ -73,8 +74,10 @@ fn frame(
     });
     let is_submitted = queue.is_some_and(|queue| queue.is_submitted);
     let silences = overview.slots.iter().map(|slot| silence(&opened.dir, slot));
+    let disk = DiskUse::of(&opened.dir);
     if args.json {
         let mut status = json::status(&assessment, &overview, owner.as_ref(), is_submitted);
+        status["disk"] = serde_json::json!(disk);
         status["slurm"] = queue.map(|queue| queue.text.as_str()).into();
         for (place, silence) in silences.enumerate() {
             status["slots"][place]["silent_seconds"] = silence.map(|time| time.as_secs()).into();
@@ -105,6 +108,22 @@ fn frame(
             ));
         }
     }
+    let is_elsewhere = opened
+        .study
+        .runs
+        .iter()
+        .any(|run| opened.study.ssh_host_of(run).is_some());
+    notes.push(format!(
+        "The study takes {}{} of disk{}",
+        if disk.complete { "" } else { "at least " },
+        text::bytes(disk.bytes),
+        if is_elsewhere {
+            " here, beside its runs' folders on ssh hosts"
+        } else {
+            ""
+        }
+    ));
+    page.gap();
     for note in notes {
         page.say(0, Tone::Plain, &text::printable(&format!("{note}.")));
     }

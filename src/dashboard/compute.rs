@@ -24,7 +24,7 @@ pub fn outcome(attempt: &Attempt) -> &'static str {
         .ended
         .as_ref()
         .map_or("running", |(_, ending)| match ending {
-            Ending::Completed => "completed",
+            Ending::Completed | Ending::Paused(_) => "completed",
             Ending::Pruned => "pruned",
             Ending::Interrupted(_) => "interrupted",
             Ending::Failed(_) => "failed",

@@ -2,12 +2,14 @@
 
 mod addenda;
 mod step_order;
+mod stretch;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 pub use self::step_order::{StepOrder, record_disorder};
+use self::stretch::{Admission, StretchWatch};
 use super::recorder::Recorder;
 use super::{Output, questions};
 
@@ -33,6 +35,8 @@ pub enum StopCause {
     Interrupted(String),
     /// Its reports cannot be read without guessing.
     Unreadable(String),
+    /// It cannot go on from its checkpoint.
+    NotResumed(String),
 }
 
 pub struct LiveAttempt {
@@ -45,6 +49,7 @@ pub struct LiveAttempt {
     pub scorer: Scorer,
     pub metrics: LatestMetrics,
     pub next_check: Option<Step>,
+    pub stretch: StretchWatch,
     /// The values that it is given, where they differ from its trial's.
     params: Option<Params>,
     /// The version of the study file that its command was made from.
@@ -81,6 +86,7 @@ impl LiveAttempt {
             scorer: Scorer::of_run(study, study.run(run)),
             metrics: LatestMetrics::default(),
             next_check: None,
+            stretch: StretchWatch::new(study, study.run(run)),
             params,
             version: study.version(),
             is_exempt_from_rungs: false,
@@ -95,15 +101,21 @@ impl LiveAttempt {
     }
 
     fn find_next_check(&self, study: &Study, policy: &dyn Policy) -> Option<Step> {
-        if self.stop.is_some() || self.is_exempt_from_rungs {
-            return None;
+        let run = study.run(self.id.run);
+        if self.stop.is_some() {
+            None
+        } else if self.is_exempt_from_rungs {
+            self.stretch.next_check()
+        } else {
+            self.stretch
+                .next_check()
+                .or_else(|| policy.next_check(study, run, &self.scorer))
         }
-        policy.next_check(study, study.run(self.id.run), &self.scorer)
     }
 
     pub fn exempt_from_rungs(&mut self) {
         self.is_exempt_from_rungs = true;
-        self.next_check = None;
+        self.next_check = self.stretch.next_check();
     }
 
     pub fn on_started(&mut self, recorder: &mut Recorder, host: String, started: Started) {
@@ -118,10 +130,15 @@ impl LiveAttempt {
             device,
             visible_devices,
             code,
+            reads_stop_step,
         } = started;
+        self.stretch.stops_itself |= reads_stop_step;
+        // An attempt that needs a checkpoint never begins in an empty folder, even if it cannot start.
+        let resumed = resumed || recorder.study.run(run).goes_on_from().is_some();
+        let goes_on = resumed && !is_first && !recorder.study.run(run).must_begin_anew;
         self.started = Some(recorder.now);
         let header = CurveHeader {
-            fresh: !resumed && !is_first,
+            fresh: !goes_on && !is_first,
             repeats: self.scorer.repeats(),
         };
         if header != CurveHeader::default() {
@@ -135,14 +152,15 @@ impl LiveAttempt {
             dir,
             device,
             visible_devices,
-            fresh: !resumed,
+            fresh: !goes_on,
+            pause: self.stretch.pause,
             code: code.map(Arc::new),
             params: self.params.take(),
             version: Some(self.version).filter(|version| *version != recorder.study.version()),
         };
         recorder.record(Event::AttemptStarted { run, host, place });
         recorder.tell(ProgressEvent::AttemptStarted(run));
-        if resumed {
+        if goes_on {
             recorder.outputs.push(Output::Recall(run));
         }
         if let Some(warning) = missing_parameter(&recorder.study, run) {
@@ -186,7 +204,7 @@ impl LiveAttempt {
     ) {
         let run = self.id.run;
         let is_pruned = |recorder: &Recorder| recorder.study.run(run).state == State::Pruned;
-        let was_pruned = is_pruned(recorder);
+        let was_stopped = is_pruned(recorder) || self.stretch.is_over;
         let first_output = recorder.outputs.len();
         reports.retain_mut(|report| {
             !is_pruned(recorder) && self.on_report(recorder, policy, report, by_socket)
@@ -197,8 +215,9 @@ impl LiveAttempt {
                 .outputs
                 .insert(first_output, Output::Store(run, reports));
         }
-        if asks || is_pruned(recorder) != was_pruned {
-            let decision = if is_pruned(recorder) {
+        let is_stopped = is_pruned(recorder) || self.stretch.is_over;
+        if asks || is_stopped != was_stopped {
+            let decision = if is_stopped {
                 Decision::Prune
             } else {
                 Decision::Continue
@@ -226,6 +245,16 @@ impl LiveAttempt {
             .order
             .renumber(report.0, recorder.study.spec.metric.restarts);
         let Report(step, reward, _) = *report;
+        match self.stretch.admit(step, reward.0) {
+            Admission::Counts => {}
+            Admission::Ignored => return false,
+            Admission::BeganAgain(cause) => {
+                // Given the time, the script would save over the checkpoint that it has passed by.
+                self.stop = Some(StopCause::NotResumed(cause));
+                recorder.send(self.host, ToAgent::Kill(self.id));
+                return false;
+            }
+        }
         self.last_report = Some(recorder.now);
         if !self.earlier.is_empty()
             && !by_socket
@@ -308,6 +337,9 @@ impl LiveAttempt {
 
     fn judge(&mut self, recorder: &mut Recorder, policy: &mut dyn Policy) {
         let run = self.id.run;
+        if self.stretch.next_check().is_some() || self.stretch.is_over {
+            return;
+        }
         if self.scorer.has_finite_reward() {
             self.record_metrics(recorder);
         }

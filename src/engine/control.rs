@@ -18,6 +18,11 @@ impl Engine {
     }
 
     fn carry_out(&mut self, request: ControlRequest) -> ControlAnswer {
+        if let ControlRequest::Continue(continuation) = &request {
+            let done = self.take_continuation(continuation)?;
+            self.recorder.inform(done.clone());
+            return Ok(done);
+        }
         let (former, recorded) = (Arc::clone(&self.study().spec), self.study().requests.len());
         let mut done = requests::record(&mut self.recorder, request)?;
         let Some(&(_, request)) = self.study().requests.get(recorded) else {
@@ -61,7 +66,7 @@ impl Engine {
     }
 
     fn is_search_closed(&self) -> bool {
-        self.goal == Goal::Confirmation || self.phase.is_halting()
+        self.goal == Goal::Sequel || self.phase.is_halting()
     }
 
     fn on_kill(&mut self, trial: TrialId) {

@@ -2,12 +2,13 @@
 
 use super::attempt::LiveAttempt;
 use super::hosts::{ConnectedHost, least_loaded};
+use super::inheritance::inheritance_of;
 use super::launch_params::{params_for_launch, with_own_seed};
 use super::phase::Phase;
 use super::{Engine, Output, questions};
 use crate::policy::ConfirmationPolicy;
 use crate::space;
-use crate::spec::Hosts;
+use crate::spec::{Hosts, RunFacts};
 use crate::study::{Closing, Event, Millis, Purpose, RunId, State, Topic};
 use crate::wire::{Dismissal, HostId, ToAgent};
 
@@ -171,7 +172,7 @@ impl Engine {
                     .push((run, self.recorder.now + PATIENCE_FOR_CHECKPOINT));
                 return self.fill_slots();
             }
-            self.book(host, run);
+            self.book(self.host_with_checkpoint(run).unwrap_or(host), run);
         }
     }
 
@@ -198,12 +199,18 @@ impl Engine {
             return None;
         }
         let name = &study.run(run).attempts.last()?.host;
+        // A member that has lost nothing by moving takes its checkpoint along, so that no slot idles.
+        let stored = study.run(run);
+        let is_at_checkpoint = stored.goes_on_from() == stored.last_checkpoint();
+        if study.is_member(stored) && is_at_checkpoint {
+            return None;
+        }
         let is_usable =
             ssh.hosts.iter().any(|host| host.name == *name) && !self.health.is_suspect(name);
         is_usable.then_some(name)
     }
 
-    fn has_time(&self, host: &ConnectedHost) -> bool {
+    pub(super) fn has_time(&self, host: &ConnectedHost) -> bool {
         let length = self
             .run_length
             .expected
@@ -237,9 +244,21 @@ impl Engine {
             params_for_launch(&mut self.recorder, trial, is_under_way)
         });
         let (study, stored) = (self.study(), self.study().run(run));
+        let replayed = study
+            .replayed_phase(stored)
+            .map(|(phase, _)| study.trial(phase.trial));
+        let revised = replayed
+            .map(|trial| study.with_todays_constants(trial))
+            .or(revised);
         let revised = with_own_seed(study, stored, revised);
         let params = revised.as_ref().unwrap_or(&study.trial(trial).params);
-        let launch = Box::new(study.spec.launch(stored.facts(&stored.folder(), params)));
+        let folder = stored.folder();
+        let facts = RunFacts {
+            steps: study.next_steps(stored),
+            ..stored.facts(&folder, params)
+        };
+        let launch = Box::new(study.spec.launch(facts));
+        let inheritance = inheritance_of(study, stored);
         // A checkpoint of other values would give this run a score that is not its own.
         let has_same_values = || {
             space::identity(&study.run_params(stored))
@@ -248,7 +267,7 @@ impl Engine {
         let resume = study.spec.run.checkpoints
             && !stored.attempts.is_empty()
             && !stored.must_begin_anew
-            && has_same_values();
+            && (inheritance.is_some() || has_same_values());
         let identity = study.identity();
         let live = LiveAttempt::new(
             study,
@@ -265,6 +284,7 @@ impl Engine {
                 launch,
                 study: identity,
                 resume,
+                inheritance,
                 next_check,
             },
         );

@@ -5,7 +5,7 @@ use super::{Engine, outcome, questions};
 use crate::policy::Policy;
 use crate::progress::ProgressEvent;
 use crate::study::{Attempt, Closing, Ending, Event, Millis, Purpose, RunId, State};
-use crate::wire::Ended;
+use crate::wire::{Ended, Exit};
 
 /// The longest that a run waits after its host has cut it off again and again.
 const LONGEST_BACK_OFF: Millis = 60_000;
@@ -20,13 +20,17 @@ impl Engine {
         Some(live)
     }
 
-    pub(super) fn on_ended(&mut self, run: RunId, ended: Ended) {
+    pub(super) fn on_ended(&mut self, run: RunId, mut ended: Ended) {
         let Some(mut live) = self.unbook(run) else {
             return;
         };
         live.take_over_everything(self.study());
         let (stop, leaving) = (live.stop.clone(), self.hosts[&live.host].leaving.clone());
         let tail = ended.tail.clone();
+        // As after a prune, the way in which a script leaves when it is told to says nothing.
+        if live.stretch.is_over {
+            ended.exit = Exit::Code(0);
+        }
         let ending = outcome::ending(
             &self.study().spec,
             stop,
@@ -34,6 +38,10 @@ impl Engine {
             ended,
             live.scorer.progress(),
         );
+        let ending = match ending {
+            Ending::Completed => live.stretch.ending(&live.scorer),
+            other => other,
+        };
         let ending =
             outcome::unless_unmeasured(ending, &self.study().spec.metric, &live.metrics, tail);
         self.conclude(live, ending, 0);
@@ -71,7 +79,7 @@ impl Engine {
         }
     }
 
-    fn conclude(&mut self, mut live: LiveAttempt, ending: Ending, linger: Millis) {
+    pub(super) fn conclude(&mut self, mut live: LiveAttempt, ending: Ending, linger: Millis) {
         live.record_dropped_reports(&mut self.recorder, &ending);
         let (id, study) = (live.id.run, &self.recorder.study);
         let ending = if study.run(id).state == State::Pruned {
@@ -85,9 +93,13 @@ impl Engine {
         // A verdict has recorded the progress of the run that it pruned.
         let progress = match ending {
             Ending::Pruned if !was_killed => None,
-            _ => live.scorer.progress(),
+            _ => live.stretch.progress(&live.scorer),
         };
-        let is_told = !(self.phase.is_halting() && matches!(ending, Ending::Interrupted(_)));
+        let is_paused = matches!(ending, Ending::Paused(_));
+        let is_told = match ending {
+            Ending::Interrupted(_) => !self.phase.is_halting(),
+            _ => !is_paused,
+        };
         if ending == Ending::Completed {
             live.record_metrics(&mut self.recorder);
         }
@@ -100,7 +112,7 @@ impl Engine {
 
         let state = self.study().run(id).state;
         self.idleness.on_ended(id, state == State::Completed);
-        if state == State::Waiting {
+        if state == State::Waiting && !self.study().run(id).is_resting {
             let wait = if failed {
                 0
             } else {
@@ -109,7 +121,7 @@ impl Engine {
             self.put_back(id, self.recorder.now.saturating_add(wait));
         }
         self.look_at_curve(id);
-        let is_best = state == State::Completed && self.on_completed(id);
+        let is_best = state == State::Completed && !failed && self.on_completed(id);
         if is_told {
             self.recorder
                 .tell(ProgressEvent::AttemptEnded { run: id, is_best });
@@ -117,8 +129,9 @@ impl Engine {
         self.on_changed(id);
         self.check_target(Some(self.study().run(id).trial));
         if failed {
+            self.check_script_resumes(id);
             self.note_failure(live.host, id);
-        } else if state.ended_well() && !was_killed {
+        } else if (state.ended_well() || is_paused) && !was_killed {
             self.note_success(live.host, id);
         } else {
             self.check_allocations_suffice(&live);

@@ -7,13 +7,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::{Proposal, Suggestion};
-use crate::primitives::{CodeSnapshot, CurveHeader, Report};
+use crate::primitives::{CodeSnapshot, CurveHeader, Report, Step};
 use crate::progress::ProgressEvent;
 use crate::sampler::EarlierStudy;
 use crate::space::Params;
 use crate::spec::{Confirm, Source};
-use crate::study::{Ending, MetricValues, Progress, Record, RunId, TrialId, Warning};
-use crate::wire::{Dismissal, HostEvent, HostId, ToAgent};
+use crate::study::{Checkpoint, Ending, MetricValues, Progress, Record, RunId, TrialId, Warning};
+use crate::wire::{AttemptId, Dismissal, HostEvent, HostId, ToAgent};
 
 /// What one start of `tune` asks of a study.
 #[derive(Clone, Debug, Default)]
@@ -32,11 +32,40 @@ pub struct StudyRequest {
     pub confirm: Option<Confirm>,
     /// Confirm these as well.
     pub confirm_trials: Vec<TrialId>,
+    /// Skip the search, and run only this.
+    pub continuation: Option<Continuation>,
     pub earlier: EarlierResults,
     /// The copy of the code to start from, if it is not the stored one.
     pub snapshot: Option<CodeSnapshot>,
     /// How long the job that `tune submit` has started this process in has left.
     pub time_left: Option<Duration>,
+}
+
+/// What `tune extend` or `tune fork` asks for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Continuation {
+    /// The best `top` configurations and those of these trials.
+    Extend {
+        max_step: Step,
+        top: usize,
+        trials: Vec<TrialId>,
+    },
+    Fork {
+        trial: TrialId,
+        values: Params,
+        max_step: Option<Step>,
+    },
+}
+
+/// A checkpoint is to be copied to the host of an attempt that waits for it.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    pub attempt: AttemptId,
+    pub checkpoint: Checkpoint,
+    pub host: String,
+    /// The attempt's folder, on its host.
+    pub folder: String,
 }
 
 /// What the user says of the results from before an edit.
@@ -94,6 +123,7 @@ pub enum ControlRequest {
         earlier: EarlierResults,
     },
     Kill(TrialId),
+    Continue(Continuation),
     Add {
         params: Params,
         /// The `Study::version` whose space the values were checked against.
@@ -111,6 +141,8 @@ pub enum Input {
     Proposed(Suggestion),
     /// The answer to `Output::Recall`.
     Recalled(RunId, Vec<Report>),
+    /// The answer to an `Output::Transfer` that has failed, with the cause.
+    TransferFailed(AttemptId, String),
     /// Gets one `Output::Answer`.
     Control(ControlRequest),
     /// The first one stops the runs with their grace, the next one kills them.
@@ -134,6 +166,7 @@ pub enum Output {
     Store(RunId, Vec<Report>),
     /// Give the run's stored curve as the very next input.
     Recall(RunId),
+    Transfer(Transfer),
     Progress(ProgressEvent),
     Answer(ControlAnswer),
     /// The hosts are to follow today's study file.

@@ -11,11 +11,13 @@ pub fn params_for_launch(recorder: &mut Recorder, id: TrialId, is_under_way: boo
     let (study, trial) = (&recorder.study, recorder.study.trial(id));
     // The runs of a task that was taken out count too, since it may be put back.
     let mut runs = trial.runs.iter().map(|run| study.run(*run));
-    let has_result = runs.clone().any(|run| run.state.ended_well());
+    let has_result = runs
+        .clone()
+        .any(|run| run.state.ended_well() || run.goes_on_from().is_some());
     if has_result || is_under_way {
         return study.with_todays_constants(trial);
     }
-    let is_redrawn = study.spec.mode == Mode::Search && runs.all(|run| run.verdicts.is_empty());
+    let is_redrawn = study.spec.mode != Mode::Grid && runs.all(|run| run.verdicts.is_empty());
     let params = if is_redrawn {
         study.redrawn_where_invalid(trial)
     } else {

@@ -79,8 +79,16 @@ impl Engine {
                     .filter(is_ours(id, false))
                     .is_some() =>
             {
-                self.unbook(id.run);
-                self.put_back(id.run, self.recorder.now);
+                self.on_declined(id.run);
+            }
+            FromAgent::Lacks(id, folder)
+                if self
+                    .live
+                    .get_mut(&id.run)
+                    .filter(is_ours(id, false))
+                    .is_some() =>
+            {
+                self.on_lacks_checkpoint(id, host, folder);
             }
             FromAgent::Started(id, started) => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, false)) {

@@ -8,6 +8,7 @@ mod blame;
 mod breaker;
 mod card_health;
 mod configuration;
+mod continuation;
 mod control;
 mod curves;
 mod dispatch;
@@ -17,6 +18,7 @@ mod explanation;
 mod host_health;
 mod hosts;
 mod idleness;
+mod inheritance;
 mod io;
 mod job_end;
 mod launch_params;
@@ -37,7 +39,8 @@ use std::collections::BTreeMap;
 
 pub use edits::review as review_edits;
 pub use io::{
-    ControlAnswer, ControlRequest, EarlierResults, Input, Output, Settlement, StudyRequest,
+    Continuation, ControlAnswer, ControlRequest, EarlierResults, Input, Output, Settlement,
+    StudyRequest, Transfer,
 };
 pub use preview::Preview;
 pub use requests::amend;
@@ -60,7 +63,7 @@ use crate::policy::{self, ConfirmationPolicy, ConfirmationRequest, Policy};
 use crate::progress::{Completion, ProgressEvent, StudyStatus};
 use crate::spec::{Hosts, RunRules};
 use crate::study::{
-    Closing, Event, Millis, Origin, Purpose, RunId, Study, StudyError, TrialId, millis,
+    Closing, Event, Millis, Origin, Purpose, RunId, State, Study, StudyError, TrialId, millis,
 };
 use crate::wire::{HostId, ToAgent};
 
@@ -95,6 +98,8 @@ pub struct Engine {
     /// What the hosts are waiting for, such as Slurm's queue.
     waiting: Option<String>,
     own_job: Option<OwnJob>,
+    /// The trials that this start was asked to extend or to fork.
+    continued: Vec<TrialId>,
 }
 
 impl Engine {
@@ -104,6 +109,7 @@ impl Engine {
         let edited = edits.change_runs() || request.snapshot.is_some();
         let (breaker, retry_failed) =
             CircuitBreaker::open(&recorder.study, edited, request.retry_failed);
+        let former_closing = recorder.study.closing.clone();
         recorder.record(Event::Opened {
             unix_time: request.unix_time,
             nonce: request.nonce,
@@ -115,8 +121,9 @@ impl Engine {
         };
         let study = &recorder.study;
         let mut engine = Self {
-            goal: if request.confirm.is_some() {
-                Goal::Confirmation
+            continued: Vec::new(),
+            goal: if request.confirm.is_some() || request.continuation.is_some() {
+                Goal::Sequel
             } else {
                 Goal::WholeStudy
             },
@@ -143,10 +150,44 @@ impl Engine {
                 .map(|left| OwnJob::Running(Term::starting(study.now, left))),
             recorder,
         };
-        if engine.goal == Goal::WholeStudy {
+        if let Some(continuation) = &request.continuation {
+            let closing = former_closing
+                .filter(Closing::is_finished)
+                .unwrap_or(Closing::Done);
+            engine.phase = Phase::Confirming(ConfirmationRequest::default(), closing);
+            let done = engine
+                .take_continuation(continuation)
+                .map_err(StudyError::Refused)?;
+            engine.recorder.inform(done);
+        } else if engine.goal == Goal::WholeStudy {
             engine.resume_search();
         }
         Ok(engine)
+    }
+
+    /// Its runs go before all others.
+    fn take_continuation(&mut self, continuation: &Continuation) -> ControlAnswer {
+        let continued = continuation::record(&mut self.recorder, continuation)?;
+        let study = &self.recorder.study;
+        let runs = continued
+            .trials
+            .iter()
+            .flat_map(|trial| study.own_runs(study.trial(*trial)));
+        let waiting: Vec<RunId> = runs
+            .filter(|run| run.state == State::Waiting)
+            .map(|run| run.id)
+            .collect();
+        for run in waiting.into_iter().rev() {
+            if self.wants(run) {
+                self.queue.ready.push_front(run);
+            }
+        }
+        self.continued = continued.trials;
+        Ok(continued.text)
+    }
+
+    pub fn continued_trials(&self) -> &[TrialId] {
+        &self.continued
     }
 
     /// Works out what the search or the grid still owes.
@@ -196,6 +237,7 @@ impl Engine {
                     .live
                     .get_mut(&run)
                     .map_or((), |live| live.recall(reports)),
+                Input::TransferFailed(attempt, cause) => self.on_no_checkpoint(attempt, &cause),
                 Input::Control(request) => self.on_control(request),
                 Input::Interrupt => self.on_interrupt(),
                 Input::Halt(cause) => self.halt(Closing::Stuck(cause), "the study stopped"),
@@ -319,6 +361,7 @@ impl Engine {
         };
         match self.phase {
             _ if trial.killed || trial.superseded || !run.is_current(&study.spec) => false,
+            _ if trial.is_continued && run.purpose != Purpose::Confirm => !self.phase.is_halting(),
             Phase::Searching(_) => run.purpose != Purpose::Confirm,
             Phase::Draining(_) => run.purpose != Purpose::Confirm && has_begun(),
             Phase::Confirming(..) => run.purpose == Purpose::Confirm,

@@ -32,6 +32,7 @@ pub fn ending(
             )
         }
         (Some(StopCause::Unreadable(cause)), _) => (Reason::NoReport, cause),
+        (Some(StopCause::NotResumed(cause)), _) => (Reason::NotResumed, cause),
         (None, _) if ended.interrupted => {
             return Ending::Interrupted(
                 ended
@@ -41,7 +42,7 @@ pub fn ending(
         }
         (None, Exit::NotStarted(cause)) => (Reason::NotStarted, cause.clone()),
         (None, Exit::Code(0)) => match progress {
-            None if spec.mode == Mode::Search || spec.metric.source != ReportSource::Socket => {
+            None if spec.mode != Mode::Grid || spec.metric.source != ReportSource::Socket => {
                 (Reason::NoReport, with_hint(silence(spec), &ended))
             }
             Some(Progress { score, .. }) if !score.0.is_finite() => {
@@ -108,7 +109,7 @@ fn came_too_late(stop: &StopCause, ended: &Ended) -> bool {
     match stop {
         StopCause::Overdue(..) => ended.exited_unasked,
         StopCause::Interrupted(_) => ended.exited_unasked && ended.exit == Exit::Code(0),
-        StopCause::Unreadable(_) => false,
+        StopCause::Unreadable(_) | StopCause::NotResumed(_) => false,
     }
 }
 

@@ -35,8 +35,8 @@ pub enum Force {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Goal {
     WholeStudy,
-    /// `tune confirm` has started it, so the search does not run.
-    Confirmation,
+    /// `tune confirm`, `extend` or `fork` has started it, so the search does not run.
+    Sequel,
 }
 
 impl Phase {

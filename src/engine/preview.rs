@@ -2,10 +2,10 @@
 
 use super::recorder::Recorder;
 use super::{StudyRequest, edits};
-use crate::policy::{Decisions, GridOrder, PlannedRun, SeedAllocator};
+use crate::policy::{Decisions, GridOrder, PlannedRun, SeedAllocator, first_values};
 use crate::sampler::{News, Observation, Sampler};
-use crate::spec::{Mode, RunFacts};
-use crate::study::{Origin, Study, StudyError, TrialId, run_folder};
+use crate::spec::{Mode, OwnSteps, RunFacts};
+use crate::study::{Origin, Study, StudyError, TrialId, pause_after, run_folder};
 use crate::wire::Launch;
 
 const TRIALS_OF_A_SEARCH: u64 = 10;
@@ -21,6 +21,7 @@ pub struct Preview {
 enum PreviewOrder {
     Grid(Box<GridOrder>),
     Search(Box<Sampler>),
+    Population,
 }
 
 impl Preview {
@@ -29,6 +30,7 @@ impl Preview {
         let study = &recorder.study;
         let order = match study.spec.mode {
             Mode::Grid => PreviewOrder::Grid(Box::new(GridOrder::new(study))),
+            Mode::Pbt => PreviewOrder::Population,
             Mode::Search => PreviewOrder::Search(Box::new(Sampler::new(study))),
         };
         let tasks = study.task_names().map(|task| task.map(str::to_owned));
@@ -48,6 +50,22 @@ impl Preview {
         let spec = self.recorder.study.spec.clone();
         match &mut self.order {
             PreviewOrder::Grid(order) => order.run_at(self.next.into()),
+            PreviewOrder::Population => {
+                let pbt = spec.pbt.as_ref().filter(|pbt| self.next < pbt.population)?;
+                let fixed = spec
+                    .starts
+                    .get(self.next as usize)
+                    .cloned()
+                    .unwrap_or_default();
+                let params = first_values(&self.recorder.study, pbt, &fixed);
+                self.recorder.create_trial(params.clone(), Origin::Sampled);
+                Some(PlannedRun {
+                    trial: self.next.into(),
+                    params,
+                    replicate: 0,
+                    task: None,
+                })
+            }
             PreviewOrder::Search(sampler) => {
                 let tasks = &self.tasks;
                 let (trial, task) = (
@@ -112,6 +130,10 @@ impl Iterator for Preview {
             task: task.as_deref(),
             folder: &folder,
             params: &params,
+            steps: OwnSteps {
+                max_step: None,
+                pause: spec.pbt.as_ref().and_then(|pbt| pause_after(pbt, None)),
+            },
         }))
     }
 }

@@ -44,6 +44,8 @@ impl Recorder {
         self.changed_trials.extend(match &event {
             Event::TrialCreated { trial, .. }
             | Event::TrialRevised { trial, .. }
+            | Event::Forked { trial, .. }
+            | Event::Extended { trial, .. }
             | Event::TrialDropped { trial, .. }
             | Event::Requested(Request::Kill(trial))
             | Event::RunCreated { trial, .. } => Some(*trial),

@@ -3,7 +3,7 @@
 use super::recorder::Recorder;
 use super::{
     ControlAnswer, ControlRequest, EarlierResults, Engine, Input, Output, Settlement, StudyRequest,
-    edits,
+    continuation, edits,
 };
 use crate::policy::{self, Decisions};
 use crate::space::Params;
@@ -24,10 +24,11 @@ pub fn amend(
     }
     let answer = request.map_or(Ok(String::new()), |request| record(&mut recorder, request));
     policy::for_study(&recorder.study, Vec::new(), None).conclude(&mut recorder);
-    let looks_done = matches!(
-        recorder.study.closing,
-        Some(Closing::Done | Closing::TargetReached | Closing::TimeLimit | Closing::Converged)
-    );
+    let looks_done = recorder
+        .study
+        .closing
+        .as_ref()
+        .is_some_and(Closing::is_finished);
     // Otherwise a new study would look killed, and a finished one with new work would look done.
     if is_new || (looks_done && has_work_left(&recorder.study)?) {
         recorder.record(Event::Closed {
@@ -80,6 +81,7 @@ pub(super) fn record(recorder: &mut Recorder, request: ControlRequest) -> Contro
             Some(done) => (Request::Reload, done),
             None => return Ok(NO_CHANGE.to_owned()),
         },
+        ControlRequest::Continue(asked) => return Ok(continuation::record(recorder, &asked)?.text),
         ControlRequest::Kill(trial) => {
             check_kill(&recorder.study, trial)?;
             (Request::Kill(trial), format!("killed trial {trial}"))
@@ -167,6 +169,9 @@ fn add(recorder: &mut Recorder, params: Params, version: usize) -> Result<TrialI
         return Err(
             "a grid runs its cells and no other trial\n  = hint: add the values to `[space]`, and reload".into()
         );
+    }
+    if study.spec.mode == Mode::Pbt {
+        return Err("a population chooses its own members\n  = hint: `tune fork` tries values on one that has ended".into());
     }
     if version != study.version() {
         return Err("the study file was reloaded just now; try again".to_owned());

@@ -48,7 +48,7 @@ pub fn study(config: &Yaml, sweeper: &Yaml, notes: &Notes) -> Result<Vec<String>
     let mut lines = vec![r#"command = "python train.py hydra.mode=RUN""#.to_owned()];
     lines.push(match mode {
         Mode::Grid => r#"mode = "grid""#.to_owned(),
-        Mode::Search => format!("trials = {}", trials(sweeper, notes)),
+        Mode::Search | Mode::Pbt => format!("trials = {}", trials(sweeper, notes)),
     });
     if is_optuna {
         lines.push(format!("direction = \"{}\"", direction(sweeper, notes)?));

@@ -37,6 +37,7 @@ fn first_command(spec: &Spec) -> Vec<String> {
         .space
         .decode(&vec![0.0; spec.space.axes().count()], &Params::new());
     let launch = spec.launch(RunFacts {
+        steps: Default::default(),
         trial: 0,
         run: 0,
         seed: 0,

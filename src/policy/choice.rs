@@ -1,6 +1,6 @@
 //! Which policy runs a study.
 
-use super::{GridPolicy, Policy, SearchPolicy};
+use super::{GridPolicy, Policy, PopulationPolicy, SearchPolicy};
 use crate::sampler::EarlierStudy;
 use crate::spec::Mode;
 use crate::study::{Millis, Study};
@@ -14,6 +14,7 @@ pub fn for_study(
 ) -> Box<dyn Policy> {
     match study.spec.mode {
         Mode::Search => Box::new(SearchPolicy::new(study, earlier)),
+        Mode::Pbt => Box::new(PopulationPolicy::new(study)),
         Mode::Grid => Box::new(GridPolicy::new(study, retry_failed_by)),
     }
 }

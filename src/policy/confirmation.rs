@@ -239,10 +239,9 @@ fn supersede_outdated_runs(decisions: &mut dyn Decisions) {
 }
 
 fn unseen_seeds(study: &Study, count: usize) -> Vec<u64> {
-    let seen = study
-        .runs
-        .iter()
-        .filter(|run| run.purpose != Purpose::Confirm || run.superseded);
+    let seen = study.runs.iter().filter(|run| {
+        run.purpose != Purpose::Confirm || run.superseded || !study.has_trials_length(run)
+    });
     let seen: HashSet<u64> = seen.map(|run| run.seed).collect();
     (FIRST_SEED..)
         .filter(|seed| !seen.contains(seed))

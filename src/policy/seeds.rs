@@ -92,5 +92,5 @@ impl SeedAllocator {
 }
 
 fn gives_distinct_seeds(spec: &Spec) -> bool {
-    spec.seeds.distinct || (spec.mode == Mode::Search && spec.seeds.values.is_none())
+    spec.seeds.distinct || (spec.mode != Mode::Grid && spec.seeds.values.is_none())
 }

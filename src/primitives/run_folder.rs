@@ -37,3 +37,18 @@ fn suffixed(path: &Path, suffix: &str) -> PathBuf {
     name.push(suffix);
     name.into()
 }
+
+/// Where the folder as `attempt` left it is kept for forks, while its run goes on.
+pub fn saved(folder: &Path, attempt: u32) -> PathBuf {
+    suffixed(folder, &format!(".saved-{attempt}"))
+}
+
+/// Where a checkpoint from another host is put for the run with this folder.
+pub fn incoming(folder: &Path) -> PathBuf {
+    suffixed(folder, ".incoming")
+}
+
+/// Where a copy is made, so that one that breaks off never passes for a whole one.
+pub fn partial(copy: &Path) -> PathBuf {
+    suffixed(copy, ".part")
+}

@@ -109,6 +109,7 @@ pub(super) fn log_output(output: &Output) {
             Ending::Failed(failure) => {
                 info!(run = run.0, reason = ?failure.reason, retry, "an attempt failed")
             }
+            Ending::Paused(_) => info!(run = run.0, "an attempt reached its stop step"),
             Ending::Interrupted(_) => info!(run = run.0, "an attempt was interrupted"),
             Ending::Completed | Ending::Pruned => debug!(run = run.0, ?ending),
         },

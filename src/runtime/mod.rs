@@ -2,6 +2,7 @@
 
 mod clock;
 pub mod diagnostics;
+mod janitor;
 mod proposer;
 mod signals;
 mod store;
@@ -9,20 +10,23 @@ mod store;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
+use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior};
 
 pub use signals::survive_harmless_signals;
 pub use store::Store;
 
 use self::clock::Clock;
+use self::janitor::Janitor;
 use self::proposer::Proposer;
 use self::signals::Signals;
-use crate::engine::{ControlAnswer, ControlRequest, Engine, Input, Output};
+use crate::engine::{ControlAnswer, ControlRequest, Engine, Input, Output, Transfer};
 use crate::fleet::{Fleet, FleetConfig};
+use crate::folders::transfer::CheckpointCopy;
 use crate::journal::JournalError;
 use crate::journal::requests::{RequestInbox, TakenRequest};
 use crate::progress::{ProgressEvent, Reporter};
-use crate::study::Study;
+use crate::study::{Event, Record, Study};
 use crate::wire::{FromAgent, HostEvent};
 
 /// How often curves are written, the journal is synced and the display is redrawn.
@@ -64,6 +68,8 @@ pub fn run(
             let (sender, events) = mpsc::channel(UNREAD_MESSAGES);
             let clock = Clock::starting_at(engine.study().now, 2 * HEARTBEAT);
             let mut runtime = Runtime {
+                janitor: Janitor::new(store.dir()),
+                transfers: JoinSet::new(),
                 fleet: Fleet::start(
                     config,
                     engine.study().identity(),
@@ -80,6 +86,12 @@ pub fn run(
                 logged_reason: "",
             };
             let outcome = runtime.drive(events, &mut signals).await;
+            runtime.transfers.shutdown().await;
+            runtime.await_janitor();
+            if outcome.is_ok() {
+                runtime.janitor.begin_round(runtime.engine.study());
+                runtime.await_janitor();
+            }
             runtime.fleet.close().await;
             outcome.map(|()| signals.first)
         })
@@ -89,6 +101,9 @@ struct Runtime<'a> {
     engine: &'a mut Engine,
     store: Store,
     fleet: Fleet,
+    janitor: Janitor,
+    /// Each ends with an input if it has failed.
+    transfers: JoinSet<Option<Input>>,
     control: Control<'a>,
     /// The request that the engine has been given and has yet to answer.
     asking: Option<TakenRequest>,
@@ -115,7 +130,8 @@ impl Runtime<'_> {
                 biased;
                 () = signals.next() => self.handle(Input::Interrupt)?,
                 _ = heartbeat.tick() => self.on_heartbeat()?,
-                input = self.proposer.next() => self.handle(input)?,
+                                input = self.proposer.next() => self.handle(input)?,
+                Some(Ok(failure)) = self.transfers.join_next() => failure.map_or(Ok(()), |input| self.handle(input))?,
                 Some(event) = events.recv() => match event {
                     HostEvent::Message(_, FromAgent::Log(attempt, chunk)) => {
                         self.store.append_log(self.engine.study(), attempt, &chunk)?;
@@ -131,6 +147,10 @@ impl Runtime<'_> {
     fn on_heartbeat(&mut self) -> Result<(), RuntimeError> {
         self.store.write_back()?;
         self.take_requests()?;
+        if self.janitor.is_due() {
+            self.await_janitor();
+            self.janitor.begin_round(self.engine.study());
+        }
         let status = self.engine.status(self.clock.now());
         let reason = self.engine.why_nothing_starts();
         if std::mem::replace(&mut self.logged_reason, reason) != reason {
@@ -145,6 +165,22 @@ impl Runtime<'_> {
         Ok(())
     }
 
+    fn await_janitor(&mut self) {
+        if let Some(warning) = self.janitor.finish() {
+            self.reporter
+                .report(self.engine.study(), ProgressEvent::Warning(warning));
+        }
+    }
+
+    fn transfer(&mut self, transfer: &Transfer) {
+        let copy = CheckpointCopy::new(self.engine.study(), self.store.dir(), transfer);
+        let attempt = transfer.attempt;
+        self.transfers.spawn(async move {
+            let error = copy.run().await.err()?;
+            Some(Input::TransferFailed(attempt, format!("{error:#}")))
+        });
+    }
+
     fn take_requests(&mut self) -> Result<(), RuntimeError> {
         while self.engine.study().closing.is_none()
             && let Some((taken, request)) = self.control.inbox.take()
@@ -156,6 +192,11 @@ impl Runtime<'_> {
             };
             match request.and_then(checked) {
                 Ok(request) => {
+                    // A run must not go on in a folder whose files are being deleted.
+                    if matches!(request, ControlRequest::Continue(_)) {
+                        self.await_janitor();
+                    }
+                    self.janitor.note_result();
                     self.asking = Some(taken);
                     self.handle(Input::Control(request))?;
                 }
@@ -186,6 +227,10 @@ impl Runtime<'_> {
                     .for_each(|taken| taken.answer(&answer)),
                 Output::Reconfigure => self.fleet.reconfigure(self.engine.study().spec.clone()),
                 Output::RestartSampler => self.proposer = Proposer::start(self.engine.study())?,
+                Output::Transfer(transfer) => self.transfer(&transfer),
+                Output::Record(Record(_, Event::AttemptEnded { .. } | Event::Estimated(_))) => {
+                    self.janitor.note_result()
+                }
                 Output::Record(_) | Output::BeginCurve(..) | Output::Store(..) => {}
             }
         }

@@ -38,6 +38,10 @@ impl Store {
         }
     }
 
+    pub(super) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     /// A run's reports reach the disk before a record that rests on them.
     pub fn write(&mut self, outputs: &[Output]) -> Result<(), JournalError> {
         for output in outputs {

@@ -11,9 +11,15 @@ pub type Words<T> = &'static [(&'static str, T)];
 pub enum Mode {
     Search,
     Grid,
+    /// Population-based training.
+    Pbt,
 }
 
-pub const MODES: Words<Mode> = &[("search", Mode::Search), ("grid", Mode::Grid)];
+pub const MODES: Words<Mode> = &[
+    ("search", Mode::Search),
+    ("grid", Mode::Grid),
+    ("pbt", Mode::Pbt),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

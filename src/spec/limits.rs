@@ -25,3 +25,5 @@ pub const FILLED_BYTES: usize = 16 << 20;
 pub const SECONDS: u64 = 3_155_760_000;
 /// Any count of slots, jobs, reports or attempts.
 pub const COUNT: u32 = 1_000_000;
+/// Each member of a population is compared with every other at each interval.
+pub const POPULATION: u32 = 1000;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::invocation::Invocation;
-use super::keys::{Confirm, RunRules, Slurm, Snapshot};
+use super::keys::{Confirm, Pbt, RunRules, Slurm, Snapshot};
 use super::keywords::{Aggregate, Direction, Mode, PrunerKind, Restarts, SamplerKind, Score};
 use crate::primitives::{Repeats, Step};
 use crate::space::{Expression, Params, Space};
@@ -36,7 +36,9 @@ pub struct Spec {
     pub sampler: SamplerKind,
     /// `None` if there is no `[pruner]`, or if its kind is "none".
     pub pruner: Option<Pruner>,
-    /// `[pruner] max_step`, which `kind = "none"` may give too.
+    /// There is one exactly if the mode is `Pbt`.
+    pub pbt: Option<Pbt>,
+    /// `[pruner] max_step`, which `kind = "none"` may give too, or `[pbt] max_step`.
     pub max_step: Option<Step>,
     pub metric: Metric,
     pub seeds: Seeds,
@@ -72,6 +74,11 @@ impl Spec {
         longer
             .or_else(|| self.task(task)?.max_step)
             .or(self.max_step)
+    }
+
+    /// Whether a run's command tells it where to stop. With `at_its_end`, `{tune.max_step}` does.
+    pub fn passes_stop_step(&self, at_its_end: bool) -> bool {
+        self.invocation.uses_stop_step || (at_its_end && self.invocation.uses_max_step)
     }
 
     /// `[slurm] warn`.

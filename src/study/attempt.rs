@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::primitives::Code;
+use crate::primitives::{Code, RunId, Step};
 use crate::space::Params;
 
 /// A moment in the study's running time, which stands still while no `tune` runs it.
@@ -77,6 +77,38 @@ pub struct Placement {
     /// The version of the study file that its command was made from, counted from 0, if a reload has come since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<usize>,
+    /// The step at which it was to save and exit, if that is before the run's end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Step>,
+}
+
+/// A run's folder as one of its attempts left it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Checkpoint {
+    pub run: RunId,
+    /// Counts from 1.
+    pub attempt: u32,
+    pub step: Step,
+}
+
+/// How well a run did toward the end of a stretch.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Standing {
+    pub score: f64,
+    /// The standard error of the score, if there were enough reports to tell.
+    pub error: Option<f64>,
+}
+
+/// A part of a run that its next attempt goes on from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stretch {
+    pub end: Checkpoint,
+    /// The step of its last report, which may lie short of its end.
+    pub reported: Step,
+    /// It is `None` where the run had ended, and was extended.
+    pub standing: Option<Standing>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,6 +117,8 @@ pub struct Placement {
 pub enum Ending {
     Completed,
     Pruned,
+    /// It has trained one stretch of its run, and left a checkpoint for the next.
+    Paused(Standing),
     /// Cut off through no fault of its own, for this cause.
     Interrupted(String),
     Failed(Failure),
@@ -114,4 +148,6 @@ pub enum Reason {
     NotStarted,
     /// It gave no finite value for a metric that `[metric] require` or `also` names.
     MissingMetric,
+    /// It was to go on from a checkpoint, but began again or trained no further.
+    NotResumed,
 }

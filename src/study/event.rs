@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Confirmation, Ending, Estimates, Ladder, MetricValues, Millis, Origin, Placement, Progress,
-    Purpose, RunId, TrialId, Verdict, Warning,
+    Checkpoint, Confirmation, Ending, Estimates, Ladder, MetricValues, Millis, Origin, Placement,
+    Progress, Purpose, RunId, TrialId, Verdict, Warning,
 };
-use crate::primitives::{Code, CodeSnapshot, Reward};
+use crate::primitives::{Code, CodeSnapshot, Reward, Step};
 use crate::space::Params;
 use crate::spec::Source;
 
@@ -67,6 +67,26 @@ pub enum Event {
         /// A further seed that a leader earned under `count = "auto"`.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         extra: bool,
+    },
+    /// A new trial, with a run for each checkpoint, which goes on from a copy of that.
+    Forked {
+        trial: TrialId,
+        #[cfg_attr(test, schemars(with = "serde_json::Map<String, serde_json::Value>"))]
+        params: Params,
+        sources: Vec<Checkpoint>,
+        max_step: Option<Step>,
+        /// Without it, the user has asked for the fork.
+        seat: Option<Seat>,
+    },
+    /// The trial's runs that had ended well are waiting again, to go on in their folders.
+    Extended {
+        trial: TrialId,
+        /// It is `None` for a pruned trial that is to reach the study file's `max_step`.
+        max_step: Option<Step>,
+    },
+    /// A resting member trains for another interval.
+    Retained {
+        run: RunId,
     },
     AttemptStarted {
         run: RunId,
@@ -154,6 +174,17 @@ pub enum Event {
     },
 }
 
+/// The place in a population that a fork takes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Seat {
+    /// That of this resting member, which is pruned.
+    Of(RunId),
+    /// One that a failed or killed member has left.
+    Vacant,
+}
+
 /// Something that the reports have made ambiguous.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -222,6 +253,7 @@ impl Event {
             | Self::AttemptEnded { run, .. }
             | Self::CodeLoaded { run, .. }
             | Self::Voided { run }
+            | Self::Retained { run }
             | Self::Rescored { run, .. }
             | Self::Requeued { run }
             | Self::Superseded { run } => Some(*run),
@@ -246,4 +278,14 @@ pub enum Closing {
     Aborted,
     /// Nothing can run, for this cause.
     Stuck(String),
+}
+
+impl Closing {
+    /// Whether the study has done all that its file asks for.
+    pub fn is_finished(&self) -> bool {
+        matches!(
+            self,
+            Self::Done | Self::TargetReached | Self::TimeLimit | Self::Converged
+        )
+    }
 }

@@ -1,5 +1,7 @@
 //! The fold from events to state. A live study, a restart and every reader go through `Study::apply`.
 
+mod continuations;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -17,6 +19,9 @@ pub enum StudyError {
     Spec(#[from] SpecError),
     #[error("{0}")]
     Impossible(&'static str),
+    /// What the user asked of this start cannot be done, for this cause.
+    #[error("{0}")]
+    Refused(String),
 }
 
 type Applied = Result<(), StudyError>;
@@ -180,6 +185,15 @@ impl Study {
                 extra,
                 ..Run::new(run, trial, seed, replicate, purpose)
             })?,
+            Event::Forked {
+                trial,
+                params,
+                sources,
+                max_step,
+                seat,
+            } => self.fork(trial, params, &sources, max_step, seat)?,
+            Event::Extended { trial, max_step } => self.extend(trial, max_step)?,
+            Event::Retained { run } => self.run_mut(run).is_resting = false,
             Event::AttemptStarted { run, host, place } => {
                 self.start_attempt(at, run, host, place)?
             }
@@ -309,6 +323,8 @@ impl Study {
             origin,
             killed: false,
             superseded: false,
+            max_step: None,
+            is_continued: false,
             version: self.versions.latest(),
         });
         self.update_index(|index, study| index.add_trial(study, study.trial(id)));
@@ -334,6 +350,7 @@ impl Study {
         self.trial_mut(run.trial)?.runs.push(id);
         run.state = self.state_when_queued(run.trial);
         run.is_scored_by_tail = self.averages_tails();
+        run.max_step = self.trial(run.trial).max_step;
         self.runs.push(run);
         self.update_index(|index, study| index.add_run(study, study.run(id)));
         Ok(())
@@ -457,6 +474,7 @@ impl Study {
         let attempt = self.last_attempt_mut(id)?;
         attempt.ended = Some((at, ending));
         attempt.failed_silently = has_failed && progress.is_none();
+        self.settle_continuation(id);
         Ok(())
     }
 
@@ -478,6 +496,9 @@ impl Study {
         run.verdicts.clear();
         run.progress = None;
         run.must_begin_anew = true;
+        run.stretches.clear();
+        run.is_resting = false;
+        run.before_extension = None;
         for attempt in &mut run.attempts {
             attempt.was_judged = false;
             attempt.warnings.clear();
@@ -585,6 +606,6 @@ fn state_after(ending: &Ending) -> State {
         Ending::Completed => State::Completed,
         Ending::Pruned => State::Pruned,
         Ending::Failed(_) => State::Failed,
-        Ending::Interrupted(_) => State::Waiting,
+        Ending::Paused(_) | Ending::Interrupted(_) => State::Waiting,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::{Pool, Purpose, Run, RunId, State, Study, Trial, TrialId, Verdict};
+use super::{Origin, Pool, Purpose, Run, RunId, State, Study, Trial, TrialId, Verdict};
 use crate::primitives::Step;
 use crate::spec::Mode;
 
@@ -94,7 +94,7 @@ impl Index {
             place_in_budget: self.budgeted_trials,
             ..TrialCounts::default()
         });
-        if trial.superseded {
+        if trial.superseded || trial.origin == Origin::Fork {
             return;
         }
         self.budgeted_trials += 1;

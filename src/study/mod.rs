@@ -8,6 +8,7 @@ mod fold;
 mod index;
 mod ladder;
 mod lazy;
+mod lineage;
 mod measurements;
 mod metrics;
 mod model;
@@ -19,11 +20,15 @@ mod state;
 mod todays_values;
 mod versions;
 
-pub use attempt::{Attempt, Ending, Failure, Millis, Placement, Reason, Warning, millis};
+pub use attempt::{
+    Attempt, Checkpoint, Ending, Failure, Millis, Placement, Reason, Standing, Stretch, Warning,
+    millis,
+};
 pub use estimates::{Estimates, ExpectedScore, Recommendation, TrialEstimate};
-pub use event::{Closing, Event, Question, Record, Request, Topic};
+pub use event::{Closing, Event, Question, Record, Request, Seat, Topic};
 pub use fold::StudyError;
 pub use ladder::{Ladder, Pool, Spared, Verdict};
+pub use lineage::{Parent, Phase, intervals_at, pause_after};
 pub use measurements::MetricValues;
 pub use metrics::{LatestMetrics, RunMetrics, named_metrics};
 pub use model::{

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Ending, Failure, Millis, Reason, Verdict};
+use super::{Attempt, Checkpoint, Ending, Failure, Millis, Reason, Stretch, Verdict};
 use crate::primitives::{Reward, RunId, Step};
 use crate::space::Params;
-use crate::spec::{RunFacts, Spec, Task};
+use crate::spec::{OwnSteps, RunFacts, Spec, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -58,6 +58,9 @@ pub enum Origin {
     Added,
     /// The search's own choice from the whole space.
     Recommended,
+    /// `tune fork`, or a population that replaces a member.
+    Fork,
+
     Grid,
 }
 
@@ -77,6 +80,10 @@ pub struct Trial {
     pub killed: bool,
     /// By `--rerun-outdated`: its results stay stored, but nothing counts them any more.
     pub superseded: bool,
+    /// The step that it trains to, if that is not the study file's.
+    pub max_step: Option<Step>,
+    /// The user has extended it or made it as a fork, so it runs whatever the budgets say.
+    pub is_continued: bool,
     /// The version of the study file that gave it its values.
     pub(super) version: usize,
 }
@@ -108,10 +115,28 @@ pub struct Run {
     pub failures: u32,
     /// Its earlier attempts were voided, so the next one must not resume their folder.
     pub must_begin_anew: bool,
+    /// The step that it trains to, if that is not the study file's.
+    pub max_step: Option<Step>,
+    /// The checkpoint of another run that it began as a copy of.
+    pub source: Option<Checkpoint>,
+    pub stretches: Vec<Stretch>,
+    /// It is a member at the end of an interval, and the population has yet to decide on it.
+    pub is_resting: bool,
+
+    /// What it goes back to if its extension fails.
+    pub(super) before_extension: Option<Box<Outcome>>,
     /// The study has found its curves to be noisy.
     pub(super) is_scored_by_tail: bool,
     /// The version of the study file whose `[metric]` has scored it again.
     pub(super) rescored_under: Option<usize>,
+}
+
+/// How a run had ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Outcome {
+    pub state: State,
+    pub progress: Option<Progress>,
+    pub max_step: Option<Step>,
 }
 
 impl Run {
@@ -138,6 +163,11 @@ impl Run {
             finished: None,
             failures: 0,
             must_begin_anew: false,
+            max_step: None,
+            source: None,
+            stretches: Vec::new(),
+            is_resting: false,
+            before_extension: None,
             is_scored_by_tail: false,
             rescored_under: None,
         }
@@ -210,7 +240,8 @@ impl Run {
         self.extra && self.has_crashed()
     }
 
-    fn last_failure(&self) -> Option<&Failure> {
+    /// The failure of its latest attempt, also if the run keeps its result from before an extension.
+    pub fn last_failure(&self) -> Option<&Failure> {
         match &self.attempts.last()?.ended {
             Some((_, Ending::Failed(failure))) => Some(failure),
             _ => None,
@@ -243,6 +274,10 @@ impl Run {
             task,
             folder,
             params,
+            steps: OwnSteps {
+                max_step: self.max_step,
+                pause: self.attempts.last().and_then(|attempt| attempt.place.pause),
+            },
         }
     }
 

@@ -34,12 +34,12 @@ impl Study {
 
     /// The ssh host of the run's latest attempt, as the study file describes it today or else as it did then.
     pub fn ssh_host_of(&self, run: &Run) -> Option<(&Ssh, &SshHost)> {
-        let name = &run
-            .attempts
-            .last()
-            .filter(|attempt| attempt.host != "local")?
-            .host;
-        [&self.spec, self.spec_of(run)]
+        self.ssh_host_of_attempt(run.attempts.last()?)
+    }
+
+    pub fn ssh_host_of_attempt(&self, attempt: &Attempt) -> Option<(&Ssh, &SshHost)> {
+        let name = Some(&attempt.host).filter(|host| *host != "local")?;
+        [&self.spec, self.versions.spec(attempt.version)]
             .into_iter()
             .find_map(|spec| {
                 let Hosts::Ssh(ssh) = &spec.hosts else {

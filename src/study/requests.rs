@@ -10,7 +10,7 @@ impl Study {
             .verdicts
             .last()
             .is_some_and(|last| last.decision == Decision::Prune);
-        run.state == State::Pruned && !was_judged
+        run.state == State::Pruned && !was_judged && self.trial(run.trial).killed
     }
 
     /// Whether the run completed, or was pruned at a rung.
@@ -25,7 +25,8 @@ impl Study {
     /// Whether a search is to run this trial. An added one counts toward `trials`, but runs even
     /// past it.
     pub fn is_within_budget(&self, trial: &Trial) -> bool {
-        !trial.superseded && (trial.origin == Origin::Added || !self.is_past_budget(trial))
+        !trial.superseded
+            && (trial.origin == Origin::Added || trial.is_continued || !self.is_past_budget(trial))
     }
 
     /// How many trials count toward `trials`.

@@ -17,7 +17,7 @@ impl Study {
         trial: &'a Trial,
     ) -> impl Iterator<Item = &'a Run> + Clone {
         self.current_runs(trial)
-            .filter(|run| run.purpose == Purpose::Confirm)
+            .filter(|run| run.purpose == Purpose::Confirm && self.has_trials_length(run))
     }
 
     fn current_runs<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = &'a Run> + Clone {
@@ -96,7 +96,7 @@ impl Study {
             }
         }
         // A grid's cell has a score with some of its seeds, but not with some of its tasks.
-        let needs_every_run = self.spec.mode == Mode::Search || self.spec.tasks.is_some();
+        let needs_every_run = self.spec.mode != Mode::Grid || self.spec.tasks.is_some();
         if !counts.has(State::Completed) || (needs_every_run && self.lacks_runs(trial)) {
             return State::Waiting;
         }

@@ -8,6 +8,7 @@ use super::{board, details, front};
 use crate::assessment::{Assessment, Row, representative_run};
 use crate::export::command::Pasteable;
 use crate::spec::{Hosts, Mode};
+use crate::study::Origin;
 use crate::study::{Run, Study};
 use crate::view::advice::{self, Advice};
 use crate::view::{self, Front, Stance, StoredStudy, text};
@@ -139,6 +140,19 @@ pub fn write_winner(page: &mut Page, stored: StoredStudy, assessment: &Assessmen
             .configuration(&view::trial_params(stored, winner.trial)),
     );
     details::write_tasks(page, assessment, winner);
+    details::write_schedule(page, stored.study, winner.trial);
+    if let Some(run) = representative_run(stored.study, winner.trial) {
+        let folder = details::path(&stored.dir.join(run.folder()));
+        let line = match stored.study.ssh_host_of(run) {
+            Some((_, host)) => format!(
+                "Its files are on {}; {} copies them to {folder}",
+                host.name,
+                stored.suggest("best", "--dir")
+            ),
+            None => format!("Its files are in {folder}"),
+        };
+        page.whole_line(0, &text::printable(&line));
+    }
 }
 
 pub fn write_command(page: &mut Page, stored: StoredStudy, row: &Row, form: CommandForm) {
@@ -146,6 +160,16 @@ pub fn write_command(page: &mut Page, stored: StoredStudy, row: &Row, form: Comm
         return;
     };
     let trial = row.trial.id;
+    // No one command repeats a model that several attempts have trained one after another.
+    if row.trial.origin == Origin::Fork || stored.study.is_member(run) {
+        let confirm = stored.suggest("confirm", &format!("--trial {trial}"));
+        page.gap();
+        return page.say(
+            0,
+            Tone::Plain,
+            &format!("{confirm} trains trial {trial}'s schedule again on fresh seeds."),
+        );
+    }
     let composed = stored.dir.join(run.folder()).join(HYDRA_CONFIG);
     if composed.is_file() {
         page.heading(&format!("Hydra's composed config of trial {trial}:"));

@@ -67,7 +67,7 @@ pub fn write(page: &mut Page, assessment: &Assessment, rows: &[Row]) {
         );
     }
     let header = match (is_confirmed, study.spec.mode) {
-        (true, Mode::Search) => "search",
+        (true, Mode::Search | Mode::Pbt) => "search",
         (true, Mode::Grid) => "grid",
         (false, _) if has_seeds && assessment.layout.tasks.is_empty() && !study.spec.seeds.auto => {
             "mean"
@@ -89,6 +89,23 @@ pub fn write(page: &mut Page, assessment: &Assessment, rows: &[Row]) {
             "seeds",
             cells(&|row| Some(row.score.map_or(0, |score| score.n).to_string())),
         ));
+    }
+    if rows.iter().any(|row| row.trial.max_step.is_some()) {
+        let length = |row: &Row| {
+            row.trial
+                .max_step
+                .or(study.spec.max_step)
+                .map(|step| step.to_string())
+        };
+        columns.push(Column::numbers("to step", cells(&length)).vital());
+    }
+    if rows.iter().any(|row| study.parent_of(row.trial).is_some()) {
+        let parent = |row: &Row| {
+            study
+                .parent_of(row.trial)
+                .map(|parent| format!("{} at {}", parent.trial, parent.step))
+        };
+        columns.push(Column::text("fork of", cells(&parent)).extra());
     }
     let metric =
         |name| Column::numbers(name, scores(&|row| row.metrics.get(name).copied())).vital();

@@ -11,7 +11,7 @@ use crate::export::command::Pasteable;
 use crate::space::Params;
 use crate::spec::{Aggregate, Mode};
 use crate::statistics::Sample;
-use crate::study::{ExpectedScore, Run, Study};
+use crate::study::{ExpectedScore, Run, Study, Trial};
 use crate::view::{self, StoredStudy, text};
 
 /// `mean 224, std 11.2, 95% interval 210.1 to 237.9, 5 seeds`. `kind` names the first number.
@@ -209,4 +209,31 @@ pub fn path(path: &Path) -> String {
         .ok()
         .and_then(|here| path.strip_prefix(here).ok());
     text::printable(&inside.unwrap_or(path).to_string_lossy())
+}
+
+/// How the trial's model came about, if that is more than one run of the usual length.
+pub fn write_schedule(page: &mut Page, study: &Study, trial: &Trial) {
+    let schedule = study.schedule(trial);
+    if let Some(max_step) = trial.max_step {
+        page.say(
+            0,
+            Tone::Plain,
+            &format!("It trains to step {max_step}, and is compared only with trials that do."),
+        );
+    }
+    if schedule.is_empty() {
+        return;
+    }
+    page.heading("The schedule that made its model");
+    let phases = || schedule.iter();
+    let columns = vec![
+        Column::numbers("from step", phases().map(|phase| phase.step.to_string())),
+        Column::numbers("trial", phases().map(|phase| phase.trial.to_string())),
+        Column::text(
+            "values",
+            phases().map(|phase| text::params(study, phase.params)),
+        )
+        .vital(),
+    ];
+    table::write(page, columns);
 }

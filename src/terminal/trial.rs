@@ -70,6 +70,7 @@ pub fn write(
     if study.spec.tasks.is_some() {
         details::write_tasks(page, &assessment, &row);
     }
+    details::write_schedule(page, study, trial);
     if let Some((run, curve)) = featured {
         write_curve(page, run, curve);
     }
@@ -224,6 +225,9 @@ fn outcome(attempt: &Attempt) -> String {
     let after = format!("after {}", text::clock(at.saturating_sub(attempt.started)));
     match ending {
         Ending::Completed => format!("completed {after}"),
+        Ending::Paused(standing) => {
+            format!("paused {after}, scoring {}", text::reward(standing.score))
+        }
         Ending::Pruned => format!("pruned {after}"),
         Ending::Interrupted(cause) => format!("interrupted {after}: {}", text::printable(cause)),
         Ending::Failed(failure) => format!("failed {after}: {}", text::failure(failure)),

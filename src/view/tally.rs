@@ -22,6 +22,7 @@ impl Tally {
     /// A grid counts only the cells that it has today.
     pub fn of_trials(study: &Study) -> Self {
         let planned = match study.spec.mode {
+            Mode::Pbt => None,
             Mode::Search => study.planned_trials(),
             Mode::Grid => study.spec.space.grid().map(|grid| grid.cells()),
         };

@@ -196,6 +196,7 @@ pub fn reason(reason: Reason) -> &'static str {
     match reason {
         Reason::ExitCode => "exit code",
         Reason::Signal => "signal",
+        Reason::NotResumed => "not resumed",
         Reason::OutOfMemory => "out of memory",
         Reason::Timeout => "timeout",
         Reason::Stalled => "stalled",
@@ -231,4 +232,8 @@ pub fn params(study: &Study, params: &Params) -> String {
         .filter_map(|axis| pair(&axis.name))
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+pub fn bytes(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
 }

@@ -37,6 +37,7 @@ pub enum ToAgent {
         /// The attempt may go on in the folder that the attempt before it left: the study keeps checkpoints, and that
         /// attempt had the same values. Any other folder in its place is moved aside.
         resume: bool,
+        inheritance: Option<Inheritance>,
         next_check: Option<Step>,
     },
     /// One for each `Reports` that asks, in order. A prune may also come unasked. The agent ends a pruned attempt.
@@ -77,6 +78,9 @@ pub enum FromAgent {
     },
     /// Nothing was started, as when another study took the card first. Any new `Capacity` has been sent before it.
     Declined(AttemptId),
+    /// The attempt's `Inheritance` is not on this host. It waits until it is stopped, or until the
+    /// checkpoint appears beside this folder as `run_folder::incoming`.
+    Lacks(AttemptId, String),
     Started(AttemptId, Box<Started>),
     /// `asks` is set when the last report is at or past `next_check`; the attempt's later reports wait for the answer.
     Reports {
@@ -114,6 +118,18 @@ pub enum FromAgent {
     /// The agent has done what `Retire` asked, and exits.
     Retired,
     Pong,
+}
+
+/// The checkpoint that an attempt must go on from: a run's folder as one attempt left it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inheritance {
+    /// Relative to the study directory.
+    pub folder: String,
+    pub attempt: u32,
+    /// Where the folder was for that attempt, which absolute links in it may name.
+    pub former_path: String,
+    /// Other runs may yet need it, so a copy is kept before the folder changes.
+    pub is_shared: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -157,6 +173,8 @@ pub struct Started {
     /// The `CUDA_VISIBLE_DEVICES` that the attempt inherited, under `mask = false`.
     pub visible_devices: Option<String>,
     pub code: Option<Code>,
+    /// The code mentions the stop step, so it is trusted to save and exit there by itself.
+    pub reads_stop_step: bool,
 }
 
 /// What an agent adds to a started attempt beside its own reports.

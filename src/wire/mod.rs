@@ -8,7 +8,8 @@ mod setup;
 pub use hosts::{Dismissal, HostEvent, HostId};
 pub use launch::*;
 pub use messages::{
-    Addendum, AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Started, ToAgent,
+    Addendum, AttemptId, Capacity, Doubt, Ended, Exit, FromAgent, GpuStatus, Inheritance, Started,
+    ToAgent,
 };
 pub use setup::{Gpus, Idle, ReportSource, Resources, Setup, StopSignal};
 

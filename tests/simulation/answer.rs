@@ -1,6 +1,8 @@
 //! Short ways to ask a study's assessment.
 
-use tune::assessment::Assessment;
+use std::collections::BTreeSet;
+
+use tune::assessment::{Assessment, counts};
 use tune::study::{Study, TrialId};
 
 pub trait Answer {
@@ -22,8 +24,10 @@ impl Answer for Study {
     }
 
     fn confirmed_seeds(&self, trial: TrialId) -> usize {
-        let confirmed = Assessment::of(self).row_of(trial).confirmed;
-        confirmed.map_or(0, |sample| sample.n)
+        let completed = self
+            .confirmation_runs(self.trial(trial))
+            .filter(|run| counts(self, run));
+        completed.map(|run| run.seed).collect::<BTreeSet<_>>().len()
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use tune::assessment::Assessment;
 use tune::engine::Input;
 use tune::study::{Closing, Ending, Event, Purpose, Record, State, Study};
 use tune::wire::Exit;
@@ -182,10 +183,11 @@ pub fn check_finished(study: &Study, journal: &[Record], plan: &Plan) {
     }
     if let Some(best) = study.ranking().first() {
         // Where every confirmation fails, the fault is the set-up's, and the search's best trial stays the best.
+        let assessment = Assessment::of(study);
         let any_confirmed = study
             .trials
             .iter()
-            .any(|trial| study.confirmed_seeds(trial.id) > 0);
+            .any(|trial| assessment.row_of(trial.id).confirmed.is_some());
         let confirmations = study
             .confirmation_runs(study.trial(*best))
             .filter(|_| any_confirmed);

@@ -1,9 +1,11 @@
 //! The engine in virtual time, among hosts and runs that misbehave.
 
+mod agreement;
 mod answer;
 mod disk;
 mod faults;
 mod hosts;
+mod lineage;
 mod night;
 mod provenance;
 mod requests;

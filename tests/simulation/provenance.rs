@@ -2,6 +2,7 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use tune::assessment::{Assessment, Row};
 use tune::engine::Input;
 use tune::study::{Closing, Purpose, Run, State, Study};
 use tune::wire::{Exit, Param};
@@ -95,16 +96,29 @@ fn check(study: &Study, disk: &mut Disk, constant: f64) -> usize {
             "{run:?}"
         );
     }
+    let assessment = Assessment::of(study);
+    for run in assessment.ranked().iter().flat_map(Row::deciding_runs) {
+        assert_eq!(
+            value(run, "c"),
+            constant,
+            "{run:?} is ranked although outdated"
+        );
+    }
+    // A confirmation on today's values settles the edit.
+    let is_own =
+        |run: &&&Run| run.purpose != Purpose::Confirm && !study.is_removed(study.trial(run.trial));
     let is_mixed = scored
         .iter()
-        .any(|run| !run.superseded && study.is_outdated(run));
-    assert_eq!(
-        study
-            .warnings()
-            .iter()
-            .any(|warning| warning.contains("`space.c`")),
-        is_mixed
-    );
+        .filter(is_own)
+        .any(|run| study.is_outdated(run));
+    let is_settled = assessment
+        .best()
+        .is_some_and(|best| best.confirmed.is_some());
+    let is_told = study
+        .warnings()
+        .iter()
+        .any(|warning| warning.contains("`space.c`"));
+    assert!(is_told == is_mixed || (is_mixed && is_settled));
     if study.closing == Some(Closing::Done) {
         assert!(scored.iter().all(|run| run.purpose != Purpose::Confirm
             || run.superseded

@@ -1,6 +1,6 @@
 //! Trials that run on several tasks.
 
-use tune::assessment;
+use tune::assessment::{self, Assessment};
 use tune::study::{State, Study, TrialId};
 
 use crate::answer::Answer;
@@ -127,8 +127,11 @@ fn adding_a_task_runs_only_what_is_missing_and_removing_one_runs_nothing() {
         assert_eq!(world.study().ranking()[0], highest_x(world.study()));
         let world = again(world, &request(&text("[\"c\"]")), scripts());
         assert_eq!(
-            (world.study().runs.len(), world.study().warnings().len()),
-            (18, 0)
+            (
+                world.study().runs.len(),
+                Assessment::of(world.study()).doubt_of_edits().is_some()
+            ),
+            (18, false)
         );
         assert_eq!(world.study().ranking()[2], highest_x(world.study()));
     }
@@ -195,9 +198,7 @@ fn the_winners_lead_is_the_difference_of_the_scores_under_any_aggregate() {
         2,
         script,
     );
-    let comparison = assessment::Assessment::of(world.study())
-        .comparison()
-        .unwrap();
+    let comparison = Assessment::of(world.study()).comparison().unwrap();
     assert_eq!(
         (comparison.best, comparison.gaps[0].lead.value),
         (TrialId(0), 0.25)

@@ -7,10 +7,10 @@ use tune::engine::{ControlAnswer, Engine, Input, Output, StudyRequest};
 use tune::progress::ProgressEvent;
 use tune::sampler::Sampler;
 use tune::spec::Source;
-use tune::study::{Closing, Event, Millis, Record, RunId, State, Study};
+use tune::study::{Closing, Ending, Event, Millis, Record, RunId, State, Study};
 use tune::wire::{
-    AttemptId, Capacity, Decision, Dismissal, Ended, Exit, FromAgent, HostEvent, HostId, Launch,
-    Report, Reward, Started, Step, ToAgent,
+    AttemptId, Capacity, Decision, Dismissal, Ended, Exit, FromAgent, HostEvent, HostId,
+    Inheritance, Launch, Report, Reward, Started, Step, ToAgent,
 };
 
 use crate::disk::Disk;
@@ -24,6 +24,7 @@ pub struct Start<'a> {
     pub card: Option<u32>,
     pub trial: u32,
     pub launch: &'a Launch,
+    pub inheritance: Option<Inheritance>,
 }
 
 struct Process {
@@ -167,16 +168,11 @@ impl<'a> World<'a> {
     }
 
     pub fn warnings(&self) -> Vec<&str> {
-        let notices = self.notices.iter();
-        notices
-            .filter_map(|notice| {
-                if let ProgressEvent::Warning(text) = notice {
-                    Some(text.as_str())
-                } else {
-                    None
-                }
-            })
-            .collect()
+        let texts = self.notices.iter().filter_map(|notice| match notice {
+            ProgressEvent::Warning(text) => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect()
     }
 
     fn after(&mut self, wait: Millis, happening: Happening) {
@@ -465,6 +461,9 @@ impl<'a> World<'a> {
                 }
                 Output::Answer(answer) => self.answers.push(answer),
                 Output::Reconfigure => {}
+                Output::Transfer(_) => {
+                    unreachable!("no simulated host says that it lacks a checkpoint")
+                }
                 Output::RestartSampler => {
                     self.sampler = Sampler::new(self.engine.study());
                     self.due.retain(|_, happening| {
@@ -485,11 +484,16 @@ impl<'a> World<'a> {
             Event::AttemptEnded {
                 run, ending, retry, ..
             } => {
-                let is_final = !retry && !matches!(ending, tune::study::Ending::Interrupted(_));
+                let is_final =
+                    !retry && !matches!(ending, Ending::Interrupted(_) | Ending::Paused(_));
                 self.disk.end_attempt(*run);
                 assert!(!is_final || self.ended.insert(*run), "{run:?} ended twice");
             }
-            Event::Requeued { run } => _ = self.ended.remove(run),
+            Event::Requeued { run } | Event::Voided { run } => _ = self.ended.remove(run),
+            Event::Extended { trial, .. } => {
+                let runs = &self.engine.study().trial(*trial).runs;
+                self.ended.retain(|run| !runs.contains(run));
+            }
             _ => {}
         }
         self.journal.push(record);
@@ -502,6 +506,7 @@ impl<'a> World<'a> {
                 launch,
                 next_check,
                 resume,
+                inheritance,
                 ..
             } => {
                 let (name, slots) = &self.hosts[&host];
@@ -539,6 +544,7 @@ impl<'a> World<'a> {
                     host: name,
                     trial: launch.trial,
                     launch: &launch,
+                    inheritance: inheritance.clone(),
                 });
                 script.declined |= self.has_cards && card.is_none();
                 self.processes.insert(
@@ -551,7 +557,9 @@ impl<'a> World<'a> {
                         reported: 0,
                         next_check,
                         stopping: false,
-                        may_resume: resume,
+                        may_resume: resume
+                            && self.study().spec.pbt.is_none()
+                            && inheritance.is_none(),
                     },
                 );
                 self.after(self.latency, Happening::Step(attempt));

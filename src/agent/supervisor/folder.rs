@@ -5,11 +5,12 @@ use std::io::{self, ErrorKind, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::messages::{FolderRequest, FolderStamp, encode};
+use super::copying;
+use super::messages::{FolderRequest, FolderSource, FolderStamp, encode};
 use crate::agent::catch_up::catch_up;
 use crate::agent::includes;
 use crate::agent::log_pipe::LogPipe;
-use crate::primitives::run_folder::{LOG, PARAMS, STAMP, config, free_name};
+use crate::primitives::run_folder::{self, LOG, PARAMS, REPORTS, STAMP, config, free_name};
 
 /// This file stays empty. Over SMB a lock makes reads and writes by every other descriptor fail.
 const LOCK: &str = ".tune-lock";
@@ -27,10 +28,22 @@ pub struct HeldFolder {
     _lock: File,
 }
 
+/// Why a folder cannot be taken yet.
+pub enum Obstacle {
+    /// Another supervisor is copying it, or is still ending an earlier attempt whose agent may be dead.
+    Held,
+    NoCheckpoint,
+}
+
 impl HeldFolder {
-    /// `None` while the supervisor of an earlier attempt, whose agent may be dead, is still ending it.
-    pub fn take(request: &FolderRequest) -> io::Result<Option<Self>> {
+    pub fn take(request: &FolderRequest) -> io::Result<Result<Self, Obstacle>> {
         let path = &request.path;
+        if let Some(source) = &request.source
+            && !holds_checkpoint(request, source)
+            && let Err(obstacle) = inherit(request, source)?
+        {
+            return Ok(Err(obstacle));
+        }
         let is_new = match fs::create_dir(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 fs::create_dir_all(path).map(|()| true)?
@@ -41,13 +54,13 @@ impl HeldFolder {
             made => made.map(|()| true)?,
         };
         let Some(lock) = lock(path)? else {
-            return Ok(None);
+            return Ok(Err(Obstacle::Held));
         };
         if !is_new {
-            let found = fs::read(path.join(STAMP))
-                .ok()
-                .and_then(|stamp| serde_json::from_slice(&stamp).ok());
-            if !may_resume(request, found.as_ref()) {
+            let found = stamp_in(path);
+            if let Some(source) = &request.source {
+                save_for_forks(request, source)?;
+            } else if !may_resume(request, found.as_ref()) {
                 // SMB refuses to rename a folder that has an open file.
                 drop(lock);
                 move_aside(request, found)?;
@@ -69,7 +82,7 @@ impl HeldFolder {
             .append(true)
             .create(true)
             .open(path.join(LOG))?;
-        Ok(Some(Self {
+        Ok(Ok(Self {
             resumed: !is_new,
             path: path.clone(),
             stamp: request.stamp.clone(),
@@ -153,6 +166,87 @@ fn lock(folder: &Path) -> io::Result<Option<File>> {
         .create(true)
         .open(folder.join(LOCK))?;
     Ok((!matches!(file.try_lock(), Err(TryLockError::WouldBlock))).then_some(file))
+}
+
+fn stamp_in(folder: &Path) -> Option<FolderStamp> {
+    serde_json::from_slice(&fs::read(folder.join(STAMP)).ok()?).ok()
+}
+
+/// The attempt of this study that has last used the folder.
+fn last_user(folder: &Path, request: &FolderRequest, source: &FolderSource) -> Option<u32> {
+    match stamp_in(folder) {
+        Some(found) => (found.study == request.stamp.study).then_some(found.attempt),
+        // The folders of a format 1 study have no stamp.
+        None => folder
+            .join(PARAMS)
+            .exists()
+            .then_some(source.checkpoint.attempt),
+    }
+}
+
+/// Whether the attempt's folder is the checkpoint, or has gone on from it.
+fn holds_checkpoint(request: &FolderRequest, source: &FolderSource) -> bool {
+    let is_own = source.path == request.path;
+    let earliest = if is_own { source.checkpoint.attempt } else { 0 };
+    request.resume
+        && last_user(&request.path, request, source).is_some_and(|attempt| attempt >= earliest)
+}
+
+/// Makes the attempt's folder a copy of the checkpoint. What was in its place is moved aside.
+fn inherit(request: &FolderRequest, source: &FolderSource) -> io::Result<Result<(), Obstacle>> {
+    let (path, attempt) = (&request.path, source.checkpoint.attempt);
+    let is_checkpoint = |folder: &Path| last_user(folder, request, source) == Some(attempt);
+    let incoming = run_folder::incoming(path);
+    let saved = run_folder::saved(&source.path, attempt);
+    if !is_checkpoint(&incoming) {
+        // The checkpoint's own run makes the saved copy under this lock, before it changes anything.
+        let source_lock = if source.path.exists() {
+            Some(lock(&source.path)?)
+        } else {
+            None
+        };
+        let original = match source_lock {
+            _ if is_checkpoint(&saved) => &saved,
+            _ if !is_checkpoint(&source.path) => {
+                let obstacle = if is_checkpoint(&saved) {
+                    Obstacle::Held
+                } else {
+                    Obstacle::NoCheckpoint
+                };
+                return Ok(Err(obstacle));
+            }
+            Some(Some(_)) => &source.path,
+            _ => return Ok(Err(Obstacle::Held)),
+        };
+        copying::copy_folder(original, &incoming, &[LOCK, LOG, REPORTS])?;
+    }
+    if path.exists() {
+        if lock(path)?.is_none() {
+            return Ok(Err(Obstacle::Held));
+        }
+        move_aside(request, stamp_in(path))?;
+    }
+    // The copy's reports and its log are its own.
+    for name in [LOG, REPORTS] {
+        let _ = fs::remove_file(incoming.join(name));
+    }
+    copying::keep_links_inside(&incoming, Path::new(&source.checkpoint.former_path))?;
+    fs::write(incoming.join(STAMP), encode(&request.stamp))?;
+    fs::rename(incoming, path).map(Ok)
+}
+
+fn save_for_forks(request: &FolderRequest, source: &FolderSource) -> io::Result<()> {
+    let attempt = source.checkpoint.attempt;
+    let saved = run_folder::saved(&source.path, attempt);
+    let is_unchanged =
+        source.path == request.path && last_user(&request.path, request, source) == Some(attempt);
+    if source.checkpoint.is_shared
+        && is_unchanged
+        && last_user(&saved, request, source) != Some(attempt)
+    {
+        copying::copy_folder(&request.path, &saved, &[LOCK, LOG, REPORTS])?;
+    }
+    Ok(())
 }
 
 /// Without a shared file system, a host may have the folder of an earlier study, or of an attempt that later ones on

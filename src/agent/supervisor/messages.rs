@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::follow::Baseline;
-use crate::wire::{Exit, ReportSource, StopSignal};
+use crate::wire::{Exit, Inheritance, ReportSource, StopSignal};
 
 /// The first line that a supervisor reads.
 #[derive(Serialize, Deserialize)]
@@ -37,12 +37,21 @@ pub struct FolderRequest {
     pub stamp: FolderStamp,
     /// The attempt may go on in the folder that the attempt before it left.
     pub resume: bool,
+    /// What the folder must hold, if the attempt cannot begin in an empty one.
+    pub source: Option<FolderSource>,
     /// The text of `params.json`.
     pub params: String,
     /// The path inside the folder, and the text, of the run's copy of the config file.
     pub config: Option<(PathBuf, String)>,
     /// The file that it is a copy of.
     pub config_base: Option<PathBuf>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FolderSource {
+    /// The folder of the checkpoint's run on this host.
+    pub path: PathBuf,
+    pub checkpoint: Inheritance,
 }
 
 /// Says whose files are in a run's folder. Each attempt stores its own there.
@@ -105,6 +114,8 @@ impl StopRequest {
 pub enum FromSupervisor {
     /// An earlier attempt has held the folder for long.
     Waiting,
+    /// The checkpoint that the attempt needs is not on this host.
+    Lacks,
     /// The folder was taken over as the attempt before left it.
     Resumed,
     /// A line for the diagnostic log.

@@ -3,6 +3,7 @@
 //! It is a process of its own so that it can adopt the attempt's orphans, and finish the job when the agent is killed.
 //! It also does the attempt's slow file work, which would hold up the agent's one thread.
 
+mod copying;
 mod folder;
 mod inputs;
 mod messages;
@@ -18,8 +19,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 pub use messages::{
-    CommandOutcome, CommandRules, CommandSpec, FolderRequest, FolderStamp, FromSupervisor,
-    StopRequest, SupervisorSettings, ToSupervisor, encode,
+    CommandOutcome, CommandRules, CommandSpec, FolderRequest, FolderSource, FolderStamp,
+    FromSupervisor, StopRequest, SupervisorSettings, ToSupervisor, encode,
 };
 pub use relay::relay_warning;
 
@@ -28,7 +29,7 @@ use super::platform::{self, MemoryKills};
 use super::scratch::Scratch;
 use super::{deadline, signals};
 use crate::wire::Exit;
-use folder::HeldFolder;
+use folder::{HeldFolder, Obstacle};
 use inputs::{SupervisorInput, SupervisorInputs};
 use program::SearchPaths;
 use waiting::CommandEnd;
@@ -117,15 +118,22 @@ impl Supervisor {
         let mut mention_at = Some(deadline::after(
             rules.orphan_grace.saturating_add(FOLDER_WAIT_NOTICE),
         ));
+        let mut has_asked = false;
         loop {
             match HeldFolder::take(folder) {
-                Ok(Some(held)) => {
+                Ok(Ok(held)) => {
                     if held.resumed {
                         self.inputs.send(&FromSupervisor::Resumed);
                     }
                     return Ok(held);
                 }
-                Ok(None) => {}
+                Ok(Err(Obstacle::Held)) => {}
+                Ok(Err(Obstacle::NoCheckpoint)) => {
+                    mention_at = None;
+                    if !std::mem::replace(&mut has_asked, true) {
+                        self.inputs.send(&FromSupervisor::Lacks);
+                    }
+                }
                 Err(error) => {
                     let cause = format!("cannot write {}: {error}", folder.path.display());
                     return Err(FromSupervisor::Ended(CommandOutcome {

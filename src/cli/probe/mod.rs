@@ -315,6 +315,7 @@ impl Driver<'_> {
             launch: Box::new(self.launch.clone()),
             study: self.identity.clone(),
             resume: false,
+            inheritance: None,
             next_check: None,
         };
         self.fleet.send(host, start);

@@ -9,7 +9,7 @@ use super::Flags;
 use crate::assessment::{Assessment, Excluded};
 use crate::cli::Usage;
 use crate::cli::load::StudyFile;
-use crate::engine::Engine;
+use crate::engine::{Engine, StudyRequest};
 use crate::spec::Mode;
 use crate::study::{Closing, State, Study};
 use crate::terminal::progress::{Line, ProgressDisplay};
@@ -22,7 +22,7 @@ pub fn close(
     flags: &Flags,
     progress: ProgressDisplay,
     signal: Option<i32>,
-    only_confirming: bool,
+    request: &StudyRequest,
 ) -> anyhow::Result<ExitCode> {
     let study = engine.study();
     let closing = study.closing.clone().unwrap_or(Closing::Interrupted);
@@ -66,7 +66,8 @@ pub fn close(
             advise("Go on with", study, &command_to_go_on());
             return Ok(ExitCode::from(128 + signal.unwrap_or(libc::SIGINT) as u8));
         }
-        _ if only_confirming => {
+        _ if request.continuation.is_some() => return check_continued(engine),
+        _ if request.confirm.is_some() => {
             let assessment = Assessment::of(study);
             let mut planned = study.confirmation.iter().flat_map(|plan| plan.all_trials());
             planned.any(|trial| {
@@ -88,6 +89,29 @@ pub fn close(
     } else {
         ExitCode::FAILURE
     })
+}
+
+fn check_continued(engine: &Engine) -> anyhow::Result<ExitCode> {
+    let study = engine.study();
+    for run in engine
+        .continued_trials()
+        .iter()
+        .flat_map(|trial| study.own_runs(study.trial(*trial)))
+    {
+        if let Some(failure) = run.last_failure() {
+            let kept = if run.state == State::Failed {
+                ""
+            } else {
+                "\n  = note: it keeps its earlier result"
+            };
+            return Err(anyhow!(
+                "trial {} failed: {}{kept}",
+                run.trial,
+                text::failure(failure)
+            ));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn aborted(study: &Study) -> anyhow::Error {

@@ -15,13 +15,13 @@ pub use self::flags::{Detach, EditFlags, Flags, SubmittedJob, request};
 use super::load::{self, StudyFile};
 use super::submit::submission;
 use super::{Usage, reload};
-use crate::engine::{Engine, StudyRequest};
+use crate::engine::{Continuation, Engine, StudyRequest};
 use crate::fleet::FleetConfig;
 use crate::hooks::{Hooks, StudyEnd};
 use crate::journal::requests::RequestInbox;
 use crate::runtime::{self, Control, Store};
 use crate::spec::Confirm;
-use crate::study::TrialId;
+use crate::study::{StudyError, TrialId};
 use crate::terminal::progress::{Line, ProgressDisplay, plan};
 
 #[derive(clap::Args)]
@@ -59,11 +59,17 @@ pub fn start(file: StudyFile, flags: &Flags) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// With `confirm`, only the confirmation is run, of the best trials and of the listed ones.
+/// What a start runs in place of the search or the grid.
+pub enum Sequel {
+    /// Of the best trials, and of the listed ones.
+    Confirmation(Confirm, Vec<TrialId>),
+    Continuation(Continuation),
+}
+
 pub fn run_study(
     file: &StudyFile,
     flags: &Flags,
-    confirm: Option<(Confirm, Vec<TrialId>)>,
+    sequel: Option<Sequel>,
 ) -> anyhow::Result<ExitCode> {
     if flags.job.is_none() {
         submission::check_not_submitted(file)?;
@@ -71,8 +77,12 @@ pub fn run_study(
     if flags.detach.is_asked {
         return detach::start(file, flags.fresh);
     }
-    let (confirm, confirm_trials) =
-        confirm.map_or((None, Vec::new()), |(rules, trials)| (Some(rules), trials));
+    let is_whole_study = sequel.is_none();
+    let (confirm, confirm_trials, continuation) = match sequel {
+        None => (None, Vec::new(), None),
+        Some(Sequel::Confirmation(rules, trials)) => (Some(rules), trials, None),
+        Some(Sequel::Continuation(asked)) => (None, Vec::new(), Some(asked)),
+    };
     runtime::survive_harmless_signals()?;
     let mut opened = opening::open(file, flags)?;
     let inbox = RequestInbox::open(&file.dir, &opened.lock)?;
@@ -93,10 +103,11 @@ pub fn run_study(
     earlier.code = opened.code;
     opened
         .notes
-        .extend(lines.into_iter().filter(|_| confirm.is_none()));
+        .extend(lines.into_iter().filter(|_| is_whole_study));
     let request = StudyRequest {
         confirm,
         confirm_trials,
+        continuation,
         earlier,
         snapshot: opened.snapshot,
         ..request(file, flags)
@@ -117,11 +128,14 @@ pub fn run_study(
             .err()
             .map(|cause| Line::caution("Warning", &cause)),
     );
-    let mut engine = Engine::open(opened.study, &request)?;
+    let mut engine = Engine::open(opened.study, &request).map_err(|error| match error {
+        StudyError::Refused(cause) => Usage(cause).into(),
+        other => anyhow::Error::from(other),
+    })?;
 
     let mut progress = ProgressDisplay::new(&file.argument);
     let mut lines = opened.notes;
-    if confirm.is_none() {
+    if is_whole_study {
         lines.extend(plan::lines(
             if is_new { "Starting" } else { "Continuing" },
             &file.argument,
@@ -161,9 +175,9 @@ pub fn run_study(
     );
     drop(opened.lock);
     let failure = outcome.as_ref().err().map(ToString::to_string);
-    let status = outcome.map_err(Into::into).and_then(|signal| {
-        closing::close(&engine, file, flags, progress, signal, confirm.is_some())
-    });
+    let status = outcome
+        .map_err(Into::into)
+        .and_then(|signal| closing::close(&engine, file, flags, progress, signal, &request));
     let goes_on_in_next_job = flags.job.is_some() && submission::goes_on(engine.study(), &file.dir);
     hooks.finish(
         engine.study(),

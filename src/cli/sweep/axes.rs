@@ -44,7 +44,7 @@ fn range(text: &str, mode: Mode) -> Result<Option<String>, String> {
     let finite = |word: &str| word.parse().ok().filter(|number: &f64| number.is_finite());
     let numbers: Option<Vec<f64>> = rest.split(':').map(finite).collect();
     match (form, numbers.as_deref(), mode) {
-        (Some(form), Some([low, high]), Mode::Search) => {
+        (Some(form), Some([low, high]), Mode::Search | Mode::Pbt) => {
             Ok(Some(format!("{form} = [{low:?}, {high:?}]")))
         }
         (Some(_), Some([_, _]), Mode::Grid) => {
@@ -76,7 +76,7 @@ fn choice(name: &str, text: &str, mode: Mode) -> Result<String, String> {
         ([only], _) if is_constant(name, mode) => {
             return Ok(format!("value = {}", literal(&without_placeholders(only))));
         }
-        (_, Mode::Search) => list(values.iter().map(|value| for_search(value))),
+        (_, Mode::Search | Mode::Pbt) => list(values.iter().map(|value| for_search(value))),
         (_, Mode::Grid) => list(values.iter().map(|value| literal(value))),
     };
     Ok(format!("choice = {values}"))

@@ -43,7 +43,7 @@ impl Sweep<'_> {
     pub fn run(&self) -> anyhow::Result<ExitCode> {
         let subcommand = match self.mode {
             Mode::Grid => "grid",
-            Mode::Search => "search",
+            Mode::Search | Mode::Pbt => "search",
         };
         let source = Source {
             name: format!("tune {subcommand}"),
@@ -80,12 +80,12 @@ impl Sweep<'_> {
         let mut lines = vec![format!("command = {command}")];
         match (self.mode, self.trials.or(multirun.trials.as_deref())) {
             (Mode::Grid, _) => lines.push("mode = \"grid\"".to_owned()),
-            (Mode::Search, Some(trials)) => match trials.parse::<u64>() {
+            (Mode::Search | Mode::Pbt, Some(trials)) => match trials.parse::<u64>() {
                 Ok(count) => lines.push(format!("trials = {count}")),
                 Err(_) => lines.push(format!("trials = {}", string(trials))),
             },
-            (Mode::Search, None) if self.setting("time_limit").is_some() => {}
-            (Mode::Search, None) => lines.push(format!("trials = {DEFAULT_TRIALS}")),
+            (Mode::Search | Mode::Pbt, None) if self.setting("time_limit").is_some() => {}
+            (Mode::Search | Mode::Pbt, None) => lines.push(format!("trials = {DEFAULT_TRIALS}")),
         }
         if let Some(direction) = &multirun.direction {
             lines.push(format!("direction = {}", string(direction)));

@@ -42,7 +42,10 @@ impl LiveAttempt {
             report.0 = order.renumber(report.0, recorder.study.spec.metric.restarts);
         }
         let unheard = unheard(on_host, &self.earlier);
-        if !unheard.is_empty() {
+        if unheard
+            .first()
+            .is_some_and(|first| !self.stretch.begins_again(first.0))
+        {
             let header = CurveHeader {
                 fresh: false,
                 repeats: self.scorer.repeats(),

@@ -6,12 +6,12 @@ use serde::Serialize;
 use super::curve::CurveForm;
 use super::writer::Streamed;
 use crate::assessment::{self, Excluded, Row, TaskScore};
-use crate::primitives::{Code, Reward};
+use crate::primitives::{Code, Reward, Step};
 use crate::space::Params;
 use crate::statistics::Sample;
 use crate::study::{
-    Attempt, Ending, ExpectedScore, Origin, Purpose, Reason, Run, RunId, State, Study, TrialId,
-    Verdict,
+    Attempt, Ending, ExpectedScore, Origin, Parent, Phase, Purpose, Reason, Run, RunId, State,
+    Study, TrialId, Verdict,
 };
 use crate::view::{self, StoredStudy, seconds};
 
@@ -48,6 +48,10 @@ pub struct TrialForm<'a> {
     /// Why it cannot be the best.
     excluded: Option<&'static str>,
     origin: Origin,
+    parent: Option<Parent>,
+    schedule: Option<Vec<PhaseForm>>,
+    /// The step that it trains to, if it was extended or forked to another than the study file's.
+    max_step: Option<Step>,
     bracket: Option<u32>,
     confirmed: Option<ConfirmedForm>,
     estimate: Option<EstimateForm>,
@@ -66,6 +70,13 @@ pub struct TrialForm<'a> {
 struct EstimateForm {
     mean: Reward,
     interval: [Reward; 2],
+}
+
+#[derive(Serialize)]
+struct PhaseForm {
+    step: Step,
+    trial: TrialId,
+    params: Params,
 }
 
 #[derive(Serialize)]
@@ -93,6 +104,16 @@ impl<'a> TrialForm<'a> {
             mean: Reward(mean),
             interval: interval.map(Reward),
         };
+        let schedule = study.schedule(row.trial);
+        let phase = |Phase {
+                         step,
+                         trial,
+                         params,
+                     }| PhaseForm {
+            step,
+            trial,
+            params: study.spec.shown_params(params),
+        };
         Self {
             id: row.trial.id,
             params: study.spec.shown_params(&row.trial.params),
@@ -104,6 +125,9 @@ impl<'a> TrialForm<'a> {
             rank: row.rank(),
             excluded: row.excluded().map(Excluded::word),
             origin: row.trial.origin,
+            parent: study.parent_of(row.trial),
+            schedule: (!schedule.is_empty()).then(|| schedule.into_iter().map(phase).collect()),
+            max_step: row.trial.max_step,
             bracket: row.trial.bracket,
             confirmed: row.confirmed.map(confirmed),
             estimate: row.estimate.map(estimate),
@@ -196,6 +220,7 @@ impl<'a> AttemptForm<'a> {
         let (outcome, reason, detail) = match attempt.ended.as_ref().map(|(_, ending)| ending) {
             None => ("running", None, None),
             Some(Ending::Completed) => ("completed", None, None),
+            Some(Ending::Paused(_)) => ("paused", None, None),
             Some(Ending::Pruned) => ("pruned", None, None),
             Some(Ending::Interrupted(cause)) => ("interrupted", None, Some(cause.as_str())),
             Some(Ending::Failed(failure)) => (

@@ -1,6 +1,6 @@
 //! Format 1 to format 2.
 
-use super::{Lines, rewrite};
+use super::lines::{Lines, rewrite};
 
 /// Format 2 says whether an attempt began in an empty folder. Format 1 did not, and its attempts go
 /// on from each other wherever the study keeps checkpoints.

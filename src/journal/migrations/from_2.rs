@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Lines, events, rewrite};
+use super::lines::{Lines, events, rewrite};
 use crate::policy::search::estimates;
 use crate::spec::{Mode, Source, Spec};
 use crate::study::{Event, Record, Study};

@@ -5,13 +5,11 @@
 
 mod from_1;
 mod from_2;
+mod lines;
 
-use serde_json::Value;
+use lines::Lines;
 
 pub use from_2::closing_records;
-
-/// The lines after the header, each without its newline.
-type Lines = Vec<Vec<u8>>;
 
 /// The whole lines of a journal of this format, after its header, as today's format has them.
 pub fn upgrade(format: u32, body: &[u8]) -> Vec<u8> {
@@ -29,36 +27,4 @@ pub fn upgrade(format: u32, body: &[u8]) -> Vec<u8> {
         .into_iter()
         .flat_map(|line| line.into_iter().chain([b'\n']))
         .collect()
-}
-
-/// The fields of each event with this name. A line that cannot be read is left for the reader to
-/// report.
-fn events<'a>(lines: &'a Lines, name: &'a str) -> impl Iterator<Item = Value> {
-    lines
-        .iter()
-        .filter_map(move |line| Some(parse(line, name)?[1][name].take()))
-}
-
-/// Changes the fields of each event with this name.
-fn rewrite(
-    lines: &mut Lines,
-    name: &str,
-    mut change: impl FnMut(&mut serde_json::Map<String, Value>),
-) {
-    for line in lines {
-        let Some(mut record) = parse(line, name) else {
-            continue;
-        };
-        if let Some(fields) = record[1][name].as_object_mut() {
-            change(fields);
-            *line = record.to_string().into_bytes();
-        }
-    }
-}
-
-fn parse(line: &[u8], name: &str) -> Option<Value> {
-    memchr::memmem::find(line, name.as_bytes())?;
-    let record: Value = serde_json::from_slice(line).ok()?;
-    record.get(1)?.get(name)?;
-    Some(record)
 }

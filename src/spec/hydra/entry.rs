@@ -13,7 +13,7 @@ pub fn write(values: &Values, prefix: &str, mode: Mode) -> Result<String, String
         (Values::Integers { first, last, step }, _) => {
             vec![format!("int = [{first}, {last}], step = {step}")]
         }
-        (Values::Interval(interval), Mode::Search) => vec![range(interval)],
+        (Values::Interval(interval), Mode::Search | Mode::Pbt) => vec![range(interval)],
         (Values::Interval(_), Mode::Grid) => {
             return Err("a grid cannot run every value of an `interval`".to_owned());
         }

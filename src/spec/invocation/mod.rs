@@ -51,6 +51,7 @@ pub struct Invocation {
     /// The names that placeholders may use, but that are not passed to a run.
     pub labels: BTreeSet<String>,
     pub uses_max_step: bool,
+    pub uses_stop_step: bool,
     /// About the most bytes that one run's command, environment and parameters can come to.
     pub filled_size: usize,
     /// The parameters whose text can hold placeholders: constants and members of sets.
@@ -78,6 +79,7 @@ impl Invocation {
             names: Vocabulary::names_in(space),
             has_max_step: every_run_has_max_step,
             met_max_step: Cell::new(false),
+            met_stop_step: Cell::new(false),
             has_mask: root
                 .get("resources")
                 .is_some_and(|resources| resources.get("mask").is_some()),
@@ -164,6 +166,7 @@ impl Invocation {
             templated: constants.iter().map(|(name, _)| name.to_string()).collect(),
             filled_size: 0,
             uses_max_step: vocabulary.met_max_step.get(),
+            uses_stop_step: vocabulary.met_stop_step.get(),
             paths: having("glob"),
             command,
         };

@@ -21,6 +21,7 @@ pub enum Placeholder {
     Run,
     Seed,
     MaxStep,
+    StopStep,
     Args,
     Hole(Hole),
 }
@@ -32,6 +33,7 @@ pub const BUILT_IN: &[(&str, Placeholder)] = &[
     ("tune.run", Placeholder::Run),
     ("tune.seed", Placeholder::Seed),
     ("tune.max_step", Placeholder::MaxStep),
+    ("tune.stop_step", Placeholder::StopStep),
     ("tune.args", Placeholder::Args),
     ("tune.dir", Placeholder::Hole(Hole::Dir)),
     ("tune.params", Placeholder::Hole(Hole::Params)),

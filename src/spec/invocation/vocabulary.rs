@@ -26,6 +26,7 @@ pub struct Vocabulary<'a> {
     pub has_mask: bool,
     /// Some text that has been checked holds `{tune.max_step}`.
     pub met_max_step: Cell<bool>,
+    pub met_stop_step: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -114,10 +115,12 @@ impl<'a> Vocabulary<'a> {
     pub fn check(&self, placeholder: &Placeholder, node: &Node, extra: &[&str]) -> Parsed<()> {
         self.met_max_step
             .update(|met| met || *placeholder == Placeholder::MaxStep);
+        self.met_stop_step
+            .update(|met| met || *placeholder == Placeholder::StopStep);
         let name = short(placeholder.name());
         let (cause, hint) = match (placeholder, self.names.get(placeholder.name())) {
             (Placeholder::Args, _) => ("belongs in `command`", "name each parameter that is needed here".to_owned()),
-            (Placeholder::MaxStep, _) if !self.has_max_step => (
+            (Placeholder::MaxStep | Placeholder::StopStep, _) if !self.has_max_step => (
                 "needs `[pruner] max_step`",
                 "with `kind = \"none\"` beside it nothing is pruned; or give every task its own".to_owned(),
             ),

@@ -10,5 +10,5 @@ mod unknown;
 pub use key::{Declaration, EditRule, Keys};
 pub use schema::json_schema;
 pub use study::*;
-pub use types::{Snapshot, read_direction, read_host_name, read_step};
+pub use types::{Snapshot, read_direction, read_host_name, read_step, run_glob};
 pub use unknown::{check_names, check_nested_names};

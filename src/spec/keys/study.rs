@@ -19,7 +19,7 @@ keys! {
         command: Node = command().required(COMMAND_HINT).on_edit(Scores),
         /// Run the command string with sh -c. Everything filled in is shell-quoted.
         shell: bool = boolean().or(false).on_edit(Scores),
-        /// Sample the space, or run every cell of it.
+        /// Sample the space, run every cell of it, or train a population whose weak members copy strong ones.
         mode: Mode = keyword(MODES).or(Mode::Search).on_edit(Judging),
         /// Whether a higher or a lower score is better. Left out, it is "maximize", unless the metric looks like a loss.
         direction: Option<Direction> = direction().optional().on_edit(Judging),
@@ -62,6 +62,8 @@ keys! {
         confirm: Option<Confirm> = table::<Confirm>().optional(),
         /// Only in grid mode.
         grid: GridKeys = table::<GridKeys>(),
+                /// Only with mode "pbt".
+        pbt: Option<Pbt> = table::<Pbt>().optional(),
         /// The slots that runs are given.
         resources: ResourcesKeys = table::<ResourcesKeys>(),
         /// The rules for each run.
@@ -192,6 +194,26 @@ keys! {
         max_step: Option<Step> = step().optional(),
     }
 
+        #[derive(Clone, Debug, PartialEq)]
+    pub struct Pbt {
+        /// How many members train side by side. They take turns if there are fewer slots.
+        population: u32 = integer(2..=limits::POPULATION).or(8),
+        /// Steps between comparisons. By default a tenth of max_step.
+        interval: Option<Step> = step().optional(),
+        /// The step at which training ends.
+        max_step: Step = step().required("it is the step at which training ends, such as `max_step = 1e6`").on_edit(Scores),
+        /// Parameters that a checkpoint cannot change, such as a network's width.
+        frozen: Vec<String> = paths().or(Vec::new()),
+    }
+
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct Keep {
+        /// How many of the best trials keep all their files.
+        top: u32 = count().or(Keep::DEFAULT_TOP),
+        /// What to delete of the others: globs under a run's folder.
+        files: Vec<String> = run_globs().required("for example: keep = { top = 3, files = [\"checkpoint-*\"] }"),
+    }
+
     pub struct GridKeys {
         /// Start runs in a seeded random order.
         shuffle: bool = boolean().or(false),
@@ -264,6 +286,8 @@ keys! {
         abort_after: u32 = count_or_zero().or(5),
         /// A new attempt finds the run's folder as the last one left it.
         checkpoints: bool = boolean().or(false),
+                /// Delete these files of the trials that can no longer be among the best.
+        keep: Option<Keep> = table::<Keep>().optional(),
         /// Least time between starts on a host.
         stagger: Duration = duration().or(Duration::ZERO),
     }
@@ -378,4 +402,8 @@ impl Default for Confirm {
             max_step: None,
         }
     }
+}
+
+impl Keep {
+    pub const DEFAULT_TOP: u32 = 3;
 }

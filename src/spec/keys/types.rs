@@ -501,3 +501,27 @@ pub fn sets() -> Key<Option<Node>> {
     let set = map_schema(json!({"anyOf": [value_schema(), wrapped]}));
     deferred(json!({"type": "object", "minProperties": 1, "additionalProperties": set})).optional()
 }
+
+pub fn run_globs() -> Key<Vec<String>> {
+    let schema = json!({"type": ["array", "string"], "items": {"type": "string"}, "minItems": 1});
+    plain(schema, |node| {
+        let read = |node: &Node| run_glob(&node.filled_text()?).map_err(|cause| node.fault(cause));
+        node.one_or_many().iter().map(read).collect()
+    })
+}
+
+/// A glob that can match only inside a run's folder, written relative to that.
+pub fn run_glob(written: &str) -> Result<String, String> {
+    let glob = written
+        .trim_start_matches("{tune.dir}/")
+        .trim_start_matches("./")
+        .trim_end_matches('/');
+    let is_outside = glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..");
+    match glob::Pattern::new(glob) {
+        Err(error) => Err(format!("`{written}` is not a valid glob: {}", error.msg)),
+        Ok(_) if is_outside || glob.is_empty() => {
+            Err(format!("`{written}` is not inside a run's folder"))
+        }
+        Ok(_) => Ok(glob.to_owned()),
+    }
+}

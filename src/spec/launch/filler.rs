@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 
 use super::run_name::run_name;
+use crate::primitives::Step;
 use crate::space::{Domain, Params, Value};
 use crate::spec::invocation::Invocation;
 use crate::spec::invocation::template::{Part, Placeholder, Template};
@@ -25,6 +26,27 @@ pub struct RunFacts<'a> {
     pub task: Option<&'a str>,
     pub folder: &'a str,
     pub params: &'a Params,
+    pub steps: OwnSteps,
+}
+
+/// Where a run's steps differ from those of the study file.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct OwnSteps {
+    pub max_step: Option<Step>,
+    /// The attempt is to save and exit here, before the run's end.
+    pub pause: Option<Step>,
+}
+
+impl RunFacts<'_> {
+    pub fn max_step(&self, spec: &Spec) -> Option<Step> {
+        self.steps
+            .max_step
+            .or(spec.max_step_of(self.task, self.confirming))
+    }
+
+    pub fn stop_step(&self, spec: &Spec) -> Option<Step> {
+        self.steps.pause.or(self.max_step(spec))
+    }
 }
 
 pub struct Filler<'a> {
@@ -54,10 +76,7 @@ impl<'a> Filler<'a> {
         if let Some(task) = spec.task(run.task) {
             params.to_mut().extend(task.params.clone());
             // A long confirmation must also reach a script that takes its length from the task's member.
-            if let Some(step) = task
-                .max_step
-                .and(spec.max_step_of(run.task, run.confirming))
-            {
+            if let Some(step) = task.max_step.and(run.max_step(spec)) {
                 let whole = step.as_whole().and_then(|whole| whole.try_into().ok());
                 params.to_mut().insert(
                     MAX_STEP.to_owned(),
@@ -116,6 +135,9 @@ impl<'a> Filler<'a> {
 
     fn placeholder_within(&self, placeholder: &Placeholder, budget: &Cell<usize>) -> Filling {
         let number = |number: u64| Filling::Number(Text::literal(number.to_string()));
+        let step = |step: Option<Step>| {
+            Filling::Number(Text::literal(step.unwrap_or_default().to_string()))
+        };
         match placeholder {
             Placeholder::Parameter(name) if budget.get() == usize::MAX => self.parameter(name),
             Placeholder::Parameter(name) if budget.get() > 0 => {
@@ -128,10 +150,8 @@ impl<'a> Filler<'a> {
             Placeholder::Trial => number(self.run.trial.into()),
             Placeholder::Run => number(self.run.run.into()),
             Placeholder::Seed => number(self.run.seed),
-            Placeholder::MaxStep => {
-                let step = self.spec.max_step_of(self.run.task, self.run.confirming);
-                Filling::Number(Text::literal(step.unwrap_or_default().to_string()))
-            }
+            Placeholder::MaxStep => step(self.run.max_step(self.spec)),
+            Placeholder::StopStep => step(self.run.stop_step(self.spec)),
             Placeholder::Hole(hole @ (Hole::Port | Hole::Attempt | Hole::Gpu))
                 if self.is_one_number(*hole) =>
             {

@@ -7,8 +7,8 @@ mod pipelines;
 mod run_name;
 mod secrets;
 
-pub use filler::RunFacts;
 use filler::{Filler, Filling};
+pub use filler::{OwnSteps, RunFacts};
 
 use super::invocation::CommandTemplate;
 use super::invocation::script::{PlaceholderUse, Quoting, Segment, ShellScript};
@@ -26,6 +26,9 @@ impl Spec {
             resumes: true,
             ..Filler::new(self, run)
         };
+        let stop_step = run.stop_step(self).filter(|_| self.run.checkpoints);
+        let stop_variable =
+            stop_step.map(|step| ("TUNE_STOP_STEP".to_owned(), Text::literal(step.to_string())));
         Launch {
             trial: run.trial,
             seed: run.seed,
@@ -36,6 +39,7 @@ impl Spec {
                 .env
                 .iter()
                 .map(|(name, template)| (name.clone(), filler.text(template)))
+                .chain(stop_variable)
                 .collect(),
             workdir: invocation
                 .workdir
@@ -164,6 +168,7 @@ fn no_run(params: &Params) -> RunFacts<'_> {
         task: None,
         folder: "",
         params,
+        steps: OwnSteps::default(),
     }
 }
 

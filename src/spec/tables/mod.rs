@@ -8,6 +8,7 @@ mod hints;
 mod hosts;
 mod modifiers;
 mod parameters;
+mod population;
 mod ranges;
 mod rules;
 mod starts;
@@ -72,7 +73,10 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
             root.at("tasks"),
         )?;
     }
-    let max_step = keys.pruner.as_ref().and_then(|pruner| pruner.max_step);
+    let max_step = match &keys.pbt {
+        Some(pbt) => Some(pbt.max_step),
+        None => keys.pruner.as_ref().and_then(|pruner| pruner.max_step),
+    };
     let task_lengths = tasks
         .iter()
         .flat_map(|tasks| tasks.tasks.values())
@@ -100,6 +104,7 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
         pruner: keys.pruner.as_ref().map_or(Ok(None), |pruner| {
             rules::pruner(root.at("pruner"), pruner, longest_task)
         })?,
+        pbt: keys.pbt.clone(),
         max_step,
         metric: rules::metric(root.at("metric"), &keys.metric, &source.defaults)?,
         seeds: rules::seeds(&keys, &source.defaults),
@@ -139,6 +144,7 @@ pub fn study(root: &Node, source: &Source) -> Parsed<Spec> {
             ));
         }
         Mode::Search => {}
+        Mode::Pbt => population::check(root, &spec)?,
     }
     Ok(spec)
 }
@@ -191,6 +197,14 @@ fn check_mode(root: &Node, keys: &StudyKeys) -> Parsed<()> {
         root.get(key)
             .map_or(Ok(()), |node| Err(node.key_fault(cause).hint(hint)))
     };
+    if keys.mode == Mode::Pbt {
+        return population::check_keys(root, keys);
+    }
+    refuse(
+        "pbt",
+        "`[pbt]` has no effect in this mode",
+        "set `mode = \"pbt\"`, or remove it",
+    )?;
     if keys.mode == Mode::Search {
         return refuse(
             "grid",

@@ -27,8 +27,7 @@ pub fn apply(mut parameter: Parameter, entry: &Node, mode: Mode) -> Parsed<Param
     if let Some(node) = entry.get("weights") {
         let weights = weights(&parameter.domain, entry, node)?;
         // A grid runs every cell, so one file can serve for both modes.
-        parameter.weights =
-            (mode == Mode::Search).then(|| Weights::new(&parameter.domain, &weights));
+        parameter.weights = (mode != Mode::Grid).then(|| Weights::new(&parameter.domain, &weights));
     }
     Ok(parameter)
 }

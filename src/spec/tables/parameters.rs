@@ -106,7 +106,7 @@ fn domain(name: &str, node: &Node, mode: Mode, globs: &Globs, scope: &Scope) -> 
         NodeKind::Scalar(value) => Ok(Domain::Constant(value.clone())),
         NodeKind::List(items) => match &items[..] {
             [one, other]
-                if mode == Mode::Search
+                if mode != Mode::Grid
                     && one.as_number().is_some()
                     && other.as_number().is_some() =>
             {

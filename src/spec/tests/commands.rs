@@ -172,6 +172,7 @@ fn filled_params_show_constants_as_the_run_got_them() {
     );
     let params = spec.space.decode(&[], &Params::new());
     let run = RunFacts {
+        steps: Default::default(),
         trial: 0,
         run: 0,
         seed: 0,
@@ -194,6 +195,7 @@ fn only_a_confirmation_passes_the_seed_of_a_study_without_seeds() {
         let spec = search(rest);
         let params = spec.space.decode(&[], &Params::new());
         argv(&spec.launch(RunFacts {
+            steps: Default::default(),
             trial: 0,
             run: 0,
             seed: 7,

@@ -43,6 +43,7 @@ fn search(rest: &str) -> Spec {
 
 fn launch(spec: &Spec, params: &Params) -> Launch {
     spec.launch(RunFacts {
+        steps: Default::default(),
         trial: 4,
         run: 9,
         seed: 2,

@@ -79,6 +79,7 @@ fn exercise(spec: &Spec, position: f64) {
     assert!(!launch(spec, &params).argv.is_empty());
     for task in spec.tasks.iter().flat_map(|tasks| tasks.tasks.keys()) {
         let run = RunFacts {
+            steps: Default::default(),
             trial: 0,
             run: 0,
             seed: 0,

@@ -8,6 +8,7 @@ const SETS: &str =
 fn line(spec: &Spec, task: &str, confirming: bool) -> String {
     let params = spec.space.decode(&[], &Params::new());
     let run = RunFacts {
+        steps: Default::default(),
         trial: 0,
         run: 0,
         seed: 7,

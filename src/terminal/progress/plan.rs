@@ -62,6 +62,13 @@ fn budget(study: &Study) -> String {
                 .then(|| format!(" ({} × {factors})", text::count(cells, "cell")));
             format!("a grid of {runs}{}", parts.unwrap_or_default())
         }
+        Mode::Pbt => {
+            let members = spec.pbt.as_ref().map_or(0, |pbt| pbt.population);
+            format!(
+                "a population of {members}, to step {}",
+                spec.max_step.unwrap_or_default()
+            )
+        }
         Mode::Search => {
             let unnumbered = if spec.ends_when_converged {
                 "as many trials as help"
@@ -101,6 +108,7 @@ fn method(study: &Study) -> String {
         });
     match study.spec.mode {
         Mode::Search => format!(" ({sampler} sampler, {pruner} pruner, seed {})", study.seed),
+        Mode::Pbt => format!(" (seed {})", study.seed),
         Mode::Grid if study.spec.shuffle => format!(", shuffled with seed {}", study.seed),
         Mode::Grid => String::new(),
     }

@@ -44,7 +44,7 @@ pub fn line(study: &Study, event: &ProgressEvent, argument: &str) -> Option<Line
                     "Interrupted",
                     &about(study, run, [Some(why.clone())]),
                 )),
-                Ending::Pruned => None,
+                Ending::Pruned | Ending::Paused(_) => None,
             }
         }
         _ => None,
