@@ -45,8 +45,11 @@ pub struct StudyStatus {
     pub live_attempts: usize,
     /// The best score of a completed trial.
     pub best: Option<f64>,
-    /// When `time_limit` ends the search.
+    /// When `time_limit` ends the study.
     pub time_limit_at: Option<Millis>,
+    /// The expected time until the study is done.
+    pub remaining: Option<Millis>,
+    pub more_trials_help: Option<bool>,
     /// Why hosts have no slots, or have not come.
     pub waiting_for: Vec<String>,
 }

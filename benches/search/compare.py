@@ -89,7 +89,7 @@ def print_group(group: str, names: list[str], results: dict[str, dict[str, Resul
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of a tune binary")
-    default = ["tune_auto_seeds", "tune", "optuna_tpe_hyperband"]
+    default = ["tune", "optuna_careful", "optuna_tpe_hyperband"]
     parser.add_argument("--tuners", nargs="+", default=default, choices=list(tuners.makers("", [])))
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to tune")
     parser.add_argument("--repeats", type=int, default=20)

@@ -24,7 +24,7 @@ def main() -> None:
     for task in (task for task in live.load() if task.group == arguments.group):
         for repeat in range(arguments.first, arguments.first + arguments.repeats):
             seed = zlib.crc32(f"{task.name}{repeat}".encode()) >> 1
-            tuner = tuners.Tune(task, seed, arguments.program, pruner="auto", settings=["seeds.count=auto"])
+            tuner = tuners.Tune(task, seed, arguments.program, pruner="auto", settings=[])
             try:
                 compare.play(task, tuner, seed, compare.BUDGETS[-1:])
                 study = tuner.export()

@@ -97,6 +97,9 @@ impl<'a> Game<'a> {
             self.next_report();
         }
         let study = self.engine.study();
+        if let Some(recommended) = &study.estimates.recommended {
+            return self.task.regret(&recommended.params);
+        }
         tune::assessment::Assessment::of(study)
             .ranking()
             .first()

@@ -3,6 +3,7 @@
 import atexit
 import functools
 import json
+import select
 import shutil
 import socket
 import subprocess
@@ -78,6 +79,13 @@ class Tune:
         with open(self.folder / "output", "w") as log:
             self.process = subprocess.Popen([program, self.study, *overrides], stdout=log, stderr=log)
 
+    def has_ended(self) -> bool:
+        """Waits until a run starts or the study ends. No run may be under way."""
+        while not select.select([self.door], [], [], 0.01)[0]:
+            if self.process.poll() is not None:
+                return True
+        return False
+
     def start(self) -> Params:
         try:
             life, _ = self.door.accept()
@@ -107,7 +115,10 @@ class Tune:
         return dict(json.loads(subprocess.check_output([self.program, "export", self.study, "--format", "json"])))
 
     def best(self) -> Params | None:
+        """What `tune` recommends now, which need not have run yet."""
         study = self.export()
+        if study["recommended"]:
+            return dict(study["recommended"]["params"])
         return next((trial["params"] for trial in study["trials"] if trial["id"] == study["best"]), None)
 
     def close(self) -> None:
@@ -169,13 +180,61 @@ class Optuna:
         pass
 
 
+class CarefulOptuna:
+    """TPE and Hyperband, as a careful user runs them: the best three trials share the last quarter of the budget.
+
+    They run on fresh seeds, and the best mean wins. Before that quarter it recommends as `Optuna` does.
+    """
+
+    FINALISTS = 3
+
+    def __init__(self, task: Task, seed: int, budget: float = 40, workers: int = WORKERS) -> None:
+        self.search, self.steps = Optuna(task, seed, "hyperband"), task.steps
+        # The runs that are under way when the search ends have half of their training left, on average.
+        self.search_budget = 0.75 * budget - (workers - 1) / 2
+        self.spent = 0.0
+        self.searched = 0
+        self.finalists: list[optuna.trial.FrozenTrial] = []
+        self.scores: list[list[float]] = []
+        self.reruns = 0
+
+    def start(self) -> Params:
+        completed = self.search.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
+        if not self.finalists and (self.spent < self.search_budget or len(completed) < self.FINALISTS):
+            self.searched += 1
+            return self.search.start()
+        if not self.finalists:
+            self.finalists = sorted(completed, key=lambda trial: -trial.values[0])[: self.FINALISTS]
+            self.scores = [list(trial.values) for trial in self.finalists]
+        self.reruns += 1
+        return self.finalists[(self.reruns - 1) % self.FINALISTS].params
+
+    def report(self, run: int, step: int, reward: float) -> bool:
+        self.spent += 1 / self.steps
+        if run < self.searched:
+            return self.search.report(run, step, reward)
+        if step == self.steps:
+            self.scores[(run - self.searched) % self.FINALISTS].append(reward)
+        return True
+
+    def best(self) -> Params | None:
+        if not self.finalists:
+            return self.search.best()
+        means = [sum(scores) / len(scores) for scores in self.scores]
+        return self.finalists[means.index(max(means))].params
+
+    def close(self) -> None:
+        pass
+
+
 def makers(program: str, settings: list[str]) -> dict[str, Maker]:
     tune = functools.partial(Tune, program=program, settings=settings)
     return {
         "tune": functools.partial(tune, pruner="auto"),
-        "tune_auto_seeds": functools.partial(tune, pruner="auto", settings=["seeds.count=auto", *settings]),
+        "tune_one_seed": functools.partial(tune, pruner="auto", settings=["seeds.count=1", *settings]),
         "tune_tpe_hyperband": functools.partial(tune, pruner="hyperband"),
         "tune_tpe_asha": functools.partial(tune, pruner="asha"),
+        "optuna_careful": CarefulOptuna,
         "optuna_tpe_hyperband": functools.partial(Optuna, pruner="hyperband"),
         "optuna_tpe_asha": functools.partial(Optuna, pruner="asha"),
         "random": functools.partial(Optuna, pruner="none"),

@@ -80,7 +80,7 @@ def earlier_study(task: Task, program: str, settings: list[str], seed: int, fold
 def measure(task: Task, problems: list[Task], kind: str, repeat: int, program: str, kept: Path) -> list[float] | None:
     """The regrets of one study, which has the same seeds for each kind of start."""
     seed = zlib.crc32(f"{task.name}{repeat}".encode()) >> 1
-    settings = ["seeds.count=auto"] if task.group.endswith("rl") else []
+    settings: list[str] = []
     if kind != "cold":
         rng, folder = np.random.default_rng([seed, 2]), kept / f"{task.name}-{kind}-{repeat}.tune"
         old = {"same": Restated(task, rng), "sibling": sibling(task, problems, rng), "unrelated": unrelated(task, rng)}

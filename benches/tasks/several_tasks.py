@@ -100,8 +100,8 @@ def makers(program: str) -> dict[str, Callable[[Suite, int], tuners.Tuner]]:
     return {
         PEER: OptunaOnEveryTask,
         "tune": tune(),
-        "tune_auto_seeds": tune("seeds.count=auto"),
-        "tune_auto_seeds_no_ranges": tune("seeds.count=auto", has_ranges=False),
+        "tune_one_seed": tune("seeds.count=1"),
+        "tune_no_ranges": tune(has_ranges=False),
     }
 
 

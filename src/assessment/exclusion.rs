@@ -8,7 +8,7 @@ use crate::spec::Mode;
 use crate::study::{Purpose, Run, State, Study, Trial};
 
 /// One crash of a further seed may be the host's fault. A second is taken to be the trial's.
-const CRASHED_REPEATS_THAT_EXCLUDE: usize = 2;
+pub const CRASHED_REPEATS_THAT_EXCLUDE: usize = 2;
 
 /// What rules a trial out whatever it scored.
 pub fn retirement(study: &Study, trial: &Trial) -> Option<Excluded> {

@@ -15,6 +15,7 @@ mod disposal;
 mod doubts;
 mod exclusion;
 mod feasibility;
+pub mod forecast;
 mod layout;
 mod ranking;
 mod row;
@@ -28,6 +29,7 @@ pub use challengers::Challenger;
 pub use comparison::{BaselineLead, Basis, Comparison, Gap};
 
 pub use doubts::Doubt;
+pub use exclusion::CRASHED_REPEATS_THAT_EXCLUDE;
 pub use feasibility::{
     Breach, breach, broken_constraint, first_breach, has_objectives, is_feasible, is_no_costlier,
     trial_metric,

@@ -11,7 +11,7 @@ use super::run::{self, Flags, earlier, opening};
 use super::{Usage, control, load};
 use crate::engine::{self, ControlRequest, StudyRequest};
 use crate::journal::{self, JournalError};
-use crate::sampler::{News, Observation, Sampler};
+use crate::sampler::Sampler;
 use crate::space::Params;
 use crate::spec::Spec;
 use crate::study::TrialId;
@@ -37,7 +37,6 @@ pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
     let after_edit = "\n  = note: an edit of the study file counts only after `tune reload`";
     let fixed =
         checked(&study.spec, &args.values).map_err(|Usage(cause)| Usage(cause + after_edit))?;
-    let mut sampler = Sampler::new(&study);
     let (earlier, _) = earlier::read(
         &study.spec,
         &study.source,
@@ -45,15 +44,7 @@ pub fn execute(args: AddArgs) -> anyhow::Result<ExitCode> {
         &dir,
         Some(&study),
     )?;
-    let observations = study
-        .trials
-        .iter()
-        .map(|trial| Observation::of(&study, trial.id))
-        .collect();
-    sampler.hear(News {
-        earlier: earlier.studies,
-        observations,
-    });
+    let mut sampler = Sampler::caught_up(&study, earlier.studies);
     let params = sampler.propose(TrialId(study.trials.len() as u32), &fixed);
     let shown = text::params(&study, &params);
     let done = control::carry_out(

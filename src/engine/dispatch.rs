@@ -70,22 +70,7 @@ impl Engine {
                 }
             }
         }
-        if self.time_limit_at().is_some_and(|at| at <= now) {
-            let closing = if self.has_only_confirmations_live() && self.is_out_of_work() {
-                self.phase.closing()
-            } else {
-                Closing::TimeLimit
-            };
-            let request = self
-                .phase
-                .pending_confirmation()
-                .cloned()
-                .unwrap_or_default();
-            self.enter(
-                Phase::SearchOver(request, closing),
-                "`time_limit` was reached",
-            );
-        }
+        self.meet_time_limit();
         if self.phase.give_up_at().is_some_and(|at| at <= now) {
             self.abandon_attempts("tune was interrupted", 0, |_| true);
         }
@@ -97,7 +82,7 @@ impl Engine {
         self.queue.is_empty() && self.unqueued_backlog() == 0
     }
 
-    fn has_only_confirmations_live(&self) -> bool {
+    pub(super) fn has_only_confirmations_live(&self) -> bool {
         self.live
             .keys()
             .all(|run| self.study().run(*run).purpose == Purpose::Confirm)
@@ -121,7 +106,7 @@ impl Engine {
         }
         self.policy.conclude(&mut self.recorder);
         self.confirmation = Some(ConfirmationPolicy::open(&mut self.recorder, &request));
-        self.phase = Phase::Confirming(request, self.phase.closing());
+        self.phase = Phase::Confirming(request, self.closing_when_done());
         self.queue_started_runs();
         if let Some(plan) = &self.recorder.study.confirmation
             && !self.queue.is_empty()
@@ -151,6 +136,7 @@ impl Engine {
         while self.backlog() > 0 {
             let Some(host) = self.free_host() else { return };
             if self.queue.ready.is_empty() {
+                self.recorder.time_left = self.time_left();
                 self.policy.on_free_slot(&mut self.recorder);
                 self.queue.ready.extend(self.recorder.started.drain(..));
             }
@@ -164,6 +150,9 @@ impl Engine {
             let is_waiting =
                 self.study().run(run).state == State::Waiting && !self.live.contains_key(&run);
             if !is_waiting || !self.queue.admits(run, self.recorder.now) {
+                continue;
+            }
+            if !self.admits_in_time(run) {
                 continue;
             }
             if self.checkpoint_host(run).is_some() {
@@ -333,7 +322,7 @@ impl Engine {
         } else if self.breaker.is_tripped() {
             Some(Closing::Aborted)
         } else if self.is_out_of_work() {
-            Some(self.phase.closing())
+            Some(self.closing_when_done())
         } else {
             let out_of_time = !self.hosts.is_empty()
                 && self

@@ -34,6 +34,7 @@ mod requests;
 mod rescoring;
 mod run_length;
 mod streak;
+mod time_limit;
 
 use std::collections::BTreeMap;
 
@@ -59,6 +60,7 @@ use self::phase::{Force, Goal, Phase};
 use self::queue::RunQueue;
 use self::recorder::Recorder;
 use self::run_length::RunLength;
+use crate::assessment::forecast;
 use crate::policy::{self, ConfirmationPolicy, ConfirmationRequest, Policy};
 use crate::progress::{Completion, ProgressEvent, StudyStatus};
 use crate::spec::{Hosts, RunRules};
@@ -100,6 +102,8 @@ pub struct Engine {
     own_job: Option<OwnJob>,
     /// The trials that this start was asked to extend or to fork.
     continued: Vec<TrialId>,
+    /// A run did not start because it would not have ended within the `time_limit`.
+    is_short_of_time: bool,
 }
 
 impl Engine {
@@ -145,6 +149,7 @@ impl Engine {
             hosts_due_by: matches!(study.spec.hosts, Hosts::Ssh(_))
                 .then_some(study.now + PATIENCE_FOR_HOSTS),
             waiting: None,
+            is_short_of_time: false,
             own_job: request
                 .time_left
                 .map(|left| OwnJob::Running(Term::starting(study.now, left))),
@@ -198,6 +203,7 @@ impl Engine {
             named: Vec::new(),
         });
         self.confirmation = None;
+        self.is_short_of_time = false;
         self.policy.resume(&mut self.recorder);
         self.queue_started_runs();
         self.dequeue_unwanted_runs();
@@ -303,7 +309,9 @@ impl Engine {
             completion: self.completion(),
             live_attempts: self.live.len(),
             best: self.leader.score(),
-            time_limit_at: self.time_limit_at(),
+            time_limit_at: self.time_limit(),
+            remaining: forecast::remaining(self.study(), now),
+            more_trials_help: self.study().estimates.more_trials_help,
             waiting_for: notes.chain(self.waiting.clone()).collect(),
         }
     }
@@ -319,20 +327,11 @@ impl Engine {
     }
 
     fn unqueued_backlog(&self) -> u64 {
-        if self.phase.takes_new_work() {
+        if self.phase.takes_new_work() && !self.is_short_of_time {
             self.policy.backlog(self.study())
         } else {
             0
         }
-    }
-
-    /// When `time_limit` ends the search.
-    fn time_limit_at(&self) -> Option<Millis> {
-        if !self.phase.is_searching() {
-            return None;
-        }
-        let limit = self.study().spec.time_limit?;
-        Some(millis(limit).saturating_add(self.study().confirming_time))
     }
 
     /// A crash forgets the running time since the last record, which matters only under a `time_limit`.

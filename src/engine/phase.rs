@@ -40,10 +40,6 @@ pub enum Goal {
 }
 
 impl Phase {
-    pub fn is_searching(&self) -> bool {
-        matches!(self, Self::Searching(_) | Self::Draining(_))
-    }
-
     pub fn is_halting(&self) -> bool {
         matches!(self, Self::Halting { .. })
     }

@@ -3,7 +3,7 @@
 use super::recorder::Recorder;
 use super::{StudyRequest, edits};
 use crate::policy::{Decisions, GridOrder, PlannedRun, SeedAllocator, first_values};
-use crate::sampler::{News, Observation, Sampler};
+use crate::sampler::{Observation, Sampler};
 use crate::spec::{Mode, OwnSteps, RunFacts};
 use crate::study::{Origin, Study, StudyError, TrialId, pause_after, run_folder};
 use crate::wire::Launch;
@@ -77,14 +77,10 @@ impl Preview {
                 }
                 if task == 0 {
                     let fixed = spec.starts.get(trial as usize).cloned().unwrap_or_default();
-                    let changed = self.recorder.take_changed_trials().into_iter();
-                    let observations = changed
-                        .map(|trial| Observation::of(&self.recorder.study, trial))
-                        .collect();
-                    sampler.hear(News {
-                        earlier: std::mem::take(&mut self.recorder.earlier),
-                        observations,
-                    });
+                    sampler.learn_from(std::mem::take(&mut self.recorder.earlier));
+                    for changed in self.recorder.take_changed_trials() {
+                        sampler.observe(Observation::of(&self.recorder.study, changed));
+                    }
                     let params = sampler.propose(TrialId(trial), &fixed);
                     self.recorder.create_trial(params, Origin::Sampled);
                 }

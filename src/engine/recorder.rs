@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::Output;
-use crate::policy::{Decisions, Proposal};
+use crate::policy::{Decisions, Proposal, TimeLeft};
 use crate::progress::ProgressEvent;
 use crate::sampler::EarlierStudy;
 use crate::study::{Event, Millis, Record, Request, RunId, Study, TrialId, Warning};
@@ -20,6 +20,8 @@ pub struct Recorder {
     pub retry_failed_by: Option<Millis>,
     /// The studies of `warm_start`.
     pub earlier: Vec<EarlierStudy>,
+    /// As of the last free slot.
+    pub time_left: Option<TimeLeft>,
     changed_trials: BTreeSet<TrialId>,
     /// The topics of the warnings that this process has displayed.
     displayed_topics: BTreeSet<String>,
@@ -34,6 +36,7 @@ impl Recorder {
             started: Vec::new(),
             retry_failed_by: None,
             earlier: Vec::new(),
+            time_left: None,
             changed_trials: BTreeSet::new(),
             displayed_topics: BTreeSet::new(),
             study,
@@ -111,6 +114,10 @@ impl Decisions for Recorder {
 
     fn take_changed_trials(&mut self) -> BTreeSet<TrialId> {
         std::mem::take(&mut self.changed_trials)
+    }
+
+    fn time_left(&self) -> Option<TimeLeft> {
+        self.time_left
     }
 
     fn retry_failed_by(&self) -> Option<Millis> {

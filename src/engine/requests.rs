@@ -176,11 +176,10 @@ fn add(recorder: &mut Recorder, params: Params, version: usize) -> Result<TrialI
     if version != study.version() {
         return Err("the study file was reloaded just now; try again".to_owned());
     }
-    let searched = recorder.now.saturating_sub(study.confirming_time);
     if study
         .spec
         .time_limit
-        .is_some_and(|limit| millis(limit) <= searched)
+        .is_some_and(|limit| millis(limit) <= recorder.now)
     {
         return Err(
             "the search has reached its `time_limit`\n  = hint: raise it, and reload".to_owned(),

@@ -1,145 +1,121 @@
-//! The covariance between the results at two points, and the priors of its hyperparameters.
+//! How alike the results at two points of the space are expected to be.
+//!
+//! One rational quadratic kernel over all parameters together is added to one for each parameter
+//! alone, as in Duvenaud et al., "Additive Gaussian Processes" (2011). The second kind lets a few
+//! trials show what a learning rate does, whatever the other values were.
 
-use super::unit_cube::Dimension;
+use nalgebra::DMatrix;
+
+use super::hyperparameter::Hyperparameter;
+use super::unit_cube::{Dimension, Features};
 
 /// How quickly the effect of one parameter alone varies along its range.
 const MAIN_EFFECT_SHARPNESS: f64 = 4.0;
-/// The variance of the level that all results share.
-const LEVEL: f64 = 0.1;
-/// A floor under the nugget keeps the covariance matrix well conditioned when two trials coincide.
-const LEAST_NUGGET: f64 = 0.003;
 /// The relevances of all parameters add up to about this before there are results.
 const TOTAL_RELEVANCE: f64 = 9.0;
 
-/// The hyperparameters come in this order, followed by a relevance for each parameter.
-pub const NOISE: usize = 0;
-const NUGGET: usize = 1;
-const JOINT: usize = 2;
-const MAIN_EFFECTS: usize = 3;
-const RELEVANCES: usize = 4;
-
-/// A normal prior on the logarithm of a hyperparameter.
+/// What is learnt about the kernel. Every stage of training shares it.
 #[derive(Clone, Debug)]
-pub struct LogNormalPrior {
-    pub mean: f64,
-    pub deviation: f64,
+pub struct KernelSettings {
+    joint: Hyperparameter,
+    main_effects: Hyperparameter,
+    relevances: Vec<Hyperparameter>,
 }
 
-/// Where the variance of standardised results is expected to come from, before any are seen.
-#[derive(Clone, Copy)]
-pub struct VariancePriors {
-    /// From the seed, so that further seeds average it away.
-    pub noise: f64,
-    /// From the trial's own values, without any likeness to its neighbours.
-    pub nugget: f64,
-    /// From the smooth effect of all parameters together. Their separate effects are expected to add half as much
-    /// again.
-    pub signal: f64,
-    /// The standard deviation of the logarithm of `signal`.
-    pub signal_deviation: f64,
-}
-
-impl VariancePriors {
-    pub fn for_each_hyperparameter(self, axes: usize) -> Vec<LogNormalPrior> {
-        let prior = |typical: f64, deviation| LogNormalPrior {
-            mean: typical.ln(),
-            deviation,
-        };
-        let variances = [
-            prior(self.noise, 1.0),
-            prior(self.nugget, 1.0),
-            prior(self.signal, self.signal_deviation),
-            prior(1.5 * self.signal / TOTAL_RELEVANCE, self.signal_deviation),
-        ];
-        // These priors are wide, since a few parameters usually matter far more than the rest.
-        variances
-            .into_iter()
-            .chain((0..axes).map(|_| prior(TOTAL_RELEVANCE / axes as f64, 1.5)))
-            .collect()
-    }
-}
-
-/// One rational quadratic kernel over all parameters together, plus one for each alone, as in Duvenaud et al.,
-/// "Additive Gaussian Processes" (2011). The second kind lets a few trials show what a learning rate does, whatever the
-/// rest were.
-pub struct Kernel<'a> {
-    axes: &'a [Dimension],
-    settings: Vec<f64>,
-}
-
-impl<'a> Kernel<'a> {
-    pub fn new(axes: &'a [Dimension], log_settings: &[f64]) -> Self {
+impl KernelSettings {
+    /// Before there are results, a point's variance is 1, half of it from each kind of kernel.
+    pub fn new(axes: usize) -> Self {
+        // This prior is wide, since a few parameters usually matter far more than the rest.
+        let relevance = Hyperparameter::new(TOTAL_RELEVANCE / axes as f64, 1.2);
         Self {
-            axes,
-            settings: log_settings.iter().map(|log| log.exp()).collect(),
+            joint: Hyperparameter::new(0.5, 0.4),
+            main_effects: Hyperparameter::new(0.5 / TOTAL_RELEVANCE, 0.4),
+            relevances: vec![relevance; axes],
         }
     }
 
-    /// The variance of one seed's result around its trial's mean.
-    pub fn noise(&self) -> f64 {
-        self.settings[NOISE]
+    pub fn kernel(&self, axes: &[Dimension]) -> Kernel {
+        Kernel {
+            axes: axes.to_vec(),
+            joint: self.joint.value(),
+            main_effects: self.main_effects.value(),
+            relevances: self.relevances.iter().map(Hyperparameter::value).collect(),
+        }
     }
 
-    /// The variance of a trial's mean around the smooth surface.
-    pub fn nugget(&self) -> f64 {
-        self.settings[NUGGET] + LEAST_NUGGET
+    /// Takes one step. `by_entry` is the log likelihood's slope by each covariance among `inputs`.
+    pub fn climb(&mut self, kernel: &Kernel, inputs: &[Features], by_entry: &DMatrix<f64>) {
+        let (mut by_joint, mut by_main_effects) = (0.0, 0.0);
+        let by_entry = by_entry.as_slice();
+        let mut by_relevance = vec![0.0; kernel.axes.len()];
+        for (row, one) in inputs.iter().enumerate() {
+            for (column, other) in inputs[..=row].iter().enumerate() {
+                let mirrored = if row == column { 1.0 } else { 2.0 };
+                let weight = mirrored * by_entry[row * inputs.len() + column];
+                let distance = kernel.distance(one, other);
+                let joint = weight * kernel.joint * rational_quadratic(distance);
+                let by_distance = -2.0 * joint / (1.0 + distance);
+                by_joint += joint;
+                for (axis, slope) in by_relevance.iter_mut().enumerate() {
+                    let gap = kernel.axes[axis].squared_gap(one[axis], other[axis]);
+                    let alone = weight
+                        * kernel.main_effects
+                        * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap);
+                    by_main_effects += kernel.relevances[axis] * alone;
+                    *slope += kernel.relevances[axis] * (by_distance * gap + alone);
+                }
+            }
+        }
+        self.joint.climb(by_joint);
+        self.main_effects.climb(by_main_effects);
+        for (relevance, slope) in self.relevances.iter_mut().zip(by_relevance) {
+            relevance.climb(slope);
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub axes: Vec<Dimension>,
+    joint: f64,
+    main_effects: f64,
+    relevances: Vec<f64>,
+}
+
+impl Kernel {
+    /// The covariance of any point with itself.
+    pub fn variance(&self) -> f64 {
+        self.joint + self.main_effects * self.relevances.iter().sum::<f64>()
     }
 
-    pub fn covariance(&self, one: &[f64], other: &[f64]) -> f64 {
-        let (distance, main_effects) = self.compare(one, other);
-        LEVEL
-            + self.settings[JOINT] * rational_quadratic(distance)
-            + self.settings[MAIN_EFFECTS] * main_effects
+    pub fn matrix(&self, rows: &[Features], columns: &[Features]) -> DMatrix<f64> {
+        let mut entries = Vec::with_capacity(rows.len() * columns.len());
+        for column in columns {
+            entries.extend(rows.iter().map(|row| self.covariance(row, column)));
+        }
+        DMatrix::from_vec(rows.len(), columns.len(), entries)
     }
 
     /// The squared distance, with each axis weighed by its relevance.
     pub fn distance(&self, one: &[f64], other: &[f64]) -> f64 {
-        let gaps = self
-            .axes
-            .iter()
-            .zip(one)
-            .zip(other)
-            .map(|((axis, one), other)| axis.squared_gap(*one, *other));
-        gaps.zip(&self.settings[RELEVANCES..])
-            .map(|(gap, relevance)| gap * relevance)
-            .sum()
-    }
-
-    /// Adds `weight` times the derivative of the covariance by each setting's logarithm.
-    pub fn add_slope(&self, one: &[f64], other: &[f64], weight: f64, slope: &mut [f64]) {
-        let (distance, main_effects) = self.compare(one, other);
-        let joint = weight * self.settings[JOINT] * rational_quadratic(distance);
-        let alone = weight * self.settings[MAIN_EFFECTS];
-        slope[JOINT] += joint;
-        slope[MAIN_EFFECTS] += alone * main_effects;
-        let by_distance = -2.0 * joint / (1.0 + distance);
-        let (relevances, slope) = (&self.settings[RELEVANCES..], &mut slope[RELEVANCES..]);
+        let mut distance = 0.0;
         for axis in 0..self.axes.len() {
-            let gap = self.axes[axis].squared_gap(one[axis], other[axis]);
-            slope[axis] += relevances[axis]
-                * (by_distance * gap + alone * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap));
+            distance += self.relevances[axis] * self.axes[axis].squared_gap(one[axis], other[axis]);
         }
+        distance
     }
 
-    /// The same for the noise and the nugget, which only a trial's covariance with itself has.
-    pub fn add_diagonal_slope(&self, seeds: usize, weight: f64, slope: &mut [f64]) {
-        slope[NOISE] += weight * self.settings[NOISE] / seeds as f64;
-        slope[NUGGET] += weight * self.settings[NUGGET];
-    }
-
-    /// The squared distance, and the sum of the kernels of the single axes.
-    fn compare(&self, one: &[f64], other: &[f64]) -> (f64, f64) {
+    fn covariance(&self, one: &[f64], other: &[f64]) -> f64 {
         let (mut distance, mut main_effects) = (0.0, 0.0);
-        let relevances = &self.settings[RELEVANCES..];
         for axis in 0..self.axes.len() {
             let gap = self.axes[axis].squared_gap(one[axis], other[axis]);
-            distance += relevances[axis] * gap;
-            main_effects += relevances[axis] * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap);
+            distance += self.relevances[axis] * gap;
+            main_effects += self.relevances[axis] * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap);
         }
-        (distance, main_effects)
+        self.joint * rational_quadratic(distance) + self.main_effects * main_effects
     }
 }
 
-pub fn rational_quadratic(squared_distance: f64) -> f64 {
+fn rational_quadratic(squared_distance: f64) -> f64 {
     1.0 / ((1.0 + squared_distance) * (1.0 + squared_distance))
 }

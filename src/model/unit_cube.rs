@@ -1,11 +1,14 @@
-//! The parameter space as a model sees it: a unit cube with one dimension for each parameter that varies.
+//! The space as a model sees it: a unit cube with one dimension for each parameter that varies.
 
 use crate::space::{Parameter, Params, Space};
 
 /// The squared distance between two different values of an unordered choice.
 const CHOICE_DISTANCE: f64 = 0.25;
-/// Before any result, the centre of the cube is expected to beat a random point by this many standard deviations.
+/// Before any result, the centre of the cube is expected to beat a random point by at most this
+/// many standard deviations.
 const CENTRE_ADVANTAGE: f64 = 0.9;
+/// Each parameter has an equal part in that, and no more than it would have among this many.
+const FEWEST_SHARING_AXES: usize = 6;
 
 /// A trial's position in each dimension; `None` where a condition leaves the parameter out.
 pub type UnitPoint = Vec<Option<f64>>;
@@ -19,7 +22,7 @@ pub struct Dimension {
     pub ordered: bool,
     /// The distance between neighbouring values; 0 for a continuous range.
     pub spacing: f64,
-    /// The position of none in a nullable parameter. It is the middle of none's share, which begins at 0.
+    /// The position of none in a nullable parameter: the middle of its share, which begins at 0.
     pub null: Option<f64>,
 }
 
@@ -65,7 +68,8 @@ pub fn locate(space: &Space, params: &Params) -> Option<UnitPoint> {
     .then(|| space.encode(params))
 }
 
-/// An absent parameter can be put in the middle, since the choice that left it out already tells such trials apart.
+/// An absent parameter can be put in the middle, since the choice that left it out already tells
+/// such trials apart.
 pub fn features(point: &UnitPoint) -> Features {
     point
         .iter()
@@ -77,8 +81,8 @@ pub fn features(point: &UnitPoint) -> Features {
 #[derive(Clone, Copy, Debug)]
 pub enum PriorMean {
     Flat,
-    /// It favours the centre, because people put a range around the values that they believe in, and training tends
-    /// to break at its ends.
+    /// It favours the centre, because people put a range around the values that they believe in,
+    /// and training tends to break at its ends.
     Centred,
 }
 
@@ -94,6 +98,6 @@ impl PriorMean {
         let total: f64 = positions
             .map(|position| 1.0 - 12.0 * (position - 0.5).powi(2))
             .sum();
-        CENTRE_ADVANTAGE * total / axes.len().max(1) as f64
+        CENTRE_ADVANTAGE * total / axes.len().max(FEWEST_SHARING_AXES) as f64
     }
 }

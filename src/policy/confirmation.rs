@@ -9,7 +9,9 @@ use super::{Decisions, Policy};
 use crate::assessment::{Assessment, Finalists};
 use crate::progress::{Completion, ProgressEvent};
 use crate::spec::Confirm;
-use crate::study::{Confirmation, Ending, Event, Purpose, Run, RunId, State, Study, TrialId};
+use crate::study::{
+    Confirmation, Ending, Event, Origin, Purpose, Run, RunId, State, Study, TrialId,
+};
 
 /// Far from the seeds of a search, and within the 31 bits that every library accepts.
 const FIRST_SEED: u64 = 1_000_000;
@@ -109,6 +111,14 @@ fn choose_finalists(
     let mut named = request.named.clone();
     if top > 0 && assessment.leaders().len() > 0 {
         named.extend(study.baselines());
+        // The search's recommendation has had few seeds, so it may rank lower than it deserves.
+        let latest_first = study.trials.iter().rev();
+        let mut recommended = latest_first.filter(|trial| trial.origin == Origin::Recommended);
+        if let Some(trial) = recommended.next()
+            && assessment.leaders().any(|row| row.trial.id == trial.id)
+        {
+            named.push(trial.id);
+        }
         // A former leader would otherwise be ranked by the few seeds that it had when the search was
         // taken up again.
         let is_unfinished = |id: &TrialId| {

@@ -18,6 +18,6 @@ pub use confirmation::{ConfirmationPolicy, ConfirmationRequest};
 pub use grid::GridPolicy;
 pub use grid_order::{GridOrder, PlannedRun};
 pub use population::{PopulationPolicy, first_values};
-pub use seam::{Decisions, Policy};
+pub use seam::{Decisions, Policy, TimeLeft};
 pub use search::{Proposal, SearchPolicy, Suggestion};
 pub use seeds::SeedAllocator;

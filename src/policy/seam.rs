@@ -7,7 +7,7 @@ use crate::primitives::Step;
 use crate::progress::{Completion, ProgressEvent};
 use crate::space::Params;
 use crate::study::{
-    Estimates, Event, Millis, Origin, Run, RunId, Scorer, State, Study, TrialId, Verdict,
+    Closing, Estimates, Event, Millis, Origin, Run, RunId, Scorer, State, Study, TrialId, Verdict,
 };
 
 /// A policy hears of reports and results, and answers through `Decisions`. Hosts, retries, deadlines
@@ -20,6 +20,17 @@ pub trait Policy {
     fn backlog(&self, study: &Study) -> u64;
 
     fn completion(&self, study: &Study) -> Completion;
+
+    /// Why the study closes once it has nothing more to start.
+    fn closing(&self, _study: &Study) -> Closing {
+        Closing::Done
+    }
+
+    /// How long it expects a run of a trial with no completed run to take, if it knows better than
+    /// the study's usual length.
+    fn run_length(&self, _trial: TrialId) -> Option<Millis> {
+        None
+    }
 
     /// A slot is free, and no run is waiting for it.
     fn on_free_slot(&mut self, _decisions: &mut dyn Decisions) {}
@@ -46,6 +57,14 @@ pub trait Policy {
     fn conclude(&mut self, _decisions: &mut dyn Decisions) {}
 }
 
+/// The time within which a run that starts now has to end.
+#[derive(Clone, Copy, Debug)]
+pub struct TimeLeft {
+    pub time: Millis,
+    /// How many runs can go on at once.
+    pub slots: u64,
+}
+
 /// What a policy can do. Each decision is journalled before anything acts on it.
 pub trait Decisions {
     fn study(&self) -> &Study;
@@ -65,6 +84,9 @@ pub trait Decisions {
 
     /// The runs that had failed by this moment are to run again.
     fn retry_failed_by(&self) -> Option<Millis>;
+
+    /// `None` without a `time_limit`.
+    fn time_left(&self) -> Option<TimeLeft>;
 
     fn create_trial(&mut self, params: Params, origin: Origin) -> TrialId {
         let trial = TrialId(self.study().trials.len() as u32);

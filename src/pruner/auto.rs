@@ -1,4 +1,5 @@
-//! The `auto` pruner: successive halving in which each rung prunes only as far as its own record justifies.
+//! The rungs of the `auto` pruner, and its rule for studies with tasks or further objectives:
+//! successive halving in which each rung prunes only as far as its own record justifies.
 
 use super::asha;
 use super::discordance::Discordance;

@@ -15,7 +15,7 @@ pub struct Discordance {
 }
 
 /// A run's value at a rung or at its end.
-struct Checkpoint {
+struct Measurement {
     /// `None` for the end.
     rung: Option<Step>,
     /// The step of the report that gave the value.
@@ -38,7 +38,7 @@ impl Discordance {
             if has_broken_down(run) {
                 broken_down_from(study, run, rung)
             } else {
-                checkpoints_from(run, rung)
+                measurements_from(run, rung)
             }
         };
         let paths: Vec<_> = latest.filter_map(path).take(RUNS_COMPARED).collect();
@@ -54,7 +54,7 @@ impl Discordance {
                         - f64::from(one[at].value < other[at].value)
                 };
                 // One report that passes two rungs would only predict itself.
-                let is_later = |path: &[Checkpoint]| path[furthest].step > path[0].step;
+                let is_later = |path: &[Measurement]| path[furthest].step > path[0].step;
                 if one[furthest].value == other[furthest].value
                     || !is_later(one)
                     || !is_later(other)
@@ -94,9 +94,9 @@ fn has_broken_down(run: &Run) -> bool {
 
 /// A run that diverges or crashes after the rung is behind all others from there on. Settings that learn fastest are
 /// the likeliest to diverge, so leaving such runs out would make the rung look safe.
-fn broken_down_from(study: &Study, run: &Run, rung: Step) -> Option<Vec<Checkpoint>> {
+fn broken_down_from(study: &Study, run: &Run, rung: Step) -> Option<Vec<Measurement>> {
     let verdict = run.verdicts.iter().find(|verdict| verdict.rung == rung)?;
-    let first = Checkpoint {
+    let first = Measurement {
         rung: Some(rung),
         step: verdict.step,
         value: verdict.value.finite()?,
@@ -107,7 +107,7 @@ fn broken_down_from(study: &Study, run: &Run, rung: Step) -> Option<Vec<Checkpoi
         .first()?
         .iter()
         .filter(|later| **later > rung);
-    let worst = |rung| Checkpoint {
+    let worst = |rung| Measurement {
         rung,
         step: Step::MAX,
         value: study.spec.direction.upward(f64::NEG_INFINITY),
@@ -121,19 +121,19 @@ fn broken_down_from(study: &Study, run: &Run, rung: Step) -> Option<Vec<Checkpoi
 }
 
 /// `None` unless the run got further than the rung.
-fn checkpoints_from(run: &Run, rung: Step) -> Option<Vec<Checkpoint>> {
+fn measurements_from(run: &Run, rung: Step) -> Option<Vec<Measurement>> {
     let verdicts = &run.verdicts[run
         .verdicts
         .iter()
         .position(|verdict| verdict.rung == rung)?..];
     let end = run.progress.filter(|_| run.state == State::Completed);
-    let at_rungs = verdicts.iter().map(|at| Checkpoint {
+    let at_rungs = verdicts.iter().map(|at| Measurement {
         rung: Some(at.rung),
         step: at.step,
         value: at.value.0,
     });
     // A score from `finish` comes after the last report, whatever its step.
-    let at_end = end.map(|end| Checkpoint {
+    let at_end = end.map(|end| Measurement {
         rung: None,
         step: Step::MAX,
         value: end.smoothed.0,

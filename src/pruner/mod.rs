@@ -11,6 +11,7 @@ pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 
+use crate::assessment;
 use crate::primitives::{Decision, Reward, Step};
 use crate::spec::{Direction, Pruner, PrunerKind, Spec};
 use crate::study::{Ladder, Pool, Run, Scorer, Spared, State, Study, Verdict};
@@ -49,8 +50,21 @@ pub fn next_check(study: &Study, run: &Run, scorer: &Scorer) -> Option<Step> {
     )
 }
 
-/// The lowest verdict that the latest report makes due. The caller records it, and asks again unless it is a prune.
-pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
+/// Whether the study's runs are judged by the cutoffs of the model of curves. With tasks or with
+/// further objectives a run's rivals differ from run to run, and `auto` goes by its rank among those.
+pub fn follows_model(study: &Study) -> bool {
+    let is_adaptive = study.ladder.as_ref().is_some_and(|ladder| ladder.adaptive);
+    is_adaptive && study.task_names().count() == 1 && !assessment::has_objectives(study)
+}
+
+/// The lowest verdict that the latest report makes due. The caller records it, and asks again unless
+/// it is a prune. `model_cutoff` gives the model's cutoff at a rung, with higher being better.
+pub fn judge(
+    study: &Study,
+    run: &Run,
+    scorer: &Scorer,
+    model_cutoff: impl Fn(Step) -> Option<f64>,
+) -> Option<Verdict> {
     let Ahead { ladder, rungs } = Ahead::of(study, run, scorer)?;
     let (rung, step) = (*rungs.first()?, scorer.step()?);
     let patience = rungs.get(1).copied().unwrap_or(ladder.max_step);
@@ -60,36 +74,40 @@ pub fn judge(study: &Study, run: &Run, scorer: &Scorer) -> Option<Verdict> {
     let value = Reward(scorer.rung_value());
     let (pool, direction) = (rivals::at(study, run, rung, value.0), study.spec.direction);
     let others = pool.ascending().len();
-    let is_measured = study
-        .spec
-        .metric
-        .also
-        .keys()
-        .all(|name| study.metrics_at(run, rung).get(name).is_some());
-    let kept = quota(study, run, ladder, rung, others + 1).filter(|_| is_measured);
-    let spared = if is_measured {
-        Spared::UnprovenRung
+    let mut objectives = study.spec.metric.also.keys();
+    let is_measured = objectives.all(|name| study.metrics_at(run, rung).get(name).is_some());
+    let bar = if !is_measured {
+        Err(Spared::Unmeasured)
+    } else if follows_model(study) {
+        let cutoff = model_cutoff(rung).ok_or(Spared::UnprovenRung);
+        cutoff.map(|cutoff| Some(direction.upward(cutoff)))
     } else {
-        Spared::Unmeasured
+        let kept = quota(study, run, ladder, rung, others + 1).ok_or(Spared::UnprovenRung);
+        kept.map(|kept| nth_best(&pool, kept, direction))
     };
-    let better = value
-        .finite()
-        .map(|value| pool.strictly_better_than(value, direction));
-    let goes_on = step >= ladder.max_step
-        || better.is_some_and(|better| kept.is_none_or(|kept| better < kept));
+    let cutoff = bar.unwrap_or_default();
+    let (better, is_behind, spared) = match value.finite() {
+        Some(value) => (
+            pool.strictly_better_than(value, direction),
+            cutoff.is_some_and(|cutoff| direction.is_better(cutoff, value)),
+            bar.err(),
+        ),
+        None => (others, true, None),
+    };
+    let decision = if is_behind && step < ladder.max_step {
+        Decision::Prune
+    } else {
+        Decision::Continue
+    };
     Some(Verdict {
         rung,
         step,
         value,
-        rank: better.unwrap_or(others) as u32 + 1,
+        rank: better as u32 + 1,
         of: others as u32 + 1,
-        cutoff: kept.and_then(|kept| nth_best(&pool, kept, direction)),
-        decision: if goes_on {
-            Decision::Continue
-        } else {
-            Decision::Prune
-        },
-        spared: (kept.is_none() && better.is_some()).then_some(spared),
+        cutoff,
+        decision,
+        spared,
     })
 }
 

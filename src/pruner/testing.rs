@@ -1,5 +1,7 @@
 //! Trains curves through the real scorer and pruner, for the tests of pruners and samplers.
 
+use std::collections::BTreeMap;
+
 use crate::primitives::{Decision, Reward, Step};
 use crate::space::Params;
 use crate::spec::{Source, Spec};
@@ -10,6 +12,8 @@ use crate::study::{
 
 pub struct TestStudy {
     pub study: Study,
+    /// In place of those that the model's thread would publish. They hold for every trial.
+    pub cutoffs: BTreeMap<Step, f64>,
 }
 
 pub struct TestRun {
@@ -37,6 +41,7 @@ impl TestStudy {
     pub fn new(text: &str, seed: u64) -> Self {
         Self {
             study: Study::begin(Record(0, configured(text, seed))).unwrap(),
+            cutoffs: BTreeMap::new(),
         }
     }
 
@@ -126,7 +131,11 @@ impl TestStudy {
         let is_due = self.next_check(training).is_some_and(|check| check <= step);
         training.scorer.push(step, reward);
         let (run, mut verdicts) = (training.run, Vec::new());
-        while let Some(verdict) = super::judge(&self.study, self.study.run(run), &training.scorer) {
+        let cutoffs = self.cutoffs.clone();
+        let cutoff = |rung| cutoffs.get(&rung).copied();
+        while let Some(verdict) =
+            super::judge(&self.study, self.study.run(run), &training.scorer, cutoff)
+        {
             assert!(is_due, "a verdict came before `next_check`");
             self.apply(Event::Judged {
                 run,

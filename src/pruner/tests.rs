@@ -3,7 +3,8 @@ use rand::{RngExt, SeedableRng};
 
 use super::testing::TestStudy;
 use super::*;
-use crate::space::Params;
+use crate::sampler::{Observation, Sampler};
+use crate::space::{Params, Value};
 use crate::study::{Ending, TrialId};
 
 const ASHA: &str = "kind = 'asha'\nmin_step = 10\nmax_step = 80\nreduction_factor = 2";
@@ -200,18 +201,33 @@ fn a_trial_whose_bracket_is_gone_trains_on() {
     assert_eq!(tuning.report(&mut trainings[1], 40, 0.0), []);
 }
 
-/// Trains trials one after another, each on the curve that three uniform numbers give. Returns how many completed.
-fn completions(
-    tuning: &mut TestStudy,
-    trials: usize,
-    curve: impl Fn([f64; 3]) -> Vec<f64>,
-) -> usize {
+/// A study for each of `auto`'s rules: the model's cutoffs, and ranks among rivals.
+fn under_each_rule(pruner: &str) -> [TestStudy; 2] {
+    let with_limit = format!("{pruner}\n[metric]\nrequire = ['cost < 2']");
+    [with_pruner(pruner), with_pruner(&with_limit)]
+}
+
+/// Trains trials one after another, each on the curve that three uniform numbers give. The first of
+/// them is its `x`. Returns how many completed.
+fn completions(tuning: &mut TestStudy, trials: u32, curve: impl Fn([f64; 3]) -> Vec<f64>) -> usize {
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
-    let mut completes = || {
-        let training = tuning.start(Params::new());
-        tuning.train(training, &curve(rng.random())) == Ending::Completed
-    };
-    (0..trials).filter(|_| completes()).count()
+    let (mut sampler, mut completed) = (Sampler::new(&tuning.study), 0);
+    for trial in (0..trials).map(TrialId) {
+        let numbers: [f64; 3] = rng.random();
+        let params = Params::from([("x".to_owned(), Value::Float(numbers[0]))]);
+        // A fit takes long in a debug build.
+        if follows_model(&tuning.study) && (trial.0 < 20 || trial.0 % 5 == 0) {
+            let mut cutoffs = sampler.cutoffs(Some((trial, &params)));
+            tuning.cutoffs = cutoffs.remove(&trial).unwrap_or_default();
+        }
+        let training = tuning.start(params);
+        if !tuning.study.spec.metric.require.is_empty() {
+            tuning.measure(&training, "cost", 1.0);
+        }
+        completed += usize::from(tuning.train(training, &curve(numbers)) == Ending::Completed);
+        sampler.observe(Observation::of(&tuning.study, trial));
+    }
+    completed
 }
 
 fn quotas_of_60(mut tuning: TestStudy) -> Vec<Option<usize>> {
@@ -234,88 +250,87 @@ fn auto_prunes_nobody_without_evidence_unless_told_how_many() {
 
 #[test]
 fn auto_is_bold_where_rungs_predict_the_end() {
-    let completed = completions(&mut with_pruner("max_step = 10"), 100, |[level, ..]| {
-        vec![level; 10]
-    });
-    assert!(completed <= 15, "{completed} of 100");
+    for mut tuning in under_each_rule("max_step = 10") {
+        let completed = completions(&mut tuning, 100, |[level, ..]| vec![level; 10]);
+        assert!(completed <= 15, "{completed} of 100");
+    }
 }
 
 #[test]
 fn auto_lets_everyone_pass_where_rungs_predict_nothing_and_says_so() {
-    let mut tuning = with_pruner("max_step = 2");
-    let completed = completions(&mut tuning, 300, |[early, other, _]| vec![early, other]);
-    assert!(completed >= 285, "{completed} of 300");
-    let mut training = tuning.start(Params::new());
-    let [verdict] = tuning.report(&mut training, 1, -1.0)[..] else {
-        panic!("one rung was passed")
-    };
-    assert_eq!((verdict.rank, verdict.decision), (301, Decision::Continue));
-    assert_eq!(
-        (verdict.spared, verdict.cutoff),
-        (Some(Spared::UnprovenRung), None)
-    );
-    assert_eq!(
-        fate(&mut tuning, &[(0, 1.0), (1, NAN)]),
-        [(1, false)],
-        "a diverged run is still pruned"
-    );
+    for mut tuning in under_each_rule("max_step = 2") {
+        let completed = completions(&mut tuning, 200, |[early, other, _]| vec![early, other]);
+        assert!(completed >= 190, "{completed} of 200");
+        let mut training = tuning.start(Params::new());
+        let [verdict] = tuning.report(&mut training, 1, -1.0)[..] else {
+            panic!("one rung was passed")
+        };
+        assert_eq!(
+            (verdict.decision, verdict.spared, verdict.cutoff),
+            (Decision::Continue, Some(Spared::UnprovenRung), None)
+        );
+        assert_eq!(
+            fate(&mut tuning, &[(0, 1.0), (1, NAN)]),
+            [(1, false)],
+            "a diverged run is still pruned"
+        );
+    }
+}
+
+#[test]
+fn the_model_prunes_no_gap_that_is_within_the_noise_of_a_seed() {
+    // The early order holds, but all of it is random play beside the scatter at the end.
+    let curve = |[level, luck, _]: [f64; 3]| vec![22.0 + level, 300.0 * level + 200.0 * luck];
+    assert_eq!(completions(&mut with_pruner("max_step = 2"), 40, curve), 40);
 }
 
 #[test]
 fn auto_is_not_fooled_by_rungs_that_agree_only_with_each_other() {
     let late_bloomer = |[early, ..]: [f64; 3]| [vec![early; 5], vec![-early; 5]].concat();
-    assert_eq!(
-        completions(&mut with_pruner("max_step = 10"), 60, late_bloomer),
-        60
-    );
+    for mut tuning in under_each_rule("max_step = 10") {
+        assert_eq!(completions(&mut tuning, 60, late_bloomer), 60);
+    }
 }
 
 #[test]
 fn auto_does_not_trust_a_rung_whose_leaders_diverge() {
-    let mut tuning = with_pruner("max_step = 10");
     let curve = |[level, ..]: [f64; 3]| {
-        [
-            vec![level; 3],
-            vec![if level > 0.6 { NAN } else { level }; 7],
-        ]
-        .concat()
+        let late = if level > 0.6 { NAN } else { level };
+        [vec![level; 3], vec![late; 7]].concat()
     };
-    completions(&mut tuning, 60, curve);
-    let best = tuning
-        .study
-        .runs
-        .iter()
-        .filter_map(|run| run.verdicts.first()?.value.finite())
-        .filter(|level| *level <= 0.6);
-    let assessment = crate::assessment::Assessment::of(&tuning.study);
-    let winner = assessment.best().and_then(|best| Some(best.score?.mean));
-    assert!(
-        (winner.unwrap() - best.fold(0.0, f64::max)).abs() < 1e-9,
-        "{winner:?}"
-    );
+    for mut tuning in under_each_rule("max_step = 10") {
+        completions(&mut tuning, 60, curve);
+        let runs = tuning.study.runs.iter();
+        let levels = runs.filter_map(|run| run.verdicts.first()?.value.finite());
+        let best = levels.filter(|level| *level <= 0.6).fold(0.0, f64::max);
+        let assessment = crate::assessment::Assessment::of(&tuning.study);
+        let winner = assessment.best().and_then(|best| Some(best.score?.mean));
+        assert!((winner.unwrap() - best).abs() < 1e-9, "{winner:?}");
+    }
 }
 
 #[test]
 fn auto_prunes_at_the_later_rung_that_predicts_and_not_before() {
-    let mut tuning = with_pruner("max_step = 10");
-    completions(&mut tuning, 200, |[one, other, level]| {
-        [vec![one, other], vec![level; 8]].concat()
-    });
-    let pruned_at = |rung: u64| {
-        let lasts = tuning
-            .study
-            .runs
-            .iter()
-            .filter_map(|run| run.verdicts.last());
-        lasts
-            .filter(|last| last.decision == Decision::Prune && last.rung == rung)
-            .count()
-    };
-    assert!(
-        pruned_at(1).max(pruned_at(2)) < 25 && pruned_at(4) > 120,
-        "{:?}",
-        [1, 2, 4].map(pruned_at)
-    );
+    for mut tuning in under_each_rule("max_step = 10") {
+        completions(&mut tuning, 200, |[one, other, level]| {
+            [vec![one, other], vec![level; 8]].concat()
+        });
+        let pruned_at = |rung: u64| {
+            let lasts = tuning
+                .study
+                .runs
+                .iter()
+                .filter_map(|run| run.verdicts.last());
+            lasts
+                .filter(|last| last.decision == Decision::Prune && last.rung == rung)
+                .count()
+        };
+        assert!(
+            pruned_at(1).max(pruned_at(2)) < 25 && pruned_at(4) > 120,
+            "{:?}",
+            [1, 2, 4].map(pruned_at)
+        );
+    }
 }
 
 #[test]

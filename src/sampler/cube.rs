@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use rand::RngExt;
 
+use super::rounding::{TOLERANCES, rounded_values};
 use crate::model::{Dimension, UnitPoint};
 use crate::space::{Parameter, Params, Space};
 
@@ -18,6 +19,7 @@ pub type CandidatePoint = Vec<f64>;
 const DRAWS_FOR_UNTRIED: usize = 3000;
 /// Constraints may allow as little as a thousandth of a space, so it takes this many times more draws to tell.
 const MORE_UNDER_CONSTRAINTS: usize = 30;
+const SLOW_DRAWS: usize = 10;
 
 pub struct Cube<'a> {
     pub axes: Vec<Dimension>,
@@ -79,13 +81,36 @@ impl<'a> Cube<'a> {
             .all(|(parameter, position)| parameter.weight_at(*position) > 0.0)
     }
 
-    /// The trial that a candidate would become, if it is allowed and new. A repeat is welcome only once there is
-    /// nothing new to try.
-    pub fn welcome(&self, candidate: &[f64]) -> Option<UnitPoint> {
-        let params = self.space.decode(candidate, self.fixed);
-        let point = (self.has_weight(candidate) && self.space.allows(&params))
-            .then(|| self.space.encode(&params))?;
-        (self.tried.repeats_allowed || !self.tried.hashes.contains(&hash(&point))).then_some(point)
+    /// Where the trial lies that a candidate would become.
+    pub fn point(&self, candidate: &[f64]) -> UnitPoint {
+        self.space.encode(&self.space.decode(candidate, self.fixed))
+    }
+
+    /// The same if that trial is allowed and new. A duplicate counts as new once nothing else is.
+    pub fn new_point(&self, candidate: &[f64]) -> Option<UnitPoint> {
+        if !self.has_weight(candidate) {
+            return None;
+        }
+        self.point_if_new(&self.space.decode(candidate, self.fixed))
+    }
+
+    fn point_if_new(&self, params: &Params) -> Option<UnitPoint> {
+        if !self.space.allows(params) {
+            return None;
+        }
+        let point = self.space.encode(params);
+        let is_new = self.tried.allows_duplicates || !self.tried.hashes.contains(&hash(&point));
+        is_new.then_some(point)
+    }
+
+    /// The trial that a candidate becomes, with numbers as short as keep it allowed and new.
+    pub fn rounded(&self, candidate: &[f64]) -> Params {
+        let mut shortest_first = TOLERANCES.into_iter().map(|tolerance| {
+            let values = rounded_values(self.space, candidate, self.fixed, tolerance);
+            self.space.decode(candidate, &values)
+        });
+        let shortest = shortest_first.find(|params| self.point_if_new(params).is_some());
+        shortest.unwrap_or_else(|| self.space.decode(candidate, self.fixed))
     }
 
     pub fn find_untried(&self, rng: &mut Rng) -> Option<CandidatePoint> {
@@ -95,16 +120,19 @@ impl<'a> Cube<'a> {
             } else {
                 MORE_UNDER_CONSTRAINTS
             };
-        (0..draws)
-            .map(|_| self.space.draw(&mut || rng.random()))
-            .find(|candidate| self.welcome(candidate).is_some())
+        let is_new = |candidate: &CandidatePoint| self.new_point(candidate).is_some();
+        let mut plain = (0..draws).map(|_| self.space.draw(&mut || rng.random()));
+        // Plain draws never hit a very thin part of the space, and the slower ones find it.
+        plain
+            .find(is_new)
+            .or_else(|| (0..SLOW_DRAWS).map(|_| self.draw(rng)).find(is_new))
     }
 }
 
 #[derive(Default)]
 pub struct Tried {
     hashes: HashSet<u64>,
-    repeats_allowed: bool,
+    allows_duplicates: bool,
 }
 
 impl Tried {
@@ -112,8 +140,8 @@ impl Tried {
         self.hashes.insert(hash(point));
     }
 
-    pub fn allow_repeats(&mut self) {
-        self.repeats_allowed = true;
+    pub fn allow_duplicates(&mut self) {
+        self.allows_duplicates = true;
     }
 }
 

@@ -9,6 +9,7 @@ use rand_distr::StandardNormal;
 
 use super::cube::Rng;
 use crate::model::Prediction;
+use crate::statistics::dominates;
 
 /// The reference point lies at least this many standard deviations below the front, so that its ends can grow.
 const LEAST_CLEARANCE: f64 = 0.1;
@@ -31,9 +32,6 @@ impl Hypervolume {
     /// `points` has the standardised objectives of the trials so far, and `worst` the lowest value of each. Higher is
     /// better.
     pub fn new(points: &[Vec<f64>], worst: &[f64], rays: usize, rng: &mut Rng) -> Self {
-        let dominates = |one: &Vec<f64>, other: &Vec<f64>| {
-            one != other && one.iter().zip(other).all(|(a, b)| a >= b)
-        };
         let front: Vec<_> = points
             .iter()
             .filter(|point| !points.iter().any(|other| dominates(other, point)))

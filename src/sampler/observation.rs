@@ -2,24 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use crate::assessment;
 use crate::assessment::stages::{Stage, StageValues};
-use crate::model::{self, SeedOutcome};
+use crate::assessment::{self, forecast};
+use crate::model::SeedOutcome;
 use crate::space::Params;
-use crate::spec::Direction;
-use crate::study::{RunMetrics, State, Study, Trial, TrialId};
+use crate::statistics::mean;
+use crate::study::{Millis, Run, RunMetrics, State, Study, Trial, TrialId};
 
 /// It owns its data, so that the sampler can work on another thread.
 #[derive(Clone, Debug)]
 pub struct Observation {
     pub(super) trial: TrialId,
     pub(super) params: Params,
-    pub(super) results: TrialResults,
+    /// `None` for a trial from before an edit, whose results say nothing about today's.
+    pub(super) results: Option<TrialResults>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct TrialResults {
-    /// Whether a run crashed or diverged. It then has no values.
+    /// A run on its first seed crashed, or any diverged. It then has only the values from before.
     pub failed: bool,
     /// They are finite. A trial that has just started has none.
     pub stages: StageValues,
@@ -29,23 +30,109 @@ pub struct TrialResults {
     pub pending_seeds: usize,
     /// The number of further seeds that crashed.
     pub crashed_seeds: usize,
-    /// Whether it meets `require` and the `constraints`, without which it earns no further seed.
-    pub is_feasible: bool,
+    pub may_win: bool,
+    /// How long one of its runs takes, if any has completed.
+    pub run_length: Option<Millis>,
     /// For each objective of `also`, with higher being better.
     pub objectives: Vec<StageValues>,
-    /// For each condition of `require`, how far inside it the trial is. At the end, that is its worst run's margin.
+    /// For each condition of `require`, how far inside it the trial is. At the end, that is its
+    /// worst run's margin.
     pub margins: Vec<StageValues>,
 }
 
 impl Observation {
     pub fn of(study: &Study, id: TrialId) -> Self {
         let trial = study.trial(id);
+        let is_current =
+            !trial.superseded && study.own_runs(trial).all(|run| study.is_comparable(run));
         Self {
             trial: id,
             params: trial.params.clone(),
-            results: results(study, trial),
+            results: is_current.then(|| TrialResults::of(study, trial)),
         }
     }
+}
+
+impl TrialResults {
+    fn of(study: &Study, trial: &Trial) -> Self {
+        let (runs, rules) = (study.own_runs(trial), &study.spec.metric);
+        let mut stages = values_at_rungs(study, trial);
+        if runs.clone().any(has_broken_down) {
+            return Self {
+                failed: true,
+                stages,
+                objectives: vec![Vec::new(); rules.also.len()],
+                margins: vec![Vec::new(); rules.require.len()],
+                ..Self::default()
+            };
+        }
+        let partial_scores = assessment::partial_scores(study, trial);
+        for (tasks, score) in (1..study.task_names().count()).zip(partial_scores) {
+            stages.push((Stage::Tasks(tasks), study.spec.direction.upward(score)));
+        }
+        // The score is what counts and the smoothed score is less noisy, so the end lies between.
+        let seeds = seed_outcomes(study, trial);
+        let ends = Vec::from_iter(seeds.iter().map(|seed| seed.score.midpoint(seed.smoothed)));
+        stages.extend(mean(&ends).map(|end| (Stage::End, end)));
+
+        Self {
+            failed: false,
+            stages,
+            pending_seeds: count_seeds(study, trial, |run| !run.state.has_ended()),
+            crashed_seeds: count_seeds(study, trial, Run::is_crashed_repeat),
+            may_win: may_win(study, trial),
+            run_length: forecast::own_run_length(study, trial),
+            objectives: objectives(study, trial, !seeds.is_empty()),
+            margins: margins(study, trial),
+            seeds,
+        }
+    }
+
+    /// The values that it is ranked by, of which a failed trial has none.
+    pub fn ranked_stages(&self) -> &[(Stage, f64)] {
+        if self.failed { &[] } else { &self.stages }
+    }
+
+    /// Its first seed is under way.
+    pub fn is_running(&self) -> bool {
+        self.seeds.is_empty() && self.pending_seeds > 0
+    }
+}
+
+/// Whether nothing rules the trial out whatever it scores, such as `require` or `tune kill`.
+pub fn may_win(study: &Study, trial: &Trial) -> bool {
+    let crashed_seeds = count_seeds(study, trial, Run::is_crashed_repeat);
+    assessment::is_feasible(study, trial)
+        && !study.is_removed(trial)
+        && !trial.killed
+        && crashed_seeds < assessment::CRASHED_REPEATS_THAT_EXCLUDE
+}
+
+/// How many of the trial's seeds have a run that meets the condition.
+fn count_seeds(study: &Study, trial: &Trial, condition: fn(&Run) -> bool) -> usize {
+    let matching = study.own_runs(trial).filter(|run| condition(run));
+    BTreeSet::from_iter(matching.map(|run| run.replicate)).len()
+}
+
+pub fn has_broken_down(run: &Run) -> bool {
+    match run.state {
+        State::Failed => !run.is_crashed_repeat(),
+        State::Pruned => run
+            .verdicts
+            .last()
+            .is_some_and(|at| !at.value.0.is_finite()),
+        _ => false,
+    }
+}
+
+/// Those of the trial's first run, with higher being better.
+pub fn values_at_rungs(study: &Study, trial: &Trial) -> StageValues {
+    let verdicts = study.own_runs(trial).take(1).flat_map(|run| &run.verdicts);
+    let finite = verdicts.filter_map(|verdict| {
+        let value = study.spec.direction.upward(verdict.value.finite()?);
+        Some((Stage::Rung(verdict.rung), value))
+    });
+    finite.collect()
 }
 
 /// What each seed that the trial has completed gave, with higher being better.
@@ -78,105 +165,47 @@ pub fn seed_outcomes(study: &Study, trial: &Trial) -> Vec<SeedOutcome> {
         .collect()
 }
 
-fn results(study: &Study, trial: &Trial) -> TrialResults {
-    let (runs, rules) = (study.own_runs(trial), &study.spec.metric);
-    let is_outdated = trial.superseded || runs.clone().any(|run| !study.is_comparable(run));
-    let diverged = runs
-        .clone()
-        .filter(|run| run.state == State::Pruned)
-        .filter_map(|run| run.verdicts.last());
-    let failed = || runs.clone().filter(|run| run.state == State::Failed);
-    if is_outdated
-        || failed().any(|run| !run.is_crashed_repeat())
-        || diverged.into_iter().any(|last| !last.value.0.is_finite())
-    {
-        let (objectives, margins) = (
-            vec![Vec::new(); rules.also.len()],
-            vec![Vec::new(); rules.require.len()],
-        );
-        return TrialResults {
-            failed: !is_outdated,
-            objectives,
-            margins,
-            ..TrialResults::default()
-        };
+fn objectives(study: &Study, trial: &Trial, has_completed: bool) -> Vec<StageValues> {
+    let mut objectives = Vec::new();
+    for (name, direction) in &study.spec.metric.also {
+        let mut values = metric_at_rungs(study, trial, |metrics| metrics.get(name));
+        if has_completed && let Some(end) = assessment::trial_metric(study, trial, name) {
+            values.push((Stage::End, end));
+        }
+        for (_, value) in &mut values {
+            *value = direction.upward(*value);
+        }
+        objectives.push(values);
     }
-    let verdicts = runs.clone().next().map_or(&[][..], |first| &first.verdicts);
-    let at_rungs = verdicts
-        .iter()
-        .filter_map(|verdict| Some((Stage::Rung(verdict.rung), verdict.value.finite()?)));
-    let partial_scores = (1..study.task_names().count())
-        .map(Stage::Tasks)
-        .zip(assessment::partial_scores(study, trial));
-    let mut stages: StageValues = at_rungs
-        .chain(partial_scores)
-        .map(|(stage, value)| (stage, study.spec.direction.upward(value)))
-        .collect();
-
-    // The score is what counts and the smoothed score is less noisy, so the value at the end lies between them.
-    let seeds = seed_outcomes(study, trial);
-    let ends: Vec<f64> = seeds
-        .iter()
-        .map(|seed| seed.score.midpoint(seed.smoothed))
-        .collect();
-    stages.extend((!ends.is_empty()).then(|| (Stage::End, model::mean(&ends))));
-    let crashed_seeds = failed()
-        .map(|run| run.replicate)
-        .collect::<BTreeSet<u64>>()
-        .len();
-    let pending: BTreeSet<u64> = runs
-        .clone()
-        .filter(|run| !run.state.has_ended())
-        .map(|run| run.replicate)
-        .collect();
-
-    let objective = |(name, direction): (&String, &Direction)| {
-        let end = assessment::trial_metric(study, trial, name).filter(|_| !seeds.is_empty());
-        let values = metric_stages(study, trial, |metrics| metrics.get(name), end).into_iter();
-        values
-            .map(|(stage, value)| (stage, direction.upward(value)))
-            .collect()
-    };
-    let completed = runs
-        .chain(study.confirmation_runs(trial))
-        .filter(|run| run.state == State::Completed);
-    let margin = |condition| {
-        let end = completed
-            .clone()
-            .filter_map(|run| study.last_metrics(run).margin(condition))
-            .reduce(f64::min);
-        metric_stages(study, trial, |metrics| metrics.margin(condition), end)
-    };
-    let (objectives, margins) = (
-        rules.also.iter().map(objective).collect(),
-        rules.require.iter().map(margin).collect(),
-    );
-    TrialResults {
-        failed: false,
-        stages,
-        seeds,
-        pending_seeds: pending.len(),
-        crashed_seeds,
-        is_feasible: assessment::is_feasible(study, trial)
-            && !study.is_removed(trial)
-            && !trial.killed,
-        objectives,
-        margins,
-    }
+    objectives
 }
 
-/// A value at each rung of the trial's first run that had one, and then `end`.
-fn metric_stages(
+fn margins(study: &Study, trial: &Trial) -> Vec<StageValues> {
+    let runs = study.own_runs(trial).chain(study.confirmation_runs(trial));
+    let completed = runs.filter(|run| run.state == State::Completed);
+    let mut margins = Vec::new();
+    for condition in &study.spec.metric.require {
+        let mut values = metric_at_rungs(study, trial, |metrics| metrics.margin(condition));
+        let at_ends = completed
+            .clone()
+            .filter_map(|run| study.last_metrics(run).margin(condition));
+        values.extend(at_ends.reduce(f64::min).map(|worst| (Stage::End, worst)));
+        margins.push(values);
+    }
+    margins
+}
+
+/// A value at each rung of the trial's first run that had one.
+fn metric_at_rungs(
     study: &Study,
     trial: &Trial,
     value: impl Fn(RunMetrics) -> Option<f64>,
-    end: Option<f64>,
 ) -> StageValues {
-    let rungs = study
-        .own_runs(trial)
-        .take(1)
-        .flat_map(|run| run.verdicts.iter().map(move |at| (run, at.rung)));
-    let at_rungs = rungs
-        .filter_map(|(run, rung)| Some((Stage::Rung(rung), value(study.metrics_at(run, rung))?)));
-    at_rungs.chain(end.map(|end| (Stage::End, end))).collect()
+    let Some(run) = study.own_runs(trial).next() else {
+        return Vec::new();
+    };
+    let rungs = run.verdicts.iter().map(|verdict| verdict.rung);
+    rungs
+        .filter_map(|rung| Some((Stage::Rung(rung), value(study.metrics_at(run, rung))?)))
+        .collect()
 }

@@ -5,10 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::assessment::stages::{Stage, StageValues};
+use crate::assessment::stages::Stage;
 
 /// Each trial's value at the end, known or projected. There is none until some trial has both its stage and the end.
-pub fn final_values<'a>(trials: impl Iterator<Item = &'a StageValues> + Clone) -> Vec<Option<f64>> {
+pub fn final_values<'a>(
+    trials: impl Iterator<Item = &'a [(Stage, f64)]> + Clone,
+) -> Vec<Option<f64>> {
     let mut by_stage: BTreeMap<Stage, [Vec<f64>; 2]> = BTreeMap::new();
     for values in trials.clone() {
         let Some(((Stage::End, end), earlier)) = values.split_last() else {
@@ -64,7 +66,7 @@ mod tests {
             .map(|[a, b]| vec![(rung, *a), (Stage::End, *b)])
             .chain(stopped)
             .collect();
-        final_values(all.iter()).split_off(completed.len())
+        final_values(all.iter().map(Vec::as_slice)).split_off(completed.len())
     }
 
     #[test]

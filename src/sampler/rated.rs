@@ -6,17 +6,18 @@ use crate::study::TrialId;
 pub struct Rated<'a> {
     pub id: TrialId,
     pub point: &'a UnitPoint,
-    /// Merits are roughly standard normal over all trials, and higher is better.
-    pub merit: f64,
+    /// Its rank across stages, as a quantile of the standard normal distribution.
+    pub normal_score: f64,
     pub failed: bool,
-    /// How many seeds the merit rests on.
+    /// How many seeds that rests on.
     pub seeds: usize,
     /// Under `also`, the final reward and each further objective, known or projected. Higher is better.
     pub objectives: Vec<Option<f64>>,
     /// The final margin on each condition of `require`, known or projected.
     pub margins: Vec<Option<f64>>,
-    /// It orders the trials by all their objectives and conditions. Without any, it is the merit.
-    pub standing: f64,
+    /// It orders the trials by all their objectives and conditions, and higher is better. Without
+    /// any, it is the normal score.
+    pub preference: f64,
 }
 
 impl Rated<'_> {
@@ -35,18 +36,14 @@ pub struct RatedTrials<'a> {
 }
 
 impl RatedTrials<'_> {
-    /// Every trial's point, with a result or not.
-    pub fn tried(&self) -> impl Iterator<Item = &UnitPoint> {
-        self.rated
-            .iter()
-            .map(|trial| trial.point)
-            .chain(self.pending.iter().copied())
-    }
-
     /// Indices into `rated`.
     pub fn best_first(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.rated.len()).collect();
-        order.sort_by(|a, b| self.rated[*b].standing.total_cmp(&self.rated[*a].standing));
+        order.sort_by(|a, b| {
+            self.rated[*b]
+                .preference
+                .total_cmp(&self.rated[*a].preference)
+        });
         order
     }
 }

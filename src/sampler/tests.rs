@@ -1,6 +1,7 @@
 //! The contract that every sampler meets, and what those with a model learn.
 
 mod objectives;
+mod repeats;
 mod spaces;
 mod warm_start;
 
@@ -66,6 +67,11 @@ impl TestSearch {
         let (first, mut running) = (self.tuning.study.trials.len(), VecDeque::new());
         for trial in first..first + trials {
             let params = self.propose(&Params::new());
+            let id = TrialId(trial as u32);
+            if crate::pruner::follows_model(&self.tuning.study) {
+                let mut cutoffs = self.sampler.cutoffs(Some((id, &params)));
+                self.tuning.cutoffs = cutoffs.remove(&id).unwrap_or_default();
+            }
             running.push_back((trial, curve(&params), self.tuning.start(params)));
             self.observe(trial);
             if running.len() == workers {
@@ -285,10 +291,11 @@ fn a_long_study_is_remembered_in_part_with_its_best_trial() {
     for kind in LEARNERS {
         let mut tuning = TestStudy {
             study: random.tuning.study.clone(),
+            cutoffs: Default::default(),
         };
         tuning.edit(&format!("{PLANE}[sampler]\nkind = '{kind}'"));
         let mut search = TestSearch::resume(tuning);
-        let evidence = search.sampler.history.evidence();
+        let evidence = search.sampler.history.rated();
         assert!(evidence.rated.len() < 500);
         let remembered = evidence.rated[evidence.best_first()[0]]
             .point

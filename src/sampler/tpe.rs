@@ -21,12 +21,12 @@ const NARROWEST: f64 = 0.01;
 /// The power to which a candidate's chance of not failing is raised.
 const CAUTION: f64 = 6.0;
 
-pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
-    let rated = &evidence.rated;
+pub fn propose(cube: &Cube, all: &RatedTrials, rng: &mut Rng) -> CandidatePoint {
+    let rated = &all.rated;
     if rated.len() < RESULTS_BEFORE_MODEL {
         return cube.draw(rng);
     }
-    let (failed, sound): (Vec<usize>, Vec<usize>) = evidence
+    let (failed, sound): (Vec<usize>, Vec<usize>) = all
         .best_first()
         .iter()
         .partition(|index| rated[**index].failed);
@@ -46,12 +46,12 @@ pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidateP
     let good = Density::around(&points(good), &cube.axes);
     // Counting running trials as bad keeps workers apart.
     let bad = Density::around(
-        &[points(others), points(&failed), evidence.pending.clone()].concat(),
+        &[points(others), points(&failed), all.pending.clone()].concat(),
         &cube.axes,
     );
     let safety = (!failed.is_empty())
         .then(|| [&failed, &sound].map(|each| Density::around(&points(each), &cube.axes)));
-    let worth = |point: &UnitPoint| {
+    let acquisition = |point: &UnitPoint| {
         let odds = safety.as_ref().map_or(0.0, |[failed, sound]| {
             (failed.log_at(point) - sound.log_at(point)).exp()
         });
@@ -59,8 +59,8 @@ pub fn propose(cube: &Cube, evidence: &RatedTrials, rng: &mut Rng) -> CandidateP
     };
     let rate = |candidate: CandidatePoint| {
         (
-            cube.welcome(&candidate)
-                .map_or(f64::MIN, |point| worth(&point)),
+            cube.new_point(&candidate)
+                .map_or(f64::MIN, |point| acquisition(&point)),
             candidate,
         )
     };

@@ -2,12 +2,14 @@
 
 use super::auto::EarlierModel;
 use super::history::TrialHistory;
-use super::observation::Observation;
+use super::observation::{Observation, TrialResults};
+use super::outdated;
 use crate::assessment;
 use crate::assessment::Assessment;
+use crate::assessment::stages::Stage;
 use crate::model::{Dimension, UnitPoint};
 use crate::space::{Domain, Parameter, Params, Space, Value};
-use crate::study::Study;
+use crate::study::{Study, Trial};
 
 /// Values further outside a range than this many of its widths all count as lying there. They say nothing about the
 /// inside, but their trials still show what the other parameters do.
@@ -20,7 +22,8 @@ const LEADERS_OF_A_FRONT: usize = 6;
 
 #[derive(Clone, Debug)]
 pub struct EarlierStudy {
-    pub(super) model: EarlierModel,
+    /// `None` if its trials are all alike in today's parameters.
+    pub(super) model: Option<EarlierModel>,
     /// The values of its best trials, moved into today's ranges. Each may leave parameters out.
     pub(super) leaders: Vec<Params>,
     /// How many of its trials have a result.
@@ -40,74 +43,89 @@ pub enum Unusable {
 
 impl EarlierStudy {
     pub fn of(study: &Study, space: &Space) -> Result<Self, Unusable> {
-        if study
-            .trials
-            .iter()
-            .all(|trial| assessment::trial_score(study, trial).is_none())
-        {
+        let is_scored = |trial: &Trial| assessment::trial_score(study, trial).is_some();
+        if !study.trials.iter().any(is_scored) {
             return Err(Unusable::NoScores);
         }
+        let results = study
+            .trials
+            .iter()
+            .filter_map(|trial| Some((trial, Observation::of(study, trial.id).results?)));
+        let earlier = Self::new(results, &leaders(study), space);
+        match earlier.model {
+            Some(_) => Ok(earlier),
+            None => Err(Unusable::NothingShared),
+        }
+    }
+
+    /// The results that `--rerun-outdated` has set aside in this study, if it has.
+    pub fn of_outdated_trials(study: &Study) -> Option<Self> {
+        let trials = outdated::latest_results(study);
+        let mut completed = Vec::from_iter(trials.iter().filter_map(|(trial, results)| {
+            let end = results.ranked_stages().last()?;
+            (end.0 == Stage::End).then_some((*trial, end.1))
+        }));
+        completed.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+        let mut leaders = Vec::from_iter(completed.into_iter().map(|(trial, _)| trial));
+        leaders.retain(|trial| !trial.killed && !study.is_removed(trial));
+        leaders.truncate(LEADERS);
+        let space = &study.spec.space;
+        (!leaders.is_empty()).then(|| Self::new(trials.into_iter(), &leaders, space))
+    }
+
+    fn new<'a>(
+        results: impl Iterator<Item = (&'a Trial, TrialResults)>,
+        leaders: &[&Trial],
+        space: &Space,
+    ) -> Self {
         let (mut history, mut trials) = (TrialHistory::default(), 0);
-        for trial in &study.trials {
-            let Observation { results, .. } = Observation::of(study, trial.id);
+        for (trial, results) in results {
             if results.failed || !results.stages.is_empty() {
                 history.record(trial.id, locate(space, &trial.params), results);
                 trials += 1;
             }
         }
-        let evidence = history.evidence();
+        let all = history.rated();
         let differs = |axis: usize| {
-            let mut positions = evidence.rated.iter().filter_map(|trial| trial.point[axis]);
-            positions
-                .next()
-                .is_some_and(|first| positions.any(|position| position != first))
+            let mut positions = all.rated.iter().filter_map(|trial| trial.point[axis]);
+            let first = positions.next();
+            positions.any(|position| Some(position) != first)
         };
-        let varied: Vec<bool> = (0..space.axes().count()).map(differs).collect();
-        if !varied.contains(&true) {
-            return Err(Unusable::NothingShared);
-        }
-        let unvaried = space
-            .axes()
-            .zip(&varied)
-            .filter(|(_, varied)| !**varied)
-            .map(|(axis, _)| axis.name.clone());
-        let (unvaried, leaders) = (unvaried.collect(), leaders(study, space));
-        Ok(Self {
-            model: EarlierModel::fit(&Dimension::all_of(space), &evidence, varied),
+        let varied = Vec::from_iter((0..space.axes().count()).map(differs));
+        let unvaried = space.axes().zip(&varied).filter(|(_, varied)| !**varied);
+        let unvaried = unvaried.map(|(axis, _)| axis.name.clone()).collect();
+        let mut leaders = Vec::from_iter(leaders.iter().map(|trial| moved(&trial.params, space)));
+        leaders.retain(|values| !values.is_empty());
+        let has_shared_axis = varied.contains(&true);
+        Self {
+            model: has_shared_axis
+                .then(|| EarlierModel::fit(&Dimension::all_of(space), &all, varied)),
             leaders,
             trials,
             unvaried,
-        })
+        }
     }
 }
 
-fn leaders(study: &Study, space: &Space) -> Vec<Params> {
+/// The best trials, or some from along the front.
+fn leaders(study: &Study) -> Vec<&Trial> {
     let assessment = Assessment::of(study);
-    let mut ids: Vec<_> = assessment
-        .ranked()
-        .iter()
-        .take(LEADERS)
-        .map(|row| row.trial.id)
-        .collect();
     if let Some(front) = assessment.front().filter(|front| front.len() > 1) {
         let count = front.len().min(LEADERS_OF_A_FRONT);
-        ids = (0..count)
-            .map(|place| front[place * (front.len() - 1) / (count - 1)])
-            .collect();
+        let spaced = (0..count).map(|place| front[place * (front.len() - 1) / (count - 1)]);
+        return spaced.map(|id| study.trial(id)).collect();
     }
-    let moved = |params: &Params| {
-        let entry = |axis: &Parameter| {
-            Some((
-                axis.name.clone(),
-                nearest(&axis.domain, &value_on(axis, params)?)?,
-            ))
-        };
-        space.axes().filter_map(entry).collect::<Params>()
+    let best = assessment.ranked().iter().take(LEADERS);
+    best.map(|row| study.trial(row.trial.id)).collect()
+}
+
+/// The nearest values that today's space has.
+fn moved(params: &Params, space: &Space) -> Params {
+    let entry = |axis: &Parameter| {
+        let value = nearest(&axis.domain, &value_on(axis, params)?)?;
+        Some((axis.name.clone(), value))
     };
-    ids.into_iter()
-        .map(|id| moved(&study.trial(id).params))
-        .filter(|values| !values.is_empty())
-        .collect()
+    space.axes().filter_map(entry).collect()
 }
 
 fn value_on(axis: &Parameter, params: &Params) -> Option<Value> {

@@ -14,6 +14,9 @@ pub struct Estimates {
     /// Repeats have shown that the seed has no effect on the score.
     pub is_noiseless: bool,
     pub recommended: Option<Recommendation>,
+    /// Whether twice the training is likely to find something notably better, once that can be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub more_trials_help: Option<bool>,
     /// They rest on every result that the study had when they were recorded.
     pub is_final: bool,
 }
@@ -45,6 +48,14 @@ pub struct Recommendation {
     pub estimate: ExpectedScore,
     /// `None` until these values have run.
     pub trial: Option<TrialId>,
+}
+
+impl ExpectedScore {
+    /// `None` if the mean is not finite, for which the journal has no spelling.
+    pub fn around(mean: f64, reach: f64) -> Option<Self> {
+        let interval = [(mean - reach).max(f64::MIN), (mean + reach).min(f64::MAX)];
+        mean.is_finite().then_some(Self { mean, interval })
+    }
 }
 
 impl Estimates {

@@ -68,7 +68,6 @@ impl Study {
             requests: Vec::new(),
             question: None,
             now,
-            confirming_time: 0,
             created: None,
             closing: None,
             varied: Default::default(),
@@ -79,7 +78,6 @@ impl Study {
             snapshots: Vec::new(),
             measurements: Default::default(),
             attempts_started: 0,
-            live_confirmations: 0,
             index: Default::default(),
         };
         study.add_version();
@@ -88,13 +86,9 @@ impl Study {
 
     /// Refuses an event that cannot follow the ones before it, so every id in the state is valid.
     pub fn apply(&mut self, Record(at, event): Record) -> Applied {
-        let was_confirming = self.live_confirmations > 0;
         match event.run() {
             Some(run) => self.change_run(at, run, event)?,
             None => self.change(at, event)?,
-        }
-        if was_confirming {
-            self.confirming_time += at.saturating_sub(self.now);
         }
         self.now = self.now.max(at);
         Ok(())
@@ -389,7 +383,6 @@ impl Study {
             failed_silently: false,
         };
         self.attempts_started += 1;
-        self.live_confirmations += u32::from(self.run(id).purpose == Purpose::Confirm);
         let run = self.run_mut(id);
         if run.state == State::Waiting {
             run.state = State::Running;
@@ -470,7 +463,6 @@ impl Study {
         };
         run.failures += u32::from(has_failed);
         run.progress = progress.or(run.progress);
-        self.live_confirmations -= u32::from(self.run(id).purpose == Purpose::Confirm);
         let attempt = self.last_attempt_mut(id)?;
         attempt.ended = Some((at, ending));
         attempt.failed_silently = has_failed && progress.is_none();

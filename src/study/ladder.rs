@@ -31,6 +31,8 @@ pub enum Spared {
     UnprovenRung,
     /// Its trial is a `[confirm] baseline`.
     Baseline,
+    /// Its trial is the search's recommendation.
+    Recommended,
     /// Its trial could still win on its other tasks.
     OtherTasks,
     /// It had not reported every metric of `[metric] also`, so it might be the cheapest of all.

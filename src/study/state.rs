@@ -38,8 +38,6 @@ pub struct Study {
     pub question: Option<Question>,
     /// The time of the last event.
     pub now: Millis,
-    /// The part of the running time that went into confirmations.
-    pub confirming_time: Millis,
     /// When the study was first opened, in seconds since 1970.
     pub created: Option<u64>,
     /// `None` while the study is open, and after a crash.
@@ -56,7 +54,6 @@ pub struct Study {
     pub(super) snapshots: Vec<CodeSnapshot>,
     pub(super) measurements: Measurements,
     pub(super) attempts_started: usize,
-    pub(super) live_confirmations: u32,
     pub(super) index: Lazy<Index>,
 }
 

@@ -3,7 +3,7 @@
 use super::page::{Page, Tone};
 use super::table::{self, Column};
 use super::{board, details, failures, front};
-use crate::assessment::Assessment;
+use crate::assessment::{Assessment, forecast};
 use crate::journal::Owner;
 use crate::spec::Mode;
 use crate::study::{Purpose, Request, State};
@@ -52,6 +52,13 @@ pub fn write(
             Tone::Plain,
             &format!("Runs: {}", text::tally(&Tally::of_runs(study))),
         );
+    }
+    let remaining = owner.and(forecast::remaining(study, overview.now));
+    let outlook = study.estimates.more_trials_help.map(text::outlook);
+    let forecasts = [remaining.map(text::time_left), outlook.map(str::to_owned)];
+    if forecasts.iter().any(Option::is_some) {
+        let forecasts = Vec::from_iter(forecasts.into_iter().flatten()).join("; ");
+        page.say(0, Tone::Plain, &format!("Outlook: {forecasts}"));
     }
     if !overview.leaders.is_empty() {
         page.say(

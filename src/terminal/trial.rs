@@ -164,8 +164,8 @@ fn write_run(page: &mut Page, stored: StoredStudy, run: &Run) {
             Tone::Plain
         };
         page.say(2, tone, &explained(verdict));
-        if let Some(spared) = verdict.spared {
-            page.say(4, Tone::Plain, text::spared(spared));
+        if let Some(grounds) = text::grounds(stored.study, verdict) {
+            page.say(4, Tone::Plain, &grounds);
         }
     }
     for (index, attempt) in run.attempts.iter().enumerate() {

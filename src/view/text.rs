@@ -1,17 +1,15 @@
 //! How states, verdicts, parameters and the output of runs are worded, in every display.
 
-use std::fmt::Display;
-
 pub use super::numbers::{
     aligned_rewards, beside, clock, interval, range, reward, score, significant, step,
 };
 use super::parameters::is_drawn_from_range;
 use super::tally::Tally;
-use crate::primitives::Decision;
+use crate::primitives::{Decision, Owner};
 use crate::space::{Params, Value};
 use crate::spec::Score;
 use crate::study::{
-    Closing, Failure, Purpose, Reason, Run, Spared, State, Study, TrialId, Verdict,
+    Closing, Failure, Millis, Purpose, Reason, Run, Spared, State, Study, TrialId, Verdict,
 };
 pub use crate::wire::{is_unprintable, shell_word, shell_words};
 
@@ -74,8 +72,9 @@ pub fn tally(tally: &Tally) -> String {
 }
 
 /// The study's state as a word for scripts, and as a phrase. `owner` is the `tune` that runs it now.
-pub fn study_state(study: &Study, owner: Option<&impl Display>) -> (&'static str, String) {
+pub fn study_state(study: &Study, owner: Option<&Owner>) -> (&'static str, String) {
     match (owner, &study.closing) {
+        (Some(owner), _) if owner.is_silent => ("running", format!("held by {owner}")),
         (Some(owner), _) => ("running", format!("running as {owner}")),
         (None, Some(Closing::Done)) => ("done", "done".to_owned()),
         (None, Some(Closing::TargetReached)) => {
@@ -155,9 +154,45 @@ pub fn verdict(verdict: &Verdict) -> String {
     }
 }
 
+/// What a verdict of the `auto` pruner rests on. The other pruners go by the rank alone.
+pub fn grounds(study: &Study, verdict: &Verdict) -> Option<String> {
+    if let Some(reason) = verdict.spared {
+        return Some(spared(reason).to_owned());
+    }
+    let (value, cutoff) = verdict.value.finite().zip(verdict.cutoff)?;
+    let is_adaptive = study.ladder.as_ref()?.adaptive;
+    (is_adaptive && verdict.decision == Decision::Prune).then(|| {
+        format!(
+            "going by the runs that finished, it needed {} here to have a fair chance of ending \
+             as the best, and it had {}",
+            beside(cutoff, Some(value)),
+            beside(value, Some(cutoff))
+        )
+    })
+}
+
+/// Whether a search should go on, once its model can tell.
+pub fn outlook(more_trials_help: bool) -> &'static str {
+    if more_trials_help {
+        "more trials are likely to help"
+    } else {
+        "more trials are unlikely to help"
+    }
+}
+
+/// `about 2h 5m left`.
+pub fn time_left(time: Millis) -> String {
+    match time.div_ceil(1000) {
+        seconds @ ..90 => format!("about {seconds}s left"),
+        seconds @ ..5400 => format!("about {}m left", seconds.div_ceil(60)),
+        seconds => format!("about {}h {}m left", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
 /// Why a run went on from a rung whatever its rank there.
 pub fn spared(spared: Spared) -> &'static str {
     match spared {
+        Spared::Recommended => "the search's own recommendation is never pruned",
         Spared::UnprovenRung => {
             "everyone passes this rung: the study's results had not shown that its order holds later"
         }

@@ -178,7 +178,7 @@ fn a_run_that_outlasts_every_allocation_is_an_error_and_no_loop() {
 fn five_hundred_and_twelve_slots_stay_busy() {
     const LENGTH: Millis = 30 * 60_000;
     let text = format!(
-        "time_limit = \"30m\"\n{SPACE}[pruner]\nkind = \"asha\"\nmin_step = 1\nmax_step = 10\n"
+        "trials = 'unlimited'\n{SPACE}[pruner]\nkind = \"asha\"\nmin_step = 1\nmax_step = 10\n"
     );
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut world = World::new(&text, |_| Script {
@@ -188,17 +188,12 @@ fn five_hundred_and_twelve_slots_stay_busy() {
     // Each proposal and each start takes 20 ms, and a pruned run takes a second to go.
     world.latency = 20;
     (0..64).for_each(|node| _ = world.join(0, &format!("n{node}"), 8));
-    assert_eq!(world.finish(), Closing::TimeLimit);
+    assert_eq!(world.run_for(LENGTH), None);
     let attempts = world.study().runs.iter().flat_map(|run| &run.attempts);
     let busy: Millis = attempts
         .map(|attempt| {
-            attempt
-                .ended
-                .as_ref()
-                .unwrap()
-                .0
-                .min(LENGTH)
-                .saturating_sub(attempt.started)
+            let end = attempt.ended.as_ref().map_or(LENGTH, |(at, _)| *at);
+            end.saturating_sub(attempt.started)
         })
         .sum();
     let share = busy as f64 / (512 * LENGTH) as f64;

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod answer;
+mod budgets;
 mod disk;
 mod faults;
 mod hosts;

@@ -238,7 +238,7 @@ fn a_trial_that_is_added_during_the_confirmation_can_still_win_it() {
 fn raising_the_target_or_the_time_limit_takes_the_search_up_again() {
     for (before, after) in [
         ("target = 1", "target = 9"),
-        ("time_limit = 15", "time_limit = 900"),
+        ("time_limit = 25", "time_limit = 900"),
     ] {
         let text = |rule| format!("{rule}\n{SEARCH}[confirm]\ntop = 1\nseeds = 1\n");
         let mut world = World::new(&text(before), |start: Start| {

@@ -166,41 +166,27 @@ fn the_target_stops_new_trials_and_lets_running_ones_end() {
 }
 
 #[test]
-fn the_time_limit_is_summed_over_restarts_and_confirmation_follows() {
-    let text = format!("time_limit = 45\n{SPACE}[confirm]\ntop = 2\nseeds = 3\n");
+fn the_time_limit_is_summed_over_restarts_and_covers_the_confirmation() {
+    let text = format!("time_limit = 80\n{SPACE}[confirm]\ntop = 2\nseeds = 2\n");
     let mut world = World::new(&text, rising);
-    assert_eq!(
-        world
-            .join(0, "local", 2)
-            .input(22_000, Input::Interrupt)
-            .finish(),
-        Closing::Interrupted
-    );
+    let closing = world
+        .join(0, "local", 2)
+        .input(22_000, Input::Interrupt)
+        .finish();
+    assert_eq!(closing, Closing::Interrupted);
     let world = again(world, &request(&text), rising);
     let study = world.study();
-    assert_eq!(study.closing, Some(Closing::TimeLimit));
-    let completed = |purpose| {
-        study
-            .runs
-            .iter()
-            .filter(|run| (run.purpose, run.state) == (purpose, State::Completed))
-            .count()
-    };
-    assert_eq!(
-        (
-            completed(Purpose::Search),
-            completed(Purpose::Confirm),
-            world.count(State::Waiting)
-        ),
-        (8, 6, 2)
-    );
+    assert!(study.closing == Some(Closing::TimeLimit) && study.now <= 80_000);
+    let confirmations = study
+        .runs
+        .iter()
+        .filter(|run| run.purpose == Purpose::Confirm);
+    let states = Vec::from_iter(confirmations.map(|run| run.state));
+    assert_eq!(states, [State::Completed; 4]);
 
-    let longer = again(world, &request(&text.replace("45", "56")), rising);
-    assert_eq!(
-        longer.study().search_ranking().len(),
-        10,
-        "time spent confirming was counted"
-    );
+    let trials = study.trials.len();
+    let longer = again(world, &request(&text.replace("= 80", "= 130")), rising);
+    assert!(longer.study().trials.len() > trials && longer.study().now <= 130_000);
 }
 
 #[test]

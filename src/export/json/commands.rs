@@ -152,6 +152,11 @@ pub fn status(
         json!({"reason": group.failure.reason, "detail": group.failure.detail, "runs": runs})
     };
     let request = |(at, request): &(_, Request)| json!({"seconds": view::seconds(*at), "request": request.name(), "trial": request.trial()});
+    // A study that was killed has no closing, and no end in sight either.
+    let mut remaining = None;
+    if owner.is_some() || study.closing.is_some() {
+        remaining = crate::assessment::forecast::remaining(study, overview.now);
+    }
     json!({
         "state": text::study_state(study, owner).0,
         "running": owner.is_some(),
@@ -161,6 +166,8 @@ pub fn status(
         "mode": study.spec.mode,
         "direction": study.spec.direction,
         "seconds": view::seconds(overview.now),
+        "remaining_seconds": remaining.map(view::seconds),
+        "more_trials_help": study.estimates.more_trials_help,
         "planned": tally.planned,
         "counts": tally,
         "run_counts": Tally::of_runs(study),

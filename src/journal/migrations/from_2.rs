@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
+use super::estimates_of_2;
 use super::lines::{Lines, events, rewrite};
-use crate::policy::search::estimates;
 use crate::spec::{Mode, Source, Spec};
 use crate::study::{Event, Record, Study};
 use crate::wire::ReportSource;
@@ -92,7 +92,7 @@ pub fn closing_records(study: &mut Study) -> Vec<Record> {
         records.push(record);
     };
     record(study, Event::Migrated);
-    if let Some(estimates) = estimates::final_unless_stored(study) {
+    if let Some(estimates) = estimates_of_2::of(study) {
         record(study, Event::Estimated(Box::new(estimates)));
     }
     records

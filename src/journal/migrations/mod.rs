@@ -3,6 +3,7 @@
 //!
 //! A step rewrites lines one for one, so that an error still names the line of the stored file.
 
+mod estimates_of_2;
 mod from_1;
 mod from_2;
 mod lines;

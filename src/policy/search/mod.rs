@@ -5,34 +5,48 @@ pub mod estimates;
 mod proposal;
 mod repeats;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use self::estimates::Evidence;
 pub use self::proposal::{Choice, Proposal, Suggestion};
+use self::proposal::{NextTrial, Review};
 use self::repeats::RepeatBudget;
 use super::ended::EndedSet;
 use super::seeds::NewRun;
-use super::{Decisions, Policy, SeedAllocator};
+use super::{Decisions, Policy, SeedAllocator, TimeLeft};
 use crate::assessment::{self, scale};
 use crate::primitives::{Decision, Step};
 use crate::progress::{Completion, ProgressEvent};
 use crate::pruner;
-use crate::sampler::{EarlierStudy, News, Observation};
+use crate::sampler::{Cutoffs, EarlierStudy, Observation, TimeBudget};
 use crate::study::{
-    Event, Origin, Purpose, Run, RunId, Scorer, Spared, State, Study, Trial, TrialId, Verdict,
+    Closing, Estimates, Event, Millis, Origin, Purpose, Run, RunId, Scorer, Spared, State, Study,
+    Trial, TrialId, Verdict, millis,
 };
+
+/// Until a study has completed this many runs, its results are reviewed after each.
+const RUNS_REVIEWED_ONE_BY_ONE: usize = 50;
+/// Whether any run is live is told from so many of the latest.
+const LATEST_RUNS: usize = 256;
 
 pub struct SearchPolicy {
     seeds: SeedAllocator,
     repeats: RepeatBudget,
     sampler: SamplerState,
     ended: EndedSet,
-    /// The studies of `warm_start`, until the sampler has been told of them.
+    /// The earlier studies that give hints, until the sampler has been told of them.
     earlier: Vec<EarlierStudy>,
-    /// What the trials' scores rested on when the sampler last heard of them.
-    observed: Option<Footing>,
-    /// The runs that have completed since estimates were last asked for.
-    unestimated_runs: usize,
+    /// What the trials' scores rested on when the sampler last observed them.
+    observed: Option<ScoreBasis>,
+    /// The runs that had completed by the last review, and those that have since.
+    reviewed_runs: usize,
+    unreviewed_runs: usize,
+    /// As the model's thread last published them, so that no verdict waits for it.
+    cutoffs: Cutoffs,
+    /// What the model expects of each run of the trials that it proposed under a `time_limit`.
+    run_lengths: HashMap<TrialId, Millis>,
+    has_run_recommendation: bool,
+    is_out_of_time: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,13 +63,21 @@ enum SamplerState {
 
 /// When any of this changes, so may every trial's score.
 #[derive(PartialEq)]
-struct Footing {
+struct ScoreBasis {
     revision: u64,
     ranges: Vec<Option<scale::Range>>,
 }
 
 impl SearchPolicy {
-    pub fn new(study: &Study, earlier: Vec<EarlierStudy>) -> Self {
+    pub fn new(study: &Study, mut earlier: Vec<EarlierStudy>) -> Self {
+        earlier.splice(..0, EarlierStudy::of_outdated_trials(study));
+        let runs = study.runs.iter();
+        let completed = runs.filter(|run| assessment::counts(study, run)).count();
+        let reviewed_runs = if study.estimates.is_final {
+            completed
+        } else {
+            0
+        };
         Self {
             seeds: SeedAllocator::new(study),
             repeats: RepeatBudget::of(study),
@@ -63,11 +85,12 @@ impl SearchPolicy {
             ended: EndedSet::default(),
             earlier,
             observed: None,
-            unestimated_runs: if study.estimates.is_final {
-                0
-            } else {
-                study.runs.len()
-            },
+            reviewed_runs,
+            unreviewed_runs: completed - reviewed_runs,
+            cutoffs: Cutoffs::new(),
+            run_lengths: HashMap::new(),
+            has_run_recommendation: false,
+            is_out_of_time: false,
         }
     }
 
@@ -83,6 +106,9 @@ impl SearchPolicy {
             decisions.go_on_with(run);
         }
         self.start_owed_runs(decisions, id);
+        if has_just_crashed_once(decisions.study(), id) {
+            self.repeat(decisions, id);
+        }
     }
 
     fn may_repeat(&self, study: &Study) -> bool {
@@ -146,42 +172,82 @@ impl SearchPolicy {
         }
     }
 
-    fn take_news(&mut self, decisions: &mut dyn Decisions) -> News {
-        let mut changed = decisions.take_changed_trials();
+    /// Starts what a trial is owed beyond the budget for repeats.
+    fn start_owed_repeat(&mut self, decisions: &mut dyn Decisions, trial: TrialId) {
         let study = decisions.study();
-        let footing = Footing {
-            revision: study.revision,
-            ranges: scale::Scale::of_tasks(study).ranges,
-        };
-        if self.observed.as_ref() != Some(&footing) {
-            changed = BTreeSet::from_iter(study.trials.iter().map(|trial| trial.id));
-            self.observed = Some(footing);
-        }
-        let observations = changed
-            .into_iter()
-            .map(|trial| Observation::of(study, trial))
-            .collect();
-        News {
-            earlier: std::mem::take(&mut self.earlier),
-            observations,
+        if meets_target_on_one_seed(study, trial) || has_just_crashed_once(study, trial) {
+            self.repeat(decisions, trial);
         }
     }
 
-    /// Each set of estimates is journalled whole, so a long study makes them ever more seldom.
-    fn take_evidence(&mut self, study: &Study) -> Option<Evidence> {
-        const TRIALS_ESTIMATED_AT_EVERY_RESULT: usize = 50;
-        let trials = study.trials.len();
-        let interval = (trials / TRIALS_ESTIMATED_AT_EVERY_RESULT)
-            .pow(2)
-            .clamp(1, trials / 2 + 1);
-        if !study.spec.seeds.auto
-            || study.estimates.is_noiseless
-            || self.unestimated_runs < interval
-        {
-            return None;
+    fn trials_to_come(&self, study: &Study) -> u64 {
+        if self.is_out_of_time {
+            return 0;
         }
-        self.unestimated_runs = 0;
-        Some(Evidence::of(study))
+        if has_converged(study) {
+            return study.unused_starts().count() as u64;
+        }
+        let ids_left = u64::from(u32::MAX).saturating_sub(study.trials.len() as u64);
+        let planned = study.spec.trials.unwrap_or(u64::MAX);
+        planned
+            .saturating_sub(study.budgeted_trials())
+            .min(ids_left)
+    }
+
+    fn take_observations(&mut self, decisions: &mut dyn Decisions) -> Vec<Observation> {
+        let mut changed = decisions.take_changed_trials();
+        let study = decisions.study();
+        let basis = ScoreBasis {
+            revision: study.revision,
+            ranges: scale::Scale::of_tasks(study).ranges,
+        };
+        if self.observed.as_ref() != Some(&basis) {
+            changed = BTreeSet::from_iter(study.trials.iter().map(|trial| trial.id));
+            self.observed = Some(basis);
+        }
+        let observe = |trial| Observation::of(study, trial);
+        changed.into_iter().map(observe).collect()
+    }
+
+    /// Each review is journalled whole, so a long study has them ever more seldom.
+    fn is_review_due(&self) -> bool {
+        let interval = (self.reviewed_runs / RUNS_REVIEWED_ONE_BY_ONE).pow(2);
+        self.unreviewed_runs >= interval.clamp(1, self.reviewed_runs / 2 + 1)
+    }
+
+    /// When no new trial is left to propose, the last ones still need cutoffs from each new result.
+    fn wants_new_cutoffs(&self, study: &Study) -> bool {
+        let mut latest = study.runs.iter().rev().take(LATEST_RUNS);
+        self.sampler == SamplerState::Idle
+            && self.is_review_due()
+            && pruner::follows_model(study)
+            && latest.any(|run| run.state == State::Running && !run.extra)
+    }
+}
+
+/// Journals what the model's thread has concluded, if that is new.
+fn record_beliefs(decisions: &mut dyn Decisions, review: Option<Review>, top: Option<TrialId>) {
+    if review.is_none() && top.is_none() {
+        return;
+    }
+    let (study, stored) = (decisions.study(), &decisions.study().estimates);
+    let review = review.unwrap_or(Review {
+        more_trials_help: stored.more_trials_help,
+        ..Review::default()
+    });
+    let recommended = match top {
+        Some(trial) => estimates::top_scorer(study, trial),
+        None => review.untried.or(estimates::best_of(study, &review.trials)),
+    };
+    let estimates = Estimates {
+        trials: review.trials,
+        is_noiseless: top.is_some(),
+        recommended,
+        more_trials_help: review.more_trials_help,
+        is_final: false,
+    };
+    if estimates != *stored && !stored.is_final {
+        decisions.recommend(estimates);
     }
 }
 
@@ -201,8 +267,27 @@ impl Policy for SearchPolicy {
     }
 
     fn backlog(&self, study: &Study) -> u64 {
-        let is_asked = matches!(self.sampler, SamplerState::Asked { .. });
-        trials_to_come(study).max((is_asked || self.may_repeat(study)).into())
+        match self.trials_to_come(study) {
+            0 => {
+                let is_asked = matches!(self.sampler, SamplerState::Asked { .. });
+                u64::from(is_asked || self.may_repeat(study) || self.wants_new_cutoffs(study))
+            }
+            trials => trials,
+        }
+    }
+
+    fn closing(&self, study: &Study) -> Closing {
+        if self.is_out_of_time {
+            Closing::TimeLimit
+        } else if has_converged(study) {
+            Closing::Converged
+        } else {
+            Closing::Done
+        }
+    }
+
+    fn run_length(&self, trial: TrialId) -> Option<Millis> {
+        self.run_lengths.get(&trial).copied()
     }
 
     fn completion(&self, study: &Study) -> Completion {
@@ -213,18 +298,31 @@ impl Policy for SearchPolicy {
         if matches!(self.sampler, SamplerState::Asked { .. }) {
             return;
         }
-        let news = self.take_news(decisions);
+        let observations = self.take_observations(decisions);
         let study = decisions.study();
-        let fixed = || study.unused_starts().next().cloned().unwrap_or_default();
-        let trial =
-            (trials_to_come(study) > 0).then(|| (TrialId(study.trials.len() as u32), fixed()));
-        let may_repeat = self.may_repeat(study);
-        let evidence = self.take_evidence(study);
+        let to_come = self.trials_to_come(study);
+        let next = (to_come > 0).then(|| NextTrial {
+            id: TrialId(study.trials.len() as u32),
+            fixed: study.unused_starts().next().cloned().unwrap_or_default(),
+            is_last: to_come == 1,
+            may_be_recommended: !self.has_run_recommendation,
+        });
+        let is_review_due = self.is_review_due();
+        if is_review_due {
+            self.reviewed_runs += std::mem::take(&mut self.unreviewed_runs);
+        }
+        let has_estimates = study.spec.seeds.auto && !study.estimates.is_noiseless;
         decisions.ask(Proposal {
-            trial,
-            may_repeat,
-            news,
-            evidence,
+            earlier: std::mem::take(&mut self.earlier),
+            observations,
+            next,
+            may_repeat: self.may_repeat(study),
+            time: decisions
+                .time_left()
+                .and_then(|left| time_budget(study, left)),
+            wants_cutoffs: pruner::follows_model(study),
+            is_review_due,
+            evidence: (is_review_due && has_estimates).then(|| Evidence::of(study)),
             revision: study.revision,
         });
         self.sampler = SamplerState::Asked { is_behind: false };
@@ -236,17 +334,21 @@ impl Policy for SearchPolicy {
         else {
             return;
         };
-        if let Some(estimates) = suggestion.estimates
-            && suggestion.revision == decisions.study().revision
-        {
-            decisions.recommend(estimates);
+        if suggestion.revision == decisions.study().revision {
+            record_beliefs(decisions, suggestion.review, suggestion.top_scorer);
+            self.cutoffs = suggestion.cutoffs;
         }
         let study = decisions.study();
         match suggestion.choice {
             Choice::Trial(params, origin) => {
                 let trial = decisions.create_trial(params, origin);
+                self.has_run_recommendation |= origin == Origin::Recommended;
+                if let Some(length) = suggestion.run_length {
+                    self.run_lengths.insert(trial, length);
+                }
                 self.start_owed_runs(decisions, trial);
             }
+            Choice::OutOfTime => self.is_out_of_time = true,
             Choice::Repeat(trial) if study.trial_state(study.trial(trial)) == State::Completed => {
                 self.repeat(decisions, trial);
             }
@@ -266,10 +368,13 @@ impl Policy for SearchPolicy {
         if !is_judged(study, run) {
             return None;
         }
-        let verdict = pruner::judge(study, run, scorer)?;
+        let cutoff = |rung| self.cutoffs.get(&run.trial)?.get(&rung).copied();
+        let verdict = pruner::judge(study, run, scorer, cutoff)?;
+        let is_recommended = study.trial(run.trial).origin == Origin::Recommended;
         // A rung compares runs, and knows nothing of what their trials are for.
         let spared = match verdict.decision {
             Decision::Prune if study.baselines().contains(&run.trial) => Spared::Baseline,
+            Decision::Prune if is_recommended && verdict.value.0.is_finite() => Spared::Recommended,
             Decision::Prune if pruner::tasks::spares(study, run, &verdict) => Spared::OtherTasks,
             _ => return Some(verdict),
         };
@@ -288,7 +393,7 @@ impl Policy for SearchPolicy {
             return;
         }
         self.repeats.count(study, run);
-        self.unestimated_runs += usize::from(run.state == State::Completed);
+        self.unreviewed_runs += usize::from(run.state == State::Completed);
         self.sampler = match self.sampler {
             SamplerState::Asked { .. } => SamplerState::Asked { is_behind: true },
             SamplerState::Idle | SamplerState::Satisfied => SamplerState::Idle,
@@ -298,9 +403,7 @@ impl Policy for SearchPolicy {
             decisions.tell(ProgressEvent::TrialDropped(trial));
         }
         self.start_owed_runs(decisions, trial);
-        if meets_target_on_one_seed(decisions.study(), trial) {
-            self.repeat(decisions, trial);
-        }
+        self.start_owed_repeat(decisions, trial);
         self.count(decisions.study(), trial);
     }
 
@@ -328,14 +431,37 @@ fn meets_target_on_one_seed(study: &Study, trial: TrialId) -> bool {
     study.spec.seeds.auto && !study.estimates.is_noiseless && is_unrepeated && meets_target
 }
 
-fn trials_to_come(study: &Study) -> u64 {
-    let ids_left = u64::from(u32::MAX).saturating_sub(study.trials.len() as u64);
-    study
-        .spec
-        .trials
-        .unwrap_or(u64::MAX)
-        .saturating_sub(study.budgeted_trials())
-        .min(ids_left)
+/// One crash of a further seed may be the host's fault, and a second rules the trial out. So the
+/// question is settled at once, on a new seed.
+fn has_just_crashed_once(study: &Study, trial: TrialId) -> bool {
+    let trial = study.trial(trial);
+    let runs = || study.own_runs(trial);
+    let crashed = runs().filter(|run| run.is_crashed_repeat());
+    let crashed = BTreeSet::from_iter(crashed.map(|run| run.replicate));
+    let latest = runs().last().map(|run| run.replicate);
+    study.spec.seeds.auto
+        && crashed.len() == 1
+        && crashed.first().copied() == latest
+        && assessment::feasible_score(study, trial).is_some()
+}
+
+fn has_converged(study: &Study) -> bool {
+    study.spec.ends_when_converged && study.estimates.more_trials_help == Some(false)
+}
+
+/// The time for each run of a new trial, some of whose runs have to wait for others.
+fn time_budget(study: &Study, left: TimeLeft) -> Option<TimeBudget> {
+    let (tasks, slots) = (study.task_names().count() as u64, left.slots.max(1));
+    let seeds = study.spec.seeds.values.as_ref().map_or(1, Vec::len) as u64;
+    let first_seed = match study.ladder {
+        Some(_) => tasks,
+        None => tasks.div_ceil(slots),
+    };
+    let other_seeds = (seeds.saturating_sub(1) * tasks).div_ceil(slots);
+    Some(TimeBudget {
+        left: left.time / (first_seed + other_seeds),
+        share_left: left.time as f64 / millis(study.spec.time_limit?).max(1) as f64,
+    })
 }
 
 /// A trial is owed the runs of its first seed at once, and its other seeds when those have

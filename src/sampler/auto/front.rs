@@ -1,11 +1,12 @@
-//! Proposals under `also`: a model for each objective, and the point that is expected to add most to the front.
+//! Proposals under `also`: a model for each objective, and the point that is expected to add most
+//! to the front.
 
 use rand::seq::IndexedRandom;
 
 use super::candidates::{self, Nudge};
 use super::feasibility::Feasibility;
-use super::surrogate::{self, MOST_PENDING, Surrogate};
-use crate::model::{GaussianProcess, ScoreScale, UnitPoint, features};
+use super::subset;
+use crate::model::{Features, Prediction, ScoreScale, Surface, SurfaceLearner, features};
 use crate::sampler::cube::{CandidatePoint, Cube, Rng};
 use crate::sampler::hypervolume::Hypervolume;
 use crate::sampler::rated::{Rated, RatedTrials};
@@ -14,103 +15,76 @@ use crate::sampler::rated::{Rated, RatedTrials};
 const MOST_ON_FRONT: usize = 128;
 const RAYS: usize = 512;
 const FIRST_CANDIDATES: usize = 48;
-/// The widths by which the best candidate is varied, round by round. The gaps in a front soon become narrow.
+/// The widths by which the best candidate is varied, round by round. The gaps in a front soon
+/// become narrow.
 const WIDTHS: [f64; 6] = [0.3, 0.2, 0.1, 0.1, 0.05, 0.02];
 const VARIATIONS: usize = 20;
 
-/// There is a surrogate for the reward and for each objective of `also`. `trials` are those to fit.
+/// There is a learner for the reward and for each objective of `also`. `trials` are those to fit.
 pub fn propose(
-    surrogates: &mut [Surrogate],
+    learners: &mut [SurfaceLearner],
     cube: &Cube,
-    evidence: &RatedTrials,
+    all: &RatedTrials,
     trials: &[&Rated],
     feasibility: &Feasibility,
     rng: &mut Rng,
 ) -> CandidatePoint {
-    let fit = |(objective, surrogate): (usize, &mut Surrogate)| {
-        let mut samples = surrogate::samples(trials, |trial| trial.objectives[objective]);
-        let scale = ScoreScale::new(
-            &samples
-                .iter()
-                .map(|sample| sample.value)
-                .collect::<Vec<_>>(),
-        );
-        samples
-            .iter_mut()
-            .for_each(|sample| sample.value = scale.standardise(sample.value));
-        let mut process = surrogate.fit(&cube.axes, &samples);
-        surrogate::add_pending(&mut process, evidence);
-        (
-            process,
-            samples
-                .iter()
-                .map(|sample| sample.value)
-                .fold(0.0, f64::min),
-        )
-    };
-    let (processes, worst): (Vec<GaussianProcess>, Vec<f64>) =
-        surrogates.iter_mut().enumerate().map(fit).unzip();
-    let predict = |input: &[f64]| {
-        processes
-            .iter()
-            .map(|process| process.predict(input))
-            .collect::<Vec<_>>()
-    };
+    let pending = subset::pending(all);
+    let (mut surfaces, mut worst) = (Vec::new(), Vec::new());
+    for (objective, learner) in learners.iter_mut().enumerate() {
+        let mut points = subset::training_points(trials, |trial| trial.objectives[objective]);
+        let scale = ScoreScale::new(&Vec::from_iter(points.iter().map(|point| point.value)));
+        for point in &mut points {
+            point.value = scale.standardise(point.value);
+        }
+        surfaces.push(learner.fit(&points, &pending));
+        worst.push(points.iter().map(|point| point.value).fold(0.0, f64::min));
+    }
 
-    // The front is that of the models' means, so that a lucky seed closes no gap and a running trial does.
-    let best = evidence
-        .best_first()
-        .into_iter()
-        .take(MOST_ON_FRONT)
-        .map(|index| &evidence.rated[index]);
-    let best: Vec<&Rated> = best
-        .filter(|trial| !trial.failed && trial.is_feasible())
-        .collect();
-    let pending = evidence
-        .pending
-        .iter()
-        .rev()
-        .take(MOST_PENDING)
-        .map(|point| features(point));
-    let pending = pending.filter(|input| feasibility.log_chance(input) > 0.5f64.ln());
-    let means = |input: Vec<f64>| {
-        predict(&input)
-            .iter()
-            .map(|prediction| prediction.mean)
-            .collect()
-    };
-    let points: Vec<Vec<f64>> = best
-        .iter()
-        .map(|trial| features(trial.point))
-        .chain(pending)
-        .map(means)
-        .collect();
+    // The front is that of the models' means, so that a lucky seed closes no gap and a running
+    // trial does.
+    let best_first = all.best_first().into_iter().take(MOST_ON_FRONT);
+    let mut best = Vec::from_iter(best_first.map(|index| &all.rated[index]));
+    best.retain(|trial| !trial.failed && trial.is_feasible());
+    let mut held = Vec::from_iter(best.iter().map(|trial| features(trial.point)));
+    for (input, log_chance) in pending.iter().zip(feasibility.log_chances(&pending)) {
+        if log_chance > 0.5f64.ln() {
+            held.push(input.clone());
+        }
+    }
+    let means = |predictions: Vec<Prediction>| predictions.iter().map(|each| each.mean).collect();
+    let points = Vec::from_iter(predict(&surfaces, &held).into_iter().map(means));
     let volume = Hypervolume::new(&points, &worst, RAYS, rng);
-    let acquisition = |point: &UnitPoint| {
-        let input = features(point);
-        volume.log_improvement(&predict(&input)) + feasibility.log_chance(&input)
+    let acquisition = |inputs: &[Features]| {
+        let mut values = feasibility.log_chances(inputs);
+        for (value, predictions) in values.iter_mut().zip(predict(&surfaces, inputs)) {
+            *value += volume.log_improvement(&predictions);
+        }
+        values
     };
 
-    let mut candidates: Vec<CandidatePoint> =
-        (0..FIRST_CANDIDATES).map(|_| cube.draw(rng)).collect();
-    let leaders = &best[..best.partition_point(|trial| trial.standing >= 0.0)];
+    let mut starts = Vec::from_iter((0..FIRST_CANDIDATES).map(|_| cube.draw(rng)));
+    let leaders = &best[..best.partition_point(|trial| trial.preference >= 0.0)];
+    let nudges = WIDTHS.map(Nudge::Clamped);
     for _ in 0..FIRST_CANDIDATES {
-        let Some(leader) = leaders.choose(rng) else {
-            break;
-        };
-        candidates.push(candidates::vary(
-            cube,
-            &cube.around(leader.point, rng),
-            Nudge::Clamped(WIDTHS[0]),
-            rng,
-        ));
+        if let Some(leader) = leaders.choose(rng) {
+            let near = cube.around(leader.point, rng);
+            starts.push(candidates::vary(cube, &near, nudges[0], rng));
+        }
     }
-    for width in WIDTHS {
-        let chosen = candidates::draw_by(cube, acquisition, 0.0, candidates, rng);
-        candidates = (0..VARIATIONS)
-            .map(|_| candidates::vary(cube, &chosen, Nudge::Clamped(width), rng))
-            .collect();
-        candidates.push(chosen);
+    candidates::climb(cube, acquisition, 0.0, starts, &nudges, VARIATIONS, rng)
+}
+
+/// For each input, every objective as it will be known once the running trials have ended.
+fn predict(surfaces: &[Surface], inputs: &[Features]) -> Vec<Vec<Prediction>> {
+    let mut all = vec![Vec::new(); inputs.len()];
+    for surface in surfaces {
+        for (predictions, belief) in all.iter_mut().zip(surface.predict(inputs)) {
+            predictions.push(Prediction {
+                mean: belief.mean,
+                variance: belief.later_variance,
+            });
+        }
     }
-    candidates::draw_by(cube, acquisition, 0.0, candidates, rng)
+    all
 }

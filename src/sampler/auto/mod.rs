@@ -1,125 +1,132 @@
-//! The `auto` sampler: model every trial's merit with a Gaussian process, and draw a point that may well be better.
+//! The `auto` sampler: draw a point that the model of curves says may well be better.
 //!
-//! The acquisition is the upper confidence bound of Srinivas et al., "Gaussian Process Optimization in the Bandit
-//! Setting" (2010). Drawing by it in place of maximising it follows Garcia-Barcos and Martinez-Cantin, "Fully
-//! Distributed Bayesian Optimization with Stochastic Policies" (2019).
+//! The acquisition is the upper confidence bound of Srinivas et al., "Gaussian Process Optimization
+//! in the Bandit Setting" (2010). Drawing by it in place of maximising it follows Garcia-Barcos and
+//! Martinez-Cantin, "Fully Distributed Bayesian Optimization with Stochastic Policies" (2019).
 
-mod candidates;
+pub(super) mod candidates;
 mod feasibility;
 mod front;
 mod subset;
-mod surrogate;
 mod transfer;
 
+use self::candidates::Nudge;
+use self::feasibility::Feasibility;
+pub use self::transfer::EarlierModel;
+use self::transfer::Transfer;
 use super::cube::{CandidatePoint, Cube, Rng};
-use super::rated::RatedTrials;
-use crate::model::{PriorMean, UnitPoint, features};
+use super::fitted::{Fitted, Fitter};
+use super::history::{Remembered, TrialHistory};
+use super::run_lengths::RunLengths;
+use crate::model::{Belief, Dimension, Features, PriorMean, SurfaceLearner};
 use crate::spec::Spec;
-use candidates::{Nudge, draw_by, spread_out, vary};
-use feasibility::Feasibility;
-use surrogate::Surrogate;
-pub use transfer::EarlierModel;
-use transfer::Transfer;
 
 const RESULTS_BEFORE_MODEL: usize = 8;
-
-/// A point's acquisition is its expected merit plus this many standard deviations.
+/// A point's acquisition is its expected level plus this many standard deviations.
 const OPTIMISM: f64 = 1.5;
-/// A point whose acquisition is lower by the temperature is e times less likely to be drawn. The temperature is this
-/// divided by the root of the number of results.
-const TEMPERATURE: f64 = 0.7;
+/// A point whose acquisition is lower by the temperature is e times less likely to be drawn. The
+/// temperature is this divided by the root of the full trainings so far. So a study that prunes
+/// most trials early goes on looking widely, which costs it little.
+const TEMPERATURE: f64 = 0.9;
+const FEWEST_TRAININGS: f64 = 4.0;
 
 const FIRST_CANDIDATES: usize = 24;
-const ROUNDS: usize = 3;
+const NUDGES: [Nudge; 3] = [Nudge::Reflected(0.15); 3];
 const VARIATIONS: usize = 12;
-const NUDGE: Nudge = Nudge::Reflected(0.15);
+
+/// What a proposal draws on. The model is fitted only if the proposal needs it.
+pub struct Knowledge<'a> {
+    pub history: &'a TrialHistory,
+    pub fitter: &'a mut Fitter,
+    pub fitted: &'a mut Option<Fitted>,
+    pub lengths: Option<&'a RunLengths>,
+}
 
 pub struct AutoSampler {
-    merit: Surrogate,
+    /// Of the trials' normal scores, which earlier studies are compared by.
+    ranks: SurfaceLearner,
     /// Under `also`, one for the reward and one for each further objective.
-    objectives: Vec<Surrogate>,
+    objectives: Vec<SurfaceLearner>,
     /// One for each condition of `require`.
-    margins: Vec<Surrogate>,
-    /// From `warm_start`.
+    margins: Vec<SurfaceLearner>,
     pub earlier: Vec<EarlierModel>,
 }
 
 impl AutoSampler {
     pub fn new(spec: &Spec) -> Self {
-        let (axes, also) = (spec.space.axes().count(), spec.metric.also.len());
-        // A cost rises from one end of a range to the other, and a front runs along it, so neither favours the centre.
-        let flat = |count: usize| vec![Surrogate::new(PriorMean::Flat, axes); count];
+        let (axes, also) = (Dimension::all_of(&spec.space), spec.metric.also.len());
+        // A cost rises from one end of a range to the other, and a front runs along it, so neither
+        // favours the centre.
+        let flat = |count: usize| vec![SurfaceLearner::new(&axes, PriorMean::Flat); count];
         Self {
-            merit: Surrogate::new(PriorMean::Centred, axes),
+            ranks: SurfaceLearner::new(&axes, PriorMean::Centred),
             objectives: flat(if also == 0 { 0 } else { 1 + also }),
             margins: flat(spec.metric.require.len()),
             earlier: Vec::new(),
         }
     }
 
-    pub fn propose(
-        &mut self,
-        cube: &Cube,
-        evidence: &RatedTrials,
-        rng: &mut Rng,
-    ) -> CandidatePoint {
-        let is_early = evidence.rated.len() < RESULTS_BEFORE_MODEL;
-        if is_early && self.earlier.is_empty() {
-            return spread_out(cube, evidence, rng);
+    pub fn propose(&mut self, cube: &Cube, known: Knowledge, rng: &mut Rng) -> CandidatePoint {
+        let history = known.history;
+        let has_result =
+            |trial: &&Remembered| trial.results.failed || !trial.results.stages.is_empty();
+        let is_early = history.trials().filter(has_result).count() < RESULTS_BEFORE_MODEL;
+        let (mut feasibility, mut transfer) = (Feasibility::default(), None);
+        if !(self.objectives.is_empty() && self.margins.is_empty() && self.earlier.is_empty()) {
+            let all = history.rated();
+            let kernel = self.objectives.first().unwrap_or(&self.ranks).kernel();
+            let trials = subset::select(&all, &kernel);
+            feasibility = Feasibility::fit(&mut self.margins, &trials);
+            if !is_early && !self.objectives.is_empty() {
+                let learners = &mut self.objectives;
+                return front::propose(learners, cube, &all, &trials, &feasibility, rng);
+            }
+            let pending = subset::pending(&all);
+            transfer = Transfer::draw(&self.earlier, &mut self.ranks, &trials, &pending, rng);
         }
-        let trials = subset::select(
-            evidence,
-            &self
-                .objectives
-                .first()
-                .unwrap_or(&self.merit)
-                .kernel(&cube.axes),
-        );
-        let feasibility = Feasibility::fit(&mut self.margins, &cube.axes, &trials);
-        if !is_early && !self.objectives.is_empty() {
-            return front::propose(
-                &mut self.objectives,
-                cube,
-                evidence,
-                &trials,
-                &feasibility,
-                rng,
-            );
-        }
-        let samples = surrogate::samples(&trials, |trial| Some(trial.merit));
-        let mut process = self.merit.fit(&cube.axes, &samples);
-        let transfer = Transfer::draw(&self.earlier, &cube.axes, &samples, &mut process, rng);
         if is_early && transfer.is_none() {
-            return spread_out(cube, evidence, rng);
+            let favours_centre = self.objectives.is_empty();
+            return candidates::spread_out(cube, history, favours_centre, rng);
         }
-        surrogate::add_pending(&mut process, evidence);
-        let optimism = OPTIMISM * transfer.as_ref().map_or(1.0, Transfer::unexplained_share);
-        let acquisition = |point: &UnitPoint| {
-            let input = features(point);
-            let prediction = process.predict(&input);
-            let mean = prediction.mean
-                + transfer
-                    .as_ref()
-                    .map_or(0.0, |transfer| transfer.shift(&input));
-            mean + optimism * prediction.variance.sqrt() + feasibility.log_chance(&input)
+
+        let mut starts = Vec::from_iter((0..FIRST_CANDIDATES).map(|_| cube.draw(rng)));
+        let mut trainings = known.fitter.trainings_spent(history);
+        let mut optimism = OPTIMISM;
+        let predict: Box<dyn Fn(&[Features]) -> Vec<Belief>> = match transfer {
+            Some(transfer) => {
+                let best = transfer.best_points().iter();
+                starts.extend(best.map(|point| cube.around(point, rng)));
+                trainings += transfer.results() as f64;
+                optimism *= transfer.unexplained_share();
+                Box::new(move |inputs| transfer.predict(inputs))
+            }
+            None => {
+                let fitted = known
+                    .fitted
+                    .get_or_insert_with(|| known.fitter.fit(history, 1));
+                Box::new(|inputs| fitted.model.predict(inputs))
+            }
         };
-        let results = evidence.rated.len() + transfer.as_ref().map_or(0, Transfer::results);
-        let temperature = TEMPERATURE / (results as f64).sqrt();
-        let mut candidates: Vec<CandidatePoint> =
-            (0..FIRST_CANDIDATES).map(|_| cube.draw(rng)).collect();
-        candidates.extend(
-            transfer
-                .iter()
-                .flat_map(Transfer::best_points)
-                .map(|point| cube.around(point, rng)),
-        );
-        for _ in 0..ROUNDS {
-            let chosen = draw_by(cube, acquisition, temperature, candidates, rng);
-            candidates = (0..VARIATIONS)
-                .map(|_| vary(cube, &chosen, NUDGE, rng))
-                .collect();
-            candidates.push(chosen);
-        }
-        draw_by(cube, acquisition, temperature, candidates, rng)
+        let acquisition = |inputs: &[Features]| {
+            let mut values = feasibility.log_chances(inputs);
+            for (value, belief) in values.iter_mut().zip(predict(inputs)) {
+                *value += belief.mean + optimism * belief.later_variance.sqrt();
+            }
+            let penalties = known.lengths.map(|lengths| lengths.penalties(inputs));
+            for (value, penalty) in values.iter_mut().zip(penalties.unwrap_or_default()) {
+                *value -= penalty;
+            }
+            values
+        };
+        let temperature = TEMPERATURE / trainings.max(FEWEST_TRAININGS).sqrt();
+        candidates::climb(
+            cube,
+            acquisition,
+            temperature,
+            starts,
+            &NUDGES,
+            VARIATIONS,
+            rng,
+        )
     }
 }

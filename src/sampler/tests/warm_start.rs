@@ -11,10 +11,7 @@ fn earlier(file: &str, reward: impl Fn(&Params) -> f64) -> Study {
 fn after(old: &Study, kind: &str, file: &str, seed: u64) -> TestSearch {
     let mut search = TestSearch::new(kind, file, seed);
     let earlier = vec![EarlierStudy::of(old, &search.tuning.study.spec.space).unwrap()];
-    search.sampler.hear(News {
-        earlier,
-        observations: Vec::new(),
-    });
+    search.sampler.learn_from(earlier);
     search
 }
 

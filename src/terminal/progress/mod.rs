@@ -8,7 +8,6 @@ mod screen;
 
 pub use line::Line;
 
-use self::live::LiveArea;
 use self::screen::Screen;
 use crate::progress::{ProgressEvent, Reporter, StudyStatus};
 use crate::study::{Millis, Study};
@@ -19,7 +18,6 @@ const BETWEEN_STATUS_LINES: Millis = 600_000;
 
 pub struct ProgressDisplay {
     screen: Screen,
-    live: LiveArea,
     /// What the user types as `STUDY`, quoted.
     argument: String,
     last_status_line: Option<Millis>,
@@ -30,7 +28,6 @@ impl ProgressDisplay {
         let argument = text::shell_word(argument);
         Self {
             screen: Screen::open(),
-            live: LiveArea::default(),
             argument,
             last_status_line: None,
         }
@@ -46,7 +43,7 @@ impl ProgressDisplay {
     }
 
     fn on_heartbeat(&mut self, status: &StudyStatus) {
-        let lines = self.live.lines(status);
+        let lines = live::lines(status);
         if self.screen.is_terminal() {
             self.screen.show(lines);
         } else if status.now

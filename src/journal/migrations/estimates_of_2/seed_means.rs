@@ -9,7 +9,7 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 use super::gaussian_process::{Hyperparameters, Prediction, Scatter, TrainingPoint};
 use super::kernel::VariancePriors;
 use super::score_scale::{ScoreScale, mean};
-use super::unit_cube::{Dimension, Features, PriorMean};
+use crate::model::{Dimension, Features, SeedOutcome};
 
 /// Trials that completed are a select group, so the seed is expected to explain as much of their scores as the
 /// parameters do.
@@ -32,16 +32,6 @@ const POOLED_SEEDS: f64 = 4.0;
 /// Seeds can tie by reaching a ceiling. So where their curves differ, it takes this many ties to rule out noise.
 const TIES_THAT_RULE_OUT_NOISE: usize = 6;
 
-/// What one seed of a trial gave. Higher is better, and both values are finite.
-#[derive(Clone, Copy, Debug)]
-pub struct SeedOutcome {
-    pub score: f64,
-    /// The mean of the last part of its reports.
-    pub smoothed: f64,
-    /// Equal for two seeds that gave the same curves.
-    pub fingerprint: u32,
-}
-
 pub struct CompletedTrial<'a> {
     /// `None` for a trial that an edit has left outside the space.
     pub input: Option<Features>,
@@ -59,10 +49,6 @@ pub struct Posterior {
 pub struct SeedMeans {
     /// One for each trial, in their order.
     pub posteriors: Vec<Posterior>,
-    /// The standard deviation of one seed's score.
-    pub noise: f64,
-    /// The standard deviation of the trials' scores, outliers aside.
-    pub spread: f64,
 }
 
 impl SeedMeans {
@@ -78,11 +64,7 @@ impl SeedMeans {
                     deviation: 0.0,
                 })
                 .collect();
-            return Self {
-                posteriors,
-                noise: 0.0,
-                spread: scale.spread,
-            };
+            return Self { posteriors };
         }
         // A leader's collapse on some seed is what repeats are there to find, so single seeds are never clipped.
         let standardised = |scores: &[f64]| {
@@ -128,11 +110,7 @@ impl SeedMeans {
             .zip(&scores)
             .map(posterior)
             .collect();
-        Self {
-            posteriors,
-            noise: scale.spread * noise.sqrt(),
-            spread: scale.spread,
-        }
+        Self { posteriors }
     }
 }
 
@@ -239,8 +217,7 @@ fn fit_surface(
         })
     };
     let samples: Vec<TrainingPoint> = fitted.iter().filter_map(sample).collect();
-    let process = Hyperparameters::new(PriorMean::Centred, PRIORS, axes.len())
-        .fit(axes, &samples, scatter, FIT_STEPS);
+    let process = Hyperparameters::new(PRIORS, axes.len()).fit(axes, &samples, scatter, FIT_STEPS);
     let left_out = process.leave_one_out(&samples);
     let predict = |(index, trial): (usize, &CompletedTrial)| match (
         fitted.binary_search(&index),
