@@ -12,9 +12,9 @@ use crate::study::{Closing, Millis, Purpose, RunId, millis};
 const LEAST_SHARE_OF_SEARCH: u64 = 2;
 
 impl Engine {
-    /// When the study is to be over. A confirmation that `tune confirm` asks for has no limit.
+    /// When the study is to be over. What `tune confirm`, `extend` or `fork` starts has no limit.
     pub(super) fn time_limit(&self) -> Option<Millis> {
-        if self.goal == Goal::Confirmation {
+        if self.goal == Goal::Sequel {
             return None;
         }
         self.study().spec.time_limit.map(millis)
@@ -82,6 +82,10 @@ impl Engine {
             return true;
         };
         let (study, run) = (self.study(), self.study().run(id));
+        // The user has asked for this very run.
+        if study.trial(run.trial).is_continued && run.purpose != Purpose::Confirm {
+            return true;
+        }
         let end = match run.purpose {
             Purpose::Confirm => limit,
             _ => limit - self.reserve(limit),

@@ -14,7 +14,7 @@ use crate::study::{Millis, Run, RunMetrics, State, Study, Trial, TrialId};
 pub struct Observation {
     pub(super) trial: TrialId,
     pub(super) params: Params,
-    /// `None` for a trial from before an edit, whose results say nothing about today's.
+    /// `None` where they say nothing about a new trial's: after an edit, an extension or a fork.
     pub(super) results: Option<TrialResults>,
 }
 
@@ -43,8 +43,9 @@ pub struct TrialResults {
 impl Observation {
     pub fn of(study: &Study, id: TrialId) -> Self {
         let trial = study.trial(id);
-        let is_current =
-            !trial.superseded && study.own_runs(trial).all(|run| study.is_comparable(run));
+        let is_current = !trial.superseded
+            && !trial.is_continued
+            && study.own_runs(trial).all(|run| study.is_comparable(run));
         Self {
             trial: id,
             params: trial.params.clone(),

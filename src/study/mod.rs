@@ -6,6 +6,7 @@ mod estimates;
 mod event;
 mod fold;
 mod index;
+mod indexing;
 mod ladder;
 mod lazy;
 mod lineage;

@@ -416,7 +416,9 @@ impl Policy for SearchPolicy {
 
 /// A run from before an edit must not be pruned against the runs from after it.
 fn is_judged(study: &Study, run: &Run) -> bool {
-    pruner::tasks::is_judged(study, run) && study.is_comparable(run)
+    pruner::tasks::is_judged(study, run)
+        && study.is_comparable(run)
+        && !study.trial(run.trial).is_continued
 }
 
 /// One seed may be lucky, so `target` waits for a second, whatever the budget for repeats says.
