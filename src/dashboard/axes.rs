@@ -3,12 +3,11 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use crate::assessment::Assessment;
 use crate::space::{Domain, Value};
 use crate::study::Study;
 use crate::view::{self, text};
 
-/// Some grids list their seeds as an ordinary parameter of this name.
-pub const SEED: &str = "seed";
 /// A choice with more values than this shows only the values that were tried.
 const MOST_LEVELS: u64 = 30;
 /// An `expr` has no scale of its own, so it gets a log scale when its largest value is this many times its smallest.
@@ -21,6 +20,8 @@ pub struct ParameterAxis {
     is_facet: bool,
     /// An `expr` works it out from other parameters.
     is_derived: bool,
+    /// It is a seed or the environment, or follows from one.
+    is_averaged: bool,
     log: bool,
     /// The range in today's study file.
     range: Option<[f64; 2]>,
@@ -32,23 +33,19 @@ pub struct ParameterAxis {
     nulls: Vec<usize>,
 }
 
-pub fn of(study: &Study) -> Vec<ParameterAxis> {
-    view::varying_names(study)
-        .into_iter()
-        .map(|name| axis(study, name))
-        .collect()
+pub fn of(assessment: &Assessment) -> Vec<ParameterAxis> {
+    let study = assessment.study;
+    let placed = |name: &str| ParameterAxis {
+        is_averaged: assessment.layout.averaged.contains(name),
+        ..axis(study, name)
+    };
+    view::varying_names(study).into_iter().map(placed).collect()
 }
 
-/// What can have a panel, or a table's column, for each value: a short choice, or whatever was tried with several words.
-/// The words count even if there are many, or an edit removed them, since they may name problems.
-pub fn facet_names(study: &Study) -> Vec<&str> {
-    view::varying_names(study)
-        .into_iter()
-        .filter(|name| is_facet(study, name))
-        .collect()
-}
-
-fn is_facet(study: &Study, name: &str) -> bool {
+/// Whether it can have a panel for each value: it is a short choice, or was tried with several
+/// words. The words count even if there are many, or an edit removed them, since they may name
+/// problems.
+pub fn is_facet(study: &Study, name: &str) -> bool {
     let is_short = study
         .spec
         .space
@@ -61,12 +58,12 @@ fn is_facet(study: &Study, name: &str) -> bool {
     let words = tried
         .filter(|value| matches!(value, Value::Text(_)))
         .map(Value::identity);
-    name != SEED
+    !study.spec.space.seed_axes().any(|seed| seed.name == name)
         && !is_derived(study, name)
         && (is_short || words.collect::<IndexSet<_>>().len() > 1)
 }
 
-pub fn is_derived(study: &Study, name: &str) -> bool {
+fn is_derived(study: &Study, name: &str) -> bool {
     study
         .spec
         .space
@@ -126,6 +123,7 @@ fn axis(study: &Study, name: &str) -> ParameterAxis {
         name: text::printable(name),
         is_facet: false,
         is_derived: is_derived(study, name),
+        is_averaged: false,
         log: is_log && low > 0.0,
         range,
         labels: None,
@@ -166,6 +164,7 @@ fn choice(
         name: text::printable(name),
         is_facet: is_facet(study, name),
         is_derived: is_derived(study, name),
+        is_averaged: false,
         log: false,
         range: None,
         nulls: Vec::new(),

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::rows;
 use crate::assessment::Assessment;
 use crate::statistics::Sample;
 use crate::study::{Attempt, Ending, Millis, Purpose, Run, State, Study};
@@ -124,7 +125,7 @@ pub fn saving(study: &Study) -> Option<PruningSaving> {
     })
 }
 
-/// A lane per slot, and `[lane, start, end, trial, outcome]` per attempt.
+/// A lane per slot, and `[lane, start, end, trial, outcome, run]` per attempt.
 pub fn timeline(study: &Study) -> Value {
     let mut lanes: BTreeMap<(&str, u32), usize> = attempts(study)
         .map(|(_, attempt)| ((attempt.host.as_str(), attempt.place.slot), 0))
@@ -144,7 +145,8 @@ pub fn timeline(study: &Study) -> Value {
             seconds(attempt.started),
             seconds(end(study, attempt)),
             run.trial,
-            outcome
+            outcome,
+            rows::place_of(study, run)
         ])
     };
     json!({

@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::thin::ThinnedCurve;
+use crate::journal::curves::Curve;
 use crate::journal::{self, JournalError};
 use crate::primitives::{Report, Reward, Step};
 use crate::study::{Progress, Run, RunId, Study};
@@ -46,26 +47,19 @@ struct CacheKey {
 }
 
 impl CachedRun {
-    fn new(key: CacheKey, reports: &[Report]) -> Self {
-        let mut last_metrics: IndexMap<&String, Reward> = IndexMap::new();
-        last_metrics.extend(
-            reports
-                .iter()
-                .filter_map(|report| report.2.as_deref())
-                .flatten()
-                .map(|(n, v)| (n, *v)),
-        );
-        Self {
-            reward: ThinnedCurve::of_reward(reports, key.points),
-            latest: reports.last().map(|report| (report.0, report.1)),
-            last_metrics: last_metrics
-                .into_iter()
-                .take(MOST_METRICS)
-                .map(|(n, v)| (n.clone(), v))
-                .collect(),
+    fn new(key: CacheKey, curve: &Curve) -> Result<Self, JournalError> {
+        let rewards = curve.series(None)?;
+        let mut last_metrics = curve.last_metrics()?;
+        last_metrics.truncate(MOST_METRICS);
+        Ok(Self {
+            reward: ThinnedCurve::of(&rewards, key.points),
+            latest: rewards
+                .last()
+                .map(|Report(step, reward, _)| (*step, *reward)),
+            last_metrics,
             metrics: HashMap::new(),
             key,
-        }
+        })
     }
 }
 
@@ -84,7 +78,7 @@ impl CurveCache {
                 live_bytes,
             };
             if cached.key != key {
-                *cached = CachedRun::new(key, &journal::curves::read(dir, run.id)?);
+                *cached = CachedRun::new(key, &Curve::open(dir, run.id)?)?;
             }
         }
         Ok(())
@@ -123,8 +117,8 @@ impl CurveCache {
             return Ok(None);
         };
         if !cached.metrics.contains_key(name) {
-            let curve =
-                ThinnedCurve::of_metric(&journal::curves::read(dir, run)?, name, cached.key.points);
+            let series = Curve::open(dir, run)?.series(Some(name))?;
+            let curve = ThinnedCurve::of(&series, cached.key.points);
             cached.metrics.insert(name.clone(), curve);
         }
         Ok(cached.metrics.get(name))
@@ -139,6 +133,7 @@ pub fn drawn_run(study: &Study, run: &Run, curve: Option<&ThinnedCurve>) -> Valu
         "purpose": run.purpose,
         "state": run.state,
         "current": run.is_current(&study.spec),
+        "outdated": run.state.has_ended() && !study.is_comparable(run),
         "curve": curve,
     })
 }

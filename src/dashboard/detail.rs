@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::log::LogExcerpt;
-use super::secrets::{Secrets, SpecHistory};
+use super::secrets::Secrets;
 use super::thin::ThinnedCurve;
-use super::{compute, curves, metric};
+use super::{answer, compute, curves, metric, rows};
+use crate::assessment::representative_run;
 use crate::export::command::Pasteable;
 use crate::primitives::{Decision, run_folder};
 use crate::study::{Attempt, Ending, Run, Study, Trial, Verdict};
@@ -18,65 +19,54 @@ pub struct RunCurves {
     pub metrics: IndexMap<String, ThinnedCurve>,
 }
 
-/// `curves` holds those of each of the trial's runs, in their order. `is_long` asks for the longer part of each log.
+/// `curves` holds those of each of the trial's runs, in their order. `is_long` asks for the longer
+/// part of each log.
 pub fn of(
     stored: StoredStudy,
-    specs: &SpecHistory,
+    secrets: &Secrets,
     trial: &Trial,
     curves: &[RunCurves],
     is_long: bool,
 ) -> Value {
     let study = stored.study;
-    let run = |(run, RunCurves { reward, metrics }): (&Run, &RunCurves)| {
-        let secrets = specs.secrets(study, run);
-        let LogExcerpt { lines, error_at } = LogExcerpt::read(stored, run, &secrets, is_long);
-        let mut detail = curves::drawn_run(study, run, Some(reward));
-        let further = [
-            ("metrics", json!(metrics)),
-            (
-                "edits",
-                study
-                    .edits_since(run)
-                    .iter()
-                    .map(|edit| secrets.hide(&text::printable(edit)))
-                    .collect(),
-            ),
-            ("score", json!(run.score())),
-            ("verdicts", run.verdicts.iter().map(verdict).collect()),
-            ("rung_rule", json!(metric::rung_rule(study, run))),
-            (
-                "attempts",
-                run.attempts
-                    .iter()
-                    .map(|one| attempt(study, one, &secrets))
-                    .collect(),
-            ),
-            (
-                "command",
-                json!(Pasteable::new(study, stored.dir, run).without_env().line()),
-            ),
-            ("log", json!(lines)),
-            ("error_at", json!(error_at)),
-            (
-                "log_path",
-                json!(format!("{}/{}", run.folder(), run_folder::LOG)),
-            ),
-        ];
-        further
-            .into_iter()
-            .for_each(|(name, value)| detail[name] = value);
-        detail
-    };
-    let given = view::trial_params(stored, trial);
-    let params = given
-        .iter()
-        .map(|(name, value)| [text::printable(name), text::printable(&value.to_string())]);
+    let runs = trial.runs.iter().zip(curves);
+    let runs = runs.map(|(id, curves)| of_run(stored, secrets, study.run(*id), curves, is_long));
+    let params = answer::named_values(&view::trial_params(stored, trial));
+    let representative = representative_run(study, trial);
     json!({
         "id": trial.id,
         "dropped": trial.dropped.as_deref().map(text::printable),
-        "params": params.collect::<Vec<_>>(),
-        "runs": trial.runs.iter().map(|id| study.run(*id)).zip(curves).map(run).collect::<Vec<_>>(),
+        "params": params,
+        "runs": runs.collect::<Vec<_>>(),
+        "representative": representative.and_then(|run| rows::place_of(study, run)),
     })
+}
+
+fn of_run(
+    stored: StoredStudy,
+    secrets: &Secrets,
+    run: &Run,
+    curves: &RunCurves,
+    is_long: bool,
+) -> Value {
+    let study = stored.study;
+    let LogExcerpt { lines, error_at } = LogExcerpt::read(stored, run, secrets, is_long);
+    let edits = study.edits_since(run).into_iter();
+    let attempts = run.attempts.iter();
+    let mut detail = curves::drawn_run(study, run, Some(&curves.reward));
+    detail["metrics"] = json!(curves.metrics);
+    detail["edits"] = edits
+        .map(|edit| secrets.hide(&text::printable(&edit)))
+        .collect();
+    detail["score"] = json!(run.score());
+    detail["verdicts"] = run.verdicts.iter().map(verdict).collect();
+    detail["rung_rule"] = json!(metric::rung_rule(study, run));
+    detail["attempts"] = attempts.map(|one| attempt(study, one, secrets)).collect();
+    detail["command"] = json!(secrets.hide_known(&Pasteable::new(study, stored.dir, run).line()));
+    detail["log"] = json!(lines);
+    detail["error_at"] = json!(error_at);
+    detail["log_path"] = json!(format!("{}/{}", run.folder(), run_folder::LOG));
+    detail
 }
 
 fn verdict(verdict: &Verdict) -> Value {

@@ -47,6 +47,7 @@ const MODULES: &[Module] = modules![
     "data/band.js",
     "data/dimensions.js",
     "data/filters.js",
+    "data/lineage.js",
     "data/names.js",
     "data/sample.js",
     "data/series.js",
@@ -76,6 +77,7 @@ const MODULES: &[Module] = modules![
     "sections/timeline.js",
     "sections/toolbar.js",
     "sections/trial.js",
+    "sections/winner.js",
 ];
 
 const LIBRARIES: &[Module] = &[
@@ -114,6 +116,7 @@ const STYLES: &str = concat!(
     asset!("styles/tables.css"),
     asset!("styles/charts.css"),
     asset!("styles/trial.css"),
+    asset!("styles/winner.css"),
 );
 
 const BODY: &str = asset!("body.html");

@@ -5,21 +5,21 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Context;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::curves::{self, CurveCache, MOST_POINTS};
 use super::detail::{self, RunCurves};
-use super::secrets::SpecHistory;
-use super::table::{self, TableCache};
+use super::secrets::{Secrets, SpecHistory};
+use super::table::{ExtraMetric, TableCache, TableChoice};
 use super::thin::ThinnedCurve;
-use super::{page, series, snapshot};
-use crate::assessment::{Assessment, Row};
+use super::{axes, snapshot};
+use crate::assessment::{Assessment, Environment, Layout};
+use crate::journal::curves::Curve;
 use crate::journal::{self, Follower, Owner};
-use crate::study::{RunId, Study, Trial, TrialId, millis};
+use crate::spec::Mode;
+use crate::study::{RunId, Study, Trial, millis};
 use crate::view::{self, StoredStudy, text};
 
-/// A file has the long excerpt and the fine curves for this many leaders, and as many trials that failed.
-const TRIALS_IN_FULL: usize = 200;
 /// The points of each extra metric in a trial's detail, which are few because a log may have many columns.
 const METRIC_POINTS: usize = 64;
 /// The times on the page of a running study move on this often, even if nothing reports.
@@ -29,14 +29,23 @@ pub struct PageReader {
     dir: PathBuf,
     argument: String,
     follower: Follower,
-    study: Study,
+    pub(super) study: Study,
     specs: SpecHistory,
-    curves: CurveCache,
+    secrets: Secrets,
+    pub(super) curves: CurveCache,
     tables: TableCache,
     /// `None` until a refresh has succeeded.
     seen: Option<ChangeMarkers>,
     /// Counts the refreshes that found a change.
     revision: u64,
+}
+
+/// How much a trial's detail holds.
+#[derive(Clone, Copy)]
+pub(super) struct Depth {
+    /// It has the long excerpt of each log, and finer curves.
+    pub is_full: bool,
+    pub has_metrics: bool,
 }
 
 /// Facts that are cheap to look up, and that change whenever the page would.
@@ -60,6 +69,7 @@ impl PageReader {
             follower,
             study,
             specs: specs(dir)?,
+            secrets: Secrets::default(),
             curves: CurveCache::default(),
             tables: TableCache::default(),
             seen: None,
@@ -101,6 +111,10 @@ impl PageReader {
             {
                 (self.specs, self.tables) = (specs(&self.dir)?, TableCache::default());
             }
+            self.secrets = match study.runs.first() {
+                Some(run) => self.specs.secrets(&study, run),
+                None => study.spec.secrets(),
+            };
             (self.study, self.seen) = (study, None);
             self.curves.refresh(&self.study, &self.dir)?;
             (self.seen, self.revision) = (Some(markers), self.revision + 1);
@@ -124,49 +138,91 @@ impl PageReader {
         }
     }
 
-    /// The study as of the last refresh, which must have succeeded.
-    pub(super) fn snapshot(&self) -> Value {
+    /// The parameters that the reader may take for the environment, as with `tune best --columns`.
+    /// There are none where the study has tasks or an environment of its own.
+    pub(super) fn possible_environments(&self) -> Vec<&str> {
+        let study = &self.study;
+        if study.spec.mode != Mode::Grid || study.spec.tasks.is_some() {
+            return Vec::new();
+        }
+        let layout = Layout::of(study, Environment::Guessed);
+        let varied = study.spec.space.axes().map(|axis| axis.name.as_str());
+        let varied: Vec<&str> = varied
+            .filter(|name| !layout.averaged.contains(*name))
+            .collect();
+        if layout.environment.is_some() || varied.len() < 2 {
+            return Vec::new();
+        }
+        varied
+            .into_iter()
+            .filter(|name| axes::is_facet(study, name))
+            .collect()
+    }
+
+    /// The study as of the last refresh, which must have succeeded. `environment` is the name that
+    /// the page shows, and counts only if it is a possible one.
+    pub(super) fn snapshot(&self, environment: Option<&str>) -> Value {
         let owner = self.seen.as_ref().and_then(|seen| seen.owner.as_ref());
-        snapshot::of(self.stored(), owner, &self.curves, &self.specs)
+        let assessment = Assessment::across(&self.study, self.environment_named(environment));
+        snapshot::of(
+            self.stored(),
+            &assessment,
+            owner,
+            &self.curves,
+            &self.secrets,
+        )
+    }
+
+    fn environment_named(&self, shown: Option<&str>) -> Environment<'_> {
+        let mut names = self.possible_environments().into_iter();
+        let chosen = names.find(|name| shown == Some(&text::printable(name)));
+        chosen.map_or(Environment::Guessed, Environment::Named)
     }
 
     /// `None` if there is no such trial.
     pub(super) fn detail(&mut self, trial: usize) -> anyhow::Result<Option<Value>> {
         self.read_once()?;
-        self.study
-            .trials
-            .get(trial)
-            .map(|trial| self.full_detail(trial, true))
-            .transpose()
+        let depth = Depth {
+            is_full: true,
+            has_metrics: true,
+        };
+        let trial = self.study.trials.get(trial);
+        trial.map(|trial| self.detail_of(trial, depth)).transpose()
     }
 
-    fn full_detail(&self, trial: &Trial, has_metrics: bool) -> anyhow::Result<Value> {
-        let read = |run: RunId| {
-            let reports = journal::curves::read(&self.dir, run)?;
-            let names = self
-                .curves
-                .of(run)
-                .last_metrics
-                .keys()
-                .filter(|_| has_metrics);
-            let metric = |name: &String| {
-                (
-                    text::printable(name),
-                    ThinnedCurve::of_metric(&reports, name, METRIC_POINTS),
-                )
-            };
-            Ok(RunCurves {
-                reward: ThinnedCurve::of_reward(&reports, MOST_POINTS),
-                metrics: names.map(metric).collect(),
-            })
+    pub(super) fn detail_of(&self, trial: &Trial, depth: Depth) -> anyhow::Result<Value> {
+        let curves = trial.runs.iter().map(|run| self.run_curves(*run, depth));
+        let curves = curves.collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(detail::of(
+            self.stored(),
+            &self.secrets,
+            trial,
+            &curves,
+            depth.is_full,
+        ))
+    }
+
+    fn run_curves(&self, run: RunId, depth: Depth) -> anyhow::Result<RunCurves> {
+        let cached = self.curves.of(run);
+        let mut curves = RunCurves {
+            reward: cached.reward.clone(),
+            metrics: [].into(),
         };
-        let curves = trial
-            .runs
-            .iter()
-            .copied()
-            .map(read)
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(detail::of(self.stored(), &self.specs, trial, &curves, true))
+        let has_metrics = depth.has_metrics && !cached.last_metrics.is_empty();
+        if !depth.is_full && !has_metrics {
+            return Ok(curves);
+        }
+        let stored = Curve::open(&self.dir, run)?;
+        if depth.is_full {
+            curves.reward = ThinnedCurve::of(&stored.series(None)?, MOST_POINTS);
+        }
+        if has_metrics {
+            for name in cached.last_metrics.keys() {
+                let curve = ThinnedCurve::of(&stored.series(Some(name))?, METRIC_POINTS);
+                curves.metrics.insert(text::printable(name), curve);
+            }
+        }
+        Ok(curves)
     }
 
     /// The runs of each of these trials that exists, by its number, with their curves of the reward or of `metric`.
@@ -197,78 +253,27 @@ impl PageReader {
         Ok(by_trial.into())
     }
 
-    /// `None` if this parameter gives no table.
-    pub(super) fn table(&mut self, columns: &str) -> Option<Value> {
-        self.tables.of(
-            StoredStudy {
-                study: &self.study,
-                dir: &self.dir,
-                argument: &self.argument,
-            },
-            columns,
-        )
+    /// `None` if the study has no such table.
+    pub(super) fn table(&mut self, choice: &TableChoice) -> Option<Value> {
+        let layout = Layout::of(&self.study, self.environment_named(Some(&choice.columns)));
+        let mut metrics = self.curves.metric_names().into_iter();
+        let metric = metrics.find(|name| text::printable(name) == choice.metric);
+        let stored = StoredStudy {
+            study: &self.study,
+            dir: &self.dir,
+            argument: &self.argument,
+        };
+        let table = self.tables.of(
+            stored,
+            &layout,
+            metric.map(|name| ExtraMetric {
+                name,
+                curves: &self.curves,
+            }),
+            choice,
+        )?;
+        Some(snapshot::without_secrets(table, &self.secrets))
     }
-
-    /// The page with all its data in it.
-    pub fn into_file(mut self) -> anyhow::Result<String> {
-        self.refresh()?;
-        let entries = snapshot::entries(&Assessment::of(&self.study));
-        let failed = entries
-            .iter()
-            .filter(|entry| entry.failed > 0)
-            .take(TRIALS_IN_FULL);
-        let in_full: BTreeSet<_> = entries
-            .iter()
-            .take(TRIALS_IN_FULL)
-            .chain(failed)
-            .map(|entry| entry.trial.id)
-            .collect();
-        let with_metrics =
-            series::of(&self.study, &entries).map_or_else(|| in_full.clone(), whole_series);
-        let mut details = String::new();
-        for trial in &self.study.trials {
-            let detail = if in_full.contains(&trial.id) || with_metrics.contains(&trial.id) {
-                self.full_detail(trial, with_metrics.contains(&trial.id))?
-            } else {
-                let cached = |run: &RunId| RunCurves {
-                    reward: self.curves.of(*run).reward.clone(),
-                    metrics: [].into(),
-                };
-                detail::of(
-                    self.stored(),
-                    &self.specs,
-                    trial,
-                    &trial.runs.iter().map(cached).collect::<Vec<_>>(),
-                    false,
-                )
-            };
-            details += &serde_json::to_string(&detail)?;
-            details.push('\n');
-        }
-        let mut snapshot = self.snapshot();
-        let names: Vec<String> = table::column_names(&self.study)
-            .into_iter()
-            .map(text::printable)
-            .collect();
-        snapshot["tables"] = names
-            .into_iter()
-            .map(|name| json!([name, self.table(&name)]))
-            .collect();
-        snapshot["saved"] = json!(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-        let snapshot = serde_json::to_string(&snapshot)?;
-        Ok(page::file(&page::random_word()?, &snapshot, &details))
-    }
-}
-
-/// The trials of the first series. A mean over only the leading seeds of a series would flatter it.
-fn whole_series(series: Vec<Vec<&Row>>) -> BTreeSet<TrialId> {
-    let mut trials = BTreeSet::new();
-    for cells in series {
-        if trials.len() < TRIALS_IN_FULL {
-            trials.extend(cells.iter().map(|cell| cell.trial.id));
-        }
-    }
-    trials
 }
 
 fn specs(dir: &Path) -> anyhow::Result<SpecHistory> {

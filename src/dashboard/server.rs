@@ -16,6 +16,7 @@ use sha2::{Digest, Sha256};
 
 use super::page;
 use super::reader::PageReader;
+use super::table::TableChoice;
 
 pub struct DashboardServer {
     listener: TcpListener,
@@ -34,6 +35,8 @@ struct QueryString {
     token: Option<String>,
     /// The revision that the page already has.
     have: Option<u64>,
+    /// The parameter that the reader takes for the environment.
+    environment: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -42,11 +45,6 @@ struct CurvesQuery {
     trials: String,
     /// One of the extra `metrics`, in place of the reward.
     metric: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct TableQuery {
-    columns: String,
 }
 
 impl DashboardServer {
@@ -143,7 +141,7 @@ async fn snapshot(
     answer(shared, StatusCode::NO_CONTENT, move |reader| {
         let revision = reader.refresh()?;
         Ok((query.have != Some(revision)).then(|| {
-            let mut snapshot = reader.snapshot();
+            let mut snapshot = reader.snapshot(query.environment.as_deref());
             snapshot["revision"] = json!(revision);
             snapshot
         }))
@@ -175,10 +173,10 @@ async fn curves(
 
 async fn table(
     State(shared): State<Arc<ServerState>>,
-    Query(query): Query<TableQuery>,
+    Query(choice): Query<TableChoice>,
 ) -> Response {
     answer(shared, StatusCode::NOT_FOUND, move |reader| {
-        Ok(reader.table(&query.columns))
+        Ok(reader.table(&choice))
     })
     .await
 }

@@ -3,60 +3,80 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::axes;
+use super::curves::CurveCache;
+use crate::assessment::{Assessment, Layout};
 use crate::export::table::{self, WrittenCell};
 use crate::spec::{Aggregate, Mode};
 use crate::study::{State, Study, Trial, TrialId};
 use crate::view::results::{
-    self, Dataset, Headings, NamedStudy, ResultsQuery, ResultsTable, Statistic,
+    self, Dataset, Headings, NamedStudy, OtherMetric, ResultsQuery, ResultsTable, Statistic,
 };
 use crate::view::{self, StoredStudy, text};
 
-/// Each cell takes a bootstrap, and nobody reads a larger table on a screen.
+/// Each cell may take a bootstrap, and nobody reads a larger table on a screen.
 const MOST_CELLS: u64 = 500;
+
+/// Both are names that the page shows.
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
+pub struct TableChoice {
+    /// It is empty for a table with a single column.
+    pub columns: String,
+    /// It is empty for the score.
+    #[serde(default)]
+    pub metric: String,
+}
+
+/// What a table shows in place of the score, and where the runs' last values of it are.
+#[derive(Clone, Copy)]
+pub struct ExtraMetric<'a> {
+    pub name: &'a str,
+    pub curves: &'a CurveCache,
+}
 
 /// Keeps each table until a run's result changes.
 #[derive(Default)]
 pub struct TableCache {
     results: Vec<(State, Option<f64>)>,
-    by_columns: HashMap<String, Value>,
+    tables: HashMap<TableChoice, Value>,
 }
 
 impl TableCache {
-    /// `shown` names the parameter of the columns as the page does. It is `None` if there is no such table.
-    pub fn of(&mut self, stored: StoredStudy, shown: &str) -> Option<Value> {
-        let columns = column_names(stored.study)
-            .into_iter()
-            .find(|name| text::printable(name) == shown)?;
-        let results: Vec<_> = stored
-            .study
+    /// It is `None` unless the `layout` and the `metric` are what the `choice` names.
+    pub fn of(
+        &mut self,
+        stored: StoredStudy,
+        layout: &Layout,
+        metric: Option<ExtraMetric>,
+        choice: &TableChoice,
+    ) -> Option<Value> {
+        let study = stored.study;
+        let tasks = study.spec.tasks.as_ref().map(|tasks| &tasks.name);
+        let columns = tasks.or(layout.environment.as_ref()).map(String::as_str);
+        let shown = |name: Option<&str>| text::printable(name.unwrap_or_default());
+        let is_known = shown(columns) == choice.columns
+            && shown(metric.map(|metric| metric.name)) == choice.metric;
+        if study.spec.mode != Mode::Grid || !is_known {
+            return None;
+        }
+        let results = study
             .runs
             .iter()
             .map(|run| (run.state, run.score()))
             .collect();
         if self.results != results {
-            *self = Self {
-                results,
-                ..Self::default()
-            };
+            self.results = results;
+            self.tables.clear();
         }
+        let table = self.tables.entry(choice.clone());
         Some(
-            self.by_columns
-                .entry(columns.to_owned())
-                .or_insert_with(|| written(stored, columns))
+            table
+                .or_insert_with(|| written(stored, layout, columns, metric))
                 .clone(),
         )
-    }
-}
-
-/// The parameters that can give a table its columns.
-pub fn column_names(study: &Study) -> Vec<&str> {
-    match &study.spec.tasks {
-        _ if study.spec.mode != Mode::Grid => Vec::new(),
-        Some(tasks) => vec![&tasks.name],
-        None => axes::facet_names(study),
     }
 }
 
@@ -69,53 +89,65 @@ fn aggregate(study: &Study) -> Aggregate {
         .unwrap_or_default()
 }
 
-fn written(stored: StoredStudy, columns: &str) -> Value {
-    let study = stored.study;
-    let has_run = |name: &&str| {
-        study
+/// What tells configurations apart, also where an edit has since made it a constant.
+fn row_names(study: &Study, layout: &Layout) -> Vec<String> {
+    let varied = study.spec.space.axes().map(|axis| axis.name.as_str());
+    let once_varied = view::varying_names(study).into_iter();
+    let mut names: IndexSet<&str> = varied
+        .chain(once_varied.filter(|name| axes::is_facet(study, name)))
+        .collect();
+    names.retain(|name| {
+        let has_run = study
             .trials
             .iter()
-            .any(|trial| trial.params.contains_key(*name))
-    };
-    let names = study
-        .spec
-        .space
-        .axes()
-        .map(|axis| axis.name.as_str())
-        .chain(axes::facet_names(study));
-    let names: IndexSet<&str> = names
-        .filter(|name| *name != columns && *name != axes::SEED)
-        .filter(has_run)
-        .collect();
-    let rows: Vec<String> = names.into_iter().map(str::to_owned).collect();
-    let compared = if rows.is_empty() {
-        vec!["study".to_owned()]
-    } else {
-        rows
-    };
-    let words =
-        [compared.join(","), columns.to_owned()].map(|word| text::shell_word(&word).to_string());
+            .any(|trial| trial.params.contains_key(*name));
+        has_run && !layout.averaged.contains(*name)
+    });
+    if names.is_empty() {
+        return vec!["study".to_owned()];
+    }
+    names.into_iter().map(str::to_owned).collect()
+}
+
+fn written(
+    stored: StoredStudy,
+    layout: &Layout,
+    columns: Option<&str>,
+    metric: Option<ExtraMetric>,
+) -> Value {
+    let study = stored.study;
+    let compared = row_names(study, layout);
+    let mut flags = format!("--rows {}", text::shell_word(&compared.join(",")));
+    for (flag, name) in [
+        ("--columns", columns),
+        ("--metric", metric.map(|metric| metric.name)),
+    ] {
+        if let Some(name) = name {
+            flags += &format!(" {flag} {}", text::shell_word(name));
+        }
+    }
     let (statistic, flag) = match aggregate(study) {
         Aggregate::Mean | Aggregate::Worst => (Statistic::Mean, ""),
         Aggregate::Iqm => (Statistic::Iqm, " --stat iqm"),
         Aggregate::Median => (Statistic::Median, " --stat median"),
     };
-    let flags = format!("--rows {} --columns {}{flag}", words[0], words[1]);
-    let command = text::printable(&stored.suggest("table", &flags));
-    // The values of `seed` share a cell of the table.
-    let seeds = study
+    let command = text::printable(&stored.suggest("table", &(flags + flag)));
+    // The values of a seed parameter share a cell of the table.
+    let seed_counts = study
         .spec
         .space
-        .parameter(axes::SEED)
-        .and_then(|seed| seed.domain.count())
-        .unwrap_or(1);
+        .seed_axes()
+        .filter_map(|axis| axis.domain.count());
+    let seeds = seed_counts.fold(1, u64::saturating_mul);
     let cells = study.spec.space.grid().map_or(0, |grid| grid.cells()) / seeds.max(1);
     if cells.saturating_mul(study.task_names().count() as u64) > MOST_CELLS {
-        return json!({"notes": [format!("The grid has more than {MOST_CELLS} cells. {command} prints its table.")]});
+        let note =
+            format!("The grid has more than {MOST_CELLS} cells. {command} prints its table.");
+        return json!({"notes": [note]});
     }
     let query = ResultsQuery {
         compared,
-        split: Some(columns.to_owned()),
+        split: columns.map(str::to_owned),
         conditions: Vec::new(),
         pooled: Vec::new(),
         statistic,
@@ -125,7 +157,18 @@ fn written(stored: StoredStudy, columns: &str) -> Value {
         name: results::study_name(stored.dir),
         study,
     }];
-    match ResultsTable::new(&Dataset::new(&named), &query, &[]) {
+    let dataset = match metric {
+        None => Ok(Dataset::new(&named)),
+        Some(ExtraMetric { name, curves }) => {
+            let other = OtherMetric {
+                name: name.to_owned(),
+                direction: study.spec.metric.also.get(name).copied(),
+            };
+            Dataset::new(&named)
+                .with_metric(other, |_, run| Ok(curves.of(run).last_metrics.clone()))
+        }
+    };
+    match dataset.and_then(|dataset| ResultsTable::new(&dataset, &query, &[])) {
         Ok(results) => drawn(study, &results, &command),
         // Only the first line is shown, since the rest is a hint about flags.
         Err(error) => {
@@ -139,13 +182,23 @@ fn drawn(study: &Study, results: &ResultsTable, command: &str) -> Value {
     // A table has no statistic for the worst task.
     let ranks_otherwise =
         aggregate(study) == Aggregate::Worst && results.column_headings.keys.len() > 1;
-    let cell = |cell: &WrittenCell| json!({"value": cell.value, "interval": cell.interval, "seeds": cell.seeds(), "mark": cell.mark});
-    let columns = table::columns(results).into_iter().enumerate().map(|(place, column)| {
+    let cell = |cell: &WrittenCell| {
+        json!({
+            "value": cell.value,
+            "interval": cell.interval,
+            "seeds": cell.seeds(),
+            "mark": cell.mark,
+        })
+    };
+    let mut columns = Vec::new();
+    for (place, column) in table::columns(results).into_iter().enumerate() {
         let is_aggregate = place >= results.column_headings.keys.len();
-        let trials = (!is_aggregate).then(|| trials_of(study, &results.column_headings, place));
-        let heading = if is_aggregate && ranks_otherwise { "mean" } else { &column.heading };
-        json!({"heading": heading, "trials": trials, "cells": column.cells.iter().map(cell).collect::<Vec<_>>()})
-    });
+        columns.push(json!({
+            "heading": if is_aggregate && ranks_otherwise { "mean" } else { &column.heading },
+            "trials": (!is_aggregate).then(|| trials_of(study, &results.column_headings, place)),
+            "cells": column.cells.iter().map(cell).collect::<Vec<_>>(),
+        }));
+    }
     let row = |place: usize| {
         let labels: Vec<_> = results.row_headings.keys[place]
             .iter()
@@ -154,11 +207,11 @@ fn drawn(study: &Study, results: &ResultsTable, command: &str) -> Value {
         json!({"labels": labels, "trials": trials_of(study, &results.row_headings, place)})
     };
     // The page shows the study's lasting warnings elsewhere.
-    let lasting = view::warnings(&crate::assessment::Assessment::of(study));
+    let lasting = view::warnings(&Assessment::of(study));
     let mut notes = table::caption(results, "Bold", "~");
     if ranks_otherwise {
         notes.push(
-            "Here it is their mean, but the summary and the ranks go by the worst task.".to_owned(),
+            "Here it is their mean, but the winner and the ranks go by the worst task.".to_owned(),
         );
     }
     notes.extend(
@@ -172,7 +225,7 @@ fn drawn(study: &Study, results: &ResultsTable, command: &str) -> Value {
     json!({
         "names": results.row_headings.names.iter().map(|name| text::printable(name)).collect::<Vec<_>>(),
         "rows": (0..results.rows.len()).map(row).collect::<Vec<_>>(),
-        "columns": columns.collect::<Vec<_>>(),
+        "columns": columns,
         "notes": notes,
     })
 }

@@ -2,12 +2,14 @@
 
 use proptest::prelude::*;
 
+use super::extra_metrics::turning_points;
 use super::log::{LogExcerpt, LogLimits, shortened};
-use super::secrets::Secrets;
+use super::pace::Finishers;
 use super::server::is_loopback;
 use super::thin::ThinnedCurve;
 use super::{metric, page};
 use crate::primitives::{Report, Reward};
+use crate::view::testing::StudyBuilder;
 
 fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
     rewards
@@ -20,7 +22,7 @@ fn reports(rewards: impl IntoIterator<Item = f64>) -> Vec<Report> {
 proptest! {
     #[test]
     fn thinning_keeps_the_ends_and_the_extremes(rewards in prop::collection::vec(-9999..9999, 1..600), most in 4..80usize) {
-        let curve = ThinnedCurve::of_reward(&reports(rewards.iter().copied().map(f64::from)), most);
+        let curve = ThinnedCurve::of(&reports(rewards.iter().copied().map(f64::from)), most);
         prop_assert!(curve.raw.x.len() <= most);
         for wanted in [rewards.iter().min(), rewards.iter().max()] {
             prop_assert!(curve.raw.y.contains(&f64::from(*wanted.unwrap())));
@@ -34,7 +36,7 @@ proptest! {
 
 #[test]
 fn rewards_that_are_not_finite_are_counted_and_not_drawn() {
-    let curve = ThinnedCurve::of_reward(&reports([f64::NAN, 1.0, f64::INFINITY, f64::MAX]), 32);
+    let curve = ThinnedCurve::of(&reports([f64::NAN, 1.0, f64::INFINITY, f64::MAX]), 32);
     assert_eq!(
         (curve.raw.x, curve.reports, curve.not_finite),
         (vec![1.0, 3.0], 4, 2)
@@ -44,7 +46,7 @@ fn rewards_that_are_not_finite_are_counted_and_not_drawn() {
 
 #[test]
 fn smoothing_leaves_a_straight_line_straight() {
-    let line = ThinnedCurve::of_reward(&reports((0..60).map(f64::from)), 1024)
+    let line = ThinnedCurve::of(&reports((0..60).map(f64::from)), 1024)
         .smooth
         .unwrap();
     assert!(
@@ -59,29 +61,27 @@ fn smoothing_leaves_a_straight_line_straight() {
 #[test]
 fn rounding_leaves_close_values_apart() {
     let close = [0.999_999_91, 0.999_999_93, 0.999_999_92];
-    assert_eq!(ThinnedCurve::of_reward(&reports(close), 32).raw.y, close);
-    let rising = ThinnedCurve::of_reward(&reports([0.0, 1.0 / 3.0, 0.999_999_91]), 32);
+    assert_eq!(ThinnedCurve::of(&reports(close), 32).raw.y, close);
+    let rising = ThinnedCurve::of(&reports([0.0, 1.0 / 3.0, 0.999_999_91]), 32);
     assert_eq!(rising.raw.y, [0.0, 0.333_333, 0.999_999_91]);
 }
 
 #[test]
 fn a_pattern_names_its_metric() {
-    for (pattern, label) in [
-        (
-            r"epoch (?<step>\d+) val_loss=(?P<reward>\S+)",
-            Some("val_loss"),
-        ),
-        (r"\beval/acc@1:\s*(?<reward>\S+)", Some("eval/acc@1")),
-        (r"'eval_loss': (?<reward>[^,]+)", Some("eval_loss")),
-        (
-            r"\|\s+ep_rew_mean\s+\|\s+(?<reward>\S+)",
-            Some("ep_rew_mean"),
-        ),
-        (r"r=(?<reward>\S+)", None),
-        (r"(?<step>\d+) (?<reward>\S+)", None),
-        (r"[a-z]+ (?<reward>\S+)", None),
+    for (pattern, name) in [
+        (r"epoch (?<step>\d+) val_loss=(?P<reward>\S+)", "val_loss"),
+        (r"\beval/acc@1:\s*(?<reward>\S+)", "eval/acc@1"),
+        (r"'eval_loss': (?<reward>[^,]+)", "eval_loss"),
+        (r"\|\s+ep_rew_mean\s+\|\s+(?<reward>\S+)", "ep_rew_mean"),
+        (r"r=(?<reward>\S+)", "score"),
+        (r"(?<step>\d+) (?<reward>\S+)", "score"),
+        (r"[a-z]+ (?<reward>\S+)", "score"),
     ] {
-        assert_eq!(metric::label_in(pattern).as_deref(), label, "{pattern}");
+        let built = StudyBuilder::new(&format!(
+            "command = 'train'\nmode = 'grid'\ndirection = 'minimize'\nspace.x = [1]\n\
+             metric.pattern = {pattern:?}"
+        ));
+        assert_eq!(metric::name(&built.study), name, "{pattern}");
     }
 }
 
@@ -125,28 +125,27 @@ fn a_log_opens_at_the_error_that_ended_the_run() {
 }
 
 #[test]
-fn long_values_are_hidden_anywhere_and_short_ones_after_their_name() {
-    let values = [
-        ("KEY", "hunter2"),
-        ("URL", "db://hunter2@host"),
-        ("THREADS", "1"),
-        ("MODE", "env"),
-        ("EMPTY", ""),
-    ];
-    let secrets = Secrets::new(
-        values
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
-            .to_vec(),
+fn a_pruned_trial_is_placed_among_those_that_finished() {
+    let finishers = Finishers {
+        values: vec![5.0, 35.0],
+        scores: vec![15.0, 105.0],
+    };
+    let scores = [1.0, 5.0, 20.0, 35.0, 99.0].map(|value| finishers.score_for(value));
+    assert_eq!(scores, [11.0, 15.0, 60.0, 105.0, 105.0]);
+}
+
+#[test]
+fn a_limit_is_found_however_its_condition_is_written() {
+    let rounded = |points: Vec<f64>| Vec::from_iter(points.iter().map(|point| *point as f32));
+    assert_eq!(rounded(turning_points(|loss| 0.05 > loss, &[])), [0.05]);
+    assert_eq!(
+        rounded(turning_points(|loss| loss * 100.0 <= -7.0, &[3.0])),
+        [-0.07]
     );
     assert_eq!(
-        secrets.hide("step 1: db://hunter2@host, hunter2"),
-        "step 1: [env], [env]"
+        rounded(turning_points(|x| 2.0 < x && x < 4.0, &[3.0])),
+        [2.0, 4.0]
     );
-    assert_eq!(
-        secrets.hide("step 1: THREADS=1 MODE=env"),
-        "step 1: THREADS=[env] MODE=[env]"
-    );
-    assert_eq!(secrets.hide("cut at db://hunt…"), "cut at [env]…");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::primitives::{Report, Reward};
+use crate::primitives::Report;
 
 /// A curve keeps this many digits of its own height, which are more than a chart can show and take a third of the bytes.
 const DIGITS: f64 = 6.0;
@@ -50,29 +50,13 @@ pub struct ThinnedCurve {
 const MOST_MEANS: usize = 48;
 
 impl ThinnedCurve {
-    pub fn of_reward(reports: &[Report], most: usize) -> Self {
-        Self::of(reports, |report| Some(report.1), most)
-    }
-
-    pub fn of_metric(reports: &[Report], name: &str, most: usize) -> Self {
-        Self::of(
-            reports,
-            |report| report.2.as_ref()?.get(name).copied(),
-            most,
-        )
-    }
-
     /// Keeps at most `most` points. `most` must be at least 4.
-    fn of(reports: &[Report], value: impl Fn(&Report) -> Option<Reward>, most: usize) -> Self {
-        let values = || {
-            reports
-                .iter()
-                .filter_map(|report| Some((report.0.as_f64(), value(report)?)))
-        };
-        let points: Vec<_> = values()
-            .filter_map(|(step, value)| Some((step, value.finite()?)))
+    pub fn of(reports: &[Report], most: usize) -> Self {
+        let points: Vec<_> = reports
+            .iter()
+            .filter_map(|Report(step, value, _)| Some((step.as_f64(), value.finite()?)))
             .collect();
-        let (reports, stretches) = (values().count(), MOST_MEANS.min(most / 2));
+        let (reports, stretches) = (reports.len(), MOST_MEANS.min(most / 2));
         Self {
             raw: extremes(&points, most),
             smooth: (points.len() > stretches).then(|| means(&points, stretches)),

@@ -65,6 +65,16 @@ def pixels(page, section, colour):
     return page.locator(f"{section} .u-wrap > canvas").first.evaluate(COUNT_PIXELS, colour)
 
 
+def darkness(page, section, across, down):
+    """Of one pixel of a chart. In the light theme, a contour is darkest where it is best."""
+    read = """(canvas, [x, y]) => {
+        const { left, top } = canvas.getBoundingClientRect();
+        return [...canvas.getContext('2d').getImageData(x - left, y - top, 1, 1).data];
+    }"""
+    spot = in_chart(page, section, across, down)
+    return -sum(page.locator(f"{section} .u-wrap > canvas").evaluate(read, list(spot))[:3])
+
+
 def column(page, title):
     index = page.locator("#leaderboard th").all_text_contents().index(title)
     return page.locator(f"#leaderboard td:nth-child({index + 1})").all_text_contents()

@@ -7,6 +7,8 @@ from urllib.parse import urlencode, urlsplit
 
 from harness import wait_until
 
+GRID = "mode = 'grid'\nmetric.pattern = 'r=(?P<reward>\\S+)'\n"
+
 
 class Served:
     def __init__(self, project, *arguments):
@@ -63,6 +65,6 @@ def pruned_search(project):
     shell_study(project, script, tables)
 
 
-def embedded(path):
-    """The snapshot in a page that was written as a file."""
-    return json.loads(re.search(r'id="snapshot">(.*?)</script>', path.read_text())[1])
+def embedded(path, part="snapshot"):
+    """The data in a page that was written as a file."""
+    return json.loads(re.search(r'id="snapshot">(.*?)</script>', path.read_text())[1])[part]

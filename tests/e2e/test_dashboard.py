@@ -48,7 +48,7 @@ def test_it_only_reads_and_only_on_loopback(project, served):
     for path, query, status in [("/curves", "trials=0,x", 400), ("/curves", "", 400), ("/table", "columns=x", 404)]:
         assert served.ask(path, query=f"{served.query}&{query}")[0] == status
     assert list(served.json("/curves", trials="0,7", metric="unknown")) == ["0"]
-    assert served.json()["best"] == 0
+    assert served.json()["answer"]["winner"]["trials"] == [0]
     assert files() == before
     sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
     listening = [row[1] for row in sockets if row[1].endswith(f":{served.port:04X}") and row[3] == "0A"]
@@ -71,8 +71,8 @@ def test_mistakes_are_named_and_cost_nothing(project):
 
 
 def test_env_stays_off_the_page_when_printed_or_edited_away(project):
-    script = 'echo "key $API_KEY, PIN=$PIN"; tune report 1 1; exit $TUNE_TRIAL'
-    tables = 'trials = {}\nspace.x = {{ uniform = [0, 1] }}\nenv = {{ API_KEY = "{}", PIN = 731 }}'
+    script = 'echo "key $API_KEY, PIN_KEY=$PIN_KEY"; tune report 1 1; exit $TUNE_TRIAL'
+    tables = 'trials = {}\nspace.x = {{ uniform = [0, 1] }}\nenv = {{ API_KEY = "{}", PIN_KEY = 731 }}\nspace.hf_token = "constant-secret"'
     shell_study(project, script, tables.format(1, "first-secret"))
     served = Served(project)
     served.json()
@@ -82,9 +82,9 @@ def test_env_stays_off_the_page_when_printed_or_edited_away(project):
     everything = [served.ask(path)[2] for path in ["/", "/snapshot", "/trial/0", "/trial/1"]]
     for text in [*everything, (project.root / "page.html").read_text()]:
         assert "-secret" not in text
-        assert "PIN=731" not in text
+        assert "PIN_KEY=731" not in text
     for trial in range(2):
-        assert served.json(f"/trial/{trial}")["runs"][0]["log"] == ["key [env], PIN=[env]"]
+        assert served.json(f"/trial/{trial}")["runs"][0]["log"] == ["key [hidden], PIN_KEY=[hidden]"]
 
 
 def test_hooks_stay_off_the_page_when_they_fail_or_are_edited(project):
@@ -110,7 +110,7 @@ def test_compute_and_savings_agree_with_the_export(project):
         attempts = [attempt for run in runs for attempt in run["history"] if attempt["started"] < moment]
         assert spent == pytest.approx(sum(min(one["ended"], moment) - one["started"] for one in attempts))
     assert len(snapshot["completions"]) == snapshot["counts"]["completed"]
-    assert (snapshot["best"], snapshot["rungs"]) == (export["best"], [1, 3])
+    assert (snapshot["answer"]["winner"]["trials"], snapshot["rungs"]) == ([export["best"]], [1, 3])
     assert [(axis["name"], axis["log"]) for axis in snapshot["axes"]] == [("lr", 1), ("kind", 0), ("depth", 0)]
 
 
@@ -130,23 +130,27 @@ def test_the_table_aggregates_tasks_as_the_study_does_or_says_that_it_cannot(pro
         write_shell_study(project, script, f"{tables}tasks.aggregate = '{aggregate}'")
         project.tune("study.toml", "--accept-changes")
         project.tune("dashboard", "study.toml", "--output", "page.html")
-        [(_, table)] = embedded(project.root / "page.html")["tables"]
+        table = embedded(project.root / "page.html", "tables")[0]["table"]
         last = table["columns"][-1]
         assert (last["heading"], [cell["mark"] for cell in last["cells"]]) == (heading, marks)
         assert note in " ".join(table["notes"])
 
 
-def test_a_file_has_an_extra_metric_for_all_the_seeds_of_a_series_or_for_none(project):
-    tables = r"""
+def test_a_file_has_extra_metrics_for_all_the_cells_of_a_configuration_or_for_none(project):
+    names = [f"m{number}" for number in range(50)]
+    pattern = " ".join(f"(?P<{name}>\\S+)" for name in names)
+    tables = f"""
         mode = "grid"
-        metric.pattern = 'r=(?P<reward>\S+) acc=(?P<acc>\S+)'
-        space = { x = { int = [1, 30] }, seed = { int = [1, 7] } }
+        metric.pattern = 'r=(?P<reward>\\S+) {pattern}'
+        space = {{ x = {{ int = [1, 22] }}, env = ["small", "large"], seed = {{ int = [1, 5] }} }}
     """
-    shell_study(project, 'echo "r=$((100 * seed + x)) acc=1"', tables)
+    script = f'[ $env = large ] && x=${{x}}00; echo "r=$((100 * seed + x)){" 1" * len(names)}"'
+    shell_study(project, script, tables)
     project.tune("dashboard", "study.toml", "--output", "page.html")
     lines = (project.root / "page.html").read_text().split('id="details">')[1].split("</script>")[0].splitlines()
     kept = Counter(dict(trial["params"])["x"] for trial in map(json.loads, lines) if trial["runs"][0]["metrics"])
-    assert kept == {str(x): 7 for x in range(2, 31)}
+    assert kept == {str(x): 10 for x in range(3, 23)}
+    assert embedded(project.root / "page.html")["trials_with_metrics"] == 200
 
 
 def test_a_long_curve_keeps_its_spikes_and_is_read_once(project):

@@ -1,11 +1,12 @@
 """Filtering, comparing and watching a study in real Chromium, with a mouse and with a finger."""
 
+import functools
 import importlib
 import re
 import signal
 
 import pytest
-from browsers import axis, column, described, drag, in_chart, listed, on_axis, pixels, point, sort_by, swipe
+from browsers import axis, column, darkness, described, drag, in_chart, listed, on_axis, pixels, point, sort_by, swipe
 from dashboards import Served, shell_study, write_shell_study
 from harness import REPOSITORY, Project, wait_until
 from playwright.sync_api import expect
@@ -66,6 +67,11 @@ def test_a_filter_can_be_typed_and_one_that_nothing_passes_says_so(page, url):
     page.locator("#filter-editor").get_by_label("from").fill("107.5")
     page.keyboard.press("Enter")
     expect_shown(page, lambda x, y, kind: (x, y) == (3, 2) or (x, y, kind) == (3, 1, "a"))
+    # The first end passes the second while both are retyped.
+    for label, text in [("to", "108"), ("from", "114"), ("to", "114.2")]:
+        page.locator("#filter-editor").get_by_label(label).fill(text)
+        page.keyboard.press("Tab")
+    expect_shown(page, lambda x, y, kind: (x, y, kind) == (3, 2, "b"))
     for fragment in ["score=500..", "p.x=what&p.gone=1&select=99,x&trial=-1&sort=gone&colour=gone&metric=gone&x=gone"]:
         page.goto(f"{url}#{fragment}")
         for section in ["#curves", "#leaderboard", "#scatter", "#contour"]:
@@ -98,20 +104,29 @@ def test_selected_trials_stand_side_by_side_and_the_address_keeps_the_view(page,
     described(page, "#compare", "2 cells")
 
 
-def test_the_contour_is_strongest_at_the_peak_of_any_two_parameters(page, url):
-    def darkness(across, down):
-        x, y = in_chart(page, "#contour", across, down)
-        read = """(canvas, [x, y]) => {
-            const { left, top } = canvas.getBoundingClientRect();
-            return [...canvas.getContext('2d').getImageData(x - left, y - top, 1, 1).data];
-        }"""
-        return -sum(page.locator("#contour .u-wrap > canvas").evaluate(read, [x, y])[:3])
+def test_a_reload_keeps_the_theme_and_the_page_and_escape_returns_to_the_row(page, url):
+    page.goto(url)
+    page.get_by_text("Dark", exact=True).click()
+    page.get_by_text("Next", exact=True).click()
+    second_page = listed(page)
+    page.reload()
+    expect(page.locator("#leaderboard .controls")).to_contain_text("16\N{EN DASH}30 of 30")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    assert listed(page) == second_page
+    row = page.locator("#leaderboard tbody tr").nth(3)
+    page.mouse.click(*point(row.locator(".pill")))
+    expect(page.locator("#trial")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(row.get_by_role("link")).to_be_focused()
 
+
+def test_the_contour_is_strongest_at_the_peak_of_any_two_parameters(page, url):
+    shade = functools.partial(darkness, page, "#contour")
     page.goto(f"{url}#x=x&y=y")
-    assert darkness(0.7, 0.1) > darkness(0.7, 0.9) > darkness(0.1, 0.9)
+    assert shade(0.7, 0.1) > shade(0.7, 0.9) > shade(0.1, 0.9)
     page.get_by_label("Across").select_option("y")
     described(page, "#contour", "y from .*x from")
-    assert darkness(0.9, 0.3) > darkness(0.1, 0.3) > darkness(0.1, 0.9)
+    assert shade(0.9, 0.3) > shade(0.1, 0.3) > shade(0.1, 0.9)
 
 
 def test_a_finger_filters_opens_zooms_and_still_scrolls(phone, url):
@@ -204,7 +219,7 @@ def test_a_page_says_that_it_is_out_of_date_while_its_server_is_suspended_or_gon
     expect(page.locator("#notice")).to_be_in_viewport()
     expect(page.locator("#state")).to_have_text("out of date")
     page.locator("#leaderboard").get_by_text("#1").click()
-    expect(page.locator("#trial")).to_contain_text("Score 2.000")
+    expect(page.locator("#trial")).to_contain_text(re.compile("Out of date since.*Score 2.000", re.DOTALL))
 
     served.process.send_signal(signal.SIGCONT)
     expect(page.locator("#notice")).to_be_hidden()

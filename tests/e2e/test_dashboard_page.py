@@ -6,14 +6,13 @@ import re
 
 import pytest
 from browsers import axis, column, described, in_chart, listed, open_file, pixels, point, sort_by
-from dashboards import Served, pruned_search, shell_study, write_shell_study
+from dashboards import GRID, Served, pruned_search, shell_study, write_shell_study
 from harness import Project, wait_until
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
 pytest_plugins = ["browsers"]
 
-GRID = "mode = 'grid'\nmetric.pattern = 'r=(?P<reward>\\S+)'\n"
 IMPORT_GLOBALLY = """(path) => new Promise((done) => {
     window.imported = (exports) => done(void Object.assign(window, exports));
     const { nonce } = document.querySelector('script[nonce]');
@@ -41,7 +40,8 @@ def test_a_file_draws_every_section_offline_in_both_themes(page, search):
             assert pixels(page, section, "best") > 20, section
         for state in ["completed", "pruned", "failed", "confirmation"]:
             assert pixels(page, "#timeline", state) > 20, state
-    expect(page.locator("#summary")).to_contain_text(re.compile(r"Best confirmed score.*Pruning saved\d+%"))
+    expect(page.locator("#winner")).to_contain_text("confirmed score")
+    expect(page.locator("#summary")).to_contain_text(re.compile(r"Pruning saved\d+%"))
     expect(page.locator("#failures")).to_contain_text("1 run: exit code 7")
     expect(page.locator("#scatter h3")).to_have_text(["lr", "kind", "depth"])
     assert requests == [page.url]
@@ -115,7 +115,7 @@ def test_a_study_with_no_reports_or_no_trials_says_so(page, project):
     shell_study(project, "true", "mode = 'grid'\nspace.x = [1, 2, 3]")
     open_file(page, project)
     expect(page.locator("#curves")).to_contain_text("No run has reported")
-    assert column(page, "state") == ["completed"] * 3
+    assert column(page, "state") == ["completed no score"] * 3
     assert pixels(page, "#timeline", "completed") > 20
 
     journal = project.root / "study.tune/journal.jsonl"
@@ -144,26 +144,26 @@ def test_each_task_has_its_score_and_its_own_chart(page, project):
     expect(page.locator("#trial")).to_contain_text(re.compile("small 4 on 1 seed.*large, seed 0", re.DOTALL))
 
 
-def test_estimates_warnings_and_results_from_before_an_edit_are_shown(page, project):
+def test_estimates_and_warnings_are_shown(page, project):
     tables = """
-        trials = {}
+        trials = 8
         metric.pattern = 'r=(?P<reward>\\S+)'
         seeds.count = "auto"
-        space = {{ x = {{ int = [0, 100] }}, bonus = {} }}
+        space.x = { int = [0, 100] }
     """
-    script = 'echo "r=$((x + bonus + seed % 3))"'
-    shell_study(project, script, tables.format(7, 1000))
-    write_shell_study(project, script, tables.format(8, 0))
-    project.tune("study.toml", "--accept-changes")
+    script = 'echo "r=$((x + 1000 + seed % 3))"'
+    shell_study(project, script, tables)
     open_file(page, project)
-    expect(page.locator("#warnings")).to_contain_text("bonus")
     sort_by(page, "trial")
-    assert column(page, "state") == ["completed outdated"] * 7 + ["completed"]
     shown = [float(text.split(" ± ")[0]) for text in column(page, "estimate") if text]
-    exported = [trial["estimate"]["mean"] for trial in project.export()["trials"] if trial["estimate"]]
+    export = project.export()
+    exported = [trial["estimate"]["mean"] for trial in export["trials"] if trial["estimate"]]
     assert shown and shown == pytest.approx(exported, abs=0.5)
-    page.locator("#leaderboard").get_by_text("#0").click()
-    expect(page.locator("#trial")).to_contain_text(re.compile("before an edit of .*bonus"))
+
+    write_shell_study(project, "echo r=1; echo r=2", GRID + "space.x = [1]\nseeds.count = 2")
+    project.tune("study.toml", "--fresh")
+    open_file(page, project)
+    expect(page.locator("#warnings")).to_contain_text("seed")
 
 
 @pytest.mark.parametrize("seeds", ["seeds.count = 3", "space.seed = [0, 1, 2]"])
@@ -194,22 +194,23 @@ def test_a_grid_has_a_panel_for_each_environment_and_the_table(page, project, se
         expect(cells).to_have_count(4)
         expected = [cell["value"] for row in printed["rows"] for cell in row["cells"].values()]
         assert [float(text) for text in cells.all_text_contents()] == pytest.approx(expected)
-        expect(page.locator("#findings")).to_contain_text("Ant: sacCliff: ppo")
-        expect(page.locator("#summary")).to_contain_text(re.compile("Best over every env.*cannot be told from"))
+        expect(page.locator("#findings")).to_contain_text("Antalgo=sac182000Cliffalgo=ppo-42")
+        expect(page.locator("#winner")).to_contain_text(re.compile("Best over every env.*cannot be told"))
     cells.last.click()
     expect(page.locator("#trial .facts")).to_contain_text("algosacenvCliff")
     page.keyboard.press("Escape")
     page.get_by_label("Panels").select_option("algo")
     expect(page.locator("#curves h3")).to_have_text(["ppo", "sac"])
-    expect(page.locator("#results th")).to_have_text(["env", "ppo", "sac", "aggregate"])
+    expect(page.locator("#results th")).to_have_text(["algo", "Ant", "Cliff", "aggregate"])
+    page.get_by_label("Panels").select_option("none")
+    expect(page.locator("#winner h2")).to_contain_text("Best over every env")
 
 
 def test_the_best_of_a_grid_with_a_seed_parameter_is_the_best_mean(page, project):
-    script = "v=80; [ $m = wild ] && v=$((seed == 3 ? 90 : 10)); echo r=$v; echo r=$v"
+    script = "v=$((78 + seed)); [ $m = wild ] && v=$((seed == 3 ? 90 : 10)); echo r=$v; echo r=$v"
     shell_study(project, script, GRID + "space = { m = ['steady', 'wild'], seed = [1, 2, 3] }")
     open_file(page, project)
-    expect(page.locator("#summary")).to_contain_text(re.compile(r"Best mean score80\.00.*m=steady on 3 seeds"))
-    expect(page.locator("#findings")).to_contain_text("m=steady has the best mean, but the seeds cannot tell it")
+    expect(page.locator("#winner")).to_contain_text(re.compile("Best: m=steady80 score.*3 seeds.*cannot be told"))
     expect(page.locator("#leaderboard .winner")).to_contain_text(["steady"] * 3)
     for name, is_outlined in [("wild", False), ("steady", True)]:
         page.goto(f"{page.url.split('#')[0]}#p.m={name}")
@@ -217,18 +218,15 @@ def test_the_best_of_a_grid_with_a_seed_parameter_is_the_best_mean(page, project
         assert ("best" in page.locator("#curves .legend").text_content()) == is_outlined
 
 
-def test_environments_are_told_apart_when_they_are_many_or_an_edit_removed_them(page, project):
+def test_many_environments_all_count_and_a_filter_brings_their_panels(page, project):
     script = "v=10; [ $algo = ppo ] && v=20; [ $algo$env = dqnG7-v5 ] && v=5000; echo r=$v"
-    tables = GRID + "space.algo = ['dqn', 'ppo']\nspace.env = {}"
     games = [f"G{number}-v5" for number in range(31)]
-    for listed_games in [games, games[:1]]:
-        write_shell_study(project, script, tables.format(listed_games))
-        project.tune("study.toml", "--accept-changes")
-        open_file(page, project)
-        expect(page.locator("#summary")).to_contain_text("Best over every envppo")
-        expect(page.locator("#results th")).to_have_count(33)
-        expect(page.locator("#curves h3")).to_have_count(30)
-        expect(page.locator("#curves .legend")).to_contain_text("30 of 31 panels drawn")
+    shell_study(project, script, f"{GRID}space.algo = ['dqn', 'ppo']\nspace.env = {games}")
+    open_file(page, project)
+    expect(page.locator("#winner h2")).to_have_text("Best over every env: algo=ppo")
+    expect(page.locator("#results th")).to_have_count(33)
+    expect(page.locator("#curves h3")).to_have_count(30)
+    expect(page.locator("#curves .legend")).to_contain_text("30 of 31 panels drawn")
     page.goto(f"{page.url}#p.env=G30-v5")
     expect(page.locator("#curves h3")).to_have_text(["G30-v5"])
 
@@ -286,7 +284,7 @@ def test_close_scores_have_the_digits_that_tell_them_apart(page, project, spelli
     open_file(page, project)
     scores = [float(spelling.format(x)) for x in [3, 2, 1]]
     assert [float(text) for text in column(page, "score")] == scores
-    assert float(page.locator("#summary .figure").first.text_content()) == scores[0]
+    assert float(page.locator("#winner .figure").text_content().split()[0]) == scores[0]
     ticks = page.locator("#parallel .axis").last.locator(".tick").all_text_contents()
     assert len(set(ticks)) == len(ticks) > 2
     page.locator("#leaderboard").get_by_text("#1").click()

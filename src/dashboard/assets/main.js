@@ -5,6 +5,7 @@ import * as address from 'tune/base/address.js';
 import { find } from 'tune/base/dom.js';
 import { applyTheme, systemPrefersDark } from 'tune/base/theme.js';
 import { lightUp } from 'tune/charts/plot.js';
+import { chosenPanels } from 'tune/data/series.js';
 import { source } from 'tune/data/source.js';
 import { adopt, study } from 'tune/data/study.js';
 import { showCompare } from 'tune/sections/compare.js';
@@ -24,6 +25,7 @@ import { showSummary } from 'tune/sections/summary.js';
 import { showTimeline } from 'tune/sections/timeline.js';
 import { showToolbar } from 'tune/sections/toolbar.js';
 import { showTrial } from 'tune/sections/trial.js';
+import { showWinner } from 'tune/sections/winner.js';
 
 /** @typedef {() => void} Section A function that draws one. */
 
@@ -31,6 +33,7 @@ import { showTrial } from 'tune/sections/trial.js';
 const SECTIONS = [
   showHeading,
   showToolbar,
+  showWinner,
   showSummary,
   showFindings,
   showRunning,
@@ -83,7 +86,7 @@ const CONCERNED = new Map(
 /** The sections that wait for each kind of data from the server. */
 const WAITING = {
   curves: [showCurves, showCompare],
-  table: [showSummary, showFindings, showResults],
+  table: [showResults],
   trial: [showTrial],
 };
 
@@ -136,9 +139,13 @@ addEventListener('resize', () => {
 });
 
 systemPrefersDark.onchange = () => render();
-address.onChange((names) => render(names.flatMap((name) => CONCERNED.get(name) ?? SECTIONS)));
+address.onChange((names) => {
+  if (names.includes('panels')) source.chooseEnvironment(chosenPanels());
+  render(names.flatMap((name) => CONCERNED.get(name) ?? SECTIONS));
+});
 
 applyTheme();
+source.chooseEnvironment(chosenPanels());
 source.follow({
   changed(snapshot) {
     showStale(null);

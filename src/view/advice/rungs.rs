@@ -17,54 +17,107 @@ const LEAST_STANDARD_ERRORS: f64 = 2.0;
 /// When later values spread less than this part of the rung's, those that passed all did about equally well.
 const LEAST_SPREAD: f64 = 0.15;
 
-/// The same runs' values at a rung and at a later point.
-type EarlyAndLate = (Vec<f64>, Vec<f64>);
+/// A rung, and a later point of the same runs. Tasks differ in scale, so each is looked at alone.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Stretch<'a> {
+    rung: Step,
+    /// The next rung, or `None` for the end.
+    later: Option<Step>,
+    task: Option<&'a str>,
+}
 
-/// Tasks differ in scale, so each is looked at alone.
-type TaskName<'a> = Option<&'a str>;
+/// The same runs' values at the two ends of a stretch.
+#[derive(Default)]
+struct Pairs {
+    early: Vec<f64>,
+    late: Vec<f64>,
+}
 
 /// About the last rung that predicts badly, since `min_step` has to move past it.
 pub fn note(study: &Study) -> Option<Note> {
-    let mut judged: BTreeMap<(Step, TaskName), Vec<f64>> = BTreeMap::new();
-    let mut pairs: BTreeMap<(Step, Option<Step>, TaskName), EarlyAndLate> = BTreeMap::new();
+    for (stretch, Pairs { early, late }) in pairs_by_stretch(study).into_iter().rev() {
+        let runs = early.len();
+        if runs < FEWEST_PAIRS {
+            continue;
+        }
+        let Some(correlation) =
+            ranks::correlation(&ranks::quantiles(&early), &ranks::quantiles(&late))
+        else {
+            continue;
+        };
+        let is_weak = ranks::shifted(correlation, runs, LEAST_STANDARD_ERRORS) < WEAK_CORRELATION;
+        if is_weak && spread(&late) > LEAST_SPREAD * spread(&judged_values(study, stretch)) {
+            return Some(worded(stretch, correlation, runs));
+        }
+    }
+    None
+}
+
+fn pairs_by_stretch(study: &Study) -> BTreeMap<Stretch<'_>, Pairs> {
+    let mut by_stretch: BTreeMap<Stretch, Pairs> = BTreeMap::new();
     for run in &study.runs {
-        let task = run.task.as_deref();
-        let end = run.score().filter(|_| run.state == State::Completed);
         for (index, verdict) in run.verdicts.iter().enumerate() {
-            let Some(value) = verdict.value.finite() else {
+            let Some(early) = verdict.value.finite() else {
                 continue;
             };
-            judged.entry((verdict.rung, task)).or_default().push(value);
-            // One report may pass two rungs at once. That pair is left out, since the value would only predict itself.
-            let next = run
-                .verdicts
-                .get(index + 1)
-                .filter(|next| next.step > verdict.step);
-            let at_next = next.and_then(|next| Some((Some(next.rung), next.value.finite()?)));
-            for (later, later_value) in at_next.into_iter().chain(end.map(|score| (None, score))) {
-                let (early, late) = pairs.entry((verdict.rung, later, task)).or_default();
-                if early.len() < MOST_PAIRS {
-                    early.push(value);
-                    late.push(later_value);
+            let mut add = |later: Option<Step>, late: Option<f64>| {
+                let Some(late) = late else { return };
+                let stretch = Stretch {
+                    rung: verdict.rung,
+                    later,
+                    task: run.task.as_deref(),
+                };
+                let pairs = by_stretch.entry(stretch).or_default();
+                if pairs.early.len() < MOST_PAIRS {
+                    pairs.early.push(early);
+                    pairs.late.push(late);
                 }
+            };
+            // One report may pass two rungs at once, and its value would only predict itself.
+            if let Some(next) = run.verdicts.get(index + 1)
+                && next.step > verdict.step
+            {
+                add(Some(next.rung), next.value.finite());
+            }
+            if run.state == State::Completed {
+                add(None, run.score());
             }
         }
     }
-    pairs.iter().rev().find_map(|(&(rung, later, task), (early, late))| {
-        let runs = early.len();
-        let correlation =
-            ranks::correlation(&ranks::quantiles(early), &ranks::quantiles(late)).filter(|_| runs >= FEWEST_PAIRS)?;
-        let matters = spread(late) > LEAST_SPREAD * spread(&judged[&(rung, task)]);
-        (matters && ranks::shifted(correlation, runs, LEAST_STANDARD_ERRORS) < WEAK_CORRELATION).then(|| {
-            let target = later.map_or("final scores".to_owned(), |later| format!("those at step {later}"));
-            let on_task = task.map(|task| format!(" on {task}")).unwrap_or_default();
-            let text = format!(
-                "Rewards{on_task} at step {rung} predict {target} badly (rank correlation {correlation:.2} over {runs} runs), \
-                 so pruning there may stop good trials. In the next study, raise `min_step` above {rung}."
-            );
-            Note { finding: Finding::Rung { rung, later, correlation, runs }, text }
-        })
-    })
+    by_stretch
+}
+
+/// Every run's value at the rung, whether or not the run went on.
+fn judged_values(study: &Study, Stretch { rung, task, .. }: Stretch) -> Vec<f64> {
+    let runs = study.runs.iter().filter(|run| run.task.as_deref() == task);
+    let verdicts = runs
+        .flat_map(|run| &run.verdicts)
+        .filter(|verdict| verdict.rung == rung);
+    verdicts
+        .filter_map(|verdict| verdict.value.finite())
+        .collect()
+}
+
+fn worded(Stretch { rung, later, task }: Stretch, correlation: f64, runs: usize) -> Note {
+    let target = match later {
+        Some(later) => format!("those at step {later}"),
+        None => "final scores".to_owned(),
+    };
+    let on_task = task.map(|task| format!(" on {task}")).unwrap_or_default();
+    let text = format!(
+        "Rewards{on_task} at step {rung} predict {target} badly (rank correlation {correlation:.2} \
+         over {runs} runs), so pruning there may stop good trials. In the next study, raise \
+         `min_step` above {rung}."
+    );
+    Note {
+        finding: Finding::Rung {
+            rung,
+            later,
+            correlation,
+            runs,
+        },
+        text,
+    }
 }
 
 /// The width of the middle two thirds of the values, which a few outliers do not change.

@@ -96,9 +96,3 @@ function keepAround(letters, places, most) {
   }
   return written(kept);
 }
-
-/**
- * Whether a label means nothing without its parameter's name.
- * @param {string} label
- */
-export const isPlainValue = (label) => /^([\d.e-]+|true|false|none|null)$/.test(label);

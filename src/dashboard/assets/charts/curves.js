@@ -2,13 +2,15 @@
 
 import { leastIndex } from 'd3-array';
 import * as address from 'tune/base/address.js';
-import { entry, present } from 'tune/base/dom.js';
+import { entry } from 'tune/base/dom.js';
 import { counted, short } from 'tune/base/format.js';
 import { colour } from 'tune/base/theme.js';
 import { resultScale, stepScale } from 'tune/charts/scales.js';
+import { OUTDATED_DASH } from 'tune/charts/trials.js';
 import { bandOf } from 'tune/data/band.js';
 import { chosenMetric, isLog, likelySign, measure } from 'tune/data/dimensions.js';
 import { whyEmpty } from 'tune/data/filters.js';
+import { joinedToParents } from 'tune/data/lineage.js';
 import { panels } from 'tune/data/series.js';
 import { source } from 'tune/data/source.js';
 import { study } from 'tune/data/study.js';
@@ -44,7 +46,7 @@ export function curvesOf(trials) {
       runs.push({ ...run, trial, place, line: (isSmooth && run.curve.smooth) || run.curve.raw });
     }
   }
-  return { runs, isLoading: found.includes(undefined) };
+  return { runs: joinedToParents(runs), isLoading: found.includes(undefined) };
 }
 
 /** @param {RunCurve} run */
@@ -58,12 +60,13 @@ export const runLine = (run, paint) => ({
   run: run.place,
   note: () => `seed ${run.seed}${run.purpose === 'confirm' ? ' (unseen)' : ''}`,
   isStopped: isStopped(run),
+  dash: run.outdated ? OUTDATED_DASH : undefined,
   colour: paint(run.trial),
 });
 
 /** @type {(runs: DrawnRun[], paint: Colouring['of']) => LineMark & {spread: number[]}} */
 function meanLine(runs, paint) {
-  const [{ trial, place }] = runs;
+  const [{ trial, place, outdated }] = runs;
   const { x, y, spread, counts } = bandOf(runs.map(({ line }) => line));
   const lacksSeeds = counts.some((count) => count < runs.length);
   return {
@@ -77,6 +80,7 @@ function meanLine(runs, paint) {
     trial: trial.id,
     run: place,
     isStopped: runs.every(isStopped),
+    dash: outdated ? OUTDATED_DASH : undefined,
     colour: paint(trial),
     note(step) {
       const count = counts[leastIndex(x, (one) => Math.abs(one - step)) ?? 0];
@@ -87,12 +91,12 @@ function meanLine(runs, paint) {
 
 /**
  * A mean and its band for each group of runs. A failed run would bend the mean with its last
- * reports, so it has a thin line of its own.
+ * reports, so it has a thin line of its own. Runs from before an edit have a mean of their own.
  * @param {Iterable<DrawnRun[]>} groups
  * @param {Colouring['of']} paint
  */
 export function meanLines(groups, paint) {
-  const all = [...groups];
+  const all = [...groups].flatMap((runs) => [...Map.groupBy(runs, (run) => run.outdated).values()]);
   const sound = all.map((runs) => runs.filter(({ state }) => state !== 'failed'));
   const lines = sound.filter((runs) => runs.length).map((runs) => meanLine(runs, paint));
   const failedRuns = all.flat().filter(({ state }) => state === 'failed');
@@ -114,19 +118,38 @@ export function meanLines(groups, paint) {
   };
 }
 
+const isCutInFile = () =>
+  chosenMetric() !== undefined && (study.trials_with_metrics ?? Infinity) < study.trials.length;
+
 /** @param {Picture[]} pictures */
 export function lineLegend(pictures) {
   const lines = pictures.flatMap(({ marks }) => marks.filter((mark) => mark.kind === 'line'));
   return [
     lines.some(({ full }) => full) && entry('a thin line has only some of its seeds'),
     lines.some(({ isStopped: hasCross }) => hasCross) && entry('× pruned or failed'),
+    lines.some(({ dash }) => dash === OUTDATED_DASH) && entry('┈ from before an edit'),
+    isCutInFile() &&
+      entry(
+        `this file has ${curveName()} curves for ${counted(study.trials_with_metrics ?? 0, `leading ${study.unit}`)}`,
+      ),
   ];
 }
 
 /** @param {LineMark | BandMark} mark */
 function heightsOf(mark) {
   if (mark.kind === 'line') return mark.y;
+  // A band would count its outliers again, and so keep them in the scale.
+  if (address.isSet('trim')) return [];
   return mark.y.flatMap((mean, index) => [mean - mark.spread[index], mean + mark.spread[index]]);
+}
+
+/** @param {Trial[]} trials Those of a panel that has no curve. */
+function whyNoCurve(trials) {
+  if (trials.length && trials.every(({ state }) => state === 'failed')) {
+    return `Every ${study.unit} failed before it reported ${curveName()}.`;
+  }
+  if (isCutInFile()) return `This file has no curve of ${curveName()} here. The live page may.`;
+  return `No run has reported ${curveName()}.`;
 }
 
 /**
@@ -139,17 +162,13 @@ export function curvePictures(trials, { runs, isLoading }, marksOf) {
   /** @param {Panel} panel */
   const picture = ({ name, rungs, task, holds }) => {
     const marks = marksOf(runs.filter((run) => run.task === task && holds(run.trial)));
-    const own = trials.filter(holds);
-    const allFailed = own.length > 0 && own.every(({ state }) => state === 'failed');
-    const why = `No run has reported ${chosenMetric() || allFailed ? curveName() : 'yet'}.`;
-    const empty = present([allFailed && `Every ${study.unit} failed.`, why]).join(' ');
     return {
       heading: name,
       title: name ? `Learning curves on ${name}` : 'Learning curves',
       x: stepScale(marks, 0.01),
       y: curveScale(marks.map(heightsOf)),
       marks: marks.length ? [...marks, ...rungMarks(rungs)] : [],
-      empty: isLoading ? 'Reading the curves…' : whyEmpty(empty),
+      empty: isLoading ? 'Reading the curves…' : whyEmpty(whyNoCurve(trials.filter(holds))),
     };
   };
   const filled = panels().filter(({ holds }) => trials.some(holds));

@@ -103,6 +103,8 @@ function drawDot(pen, frame, dot, isLit) {
   } else {
     pen.lineWidth = isLit ? 2 : (dot.width ?? 1.25);
     if (shape === 'cross') return cross(pen, at, radius);
+    if (shape === 'square')
+      return pen.strokeRect(at.x - radius, at.y - radius, 2 * radius, 2 * radius);
     pen.beginPath();
     pen.arc(at.x, at.y, radius, 0, 2 * Math.PI);
     if (shape === 'ring') pen.stroke();

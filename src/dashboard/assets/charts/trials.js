@@ -19,12 +19,21 @@ export const alphaFor = (count) => clamped(4.5 / Math.sqrt(count), 0.12, 0.85);
 export const isFailure = ({ state, score }) => state === 'failed' && !score;
 
 /**
+ * Its score is from before an edit, and does not compare with the others.
+ * @param {Trial} trial
+ */
+export const isOutdated = ({ excluded }) => excluded === 'outdated';
+
+export const OUTDATED_DASH = [2, 3];
+
+/**
  * @param {Trial} trial
  * @returns {DotMark['shape']}
  */
 function shapeOf(trial) {
   if (isFailure(trial)) return 'diamond';
-  if (trial.breach) return 'cross';
+  if (isOutdated(trial)) return 'square';
+  if (trial.excluded === 'infeasible') return 'cross';
   return trial.state === 'pruned' ? 'ring' : 'disc';
 }
 
@@ -103,7 +112,8 @@ export function shapeLegend(trials) {
   const shapes = new Set(trials.map(shapeOf));
   const diamond = element('span', { className: 'swatch diamond' });
   return [
-    shapes.has('cross') && entry(`× breaks ${study.require.join(' or ')}`),
+    shapes.has('cross') && entry(`× breaks ${study.require.join(' or ') || 'a constraint'}`),
+    shapes.has('square') && entry('□ from before an edit'),
     shapes.has('ring') && entry('○ pruned'),
     shapes.has('diamond') && entry(diamond, 'failed, with no score'),
   ];

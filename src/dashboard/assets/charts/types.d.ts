@@ -70,7 +70,7 @@ interface DotMark extends MarkBase {
   x: number;
   /** Null for a trial with no value, which goes in a row along the foot. */
   y: number | null;
-  shape?: 'disc' | 'ring' | 'cross' | 'diamond';
+  shape?: 'disc' | 'ring' | 'cross' | 'diamond' | 'square';
   radius?: number;
   width?: number;
 }

@@ -32,6 +32,7 @@ const metricOf = (column) => ({
   kind: 'metric',
   key: `m.${column.name}`,
   value: ({ id }) => column.values[id],
+  remark: ({ id }) => column.remarks[id],
 });
 
 /** @type {(task: {name: string}, place: number) => Dimension} */
@@ -68,9 +69,18 @@ const REQUIRE = {
   name: 'require',
   labels: ['met', 'broken'],
   value(trial) {
-    if (trial.breach) return 1;
+    if (trial.excluded === 'infeasible') return 1;
     return trial.state === 'completed' ? 0 : null;
   },
+};
+
+/** @type {Dimension} */
+const EDIT = {
+  kind: 'flag',
+  key: 'edit',
+  name: 'edit',
+  labels: ['current', 'outdated'],
+  value: (trial) => (trial.outdated ? 1 : 0),
 };
 
 export const dimensions = remembered(() => {
@@ -90,6 +100,7 @@ export const dimensions = remembered(() => {
     STATE,
     metrics.some(({ sign }) => sign) && FRONT,
     study.require.length > 0 && REQUIRE,
+    study.trials.some(({ outdated }) => outdated) && EDIT,
   ]);
   /** @type {Dimension[]} */
   const all = [...parameters, score, ...tasks, ...metrics, ...flags];

@@ -61,9 +61,9 @@ export function dimensionFilter(dimension) {
 /** @returns {Filter} */
 function failureFilter() {
   const terms = address.all('failure');
-  const chosen = study.failures.filter(({ cause }) => terms.includes(cause));
-  const ids = new Set(chosen.flatMap(({ trials }) => trials));
-  const text = terms.join(', ');
+  const chosen = study.failures.filter(({ key }) => terms.includes(key));
+  const ids = new Set(chosen.flatMap(({ runs }) => runs.map(({ trial }) => trial)));
+  const text = chosen.map(({ cause }) => cause).join(', ');
   return { key: 'failure', name: 'failure', terms, text, passes: ({ id }) => ids.has(id) };
 }
 

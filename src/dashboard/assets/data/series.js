@@ -2,33 +2,21 @@
 // compared in each.
 
 import * as address from 'tune/base/address.js';
-import { isPlainValue } from 'tune/base/labels.js';
 import { dimensions } from 'tune/data/dimensions.js';
 import { remembered, study } from 'tune/data/study.js';
-
-/** @param {Parameter} parameter */
-export const isSeed = ({ name }) => name === 'seed';
 
 /** The parameters that can have a panel for each of their values. */
 export const facets = () =>
   study.tasks.length ? [] : dimensions().parameters.filter(({ is_facet }) => is_facet);
 
-const PROBLEM_NAME =
-  /(^|[._-])(env|environment|gym|task|data|dataset|corpus|game|map|scenario|benchmark|problem|world)s?([._-]?(id|name))?$/i;
+export const environment = () =>
+  dimensions().parameters.find(({ name }) => name === study.environment);
 
-/** The parameter of a grid whose values are different problems, with scores that do not compare. */
-export const environment = remembered(() => {
-  const candidates = facets().filter(
-    ({ labels }) => study.isGrid && labels?.some((label) => !isPlainValue(label)),
-  );
-  return (
-    candidates.find(({ name }) => PROBLEM_NAME.test(name)) ??
-    candidates.find(
-      ({ name, labels }) =>
-        !/algo|model|method/i.test(name) && labels?.every((label) => /^[A-Z].*-v\d+$/.test(label)),
-    )
-  );
-});
+/**
+ * The name of the parameter whose panels the reader has asked for. A grid with no environment of its
+ * own is then assessed across that parameter, as by `tune best --columns`.
+ */
+export const chosenPanels = () => address.get('panels')?.match(/^p\.(.*)$/s)?.[1] ?? null;
 
 /** The parameter that has a panel for each of its values, if any. */
 export function facet() {
@@ -54,8 +42,11 @@ export function panels() {
   return [...by.labels.map(panel), panel(`no ${by.name}`, null)];
 }
 
+/** Environments are never averaged in a chart, since their scores do not compare. */
 export const seriesParameters = () =>
-  dimensions().parameters.filter((one) => one !== facet() && !isSeed(one) && !one.is_derived);
+  dimensions().parameters.filter(
+    (one) => one !== facet() && !one.is_derived && (!one.is_averaged || one === environment()),
+  );
 
 /**
  * For each trial, by its number, the number of its series. In a grid, cells that differ only in
@@ -75,9 +66,10 @@ export const seriesNumbers = remembered(() => {
   });
 }, facet);
 
+const winners = remembered(() => new Set(study.answer.winner?.trials));
+
 /**
- * Whether charts mark this trial as the best, or as a seed of the best.
+ * Whether the trial belongs to the best configuration.
  * @param {number | undefined} id
  */
-export const isBest = (id) =>
-  (study.best_series?.trials.includes(id ?? -1) ?? id === study.best) && !environment();
+export const isBest = (id) => id !== undefined && winners().has(id);

@@ -20,17 +20,19 @@ interface Snapshot {
   metric: string;
   metrics: MetricColumn[];
   require: string[];
+  /** Empty without `also` or `require`. */
+  tradeoffs: Tradeoff[];
   state: string;
   phrase: string;
+  /** The process that runs the study does not answer. */
+  is_silent: boolean;
   seconds: number;
   planned: number | null;
   counts: Record<TrialState, number>;
-  best: number | null;
-  best_series:
-    | (Mean & { trials: number[]; next: { trial: number; is_tied: boolean } | null })
-    | null;
-  why_no_best: string | null;
-  confidence: { text: string; good: boolean; warning: boolean }[];
+  remaining_seconds: number | null;
+  /** The parameter of a grid whose values are problems, with scores that do not compare. */
+  environment: string | null;
+  answer: Answer;
   warnings: string[];
   advice: { importance: { name: string; share: number }[]; notes: { text: string }[] };
   failures: FailureKind[];
@@ -39,21 +41,69 @@ interface Snapshot {
   axes: ParameterAxis[];
   rungs: number[];
   tasks: { name: string; rungs: number[] }[];
-  task_name: string | null;
   max_step: number | null;
-  has_table: boolean;
+  /** The name over the columns of the usual results table, which is empty for a single column. */
+  table_columns: string | null;
   spent: number;
   saving: { share: number; steps: number; seconds: number | null } | null;
   completions: [spent: number, trial: number][];
   timeline: { lanes: string[]; bars: Bar[] };
   /** Only the server sends this. */
   revision?: number;
-  /** Only a file has these. */
+  /** Only a file has these: when it was saved, and how many trials have curves of extra metrics. */
   saved?: string;
-  tables?: [columns: string, table: ResultsTable][];
+  trials_with_metrics?: number;
 }
 
-/** snapshot.rs */
+/** file.rs */
+interface Embedded {
+  snapshot: Snapshot;
+  /** By each parameter that the reader may take for the environment. */
+  across: Record<string, Snapshot>;
+  tables: (TableChoice & { table: ResultsTable })[];
+}
+
+/** answer.rs: the assessment, in the words of `tune best`. */
+interface Answer {
+  winner: Winner | null;
+  why_none: string | null;
+  notes: { text: string; tone: 'good' | 'warning' | 'plain' }[];
+  task_leaders: { task: string; trial: number; name: string; score: string }[];
+  recommended: { values: NamedValue[]; estimate: string; trial: number | null } | null;
+}
+
+type NamedValue = [name: string, value: string];
+
+interface Winner {
+  /** All that differ only in their seed or their environment. The first stands for them. */
+  trials: number[];
+  name: string;
+  /** Such as `confirmed score`. */
+  kind: string;
+  score: string;
+  interval: string | null;
+  seeds: string;
+  values: NamedValue[];
+  tasks: NamedValue[];
+  command: string | null;
+  schedule?: Phase[];
+}
+
+/** The values that a fork and its ancestors trained with, from a step on. */
+interface Phase {
+  step: number;
+  trial: number;
+  values: NamedValue[];
+}
+
+/** answer.rs: a configuration's deciding score, and the metrics that it is weighed against. */
+interface Tradeoff {
+  trials: number[];
+  score: number;
+  metrics: Record<string, number | undefined>;
+}
+
+/** rows.rs. Its scores are its own, and its rank is that of its configuration. */
 interface Trial {
   id: number;
   state: TrialState;
@@ -61,7 +111,7 @@ interface Trial {
   score: Mean | null;
   confirmed: Mean | null;
   estimate: Omit<Mean, 'n'> | null;
-  /** In the order of the snapshot's tasks. */
+  /** In the order of the snapshot's tasks. They are those of its confirmations, if it has any. */
   tasks: ({ mean: number; n: number } | null)[];
   step: number | null;
   seconds: number;
@@ -72,7 +122,17 @@ interface Trial {
   front?: true;
   killed?: true;
   added?: true;
-  breach?: string;
+  recommended?: true;
+  /** The trial from whose checkpoint at this step it went on. */
+  parent?: { trial: number; step: number };
+  /** The step that it trains to, if that is not the study's. */
+  max_step?: number;
+  /** Why it has no rank, as the word of `tune export`. */
+  excluded?: string;
+  /** The same in a sentence, where its state does not say it all. */
+  why?: string;
+  /** For a pruned trial, the score that its pace suggests. */
+  projected?: number;
 }
 
 interface LiveRun {
@@ -84,6 +144,7 @@ interface LiveRun {
   seconds: number;
 }
 
+/** extra_metrics.rs */
 interface MetricColumn {
   name: string;
   /** `[metric] also` or `require` names it. */
@@ -91,23 +152,33 @@ interface MetricColumn {
   sign: Sign | null;
   /** By the trial's number. */
   values: (number | null)[];
+  /** For each trial in which only some runs ended with a finite value, words that say so. */
+  remarks: Record<number, string | undefined>;
+  /** The values at which a condition of `require` begins or ends to hold. */
+  limits: { value: number; text: string }[];
 }
 
+/** failures.rs */
 interface FailureKind {
+  /** Its name in the address. */
+  key: string;
   cause: string;
-  example: string | null;
-  runs: number;
-  trials: number[];
+  examples: string[];
+  other_examples: number;
+  /** `run` is a place among the trial's runs. */
+  runs: { trial: number; run: number }[];
 }
 
 /** compute.rs */
-type Bar = [lane: number, start: number, end: number, trial: number, outcome: string];
+type Bar = [lane: number, start: number, end: number, trial: number, outcome: string, run: number];
 
 /** axes.rs */
 interface ParameterAxis {
   name: string;
   is_facet: boolean;
   is_derived: boolean;
+  /** It is a seed or the environment, or follows from one. */
+  is_averaged: boolean;
   log: boolean;
   range: Span | null;
   labels: string[] | null;
@@ -135,6 +206,8 @@ interface RunCurve {
   purpose: string;
   state: TrialState;
   current: boolean;
+  /** It ran before an edit, and its score does not count. */
+  outdated: boolean;
   curve: Curve | null | undefined;
 }
 
@@ -142,8 +215,11 @@ interface RunCurve {
 interface TrialDetail {
   id: number;
   dropped: string | null;
-  params: [name: string, value: string][];
+  params: NamedValue[];
   runs: RunDetail[];
+  /** The place of the run whose command gives the trial's score again. */
+  representative: number | null;
+  schedule?: Phase[];
 }
 
 interface RunDetail extends RunCurve {
@@ -177,7 +253,14 @@ interface Attempt {
   seconds: number;
 }
 
-/** table.rs. Where there is no table, only the notes come, and say why. */
+/** table.rs */
+interface TableChoice {
+  columns: string;
+  /** An extra metric, or nothing for the score. */
+  metric: string;
+}
+
+/** Where there is no table, only the notes come, and say why. */
 interface ResultsTable {
   names?: string[];
   rows?: { labels: string[]; trials: number[] }[];

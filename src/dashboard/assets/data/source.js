@@ -15,18 +15,22 @@ import { find } from 'tune/base/dom.js';
  * All but `follow` answer at once, with `undefined` for what has not arrived yet.
  * @typedef {object} Source
  * @property {(listeners: Listeners) => void} follow
+ * @property {(name: string | null) => void} chooseEnvironment It may bring another snapshot.
  * @property {(ids: number[], metric: string | null) => (RunCurve[] | undefined)[]} curves
- * @property {(columns: string) => ResultsTable | null | undefined} table
+ * @property {(choice: TableChoice) => ResultsTable | null | undefined} table
  * @property {(id: number) => TrialDetail | null | undefined} trial
  */
 
 /** @returns {Source} */
 function embeddedSource() {
-  /** @type {Snapshot} */
-  const snapshot = JSON.parse(find('#snapshot').textContent);
+  /** @type {Embedded} */
+  const { snapshot: usual, across, tables } = JSON.parse(find('#snapshot').textContent);
   const lines = find('#details').textContent.split('\n');
   /** @type {TrialDetail[]} */
   const parsed = [];
+  let snapshot = usual;
+  /** @type {Listeners | undefined} */
+  let listeners;
 
   /** @param {number} id */
   function trial(id) {
@@ -35,13 +39,23 @@ function embeddedSource() {
   }
 
   return {
-    follow: ({ changed }) => changed(snapshot),
+    follow(given) {
+      listeners = given;
+      listeners.changed(snapshot);
+    },
+    chooseEnvironment(name) {
+      snapshot = name !== null && Object.hasOwn(across, name) ? across[name] : usual;
+      listeners?.changed(snapshot);
+    },
     curves: (ids, metric) =>
       ids.map((id) => {
         const { runs } = trial(id);
         return metric === null ? runs : runs.map((run) => ({ ...run, curve: run.metrics[metric] }));
       }),
-    table: (columns) => new Map(snapshot.tables).get(columns),
+    table({ columns, metric }) {
+      const found = tables.find((one) => one.columns === columns && one.metric === metric);
+      return found?.table ?? { notes: ['A file does not hold this table. The live page has it.'] };
+    },
     trial,
   };
 }
@@ -66,21 +80,14 @@ async function ask(path, query = {}) {
   return response.json();
 }
 
-/**
- * Ends early when the reader comes back to the tab.
- * @param {number} milliseconds
- */
-function pause(milliseconds) {
-  return new Promise((resume) => {
-    document.onvisibilitychange = resume;
-    setTimeout(resume, milliseconds);
-  });
-}
-
 /** @implements {Source} */
 class ServedSource {
   /** @type {number | undefined} The revision of the latest snapshot. */
   #revision;
+  /** @type {{chosen: string | null, shown: string | null}} The reader's, and the latest snapshot's. */
+  #environment = { chosen: null, shown: null };
+  /** @type {(value?: unknown) => void} Ends the pause between two requests. */
+  #wake = () => {};
   /** @type {Date | undefined} When the server last answered. */
   #heard;
   /** @type {Listeners | undefined} */
@@ -88,13 +95,14 @@ class ServedSource {
   /** @type {Map<string | null, (ids: number[]) => (RunCurve[] | undefined)[]>} */
   #curvesByMetric = new Map();
   /** @type {(keys: string[]) => (ResultsTable | null | undefined)[]} */
-  #tables = this.#cached('table', async ([columns]) => [await ask('table', { columns })]);
+  #tables = this.#cached('table', async ([choice]) => [await ask('table', JSON.parse(choice))]);
   /** @type {(ids: number[]) => (TrialDetail | null | undefined)[]} */
   #trials = this.#cached('trial', async ([id]) => [await ask(`trial/${id}`)]);
 
   /** @param {Listeners} listeners */
   async follow(listeners) {
     this.#listeners = listeners;
+    document.onvisibilitychange = () => this.#wake();
     let took = 0;
     while (true) {
       const began = performance.now();
@@ -103,8 +111,17 @@ class ServedSource {
       // answer, as after a suspension, does not make it large.
       const tookBefore = took;
       took = Math.min(performance.now() - began, 10_000);
-      await pause(Math.max(SHORTEST_WAIT_MS, 5 * Math.min(tookBefore, took)));
+      await new Promise((wake) => {
+        this.#wake = wake;
+        setTimeout(wake, Math.max(SHORTEST_WAIT_MS, 5 * Math.min(tookBefore, took)));
+      });
     }
+  }
+
+  /** @param {string | null} name */
+  chooseEnvironment(name) {
+    this.#environment.chosen = name;
+    this.#wake();
   }
 
   /**
@@ -115,10 +132,15 @@ class ServedSource {
     const since = this.#heard && `Out of date since ${this.#heard.toLocaleTimeString()}: `;
     const silence = since ? `${since}tune dashboard does not answer.` : 'Still reading the study…';
     const alarm = setTimeout(listeners.stale, Math.max(PATIENCE_MS, usualTime), silence);
+    const { chosen, shown } = this.#environment;
+    const query = {
+      ...(this.#heard && chosen === shown && { have: String(this.#revision) }),
+      ...(chosen !== null && { environment: chosen }),
+    };
     /** @type {Snapshot | null} */
     let snapshot;
     try {
-      snapshot = await ask('snapshot', this.#heard ? { have: String(this.#revision) } : {});
+      snapshot = await ask('snapshot', query);
     } catch (error) {
       listeners.stale((since ?? '') + /** @type {Error} */ (error).message);
       return;
@@ -126,8 +148,9 @@ class ServedSource {
       clearTimeout(alarm);
     }
     this.#heard = new Date();
+    this.#environment.shown = chosen;
     this.#revision = snapshot?.revision ?? this.#revision;
-    // Drawing has a task of its own, so that a fault in it shows in the console and polling goes on.
+    // A fault in drawing must show in the console, and must not end the polling.
     queueMicrotask(() => {
       listeners.stale(null);
       if (snapshot) listeners.changed(snapshot);
@@ -179,9 +202,9 @@ class ServedSource {
     return curves(ids);
   }
 
-  /** @param {string} columns */
-  table(columns) {
-    return this.#tables([columns])[0];
+  /** @param {TableChoice} choice */
+  table(choice) {
+    return this.#tables([JSON.stringify(choice)])[0];
   }
 
   /** @param {number} id */

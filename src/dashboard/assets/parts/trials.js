@@ -2,7 +2,7 @@
 
 import * as address from 'tune/base/address.js';
 import { element, faint, pill, present, prose, strong } from 'tune/base/dom.js';
-import { columnWriter } from 'tune/base/format.js';
+import { columnWriter, short } from 'tune/base/format.js';
 import { dimensions, isAskedFor } from 'tune/data/dimensions.js';
 import { settings } from 'tune/data/names.js';
 import { addressOf, openTrial, study } from 'tune/data/study.js';
@@ -49,16 +49,60 @@ export function resultOf(trial, kind) {
   return withInterval(result, columnWriter([below, mean, mean, above]));
 }
 
+/** @type {Record<string, string | undefined>} The words of `excluded` that need another here. */
+const REASONS = { failed: 'failed runs', no_score: 'no score' };
+
 /** @param {Trial} trial */
 export function statePills(trial) {
-  const marks = present([
-    trial.killed && 'killed',
-    trial.added && 'added',
-    trial.outdated && 'outdated',
-    trial.breach !== undefined && 'infeasible',
-    trial.front && 'front',
-  ]);
-  return [pill(trial.state), marks.map((word) => [' ', pill(word)])];
+  const words = new Set(
+    present([
+      trial.state,
+      trial.killed && 'killed',
+      trial.added && 'added',
+      trial.recommended && 'recommended',
+      trial.parent && 'fork',
+      !trial.parent && trial.max_step !== undefined && 'extended',
+      trial.outdated && 'outdated',
+      trial.front && 'front',
+    ]),
+  );
+  const [state, ...marks] = [...words].map(pill);
+  // Only a reason that nothing else shows needs a pill.
+  if (trial.why && !words.has(trial.excluded ?? '')) {
+    const reason = pill(trial.excluded ?? '');
+    reason.textContent = REASONS[reason.textContent] ?? reason.textContent;
+    marks.push(Object.assign(reason, { title: trial.why }));
+  }
+  return [state, marks.map((mark) => [' ', mark])];
+}
+
+/** @param {NamedValue[]} rows */
+export function valueTable(rows) {
+  const lines = rows.map(([name, value]) =>
+    element('tr', {}, element('td', {}, name), element('td', {}, element('code', {}, value))),
+  );
+  return element('table', { className: 'values' }, lines);
+}
+
+/**
+ * A row for each stretch of a fork's training. Nothing is shown for a trial with no parent.
+ * @param {Phase[]} schedule
+ */
+export function scheduleTable(schedule = []) {
+  if (!schedule.length) return null;
+  const names = [...new Set(schedule.flatMap(({ values }) => values.map(([name]) => name)))];
+  const rows = schedule.map(({ step, trial, values }) => {
+    const byName = new Map(values);
+    const cells = [short(step, 7), trialLink({ trial }), ...names.map((name) => byName.get(name))];
+    return element(
+      'tr',
+      {},
+      cells.map((cell) => element('td', {}, cell)),
+    );
+  });
+  const headings = ['from step', 'trial', ...names].map((name) => element('th', {}, name));
+  const table = element('table', {}, element('tr', {}, headings), rows);
+  return element('div', { className: 'scroller schedule' }, table);
 }
 
 const MOST_SETTINGS = 12;
@@ -76,7 +120,7 @@ export function describeTrial(trial, further) {
   const lines = [
     [strong(`Trial ${trial.id} `), statePills(trial)],
     further,
-    trial.breach && prose(trial.breach),
+    trial.why && prose(trial.why),
     ...kinds.map((kind) => trial[kind] && [`${kind} `, resultOf(trial, kind)]),
     ...settings(trial, dimensions().metrics.filter(isAskedFor)),
     ...values.slice(0, MOST_SETTINGS).map((setting) => faint(setting)),

@@ -79,8 +79,8 @@ function curveMarks(runs, paint) {
       Map.groupBy(own, ({ trial }) => trial).values(),
       paint,
     );
-    const dash = isUnseen ? [6, 4] : undefined;
-    return [...bands, ...failed, ...lines.map((line) => ({ ...line, width: 2, dash }))];
+    const look = isUnseen ? { width: 2, dash: [8, 4] } : { width: 2 };
+    return [...bands, ...failed, ...lines.map((line) => ({ ...line, ...look }))];
   });
 }
 

@@ -13,6 +13,7 @@ import { bottomScale, dimensionScale, placing } from 'tune/charts/scales.js';
 import {
   bestLegend,
   isFailure,
+  isOutdated,
   leftOutLegend,
   sampleLegend,
   shapeLegend,
@@ -64,15 +65,26 @@ function chosenScales() {
 }
 
 /**
- * The mean result at each pair of values, on each environment. A pruned trial's result is from an
- * earlier step, and so does not compare with the others.
+ * What a trial adds to the contour. The result of a pruned or an extended trial is from another step,
+ * and so does not compare with the others.
+ * @type {(trial: Trial, result: Dimension) => number | null}
  */
+function comparableResult(trial, result) {
+  if (isFailure(trial) || isOutdated(trial) || trial.max_step !== undefined) return null;
+  if (trial.state !== 'pruned') return result.value(trial);
+  return result.kind === 'score' ? (trial.projected ?? null) : null;
+}
+
+/** The mean result at each pair of values, on each environment. */
 function meanResults() {
   const [pair, result] = [chosenPair(), measure()];
   const known = shownTrials().flatMap((trial) => {
-    const [x, y, value] = [pair.x.value(trial), pair.y.value(trial), result.value(trial)];
+    const [x, y, value] = [
+      pair.x.value(trial),
+      pair.y.value(trial),
+      comparableResult(trial, result),
+    ];
     if (x === null || y === null || value === null) return [];
-    if (trial.state === 'pruned' || isFailure(trial)) return [];
     return { x, y, value, problem: environment()?.value(trial) };
   });
   const places = Map.groupBy(known, ({ x, y, problem }) => `${x} ${y} ${problem}`);
@@ -118,8 +130,10 @@ function reliefOfResults() {
           likelySign(result) ? ['worse', 'better'] : ['lower', 'higher'],
         )
       : rampLegend(`${study.isGrid ? 'mean' : 'typical'} ${result.name}`, ends),
-    !study.isGrid &&
-      entry(`smoothed over ${counted(count, 'trial')} that ran to the end, and pale far from them`),
+    !study.isGrid && entry(`smoothed over ${counted(count, 'trial')}, and pale far from them`),
+    shownTrials().some(
+      (trial) => trial.state === 'pruned' && comparableResult(trial, result) !== null,
+    ) && entry('a pruned trial counts with the score that its pace suggests'),
   ];
   return { marks, legend };
 }
@@ -138,7 +152,7 @@ const relief = remembered(reliefOfResults, () => {
 function outlined(dot) {
   if (dot.radius !== 3) return [dot];
   const under = { kind: dot.kind, x: dot.x, y: dot.y, colour: colour('card'), radius: 3.25 };
-  return [under, { ...dot, radius: 2.25, width: 1 }];
+  return [under, { ...dot, radius: 2.25, width: 1, alpha: 1 }];
 }
 
 /**
@@ -162,6 +176,9 @@ export function showContour() {
     (trial) => x.value(trial) !== null && y.value(trial) !== null,
   );
   const trials = placed.filter((trial) => result.value(trial) !== null || isFailure(trial));
+  const uncoloured = trials.filter(
+    (trial) => !isFailure(trial) && comparableResult(trial, result) === null,
+  ).length;
   const drawn = sample(trials, MOST_DOTS);
   const dots = trialDots(drawn, {
     x: spreadOut(x),
@@ -178,6 +195,10 @@ export function showContour() {
   fill(
     '#contour .legend',
     relief()?.legend() ?? (trials.length > 0 && entry('too few results for a contour')),
+    uncoloured > 0 &&
+      entry(
+        `not in the colours: ${counted(uncoloured, study.unit)} with a result that does not compare`,
+      ),
     bestLegend(drawn),
     shapeLegend(drawn),
     sampleLegend(drawn.length, trials.length, 'dot'),

@@ -11,6 +11,7 @@ import { curvePictures, curvesOf, lineLegend, meanLines, runLine } from 'tune/ch
 import { PlotGrid } from 'tune/charts/grid.js';
 import { alphaFor, bestLegend, bestLine, leftOutLegend, sampleLegend } from 'tune/charts/trials.js';
 import { shownTrials } from 'tune/data/filters.js';
+import { ancestry } from 'tune/data/lineage.js';
 import { sample } from 'tune/data/sample.js';
 import { facet, isBest, seriesNumbers } from 'tune/data/series.js';
 import { selection, study } from 'tune/data/study.js';
@@ -82,12 +83,18 @@ function layered(lines, usual) {
   ];
 }
 
+const bestTrial = () => study.byId.at(study.answer.winner?.trials[0] ?? Infinity);
+
 /** @typedef {import('tune/charts/curves.js').DrawnRun} DrawnRun */
 
 /** @type {(runs: DrawnRun[], paint: Colouring['of']) => LineMark[]} */
 function eachRun(runs, paint) {
   const lines = runs.map((run) => runLine(run, paint));
-  return layered(lines, { width: lines.length > 30 ? 1 : 1.5, alpha: alphaFor(lines.length) });
+  const usual = { width: lines.length > 30 ? 1 : 1.5, alpha: alphaFor(lines.length) };
+  const inherited = ancestry(bestTrial(), runs).flatMap((run) =>
+    bestLine({ ...runLine(run, paint), isStopped: false }),
+  );
+  return [...layered(lines, usual), ...inherited];
 }
 
 /** @type {(runs: DrawnRun[], paint: Colouring['of']) => (LineMark | BandMark)[]} */
@@ -130,6 +137,7 @@ export function showCurves() {
     '#curves .legend',
     drawn.length > 0 && [
       bestLegend(drawn),
+      bestTrial()?.parent && entry('the outline follows its lineage'),
       paint.legend(drawn),
       hasBands && entry('mean ± one standard deviation over seeds'),
       study.rungs.length > 0 && entry('┆ rung'),

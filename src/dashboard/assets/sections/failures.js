@@ -11,17 +11,19 @@ import { trialLink } from 'tune/parts/trials.js';
 const MOST_LINKS = 5;
 
 /** @param {FailureKind} kind */
-function failureNote({ cause, example, runs, trials }) {
-  const isOn = address.all('failure').includes(cause);
+function failureNote({ key, cause, examples, other_examples: others, runs }) {
+  const isOn = address.all('failure').includes(key);
+  const firstRuns = [...Map.groupBy(runs, ({ trial }) => trial).values()].map(([first]) => first);
   return element(
     'div',
     { className: 'note failed' },
-    toggle(`Show ${counted(trials.length, study.unit)}`, isOn, () => toggleTerm('failure', cause)),
-    `${counted(runs, 'run')}: `,
+    toggle(`Show ${counted(firstRuns.length, study.unit)}`, isOn, () => toggleTerm('failure', key)),
+    `${counted(runs.length, 'run')}: `,
     strong(cause),
-    trials.slice(0, MOST_LINKS).map((trial) => [' ', trialLink({ trial })]),
-    trials.length > MOST_LINKS && ' …',
-    example && element('code', {}, example),
+    firstRuns.slice(0, MOST_LINKS).map((target) => [' ', trialLink(target)]),
+    firstRuns.length > MOST_LINKS && ' …',
+    examples.map((example) => element('code', {}, example)),
+    others > 0 && faint(`and ${counted(others, 'further message')}`),
   );
 }
 
@@ -30,8 +32,8 @@ export function showFailures() {
   const filters = activeFilters().filter(({ key }) => key !== 'failure');
   const passing = new Set(trialsPassing(filters).map(({ id }) => id));
   const kinds = study.failures
-    .map((kind) => ({ ...kind, trials: kind.trials.filter((id) => passing.has(id)) }))
-    .filter(({ trials }) => trials.length);
+    .map((kind) => ({ ...kind, runs: kind.runs.filter(({ trial }) => passing.has(trial)) }))
+    .filter(({ runs }) => runs.length);
   const total = counted(study.failures.length, 'kind');
   const isFiltered = kinds.length < study.failures.length;
   find('#failures').hidden = !study.failures.length;

@@ -1,55 +1,25 @@
-// What the study has shown: its warnings, how sure the winner is, which parameters matter, and what
+// What the study has shown: its warnings, the best on each task, which parameters matter, and what
 // to change.
 
 import { sum } from 'd3-array';
 import { element, fill, find, nodesOf, note, prose, strong } from 'tune/base/dom.js';
 import { percent } from 'tune/base/format.js';
-import { dimensions } from 'tune/data/dimensions.js';
-import { namesOf, settings } from 'tune/data/names.js';
-import { environment, isSeed } from 'tune/data/series.js';
+import { namesOf } from 'tune/data/names.js';
 import { study } from 'tune/data/study.js';
-import { columnWinners } from 'tune/sections/results.js';
+import { trialLink } from 'tune/parts/trials.js';
 
 /** @type {(title: string, ...content: Content[]) => Content} */
 const part = (title, ...content) =>
   nodesOf(content).length > 0 && [element('h2', {}, title), content];
 
-/** @param {number} id */
-export function settingsOverSeeds(id) {
-  const parameters = dimensions().parameters.filter((one) => !isSeed(one) && !one.is_derived);
-  return settings(study.byId[id], parameters, study.trials).join(' ');
+function taskLeaders() {
+  const rows = study.answer.task_leaders.map(({ task, trial, name, score }) => [
+    element('span', {}, task),
+    strong(trialLink({ trial, task: study.tasks.length ? task : null }, name)),
+    element('span', {}, score),
+  ]);
+  return rows.length > 0 && element('div', { className: 'shares leaders' }, rows);
 }
-
-function confidenceNotes() {
-  if (!study.best_series) {
-    return study.confidence.map(({ text, good, warning }) =>
-      note((good && 'good') || (warning && 'warning') || 'plain', prose(text)),
-    );
-  }
-  const { trials, next } = study.best_series;
-  if (!next) return null;
-  const lead = next.is_tied
-    ? ', but the seeds cannot tell it from '
-    : ', and is clearly better than the next, ';
-  return note(
-    next.is_tied ? 'warning' : 'good',
-    strong(settingsOverSeeds(trials[0])),
-    ' has the best mean',
-    lead,
-    settingsOverSeeds(next.trial),
-  );
-}
-
-/** @param {string} parameter */
-const environmentNotes = (parameter) =>
-  columnWinners(parameter).map(({ heading, best, tied }) =>
-    note(
-      tied ? 'warning' : 'good',
-      `${heading}: `,
-      strong(best),
-      tied && `, but the seeds cannot tell it from ${tied}`,
-    ),
-  );
 
 const MOST_BARS = 10;
 
@@ -78,19 +48,16 @@ function importanceBars() {
 const warningNote = (text) => note('warning', prose(text));
 
 export function showFindings() {
-  const problem = environment();
-  const whyNone = study.why_no_best && note('plain', prose(study.why_no_best));
-  find('#warnings').hidden = !study.warnings.length;
-  fill('#warnings', part('Warnings', study.warnings.map(warningNote)));
+  const { advice, environment, warnings } = study;
+  find('#warnings').hidden = !warnings.length;
+  fill('#warnings', part('Warnings', warnings.map(warningNote)));
   fill(
     '#findings',
-    problem
-      ? part(`The best on each ${problem.name}`, whyNone, environmentNotes(problem.name))
-      : part('How sure is the winner?', whyNone, confidenceNotes()),
-    part('Parameter importance', study.axes.length > 1 && !problem && importanceBars()),
+    part(`The best on each ${environment ?? 'task'}`, taskLeaders()),
+    part('Parameter importance', study.axes.length > 1 && !environment && importanceBars()),
     part(
       'Advice',
-      study.advice.notes.map(({ text }) => warningNote(text)),
+      advice.notes.map(({ text }) => warningNote(text)),
     ),
   );
   find('#findings').hidden = !find('#findings').firstChild;

@@ -35,6 +35,7 @@ const TONES = {
 function statePill() {
   if (staleCause) return { text: 'out of date', tone: 'warning' };
   if (study.saved && study.state === 'running') return { text: 'was running', tone: 'warning' };
+  if (study.is_silent) return { text: study.phrase, tone: 'warning' };
   return { text: study.phrase, tone: TONES[study.state] ?? 'completed' };
 }
 

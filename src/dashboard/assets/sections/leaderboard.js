@@ -9,7 +9,6 @@ import { colouring } from 'tune/charts/colours.js';
 import { trialRow } from 'tune/charts/rows.js';
 import { dimensions, isAskedFor, STATES } from 'tune/data/dimensions.js';
 import { setFilter, shownTrials, whyEmpty } from 'tune/data/filters.js';
-import { environment } from 'tune/data/series.js';
 import { remembered, selection, study, toggleSelected } from 'tune/data/study.js';
 import { costColumns, dimensionColumn, resultColumns } from 'tune/parts/columns.js';
 import { statePills, trialLink } from 'tune/parts/trials.js';
@@ -116,19 +115,24 @@ function caption() {
   const hidden = dimensions()
     .metrics.slice(MOST_METRICS)
     .filter((metric) => !isAskedFor(metric));
+  const averaged = study.axes
+    .filter((axis) => axis.is_averaged && !axis.is_derived)
+    .map(({ name }) => name);
   return [
-    environment() &&
-      `Ranks compare raw scores, even on different values of ${environment()?.name}. `,
-    study.best_series && 'Each seed has a rank of its own. ',
+    averaged.length > 0 &&
+      `A rank is that of the mean over ${averaged.join(' and ')}, and a score is the row's own. `,
     any('confirmed') && 'Confirmed scores come from unseen seeds, and rank first. ',
     any('estimate') &&
       'An estimate is what a fresh seed should score, judging by this trial and those like it. ',
     study.tasks.length > 0 &&
       'A score is the aggregate of normalised scores, and each task has its raw mean. ',
+    study.tasks.length > 0 &&
+      any('confirmed') &&
+      'That of a confirmed trial is from its unseen seeds. ',
     study.metrics.length > 0 && 'An extra metric is its last value, averaged over the runs. ',
     hidden.length > 0 && `The Metric menu has ${counted(hidden.length, 'further metric')}. `,
     any('outdated') && 'An outdated trial has results from before an edit. ',
-    any('breach') && 'An infeasible trial breaks [metric] require, and cannot be the best. ',
+    any('why') && 'A trial with no rank says why when you open it. ',
     any('front') &&
       'A trial on the front is one that no other beats without being worse on some objective. ',
     hasInterval && '± is the 95% interval of a mean.',

@@ -13,7 +13,9 @@ import {
   bestLegend,
   bestLine,
   isFailure,
+  isOutdated,
   leftOutLegend,
+  OUTDATED_DASH,
   sampleLegend,
 } from 'tune/charts/trials.js';
 import { dimensions, isAskedFor, measure } from 'tune/data/dimensions.js';
@@ -144,6 +146,7 @@ const pathOf = (trial, paint) => ({
   x: [...axes.keys()],
   y: axes.map((axis) => axis.heightOf(trial)),
   colour: paint,
+  dash: isOutdated(trial) ? OUTDATED_DASH : undefined,
 });
 
 export function showParallel() {
@@ -184,6 +187,7 @@ export function showParallel() {
     bestLegend(trials),
     trials.length > 0 && paint.legend(trials),
     trials.some(isFailure) && swatch(colour('failed'), 'failed, with no score'),
+    trials.some(isOutdated) && entry('┈ from before an edit'),
     sampleLegend(trials.length, passing.length, study.unit),
     offScale > 0 && entry(`${counted(offScale, study.unit)} off the scale`),
     leftOutLegend(shownTrials().length - passing.length, 'with no score'),

@@ -16,49 +16,57 @@ import { study } from 'tune/data/study.js';
 
 const plot = new Plot(find('#pareto .plot'));
 
-/**
- * The number that places a trial in the ranking, and so on the front.
- * @param {Trial} trial
- */
-const deciding = (trial) => (trial.confirmed ?? trial.estimate ?? trial.score)?.mean ?? null;
+/** @typedef {{trial: Trial, x: number, y: number}} Point A configuration, and the trial for it. */
 
 /**
- * Steps along the front.
- * @param {Trial[]} front
+ * One for each configuration that has a trial on show. Its seeds and environments are averaged, as
+ * they are for the front.
  * @param {Metric} metric
- * @returns {LineMark}
+ * @returns {Point[]}
+ */
+function pointsOf(metric) {
+  const shown = new Set(shownTrials());
+  return study.tradeoffs.flatMap(({ trials, score, metrics }) => {
+    const trial = trials.map((id) => study.byId[id]).find((one) => shown.has(one));
+    const x = metrics[metric.name];
+    return trial && x !== undefined ? [{ trial, x, y: score }] : [];
+  });
+}
+
+/**
+ * Steps along the front. A score holds for every worse value of the metric.
+ * @type {(front: Point[], metric: Metric) => LineMark}
  */
 function frontLine(front, metric) {
-  const ordered = sort(front, metric.value);
-  const x = present(ordered.map(metric.value)).flatMap((value) => [value, value]);
-  const y = present(ordered.map(deciding)).flatMap((value) => [value, value]);
-  // A trial's score holds for every worse value of the metric.
+  const ordered = sort(front, (point) => point.x);
+  const x = ordered.flatMap((point) => [point.x, point.x]);
+  const y = ordered.flatMap((point) => [point.y, point.y]);
   const steps =
     metric.sign === 1 ? { x: x.slice(0, -1), y: y.slice(1) } : { x: x.slice(1), y: y.slice(0, -1) };
   return { kind: 'line', ...steps, colour: colour('running'), width: 1.5 };
 }
 
-/**
- * @param {Metric} metric
- * @returns {RuleMark[]}
- */
-function limitRules({ name }) {
-  const limits = study.require.flatMap((text) => {
-    const sides = text.split(/\s*[<>]=?\s*/);
-    const x = Number(sides.find((side) => side !== name));
-    return sides.includes(name) && Number.isFinite(x) ? [{ x, text }] : [];
+/** @type {(metric: Metric) => RuleMark[]} */
+const limitRules = ({ limits }) =>
+  limits.map(({ value, text }) => ({ kind: 'rule', x: value, text, colour: colour('failed') }));
+
+/** @param {Point[]} points */
+function dotsOf(points) {
+  const byTrial = new Map(points.map((point) => [point.trial, point]));
+  const dots = trialDots([...byTrial.keys()], {
+    x: (trial) => byTrial.get(trial)?.x ?? null,
+    y: (trial) => byTrial.get(trial)?.y ?? null,
+    paint: (trial) => colour(toneOf(trial)),
   });
-  return sort(limits, ({ x }) => x).map((limit) => ({
-    kind: 'rule',
-    ...limit,
-    colour: colour('failed'),
-  }));
+  return dots.map((dot) =>
+    study.byId[dot.trial ?? -1]?.front ? { ...dot, radius: 4, alpha: 1 } : dot,
+  );
 }
 
 /** @param {Trial} trial */
 function toneOf(trial) {
   if (trial.front) return 'running';
-  if (trial.breach) return 'failed';
+  if (trial.excluded === 'infeasible') return 'failed';
   return trial.rank === null ? 'pruned' : 'completed';
 }
 
@@ -73,32 +81,30 @@ export function showPareto() {
   if (!named.length) return;
   const metric = named.find(({ name }) => name === address.get('against')) ?? named[0];
   const objectives = named.filter(({ sign }) => sign);
-  const trials = shownTrials().filter(
-    (trial) => metric.value(trial) !== null && deciding(trial) !== null,
-  );
-  const front = trials.filter((trial) => trial.front);
+  const points = pointsOf(metric);
+  const trials = points.map(({ trial }) => trial);
+  const front = points.filter(({ trial }) => trial.front);
   const rules = limitRules(metric);
-  const dots = trialDots(trials, {
-    x: metric.value,
-    y: deciding,
-    paint: (trial) => colour(toneOf(trial)),
-  }).map((dot) => (study.byId[dot.trial ?? -1]?.front ? { ...dot, radius: 4, alpha: 1 } : dot));
+  const dots = dotsOf(points);
+  const placed = study.tradeoffs.filter((one) => metric.name in one.metrics);
+  const covered = new Set(placed.flatMap((one) => one.trials));
+  const lacking = shownTrials().filter(({ id }) => !covered.has(id));
   const hasLine = objectives[0] === metric && objectives.length === 1 && front.length > 1;
   const better = metric.sign ? ` (${metric.sign > 0 ? 'higher' : 'lower'} is better)` : '';
   const limits = rules.map(({ x }) => x);
   plot.show({
     title: `${score.name} against ${metric.name}`,
-    x: scaleOver([trials.map(metric.value), limits], {
+    x: scaleOver([points.map(({ x }) => x), limits], {
       log: isLog(metric),
       title: nameOf(metric, 24) + better,
     }),
-    y: resultScale([trials.map(deciding)], {
+    y: resultScale([points.map(({ y }) => y)], {
       sign: study.sign,
       // The cheapest trial of a front has its worst score, and is no outlier.
-      always: present(front.map(deciding)),
-      log: isLog(score) && !isNormalised(score),
+      always: front.map(({ y }) => y),
+      log: isLog(score) && !isNormalised(score) && !study.environment,
       room: 0.06,
-      title: score.name,
+      title: study.environment ? `normalised score over every ${study.environment}` : score.name,
     }),
     marks: dots.length ? present([hasLine && frontLine(front, metric), ...rules, ...dots]) : [],
     empty: whyEmpty(`No trial has a score and a ${metric.name}.`),
@@ -123,9 +129,6 @@ export function showPareto() {
     tones.has('pruned') && swatch(colour('pruned'), 'not ranked'),
     shapeLegend(trials),
     objectives.length > 1 && entry(`the front is over all ${objectives.length + 1} objectives`),
-    leftOutLegend(
-      shownTrials().length - trials.length,
-      `with no ${score.name} or no ${metric.name}`,
-    ),
+    leftOutLegend(lacking.length, `with no ${score.name} or no ${metric.name}`),
   );
 }

@@ -1,33 +1,15 @@
 // A grid's results table: a row for each method and a column for each panel, as `tune table` prints
 // it.
 
-import { element, fill, find, present, prose, square } from 'tune/base/dom.js';
-import { isPlainValue, shortLabels } from 'tune/base/labels.js';
+import { element, fill, find, prose, square } from 'tune/base/dom.js';
+import { shortLabels } from 'tune/base/labels.js';
 import { colouring } from 'tune/charts/colours.js';
 import { opening } from 'tune/charts/rows.js';
+import { chosenMetric } from 'tune/data/dimensions.js';
 import { activeFilters, shownTrials } from 'tune/data/filters.js';
-import { facet } from 'tune/data/series.js';
 import { source } from 'tune/data/source.js';
 import { study } from 'tune/data/study.js';
-
-/** @param {string} parameter */
-export function columnWinners(parameter) {
-  const { names = [], rows = [], columns = [] } = source.table(parameter) ?? {};
-  /** @param {number} row */
-  const rowName = (row) =>
-    rows[row].labels
-      .map((label, index) => (isPlainValue(label) ? `${names[index]}=${label}` : label))
-      .join(' ');
-  const winners = columns.map(({ heading, trials, cells }) => {
-    /** @param {string} wanted */
-    const marked = (wanted) =>
-      [...cells.keys()].filter((row) => cells[row].mark === wanted).map(rowName);
-    const [best, ...tied] = [...marked('best'), ...marked('tied')];
-    const others = tied.length > 3 ? `${tied.length} others` : tied.join(', ');
-    return best !== undefined && { heading, isAggregate: !trials, best, tied: others || null };
-  });
-  return present(winners);
-}
+import { metricMenu } from 'tune/parts/menus.js';
 
 /**
  * @param {ResultsColumn} column
@@ -52,10 +34,14 @@ function resultCell({ heading, trials, cells }, row, rowTrials) {
 const BETWEEN_NAMES = ' · ';
 
 export function showResults() {
-  const parameter = study.has_table && (study.task_name ?? facet()?.name);
-  const table = parameter && study.trials.length > 0 && source.table(parameter);
-  find('#results').hidden = !table;
-  if (!table) return;
+  find('#results').hidden = study.table_columns === null || !study.trials.length;
+  if (study.table_columns === null || !study.trials.length) return;
+  const metric = chosenMetric()?.name;
+  const table = source.table({ columns: study.table_columns, metric: metric ?? '' }) ?? {
+    notes: ['Working out the table…'],
+  };
+  fill('#results h2', `Results: ${metric ?? study.metric}`);
+  fill('#results .controls', metricMenu());
   const { names = [], rows = [], notes } = table;
   const isFiltered = activeFilters().length > 0;
   const shown = new Set(shownTrials().map(({ id }) => id));

@@ -105,6 +105,7 @@ function showTabs({ id, runs }, shown) {
     const remarks = present([
       run.purpose === 'confirm' && 'unseen',
       run.state === 'failed' && 'failed',
+      run.outdated && 'outdated',
     ]);
     const label = [runName(run), remarks.length > 0 && ` (${remarks.join(', ')})`];
     return toggle(label, run === shown, () => openTrial({ trial: id, run: place }));

@@ -13,11 +13,12 @@ const HEADING_HEIGHT = 34;
 const ROW_HEIGHT = 31;
 const MOST_ROWS = 6;
 
-/** @param {LiveRun} run */
-function progress({ step }) {
+/** @param {LiveRun & {trial: Trial}} run */
+function progress({ step, trial }) {
+  const length = trial.max_step ?? study.max_step;
   const written = step === null ? faint('no report yet') : short(step, 6);
-  if (!study.max_step || study.tasks.length) return written;
-  const width = percent(Math.min(1, (step ?? 0) / study.max_step));
+  if (!length || study.tasks.length) return written;
+  const width = percent(Math.min(1, (step ?? 0) / length));
   const bar = element('span', { className: 'bar', style: { width } });
   return [written, element('span', { className: 'track' }, bar)];
 }

@@ -87,6 +87,8 @@ export function showScatter() {
     shapeLegend(trials),
     trials.some((trial) => trial.state === 'pruned') &&
       entry('a pruned trial has its value from when it was stopped'),
+    trials.some((trial) => trial.max_step !== undefined) &&
+      entry('an extended trial has its value from its own last step'),
     leftOutLegend(shownTrials().length - trials.length, `with no ${result.name}`),
     pictures.some(({ lacking }) => lacking) &&
       entry('a chart has only the trials that have its parameter'),

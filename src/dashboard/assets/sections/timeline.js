@@ -13,7 +13,7 @@ import { study } from 'tune/data/study.js';
 const plot = new Plot(find('#timeline .plot'));
 
 /** @type {(bar: Bar) => BoxMark} */
-function boxOf([lane, start, end, trial, outcome]) {
+function boxOf([lane, start, end, trial, outcome, run]) {
   const { lanes } = study.timeline;
   const row = lanes.length - 1 - lane;
   return {
@@ -21,6 +21,7 @@ function boxOf([lane, start, end, trial, outcome]) {
     x: [start, end],
     y: [row - 0.36, row + 0.36],
     trial,
+    run,
     note: () => `${lanes[lane]}: ${outcome}, ${duration(end - start)}`,
     colour: colour(outcome),
     alpha: 0.9,

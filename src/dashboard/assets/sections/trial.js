@@ -3,11 +3,11 @@
 import * as address from 'tune/base/address.js';
 import { button, toggle } from 'tune/base/controls.js';
 import { element, faint, fill, find, note, prose, strong } from 'tune/base/dom.js';
-import { counted, number } from 'tune/base/format.js';
+import { counted, number, short } from 'tune/base/format.js';
 import { dimensions } from 'tune/data/dimensions.js';
 import { source } from 'tune/data/source.js';
 import { openedTrial, openTrial, selection, study, toggleSelected } from 'tune/data/study.js';
-import { resultOf, statePills } from 'tune/parts/trials.js';
+import { resultOf, scheduleTable, statePills, trialLink, valueTable } from 'tune/parts/trials.js';
 import { showRun } from 'tune/sections/run.js';
 
 const panel = find('#trial');
@@ -21,14 +21,6 @@ let opener = null;
 addEventListener('keydown', ({ key }) => {
   if (key === 'Escape' && !panel.hidden) openTrial(null);
 });
-
-/** @param {[name: string, value: string][]} rows */
-function valueTable(rows) {
-  const lines = rows.map(([name, value]) =>
-    element('tr', {}, element('td', {}, name), element('td', {}, element('code', {}, value))),
-  );
-  return element('table', {}, lines);
-}
 
 /** @type {(title: string, figure: Content, remark: string) => HTMLElement} */
 const resultLine = (title, figure, remark) =>
@@ -50,14 +42,34 @@ function resultLines(trial) {
     tasks.map(
       (task, place) =>
         task &&
-        resultLine(study.tasks[place].name, number(task.mean, 6), `on ${counted(task.n, 'seed')}`),
+        resultLine(
+          study.tasks[place].name,
+          number(task.mean, 6),
+          `on ${counted(task.n, confirmed ? 'unseen seed' : 'seed')}`,
+        ),
     ),
   ];
 }
 
 /** @param {Trial} trial */
+const lineageNotes = ({ parent, max_step: length }) => [
+  parent &&
+    note(
+      'plain',
+      'It went on from ',
+      trialLink({ trial: parent.trial }, `trial ${parent.trial}`),
+      ` at step ${short(parent.step, 7)}.`,
+    ),
+  length !== undefined &&
+    note(
+      'plain',
+      `It trains to step ${short(length, 7)}, and ranks among the trials of that length.`,
+    ),
+];
+
+/** @param {Trial} trial */
 function metricTable(trial) {
-  /** @type {[name: string, value: string][]} */
+  /** @type {NamedValue[]} */
   const rows = [];
   for (const { name, value, remark } of dimensions().metrics) {
     const found = value(trial);
@@ -79,29 +91,33 @@ function showFacts(trial, detail) {
   fill(
     '#trial .facts',
     resultLines(trial),
-    trial.breach && note('failed', prose(`It cannot be the best: it ${trial.breach}.`)),
+    trial.why && note('failed', prose(trial.why)),
+    lineageNotes(trial),
     trial.added && note('plain', prose('It was queued with `tune add`.')),
     trial.killed && note('warning', prose('It was ended with `tune kill`.')),
     detail?.dropped && note('plain', `Its other tasks were not started: ${detail.dropped}`),
     detail ? valueTable(detail.params) : note('faint', 'Reading the trial…'),
+    trial.parent && [element('h3', {}, 'Schedule'), scheduleTable(detail?.schedule)],
     metricTable(trial),
   );
 }
 
 /**
- * The run that the address names. Otherwise it is the one with most to explain, among those of the
- * task that the address names.
- * @param {TrialDetail} detail
- * @returns {RunDetail | undefined}
+ * The run that the address names, or else one of the task that it names. A trial with a rank shows
+ * the run that gives its score, and any other the run that explains why it has none.
+ * @type {(trial: Trial, detail: TrialDetail) => RunDetail | undefined}
  */
-function chosenRun({ runs }) {
+function chosenRun({ rank }, { runs, representative }) {
   const named = runs[address.parseIndex(address.get('run')) ?? -1];
   if (named) return named;
   const ofTask = runs.filter(({ task }) => task === address.get('task'));
   const candidates = ofTask.length ? ofTask : runs;
   /** @param {TrialState} wanted */
   const firstIn = (wanted) => candidates.find(({ state }) => state === wanted);
-  return firstIn('failed') ?? firstIn('pruned') ?? candidates[0];
+  const usual =
+    candidates.find((run) => run === runs[representative ?? -1]) ?? firstIn('completed');
+  const telling = rank === null ? (firstIn('failed') ?? firstIn('pruned')) : undefined;
+  return telling ?? usual ?? candidates[0];
 }
 
 /** @param {Trial | undefined} trial */
@@ -123,7 +139,7 @@ export function showTrial() {
   if (!trial) return;
   const detail = source.trial(trial.id);
   showFacts(trial, detail);
-  const run = detail && chosenRun(detail);
+  const run = detail && chosenRun(trial, detail);
   find('#trial .runs').hidden = !run;
   if (detail && run) showRun(trial, detail, run);
 }
