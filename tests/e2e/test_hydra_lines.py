@@ -18,7 +18,7 @@ LINES = [
     "a=range(3) b=range(10,1,-4) c=range(start=1,stop=8,step=3)",
     "a=range(0,1,0.1)",
     "a=range(0,0.9,0.3) b=range(-1,1,0.4) c=range(1e-5,5e-5,2e-5)",
-    "a=range(1,-0.3,-0.1)",
+    "a=range(1,-0.3,-0.1) b=range(-0.3,1,0.25)",
     "'a=choice(x y, 007)' b=[1,2],[],[[a,null]] c={k:1},{k:[2,x]}",
     shlex.quote(r"""a="1,2","it's",a\,b,"q\"",'é\\'"""),
     "a=null,1 b=null 'c=${x},${oc.env:A,b}/y' d=inf,1 e= \"f='${x} z',''\"",

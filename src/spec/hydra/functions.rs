@@ -176,7 +176,10 @@ fn float_range(start: f64, stop: f64, step: f64) -> Result<Values, String> {
 fn rounded_to_digits(number: i128, digits: u32) -> i128 {
     let length = number.abs().checked_ilog10().unwrap_or_default() + 1;
     let unit = 10_i128.pow(length.saturating_sub(digits));
-    (number + number.signum() * (unit / 2)) / unit * unit
+    let (kept, dropped) = (number.abs() / unit, number.abs() % unit);
+    // A tie goes to the even digit.
+    let goes_up = 2 * dropped + kept % 2 > unit;
+    number.signum() * (kept + i128::from(goes_up)) * unit
 }
 
 fn too_long() -> String {
