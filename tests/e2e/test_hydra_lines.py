@@ -116,3 +116,11 @@ def test_a_line_in_one_string_with_a_module_and_further_axes(project):
 )
 def test_what_cannot_be_done_as_typed_is_refused(project, words, expected):
     assert expected in project.tune("grid", "--", *APP, *words.split(), status=2).stderr
+
+
+def test_a_config_that_asks_for_a_multirun_starts_none_inside_a_run(app):
+    with (app.root / "conf/config.yaml").open("a") as config:
+        config.write("hydra:\n  mode: MULTIRUN\n  sweeper:\n    params:\n      seed: 1,2\n")
+    app.tune("grid", "--", *APP, "-m", "optim.lr=0.01")
+    assert [run["score"] for run in app.runs("app.tune")] == [0.5]
+    assert not (app.root / "multirun").exists()
