@@ -3,13 +3,12 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::factor::Factor;
-use super::metric::OtherMetric;
 use super::names::metric_name;
 use super::roles;
 use super::seeds::{self, SeedResult};
 use crate::assessment::Assessment;
 use crate::space::{Domain, Value};
-use crate::spec::Mode;
+use crate::spec::{Direction, Mode};
 use crate::study::{Study, TrialId};
 use crate::view::{self, text};
 
@@ -17,6 +16,14 @@ pub struct NamedStudy<'a> {
     /// The value of the parameter `study`.
     pub name: String,
     pub study: &'a Study,
+}
+
+/// One of the runs' `metrics`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OtherMetric {
+    pub name: String,
+    /// `None` if nobody has said which end is better. No cell is then marked as the best.
+    pub direction: Option<Direction>,
 }
 
 /// The factors that `tune` adds to the parameters.

@@ -2,21 +2,13 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::dataset::Dataset;
+use super::dataset::{Dataset, OtherMetric};
 use super::grouping::GroupingError;
 use crate::primitives::{Reward, RunId};
-use crate::spec::Direction;
 use crate::study::State;
 use crate::view::text;
 
 const MOST_LISTED: usize = 40;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct OtherMetric {
-    pub name: String,
-    /// `None` if nobody has said which end is better. No cell is then marked as the best.
-    pub direction: Option<Direction>,
-}
 
 impl Dataset<'_> {
     /// Scores each completed run by its last value of the metric. `read` gets the place of a study

@@ -20,11 +20,10 @@ mod table;
 mod tests;
 
 pub use curves::{CurvePanel, CurvePoint, CurveSet, MeanCurve};
-pub use dataset::{Dataset, NamedStudy};
+pub use dataset::{Dataset, NamedStudy, OtherMetric};
 pub use factor::Level;
 pub use grouping::{GroupingError, Headings, ResultsQuery};
 pub use marks::CellMark;
-pub use metric::OtherMetric;
 pub use names::{metric_name, study_name};
 pub use seeds::SeedCounts;
 pub use statistic::Statistic;
