@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 
-use super::run_name::run_name;
 use crate::primitives::Step;
 use crate::space::{Domain, Params, Value};
 use crate::spec::invocation::Invocation;
@@ -146,7 +145,7 @@ impl<'a> Filler<'a> {
             }
             Placeholder::Parameter(_) | Placeholder::Args => unfilled(placeholder.name()),
             Placeholder::Study => Filling::Text(Text::literal(&self.spec.name)),
-            Placeholder::Name => Filling::Text(Text::literal(run_name(self.spec, &self.run))),
+            Placeholder::Name => Filling::Text(Text::literal(self.run_name())),
             Placeholder::Trial => number(self.run.trial.into()),
             Placeholder::Run => number(self.run.run.into()),
             Placeholder::Seed => number(self.run.seed),
