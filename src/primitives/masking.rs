@@ -291,6 +291,21 @@ mod tests {
         assert_eq!(secrets.hide(harmless), harmless);
     }
 
+    proptest::proptest! {
+        #![proptest_config(crate::space::tests::seeded(500))]
+
+        #[test]
+        fn no_text_around_a_secret_lets_it_through(
+            before in r#"(--token|key=|KEY: |://|[ é…'"@:=$-]|abc-1){0,8}"#,
+            after in r#"(--token|key=|KEY: |://|[ é…'"@:=$-]|abc-1){0,8}"#,
+        ) {
+            let (secrets, line) = (known(&[("TOKEN", "abc-123")]), format!("{before}abc-123{after}"));
+            let words = [before, line.clone()];
+            let shown = [secrets.hide(&line), secrets.shell_words(&words), secrets.hide_in_words(&words).concat()];
+            proptest::prop_assert!(shown.iter().all(|text| !text.contains("abc-123")), "{shown:?}");
+        }
+    }
+
     #[test]
     fn a_value_that_the_text_names_as_a_secret_is_hidden() {
         for line in [
