@@ -102,9 +102,8 @@ def test_a_study_loses_no_trial_to_a_card_that_another_program_fills(project):
         tune report 1 1
     """
     project.write("train.sh", script)
-    project.write(
-        "study.toml", 'command = "sh train.sh"\ntrials = 12\nspace.x.uniform = [0, 1]\nresources.parallel = 1'
-    )
+    head = 'command = "sh train.sh"\ntrials = 12\nseeds.count = 1\n'
+    project.write("study.toml", head + "space.x.uniform = [0, 1]\nresources.parallel = 1")
     done = project.tune("study.toml")
     assert "GPU 0: another program holds" in " ".join((done.stdout + done.stderr).split())
     assert [(run["state"], run["gpus"]) for run in project.runs()] == [("completed", ["0"])] + [
