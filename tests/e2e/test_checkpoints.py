@@ -32,7 +32,7 @@ def test_an_extension_is_one_curve_in_one_folder_and_ranks_first(searched):
     assert "must be above" in searched.tune("extend", "--max-step", 6, status=2).stderr
     searched.tune("extend", "study.toml", "--max-step", 9, "--trial", 3)
     assert [trial["id"] for trial in best(searched)["trials"]] == [3, 0, 1, 2]
-    assert [point[:2] for point in searched.runs()[3]["curve"]] == [[step, step] for step in range(1, 10)]
+    assert searched.runs()[3]["reports"] == [[step, step] for step in range(1, 10)]
     winner = Path(searched.tune("best", "--dir").stdout.strip())
     assert winner == (searched.root / "study.tune/best").resolve() == folder(searched, 3)
     assert model_in(winner) == [9, 9]
@@ -56,7 +56,7 @@ def test_a_script_that_begins_again_is_caught_and_the_result_stays(project):
     write_study(project, SEARCH.replace("trials = 4", "trials = 1"), FORGETFUL)
     project.tune("study.toml")
     assert "from step 6, but reported step 1" in project.tune("extend", "--max-step", 9, status=1).stderr
-    assert (best(project)["trials"][0]["score"], len(project.runs()[0]["curve"])) == (24, 6)
+    assert (best(project)["trials"][0]["score"], len(project.runs()[0]["reports"])) == (24, 6)
     assert model_in(folder(project, 0)) == [6, 24]
 
 
