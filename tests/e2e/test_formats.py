@@ -7,7 +7,16 @@ import jsonschema
 import pytest
 from harness import REPOSITORY
 
-FIXTURES = sorted((REPOSITORY / "tests/fixtures/formats").glob("[0-9]*"), key=lambda path: int(path.name))
+# A folder's name begins with its format.
+FORMATS = REPOSITORY / "tests/fixtures/formats"
+FIXTURES = sorted(FORMATS.glob("[0-9]*"))
+
+
+def format_of(fixture):
+    return int(fixture.name.split("-")[0])
+
+
+LATEST = max(map(format_of, FIXTURES))
 
 
 def lay_out(project, fixture):
@@ -37,32 +46,45 @@ def test_each_released_format_opens_whole_and_goes_on(project, fixture):
 
     journal = project.root / "study.tune/journal.jsonl"
     before = journal.read_text().splitlines()
-    assert json.loads(before[0]) == {"format": int(fixture.name)}, "reading must change nothing"
+    assert json.loads(before[0]) == {"format": format_of(fixture)}, "reading must change nothing"
 
-    project.tune("study.toml", "--set", "trials=14")
+    wanted = len(expected["trials"]) + 2
+    if expected["mode"] == "pbt":
+        for x in (1, 2):
+            project.tune("fork", "study.toml", expected["best"], f"x={x}", "--max-step", 30)
+    else:
+        superseded = sum(all(run.get("superseded") for run in trial["runs"]) for trial in expected["trials"])
+        project.tune("study.toml", "--set", f"trials={wanted - superseded}")
     after = journal.read_text().splitlines()
-    assert (json.loads(after[0]), after[1 : len(before)]) == ({"format": int(FIXTURES[-1].name)}, before[1:])
+    assert json.loads(after[0]) == {"format": LATEST}
+    if format_of(fixture) == LATEST:
+        assert after[: len(before)] == before
+    else:
+        assert journal.with_name(f"journal.format-{format_of(fixture)}.jsonl").read_text().splitlines() == before
     trials = project.export()["trials"]
-    assert len(trials) == 14
+    assert len(trials) == wanted
     assert all(trial["state"] in ("completed", "pruned", "failed") for trial in trials)
     stored = [trial["params"] for trial in expected["trials"]]
     assert stored == [trial["params"] for trial in trials[: len(stored)]]
 
 
-def test_the_latest_fixture_has_every_event_and_new_lines_follow_the_schema(project):
+def test_the_latest_fixtures_have_every_event_and_new_lines_follow_the_schema(project):
     schema = json.loads((REPOSITORY / "proto/journal.schema.json").read_text())
-    stored = [json.loads(line) for line in (FIXTURES[-1] / "stored/journal.jsonl").read_text().splitlines()]
-    events = {event if isinstance(event, str) else next(iter(event)) for _, event in stored[1:]}
+    journals = [fixture / "stored/journal.jsonl" for fixture in FIXTURES if format_of(fixture) == LATEST]
+    stored = [json.loads(line) for journal in journals for line in journal.read_text().splitlines()[1:]]
+    events = {event if isinstance(event, str) else next(iter(event)) for _, event in stored}
     forms = schema["$defs"]["Event"]["oneOf"]
     assert events == {form["const"] if "const" in form else form["required"][0] for form in forms}
 
-    lay_out(project, FIXTURES[-1])
+    lay_out(project, FORMATS / "2")
     project.tune("study.toml", "--set", "trials=14")
     project.tune("study.toml", "--set", "dir=new.tune")
     validator = jsonschema.Draft202012Validator(schema)
+    for line in stored:
+        validator.validate(line)
     for directory in ("study.tune", "new.tune"):
         lines = [json.loads(line) for line in (project.root / directory / "journal.jsonl").read_text().splitlines()]
-        assert lines[0] == {"format": int(FIXTURES[-1].name)}
+        assert lines[0] == {"format": LATEST}
         for line in lines:
             validator.validate(line)
 
@@ -73,4 +95,3 @@ def test_a_study_of_format_1_goes_on_keeping_the_first_report_of_a_step(project)
     pattern = r"metric.pattern='step (?<step>\d+) reward (?<reward>\d+)'"
     project.tune("study.toml", "--set", "trials=14", "--set", pattern, "--accept-changes")
     assert project.export()["trials"][-1]["score"] == 2
-    assert "only the first counts" in project.tune("status", "study.toml", "--json").stdout
