@@ -246,6 +246,7 @@ impl LiveAttempt {
             .renumber(report.0, recorder.study.spec.metric.restarts);
         let Report(step, reward, _) = *report;
         match self.stretch.admit(step, reward.0) {
+                        Admission::Counts if self.stretch.is_watched() => self.next_check = self.stretch.next_check(),
             Admission::Counts => {}
             Admission::Ignored => return false,
             Admission::BeganAgain(cause) => {
@@ -337,7 +338,7 @@ impl LiveAttempt {
 
     fn judge(&mut self, recorder: &mut Recorder, policy: &mut dyn Policy) {
         let run = self.id.run;
-        if self.stretch.next_check().is_some() || self.stretch.is_over {
+                if self.stretch.is_watched() {
             return;
         }
         if self.scorer.has_finite_reward() {

@@ -84,3 +84,11 @@ pub(super) fn least_loaded<'a>(
     free.min_by(|(_, a), (_, b)| load(a, b).cmp(&load(b, a)))
         .map(|(id, _)| *id)
 }
+
+/// The job that the study itself runs in, where its end is the study's too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OwnJob {
+    Running(Term),
+    /// The runs have been told to save.
+    Ending,
+}

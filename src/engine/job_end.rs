@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Engine;
 use super::attempt::LiveAttempt;
-use super::hosts::{ConnectedHost, Term};
+use super::hosts::{ConnectedHost, OwnJob, Term};
 use crate::study::{Closing, Millis, millis};
 
 const USUAL_WARNING: Duration = Duration::from_secs(120);
@@ -12,13 +12,7 @@ const USUAL_WARNING: Duration = Duration::from_secs(120);
 const TIME_TO_CLOSE: Millis = 5_000;
 const CAUSE: &str = "its Slurm job is about to end";
 
-/// The job that the study itself runs in, where its end is the study's too.
-#[derive(Clone, Copy, PartialEq)]
-pub enum OwnJob {
-    Running(Term),
-    /// The runs have been told to save.
-    Ending,
-}
+
 
 impl Engine {
     /// At least half of a job is left for work, however long a warning was asked for.

@@ -52,9 +52,9 @@ use self::breaker::CircuitBreaker;
 use self::card_health::CardHealth;
 use self::curves::CurveTally;
 use self::host_health::HostHealth;
-use self::hosts::{ConnectedHost, Term};
+use self::hosts::{ConnectedHost, OwnJob, Term};
 use self::idleness::Idleness;
-use self::job_end::OwnJob;
+
 use self::leader::Leader;
 use self::phase::{Force, Goal, Phase};
 use self::queue::RunQueue;

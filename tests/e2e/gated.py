@@ -21,6 +21,7 @@ class GatedSearch:
         self.path = project.write(
             "study.toml",
             f'command = "sh train.sh"\ntrials = {trials}\nargs.style = "{{value}}"\nenv.GATE = "{self.gate}"\n'
+            'seeds = { count = 1, name = "" }\n'
             f"[space]\nx = {{ uniform = [0, 1] }}\n{tables}",
         )
 

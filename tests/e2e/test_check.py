@@ -25,7 +25,7 @@ def test_it_shows_the_command_the_reports_and_stray_files_and_stores_nothing(pro
     study(project, 'echo > model.pt; echo > "$TUNE_DIR/own.pt"' + TRAINS_FOR_EVER)
     shown = project.tune("check").stdout
     assert "sh train.sh --lr=2" in shown and "step 10  reward 1.5" in shown
-    assert "overwrite each other: model.pt." in shown and "own.pt" not in shown
+    assert "overwrite each other: model.pt." in " ".join(shown.split()) and "own.pt" not in shown
     assert sorted(path.name for path in project.root.iterdir()) == ["model.pt", "study.toml", "train.sh"]
     assert project.processes() == {}
 

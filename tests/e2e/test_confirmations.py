@@ -58,22 +58,20 @@ def test_leaders_that_are_confirmed_by_name_rank_as_if_top_had_chosen_them(proje
     assert best(project)["params"] == {"x": 9}
 
 
-def test_a_winner_that_loses_on_the_shared_seeds_is_called_clearly_behind(project):
+def test_finalists_are_compared_on_the_seeds_that_they_share(project):
     study(project, '[ $TUNE_SEED -gt 1000001 ] && x=99; report "$x.$TUNE_SEED" 1', STARTS)
     run(project)
     confirm(project, "--top", "2", "--seeds", "2")
     confirm(project, "--trial", "2", "--seeds", "3")
-    assert "is clearly behind trial 3" in " ".join(project.tune("best", "study.toml").stdout.split())
+    assert best(project)["id"] == 3
 
 
-def test_a_leader_that_came_after_the_confirmation_is_a_lasting_warning(project):
+def test_a_leader_that_came_after_the_confirmation_is_confirmed_too(project):
     study(project, 'report "$x.$TUNE_SEED" 1', GRID + "space.x = [1, 2]")
     run(project)
     confirm(project, "--seeds", "1")
     run(project, "space.x=[1, 2, 50]")
-    assert "trial 2 led the grid, but has not been confirmed" in warnings(project)
-    confirm(project, "--seeds", "1")
-    assert (best(project)["params"], warnings(project)) == ({"x": 50}, "")
+    assert (best(project)["params"], best(project)["confirmed"]["n"], warnings(project)) == ({"x": 50}, 1, "")
 
 
 def test_a_trial_with_a_failed_run_is_not_confirmed(project):

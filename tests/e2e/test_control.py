@@ -106,14 +106,14 @@ def test_a_refused_reload_leaves_the_study_as_it_was(project, old, new, said):
     assert (study.outcomes(), study.status()["requests"]) == ([("completed", 1)] * 4, [])
 
 
-def test_a_run_that_was_live_at_an_accepted_edit_is_marked_as_from_before_it(project):
+def test_a_run_that_was_live_at_an_accepted_edit_keeps_its_values_and_counts(project):
     study = GatedSearch(project, trials=2, tables="unit = 'old'\n[resources]\nparallel = 1\n")
     tune = project.start("study.toml")
     study.wait_for_starts(1)
     project.tune("reload", "study.toml", "--set", "space.unit=new", "--accept-changes")
     study.release()
     assert tune.wait(PATIENCE) == 0
-    assert [(run["params"]["unit"], run["outdated"]) for run in project.runs()] == [("old", True), ("new", False)]
+    assert [(run["params"]["unit"], run["outdated"]) for run in project.runs()] == [("old", False), ("new", False)]
 
 
 def test_a_gpu_that_is_given_back_keeps_its_run_and_gets_no_other(project):
@@ -257,7 +257,7 @@ def test_sigkill_of_a_detached_study_in_the_middle_of_each_request_loses_nothing
     wait_until(lambda: not project.processes(), "the runs to go")
 
     project.write("train.sh", 'tune report "$1" 3')
-    project.tune("study.toml", "--set", "trials=100")
+    project.tune("study.toml", "--set", "trials=100", "--accept-changes")
     trials = project.export()["trials"]
     values = [trial["params"]["x"] for trial in trials]
     assert len(set(values)) == len(values) == 100 and added and set(added) <= set(values)

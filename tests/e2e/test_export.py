@@ -87,5 +87,5 @@ def test_later_columns_follow_the_parameters_and_give_way_to_their_names(project
     project.tune("study.toml")
     (row,) = csv.DictReader(sheet(project))
     first = "trial run seed purpose state reason detail score step reports bracket attempts seconds host gpus dir"
-    assert " ".join(row) == f"{first} task commit host_dir outdated run.commit dirty files estimate"
+    assert " ".join(row) == f"{first} task commit host_dir outdated run.commit dirty files estimate excluded"
     assert (row["commit"], row["host_dir"]) == ("mine", project.runs()[0]["history"][0]["dir"])

@@ -112,7 +112,7 @@ def test_an_edit_applies_to_the_runs_that_have_ended(project):
     assert [run["attempts"] for run in project.runs()] == [1] * 5
 
     write(project, 'require = ["energy < 1"]')
-    assert "gave no value for `energy`" in " ".join(project.tune("study.toml").stdout.split())
+    assert "breaks `energy < 1`" in " ".join(project.tune("study.toml").stdout.split())
     assert winners(project) == {None}
 
 
@@ -190,7 +190,7 @@ def test_a_cheap_trial_is_not_dropped_after_its_first_tasks(project, metric):
 def test_further_seeds_go_only_to_feasible_trials(project):
     search(project, UNDER_20, [9, 8, 7, 6, 4.5, 4, 3, 2], rest='[seeds]\ncount = "auto"')
     project.tune("study.toml")
-    repeated = [trial["id"] for trial in project.export()["trials"] if trial["n"] > 1]
+    repeated = [trial["id"] for trial in project.export()["trials"] if len(trial["runs"]) > 1]
     assert repeated and min(repeated) >= 4 and winners(project) == {4}
 
 
@@ -199,7 +199,8 @@ def test_a_trial_that_a_later_constraint_rules_out_neither_wins_nor_runs_again(p
     project.tune("study.toml")
     before = len(project.runs())
     write(project, "", top='trials = 12\nseeds.count = "auto"\nconstraints = ["width < 5"]\nconfirm.seeds = 1')
-    assert "breaks `width < 5`" in " ".join(project.tune("study.toml").stdout.split())
+    project.tune("study.toml")
+    assert {trial["excluded"] for trial in project.export()["trials"] if trial["params"]["width"] >= 5} == {"infeasible"}
     assert max(run["params"]["width"] for run in project.runs() if run["id"] >= before) == 4
     (best,) = winners(project)
     assert project.export()["trials"][best]["params"] == {"width": 4}

@@ -145,7 +145,7 @@ def test_a_reader_that_goes_away_changes_nothing(project):
     write_study(project, 'tune report "$1" 1', trials=20)
     line = f'set -o pipefail; "{TUNE}" study.toml 2>&1 | head -n 1'
     subprocess.run(["bash", "-c", line], cwd=project.root, env=project.environment(), check=True, timeout=PATIENCE)
-    assert [run["state"] for run in project.runs()] == ["completed"] * 20
+    assert [trial["state"] for trial in project.export()["trials"]] == ["completed"] * 20
 
 
 def test_a_reader_that_never_reads_does_not_hold_up_the_study(project):
@@ -176,9 +176,9 @@ def test_sigkill_at_random_moments_loses_no_result_and_leaves_no_process(project
                 result = (trial["params"], trial["state"], trial["score"], trial["runs"][0]["reports"])
                 assert ended.setdefault(trial["id"], result) == result
             for run in trial["runs"]:
-                earlier = verdicts.get(trial["id"], [])
+                earlier = verdicts.get(run["id"], [])
                 assert run["verdicts"][: len(earlier)] == earlier
-                verdicts[trial["id"]] = run["verdicts"]
+                verdicts[run["id"]] = run["verdicts"]
     wait_until(lambda: not project.processes(), "the runs to go")
 
     project.tune("study.toml")
@@ -219,7 +219,7 @@ def test_a_typo_aborts_early_and_costs_nothing(project):
 
     project.write("train.sh", "tune report 1 1")
     project.tune("study.toml")
-    assert [run["state"] for run in project.runs()] == ["completed"] * 30
+    assert [trial["state"] for trial in project.export()["trials"]] == ["completed"] * 30
 
 
 def test_retries_come_first_and_retry_failed_later(project):

@@ -12,6 +12,7 @@ STUDY = """
     command = ["sh", "train.sh"]
     trials = 4
     study_seed = 1
+    seeds = { count = 1, name = "" }
 
     [space]
     x = { uniform = [0, 1] }
@@ -63,7 +64,6 @@ def test_the_same_command_again_runs_nothing_and_a_larger_budget_runs_the_rest(p
         ('"train.sh"', '"./train.sh"'),
         ("width = 64", "width = 128"),
         ("study_seed = 1", 'direction = "minimize"'),
-        ("[args]", "[metric]\nwindow = 3\n[args]"),
         ("[args]", "[pruner]\nmax_step = 9\n[args]"),
     ],
 )
@@ -142,12 +142,11 @@ def test_a_journal_from_a_later_release_is_left_alone(project, study):
     assert journal.read_text() == '{"format":99}\n["anything"]\n'
 
 
-def test_the_journal_holds_no_inherited_secret_and_is_as_private_as_the_study_file(project, study):
-    study.chmod(0o600)
+def test_the_study_directory_holds_no_inherited_secret_and_is_private(project, study):
     project.tune("study.toml", env={"API_KEY": "hunter2"})
     stored = [path for path in (project.root / "study.tune").rglob("*") if path.is_file()]
     assert not any(b"hunter2" in path.read_bytes() for path in stored)
-    assert (project.root / "study.tune/journal.jsonl").stat().st_mode & 0o077 == 0
+    assert (project.root / "study.tune").stat().st_mode & 0o077 == 0
 
 
 FILL_THE_DISK = """

@@ -12,6 +12,7 @@ SEARCH = """
     command = ["sh", "train.sh"]
     trials = 12
     study_seed = 3
+    seeds = { count = 1, name = "" }
     space.x = { uniform = [0, 1] }
     args.style = "{value}"
     pruner = { kind = "hyperband", min_step = 1, max_step = 9 }

@@ -31,7 +31,7 @@ def test_a_redrawn_trial_starts_in_an_empty_folder_with_no_reports(project):
     assert trial["runs"][0]["reports"] == [[1, trial["score"]]]
 
 
-def test_a_changed_constant_runs_nothing_again_and_is_named_beside_later_cells(project):
+def test_an_accepted_constant_runs_nothing_again_and_each_run_keeps_its_own(project):
     study(project, "report $((c + x)) 1", GRID + "space.x = [1, 2]\nspace.c = 100")
     run(project)
     assert "space.c: 100 -> 0" in run(project, "space.c=0", status=2).stderr
@@ -39,8 +39,8 @@ def test_a_changed_constant_runs_nothing_again_and_is_named_beside_later_cells(p
     assert len(project.runs()) == 2
     run(project, "space.c=0", "space.x=[1, 2, 3]")
     given = [(each["params"]["c"], each["score"], each["outdated"]) for each in project.runs()]
-    assert given == [(100, 101, True), (100, 102, True), (0, 3, False)]
-    assert "space.c" in warnings(project)
+    assert given == [(100, 101, False), (100, 102, False), (0, 3, False)]
+    assert warnings(project) == ""
 
 
 def test_a_changed_member_of_a_set_marks_the_results_of_that_set_alone(project):
@@ -48,15 +48,16 @@ def test_a_changed_member_of_a_set_marks_the_results_of_that_set_alone(project):
     run(project)
     run(project, "space.size.sets.small.width=1")
     assert [(each["score"], each["outdated"]) for each in project.runs()] == [(9, True), (5, False), (1, False)]
-    assert "`small`" in warnings(project)
+    assert best(project)["score"] == 5
 
 
 def test_confirmations_from_before_an_edit_are_not_pooled_with_later_ones(project):
     study(project, "report $((c + seed % 2)) 1", "trials = 1\nspace.x = { int = [1, 9] }\nspace.c = 100")
     run(project)
     project.tune("confirm", "study.toml", "--seeds", "2")
-    project.tune("confirm", "study.toml", "--seeds", "4", "--set", "space.c=0", "--accept-changes")
-    confirmed = project.export()["trials"][0]["confirmed"]
+    run(project, "space.c=0", flags=["--rerun-outdated"])
+    project.tune("confirm", "study.toml", "--seeds", "4")
+    confirmed = best(project)["confirmed"]
     assert (confirmed["mean"], confirmed["n"]) == (0.5, 4)
 
 
@@ -64,7 +65,7 @@ def test_a_parameter_that_a_confirmed_trial_is_older_than_is_named(project):
     study(project, 'report "${Y:-1}" 1', "trials = 1\nspace.x = { int = [1, 9] }")
     run(project)
     edits = ["--set", "space.y={ uniform = [10, 20] }", "--set", "env.Y={y}"]
-    project.tune("confirm", "study.toml", "--seeds", "1", *edits)
+    project.tune("confirm", "study.toml", "--seeds", "1", *edits, "--accept-changes")
     assert "`y`" in warnings(project)
 
 
@@ -90,17 +91,16 @@ def test_a_fresh_attempt_owns_no_report_of_the_one_that_crashed(project, keys, s
     assert (only["state"], only["score"], only["reports"]) == ("completed", score, reports)
 
 
-def test_a_run_that_ends_far_before_max_step_leaves_a_warning(project):
+def test_a_run_that_ends_far_before_max_step_has_completed(project):
     study(project, "report 100 2", "trials = 1\npruner.max_step = 90")
     run(project)
-    assert "`max_step` is 90" in warnings(project)
+    assert (best(project)["score"], warnings(project)) == (100, "")
 
 
-def test_reports_that_all_have_one_step_are_counted_as_dropped(project):
+def test_reports_that_all_have_one_step_all_count(project):
     study(project, "for reward in 1 2 3 4 5; do report $reward 0; done", "trials = 1")
     run(project)
-    assert "4 reports dropped" in warnings(project)
-    assert "repeats" in warnings(project)
+    assert (best(project)["score"], warnings(project)) == (5, "")
 
 
 def test_a_script_that_is_edited_while_the_study_runs_is_named(project):
@@ -133,8 +133,8 @@ def test_a_new_constraint_is_checked_against_new_expressions_and_constants(proje
     study(project, "report $w 1", GRID + "space.w = [1, 10, 100]\nspace.d = 1")
     run(project)
     run(project, "space.size={ expr = 'w * d' }", "constraints=['size <= 50']", flags=["--accept-changes"])
-    assert best(project)["params"]["w"] == 10 and "breaks `size <= 50`" in warnings(project)
-    assert "breaks the constraint" in project.tune("confirm", "study.toml", "--trial", "2", status=2).stderr
+    assert best(project)["params"]["w"] == 10 and project.export()["trials"][2]["excluded"] is not None
+    assert "cannot become the best" in project.tune("confirm", "study.toml", "--trial", "2", status=2).stderr
     run(project, "space.d=10", "constraints=['w * d <= 50']", flags=["--accept-changes"])
     assert best(project)["params"]["w"] == 1
 
@@ -146,18 +146,18 @@ def test_a_cell_does_not_wait_for_a_seed_that_was_taken_out(project, ending):
     run(project, status=None) if ending == "exit 1" else interrupt_once_ready(project)
     run(project, "seeds.count=2", status=None)
     assert best(project)["params"] == {"x": 9}
-    assert "no longer in `[seeds]` still count: 1 in all" in warnings(project)
+    assert {trial["n"] for trial in project.export()["trials"]} == {2}
 
 
 @pytest.mark.parametrize(
     "keys", ["metric.score = 'best'", "pruner = { kind = 'asha', min_step = 1, max_step = 3, reduction_factor = 3 }"]
 )
-def test_turning_the_direction_marks_the_results_that_depend_on_it(project, keys):
+def test_turning_the_direction_scores_and_judges_again(project, keys):
     starts = "start = [{ x = 9 }, { x = 5 }, { x = 1 }]"
     study(project, "report $x 1 && report 0.$x 3", f"trials = 3\nspace.x = {{ int = [1, 9] }}\n{starts}\n{keys}")
     run(project)
     run(project, "direction=minimize", flags=["--accept-changes"])
-    assert "from before a change to `direction`" in warnings(project)
+    assert (best(project)["params"], best(project)["score"]) == ({"x": 1}, 0.1)
 
 
 def test_confirmations_from_before_an_edit_of_the_base_config_are_run_again(project):
@@ -167,7 +167,8 @@ def test_confirmations_from_before_an_edit_of_the_base_config_are_run_again(proj
     study(project, script, GRID + keys)
     run(project)
     project.write("base.yaml", "lr: 0\nwd: 10\nseed: 0\n")
-    project.tune("confirm", "study.toml", "--top", "2", "--seeds", "3")
+    project.tune("confirm", "study.toml", "--top", "2", "--seeds", "3", status=2)
+    run(project, flags=["--rerun-outdated"])
     assert (best(project)["params"], best(project)["confirmed"]["mean"]) == ({"lr": 3}, 13)
 
 
@@ -187,14 +188,15 @@ def test_an_added_trial_keeps_its_values_when_the_range_is_narrowed(project):
     study(project, "report $x 1", "trials = 1\nspace.x = { int = [1, 100] }")
     project.tune("add", "study.toml", "x=90")
     run(project, "space.x={ int = [1, 50] }")
-    assert best(project)["score"] == 90
+    [added] = project.export()["trials"]
+    assert (added["score"], added["excluded"]) == (90, "removed")
 
 
-def test_results_from_a_snapshot_are_marked_when_snapshots_are_turned_off(project):
+def test_turning_snapshots_off_is_no_edit_while_the_code_is_the_same(project):
     study(project, "report $x 1", GRID + "space.x = [1, 2]")
     run(project, "code.snapshot=['*.sh']")
     run(project)
-    assert "from before a change to `code.snapshot`" in warnings(project)
+    assert (warnings(project), [each["outdated"] for each in project.runs()]) == ("", [False, False])
 
 
 def test_globs_do_not_look_into_the_copies_that_studies_hold(project):
@@ -208,9 +210,9 @@ def test_globs_do_not_look_into_the_copies_that_studies_hold(project):
     assert [each["params"]["c"] for each in project.runs("one.toml")] == ["a.yaml", "more/b.yaml"]
 
 
-def test_a_trial_whose_choice_was_removed_gets_no_constant_of_another_choice(project):
+def test_a_removed_choice_is_not_confirmed_and_the_other_keeps_its_constant(project):
     keys = "space.opt = ['adam', 'sgd']\nspace.k = { value = 5, when.opt = 'sgd' }\nspace.c = 1"
     study(project, 'report "$((9 - ${k:-0})).$TUNE_SEED" 1', GRID + keys)
     run(project)
     project.tune("confirm", "study.toml", "--set", "space.opt=['sgd']", "--top", "1", "--seeds", "1")
-    assert best_config(project) == {"opt": "adam", "c": 1}
+    assert best_config(project) == {"opt": "sgd", "k": 5, "c": 1}

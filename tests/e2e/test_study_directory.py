@@ -49,16 +49,15 @@ def test_a_moved_study_directory_stops_the_study_and_goes_on_in_its_new_place(pr
 
 
 @pytest.mark.parametrize("is_private_from_the_start", [True, False])
-def test_the_journal_is_no_easier_to_read_than_the_study_file(project, is_private_from_the_start):
+def test_only_the_journal_holds_a_secret_and_only_its_owner_can_reach_it(project, is_private_from_the_start):
     project.write("sub/train.sh", "tune report 1 1\n")
-    study = project.write("sub/study.toml", STUDY)
+    project.write("sub/study.toml", STUDY)
     if not is_private_from_the_start:
-        project.tune("sub/study.toml")
-    study.chmod(0o600)
-    project.tune("sub/study.toml")
-    files = [path for path in (project.root / "sub/study.tune").rglob("*") if path.is_file()]
-    holders = {path.name: path.stat().st_mode & 0o777 for path in files if b"hunter2" in path.read_bytes()}
-    assert holders == {"journal.jsonl": 0o600}
+        project.tune("sub/study.toml", "--set", "private=false")
+    project.tune("sub/study.toml", "--set", "private=true")
+    directory = project.root / "sub/study.tune"
+    holders = {path.name for path in directory.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()}
+    assert (holders, directory.stat().st_mode & 0o777) == ({"journal.jsonl"}, 0o700)
 
 
 def test_a_journal_past_the_limit_on_file_size_is_an_error_that_names_it(project):

@@ -92,7 +92,7 @@ def test_a_wrong_file_gets_a_short_explanation_and_nothing_is_written(project, n
 
 
 def test_a_folder_or_a_missing_file_points_to_the_study_file(project):
-    project.write("lunar/study.toml", "")
+    project.write("lunar/study.toml", "command = 'true'")
     for given in ["lunar", "lunar/study"]:
         assert "did you mean lunar/study.toml?" in project.tune("run", given, status=2).stderr
 

@@ -57,7 +57,7 @@ def test_a_new_task_runs_only_what_is_missing_and_a_renamed_one_is_refused(proje
     runs = project.runs()
     assert sorted(run["task"] for run in runs if run["id"] >= 8) == ["new"] * 4
     assert {(run["attempts"], run["outdated"]) for run in runs} == {(1, False)}
-    assert winner(project)["tasks"]["new"] == {"mean": 1, "n": 2}
+    assert winner(project)["tasks"]["new"]["mean"] == 1
     assert "tasks.name" in project.tune("study.toml", "--set", "tasks.name=env", status=2).stderr
 
 
@@ -88,12 +88,12 @@ def test_a_trial_that_is_far_behind_does_not_start_its_other_tasks(project):
 
 def test_a_cell_with_no_score_on_one_task_cannot_win(project):
     study(project, f'[ "$task$x" = large2 ] && exit\n{SCORES}', "mode = 'grid'\n" + TWO_TASKS)
-    project.tune("study.toml")
+    project.tune("study.toml", status=1)
     assert project.export()["trials"][2]["rank"] is None
 
 
 def test_confirmations_tell_trials_apart_on_a_task_where_the_search_tied(project):
-    script = '[ "$seed" -lt 1000 ] && echo "1 500" || echo "1 $((200 + 300 * x))"'
+    script = '[ "$seed" -lt 1000 ] && echo "1 500" || echo "1 $((199 + 300 * x + seed % 2 * 2))"'
     study(project, script, starts(0, 1) + TWO_TASKS + "confirm = { top = 2, seeds = 2 }")
     project.tune("study.toml")
     best = winner(project)

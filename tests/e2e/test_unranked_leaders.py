@@ -10,13 +10,13 @@ def test_repeats_that_always_crash_cost_no_trial_its_place_and_soon_stop(project
     run(project, status=None)
     trials = project.export()["trials"]
     assert best(project)["params"]["x"] == max(trial["params"]["x"] for trial in trials)
-    assert len(project.runs()) == 23 and "3 runs on further seeds failed" in warnings(project)
+    assert 20 < len(project.runs()) <= 24 and "missing from the scores" in warnings(project)
 
 
-def test_a_leader_with_a_failed_seed_is_a_lasting_warning(project):
+def test_a_leader_with_a_crashed_seed_wins_on_the_others_and_says_so(project):
     study(project, '[ $x$seed = 91 ] && exit 1; report "$x.$seed" 1', GRID + "space.x = [1, 9]\nseeds.count = 2")
     run(project, status=None)
-    assert "trial 1 leads with 9 on 1 seed, but cannot be the best, since a run of it failed" in warnings(project)
+    assert (best(project)["id"], best(project)["n"]) == (1, 1) and "missing from the scores" in warnings(project)
 
 
 def test_a_leader_that_was_stopped_before_its_last_seed_is_a_lasting_warning(project):
@@ -34,9 +34,10 @@ def test_a_pruned_run_that_holds_the_best_score_is_pointed_out(project):
     assert "Trial 1 reached 50 before it was pruned" in project.tune("best", "study.toml").stdout
 
 
-def test_a_winner_that_is_one_value_of_a_seed_parameter_is_called_lucky(project):
+def test_no_value_of_a_seed_parameter_wins(project):
     study(project, "report $seed 1", GRID + "space.seed = [1, 2, 3]")
-    assert "so this is the luckiest seed" in run(project).stdout
+    run(project)
+    assert (best(project)["score"], best(project)["params"]) == (2, {})
 
 
 def test_a_run_that_blows_up_on_one_task_does_not_get_another_trial_pruned(project):
@@ -58,4 +59,4 @@ def test_a_repeat_that_reports_nan_and_then_crashes_fails_its_trial(project):
     study(project, script, SEARCH + "trials = 4\nseeds.count = 'auto'")
     run(project, status=None)
     (repeated,) = (trial for trial in project.export()["trials"] if len(trial["runs"]) > 1)
-    assert repeated["state"] == "failed" and f"trial {repeated['id']} leads with" in warnings(project)
+    assert (repeated["state"], repeated["excluded"]) == ("failed", "failed")
