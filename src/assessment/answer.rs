@@ -131,7 +131,8 @@ impl<'a> Assessment<'a> {
 
     /// The trial's own scores, with the rank or the exclusion of its configuration.
     pub fn of_trial(&self, trial: &'a Trial) -> Cow<'_, Row<'a>> {
-        let (study, configuration) = (self.study, self.row_of(trial.id));
+        let study = self.study;
+        let configuration = self.row_of(trial.id);
         if !self.layout.is_folded() {
             return Cow::Borrowed(configuration);
         }

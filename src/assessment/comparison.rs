@@ -139,7 +139,8 @@ impl Assessment<'_> {
     /// several. It is `None` until two seeds have differed. Confirmations are a group of their own,
     /// since they may train for longer.
     pub fn seed_noise(&self) -> Option<f64> {
-        let (mut squares, mut freedom) = (0.0, 0.0);
+        let mut squares = 0.0;
+        let mut freedom = 0.0;
         for sample in self
             .ranked()
             .iter()
@@ -165,7 +166,8 @@ impl Assessment<'_> {
     }
 
     fn gap(&self, basis: Basis, best: &Row, other: &Row) -> Option<Gap> {
-        let (trial, difference) = (other.trial.id, self.difference(basis, best, other)?);
+        let trial = other.trial.id;
+        let difference = self.difference(basis, best, other)?;
         if basis == Basis::Estimate {
             // The two errors are taken as independent. Similar trials err alike, so for them the
             // interval is on the wide side.

@@ -83,7 +83,9 @@ fn by_work(study: &Study, now: Millis) -> Option<Millis> {
         latest_first.filter(|run| run.purpose != Purpose::Confirm)
     };
     let typical = mean_length(study, searched())?;
-    let (mut work, mut longest, mut slots) = (0.0, 0.0, 0);
+    let mut work = 0.0;
+    let mut longest = 0.0;
+    let mut slots = 0;
     let is_confirming = study
         .runs
         .iter()

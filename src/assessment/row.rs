@@ -279,10 +279,10 @@ fn state_of(study: &Study, trials: &[&Trial]) -> State {
 fn estimate_of(study: &Study, trials: &[&Trial]) -> Option<ExpectedScore> {
     let estimate = |trial: &&Trial| {
         // The model knows only runs of the usual length on one set of values.
-        let stored = study
-            .estimates
-            .of(trial.id)
-            .filter(|_| !trial.is_continued)?;
+        if trial.is_continued {
+            return None;
+        }
+        let stored = study.estimates.of(trial.id)?;
         let completed = study
             .own_runs(trial)
             .filter(|run| counts(study, run))

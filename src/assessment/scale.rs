@@ -86,7 +86,8 @@ pub fn found_range(study: &Study, ascending: &[f64]) -> Option<Range> {
     if high - low >= least_width {
         return Some([low, high]);
     }
-    let (middle, reach) = (low.midpoint(high), least_width / 2.0);
+    let middle = low.midpoint(high);
+    let reach = least_width / 2.0;
     Some([
         (middle - reach).max(f64::MIN),
         (middle + reach).min(f64::MAX),

@@ -63,7 +63,8 @@ mod tests {
     #[test]
     fn passing_a_rung_for_lack_of_rivals_earns_no_rank() {
         let rung = Stage::Rung(1.into());
-        let (pruned, good) = (&[(rung, 2.0)], &[(rung, 3.0), (Stage::End, 20.0)]);
+        let pruned = &[(rung, 2.0)];
+        let good = &[(rung, 3.0), (Stage::End, 20.0)];
         let [low, middle, high] = [1.0 / 6.0, 0.5, 5.0 / 6.0].map(Some);
         assert_eq!(
             quantiles(&[&[(rung, 1.0), (Stage::End, 10.0)], pruned, good]),

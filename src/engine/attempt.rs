@@ -119,7 +119,8 @@ impl LiveAttempt {
     }
 
     pub fn on_started(&mut self, recorder: &mut Recorder, host: String, started: Started) {
-        let (run, is_first) = (self.id.run, self.id.number == 1);
+        let run = self.id.run;
+        let is_first = self.id.number == 1;
         let Started {
             slot,
             gpus,
@@ -185,10 +186,8 @@ impl LiveAttempt {
     /// A run that resumes from its last checkpoint may have nothing left to report, not even its final score.
     pub fn take_over_everything(&mut self, study: &Study) {
         self.take_over_at(Step::MAX, &study.spec.metric);
-        if let Some(score) = study
-            .run(self.id.run)
-            .finished
-            .filter(|_| self.last_report.is_none())
+        if self.last_report.is_none()
+            && let Some(score) = study.run(self.id.run).finished
         {
             self.scorer.finish(score.0);
         }
@@ -246,7 +245,9 @@ impl LiveAttempt {
             .renumber(report.0, recorder.study.spec.metric.restarts);
         let Report(step, reward, _) = *report;
         match self.stretch.admit(step, reward.0) {
-                        Admission::Counts if self.stretch.is_watched() => self.next_check = self.stretch.next_check(),
+            Admission::Counts if self.stretch.is_watched() => {
+                self.next_check = self.stretch.next_check()
+            }
             Admission::Counts => {}
             Admission::Ignored => return false,
             Admission::BeganAgain(cause) => {
@@ -329,7 +330,8 @@ impl LiveAttempt {
     }
 
     pub fn record_metrics(&self, recorder: &mut Recorder) {
-        let (study, run) = (&recorder.study, self.id.run);
+        let study = &recorder.study;
+        let run = self.id.run;
         let metrics = self.metrics.named(&study.spec.metric);
         if !study.last_metrics(study.run(run)).equals(&metrics) {
             recorder.record(Event::Measured { run, metrics });
@@ -338,7 +340,7 @@ impl LiveAttempt {
 
     fn judge(&mut self, recorder: &mut Recorder, policy: &mut dyn Policy) {
         let run = self.id.run;
-                if self.stretch.is_watched() {
+        if self.stretch.is_watched() {
             return;
         }
         if self.scorer.has_finite_reward() {
@@ -386,9 +388,10 @@ impl LiveAttempt {
             stall_timeout,
             ..
         } = study.spec.run;
-        let started = self
-            .started
-            .filter(|_| self.stop.is_none() && study.run(self.id.run).state == State::Running)?;
+        if self.stop.is_some() || study.run(self.id.run).state != State::Running {
+            return None;
+        }
+        let started = self.started?;
         let limits = [
             (started, Reason::Timeout, timeout),
             (
@@ -452,7 +455,8 @@ fn missing_parameter(study: &Study, run: RunId) -> Option<Warning> {
         .space
         .axes()
         .find(|axis| !params.contains_key(&axis.name) && axis.applies_to(params))?;
-    let (name, middle) = (&missing.name, missing.domain.decode(0.5));
+    let name = &missing.name;
+    let middle = missing.domain.decode(0.5);
     let text = format!(
         "it is older than `{name}` in `[space]` and has no value for it, so its new runs get no such argument, and \
          `{{{name}}}` is {middle} in them; a `[[start]]` table tries its values with a `{name}` of your choice"

@@ -23,7 +23,8 @@ impl Engine {
             self.recorder.inform(done.clone());
             return Ok(done);
         }
-        let (former, recorded) = (Arc::clone(&self.study().spec), self.study().requests.len());
+        let former = Arc::clone(&self.study().spec);
+        let recorded = self.study().requests.len();
         let mut done = requests::record(&mut self.recorder, request)?;
         let Some(&(_, request)) = self.study().requests.get(recorded) else {
             return Ok(done);

@@ -232,7 +232,8 @@ impl Engine {
                 .any(|live| self.study().run(*live).trial == trial);
             params_for_launch(&mut self.recorder, trial, is_under_way)
         });
-        let (study, stored) = (self.study(), self.study().run(run));
+        let study = self.study();
+        let stored = self.study().run(run);
         let replayed = study
             .replayed_phase(stored)
             .map(|(phase, _)| study.trial(phase.trial));
@@ -265,7 +266,8 @@ impl Engine {
             host,
             revised.filter(|params| *params != study.trial(trial).params),
         );
-        let (attempt, next_check) = (live.id, live.next_check);
+        let attempt = live.id;
+        let next_check = live.next_check;
         self.recorder.send(
             host,
             ToAgent::Start {
@@ -341,25 +343,26 @@ impl Engine {
     /// Why no further run starts now, for the diagnostic log.
     pub fn why_nothing_starts(&self) -> &'static str {
         let with_slots = || self.hosts.values().filter(|host| host.slots() > 0);
-        match () {
-            () if self.phase.is_halting() => "the study is stopping",
-            () if !self.may_start() => {
-                "run after run has failed, and no live run has got further yet"
-            }
-            () if self.backlog() == 0 && !self.queue.pinned.is_empty() => {
-                "runs wait for their checkpoints' hosts"
-            }
-            () if self.backlog() == 0 && !self.queue.is_empty() => {
-                "runs wait out a back-off or a lost host's lease"
-            }
-            () if self.backlog() == 0 => "nothing is owed until a live run ends",
-            () if self.hosts.is_empty() => "no host is connected",
-            () if with_slots().next().is_none() => "no connected host has a usable slot",
-            () if !with_slots().any(|host| self.has_time(host)) => {
-                "no allocation has time left for a whole run"
-            }
-            () if self.free_host().is_none() => "every slot is busy",
-            () => "the sampler is working",
+        if self.phase.is_halting() {
+            "the study is stopping"
+        } else if !self.may_start() {
+            "run after run has failed, and no live run has got further yet"
+        } else if self.backlog() == 0 && !self.queue.pinned.is_empty() {
+            "runs wait for their checkpoints' hosts"
+        } else if self.backlog() == 0 && !self.queue.is_empty() {
+            "runs wait out a back-off or a lost host's lease"
+        } else if self.backlog() == 0 {
+            "nothing is owed until a live run ends"
+        } else if self.hosts.is_empty() {
+            "no host is connected"
+        } else if with_slots().next().is_none() {
+            "no connected host has a usable slot"
+        } else if !with_slots().any(|host| self.has_time(host)) {
+            "no allocation has time left for a whole run"
+        } else if self.free_host().is_none() {
+            "every slot is busy"
+        } else {
+            "the sampler is working"
         }
     }
 }

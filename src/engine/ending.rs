@@ -25,7 +25,8 @@ impl Engine {
             return;
         };
         live.take_over_everything(self.study());
-        let (stop, leaving) = (live.stop.clone(), self.hosts[&live.host].leaving.clone());
+        let stop = live.stop.clone();
+        let leaving = self.hosts[&live.host].leaving.clone();
         let tail = ended.tail.clone();
         // As after a prune, the way in which a script leaves when it is told to says nothing.
         if live.stretch.is_over {
@@ -81,7 +82,8 @@ impl Engine {
 
     pub(super) fn conclude(&mut self, mut live: LiveAttempt, ending: Ending, linger: Millis) {
         live.record_dropped_reports(&mut self.recorder, &ending);
-        let (id, study) = (live.id.run, &self.recorder.study);
+        let id = live.id.run;
+        let study = &self.recorder.study;
         let ending = if study.run(id).state == State::Pruned {
             Ending::Pruned
         } else {

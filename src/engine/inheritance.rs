@@ -32,7 +32,8 @@ impl Engine {
         let Some(checkpoint) = study.run(attempt.run).goes_on_from() else {
             return;
         };
-        let (source, host) = (study.attempt_of(checkpoint), self.hosts[&host].name.clone());
+        let source = study.attempt_of(checkpoint);
+        let host = self.hosts[&host].name.clone();
         let uses_ssh = matches!(study.spec.hosts, Hosts::Ssh(_))
             || study.ssh_host_of_attempt(source).is_some();
         if uses_ssh && source.host != host {
@@ -84,7 +85,8 @@ impl Engine {
 
     /// A population whose script cannot resume would only replace failure with failure.
     pub(super) fn check_script_resumes(&mut self, run: RunId) {
-        let (study, run) = (self.study(), self.study().run(run));
+        let study = self.study();
+        let run = self.study().run(run);
         let Some(failure) = run
             .last_failure()
             .filter(|failure| failure.reason == Reason::NotResumed)

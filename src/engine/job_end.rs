@@ -12,8 +12,6 @@ const USUAL_WARNING: Duration = Duration::from_secs(120);
 const TIME_TO_CLOSE: Millis = 5_000;
 const CAUSE: &str = "its Slurm job is about to end";
 
-
-
 impl Engine {
     /// At least half of a job is left for work, however long a warning was asked for.
     fn warning_lead(&self, term: Term, is_rented: bool) -> Option<Millis> {

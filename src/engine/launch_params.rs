@@ -8,7 +8,8 @@ use crate::study::{Event, Purpose, Run, Study, TrialId};
 /// A trial with no result yet follows the edit, so that correcting a range or a name corrects the runs that failed on
 /// it. One with a result, a verdict or a live attempt keeps its values, and takes only today's constants.
 pub fn params_for_launch(recorder: &mut Recorder, id: TrialId, is_under_way: bool) -> Params {
-    let (study, trial) = (&recorder.study, recorder.study.trial(id));
+    let study = &recorder.study;
+    let trial = recorder.study.trial(id);
     // The runs of a task that was taken out count too, since it may be put back.
     let mut runs = trial.runs.iter().map(|run| study.run(*run));
     let has_result = runs

@@ -210,7 +210,8 @@ impl Engine {
     }
 
     fn on_cannot_write(&mut self, id: HostId, cause: &str) {
-        let (name, text) = (self.hosts[&id].name.clone(), self.about(id, cause));
+        let name = self.hosts[&id].name.clone();
+        let text = self.about(id, cause);
         let others_can = self
             .hosts
             .values()

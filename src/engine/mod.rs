@@ -239,10 +239,11 @@ impl Engine {
                     self.policy.on_suggestion(&mut self.recorder, suggestion);
                     self.queue_started_runs();
                 }
-                Input::Recalled(run, reports) => self
-                    .live
-                    .get_mut(&run)
-                    .map_or((), |live| live.recall(reports)),
+                Input::Recalled(run, reports) => {
+                    if let Some(live) = self.live.get_mut(&run) {
+                        live.recall(reports);
+                    }
+                }
                 Input::TransferFailed(attempt, cause) => self.on_no_checkpoint(attempt, &cause),
                 Input::Control(request) => self.on_control(request),
                 Input::Interrupt => self.on_interrupt(),
@@ -352,7 +353,8 @@ impl Engine {
 
     /// Whether the run is to start in the present phase.
     fn wants(&self, run: RunId) -> bool {
-        let (study, run) = (self.study(), self.study().run(run));
+        let study = self.study();
+        let run = self.study().run(run);
         let trial = study.trial(run.trial);
         let has_begun = || {
             trial.origin == Origin::Added

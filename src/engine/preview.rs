@@ -68,10 +68,8 @@ impl Preview {
             }
             PreviewOrder::Search(sampler) => {
                 let tasks = &self.tasks;
-                let (trial, task) = (
-                    self.next / tasks.len() as u32,
-                    self.next as usize % tasks.len(),
-                );
+                let trial = self.next / tasks.len() as u32;
+                let task = self.next as usize % tasks.len();
                 if u64::from(trial) >= TRIALS_OF_A_SEARCH.min(spec.trials.unwrap_or(u64::MAX)) {
                     return None;
                 }
@@ -114,7 +112,9 @@ impl Iterator for Preview {
             replicate,
             task,
         } = self.next_run()?;
-        let (spec, run, trial) = (&self.recorder.study.spec, self.next, trial as u32);
+        let spec = &self.recorder.study.spec;
+        let run = self.next;
+        let trial = trial as u32;
         let seed = SeedAllocator::plain_seed(spec, run, replicate);
         self.next = self.next.checked_add(1)?;
         let folder = run_folder(TrialId(trial), seed, task.as_deref());

@@ -66,7 +66,9 @@ pub fn check_step_units(recorder: &mut Recorder, id: RunId, step: Step) {
 
 /// The step from which a run of a study with a pruner is far past its end.
 pub fn far_past(study: &Study, run: &Run) -> Option<f64> {
-    study.ladder.as_ref().filter(|_| !run.is_beyond_rungs())?;
+    if study.ladder.is_none() || run.is_beyond_rungs() {
+        return None;
+    }
     let max_step = study
         .spec
         .max_step_of(run.task.as_deref(), run.purpose == Purpose::Confirm)?;

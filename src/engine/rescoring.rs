@@ -80,7 +80,8 @@ impl<'a> Rescorer<'a> {
         curve: Vec<Report>,
         reread: impl Fn() -> Reread,
     ) -> Option<Rescoring> {
-        let (rules, former) = (self.rules(), self.today.former_scoring_rules(run));
+        let rules = self.rules();
+        let former = self.today.former_scoring_rules(run);
         let mut metrics = LatestMetrics::default();
         for report in &curve {
             metrics.push(rules, report, true);
@@ -184,7 +185,8 @@ impl<'a> Rescorer<'a> {
             found.reports = without_lost_work(found.reports);
         }
         let rules = self.rules();
-        let (mut scorer, mut order) = (Scorer::of_run(&self.today, run), StepOrder::default());
+        let mut scorer = Scorer::of_run(&self.today, run);
+        let mut order = StepOrder::default();
         found.reports.retain_mut(|report| {
             report.0 = order.renumber(report.0, rules.restarts);
             let is_in_order = order.admits(report.0, scorer.step());

@@ -28,7 +28,8 @@ impl Engine {
     /// What the search leaves to the confirmation. It is nothing until a run has completed, and
     /// while the hosts are still joining.
     fn reserve(&self, limit: Millis) -> Millis {
-        let (study, slots) = (self.study(), self.slots());
+        let study = self.study();
+        let slots = self.slots();
         let (Some(rules), Some(length)) = (study.spec.confirm, self.run_length.expected) else {
             return 0;
         };
@@ -81,7 +82,8 @@ impl Engine {
         let Some(limit) = self.time_limit() else {
             return true;
         };
-        let (study, run) = (self.study(), self.study().run(id));
+        let study = self.study();
+        let run = self.study().run(id);
         // The user has asked for this very run.
         if study.trial(run.trial).is_continued && run.purpose != Purpose::Confirm {
             return true;

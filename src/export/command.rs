@@ -140,7 +140,8 @@ struct Rerun<'a> {
 
 impl<'a> Rerun<'a> {
     fn new(stored: StoredStudy, run: &'a Run, is_remote: bool, secrets: &'a Secrets) -> Self {
-        let (study, folder) = (stored.study, run.folder().replacen("runs", "reruns", 1));
+        let study = stored.study;
+        let folder = run.folder().replacen("runs", "reruns", 1);
         let launch = view::launch(study, run, &folder, view::params_to_repeat(study, run));
         let recorded = view::recorded_holes(stored, run);
         // On this machine the study may have moved since. Of another host only what the attempt recorded is known.
@@ -158,7 +159,8 @@ impl<'a> Rerun<'a> {
             |param: &Param| matches!(param, Param::Text(text) if text.mentions(Hole::Dir));
         let needs_own_params = launch.params.values().any(names_folder) || run.attempts.is_empty();
         let stored_config = run.attempts.last().and_then(|_| {
-            let (folder, given) = (run.folder(), study.run_params(run));
+            let folder = run.folder();
+            let given = study.run_params(run);
             let facts = run.facts(&folder, &given);
             let copy = study.spec_of(run).launch(facts).config?;
             let text = Text::literal(recorded.fill(&copy.text));
@@ -201,7 +203,8 @@ impl<'a> Rerun<'a> {
     }
 
     fn steps(&self) -> Vec<String> {
-        let (output, workdir) = (&self.holes.dir, self.workdir());
+        let output = &self.holes.dir;
+        let workdir = self.workdir();
         let at = |command: &str, path: &Path| {
             format!("{command} {}", shell_word(&path.to_string_lossy()))
         };
@@ -228,14 +231,10 @@ impl<'a> Rerun<'a> {
 
     /// A config file is too long for a line to paste, so the stored copy is used if only the folder differs from it.
     fn config_step(&self, config: &ConfigCopy) -> String {
-        let (wanted, path) = (
-            self.holes.fill(&config.text),
-            self.holes.dir.join(&config.path),
-        );
-        let (stored_folder, own_folder) = (
-            format!("/{}", self.run.folder()),
-            format!("/{}", self.launch.folder),
-        );
+        let wanted = self.holes.fill(&config.text);
+        let path = self.holes.dir.join(&config.path);
+        let stored_folder = format!("/{}", self.run.folder());
+        let own_folder = format!("/{}", self.launch.folder);
         let is_plain = stored_folder
             .chars()
             .all(|letter| letter.is_ascii_alphanumeric() || "/-_=.".contains(letter));

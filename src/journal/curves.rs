@@ -178,8 +178,11 @@ struct Row<T> {
 /// The rows by ascending step, with what `keep` makes of each one's report and offset. Lines that
 /// a crash tore are skipped.
 fn rows<T>(mut input: impl BufRead, keep: impl Fn(Report, u64) -> T) -> io::Result<Vec<Row<T>>> {
-    let (mut rows, mut line, mut offset) = (Vec::new(), Vec::new(), 0);
-    let (mut attempt_start, mut repeats) = (0, Repeats::First);
+    let mut rows = Vec::new();
+    let mut line = Vec::new();
+    let mut offset = 0;
+    let mut attempt_start = 0;
+    let mut repeats = Repeats::First;
     while input.read_until(b'\n', &mut line)? > 0 {
         if line == b"\n" {
             overlay(&mut rows, attempt_start, std::mem::take(&mut repeats));

@@ -85,7 +85,8 @@ impl Lock {
         };
         held.take_over(&path)?;
         let (stop, stopped) = mpsc::channel();
-        let (owner, fence) = (held.note.owner.clone(), Fence(Arc::new(Mutex::new(held))));
+        let owner = held.note.owner.clone();
+        let fence = Fence(Arc::new(Mutex::new(held)));
         let lock = Self {
             owner,
             enforced,

@@ -106,7 +106,8 @@ pub fn send<A: DeserializeOwned>(
     dir: &Path,
     request: &impl Serialize,
 ) -> Result<Option<A>, JournalError> {
-    let (folder, began) = (own_folder(dir), Instant::now());
+    let folder = own_folder(dir);
+    let began = Instant::now();
     let since_1970 = std::time::UNIX_EPOCH
         .elapsed()
         .unwrap_or_default()
@@ -115,7 +116,8 @@ pub fn send<A: DeserializeOwned>(
         "{since_1970}-{:08x}.request",
         getrandom::u32().unwrap_or_default()
     ));
-    let (taken, answer) = (path.with_extension("taken"), path.with_extension("answer"));
+    let taken = path.with_extension("taken");
+    let answer = path.with_extension("answer");
     let mut is_placed = false;
     loop {
         let owner = super::owner(dir);

@@ -141,7 +141,8 @@ impl Journal {
     /// Work that makes what was flushed survive a power cut, if any is due. It can be slow, so any thread may do it.
     pub fn sync_job(&mut self) -> Option<impl FnOnce() -> Result<(), JournalError> + Send + use<>> {
         std::mem::take(&mut self.unsynced).then(|| {
-            let (file, path) = (self.file.try_clone(), self.path.clone());
+            let file = self.file.try_clone();
+            let path = self.path.clone();
             move || {
                 file.and_then(|file| file.sync_data())
                     .map_err(JournalError::io("write", &path))

@@ -20,13 +20,11 @@ pub struct PlannedRun {
 
 impl GridOrder {
     pub fn new(study: &Study) -> Self {
-        let (spec, tasks) = (
-            &study.spec,
-            study
-                .task_names()
-                .map(|task| task.map(str::to_owned))
-                .collect(),
-        );
+        let spec = &study.spec;
+        let tasks = study
+            .task_names()
+            .map(|task| task.map(str::to_owned))
+            .collect();
         let replicates = spec.seeds.values.clone().unwrap_or_else(|| vec![0]);
         Self {
             grid: spec.space.grid(),
@@ -46,8 +44,12 @@ impl GridOrder {
     /// A shuffled grid goes round its cells once per seed, each time in another order, so a grid cut short has
     /// covered them evenly. The tasks of a cell and a seed follow one another.
     pub fn run_at(&self, position: u64) -> Option<PlannedRun> {
-        let grid = self.grid.as_ref().filter(|_| position < self.runs())?;
-        let (cells, seeds) = (grid.cells(), self.replicates.len() as u64);
+        if position >= self.runs() {
+            return None;
+        }
+        let grid = self.grid.as_ref()?;
+        let cells = grid.cells();
+        let seeds = self.replicates.len() as u64;
         let (position, task) = (
             position / self.tasks.len() as u64,
             position % self.tasks.len() as u64,
@@ -55,7 +57,8 @@ impl GridOrder {
         let (trial, cell, seed) = match self.shuffle {
             None => (position / seeds, position / seeds, position % seeds),
             Some(key) => {
-                let (round, turn) = (position / cells, position % cells);
+                let round = position / cells;
+                let turn = position % cells;
                 let trial = if round == 0 {
                     turn
                 } else {
@@ -68,10 +71,8 @@ impl GridOrder {
                 )
             }
         };
-        let (replicate, task) = (
-            self.replicates[seed as usize],
-            self.tasks[task as usize].clone(),
-        );
+        let replicate = self.replicates[seed as usize];
+        let task = self.tasks[task as usize].clone();
         Some(PlannedRun {
             trial,
             params: grid.cell(cell),
@@ -86,7 +87,8 @@ fn permute(mut index: u64, size: u64, key: u64) -> u64 {
     let half = (u64::BITS - size.leading_zeros()).div_ceil(2);
     let mask = (1 << half) - 1;
     loop {
-        let (mut left, mut right) = (index >> half, index & mask);
+        let mut left = index >> half;
+        let mut right = index & mask;
         for round in 0..6 {
             (left, right) = (
                 right,

@@ -20,7 +20,8 @@ const PRIOR_RUNS: f64 = 4.0;
 const SMALLEST_SHARE: f64 = 0.25;
 
 pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
-    let (max_step, growth) = (pruner.max_step, pruner.reduction_factor.unwrap_or(GROWTH));
+    let max_step = pruner.max_step;
+    let growth = pruner.reduction_factor.unwrap_or(GROWTH);
     let first = pruner.min_step.unwrap_or(asha::part(max_step, SPAN));
     // Late rungs that nobody asked for are left out, since a prune there saves little and loses a candidate.
     let is_given = pruner.min_step.is_some() && pruner.reduction_factor.is_some();

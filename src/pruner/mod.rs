@@ -66,13 +66,15 @@ pub fn judge(
     model_cutoff: impl Fn(Step) -> Option<f64>,
 ) -> Option<Verdict> {
     let Ahead { ladder, rungs } = Ahead::of(study, run, scorer)?;
-    let (rung, step) = (*rungs.first()?, scorer.step()?);
+    let rung = *rungs.first()?;
+    let step = scorer.step()?;
     let patience = rungs.get(1).copied().unwrap_or(ladder.max_step);
     if step < rung || (!scorer.has_finite_reward() && step < patience) {
         return None;
     }
     let value = Reward(scorer.rung_value());
-    let (pool, direction) = (rivals::at(study, run, rung, value.0), study.spec.direction);
+    let pool = rivals::at(study, run, rung, value.0);
+    let direction = study.spec.direction;
     let others = pool.ascending().len();
     let mut objectives = study.spec.metric.also.keys();
     let is_measured = objectives.all(|name| study.metrics_at(run, rung).get(name).is_some());

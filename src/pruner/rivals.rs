@@ -15,7 +15,8 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
     if !assessment::has_objectives(study) {
         return Cow::Borrowed(study.pool_of(run, rung));
     }
-    let (own, direction) = (study.metrics_at(run, rung), study.spec.direction);
+    let own = study.metrics_at(run, rung);
+    let direction = study.spec.direction;
     let bracket = |run: &Run| study.trial(run.trial).bracket;
     let rival_value = |other: &Run| {
         let theirs = other

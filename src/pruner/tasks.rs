@@ -76,7 +76,8 @@ pub fn is_judged(study: &Study, run: &Run) -> bool {
 
 /// `live` is the task that the trial is running now.
 fn behind(study: &Study, trial: &Trial, live: Option<(&str, TaskResult)>) -> Option<String> {
-    let (tasks, direction) = (study.spec.tasks.as_ref()?, study.spec.direction);
+    let tasks = study.spec.tasks.as_ref()?;
+    let direction = study.spec.direction;
     let leader = last_leader(study, trial)?;
     let result = |name: &String| match live {
         Some((task, result)) if task == name => Some(result),
@@ -150,7 +151,8 @@ fn best_case(study: &Study, tasks: &Tasks, results: &[Option<TaskResult>]) -> Op
 
 /// The score of the last of the leaders; `None` until there are that many.
 fn last_leader(study: &Study, trial: &Trial) -> Option<f64> {
-    let (latest, direction) = (study.trials.iter().rev(), study.spec.direction);
+    let latest = study.trials.iter().rev();
+    let direction = study.spec.direction;
     let scored = latest
         .filter_map(|other| Some((other, assessment::feasible_score(study, other)?)))
         .take(TRIALS_SEARCHED);

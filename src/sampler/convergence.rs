@@ -28,7 +28,8 @@ pub fn is_too_early(history: &TrialHistory, trainings: f64) -> bool {
 }
 
 pub fn promises_more(fitted: &Fitted, around: &Surroundings, rng: &mut Rng) -> bool {
-    let (model, nothing_fixed) = (&fitted.model, Params::new());
+    let model = &fitted.model;
+    let nothing_fixed = Params::new();
     let cube = Cube::new(&around.spec.space, &nothing_fixed, around.tried);
     let leader = fitted.leader(around.history);
     let (Some(leader), Some(leading_level)) = (leader, fitted.leading_level(around.history)) else {

@@ -83,7 +83,9 @@ impl Hypervolume {
         let beliefs: Vec<(f64, f64)> = beliefs
             .map(|(at, reference)| (at.mean - reference, at.variance.sqrt()))
             .collect();
-        let (mut gain, mut nearest, power) = (0.0, f64::MIN, beliefs.len() as i32);
+        let mut gain = 0.0;
+        let mut nearest = f64::MIN;
+        let power = beliefs.len() as i32;
         for ray in &self.rays {
             let mut reach = f64::MAX;
             for ((mean, deviation), (stretch, error)) in beliefs.iter().zip(&ray.parts) {

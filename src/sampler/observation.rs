@@ -56,7 +56,8 @@ impl Observation {
 
 impl TrialResults {
     fn of(study: &Study, trial: &Trial) -> Self {
-        let (runs, rules) = (study.own_runs(trial), &study.spec.metric);
+        let runs = study.own_runs(trial);
+        let rules = &study.spec.metric;
         let mut stages = values_at_rungs(study, trial);
         if runs.clone().any(has_broken_down) {
             return Self {

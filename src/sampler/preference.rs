@@ -38,7 +38,8 @@ pub fn preferences(trials: &[Rated]) -> Vec<f64> {
     };
     let worst_misses = Vec::from_iter((0..conditions).map(worst_miss));
     let values = Vec::from_iter(trials.iter().map(comparable_values));
-    let (mut dominators, mut front) = (vec![trials.len(); trials.len()], Vec::new());
+    let mut dominators = vec![trials.len(); trials.len()];
+    let mut front = Vec::new();
     for (trial, own) in values.iter().enumerate() {
         let Some(own) = own else { continue };
         let others = values.iter().flatten();
@@ -102,7 +103,8 @@ fn places_on_front(mut front: Vec<Member>) -> HashMap<usize, usize> {
     let mut places = HashMap::new();
     for place in 1..=MOST_ORDERED.min(front.len()) {
         // Only a member whose former gain beats the best new one has to be worked out again.
-        let (mut best, mut best_gain) = (0, f64::NEG_INFINITY);
+        let mut best = 0;
+        let mut best_gain = f64::NEG_INFINITY;
         front.sort_by(|a, b| b.gain.total_cmp(&a.gain));
         for (position, member) in front.iter_mut().enumerate() {
             if member.gain <= best_gain {

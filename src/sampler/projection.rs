@@ -40,7 +40,8 @@ pub fn final_values<'a>(
 
 /// Both lists ascend and have one length. Beyond their ends, the line through those ends goes on.
 fn interpolate(from: &[f64], to: &[f64], value: f64) -> f64 {
-    let (above, last) = (from.partition_point(|other| *other < value), from.len() - 1);
+    let above = from.partition_point(|other| *other < value);
+    let last = from.len() - 1;
     let (low, high) = if (1..=last).contains(&above) {
         (above - 1, above)
     } else {

@@ -27,7 +27,8 @@ pub struct UntriedChoice {
 }
 
 pub fn untried(fitted: &Fitted, around: &Surroundings, rng: &mut Rng) -> Option<UntriedChoice> {
-    let (model, nothing_fixed) = (&fitted.model, Params::new());
+    let model = &fitted.model;
+    let nothing_fixed = Params::new();
     let cube = Cube::new(&around.spec.space, &nothing_fixed, around.tried);
     if !model.has_seen_noise || cube.axes.is_empty() {
         return None;

@@ -78,7 +78,8 @@ impl EarlierStudy {
         leaders: &[&Trial],
         space: &Space,
     ) -> Self {
-        let (mut history, mut trials) = (TrialHistory::default(), 0);
+        let mut history = TrialHistory::default();
+        let mut trials = 0;
         for (trial, results) in results {
             if results.failed || !results.stages.is_empty() {
                 history.record(trial.id, locate(space, &trial.params), results);
@@ -150,11 +151,9 @@ fn nearest(domain: &Domain, value: &Value) -> Option<Value> {
 
 fn locate(space: &Space, params: &Params) -> UnitPoint {
     let position = |axis: &Parameter| {
-        let (value, domain, null_share) = (
-            &value_on(axis, params)?,
-            &axis.domain,
-            axis.domain.null_share(),
-        );
+        let value = &value_on(axis, params)?;
+        let domain = &axis.domain;
+        let null_share = axis.domain.null_share();
         if domain.encode(value).is_some() || !domain.is_ordered() {
             return domain.encode(value).or(Some(WITHDRAWN));
         }
@@ -174,7 +173,8 @@ fn position_along(domain: &Domain, number: f64) -> Option<f64> {
             .as_f64()
             .filter(|_| domain.is_ordered())
     };
-    let (low, high) = (at(0.0)?, at(1.0)?);
+    let low = at(0.0)?;
+    let high = at(1.0)?;
     if (low..=high).contains(&number) {
         let halve = |(below, above): (f64, f64), _| match below.midpoint(above) {
             middle if at(middle) < Some(number) => (middle, above),

@@ -265,7 +265,8 @@ impl Run {
 
     /// What a command is built from, for this run with these values in this folder.
     pub fn facts<'a>(&'a self, folder: &'a str, params: &'a Params) -> RunFacts<'a> {
-        let (confirming, task) = (self.purpose == Purpose::Confirm, self.task.as_deref());
+        let confirming = self.purpose == Purpose::Confirm;
+        let task = self.task.as_deref();
         RunFacts {
             trial: self.trial.0,
             run: self.id.0,

@@ -186,7 +186,10 @@ impl Scorer {
     /// A mean must not hide that the latest reward is not finite.
     fn unless_diverged(&self, mean: Option<f64>) -> f64 {
         let latest = self.latest.map_or(f64::NAN, |(_, reward)| reward);
-        mean.filter(|_| latest.is_finite()).unwrap_or(latest)
+        match mean {
+            Some(mean) if latest.is_finite() => mean,
+            _ => latest,
+        }
     }
 }
 

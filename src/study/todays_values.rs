@@ -52,7 +52,8 @@ impl Study {
 
     /// The trial's values that today's file still allows, and drawn ones for the rest.
     fn with_valid_values(&self, trial: &Trial) -> Params {
-        let (space, mut random) = (&self.spec.space, self.random_numbers(trial));
+        let space = &self.spec.space;
+        let mut random = self.random_numbers(trial);
         let allows = |name: &String, domain: &Domain| {
             let value = trial.params.get(name)?;
             let is_chosen = || {

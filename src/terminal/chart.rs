@@ -35,7 +35,8 @@ pub fn write(page: &mut Page, curve: &[Report], rungs: &[Step]) {
         .fold((f64::MAX, f64::MIN), |(low, high), point| {
             (low.min(point.1), high.max(point.1))
         });
-    let (bottom, top) = (text::reward(rewards.0), text::reward(rewards.1));
+    let bottom = text::reward(rewards.0);
+    let top = text::reward(rewards.1);
     let margin = bottom.len().max(top.len());
     let columns = page.width.min(WIDEST).saturating_sub(margin + 4).max(2);
     let rows = if rewards.0 < rewards.1 { ROWS } else { 1 };
@@ -47,13 +48,15 @@ pub fn write(page: &mut Page, curve: &[Report], rungs: &[Step]) {
     };
     let mut cells = vec![vec![0; columns]; rows];
     for pair in points.windows(2) {
-        let (from, to) = (dot(&pair[0]), dot(&pair[1]));
+        let from = dot(&pair[0]);
+        let to = dot(&pair[1]);
         let length = from.0.abs_diff(to.0).max(from.1.abs_diff(to.1)).max(1);
         for along in 0..=length {
             let between = |from: usize, to: usize| {
                 (from * (length - along) + to * along + length / 2) / length
             };
-            let (x, y) = (between(from.0, to.0), 4 * rows - 1 - between(from.1, to.1));
+            let x = between(from.0, to.0);
+            let y = 4 * rows - 1 - between(from.1, to.1);
             cells[y / 4][x / 2] |= DOTS[x % 2][y % 4];
         }
     }
@@ -76,7 +79,8 @@ pub fn write(page: &mut Page, curve: &[Report], rungs: &[Step]) {
     for rung in rungs.iter().filter(|rung| (first..=last).contains(rung)) {
         axis[place(rung.as_f64(), steps, 2 * columns) / 2] = '┴';
     }
-    let (start, end) = (format!("step {}", text::step(first)), text::step(last));
+    let start = format!("step {}", text::step(first));
+    let end = text::step(last);
     let rest = columns.saturating_sub(start.len() + 1);
     for line in [
         format!("└{}", String::from_iter(axis)),

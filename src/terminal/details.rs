@@ -16,7 +16,8 @@ use crate::view::{self, StoredStudy, text};
 
 /// `mean 224, std 11.2, 95% interval 210.1 to 237.9, 5 seeds`. `kind` names the first number.
 fn describe(kind: &str, sample: &Sample, seed: &str) -> String {
-    let (mean, seeds) = (text::reward(sample.mean), text::count(sample.n, seed));
+    let mean = text::reward(sample.mean);
+    let seeds = text::count(sample.n, seed);
     let Some((std, interval)) = sample.std.zip(sample.interval()) else {
         return format!("{mean}, {seeds}");
     };
@@ -47,7 +48,8 @@ pub fn write_scores(page: &mut Page, study: &Study, row: &Row) {
         row.estimate
     };
     if let Some(ExpectedScore { mean, interval }) = estimate {
-        let (mean, interval) = (text::reward(mean), text::range(interval));
+        let mean = text::reward(mean);
+        let interval = text::range(interval);
         page.say(
             0,
             Tone::Plain,

@@ -166,7 +166,8 @@ fn write_row(page: &mut Page, columns: &[Column], cell: impl Fn(&Column) -> (Ton
         return;
     };
     let paint = |(position, column): (usize, &Column)| {
-        let (tone, fitted) = (cell(column).0, column.fitted(cell(column).1));
+        let tone = cell(column).0;
+        let fitted = column.fitted(cell(column).1);
         page.paint(
             tone,
             if position == last {

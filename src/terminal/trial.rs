@@ -144,7 +144,8 @@ fn write_curve(page: &mut Page, run: &Run, curve: &[Report]) {
 }
 
 fn write_run(page: &mut Page, stored: StoredStudy, run: &Run) {
-    let (study, name) = (stored.study, text::seed_and_task(run).replacen('s', "S", 1));
+    let study = stored.study;
+    let name = text::seed_and_task(run).replacen('s', "S", 1);
     let mut heading = format!(
         "{name} ({}): {}",
         text::purpose(run.purpose),

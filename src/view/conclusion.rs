@@ -181,7 +181,8 @@ fn why_not(stored: StoredStudy, challenger: Challenger) -> Option<Sentence> {
             text::reward(row.estimate?.mean)
         )),
         Challenger::PrunedAtPeak(row) => {
-            let (trial, peak) = (row.trial.id, text::reward(row.score?.mean));
+            let trial = row.trial.id;
+            let peak = text::reward(row.score?.mean);
             let confirm = stored.suggest("confirm", &format!("--trial {trial} --top 1"));
             Stance::Against.say(format!(
                 "Trial {trial} reached {peak} before it was pruned: {confirm} compares the two."

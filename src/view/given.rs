@@ -79,11 +79,10 @@ pub fn recorded_holes(stored: StoredStudy, run: &Run) -> HoleValues {
         Some(_) => code_root(study, run, &Path::new(&place.dir).join("../..")),
     };
     let is_masked = study.spec.resources.mask;
-    let device = place
-        .device
-        .clone()
-        .filter(|_| !is_masked)
-        .unwrap_or_else(|| device(&place.gpus, is_masked));
+    let device = match &place.device {
+        Some(stored) if !is_masked => stored.clone(),
+        _ => device(&place.gpus, is_masked),
+    };
     let gpus = place.gpus.clone();
     HoleValues {
         device,
@@ -104,6 +103,12 @@ pub fn code_root(study: &Study, run: &Run, study_dir: &Path) -> PathBuf {
 
 /// `{tune.device}` for a run that is given these cards, and inherits no mask.
 fn device(gpus: &[String], is_masked: bool) -> String {
-    let index = |gpu: &String| gpu.parse().ok().filter(|_| !is_masked).unwrap_or(0);
+    let index = |gpu: &String| {
+        if is_masked {
+            0
+        } else {
+            gpu.parse().unwrap_or(0)
+        }
+    };
     device_name(&gpus.iter().map(index).collect::<Vec<_>>())
 }

@@ -17,7 +17,8 @@ pub fn step(step: Step) -> String {
         return step.to_string();
     };
     let shortened = |(unit, suffix): (u64, char)| {
-        let (whole, rest) = (step / unit, step % unit);
+        let whole = step / unit;
+        let rest = step % unit;
         match rest {
             _ if whole == 0 || !rest.is_multiple_of(unit / 10) => None,
             0 => Some(format!("{whole}{suffix}")),
@@ -25,9 +26,11 @@ pub fn step(step: Step) -> String {
         }
     };
     let units = [(1_000_000_000, 'G'), (1_000_000, 'M'), (1000, 'k')];
+    if step < 10_000 {
+        return step.to_string();
+    }
     units
         .into_iter()
-        .filter(|_| step >= 10_000)
         .find_map(shortened)
         .unwrap_or_else(|| step.to_string())
 }
@@ -132,7 +135,9 @@ pub fn significant(value: f64, digits: usize) -> String {
 
 /// `0:41`, `12:03`, `1:02:03`.
 pub fn clock(time: Millis) -> String {
-    let (hours, minutes, seconds) = (time / 3_600_000, time / 60_000 % 60, time / 1000 % 60);
+    let hours = time / 3_600_000;
+    let minutes = time / 60_000 % 60;
+    let seconds = time / 1000 % 60;
     if hours == 0 {
         format!("{minutes}:{seconds:02}")
     } else {

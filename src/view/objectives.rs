@@ -17,7 +17,8 @@ impl<'a> Front<'a> {
     pub fn among(rows: &[Row<'a>], top: usize) -> Self {
         const USUAL_ROWS: usize = 20;
         let all: Vec<&Row> = rows.iter().filter(|row| row.is_on_front).collect();
-        let (size, shown) = (all.len(), all.len().min(top.max(USUAL_ROWS)));
+        let size = all.len();
+        let shown = all.len().min(top.max(USUAL_ROWS));
         Self {
             rows: (0..shown)
                 .map(|row| all[row * (size - 1) / (shown - 1).max(1)].clone())

@@ -41,11 +41,9 @@ impl<'a> Overview<'a> {
             .iter()
             .filter(|row| row.score.is_some() || row.rank().is_some());
         let leaders = scored.clone().take(top).cloned().collect();
-        let (study, scored, front) = (
-            assessment.study,
-            scored.count(),
-            Front::among(assessment.ranked(), top),
-        );
+        let study = assessment.study;
+        let scored = scored.count();
+        let front = Front::among(assessment.ranked(), top);
         Self {
             now,
             slots: live_attempts(study).into_iter().map(slot).collect(),

@@ -217,7 +217,8 @@ pub fn seed_and_task(run: &Run) -> String {
 
 /// `exit code 1`, `out of memory (killed by SIGKILL)`.
 pub fn failure(failure: &Failure) -> String {
-    let (reason, detail) = (reason(failure.reason), printable(&failure.detail));
+    let reason = reason(failure.reason);
+    let detail = printable(&failure.detail);
     match failure.reason {
         _ if detail.is_empty() => reason.to_owned(),
         Reason::ExitCode | Reason::Signal => detail,

@@ -77,14 +77,14 @@ impl StretchWatch {
         }
     }
 
-        /// Such an attempt meets no rung.
+    /// Such an attempt meets no rung.
     pub fn is_watched(&self) -> bool {
         self.from.is_some() || self.stop.is_some()
     }
 
     /// The step from which its reports need an answer.
     pub fn next_check(&self) -> Option<Step> {
-                if self.is_over {
+        if self.is_over {
             None
         } else if self.from.is_some() && !self.has_reported {
             // A script that has begun again must not get past its first report.

@@ -233,7 +233,9 @@ fn identity(run: &Run) -> [Cell; IDENTITY.len()] {
 }
 
 fn outcome(stored: StoredStudy, run: &Run) -> [Cell; OUTCOME.len()] {
-    let (study, last, failure) = (stored.study, run.attempts.last(), run.failure());
+    let study = stored.study;
+    let last = run.attempts.last();
+    let failure = run.failure();
     [
         Cell::maybe_text(failure.map(|failure| text::reason(failure.reason).replace(' ', "_"))),
         Cell::maybe_text(failure.map(|failure| &failure.detail)),

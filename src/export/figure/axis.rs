@@ -125,10 +125,8 @@ fn round_values([low, high]: [f64; 2], most: usize) -> Vec<f64> {
 
 /// Powers of ten, with 2 and 5 between them if there is room. A range too narrow for those gets round values.
 fn log_ticks([low, high]: [f64; 2], most: usize) -> Vec<f64> {
-    let (decades, range) = (
-        low.floor() as i32..=high.ceil() as i32,
-        10f64.powf(low).max(f64::MIN_POSITIVE)..=10f64.powf(high).min(f64::MAX),
-    );
+    let decades = low.floor() as i32..=high.ceil() as i32;
+    let range = 10f64.powf(low).max(f64::MIN_POSITIVE)..=10f64.powf(high).min(f64::MAX);
     let multiples = |factors: &[f64]| -> Vec<f64> {
         let all = decades.clone().flat_map(|decade| {
             factors

@@ -84,7 +84,8 @@ impl TypeSize {
     /// Breaks text into lines that fit, after a space or a separator if there is one. Nothing is cut off, since long
     /// names often differ only at the end.
     pub fn wrap(self, text: &str, room: i32) -> anyhow::Result<Vec<String>> {
-        let (mut lines, mut rest) = (Vec::new(), for_xml(text));
+        let mut lines = Vec::new();
+        let mut rest = for_xml(text);
         while !rest.is_empty() {
             let ends: Vec<usize> = rest
                 .char_indices()

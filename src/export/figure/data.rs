@@ -25,7 +25,8 @@ pub fn csv(curves: &CurveSet) -> anyhow::Result<Vec<u8>> {
                     .interval
                     .map(|ends| ends.map(number))
                     .unwrap_or_default();
-                let (n, failed) = (point.n.to_string(), line.failed.to_string());
+                let n = point.n.to_string();
+                let failed = line.failed.to_string();
                 writer.write_record(key.iter().chain(&[
                     point.step.to_string(),
                     number(point.value),

@@ -35,7 +35,8 @@ pub struct FigureOptions {
 }
 
 pub fn draw(curves: &CurveSet, options: &FigureOptions) -> anyhow::Result<Picture> {
-    let (count, lines) = (curves.panels.len(), curves.line_headings.keys.len());
+    let count = curves.panels.len();
+    let lines = curves.line_headings.keys.len();
     let usual_width = if count == 1 && lines <= 8 {
         COLUMN_WIDTH
     } else {
@@ -94,7 +95,8 @@ pub fn draw(curves: &CurveSet, options: &FigureOptions) -> anyhow::Result<Pictur
             for (place, (panel, title)) in panels.iter().zip(&titles).enumerate() {
                 let x = left + (place % columns) as i32 * cell_width + left_margin;
                 let bottom = (place / columns + 1) as i32 * cell_height - panel::bottom_margin();
-                let (middle, top) = (x + plot_width / 2, bottom - plot_height);
+                let middle = x + plot_width / 2;
+                let top = bottom - plot_height;
                 TypeSize::TITLE.write(
                     canvas,
                     title,
@@ -210,10 +212,8 @@ impl Legend {
     fn draw(&self, canvas: &Canvas, middle: i32, mut top: i32) -> anyhow::Result<()> {
         let mut pens = (0..self.entries.len()).map(|place| Pen::nth(place, self.entries.len()));
         for row in self.entries.chunks(self.widths.len().max(1)) {
-            let (mut x, y) = (
-                middle - Self::width(&self.widths) / 2,
-                top + TypeSize::LABEL.line_height() / 2,
-            );
+            let mut x = middle - Self::width(&self.widths) / 2;
+            let y = top + TypeSize::LABEL.line_height() / 2;
             for ((entry, width), pen) in row.iter().zip(&self.widths).zip(&mut pens) {
                 pen.stroke(
                     canvas,

@@ -44,7 +44,8 @@ impl Pen {
             };
         }
         let position = place as f64 / count as f64 * (VIRIDIS.len() - 1) as f64;
-        let (from, to) = (VIRIDIS[position as usize], VIRIDIS[position as usize + 1]);
+        let from = VIRIDIS[position as usize];
+        let to = VIRIDIS[position as usize + 1];
         let [red, green, blue] =
             [0, 1, 2].map(|part| (from[part] + (to[part] - from[part]) * position.fract()) as u8);
         Self {

@@ -92,10 +92,8 @@ impl<'a> PanelDrawing<'a> {
             )?);
         }
         let steps = self.steps(right - left);
-        let (x, y) = (
-            |step| steps.place(step, left, right),
-            |reward| self.rewards.place(reward, bottom, top),
-        );
+        let x = |step| steps.place(step, left, right);
+        let y = |reward| self.rewards.place(reward, bottom, top);
         for (reward, label) in &self.rewards.ticks {
             let y = y(*reward);
             rule(vec![(left + RULE_WIDTH as i32, y), (right, y)], GRID)?;
@@ -135,9 +133,8 @@ impl<'a> PanelDrawing<'a> {
             }
         }
         for line in &self.panel.lines {
-            let (pen, place) = (Pen::nth(line.key, lines), |point: &CurvePoint| {
-                (x(point.step), y(point.value))
-            });
+            let pen = Pen::nth(line.key, lines);
+            let place = |point: &CurvePoint| (x(point.step), y(point.value));
             let with_all_seeds: Vec<_> = line
                 .points
                 .iter()

@@ -48,7 +48,8 @@ impl Picture {
     /// The file's bytes, and the characters that the font lacks.
     pub fn png(&self) -> anyhow::Result<(Vec<u8>, BTreeSet<String>)> {
         let tree = self.tree()?;
-        let (width, height) = (tree.size().width(), tree.size().height());
+        let width = tree.size().width();
+        let height = tree.size().height();
         let scale = (PIXELS_PER_INCH / POINTS_PER_INCH).min((MOST_PIXELS / width / height).sqrt());
         let pixels = tiny_skia::Pixmap::new(
             (width * scale).round() as u32,

@@ -78,7 +78,8 @@ pub fn best(stored: StoredStudy, assessment: &Assessment, top: usize) -> Value {
         trial
     };
     let gap = |gap: &Gap| {
-        let (lead, interval) = (gap.lead.value, gap.lead.bounds());
+        let lead = gap.lead.value;
+        let interval = gap.lead.bounds();
         json!({"trial": gap.trial, "lead": lead, "interval": interval, "paired": gap.paired, "clear": gap.is_clear()})
     };
     let comparison = assessment.comparison().map(|Comparison { basis, gaps, .. }| {
@@ -96,10 +97,8 @@ pub fn best(stored: StoredStudy, assessment: &Assessment, top: usize) -> Value {
                         lead,
                         gap,
                     }| {
-        let (interval, paired) = (
-            gap.map(|gap| gap.lead.bounds()),
-            gap.is_some_and(|gap| gap.paired),
-        );
+        let interval = gap.map(|gap| gap.lead.bounds());
+        let paired = gap.is_some_and(|gap| gap.paired);
         let clear = gap.is_some_and(|gap| gap.is_clear());
         json!({"trial": trial, "basis": basis, "lead": lead, "interval": interval, "paired": paired, "clear": clear})
     };

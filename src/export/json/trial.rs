@@ -229,10 +229,8 @@ impl<'a> AttemptForm<'a> {
                 Some(failure.detail.as_str()),
             ),
         };
-        let (started, ended) = (
-            seconds(attempt.started),
-            attempt.ended.as_ref().map(|(at, _)| seconds(*at)),
-        );
+        let started = seconds(attempt.started);
+        let ended = attempt.ended.as_ref().map(|(at, _)| seconds(*at));
         let Attempt { host, place, .. } = attempt;
         let code = place.code.as_deref();
         Self {

@@ -61,7 +61,8 @@ impl Line {
 
 /// It holds one curve in memory at a time.
 pub fn write(output: &mut impl Write, stored: StoredStudy) -> anyhow::Result<()> {
-    let (study, also) = (stored.study, &stored.study.spec.metric.also);
+    let study = stored.study;
+    let also = &stored.study.spec.metric.also;
     let mut log =
         |operation: Operation, fields: Value| json::write(output, &Line::new(operation, fields));
     let directions = [&study.spec.direction].into_iter().chain(also.values());
@@ -158,7 +159,8 @@ fn trial_fields(study: &Study, row: &Row, distributions: &IndexMap<&str, Distrib
         // To Optuna, a trial that ends without a value has failed.
         State::Completed | State::Failed => TrialState::Fail,
     };
-    let (mut params, mut used) = (Map::new(), Map::new());
+    let mut params = Map::new();
+    let mut used = Map::new();
     for (name, value) in &trial.params {
         let distribution = &distributions[name.as_str()];
         if let Some(internal) = distribution.internal(value) {

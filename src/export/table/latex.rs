@@ -8,7 +8,8 @@ use crate::view::text::printable;
 const RULES: &str = r"\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}";
 
 pub fn latex(table: &ResultsTable) -> String {
-    let (names, columns) = (&table.row_headings.names, wording::columns(table));
+    let names = &table.row_headings.names;
+    let columns = wording::columns(table);
     let usual_seeds = usual_seeds(&columns[..table.column_headings.keys.len()]);
     let line = |cells: Vec<String>| cells.join(" & ") + r" \\";
     let headings = names
@@ -33,7 +34,8 @@ pub fn latex(table: &ResultsTable) -> String {
         .chain(&table.warnings)
         .map(|note| format!("% {}", ascii(note)))
         .collect();
-    let (width, statistic) = (names.len() + columns.len(), table.statistic.name());
+    let width = names.len() + columns.len();
+    let statistic = table.statistic.name();
     lines.extend([
         format!(r"\begingroup{RULES}%"),
         format!(r"\begin{{tabular}}{{{}}}", "l".repeat(width)),

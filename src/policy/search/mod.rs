@@ -230,7 +230,8 @@ fn record_beliefs(decisions: &mut dyn Decisions, review: Option<Review>, top: Op
     if review.is_none() && top.is_none() {
         return;
     }
-    let (study, stored) = (decisions.study(), &decisions.study().estimates);
+    let study = decisions.study();
+    let stored = &decisions.study().estimates;
     let review = review.unwrap_or(Review {
         more_trials_help: stored.more_trials_help,
         ..Review::default()
@@ -453,7 +454,8 @@ fn has_converged(study: &Study) -> bool {
 
 /// The time for each run of a new trial, some of whose runs have to wait for others.
 fn time_budget(study: &Study, left: TimeLeft) -> Option<TimeBudget> {
-    let (tasks, slots) = (study.task_names().count() as u64, left.slots.max(1));
+    let tasks = study.task_names().count() as u64;
+    let slots = left.slots.max(1);
     let seeds = study.spec.seeds.values.as_ref().map_or(1, Vec::len) as u64;
     let first_seed = match study.ladder {
         Some(_) => tasks,

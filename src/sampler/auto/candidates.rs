@@ -100,7 +100,8 @@ fn draw_by(
     mut candidates: Vec<CandidatePoint>,
     rng: &mut Rng,
 ) -> CandidatePoint {
-    let (mut indices, mut inputs) = (Vec::new(), Vec::new());
+    let mut indices = Vec::new();
+    let mut inputs = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
         if let Some(point) = cube.new_point(candidate) {
             indices.push(index);

@@ -30,7 +30,8 @@ pub fn propose(
     rng: &mut Rng,
 ) -> CandidatePoint {
     let pending = subset::pending(all);
-    let (mut surfaces, mut worst) = (Vec::new(), Vec::new());
+    let mut surfaces = Vec::new();
+    let mut worst = Vec::new();
     for (objective, learner) in learners.iter_mut().enumerate() {
         let mut points = subset::training_points(trials, |trial| trial.objectives[objective]);
         let scale = ScoreScale::new(&Vec::from_iter(points.iter().map(|point| point.value)));

@@ -54,7 +54,8 @@ pub struct AutoSampler {
 
 impl AutoSampler {
     pub fn new(spec: &Spec) -> Self {
-        let (axes, also) = (Dimension::all_of(&spec.space), spec.metric.also.len());
+        let axes = Dimension::all_of(&spec.space);
+        let also = spec.metric.also.len();
         // A cost rises from one end of a range to the other, and a front runs along it, so neither
         // favours the centre.
         let flat = |count: usize| vec![SurfaceLearner::new(&axes, PriorMean::Flat); count];
@@ -71,7 +72,8 @@ impl AutoSampler {
         let has_result =
             |trial: &&Remembered| trial.results.failed || !trial.results.stages.is_empty();
         let is_early = history.trials().filter(has_result).count() < RESULTS_BEFORE_MODEL;
-        let (mut feasibility, mut transfer) = (Feasibility::default(), None);
+        let mut feasibility = Feasibility::default();
+        let mut transfer = None;
         if !(self.objectives.is_empty() && self.margins.is_empty() && self.earlier.is_empty()) {
             let all = history.rated();
             let kernel = self.objectives.first().unwrap_or(&self.ranks).kernel();

@@ -128,7 +128,8 @@ impl<'a> Transfer<'a> {
         let highest = log_chances.iter().copied().fold(f64::MIN, f64::max);
         let chances = log_chances.iter().map(|log| (log - highest).exp());
         let drawn = WeightedIndex::new(chances).ok()?.sample(rng);
-        let (study, strength) = (drawn / STRENGTHS.len(), STRENGTHS[drawn % STRENGTHS.len()]);
+        let study = drawn / STRENGTHS.len();
+        let strength = STRENGTHS[drawn % STRENGTHS.len()];
         if study == hints.len() {
             return None;
         }

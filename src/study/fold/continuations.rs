@@ -1,6 +1,6 @@
 //! The fold of the events by which runs go on from checkpoints.
 
-use super::{Applied, require};
+use super::check::{Applied, require};
 use crate::primitives::Step;
 use crate::space::Params;
 use crate::study::model::Outcome;

@@ -64,10 +64,8 @@ impl Reporter for ProgressDisplay {
             ProgressEvent::Note(text) => Some(Line::plain("Note", &text)),
             ProgressEvent::Warning(text) => Some(Line::caution("Warning", &text)),
             ProgressEvent::Stopping(runs) => {
-                let (runs, grace) = (
-                    text::count(runs, "run"),
-                    humantime::format_duration(study.spec.run.grace),
-                );
+                let runs = text::count(runs, "run");
+                let grace = humantime::format_duration(study.spec.run.grace);
                 Some(Line::caution(
                     "Stopping",
                     &format!("{runs}, with up to {grace} of grace; Ctrl-C again kills at once"),

@@ -24,10 +24,8 @@ pub fn lines(word: &'static str, name: &str, study: &Study) -> Vec<Line> {
     )];
     lines.extend(study.ladder.iter().flat_map(rungs));
     lines.extend(spec.confirm.map(|confirm| {
-        let (trials, seeds) = (
-            text::count(confirm.top as usize, "trial"),
-            text::count(confirm.seeds as usize, "unseen seed"),
-        );
+        let trials = text::count(confirm.top as usize, "trial");
+        let seeds = text::count(confirm.seeds as usize, "unseen seed");
         let baselines = if confirm.baseline {
             "and the `[[start]]` trials "
         } else {
@@ -43,10 +41,8 @@ pub fn lines(word: &'static str, name: &str, study: &Study) -> Vec<Line> {
 
 fn budget(study: &Study) -> String {
     let spec = &study.spec;
-    let (seeds, tasks) = (
-        spec.seeds.values.as_ref().map(Vec::len),
-        spec.tasks.as_ref().map(|tasks| tasks.tasks.len()),
-    );
+    let seeds = spec.seeds.values.as_ref().map(Vec::len);
+    let tasks = spec.tasks.as_ref().map(|tasks| tasks.tasks.len());
     let factors =
         [(tasks, "task"), (seeds, "seed")].map(|(count, noun)| Some(text::count(count?, noun)));
     let factors = factors

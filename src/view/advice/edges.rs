@@ -40,7 +40,8 @@ pub fn note(axis: &Parameter, effect: &Effect, best: &[&Trial]) -> Option<Note> 
         return None;
     }
     let ends = [domain.decode(0.0), domain.decode(1.0)];
-    let (first, last) = (domain.encode(&ends[0])?, domain.encode(&ends[1])?);
+    let first = domain.encode(&ends[0])?;
+    let last = domain.encode(&ends[1])?;
     let position = |trial: &&Trial| {
         Some((domain.encode(trial.params.get(&axis.name)?)? - first) / (last - first))
     };
@@ -99,7 +100,8 @@ fn peaks_at(marginal: &[f64], side: Side) -> bool {
 /// A range that reaches further on this side. The other end stays, so that every trial so far still counts. There is
 /// none for whole numbers that already start at their least sensible value.
 fn wider(domain: &Domain, ends: &[Value; 2], side: Side) -> Option<[Value; 2]> {
-    let (low, high) = (ends[0].as_f64()?, ends[1].as_f64()?);
+    let low = ends[0].as_f64()?;
+    let high = ends[1].as_f64()?;
     let is_log = match domain {
         Domain::Choice(_) => low > 0.0 && high / low >= 10.0,
         _ => domain.is_log(),

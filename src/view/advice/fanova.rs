@@ -78,7 +78,8 @@ fn grow_forest(
 ) -> (Vec<RegressionTree>, bool) {
     let drawn = rows.len().min(MOST_ROWS_PER_TREE);
     let checked = || (0..rows.len()).step_by(rows.len() / drawn);
-    let (mut forest, mut guesses) = (Vec::new(), vec![(0.0, 0u32); rows.len()]);
+    let mut forest = Vec::new();
+    let mut guesses = vec![(0.0, 0u32); rows.len()];
     for _ in 0..TREES {
         let mut is_given = vec![false; rows.len()];
         let draw = |_| {
@@ -127,10 +128,8 @@ fn marginals(forest: &[RegressionTree], axes: &[BinnedAxis]) -> Vec<Vec<f64>> {
             .map(|(levels, axis)| width(levels, axis))
             .product();
         for ((marginal, levels), axis) in marginals.iter_mut().zip(region).zip(axes) {
-            let (part, mut left) = (
-                value * volume / width(levels, axis) / forest.len() as f64,
-                *levels,
-            );
+            let part = value * volume / width(levels, axis) / forest.len() as f64;
+            let mut left = *levels;
             while left != 0 {
                 marginal[left.trailing_zeros() as usize] += part;
                 left &= left - 1;

@@ -4,7 +4,8 @@
 pub fn quantiles(items: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..items.len()).collect();
     order.sort_by(|a, b| items[*a].total_cmp(&items[*b]));
-    let (mut quantiles, mut below) = (vec![0.0; items.len()], 0);
+    let mut quantiles = vec![0.0; items.len()];
+    let mut below = 0;
     for tied in order.chunk_by(|a, b| items[*a] == items[*b]) {
         for index in tied {
             quantiles[*index] = (below as f64 + tied.len() as f64 / 2.0) / items.len() as f64;

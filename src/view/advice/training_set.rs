@@ -39,7 +39,8 @@ impl TrainingSet {
             .map(|axis| BinnedAxis::of(&axis.domain))
             .collect();
         let mut random = ChaCha8Rng::seed_from_u64(0);
-        let (mut points, mut all_histories) = (Vec::new(), Vec::new());
+        let mut points = Vec::new();
+        let mut all_histories = Vec::new();
         for trial in study
             .trials
             .iter()
@@ -82,7 +83,11 @@ impl BinnedAxis {
             domain.without_null(),
             Domain::Choice(_) | Domain::Points { .. }
         ) || !(domain.is_log() || domain.null_share() > 0.0);
-        let even_shares = domain.count().filter(|_| has_even_shares);
+        let even_shares = if has_even_shares {
+            domain.count()
+        } else {
+            None
+        };
         let levels =
             even_shares.map_or(MOST_LEVELS, |count| count.min(MOST_LEVELS as u64) as usize);
         Self {

@@ -47,9 +47,8 @@ impl RegressionTree {
         depth: usize,
     ) -> Self {
         let can_split = depth < DEEPEST && rows.len() >= 2 * smallest_leaf;
-        let cuts = (0..axes.len())
-            .filter(|_| can_split)
-            .filter_map(|axis| best_cut(axes, axis, &rows, smallest_leaf));
+        let axes_to_try = if can_split { axes.len() } else { 0 };
+        let cuts = (0..axes_to_try).filter_map(|axis| best_cut(axes, axis, &rows, smallest_leaf));
         let Some(Cut { axis, first, .. }) = cuts.max_by(|a, b| a.gain.total_cmp(&b.gain)) else {
             return Self::Leaf(
                 rows.iter().map(|row| row.quantile).sum::<f64>() / rows.len() as f64,
@@ -109,7 +108,8 @@ fn best_cut(
     rows: &[&TrainingRow],
     smallest_leaf: usize,
 ) -> Option<Cut> {
-    let (mut counts, mut sums) = ([0usize; MOST_LEVELS], [0.0; MOST_LEVELS]);
+    let mut counts = [0usize; MOST_LEVELS];
+    let mut sums = [0.0; MOST_LEVELS];
     for row in rows {
         counts[row.levels[axis] as usize] += 1;
         sums[row.levels[axis] as usize] += row.quantile;
@@ -123,7 +123,10 @@ fn best_cut(
         });
     }
     let total: f64 = seen.iter().map(|level| sums[*level]).sum();
-    let (mut count, mut sum, mut taken, mut best) = (0, 0.0, 0, None::<Cut>);
+    let mut count = 0;
+    let mut sum = 0.0;
+    let mut taken = 0;
+    let mut best = None::<Cut>;
     for pair in seen.windows(2) {
         (count, sum, taken) = (
             count + counts[pair[0]],

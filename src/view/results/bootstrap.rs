@@ -70,7 +70,8 @@ impl Strata {
     }
 
     fn statistic(&self, statistic: Statistic) -> f64 {
-        let (count, tasks) = (self.scores.len(), self.tasks.len());
+        let count = self.scores.len();
+        let tasks = self.tasks.len();
         // Every task gets the same weight, or seeds that failed on a hard task would raise the result.
         let weight = |drawn: f64, of_task: usize| drawn * (count as f64 / (tasks * of_task) as f64);
         let all = self
@@ -108,9 +109,12 @@ impl Strata {
 fn trimmed_mean(weighted: impl Iterator<Item = (f64, f64)>, total: usize, cut: usize) -> f64 {
     // Scaling by a power of two rounds nothing, and keeps the sum of huge scores finite.
     let unit = (total.next_power_of_two() as f64).recip();
-    let (from, to) = (cut as f64, (total - cut) as f64);
-    let (mut passed, mut sum, mut lowest, mut highest) =
-        (0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY);
+    let from = cut as f64;
+    let to = (total - cut) as f64;
+    let mut passed = 0.0;
+    let mut sum = 0.0;
+    let mut lowest = f64::INFINITY;
+    let mut highest = f64::NEG_INFINITY;
     for (value, weight) in weighted {
         let kept = to.min(passed + weight) - from.max(passed);
         passed += weight;

@@ -97,7 +97,9 @@ impl CurveSet {
             .flatten()
             .filter_map(|seed| drawn_run(&dataset.seeds[*seed]))
             .count();
-        let (mut panels, mut footnotes, mut not_finite) = (Vec::new(), Vec::new(), 0);
+        let mut panels = Vec::new();
+        let mut footnotes = Vec::new();
+        let mut not_finite = 0;
         for panel in 0..split.keys.len() {
             let mut lines = Vec::new();
             for (key, seeds) in

@@ -91,7 +91,8 @@ pub struct Dataset<'a> {
 
 impl<'a> Dataset<'a> {
     pub fn new(studies: &'a [NamedStudy<'a>]) -> Self {
-        let (mut seeds, mut warnings) = (Vec::new(), Vec::new());
+        let mut seeds = Vec::new();
+        let mut warnings = Vec::new();
         let assessments: Vec<Assessment> = studies
             .iter()
             .map(|named| Assessment::of(named.study))

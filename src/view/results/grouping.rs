@@ -86,11 +86,9 @@ impl Groups {
                 .map(|name| find(dataset, name))
                 .collect::<Result<Vec<_>, _>>()
         };
-        let (mut compared, split, pooled) = (
-            find_all(&query.compared)?,
-            find_all(split.as_slice())?,
-            find_all(&query.pooled)?,
-        );
+        let mut compared = find_all(&query.compared)?;
+        let split = find_all(split.as_slice())?;
+        let pooled = find_all(&query.pooled)?;
         if compared.is_empty() {
             compared = dataset.usual_comparison();
             compared.retain(|factor| !split.contains(factor) && !pooled.contains(factor));
@@ -243,7 +241,8 @@ fn leave_out_what_is_set_aside(
         let count = chosen.iter().filter(|seed| !is_kept(seed)).count();
         if count > 0 && count < chosen.len() && !named.contains(&factor) {
             chosen.retain(is_kept);
-            let (runs, name) = (text::count(count, "run"), &dataset.factors[factor].name);
+            let runs = text::count(count, "run");
+            let name = &dataset.factors[factor].name;
             notes.push(format!(
                 "Left out: {runs} {description}. `--where {name}=…` shows them."
             ));
@@ -261,7 +260,8 @@ fn choose_confirmations(
     are_alike: bool,
 ) -> Option<String> {
     let is_confirmation = |seed: &usize| dataset.seeds[*seed].purpose == Purpose::Confirm;
-    let (mut used, mut unused) = (0, 0);
+    let mut used = 0;
+    let mut unused = 0;
     for group in members.values_mut() {
         let has_score = group
             .iter()
@@ -299,7 +299,8 @@ fn leave_out_duplicates(
 ) -> Option<String> {
     let mut duplicates = 0;
     for group in members.values_mut() {
-        let (before, mut seen) = (group.len(), HashSet::new());
+        let before = group.len();
+        let mut seen = HashSet::new();
         group.retain(|seed| {
             let seed = &dataset.seeds[*seed];
             let mut params = seed.params.clone();

@@ -11,11 +11,11 @@ use crate::wire::ReportSource;
 /// The name of the study directory, or of the folder around it when that says more, as for `cartpole/study.tune`.
 pub fn study_name(dir: &Path) -> String {
     let stem = dir.file_stem().unwrap_or_default();
-    let folder = dir
-        .parent()
-        .and_then(Path::file_name)
-        .filter(|_| stem == "study");
-    folder.unwrap_or(stem).to_string_lossy().into_owned()
+    let name = match dir.parent().and_then(Path::file_name) {
+        Some(folder) if stem == "study" => folder,
+        _ => stem,
+    };
+    name.to_string_lossy().into_owned()
 }
 
 /// The name under which the script prints or logs its reward, if the study file shows one.
@@ -30,7 +30,8 @@ pub fn metric_name(study: &Study) -> Option<&str> {
 /// The word that a pattern expects just before the reward: `val_loss` in `val_loss: (?<reward>\S+)`.
 fn label_in(pattern: &str) -> Option<&str> {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-        let (escape, name) = (r"\\[A-Za-z]", r"[A-Za-z][\w/@-]*\w");
+        let escape = r"\\[A-Za-z]";
+        let name = r"[A-Za-z][\w/@-]*\w";
         let between = format!(r#"(?:{escape}|[ '"=:|\\*+?\[])*"#);
         Regex::new(&format!(r"(?:{escape})?({name}){between}\(\?P?<reward>"))
             .expect("a valid regex")

@@ -151,12 +151,10 @@ pub fn of<'a>(assessment: &Assessment<'a>, place: usize) -> (Vec<SeedResult<'a>>
 
 /// `None` for a grid too large to list.
 fn unstarted_cells(study: &Study, runs_per_cell: u64) -> Option<Vec<Params>> {
-    let Some(grid) = study
-        .spec
-        .space
-        .grid()
-        .filter(|_| study.spec.mode == Mode::Grid)
-    else {
+    if study.spec.mode != Mode::Grid {
+        return Some(Vec::new());
+    }
+    let Some(grid) = study.spec.space.grid() else {
         return Some(Vec::new());
     };
     if grid.cells().saturating_mul(runs_per_cell) > LARGEST_LISTED_GRID {

@@ -116,7 +116,8 @@ fn trimmed_equivalent(ascending: &[f64]) -> Option<Sample> {
     let count = ascending.len();
     let cut = count / 4;
     let kept = count - 2 * cut;
-    let (low, high) = (ascending[cut], ascending[count - 1 - cut]);
+    let low = ascending[cut];
+    let high = ascending[count - 1 - cut];
     let winsorised = Sample::of(ascending.iter().map(|score| score.clamp(low, high)))?;
     let std = winsorised
         .std

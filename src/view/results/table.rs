@@ -67,7 +67,8 @@ impl ResultsTable {
             members,
             mut warnings,
         } = Groups::new(dataset, query, "--rows")?;
-        let (height, width) = (compared.keys.len(), split.keys.len());
+        let height = compared.keys.len();
+        let width = split.keys.len();
         if height.saturating_mul(width) > MOST_CELLS {
             return Err(GroupingError(format!(
                 "{height} rows of {width} columns are more than {MOST_CELLS} cells"

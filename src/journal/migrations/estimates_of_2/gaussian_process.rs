@@ -44,7 +44,8 @@ pub struct GaussianProcess<'a> {
 
 impl<'a> GaussianProcess<'a> {
     fn new(axes: &'a [Dimension], log_settings: &[f64], samples: &[TrainingPoint]) -> Self {
-        let (kernel, factor) = (Kernel::new(axes, log_settings), Cholesky::default());
+        let kernel = Kernel::new(axes, log_settings);
+        let factor = Cholesky::default();
         let mut process = Self {
             axes,
             kernel,

@@ -100,7 +100,8 @@ impl<'a> Kernel<'a> {
         slope[JOINT] += joint;
         slope[MAIN_EFFECTS] += alone * main_effects;
         let by_distance = -2.0 * joint / (1.0 + distance);
-        let (relevances, slope) = (&self.settings[RELEVANCES..], &mut slope[RELEVANCES..]);
+        let relevances = &self.settings[RELEVANCES..];
+        let slope = &mut slope[RELEVANCES..];
         for axis in 0..self.axes.len() {
             let gap = self.axes[axis].squared_gap(one[axis], other[axis]);
             slope[axis] += relevances[axis]
@@ -116,7 +117,8 @@ impl<'a> Kernel<'a> {
 
     /// The squared distance, and the sum of the kernels of the single axes.
     fn compare(&self, one: &[f64], other: &[f64]) -> (f64, f64) {
-        let (mut distance, mut main_effects) = (0.0, 0.0);
+        let mut distance = 0.0;
+        let mut main_effects = 0.0;
         let relevances = &self.settings[RELEVANCES..];
         for axis in 0..self.axes.len() {
             let gap = self.axes[axis].squared_gap(one[axis], other[axis]);

@@ -248,7 +248,8 @@ fn fitted_subset(trials: &[CompletedTrial]) -> Vec<usize> {
         let repeated = inside
             .partition_point(|index| trials[*index].seeds.len() > 1)
             .min(MOST_FITTED / 3);
-        let (rest, room) = (inside.split_off(repeated), MOST_FITTED - repeated);
+        let rest = inside.split_off(repeated);
+        let room = MOST_FITTED - repeated;
         inside.extend((0..room).map(|place| rest[place * rest.len() / room]));
         inside.sort_unstable();
     }
