@@ -73,7 +73,10 @@ def main() -> None:
         for label, each in outcomes.items():
             trainings, regret = np.mean(each, 0)
             error = np.std([outcome.regret for outcome in each]) / max(len(each) - 1, 1) ** 0.5
-            print(f"trials = {trials:5} {label:15} {trainings:5.1f} trainings  regret {regret:.3f} ±{error:.3f}", flush=True)
+            print(
+                f"trials = {trials:5} {label:15} {trainings:5.1f} trainings  regret {regret:.3f} ±{error:.3f}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 //! Ranks trials that stopped at different steps on one scale.
 //!
-//! Rewards from different steps cannot be compared. So trials are ranked at the stage where they are first measured,
-//! and those that reach a later stage share out their ranks anew by their values there. A trial that passed a rung only
-//! for lack of rivals thus stays low, unless it does well later.
+//! Rewards from different steps cannot be compared. So trials are ranked at the stage where they
+//! are first measured, and those that reach a later stage share out their ranks anew by their
+//! values there. A trial that passed a rung only for lack of rivals thus stays low, unless it does
+//! well later.
 
 use std::collections::BTreeMap;
 
@@ -20,8 +21,9 @@ pub enum Stage {
 /// A trial's value at each stage that it reached. Higher is better, and none is NaN.
 pub type StageValues = Vec<(Stage, f64)>;
 
-/// Each trial's rank, or `None` if it has no value. `scale` turns a quantile, which lies between 0 for the worst and 1
-/// for the best, into the caller's unit. Trials that tie get the mean of their ranks in that unit.
+/// Each trial's rank, or `None` if it has no value. `scale` turns a quantile, which lies between 0
+/// for the worst and 1 for the best, into the caller's unit. Trials that tie get the mean of their
+/// ranks in that unit.
 pub fn ranks<'a>(
     trials: impl IntoIterator<Item = &'a [(Stage, f64)]>,
     scale: impl Fn(f64) -> f64,

@@ -36,7 +36,8 @@ impl Hyperparameter {
         }
         self.squared_slope =
             SLOPE_MEMORY * self.squared_slope + (1.0 - SLOPE_MEMORY) * slope * slope;
-        // A narrow prior needs short steps, or the hyperparameter would swing around its best value.
+        // A narrow prior needs short steps, or the hyperparameter would swing around its best
+        // value.
         let rate = LEARNING_RATE * self.prior_deviation.min(1.0);
         self.log += rate * slope / (self.squared_slope + 0.5).sqrt();
     }

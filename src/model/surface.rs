@@ -132,7 +132,8 @@ impl Surface {
         beliefs.zip(inputs).map(effect).collect()
     }
 
-    /// How much the results' log likelihood rises if this effect on each is added to the prior mean.
+    /// How much the results' log likelihood rises if this effect on each is added to the prior
+    /// mean.
     pub fn gain_by(&self, effect: &[f64]) -> f64 {
         self.regression.gain_by(effect)
     }

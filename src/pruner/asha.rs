@@ -1,5 +1,5 @@
-//! Asynchronous successive halving, from Li et al., "A System for Massively Parallel Hyperparameter Tuning" (2020).
-//! The other pruners build on its rungs.
+//! Asynchronous successive halving, from Li et al., "A System for Massively Parallel Hyperparameter
+//! Tuning" (2020). The other pruners build on its rungs.
 
 use crate::primitives::Step;
 use crate::spec::Pruner;

@@ -12,8 +12,8 @@ const GROWTH: u64 = 2;
 const SPAN: u64 = 10;
 const TAIL_SHARE: f64 = 0.3;
 
-/// A rung lets everyone pass from this discordance up; a coin would have one half. It is also what a rung is assumed to
-/// have before it has a record, so nothing is pruned without evidence.
+/// A rung lets everyone pass from this discordance up; a coin would have one half. It is also what
+/// a rung is assumed to have before it has a record, so nothing is pruned without evidence.
 const UNSAFE_DISCORDANCE: f64 = 0.36;
 /// That assumption counts as much as this many runs.
 const PRIOR_RUNS: f64 = 4.0;
@@ -23,7 +23,8 @@ pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
     let max_step = pruner.max_step;
     let growth = pruner.reduction_factor.unwrap_or(GROWTH);
     let first = pruner.min_step.unwrap_or(asha::part(max_step, SPAN));
-    // Late rungs that nobody asked for are left out, since a prune there saves little and loses a candidate.
+    // Late rungs that nobody asked for are left out, since a prune there saves little and loses a
+    // candidate.
     let is_given = pruner.min_step.is_some() && pruner.reduction_factor.is_some();
     let worthwhile = |rung: &Step| {
         *rung < max_step
@@ -40,7 +41,8 @@ pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
     }
 }
 
-/// How many of the trials that are present at a rung go on. It is at least one, and `None` lets everyone pass.
+/// How many of the trials that are present at a rung go on. It is at least one, and `None` lets
+/// everyone pass.
 pub fn quota(
     study: &Study,
     run: &Run,
@@ -52,7 +54,8 @@ pub fn quota(
     (share < 1.0).then(|| ((present as f64 * share).round() as usize).max(1))
 }
 
-/// Squaring keeps a rung that predicts well bold, while one that predicts only a little prunes only the worst.
+/// Squaring keeps a rung that predicts well bold, while one that predicts only a little prunes only
+/// the worst.
 fn share(study: &Study, run: &Run, ladder: &Ladder, rung: Step) -> f64 {
     let record = Discordance::at(study, run, rung, ladder.max_step);
     (record.with_prior(UNSAFE_DISCORDANCE, PRIOR_RUNS) / UNSAFE_DISCORDANCE)

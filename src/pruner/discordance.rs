@@ -1,10 +1,11 @@
-//! A rung's record: how often the order of two runs there was overturned later. This is the share of discordant pairs
-//! in Kendall's rank correlation.
+//! A rung's record: how often the order of two runs there was overturned later. This is the share
+//! of discordant pairs in Kendall's rank correlation.
 
 use crate::primitives::Step;
 use crate::study::{Run, State, Study};
 
-/// Only the latest runs that went on are compared, so that a verdict's cost does not grow with the study.
+/// Only the latest runs that went on are compared, so that a verdict's cost does not grow with the
+/// study.
 const RUNS_COMPARED: usize = 24;
 const RUNS_SEARCHED: usize = 1000;
 
@@ -24,9 +25,10 @@ struct Measurement {
 }
 
 impl Discordance {
-    /// Each pair of runs on the task of `judged` that went on from the rung is compared at the furthest point that both
-    /// reached. It counts by the share of `max_step` that this point has, because agreeing with the next rung says less
-    /// about the end than agreeing with the end does. A pair that later ties has no order to get wrong.
+    /// Each pair of runs on the task of `judged` that went on from the rung is compared at the
+    /// furthest point that both reached. It counts by the share of `max_step` that this point has,
+    /// because agreeing with the next rung says less about the end than agreeing with the end does.
+    /// A pair that later ties has no order to get wrong.
     pub fn at(study: &Study, judged: &Run, rung: Step, max_step: Step) -> Self {
         let latest = study
             .runs
@@ -71,12 +73,14 @@ impl Discordance {
         record
     }
 
-    /// The share of overturned pairs, drawn toward `prior` as if that had been seen on this many runs.
+    /// The share of overturned pairs, drawn toward `prior` as if that had been seen on this many
+    /// runs.
     pub fn with_prior(&self, prior: f64, prior_runs: f64) -> f64 {
         if self.compared == 0.0 {
             return prior;
         }
-        // Pairs share their runs, so the evidence grows with the number of runs that would make this many pairs.
+        // Pairs share their runs, so the evidence grows with the number of runs that would make
+        // this many pairs.
         let runs = (1.0 + (1.0 + 8.0 * self.compared).sqrt()) / 2.0;
         (prior_runs * prior + 2.0 * self.overturned / (runs - 1.0).max(f64::EPSILON))
             / (prior_runs + runs)
@@ -92,8 +96,9 @@ fn has_broken_down(run: &Run) -> bool {
                 .is_some_and(|at| at.value.finite().is_none()))
 }
 
-/// A run that diverges or crashes after the rung is behind all others from there on. Settings that learn fastest are
-/// the likeliest to diverge, so leaving such runs out would make the rung look safe.
+/// A run that diverges or crashes after the rung is behind all others from there on. Settings that
+/// learn fastest are the likeliest to diverge, so leaving such runs out would make the rung look
+/// safe.
 fn broken_down_from(study: &Study, run: &Run, rung: Step) -> Option<Vec<Measurement>> {
     let verdict = run.verdicts.iter().find(|verdict| verdict.rung == rung)?;
     let first = Measurement {

@@ -1,5 +1,5 @@
-//! Hyperband's brackets, from Li et al., "Hyperband: A Novel Bandit-Based Approach to Hyperparameter Optimization"
-//! (2018). Each is successive halving from a later first rung.
+//! Hyperband's brackets, from Li et al., "Hyperband: A Novel Bandit-Based Approach to
+//! Hyperparameter Optimization" (2018). Each is successive halving from a later first rung.
 
 use super::asha;
 use crate::spec::Pruner;

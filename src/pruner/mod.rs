@@ -51,14 +51,16 @@ pub fn next_check(study: &Study, run: &Run, scorer: &Scorer) -> Option<Step> {
 }
 
 /// Whether the study's runs are judged by the cutoffs of the model of curves. With tasks or with
-/// further objectives a run's rivals differ from run to run, and `auto` goes by its rank among those.
+/// further objectives a run's rivals differ from run to run, and `auto` goes by its rank among
+/// those.
 pub fn follows_model(study: &Study) -> bool {
     let is_adaptive = study.ladder.as_ref().is_some_and(|ladder| ladder.adaptive);
     is_adaptive && study.task_names().count() == 1 && !assessment::has_objectives(study)
 }
 
-/// The lowest verdict that the latest report makes due. The caller records it, and asks again unless
-/// it is a prune. `model_cutoff` gives the model's cutoff at a rung, with higher being better.
+/// The lowest verdict that the latest report makes due. The caller records it, and asks again
+/// unless it is a prune. `model_cutoff` gives the model's cutoff at a rung, with higher being
+/// better.
 pub fn judge(
     study: &Study,
     run: &Run,
@@ -134,7 +136,8 @@ impl<'a> Ahead<'a> {
             return None;
         }
         let ladder = study.ladder_of(run)?;
-        // An edit may have added the pruner, or removed this bracket. Such a trial trains to its end.
+        // An edit may have added the pruner, or removed this bracket. Such a trial trains to its
+        // end.
         let bracket = study.trial(run.trial).bracket?;
         let rungs = ladder.brackets.get(bracket as usize)?;
         let judged = run

@@ -1,5 +1,5 @@
-//! Whom a run is compared with at a rung. Under `require` or `also`, a better reward counts against it only if that
-//! reward does not come at a higher cost, so that no run is pruned for being cheap.
+//! Whom a run is compared with at a rung. Under `require` or `also`, a better reward counts against
+//! it only if that reward does not come at a higher cost, so that no run is pruned for being cheap.
 
 use std::borrow::Cow;
 
@@ -26,8 +26,8 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
             .value
             .finite()?;
         let metrics = study.metrics_at(other, rung);
-        // A metric may grow until the end. So a run that has not got there counts as meeting `require` only if it would
-        // whenever this one does.
+        // A metric may grow until the end. So a run that has not got there counts as meeting
+        // `require` only if it would whenever this one does.
         let is_as_safe = || {
             let margins = |condition| metrics.margin(condition).zip(own.margin(condition));
             study
@@ -50,8 +50,8 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
     Cow::Owned(comparable.filter_map(rival_value).collect())
 }
 
-/// Whether a completed trial was no worse on the objectives of `also`, on each task that `trial` has begun. A live run
-/// is compared at its latest rung.
+/// Whether a completed trial was no worse on the objectives of `also`, on each task that `trial`
+/// has begun. A live run is compared at its latest rung.
 pub fn is_no_costlier_so_far(study: &Study, completed: &Trial, trial: &Trial) -> bool {
     let no_costlier = |(theirs, own): (&Run, &Run)| {
         let ahead = theirs

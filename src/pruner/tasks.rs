@@ -1,12 +1,15 @@
-//! When a trial with several tasks is so far behind that the rest of its training is not worth its cost.
+//! When a trial with several tasks is so far behind that the rest of its training is not worth its
+//! cost.
 //!
 //! Runs are only ever compared within a task. A trial is behind in two cases:
 //!
-//! - It could not reach the leaders even with the best score yet seen on every task that it has still to run.
-//! - It has been on two tasks or more, and is in the worse half even when its weakest task is left out.
+//! - It could not reach the leaders even with the best score yet seen on every task that it has
+//!   still to run.
+//! - It has been on two tasks or more, and is in the worse half even when its weakest task is left
+//!   out.
 //!
-//! Under `require` or `also` only the first case holds, since the better half may be the costly one, and the leaders
-//! are those of the trial's rivals.
+//! Under `require` or `also` only the first case holds, since the better half may be the costly
+//! one, and the leaders are those of the trial's rivals.
 
 use super::rivals;
 use crate::assessment;
@@ -17,9 +20,11 @@ use crate::study::{Pool, Purpose, Run, State, Study, Trial, Verdict};
 
 /// A trial goes on while it can still get among this many leaders, since their scores may be lucky.
 const LEADERS: usize = 3;
-/// Only the latest trials are searched for leaders, so that a verdict's cost does not grow with the study.
+/// Only the latest trials are searched for leaders, so that a verdict's cost does not grow with the
+/// study.
 const TRIALS_SEARCHED: usize = 200;
-/// A trial that beats this share of the runs on its other tasks leads there, and is not ended by one weak task.
+/// A trial that beats this share of the runs on its other tasks leads there, and is not ended by
+/// one weak task.
 const LEADING_SHARE: f64 = 2.0 / 3.0;
 
 /// How a trial did on one task.
@@ -30,13 +35,15 @@ struct TaskResult {
     beats: f64,
 }
 
-/// Whether a run that its rung would prune goes on, because its trial could still win on its other tasks.
+/// Whether a run that its rung would prune goes on, because its trial could still win on its other
+/// tasks.
 pub fn spares(study: &Study, run: &Run, verdict: &Verdict) -> bool {
     let Some((task, value)) = run.task.as_deref().zip(verdict.value.finite()) else {
         return false;
     };
     let result = || {
-        // A value at a rung is no final score, so it stands for the score at the same place among the task's.
+        // A value at a rung is no final score, so it stands for the score at the same place among
+        // the task's.
         let range = |pool: &Pool| extremes_without_outliers(pool.ascending(), study.spec.direction);
         let [low, high] = range(study.task_pool(task))?;
         let place = normalised(value, range(study.pool_of(run, verdict.rung))?).clamp(0.0, 1.0);
@@ -55,7 +62,8 @@ pub fn spares(study: &Study, run: &Run, verdict: &Verdict) -> bool {
             .is_none()
 }
 
-/// Why the trial of a run that has just completed should not start its remaining tasks, if it should not.
+/// Why the trial of a run that has just completed should not start its remaining tasks, if it
+/// should not.
 pub fn reason_to_drop(study: &Study, run: &Run) -> Option<String> {
     let trial = study.trial(run.trial);
     let is_judged =

@@ -122,7 +122,8 @@ impl TestStudy {
         super::next_check(&self.study, self.study.run(training.run), &training.scorer)
     }
 
-    /// Returns the verdicts that the report brought. Like the engine, it asks for none before `next_check`.
+    /// Returns the verdicts that the report brought. Like the engine, it asks for none before
+    /// `next_check`.
     pub fn report(&mut self, training: &mut TestRun, step: u64, reward: f64) -> Vec<Verdict> {
         self.report_at(training, step.into(), reward)
     }
@@ -157,7 +158,8 @@ impl TestStudy {
         });
     }
 
-    /// Reports these rewards at steps from 1, until a prune. With none to report, it runs out of memory.
+    /// Reports these rewards at steps from 1, until a prune. With none to report, it runs out of
+    /// memory.
     pub fn train(&mut self, mut training: TestRun, rewards: &[f64]) -> Ending {
         let mut is_pruned = |(step, reward): (u64, &f64)| {
             self.report(&mut training, step, *reward)

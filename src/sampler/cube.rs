@@ -9,7 +9,8 @@ use super::rounding::{TOLERANCES, rounded_values};
 use crate::model::{Dimension, UnitPoint};
 use crate::space::{Parameter, Params, Space};
 
-/// It is named because `StdRng` may change between releases, and a study's seed must keep its meaning.
+/// It is named because `StdRng` may change between releases, and a study's seed must keep its
+/// meaning.
 pub type Rng = rand_chacha::ChaCha8Rng;
 
 /// Any position on each axis. Several candidates can stand for one `UnitPoint`.
@@ -17,7 +18,8 @@ pub type CandidatePoint = Vec<f64>;
 
 /// After this many draws that were all tried before, the space counts as used up.
 const DRAWS_FOR_UNTRIED: usize = 3000;
-/// Constraints may allow as little as a thousandth of a space, so it takes this many times more draws to tell.
+/// Constraints may allow as little as a thousandth of a space, so it takes this many times more
+/// draws to tell.
 const MORE_UNDER_CONSTRAINTS: usize = 30;
 const SLOW_DRAWS: usize = 10;
 
@@ -56,7 +58,8 @@ impl<'a> Cube<'a> {
         self.parameters[axis].weights.is_some()
     }
 
-    /// The nearest candidate to a trial's point, with a draw for each parameter that the trial lacks.
+    /// The nearest candidate to a trial's point, with a draw for each parameter that the trial
+    /// lacks.
     pub fn around(&self, point: &UnitPoint, rng: &mut Rng) -> CandidatePoint {
         let position = |(axis, known): (usize, &Option<f64>)| {
             known.map_or_else(

@@ -1,8 +1,9 @@
 //! How much a point is expected to add to the volume that the Pareto front dominates.
 //!
-//! The volume is the mean, over rays from a reference point, of a power of how far the front reaches along each. That
-//! holds for any number of objectives: Golovin and Zhang, "Random Hypervolume Scalarizations for Provable
-//! Multi-Objective Black Box Optimization" (2020). Each ray also carries one draw of the models' errors.
+//! The volume is the mean, over rays from a reference point, of a power of how far the front
+//! reaches along each. That holds for any number of objectives: Golovin and Zhang, "Random
+//! Hypervolume Scalarizations for Provable Multi-Objective Black Box Optimization" (2020). Each ray
+//! also carries one draw of the models' errors.
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -11,7 +12,8 @@ use super::cube::Rng;
 use crate::model::Prediction;
 use crate::statistics::dominates;
 
-/// The reference point lies at least this many standard deviations below the front, so that its ends can grow.
+/// The reference point lies at least this many standard deviations below the front, so that its
+/// ends can grow.
 const LEAST_CLEARANCE: f64 = 0.1;
 /// The logarithm of an improvement that counts as none.
 const NO_IMPROVEMENT: f64 = -30.0;
@@ -29,14 +31,15 @@ struct Ray {
 }
 
 impl Hypervolume {
-    /// `points` has the standardised objectives of the trials so far, and `worst` the lowest value of each. Higher is
-    /// better.
+    /// `points` has the standardised objectives of the trials so far, and `worst` the lowest value
+    /// of each. Higher is better.
     pub fn new(points: &[Vec<f64>], worst: &[f64], rays: usize, rng: &mut Rng) -> Self {
         let front: Vec<_> = points
             .iter()
             .filter(|point| !points.iter().any(|other| dominates(other, point)))
             .collect();
-        // A near reference favours filling the front's gaps and a far one extending it, so each proposal draws its own.
+        // A near reference favours filling the front's gaps and a far one extending it, so each
+        // proposal draws its own.
         let distance: f64 = rng.random();
         let reference = |(objective, worst): (usize, &f64)| {
             let nadir = front
@@ -76,8 +79,8 @@ impl Hypervolume {
         }
     }
 
-    /// The logarithm of the expected improvement, up to a constant. Where no ray shows any, it still tells which point
-    /// comes nearer.
+    /// The logarithm of the expected improvement, up to a constant. Where no ray shows any, it
+    /// still tells which point comes nearer.
     pub fn log_improvement(&self, predictions: &[Prediction]) -> f64 {
         let beliefs = predictions.iter().zip(&self.reference);
         let beliefs: Vec<(f64, f64)> = beliefs
@@ -115,7 +118,8 @@ mod tests {
     #[test]
     fn the_improvement_of_a_certain_point_is_the_area_that_it_adds() {
         let front = [vec![0.0, 2.0], vec![2.0, 0.0]];
-        // The gap between the two points is a square of side 2, and the rays cover a quarter of a circle.
+        // The gap between the two points is a square of side 2, and the rays cover a quarter of a
+        // circle.
         let area = |corner: f64, seed| {
             let volume = Hypervolume::new(&front, &[0.0, 0.0], RAYS, &mut Rng::seed_from_u64(seed));
             let gain = volume

@@ -119,12 +119,14 @@ impl Sampler {
     /// Replaces what was known of that trial.
     pub fn observe(&mut self, observation: Observation) {
         self.fitted = None;
+        if observation.results.is_some() || observation.is_continued {
+            self.leaders
+                .retain(|leader| !has_values(&observation.params, leader));
+        }
         let Some(results) = observation.results else {
             self.history.forget(observation.trial);
             return;
         };
-        self.leaders
-            .retain(|leader| !has_values(&observation.params, leader));
         if self.keeps_history
             && let Some(point) = model::locate(&self.spec.space, &observation.params)
         {
@@ -254,8 +256,8 @@ impl Sampler {
         Some(best?.id)
     }
 
-    /// Whether twice the training is likely to find something notably better. `None` while it is too
-    /// early to tell.
+    /// Whether twice the training is likely to find something notably better. `None` while it is
+    /// too early to tell.
     pub fn more_trials_help(&mut self) -> Option<bool> {
         if convergence::is_too_early(&self.history, self.fitter.trainings_spent(&self.history)) {
             return None;

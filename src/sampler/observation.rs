@@ -16,6 +16,8 @@ pub struct Observation {
     pub(super) params: Params,
     /// `None` where they say nothing about a new trial's: after an edit, an extension or a fork.
     pub(super) results: Option<TrialResults>,
+    /// It was extended or forked. Its values have run all the same.
+    pub(super) is_continued: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,6 +52,7 @@ impl Observation {
             trial: id,
             params: trial.params.clone(),
             results: is_current.then(|| TrialResults::of(study, trial)),
+            is_continued: trial.is_continued && !trial.superseded,
         }
     }
 }

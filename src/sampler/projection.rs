@@ -1,13 +1,15 @@
 //! What a trial that stopped early would have given at the end, in the unit of the end.
 //!
-//! Values from different steps cannot be compared. So a value at a rung stands for the final value that has the same
-//! place among the trials that completed. A metric that does not change during a run thus keeps its value.
+//! Values from different steps cannot be compared. So a value at a rung stands for the final value
+//! that has the same place among the trials that completed. A metric that does not change during a
+//! run thus keeps its value.
 
 use std::collections::BTreeMap;
 
 use crate::assessment::stages::Stage;
 
-/// Each trial's value at the end, known or projected. There is none until some trial has both its stage and the end.
+/// Each trial's value at the end, known or projected. There is none until some trial has both its
+/// stage and the end.
 pub fn final_values<'a>(
     trials: impl Iterator<Item = &'a [(Stage, f64)]> + Clone,
 ) -> Vec<Option<f64>> {

@@ -11,7 +11,8 @@ pub struct Rated<'a> {
     pub failed: bool,
     /// How many seeds that rests on.
     pub seeds: usize,
-    /// Under `also`, the final reward and each further objective, known or projected. Higher is better.
+    /// Under `also`, the final reward and each further objective, known or projected. Higher is
+    /// better.
     pub objectives: Vec<Option<f64>>,
     /// The final margin on each condition of `require`, known or projected.
     pub margins: Vec<Option<f64>>,

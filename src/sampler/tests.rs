@@ -209,7 +209,8 @@ fn the_search_closes_in_under_any_pruner_and_direction() {
                 &format!("direction = '{direction}'\n{PLANE}{pruner}"),
                 3,
             );
-            // Rewards drift far more than trials differ, so values of different steps cannot be compared.
+            // Rewards drift far more than trials differ, so values of different steps cannot be
+            // compared.
             let trials = search.run(50, 2, |params| {
                 (1..=9)
                     .map(|step| sign * miss(params) + f64::from(step))

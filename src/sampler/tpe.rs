@@ -1,7 +1,9 @@
-//! The multivariate tree-structured Parzen estimator: propose where good trials are dense and the others are not.
+//! The multivariate tree-structured Parzen estimator: propose where good trials are dense and the
+//! others are not.
 //!
-//! From Bergstra et al., "Algorithms for Hyper-Parameter Optimization" (2011), with the joint densities of Falkner et
-//! al., "BOHB: Robust and Efficient Hyperparameter Optimization at Scale" (2018).
+//! From Bergstra et al., "Algorithms for Hyper-Parameter Optimization" (2011), with the joint
+//! densities of Falkner et al., "BOHB: Robust and Efficient Hyperparameter Optimization at Scale"
+//! (2018).
 
 use rand::RngExt;
 use statrs::distribution::{ContinuousCDF, Normal};

@@ -11,10 +11,11 @@ use crate::model::{Dimension, UnitPoint};
 use crate::space::{Domain, Parameter, Params, Space, Value};
 use crate::study::{Study, Trial};
 
-/// Values further outside a range than this many of its widths all count as lying there. They say nothing about the
-/// inside, but their trials still show what the other parameters do.
+/// Values further outside a range than this many of its widths all count as lying there. They say
+/// nothing about the inside, but their trials still show what the other parameters do.
 const FURTHEST: f64 = 1.0;
-/// The position of a choice that is no longer offered. It is as far from each of today's as they are from each other.
+/// The position of a choice that is no longer offered. It is as far from each of today's as they
+/// are from each other.
 const WITHDRAWN: f64 = -1.0;
 /// So many of its best trials are run again, or so many from along its front.
 const LEADERS: usize = 3;
@@ -165,7 +166,8 @@ fn locate(space: &Space, params: &Params) -> UnitPoint {
     space.axes().map(position).collect()
 }
 
-/// Where a number lies along an ordered domain that need not hold it: below 0 or above 1 if it is beyond an end.
+/// Where a number lies along an ordered domain that need not hold it: below 0 or above 1 if it is
+/// beyond an end.
 fn position_along(domain: &Domain, number: f64) -> Option<f64> {
     let at = |position: f64| {
         domain

@@ -14,7 +14,8 @@ pub struct Estimates {
     /// Repeats have shown that the seed has no effect on the score.
     pub is_noiseless: bool,
     pub recommended: Option<Recommendation>,
-    /// Whether twice the training is likely to find something notably better, once that can be told.
+    /// Whether twice the training is likely to find something notably better, once that can be
+    /// told.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more_trials_help: Option<bool>,
     /// They rest on every result that the study had when they were recorded.

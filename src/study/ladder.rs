@@ -16,9 +16,11 @@ pub struct Ladder {
     pub brackets: Vec<Vec<Step>>,
     /// The proportions in which trials are dealt to the brackets.
     pub shares: Vec<u64>,
-    /// A rung's value is the mean of this last part of the reports so far, in place of `[metric] window`.
+    /// A rung's value is the mean of this last part of the reports so far, in place of `[metric]
+    /// window`.
     pub tail_share: Option<f64>,
-    /// More trials go on from a rung that has predicted later results badly, and fewer from one that has done it well.
+    /// More trials go on from a rung that has predicted later results badly, and fewer from one
+    /// that has done it well.
     pub adaptive: bool,
 }
 

@@ -6,7 +6,8 @@ use crate::study::{Purpose, Run, RunId, State, Study};
 
 /// Three steps on first seeds earn one on repeats.
 const FIRST_STEPS_PER_REPEATED: f64 = 3.0;
-/// A run that reports no step still costs something, so that a study of such runs counts them instead.
+/// A run that reports no step still costs something, so that a study of such runs counts them
+/// instead.
 const LEAST_COST: f64 = 1e-9;
 
 #[derive(Default)]
@@ -15,7 +16,8 @@ pub struct RepeatBudget {
     costs: HashMap<RunId, f64>,
     first_steps: f64,
     repeated_steps: f64,
-    /// The most steps that a completed run has taken on each task, which a repeat is charged unless it has completed.
+    /// The most steps that a completed run has taken on each task, which a repeat is charged unless
+    /// it has completed.
     full_lengths: HashMap<Option<String>, f64>,
 }
 

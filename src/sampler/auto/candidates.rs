@@ -8,8 +8,9 @@ use crate::sampler::cube::{CandidatePoint, Cube, Rng};
 use crate::sampler::history::TrialHistory;
 
 const SPREAD_CANDIDATES: usize = 10;
-/// With many parameters, nearly every random point has one near the end of its range, where training
-/// tends to break. So the first trials keep up to this share of each range away from its ends.
+/// With many parameters, nearly every random point has one near the end of its range, where
+/// training tends to break. So the first trials keep up to this share of each range away from its
+/// ends.
 const WIDEST_MARGIN: f64 = 0.175;
 /// A change that the constraints do not allow is drawn again, up to this many times.
 const TRIES: usize = 8;

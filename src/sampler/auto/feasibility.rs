@@ -61,7 +61,8 @@ fn standardise(points: &mut [TrainingPoint]) -> Option<f64> {
     let mut sizes = Vec::from_iter(sizes.filter(|size| size.is_normal()));
     sizes.sort_unstable_by(f64::total_cmp);
     let typical = sizes.get(sizes.len() / 2).copied().unwrap_or(1.0);
-    // A cost often spans orders of magnitude, and only its values near the bound need telling apart.
+    // A cost often spans orders of magnitude, and only its values near the bound need telling
+    // apart.
     let warp = |margin: f64| (margin / typical).clamp(-1e9, 1e9).asinh();
     let margins = || points.iter().map(|point| point.value);
     let nearest_miss = margins().filter(|margin| *margin < 0.0).reduce(f64::max)?;

@@ -36,7 +36,8 @@ fn hill(x: f64) -> f64 {
     100.0 - 100.0 * (x - 0.7).powi(2)
 }
 
-/// Makes this many runs, one at a time, and offers every fourth to a repeat. The script gets `x` and a normal draw.
+/// Makes this many runs, one at a time, and offers every fourth to a repeat. The script gets `x`
+/// and a normal draw.
 fn search(file: &str, seed: u64, runs: usize, script: impl Fn(f64, f64) -> f64) -> Study {
     let (mut tuning, mut rng) = (TestStudy::new(file, seed), Rng::seed_from_u64(!seed));
     let mut sampler = Sampler::new(&tuning.study);
@@ -181,7 +182,8 @@ fn a_steady_trial_beats_a_lucky_one_and_one_that_collapses() {
     assert_eq!(ranking(&recorded(&trials).concluded())[0], TrialId(14));
 }
 
-/// Thirty trials with little noise. The best few have a second seed, and that of trial 19 has this curve.
+/// Thirty trials with little noise. The best few have a second seed, and that of trial 19 has this
+/// curve.
 fn with_one_odd_repeat(curve: &[f64]) -> Study {
     let (mut tuning, mut rng) = (
         TestStudy::new(&format!("{LINE}{AUTO}"), 0),

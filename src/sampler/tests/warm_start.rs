@@ -19,7 +19,8 @@ fn after(old: &Study, kind: &str, file: &str, seed: u64) -> TestSearch {
 fn a_related_study_helps_at_once_despite_other_ranges_scale_and_direction() {
     let file = "direction = 'minimize'\n[space]\nx = { uniform = [-0.5, 0.8] }\ny = { log_uniform = [0.3, 1.5] }";
     let old = earlier(file, |params| 1e6 * miss(params) - 40.0);
-    // The first three trials are the old leaders, and of the rest one in four ignores the old study on purpose.
+    // The first three trials are the old leaders, and of the rest one in four ignores the old study
+    // on purpose.
     let share_near = |start: &dyn Fn(u64) -> TestSearch| {
         let first = (0..12).flat_map(|seed| {
             start(seed)

@@ -1,7 +1,8 @@
 //! The Cholesky factor of a covariance matrix, grown a row at a time.
 //!
-//! It is written here because pending trials add rows to a finished factor, and because a linear algebra crate picks
-//! its order of summation by processor, while every reader of a journal must get the same estimates.
+//! It is written here because pending trials add rows to a finished factor, and because a linear
+//! algebra crate picks its order of summation by processor, while every reader of a journal must
+//! get the same estimates.
 
 /// The factor is lower triangular, so row `i` has `i + 1` entries.
 #[derive(Default)]
@@ -28,8 +29,8 @@ impl Cholesky {
         vector
     }
 
-    /// The lower triangle of `w·wᵀ − K⁻¹`, where `K·w` is the values that were whitened. A change in `K` changes
-    /// their log likelihood by half of its inner product with this.
+    /// The lower triangle of `w·wᵀ − K⁻¹`, where `K·w` is the values that were whitened. A change
+    /// in `K` changes their log likelihood by half of its inner product with this.
     pub fn likelihood_slope(&self, whitened: &[f64]) -> Vec<Vec<f64>> {
         let columns = self.inverse_columns(whitened.len());
         let weights: Vec<f64> = (0..columns.len())

@@ -1,5 +1,5 @@
-//! Gaussian process regression, as in Rasmussen and Williams, "Gaussian Processes for Machine Learning" (2006),
-//! chapters 2 and 5.
+//! Gaussian process regression, as in Rasmussen and Williams, "Gaussian Processes for Machine
+//! Learning" (2006), chapters 2 and 5.
 
 use super::cholesky::{Cholesky, dot};
 use super::kernel::{Kernel, LogNormalPrior, NOISE, VariancePriors, prior_mean};
@@ -104,7 +104,8 @@ impl<'a> GaussianProcess<'a> {
             .collect()
     }
 
-    /// The derivative of the samples' log likelihood by the logarithm of each of this many hyperparameters.
+    /// The derivative of the samples' log likelihood by the logarithm of each of this many
+    /// hyperparameters.
     fn slope(&self, samples: &[TrainingPoint], settings: usize) -> Vec<f64> {
         let mut slope = vec![0.0; settings];
         for (index, row) in self
@@ -126,7 +127,8 @@ impl<'a> GaussianProcess<'a> {
     }
 }
 
-/// The kernel's settings. They climb their posterior step by step, so a later fit can go on from an earlier one.
+/// The kernel's settings. They climb their posterior step by step, so a later fit can go on from an
+/// earlier one.
 #[derive(Clone, Debug)]
 pub struct Hyperparameters {
     priors: Vec<LogNormalPrior>,
@@ -153,7 +155,8 @@ impl Hyperparameters {
         GaussianProcess::new(axes, &self.logs, samples)
     }
 
-    /// Takes this many steps, and at least one. The process that it returns is the one that guided the last step.
+    /// Takes this many steps, and at least one. The process that it returns is the one that guided
+    /// the last step.
     pub fn fit<'a>(
         &mut self,
         axes: &'a [Dimension],

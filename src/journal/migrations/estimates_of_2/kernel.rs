@@ -32,8 +32,8 @@ pub struct VariancePriors {
     pub noise: f64,
     /// From the trial's own values, without any likeness to its neighbours.
     pub nugget: f64,
-    /// From the smooth effect of all parameters together. Their separate effects are expected to add half as much
-    /// again.
+    /// From the smooth effect of all parameters together. Their separate effects are expected to
+    /// add half as much again.
     pub signal: f64,
     /// The standard deviation of the logarithm of `signal`.
     pub signal_deviation: f64,
@@ -59,9 +59,9 @@ impl VariancePriors {
     }
 }
 
-/// One rational quadratic kernel over all parameters together, plus one for each alone, as in Duvenaud et al.,
-/// "Additive Gaussian Processes" (2011). The second kind lets a few trials show what a learning rate does, whatever the
-/// rest were.
+/// One rational quadratic kernel over all parameters together, plus one for each alone, as in
+/// Duvenaud et al., "Additive Gaussian Processes" (2011). The second kind lets a few trials show
+/// what a learning rate does, whatever the rest were.
 pub struct Kernel<'a> {
     axes: &'a [Dimension],
     settings: Vec<f64>,

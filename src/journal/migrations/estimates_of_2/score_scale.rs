@@ -1,6 +1,8 @@
-//! Standardises scores for a model, so that a few ruinous runs do not flatten the differences among the good ones.
+//! Standardises scores for a model, so that a few ruinous runs do not flatten the differences among
+//! the good ones.
 
-/// A score counts as an outlier once it is further below the lower quartile than the best is above it.
+/// A score counts as an outlier once it is further below the lower quartile than the best is above
+/// it.
 pub struct ScoreScale {
     /// Lower scores are raised to this.
     pub floor: f64,

@@ -1,8 +1,10 @@
-//! What each completed trial's mean over seeds is believed to be, from its own seeds and from trials like it.
+//! What each completed trial's mean over seeds is believed to be, from its own seeds and from
+//! trials like it.
 //!
-//! A score is taken as a smooth surface over the parameters, plus an effect of the trial alone (the nugget), plus the
-//! seed's noise. This is stochastic kriging, from Ankenman et al., "Stochastic Kriging for Simulation Metamodeling"
-//! (2010). The other trials give each trial a prior, which its own seeds then update.
+//! A score is taken as a smooth surface over the parameters, plus an effect of the trial alone (the
+//! nugget), plus the seed's noise. This is stochastic kriging, from Ankenman et al., "Stochastic
+//! Kriging for Simulation Metamodeling" (2010). The other trials give each trial a prior, which its
+//! own seeds then update.
 
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
@@ -11,8 +13,8 @@ use super::kernel::VariancePriors;
 use super::score_scale::{ScoreScale, mean};
 use crate::model::{Dimension, Features, SeedOutcome};
 
-/// Trials that completed are a select group, so the seed is expected to explain as much of their scores as the
-/// parameters do.
+/// Trials that completed are a select group, so the seed is expected to explain as much of their
+/// scores as the parameters do.
 const PRIORS: VariancePriors = VariancePriors {
     noise: 0.4,
     nugget: 0.05,
@@ -20,16 +22,19 @@ const PRIORS: VariancePriors = VariancePriors {
     signal_deviation: 0.8,
 };
 const FIT_STEPS: usize = 12;
-/// The cost of a fit is cubic in its trials, so a long study is fitted to this many and the rest are predicted.
+/// The cost of a fit is cubic in its trials, so a long study is fitted to this many and the rest
+/// are predicted.
 const MOST_FITTED: usize = 96;
-/// The noise is taken to be no larger than what would give so small a scatter with this probability.
+/// The noise is taken to be no larger than what would give so small a scatter with this
+/// probability.
 const NOISE_BOUND_LEVEL: f64 = 0.01;
-/// One trial adds at most this variance to the estimate of the noise, in units of the variance among trials. Otherwise
-/// one collapse would make every other trial's seeds look meaningless.
+/// One trial adds at most this variance to the estimate of the noise, in units of the variance
+/// among trials. Otherwise one collapse would make every other trial's seeds look meaningless.
 const LARGEST_TRIAL_VARIANCE: f64 = 3.0;
 /// In a trial's interval, the study's noise counts as much as this many of the trial's own seeds.
 const POOLED_SEEDS: f64 = 4.0;
-/// Seeds can tie by reaching a ceiling. So where their curves differ, it takes this many ties to rule out noise.
+/// Seeds can tie by reaching a ceiling. So where their curves differ, it takes this many ties to
+/// rule out noise.
 const TIES_THAT_RULE_OUT_NOISE: usize = 6;
 
 pub struct CompletedTrial<'a> {
@@ -66,7 +71,8 @@ impl SeedMeans {
                 .collect();
             return Self { posteriors };
         }
-        // A leader's collapse on some seed is what repeats are there to find, so single seeds are never clipped.
+        // A leader's collapse on some seed is what repeats are there to find, so single seeds are
+        // never clipped.
         let standardised = |scores: &[f64]| {
             scores
                 .iter()
@@ -78,7 +84,8 @@ impl SeedMeans {
             LARGEST_TRIAL_VARIANCE,
         );
         let (priors, fitted_noise, nugget) = fit_surface(axes, trials, &own_means, &scale, scatter);
-        // A model cannot tell noise from a rough surface, but repeats can. What they rule out as noise is real.
+        // A model cannot tell noise from a rough surface, but repeats can. What they rule out as
+        // noise is real.
         let noise = fitted_noise.min(noise_bound(scatter));
         let nugget = nugget + fitted_noise - noise;
         let lowest = scores.iter().flatten().copied().fold(f64::MAX, f64::min);
@@ -86,7 +93,8 @@ impl SeedMeans {
 
         let posterior = |((prior, own), scores): ((Prediction, f64), &Vec<f64>)| {
             let own_variance = noise / scores.len() as f64;
-            // Until a repeat has shown that there is noise, and for an outlier, a trial's own score stands.
+            // Until a repeat has shown that there is noise, and for an outlier, a trial's own score
+            // stands.
             if scatter.degrees_of_freedom == 0 || own < scale.floor {
                 return Posterior {
                     mean: own,
@@ -137,9 +145,10 @@ pub fn is_noiseless(trials: &[CompletedTrial]) -> bool {
     pairs().all(|(one, other)| one.score == other.score) && pairs().count() >= needed
 }
 
-/// A run's last reward jitters around its curve, and the gap between its score and its smoothed score shows by how
-/// much. Up to half of that gap is taken off, as a control variate. The gap also differs between trials for good
-/// reasons, such as a curve that still rises, so only the share of it counts that varies among the seeds of one trial.
+/// A run's last reward jitters around its curve, and the gap between its score and its smoothed
+/// score shows by how much. Up to half of that gap is taken off, as a control variate. The gap also
+/// differs between trials for good reasons, such as a curve that still rises, so only the share of
+/// it counts that varies among the seeds of one trial.
 fn steadied_scores(trials: &[CompletedTrial]) -> Vec<Vec<f64>> {
     let gap = gap_without_spikes(trials);
     let gaps = |trial: &CompletedTrial| trial.seeds.iter().filter_map(&gap).collect::<Vec<_>>();
@@ -165,8 +174,9 @@ fn steadied_scores(trials: &[CompletedTrial]) -> Vec<Vec<f64>> {
         .collect()
 }
 
-/// A gap that is further from the median one than ordinary scores are from each other comes from a spike in the curve.
-/// It says nothing about jitter, and would shift every other score, so there is none for such a seed.
+/// A gap that is further from the median one than ordinary scores are from each other comes from a
+/// spike in the curve. It says nothing about jitter, and would shift every other score, so there is
+/// none for such a seed.
 fn gap_without_spikes(trials: &[CompletedTrial]) -> impl Fn(&SeedOutcome) -> Option<f64> {
     let seeds = || trials.iter().flat_map(|trial| trial.seeds);
     let scores: Vec<f64> = seeds().map(|seed| seed.score).collect();
@@ -198,8 +208,8 @@ fn noise_bound(scatter: Scatter) -> f64 {
     })
 }
 
-/// What the other trials predict for each trial, then the variances of the noise and of the nugget. All are
-/// standardised.
+/// What the other trials predict for each trial, then the variances of the noise and of the nugget.
+/// All are standardised.
 fn fit_surface(
     axes: &[Dimension],
     trials: &[CompletedTrial],
@@ -237,8 +247,9 @@ fn fit_surface(
     )
 }
 
-/// The ascending indices of the trials to fit, all of which have an input: those with the most seeds, and an even
-/// selection of the rest. Choosing by score would teach the model that luck is the rule.
+/// The ascending indices of the trials to fit, all of which have an input: those with the most
+/// seeds, and an even selection of the rest. Choosing by score would teach the model that luck is
+/// the rule.
 fn fitted_subset(trials: &[CompletedTrial]) -> Vec<usize> {
     let mut inside: Vec<usize> = (0..trials.len())
         .filter(|index| trials[*index].input.is_some())
