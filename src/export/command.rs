@@ -74,14 +74,6 @@ impl Pasteable {
         self.holds_values.then_some(&self.command)
     }
 
-    /// For a page or a file that others may see.
-    pub fn without_env(self) -> Self {
-        Self {
-            env: Vec::new(),
-            ..self
-        }
-    }
-
     pub fn line(&self) -> String {
         self.painted(|setup| setup.to_owned())
     }

@@ -257,7 +257,6 @@ fn a_remote_run_is_repeated_on_its_host() {
         "{}",
         words[3]
     );
-    assert!(!pasteable().without_env().line().contains("KEY"));
 }
 
 proptest! {
