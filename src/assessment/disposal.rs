@@ -8,8 +8,8 @@ use crate::spec::Mode;
 use crate::study::{Closing, Run, RunId, State};
 
 impl<'a> Assessment<'a> {
-    /// The runs of the configurations that can no longer be among the best `top`, except those that
-    /// are live or that another run is to go on from.
+    /// The runs of the configurations that can no longer be among the best `top` of their
+    /// length, except those that are live or that another run is to go on from.
     pub fn disposable_runs(&self, top: usize) -> Vec<&'a Run> {
         let study = self.study;
         if study.question.is_some() || self.doubt_of_edits().is_some() {
@@ -50,10 +50,10 @@ impl<'a> Assessment<'a> {
         match (row.status, is_final) {
             _ if row.is_on_front => false,
             (Err(Excluded::Unfinished | Excluded::Undecided), _) => false,
-            (Err(_), true) => true,
+            (Err(Excluded::Pruned | Excluded::Killed), _) => true,
             // A failed run may be tried again from its checkpoint, and an edit may be undone.
-            (Err(excluded), false) => matches!(excluded, Excluded::Pruned | Excluded::Killed),
-            (Ok(rank), true) => rank > top,
+            (Err(_), _) => is_final && self.ranked().len() >= top,
+            (Ok(rank), true) => self.ahead_at_same_length(row, rank).len() >= top,
             (Ok(rank), false) => {
                 let finalists = self
                     .study
@@ -61,13 +61,20 @@ impl<'a> Assessment<'a> {
                     .confirm
                     .map_or(0, |confirm| confirm.top as usize);
                 let places = top.max(finalists);
-                let ahead = self.ranked()[..rank - 1]
+                let ahead = self
+                    .ahead_at_same_length(row, rank)
                     .iter()
                     .filter(|rival| self.stays_ahead(rival, row));
                 ahead.take(places).count() == places
                     && !self.study.baselines().contains(&row.trial.id)
             }
         }
+    }
+
+    /// A longer trial ranks first however badly it does, so it is no reason to delete a shorter one.
+    fn ahead_at_same_length(&self, row: &Row, rank: usize) -> &[Row<'a>] {
+        let ahead = &self.ranked()[..rank - 1];
+        &ahead[ahead.partition_point(|rival| rival.length > row.length)..]
     }
 
     /// Whether no run that is still to come can put `row` before `rival`.
@@ -83,7 +90,7 @@ impl<'a> Assessment<'a> {
         if !self.layout.tasks.is_empty() || !has_every_run(rival) || !has_every_run(row) {
             return false;
         }
-        if !study.spec.seeds.auto || study.estimates.is_noiseless || rival.length > row.length {
+        if !study.spec.seeds.auto || study.estimates.is_noiseless {
             return true;
         }
         let Some((ahead, behind)) = rival.estimate.zip(row.estimate) else {

@@ -52,10 +52,12 @@ impl Deletion {
                 .map(|attempt| Folder::of(study, dir, run, attempt))
                 .chain([here])
             {
-                folders
-                    .entry(folder.machine)
-                    .or_default()
-                    .insert(folder.path);
+                // A run that comes back to a host, or begins anew, moves its earlier folder aside.
+                let earlier = (1..run.attempts.len() as u32)
+                    .map(|attempt| run_folder::kept_as(&folder.path, attempt));
+                let paths = folders.entry(folder.machine).or_default();
+                paths.extend(earlier);
+                paths.insert(folder.path);
             }
         }
         let curve = match &study.spec.metric.source {
