@@ -1,6 +1,6 @@
 //! Copies a checkpoint from one host to another, through this machine.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::Context;
@@ -43,7 +43,7 @@ impl CheckpointCopy {
             ),
             to: Folder {
                 machine,
-                path: run_folder::incoming(&PathBuf::from(&transfer.folder)),
+                path: run_folder::incoming(Path::new(&transfer.folder), transfer.attempt.number),
             },
             attempt: checkpoint.attempt,
             study: study.identity(),
@@ -81,12 +81,12 @@ impl CheckpointCopy {
         let (packer, mut archive) = start(&self.from.machine, &pack).await?;
         let (mut unpacker, _) = start(&self.to.machine, &unpack).await?;
         let mut input = unpacker.stdin.take().context("the shell has no input")?;
-        let copied = tokio::io::copy_buf(&mut archive, &mut input).await;
-        drop((input, archive));
-        let (packed, unpacked) = (
-            packer.wait_with_output().await?,
-            unpacker.wait_with_output().await?,
-        );
+        let copy = async move { tokio::io::copy_buf(&mut archive, &mut input).await };
+        // Their errors are read meanwhile: where the hosts' clocks differ, `tar` warns of every
+        // file, and would block on a full pipe.
+        let (copied, packed, unpacked) =
+            tokio::join!(copy, packer.wait_with_output(), unpacker.wait_with_output());
+        let (packed, unpacked) = (packed?, unpacked?);
         // Where the copy went well, a broken archive is the packer's fault, and otherwise the unpacker's.
         if copied.is_ok() {
             self.from.machine.check(&packed)?;

@@ -43,9 +43,10 @@ pub fn saved(folder: &Path, attempt: u32) -> PathBuf {
     suffixed(folder, &format!(".saved-{attempt}"))
 }
 
-/// Where a checkpoint from another host is put for the run with this folder.
-pub fn incoming(folder: &Path) -> PathBuf {
-    suffixed(folder, ".incoming")
+/// Where the checkpoint is put that this attempt of the run is to go on from. One that was left
+/// unused must not pass for a later attempt's.
+pub fn incoming(folder: &Path, attempt: u32) -> PathBuf {
+    suffixed(folder, &format!(".incoming-{attempt}"))
 }
 
 /// Where a copy is made, so that one that breaks off never passes for a whole one.

@@ -196,7 +196,7 @@ fn holds_checkpoint(request: &FolderRequest, source: &FolderSource) -> bool {
 fn inherit(request: &FolderRequest, source: &FolderSource) -> io::Result<Result<(), Obstacle>> {
     let (path, attempt) = (&request.path, source.checkpoint.attempt);
     let is_checkpoint = |folder: &Path| last_user(folder, request, source) == Some(attempt);
-    let incoming = run_folder::incoming(path);
+    let incoming = run_folder::incoming(path, request.stamp.attempt);
     let saved = run_folder::saved(&source.path, attempt);
     if !is_checkpoint(&incoming) {
         // The checkpoint's own run makes the saved copy under this lock, before it changes anything.

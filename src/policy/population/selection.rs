@@ -9,7 +9,7 @@ use rand::seq::IndexedRandom;
 
 use super::values::generator;
 use crate::spec::Pbt;
-use crate::study::{Checkpoint, Run, Standing, Study, intervals_at};
+use crate::study::{Checkpoint, Reason, Run, Standing, Study, intervals_at};
 
 /// This share of the population is weak, and the same share is strong.
 const QUARTILE: f64 = 0.25;
@@ -29,12 +29,27 @@ pub fn donor(study: &Study, pbt: &Pbt, members: &[&Run], weak: Option<&Run>) -> 
         let orders = orders_against(study, pbt, members, member);
         orders.iter().filter(|order| order.is_lt()).count()
     };
+    let lost = lost_checkpoints(study);
     let mut strong: Vec<&Run> = members.to_vec();
-    strong.retain(|run| study.is_member(run) && !run.stretches.is_empty());
+    strong.retain(|run| {
+        let latest = run.stretches.last();
+        study.is_member(run) && latest.is_some_and(|stretch| !lost.contains(&stretch.end))
+    });
     strong.sort_by_cached_key(losses);
     strong.truncate(quarter_of(members.len()));
     strong.retain(|run| weak.is_none_or(|weak| is_clearly_ahead(study, pbt, run, weak)));
     strong.choose(&mut generator(study))?.goes_on_from()
+}
+
+/// The checkpoints that a run could not start from. Copying the best of them again and again would
+/// use up the population's trials.
+fn lost_checkpoints(study: &Study) -> Vec<Checkpoint> {
+    let could_not_start = |run: &&Run| {
+        run.last_failure()
+            .is_some_and(|failure| failure.reason == Reason::NotStarted)
+    };
+    let stranded = study.runs.iter().filter(could_not_start);
+    stranded.filter_map(Run::goes_on_from).collect()
 }
 
 fn quarter_of(members: usize) -> usize {
