@@ -49,7 +49,13 @@ fn extend(
     let assessment = Assessment::of(study);
     let max_step = own_max_step(study, step);
     let is_extended = |trial: &Trial| trial.is_continued && trial.max_step == max_step;
-    let is_under_way = |row: &&Row| is_extended(row.trial) && !row.state.has_ended();
+    // A new fork of this length has no stretch of its own, and is not what an earlier command chose.
+    let is_under_way = |row: &&Row| {
+        let mut runs = study.own_runs(row.trial);
+        is_extended(row.trial)
+            && !row.state.has_ended()
+            && runs.any(|run| !run.stretches.is_empty())
+    };
     let mut rows: Vec<&Row> = assessment.rows.iter().filter(is_under_way).collect();
     rows.extend(assessment.ranked());
     rows.truncate(top);
