@@ -6,7 +6,7 @@ use crate::assessment::{Assessment, Row, TaskLeader, has_objectives, representat
 use crate::export::command::Pasteable;
 use crate::space::Params;
 use crate::spec::Mode;
-use crate::study::{ExpectedScore, Recommendation, Study, TrialId};
+use crate::study::{ExpectedScore, Origin, Phase, Recommendation, Study, Trial, TrialId};
 use crate::view::{self, Sentence, Stance, StoredStudy, text};
 
 pub fn of(stored: StoredStudy, assessment: &Assessment) -> Value {
@@ -38,7 +38,6 @@ fn winner(stored: StoredStudy, assessment: &Assessment, best: &Row) -> Value {
     let given = view::trial_params(stored, best.trial);
     let tasks = best.deciding_tasks().iter();
     let tasks = tasks.map(|(name, score)| [text::printable(name), text::reward(score.mean)]);
-    let run = representative_run(study, best.trial);
     json!({
         "trials": trials_of(best),
         "name": name_of(assessment, best),
@@ -48,8 +47,47 @@ fn winner(stored: StoredStudy, assessment: &Assessment, best: &Row) -> Value {
         "seeds": seeds,
         "values": named_values(&assessment.layout.configuration(&given)),
         "tasks": tasks.collect::<Vec<_>>(),
-        "command": run.map(|run| Pasteable::new(study, stored.dir, run).line()),
+        "schedule": schedule(study, best.trial),
+        "commands": commands(stored, best.trial),
     })
+}
+
+/// The lines that each repeat the trial: the script's own command where that is enough, and the
+/// whole line with its folder and its environment.
+fn commands(stored: StoredStudy, trial: &Trial) -> Vec<String> {
+    let Some(run) = representative_run(stored.study, trial) else {
+        return Vec::new();
+    };
+    // No one command repeats a model that several attempts have trained one after another.
+    if trial.origin == Origin::Fork || stored.study.is_member(run) {
+        let confirm = stored.suggest("confirm", &format!("--trial {}", trial.id));
+        return vec![confirm.trim_matches('`').to_owned()];
+    }
+    let pasteable = Pasteable::new(stored.study, stored.dir, run);
+    let short = pasteable.short().map(str::to_owned);
+    short.into_iter().chain([pasteable.line()]).collect()
+}
+
+/// The values that a fork and its ancestors trained with. It is empty for any other trial.
+pub fn schedule(study: &Study, trial: &Trial) -> Vec<Value> {
+    let phases = study.schedule(trial);
+    if phases.is_empty() {
+        return Vec::new();
+    }
+    let names = view::varying_names(study);
+    let phase = |Phase {
+                     step,
+                     trial,
+                     params,
+                 }| {
+        let shown = |name: &&str| {
+            let value = study.spec.shown_value(name, params.get(*name)?);
+            Some([text::printable(name), text::value(study, name, &value)])
+        };
+        let values: Vec<_> = names.iter().filter_map(shown).collect();
+        json!({"step": step, "trial": trial, "values": values})
+    };
+    phases.into_iter().map(phase).collect()
 }
 
 /// What lies behind the deciding score.

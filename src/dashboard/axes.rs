@@ -10,7 +10,8 @@ use crate::view::{self, text};
 
 /// A choice with more values than this shows only the values that were tried.
 const MOST_LEVELS: u64 = 30;
-/// An `expr` has no scale of its own, so it gets a log scale when its largest value is this many times its smallest.
+/// An `expr` has no scale of its own, so it gets a log scale when its largest value is this many
+/// times its smallest.
 const WIDEST_LINEAR: f64 = 100.0;
 
 #[derive(Serialize)]
@@ -29,7 +30,8 @@ pub struct ParameterAxis {
     labels: Option<Vec<String>>,
     /// The value of each trial, by its number. It is `None` where the trial lacks the parameter.
     values: Vec<Option<f64>>,
-    /// The trials whose value is null, which has no place on a range. For a choice it is one of the labels.
+    /// The trials whose value is null, which has no place on a range. For a choice it is one of the
+    /// labels.
     nulls: Vec<usize>,
 }
 
@@ -141,7 +143,8 @@ fn choice(
     domain: Option<&Domain>,
     given: &[Option<&Value>],
 ) -> ParameterAxis {
-    // Values that no trial has yet get their places too, so that the axis stays as it is while a study runs.
+    // Values that no trial has yet get their places too, so that the axis stays as it is while a
+    // study runs.
     let listed = domain.map(listed).unwrap_or_default();
     let values = listed.iter().chain(given.iter().flatten().copied());
     let mut met: IndexMap<String, &Value> = values.map(|value| (value.identity(), value)).collect();

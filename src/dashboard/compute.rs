@@ -1,5 +1,5 @@
-//! Accounts for a study's compute: when each slot was busy, how much had been spent when each trial completed, and how
-//! much pruning spared.
+//! Accounts for a study's compute: when each slot was busy, how much had been spent when each trial
+//! completed, and how much pruning spared.
 
 use std::collections::BTreeMap;
 
@@ -48,10 +48,12 @@ pub fn spent(study: &Study) -> f64 {
         .sum()
 }
 
-/// `[compute, trial]` for each trial that can be the best: what the study had spent when that trial completed.
+/// `[compute, trial]` for each trial that can be the best: what the study had spent when that trial
+/// completed.
 pub fn completions(assessment: &Assessment) -> Vec<(f64, u32)> {
     let study = assessment.study;
-    // Each entry holds a moment, the change in the number of busy slots, and the trial that completed then.
+    // Each entry holds a moment, the change in the number of busy slots, and the trial that
+    // completed then.
     let mut moments: Vec<(Millis, i32, Option<u32>)> = attempts(study)
         .flat_map(|(_, attempt)| [(attempt.started, 1, None), (end(study, attempt), -1, None)])
         .collect();
@@ -82,8 +84,8 @@ pub struct PruningSaving {
     steps: f64,
     /// Those steps as a share of what the search's ended runs would have taken with no pruning.
     share: f64,
-    /// The time spared, if each pruned run would have lasted as long as the mean completed one. It is `None` until a
-    /// run has completed.
+    /// The time spared, if each pruned run would have lasted as long as the mean completed one. It
+    /// is `None` until a run has completed.
     seconds: Option<f64>,
 }
 
@@ -149,8 +151,9 @@ pub fn timeline(study: &Study) -> Value {
             rows::place_of(study, run)
         ])
     };
+    let name = |(host, slot): &(&str, u32)| format!("{} {slot}", text::printable(host));
     json!({
-        "lanes": lanes.keys().map(|(host, slot)| format!("{} {slot}", text::printable(host))).collect::<Vec<_>>(),
+        "lanes": lanes.keys().map(name).collect::<Vec<_>>(),
         "bars": attempts(study).map(bar).collect::<Vec<_>>(),
     })
 }

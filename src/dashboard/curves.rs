@@ -1,4 +1,5 @@
-//! Keeps the thinned curves of every run, and reads a run's file again only when it can have changed.
+//! Keeps the thinned curves of every run, and reads a run's file again only when it can have
+//! changed.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -65,7 +66,8 @@ impl CachedRun {
 
 impl CurveCache {
     pub fn refresh(&mut self, study: &Study, dir: &Path) -> Result<(), JournalError> {
-        // A change in the points per curve has every curve read again, so their number moves only in powers of four.
+        // A change in the points per curve has every curve read again, so their number moves only
+        // in powers of four.
         let fair = (ALL_POINTS / study.runs.len().max(1)).max(1);
         let points = 4usize.pow(fair.ilog(4)).clamp(FEWEST_POINTS, MOST_POINTS);
         self.cached.resize_with(study.runs.len(), Default::default);
@@ -101,7 +103,8 @@ impl CurveCache {
             .collect()
     }
 
-    /// The curve of an extra metric, by the name that the page shows. It is `None` if the run never reported that.
+    /// The curve of an extra metric, by the name that the page shows. It is `None` if the run never
+    /// reported that.
     pub fn metric(
         &mut self,
         dir: &Path,
@@ -125,7 +128,8 @@ impl CurveCache {
     }
 }
 
-/// What a chart needs of a run. A trial's detail holds the same, so that a file need not have it twice.
+/// What a chart needs of a run. A trial's detail holds the same, so that a file need not have it
+/// twice.
 pub fn drawn_run(study: &Study, run: &Run, curve: Option<&ThinnedCurve>) -> Value {
     json!({
         "seed": run.seed.to_string(),

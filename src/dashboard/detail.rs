@@ -38,6 +38,7 @@ pub fn of(
         "dropped": trial.dropped.as_deref().map(text::printable),
         "params": params,
         "runs": runs.collect::<Vec<_>>(),
+        "schedule": answer::schedule(study, trial),
         "representative": representative.and_then(|run| rows::place_of(study, run)),
     })
 }

@@ -1,4 +1,5 @@
-//! Each extra metric as a column with a value for each trial, and the limits that `require` sets it.
+//! Each extra metric as a column with a value for each trial, and the limits that `require` sets
+//! it.
 
 use serde_json::{Map, Value, json};
 
@@ -114,8 +115,8 @@ fn limits(conditions: &[Expression], name: &str, known: &[f64]) -> Vec<Value> {
     limits.into_iter().map(limit).collect()
 }
 
-/// Bisects between the `known` values and the powers of ten, so that the way in which a condition is
-/// written does not matter.
+/// Bisects between the `known` values and the powers of ten, so that the way in which a condition
+/// is written does not matter.
 pub(super) fn turning_points(holds: impl Fn(f64) -> bool, known: &[f64]) -> Vec<f64> {
     const HALVINGS: usize = 60;
     let powers = (-20..=20).flat_map(|power| [10f64.powi(power), -(10f64.powi(power))]);

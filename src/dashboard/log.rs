@@ -1,4 +1,5 @@
-//! The part of a run's log that the page shows: its end, and for a failed run the error from its start.
+//! The part of a run's log that the page shows: its end, and for a failed run the error from its
+//! start.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -147,7 +148,8 @@ pub(super) fn shortened(line: String, most: usize) -> String {
     }
 }
 
-/// At most `most` bytes from the end of a file. They begin at the start of a line, unless one line fills them all.
+/// At most `most` bytes from the end of a file. They begin at the start of a line, unless one line
+/// fills them all.
 fn end_of(path: &Path, most: usize) -> Option<String> {
     let length = path.metadata().ok().filter(|found| found.is_file())?.len();
     let (start, mut bytes) = (

@@ -28,6 +28,10 @@ impl<'a> Paces<'a> {
         let mut at_rungs: BTreeMap<_, Finishers> = BTreeMap::new();
         for row in assessment.ranked() {
             let Some(score) = row.score else { continue };
+            // An extended trial's score is from a later step than the others'.
+            if row.trial.max_step.is_some() {
+                continue;
+            }
             for run in row.own_runs(study) {
                 for verdict in &run.verdicts {
                     let Some(value) = verdict.value.finite() else {

@@ -20,7 +20,8 @@ use crate::spec::Mode;
 use crate::study::{RunId, Study, Trial, millis};
 use crate::view::{self, StoredStudy, text};
 
-/// The points of each extra metric in a trial's detail, which are few because a log may have many columns.
+/// The points of each extra metric in a trial's detail, which are few because a log may have many
+/// columns.
 const METRIC_POINTS: usize = 64;
 /// The times on the page of a running study move on this often, even if nothing reports.
 const CLOCK_SECONDS: u64 = 3;
@@ -102,7 +103,8 @@ impl PageReader {
         if self.seen.as_ref() != Some(&markers) {
             let mut study = self.follower.study()?;
             study.now = study.now.saturating_add(millis(quiet));
-            // An edit that was undone again leaves the same text, but it takes a restart and so a new owner.
+            // An edit that was undone again leaves the same text, but it takes a restart and so a
+            // new owner.
             if self
                 .seen
                 .as_ref()
@@ -225,7 +227,8 @@ impl PageReader {
         Ok(curves)
     }
 
-    /// The runs of each of these trials that exists, by its number, with their curves of the reward or of `metric`.
+    /// The runs of each of these trials that exists, by its number, with their curves of the reward
+    /// or of `metric`.
     pub(super) fn curves(
         &mut self,
         trials: &BTreeSet<usize>,

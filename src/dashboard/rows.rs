@@ -7,7 +7,7 @@ use super::pace::Paces;
 use super::secrets::Secrets;
 use crate::assessment::{Assessment, Excluded, Row};
 use crate::statistics::Sample;
-use crate::study::{ExpectedScore, Origin, Run, State, Study, Trial};
+use crate::study::{ExpectedScore, Origin, Parent, Run, State, Study, Trial};
 use crate::view::{self, seconds, text};
 
 /// Every trial, in the order of its configuration.
@@ -31,6 +31,12 @@ pub fn of(assessment: &Assessment, curves: &CurveCache, secrets: &Secrets) -> Ve
                 if holds {
                     row[name] = json!(true);
                 }
+            }
+            if let Some(Parent { trial, step }) = study.parent_of(trial) {
+                row["parent"] = json!({"trial": trial, "step": step});
+            }
+            if let Some(max_step) = trial.max_step {
+                row["max_step"] = json!(max_step);
             }
             if let Some(excluded) = configuration.excluded() {
                 row["excluded"] = json!(excluded.word());
@@ -67,7 +73,10 @@ fn why_unranked(study: &Study, configuration: &Row, own: &Row) -> Option<String>
 
 fn results(study: &Study, own: &Row, curves: &CurveCache) -> Value {
     let trial = own.trial;
-    let estimate = |ExpectedScore { mean, interval }| json!({"mean": mean, "margin": interval[1] / 2.0 - interval[0] / 2.0});
+    let estimate = |ExpectedScore { mean, interval }| {
+        let margin = interval[1] / 2.0 - interval[0] / 2.0;
+        json!({"mean": mean, "margin": margin})
+    };
     let time = study
         .own_runs(trial)
         .map(|run| view::running_time(study, run))

@@ -122,8 +122,8 @@ async fn guard(State(shared): State<Arc<ServerState>>, request: Request, next: N
     response
 }
 
-/// Any other host name belongs to a site that has pointed its name at this machine to read the page. Any port will do,
-/// since ssh may forward from another one.
+/// Any other host name belongs to a site that has pointed its name at this machine to read the
+/// page. Any port will do, since ssh may forward from another one.
 pub(super) fn is_loopback(host: &str) -> bool {
     let name = host
         .rsplit_once(':')
@@ -204,7 +204,8 @@ async fn answer(
     {
         Ok(Some(json)) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
         Ok(None) => otherwise.into_response(),
-        // Only the first line is sent, since further lines may quote the study file and so its `[env]`.
+        // Only the first line is sent, since further lines may quote the study file and so its
+        // `[env]`.
         Err(error) => {
             let cause = format!("{error:#}")
                 .lines()

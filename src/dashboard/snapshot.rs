@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::curves::CurveCache;
 use super::secrets::Secrets;
 use super::{answer, axes, compute, extra_metrics, failures, metric, rows};
-use crate::assessment::Assessment;
+use crate::assessment::{Assessment, forecast};
 use crate::journal::Owner;
 use crate::primitives::Step;
 use crate::spec::Mode;
@@ -28,6 +28,12 @@ pub fn of(
     let require = require.map(|condition| text::printable(&condition.to_string()));
     // A warning may quote a run's output or an edit of the study file.
     let warnings = view::warnings(assessment).into_iter();
+    let remaining = match owner {
+        Some(owner) if !owner.is_silent && study.closing.is_none() => {
+            forecast::remaining(study, study.now)
+        }
+        _ => None,
+    };
     let columns = assessment.task_parameter().map_or("", String::as_str);
     json!({
         "name": text::printable(&view::results::study_name(stored.dir)),
@@ -40,7 +46,7 @@ pub fn of(
         "phrase": text::printable(&phrase),
         "is_silent": owner.is_some_and(|owner| owner.is_silent),
         "seconds": seconds(study.now),
-        "remaining_seconds": null,
+        "remaining_seconds": remaining.map(seconds),
         "planned": tally.planned,
         "counts": tally,
         "environment": assessment.layout.environment.as_deref().map(text::printable),

@@ -222,8 +222,9 @@ fn drawn(study: &Study, results: &ResultsTable, command: &str) -> Value {
             .cloned(),
     );
     notes.push(format!("{command} prints this table, also as LaTeX."));
+    let names = results.row_headings.names.iter();
     json!({
-        "names": results.row_headings.names.iter().map(|name| text::printable(name)).collect::<Vec<_>>(),
+        "names": names.map(|name| text::printable(name)).collect::<Vec<_>>(),
         "rows": (0..results.rows.len()).map(row).collect::<Vec<_>>(),
         "columns": columns,
         "notes": notes,

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::primitives::Report;
 
-/// A curve keeps this many digits of its own height, which are more than a chart can show and take a third of the bytes.
+/// A curve keeps this many digits of its own height, which are more than a chart can show and take
+/// a third of the bytes.
 const DIGITS: f64 = 6.0;
 
 /// Finite points by ascending step.
@@ -46,7 +47,8 @@ pub struct ThinnedCurve {
     pub not_finite: usize,
 }
 
-/// The smoothed line has at most this many points, since shorter stretches would not average the noise away.
+/// The smoothed line has at most this many points, since shorter stretches would not average the
+/// noise away.
 const MOST_MEANS: usize = 48;
 
 impl ThinnedCurve {
@@ -90,8 +92,9 @@ fn extremes(points: &[(f64, f64)], most: usize) -> Polyline {
     kept.into_iter().map(|index| points[index]).collect()
 }
 
-/// The stretches hold equal numbers of steps, not of reports, because episodes grow longer as a policy learns. The
-/// result spans the same steps as the curve, so that a pruned run still ends at its rung.
+/// The stretches hold equal numbers of steps, not of reports, because episodes grow longer as a
+/// policy learns. The result spans the same steps as the curve, so that a pruned run still ends at
+/// its rung.
 fn means(points: &[(f64, f64)], stretches: usize) -> Polyline {
     let (first, last) = (points[0].0, points[points.len() - 1].0);
     let stride = (last - first) / (stretches - 1) as f64;
@@ -108,7 +111,8 @@ fn means(points: &[(f64, f64)], stretches: usize) -> Polyline {
         let up_to_reach = &points[..points.partition_point(|point| point.0 <= middle + reach)];
         let near = &up_to_reach[up_to_reach.partition_point(|point| point.0 < middle - reach)..];
         let mean = near.iter().map(|point| point.1 / near.len() as f64).sum();
-        // A mean belongs at the mean step of its reports, or a straight line would become a staircase.
+        // A mean belongs at the mean step of its reports, or a straight line would become a
+        // staircase.
         let centre: f64 = near.iter().map(|point| point.0 / near.len() as f64).sum();
         let step = if is_end {
             middle

@@ -72,7 +72,11 @@ def test_mistakes_are_named_and_cost_nothing(project):
 
 def test_env_stays_off_the_page_when_printed_or_edited_away(project):
     script = 'echo "key $API_KEY, PIN_KEY=$PIN_KEY"; tune report 1 1; exit $TUNE_TRIAL'
-    tables = 'trials = {}\nspace.x = {{ uniform = [0, 1] }}\nenv = {{ API_KEY = "{}", PIN_KEY = 731 }}\nspace.hf_token = "constant-secret"'
+    tables = """
+        trials = {}
+        space = {{ x = {{ uniform = [0, 1] }}, hf_token = "constant-secret" }}
+        env = {{ API_KEY = "{}", PIN_KEY = 731 }}
+    """
     shell_study(project, script, tables.format(1, "first-secret"))
     served = Served(project)
     served.json()

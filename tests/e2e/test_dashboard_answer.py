@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import resumable
 from browsers import column, described, listed, open_file, pixels
 from dashboards import GRID, Served, shell_study, write_shell_study
 from playwright.sync_api import expect
@@ -15,7 +16,7 @@ SEARCH = "metric.pattern = 'r=(?P<reward>\\S+)'\nresources.parallel = 1\nspace.x
 
 def agrees_with_the_terminal(page, project, *flags):
     """Returns the winner's command."""
-    printed = " ".join(project.tune("best", "study.toml", *flags).stdout.split())
+    printed = " ".join(project.tune("best", "study.toml", "--full", *flags).stdout.split())
     winner = page.locator("#winner")
     trial = re.search(r"trial=(\d+)", winner.locator("h2 a").get_attribute("href"))[1]
     score, kind = winner.locator(".figure").text_content().split(" ", 1)
@@ -24,8 +25,8 @@ def agrees_with_the_terminal(page, project, *flags):
     assert caption.startswith("95% interval") and caption in printed
     for note in winner.locator(".note").all_text_contents():
         assert note in printed.replace("`", "")
-    command = winner.locator(".command").text_content()
-    assert f"{command[command.index('sh train.sh') :]} " in f"{printed} "
+    *_, command = commands = winner.locator(".command").all_text_contents()
+    assert all(f" {line} " in f"{printed} " for line in commands)
     winner.locator("h2 a").click()
     expect(page.locator("#trial .command")).to_have_text(command)
     page.keyboard.press("Escape")
@@ -131,3 +132,30 @@ def test_a_finished_study_with_no_feasible_trial_says_so_in_plain_words(page, pr
     open_file(page, project)
     expect(page.locator("#winner")).to_contain_text(re.compile(r"^No winner.*none meets \[metric\] require"))
     assert not re.search("`|yet", page.locator("main").inner_text())
+
+
+def test_a_population_has_its_lineage_and_its_schedule(page, project):
+    resumable.write_study(project, resumable.POPULATION + "resources.parallel = 1")
+    project.tune("study.toml")
+    export = project.export()
+    fork = next(trial for trial in export["trials"] if trial["parent"])
+    open_file(page, project)
+    expect(page.locator("#winner .command")).to_have_text(f"tune confirm study.toml --trial {export['best']}")
+    steps = page.locator("#winner .schedule td:first-child")
+    expect(steps).to_have_text([str(phase["step"]) for phase in export["trials"][export["best"]]["schedule"] or []])
+    page.goto(f"{page.url}#trial={fork['id']}&select={fork['id']},{fork['parent']['trial']}")
+    expect(page.locator("#trial")).to_contain_text("went on from trial {trial} at step {step}".format(**fork["parent"]))
+    shown = page.locator("#trial .schedule td:last-child").all_text_contents()
+    assert list(map(float, shown)) == pytest.approx([phase["params"]["lr"] for phase in fork["schedule"]], rel=0.01)
+
+
+def test_an_extended_trial_is_marked_and_has_one_curve(page, project):
+    resumable.write_study(project, resumable.SEARCH)
+    project.tune("study.toml")
+    project.tune("extend", "study.toml", "--max-step", 12)
+    open_file(page, project)
+    assert column(page, "state") == ["completed extended"] + ["completed"] * 3
+    expect(page.locator("#winner .figure")).to_contain_text("48")
+    page.locator("#winner h2 a").click()
+    expect(page.locator("#trial")).to_contain_text("It trains to step 12")
+    described(page, "#trial", r"step from 0\.\d+ to 12\.")

@@ -173,7 +173,7 @@ def test_a_live_page_moves_its_rows_and_keeps_the_view(page, project):
     tuner = project.start("study.toml")
     wait_until((project.root / "study.tune/curves/2.jsonl").exists)
     page.goto(Served(project).url)
-    expect(page.locator("#summary")).to_contain_text("2 completed, 1 running")
+    expect(page.locator("#summary")).to_contain_text(re.compile("2 completed, 1 running.*Time leftabout"))
     step, reward, time = (page.locator(f"#running td:nth-child({place})") for place in [2, 3, 4])
     expect(step).to_have_text("50")
     expect(time).not_to_have_text(time.text_content())
@@ -198,6 +198,7 @@ def test_a_live_page_moves_its_rows_and_keeps_the_view(page, project):
     (project.root / "go").touch()
     assert tuner.wait() == 0
     expect(page.locator("#state")).to_have_text("done")
+    expect(page.locator("#summary")).not_to_contain_text("Time left")
     expect(page.locator("#trial .log")).to_contain_text("going on")
     expect(page.locator("#trial header")).to_contain_text("Trial 2completed")
     assert (column(page, "x"), column(page, "rank")) == (["1", "2", "3", "40"], ["4", "3", "2", "1"])

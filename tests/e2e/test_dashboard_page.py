@@ -144,9 +144,9 @@ def test_each_task_has_its_score_and_its_own_chart(page, project):
     expect(page.locator("#trial")).to_contain_text(re.compile("small 4 on 1 seed.*large, seed 0", re.DOTALL))
 
 
-def test_estimates_and_warnings_are_shown(page, project):
+def test_estimates_the_recommendation_and_warnings_are_shown(page, project):
     tables = """
-        trials = 8
+        trials = 14
         metric.pattern = 'r=(?P<reward>\\S+)'
         seeds.count = "auto"
         space.x = { int = [0, 100] }
@@ -159,6 +159,8 @@ def test_estimates_and_warnings_are_shown(page, project):
     export = project.export()
     exported = [trial["estimate"]["mean"] for trial in export["trials"] if trial["estimate"]]
     assert shown and shown == pytest.approx(exported, abs=0.5)
+    assert export["recommended"]
+    expect(page.locator("#winner")).to_contain_text("model recommends")
 
     write_shell_study(project, "echo r=1; echo r=2", GRID + "space.x = [1]\nseeds.count = 2")
     project.tune("study.toml", "--fresh")

@@ -51,7 +51,10 @@ const SECTIONS = [
   showTrial,
 ];
 
-/** @type {Map<Section, string>} The sections that are slow for a large study, and their elements. */
+/**
+ * The sections that are slow for a large study, and their elements.
+ * @type {Map<Section, string>}
+ */
 const SLOW = new Map([
   [showCurves, '#curves'],
   [showParallel, '#parallel'],
@@ -66,7 +69,10 @@ const LARGE_STUDY = 1000;
 
 const WITH_CURVES = [showCurves, showCompare, showTrial];
 
-/** @type {Map<string, Section[]>} What a name of the address concerns. Any other concerns them all. */
+/**
+ * What a name of the address concerns. Any other concerns them all.
+ * @type {Map<string, Section[]>}
+ */
 const CONCERNED = new Map(
   Object.entries({
     trial: [showRunning, showLeaderboard, showTrial, () => lightUp()],

@@ -13,7 +13,9 @@ import { labelsOf, settings } from 'tune/data/names.js';
 import { seriesNumbers, seriesParameters } from 'tune/data/series.js';
 import { remembered, study } from 'tune/data/study.js';
 
-/** After the theme's own colours, hues follow by the golden angle, so that neighbours differ most. */
+/**
+ * After the theme's own colours, hues follow by the golden angle, so that neighbours differ most.
+ */
 const palette = remembered(() => {
   const further = range(89).map((index) => {
     const lightness = (isDark() ? 0.68 : 0.5) + 0.06 * (index % 3);

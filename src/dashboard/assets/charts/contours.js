@@ -41,7 +41,8 @@ export function filledContours({ columns, rows, heights, doubts }, scales) {
 }
 
 /**
- * A function from each of these places to the values that its tile spans: halfway to its neighbours.
+ * A function from each of these places to the values that its tile spans: halfway to its
+ * neighbours.
  * @param {number[]} places
  * @param {Scale} scale
  * @returns {(place: number) => Span}

@@ -85,8 +85,8 @@ export function bestLine(line) {
 }
 
 /**
- * A function that gives a trial's value. The trials of one choice are spread out, always in the same
- * way, which `turn` varies.
+ * A function that gives a trial's value. The trials of one choice are spread out, always in the
+ * same way, which `turn` varies.
  * @param {Dimension} dimension
  * @returns {Dimension['value']}
  */

@@ -6,7 +6,10 @@ import { shortLabels } from 'tune/base/labels.js';
 import { dimensions, isResult } from 'tune/data/dimensions.js';
 import { remembered } from 'tune/data/study.js';
 
-/** @type {() => Map<string, string[]>} Shortening is slow, and a table asks for each of its cells. */
+/**
+ * Shortening is slow, and a table asks for each of its cells.
+ * @type {() => Map<string, string[]>}
+ */
 const shortened = remembered(() => new Map());
 
 /**

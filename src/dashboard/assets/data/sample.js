@@ -2,8 +2,8 @@
 
 /**
  * About `most` of these items: the leading tenth, the last one, and an even sample of the rest. Its
- * stride changes only when the items double, so that it stays put while a study grows. The stride is
- * odd, so that it does not keep meeting the same seed or bracket.
+ * stride changes only when the items double, so that it stays put while a study grows. The stride
+ * is odd, so that it does not keep meeting the same seed or bracket.
  * @template {{id: number}} Item
  * @param {Item[]} items The best comes first.
  * @param {number} most

@@ -13,8 +13,8 @@ export const environment = () =>
   dimensions().parameters.find(({ name }) => name === study.environment);
 
 /**
- * The name of the parameter whose panels the reader has asked for. A grid with no environment of its
- * own is then assessed across that parameter, as by `tune best --columns`.
+ * The name of the parameter whose panels the reader has asked for. A grid with no environment of
+ * its own is then assessed across that parameter, as by `tune best --columns`.
  */
 export const chosenPanels = () => address.get('panels')?.match(/^p\.(.*)$/s)?.[1] ?? null;
 

@@ -85,8 +85,9 @@ interface Winner {
   seeds: string;
   values: NamedValue[];
   tasks: NamedValue[];
-  command: string | null;
-  schedule?: Phase[];
+  /** Each repeats the winner. Of two, the second also sets up the folder and the environment. */
+  commands: string[];
+  schedule: Phase[];
 }
 
 /** The values that a fork and its ancestors trained with, from a step on. */
@@ -219,7 +220,7 @@ interface TrialDetail {
   runs: RunDetail[];
   /** The place of the run whose command gives the trial's score again. */
   representative: number | null;
-  schedule?: Phase[];
+  schedule: Phase[];
 }
 
 interface RunDetail extends RunCurve {

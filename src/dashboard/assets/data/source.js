@@ -62,7 +62,10 @@ function embeddedSource() {
 
 const SHORTEST_WAIT_MS = 1500;
 
-/** A server that is silent for this long, and much longer than it last took, is suspended or cut off. */
+/**
+ * A server that is silent for this long, and much longer than it last took, is suspended or cut
+ * off.
+ */
 const PATIENCE_MS = 3000;
 
 /**
@@ -84,7 +87,10 @@ async function ask(path, query = {}) {
 class ServedSource {
   /** @type {number | undefined} The revision of the latest snapshot. */
   #revision;
-  /** @type {{chosen: string | null, shown: string | null}} The reader's, and the latest snapshot's. */
+  /**
+   * The reader's, and the latest snapshot's.
+   * @type {{chosen: string | null, shown: string | null}}
+   */
   #environment = { chosen: null, shown: null };
   /** @type {(value?: unknown) => void} Ends the pause between two requests. */
   #wake = () => {};

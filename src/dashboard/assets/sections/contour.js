@@ -65,8 +65,8 @@ function chosenScales() {
 }
 
 /**
- * What a trial adds to the contour. The result of a pruned or an extended trial is from another step,
- * and so does not compare with the others.
+ * What a trial adds to the contour. The result of a pruned or an extended trial is from another
+ * step, and so does not compare with the others.
  * @type {(trial: Trial, result: Dimension) => number | null}
  */
 function comparableResult(trial, result) {

@@ -58,7 +58,8 @@ function sampledTrials(reported) {
 }
 
 /**
- * Better ones come last, so that they are on top, and above them the live, the selected and the best.
+ * Better ones come last, so that they are on top, and above them the live, the selected and the
+ * best.
  * @param {LineMark[]} lines The best comes first.
  * @param {{width: number, alpha: number}} usual
  */

@@ -1,4 +1,5 @@
-// The table of trials. Its order and its page are in the address, and so stay when the study changes.
+// The table of trials. Its order and its page are in the address, and so stay when the study
+// changes.
 
 import * as address from 'tune/base/address.js';
 import { button, menu } from 'tune/base/controls.js';

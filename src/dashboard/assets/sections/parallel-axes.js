@@ -1,5 +1,5 @@
-// The axes of the parallel coordinates, and the filters that gestures on them stand for. Heights run
-// from 0 at the foot of an axis to 1 at its top.
+// The axes of the parallel coordinates, and the filters that gestures on them stand for. Heights
+// run from 0 at the foot of an axis to 1 at its top.
 
 import { button } from 'tune/base/controls.js';
 import { element, present } from 'tune/base/dom.js';
@@ -65,7 +65,8 @@ export class Axis {
   }
 
   /**
-   * A range that reaches the end of its axis stays open there, so that it takes in what comes later.
+   * A range that reaches the end of its axis stays open there, so that it takes in what comes
+   * later.
    * @param {Span} heights
    */
   termsBetween([low, high]) {

@@ -1,5 +1,5 @@
-// Parallel coordinates: a line for each trial, through its parameters to its results. Dragging along
-// an axis filters by it.
+// Parallel coordinates: a line for each trial, through its parameters to its results. Dragging
+// along an axis filters by it.
 
 import { entry, fill, find, swatch } from 'tune/base/dom.js';
 import { clamped, counted } from 'tune/base/format.js';

@@ -1,4 +1,5 @@
-// The panel of the trial that the address names: its results and its parameters, and one of its runs.
+// The panel of the trial that the address names: its results and its parameters, and one of its
+// runs.
 
 import * as address from 'tune/base/address.js';
 import { button, toggle } from 'tune/base/controls.js';

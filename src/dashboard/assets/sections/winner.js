@@ -1,4 +1,5 @@
-// The study's answer, as `tune best` gives it: the winner, its values, and the command to repeat it.
+// The study's answer, as `tune best` gives it: the winner, its values, and the command to repeat
+// it.
 
 import { button, copyText } from 'tune/base/controls.js';
 import { element, faint, fill, find, note, prose } from 'tune/base/dom.js';
@@ -24,19 +25,20 @@ function headline({ trials, name, kind, score, interval, seeds }) {
     ),
     element('p', { className: 'figure' }, score, element('small', {}, ` ${kind}`)),
     element('p', { className: 'caption' }, interval && `95% interval ${interval}, `, seeds),
+    // The notes name a grid's winner by its number.
+    study.isGrid && element('small', { className: 'faint' }, `trial ${trials[0]}`),
   ];
 }
 
-/** @param {string} command */
-function commandLine(command) {
-  const copy = button('Copy', () => copyText(find('#winner .command')), {
-    title: 'Copy the command that repeats the winner',
-  });
+/** @type {(command: string, place: number) => HTMLElement} */
+function commandLine(command, place) {
+  const copy = () => copyText(find('#winner').querySelectorAll('pre')[place]);
   return element(
     'div',
     { className: 'repeat' },
+    element('span', { className: 'faint' }, place === 0 ? 'Run it again' : 'or from any folder'),
     element('pre', { className: 'command' }, command),
-    copy,
+    button('Copy', copy),
   );
 }
 
@@ -51,23 +53,10 @@ function recommendation() {
       'These are also the values that the model recommends.',
     );
   }
-  const fate =
-    trial === null
-      ? 'They have not run yet.'
-      : ['They ran as ', trialLink({ trial }, `trial ${trial}`), '.'];
-  return element(
-    'div',
-    { className: 'recommended' },
-    element(
-      'p',
-      { className: 'caption' },
-      'The model recommends these values',
-      `, and expects ${estimate}`,
-      '. ',
-      fate,
-    ),
-    valueList(values),
-  );
+  const subject =
+    trial === null ? 'values that have not run yet' : trialLink({ trial }, `trial ${trial}`);
+  const words = ['By the search alone, the model recommends ', subject, `, at about ${estimate}:`];
+  return element('div', {}, element('p', { className: 'caption' }, words), valueList(values));
 }
 
 export function showWinner() {
@@ -77,7 +66,7 @@ export function showWinner() {
     scheduleTable(winner.schedule),
     valueList(winner.tasks, 'on '),
     notes.map(({ text, tone }) => note(tone, prose(text))),
-    winner.command && commandLine(winner.command),
+    winner.commands.map(commandLine),
   ];
   fill(
     '#winner',
