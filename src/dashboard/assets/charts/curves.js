@@ -137,9 +137,9 @@ export function lineLegend(pictures) {
 
 /** @param {LineMark | BandMark} mark */
 function heightsOf(mark) {
+  // A band or an outline would count a line's values again, and so change which are outliers.
+  if (mark.trial === undefined && address.isSet('trim')) return [];
   if (mark.kind === 'line') return mark.y;
-  // A band would count its outliers again, and so keep them in the scale.
-  if (address.isSet('trim')) return [];
   return mark.y.flatMap((mean, index) => [mean - mark.spread[index], mean + mark.spread[index]]);
 }
 
