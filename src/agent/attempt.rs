@@ -43,6 +43,11 @@ impl AttemptHandle {
         }
     }
 
+    pub fn kill(&self) {
+        self.reports.on_kill();
+        self.stop(StopRequest::now(Duration::ZERO));
+    }
+
     pub fn abandon(&self, stop: StopRequest) {
         self.reports.abandon();
         self.stop(stop);
@@ -215,6 +220,7 @@ impl AttemptTask {
         };
         let wait = async {
             let outcome = self.runner.await_end(supervisor).await;
+            reports.on_command_ended();
             ending.send_replace(true);
             outcome
         };

@@ -42,6 +42,9 @@ pub struct Reports {
     answered: Notify,
     /// The coordinator is gone, so no more answers will come.
     abandoned: Cell<bool>,
+    /// A run that is being killed hears no verdict, on which it could still save.
+    is_killed: Cell<bool>,
+    has_command_ended: Cell<bool>,
     any: Cell<bool>,
     latest: Cell<Option<(Instant, Step)>>,
     /// Only a run that keeps checkpoints has one.
@@ -75,6 +78,8 @@ impl Reports {
             asking: Cell::new(None),
             answered: Notify::new(),
             abandoned: Cell::new(false),
+            is_killed: Cell::new(false),
+            has_command_ended: Cell::new(false),
             any: Cell::new(false),
             latest: Cell::new(None),
             log: RefCell::default(),
@@ -185,7 +190,7 @@ impl Reports {
 
     /// Takes the coordinator's answer. For a new prune, returns whether the run hears it.
     pub fn answer(&self, decision: Decision, next_check: Option<Step>) -> Option<Hears> {
-        if self.is_pruned() {
+        if self.is_pruned() || self.is_killed.get() {
             return None;
         }
         self.verdict.set(ReportReply {
@@ -196,6 +201,20 @@ impl Reports {
         let hears = self.asking.take().unwrap_or(Hears::No);
         self.answered.notify_waiters();
         self.is_pruned().then_some(hears)
+    }
+
+    pub fn on_kill(&self) {
+        self.is_killed.set(true);
+        if self.has_command_ended.get() {
+            self.abandon();
+        }
+    }
+
+    pub fn on_command_ended(&self) {
+        self.has_command_ended.set(true);
+        if self.is_killed.get() {
+            self.abandon();
+        }
     }
 
     pub fn abandon(&self) {

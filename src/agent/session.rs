@@ -288,7 +288,7 @@ impl AgentSession {
             }
             ToAgent::Terminate(attempt) => self.stop(attempt, grace),
             ToAgent::TerminateWithin(attempt, grace) => self.stop(attempt, grace),
-            ToAgent::Kill(attempt) => self.stop(attempt, Duration::ZERO),
+            ToAgent::Kill(attempt) => self.control(attempt, AttemptHandle::kill),
             ToAgent::Reconfigure(setup) => match self.host.reconfigure(*setup) {
                 Ok(true) => {
                     self.is_retiring = false;

@@ -18,11 +18,11 @@ class GatedSearch:
         self.project, self.gate = project, project.root.parent / "gate"
         self.gate.mkdir()
         project.write("train.sh", SCRIPT)
+        seeds = "" if "[seeds]" in tables else 'seeds = { count = 1, name = "" }\n'
         self.path = project.write(
             "study.toml",
             f'command = "sh train.sh"\ntrials = {trials}\nargs.style = "{{value}}"\nenv.GATE = "{self.gate}"\n'
-            'seeds = { count = 1, name = "" }\n'
-            f"[space]\nx = {{ uniform = [0, 1] }}\n{tables}",
+            f"{seeds}[space]\nx = {{ uniform = [0, 1] }}\n{tables}",
         )
 
     def edit(self, old, new):

@@ -49,4 +49,4 @@ def model_in(folder):
 def scheduled_weight(trial, last_step):
     phases = trial["schedule"] or [{"step": 0, "params": trial["params"]}]
     ends = [phase["step"] for phase in phases[1:]] + [last_step]
-    return sum((end - phase["step"]) * phase["params"]["lr"] for phase, end in zip(phases, ends))
+    return sum((end - phase["step"]) * phase["params"]["lr"] for phase, end in zip(phases, ends, strict=True))

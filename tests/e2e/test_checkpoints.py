@@ -87,7 +87,9 @@ def test_clean_spares_logs_and_all_that_a_link_leads_to(searched):
     assert "not inside" in searched.tune("clean", "--files", "../*", status=2).stderr
 
 
-@pytest.mark.parametrize("script", [TRAIN, TRAIN.replace('int(os.environ["TUNE_STOP_STEP"])', "1000")], ids=["stops", "runs on"])
+@pytest.mark.parametrize(
+    "script", [TRAIN, TRAIN.replace('int(os.environ["TUNE_STOP_STEP"])', "1000")], ids=["stops", "runs on"]
+)
 def test_a_populations_best_model_is_the_one_that_its_schedule_makes(project, script):
     write_study(project, POPULATION + "resources.parallel = 2", script)
     project.tune("study.toml")

@@ -27,7 +27,9 @@ def winner(project):
 
 def test_a_seed_parameter_is_averaged_over_and_confirmed_once_for_each_method(project):
     study = GRID + "space = { algo = ['a', 'b'], train_seed = [0, 1, 2] }"
-    write(project, study, "s = given['train_seed']; report(10 * (s == 0) if given['algo'] == 'a' else 8 + s % 7 / 100, 1)")
+    write(
+        project, study, "s = given['train_seed']; report(10 * (s == 0) if given['algo'] == 'a' else 8 + s % 7 / 100, 1)"
+    )
     project.tune("study.toml")
     assert winner(project) == {"algo": "b"}
     project.tune("confirm", "--seeds", 2)
@@ -37,8 +39,8 @@ def test_a_seed_parameter_is_averaged_over_and_confirmed_once_for_each_method(pr
 
 def test_the_winner_is_a_method_over_all_environments(project):
     scores = {"a": [5001, 100, -50], "b": [5000, 3000, -4]}
-    study = GRID + "space = { algo = ['a', 'b'], env = ['0', '1', '2'] }"
-    write(project, study, f"report({scores}[given['algo']][int(given['env'])], 1)")
+    study = GRID + "space = { algo = ['a', 'b'], env = ['Ant-v4', 'Hopper-v4', 'Reacher-v4'] }"
+    write(project, study, f"report({scores}[given['algo']]['AHR'.index(given['env'][0])], 1)")
     project.tune("study.toml")
     assert winner(project) == {"algo": "b"}
     assert [leader["params"]["algo"] for leader in best(project)["best_by_task"]] == ["a", "b", "b"]
@@ -146,7 +148,7 @@ else:
 
 
 def test_one_lucky_seed_does_not_reach_the_target(project):
-    study = "command = 'python3 -S train.py'\ntrials = 5\ntarget = 5\nspace.x = { uniform = [0, 1] }\nresources.parallel = 1"
+    study = "command = 'python3 -S train.py'\ntrials = 5\ntarget = 5\nspace.x = { uniform = [0, 1] }"
     write(project, study, "report(6 if seed == 1 else given['x'], 1)")
     project.tune("study.toml")
     assert len(project.export()["trials"]) == 5

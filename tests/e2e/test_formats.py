@@ -53,7 +53,7 @@ def test_each_released_format_opens_whole_and_goes_on(project, fixture):
         for x in (1, 2):
             project.tune("fork", "study.toml", expected["best"], f"x={x}", "--max-step", 30)
     else:
-        superseded = sum(all(run.get("superseded") for run in trial["runs"]) for trial in expected["trials"])
+        superseded = journal.read_text().count('"trial_superseded"')
         project.tune("study.toml", "--set", f"trials={wanted - superseded}")
     after = journal.read_text().splitlines()
     assert json.loads(after[0]) == {"format": LATEST}
@@ -74,7 +74,7 @@ def test_the_latest_fixtures_have_every_event_and_new_lines_follow_the_schema(pr
     stored = [json.loads(line) for journal in journals for line in journal.read_text().splitlines()[1:]]
     events = {event if isinstance(event, str) else next(iter(event)) for _, event in stored}
     forms = schema["$defs"]["Event"]["oneOf"]
-    assert events == {form["const"] if "const" in form else form["required"][0] for form in forms}
+    assert events == {name for form in forms for name in form.get("required") or form.get("enum") or [form["const"]]}
 
     lay_out(project, FORMATS / "2")
     project.tune("study.toml", "--set", "trials=14")

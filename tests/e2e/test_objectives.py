@@ -200,7 +200,9 @@ def test_a_trial_that_a_later_constraint_rules_out_neither_wins_nor_runs_again(p
     before = len(project.runs())
     write(project, "", top='trials = 12\nseeds.count = "auto"\nconstraints = ["width < 5"]\nconfirm.seeds = 1')
     project.tune("study.toml")
-    assert {trial["excluded"] for trial in project.export()["trials"] if trial["params"]["width"] >= 5} == {"infeasible"}
+    assert {trial["excluded"] for trial in project.export()["trials"] if trial["params"]["width"] >= 5} == {
+        "infeasible"
+    }
     assert max(run["params"]["width"] for run in project.runs() if run["id"] >= before) == 4
     (best,) = winners(project)
     assert project.export()["trials"][best]["params"] == {"width": 4}

@@ -6,7 +6,7 @@ SEARCH = "sampler.kind = 'random'\nspace.x = { int = [1, 1000] }\n"
 
 
 def test_repeats_that_always_crash_cost_no_trial_its_place_and_soon_stop(project):
-    study(project, "mkdir out-$x || exit 1; report $x 1", SEARCH + "trials = 20\nseeds.count = 'auto'")
+    study(project, "mkdir out-$x || exit 1; report $x 1", SEARCH + "trials = 20\nstudy_seed = 0")
     run(project, status=None)
     trials = project.export()["trials"]
     assert best(project)["params"]["x"] == max(trial["params"]["x"] for trial in trials)

@@ -230,7 +230,11 @@ fn longer_trials_rank_first_and_a_failed_extension_loses_nothing() {
         trials: vec![trial],
     };
 
-    let world = again(world, &continuing(&text, extend(before[0])), |_| {
+    let world = again(world, &continuing(&text, extend(before[0])), |start| {
+        let unchanged = checkpoints.borrow()[&(start.launch.folder.clone(), 1)];
+        checkpoints
+            .borrow_mut()
+            .insert((start.launch.folder.clone(), 2), unchanged);
         Script::crash()
     });
     assert_eq!(

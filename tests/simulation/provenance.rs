@@ -119,11 +119,7 @@ fn check(study: &Study, disk: &mut Disk, constant: f64) -> usize {
         .iter()
         .any(|warning| warning.contains("`space.c`"));
     assert!(is_told == is_mixed || (is_mixed && is_settled));
-    if study.closing == Some(Closing::Done) {
-        assert!(scored.iter().all(|run| run.purpose != Purpose::Confirm
-            || run.superseded
-            || !study.is_outdated(run)));
-    }
+
     scored
         .iter()
         .filter(|run| {

@@ -83,7 +83,7 @@ pub struct World<'a> {
 
 /// A story that says nothing of seeds is told with one run for each trial.
 pub fn request(text: &str) -> StudyRequest {
-    let is_silent = !text.contains("[seeds]") && !text.contains("mode = \"grid\"");
+    let is_silent = !text.contains("[seeds]") && !text.contains("mode = ");
     let seeds = if is_silent {
         "[seeds]\ncount = 1\n"
     } else {
@@ -389,6 +389,7 @@ impl<'a> World<'a> {
             process.reported = folder.saved;
             let started = Started {
                 resumed: folder.begun_by != attempt.number,
+                dir: format!("run-{}", attempt.run.0),
                 gpus: Vec::from_iter(process.card.map(|card| card.to_string())),
                 ..Started::default()
             };

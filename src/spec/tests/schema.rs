@@ -64,6 +64,8 @@ fn every_word_and_default_that_the_schema_offers_is_accepted() {
                 "ssh" => format!("{SEARCH}[ssh]\nhosts = ['a']"),
                 "tasks" => format!("{SEARCH}[tasks]\nvalues = ['a']"),
                 "grid" => GRID.to_owned(),
+                "pbt" => "command = 'x'\nmode = 'pbt'\nrun.checkpoints = true\n[pbt]\nmax_step = 9"
+                    .to_owned(),
                 "pruner" => format!("{SEARCH}[pruner]\nmax_step = 9"),
                 _ => format!("{SEARCH}[{table}]"),
             };
