@@ -1,6 +1,7 @@
 """Stable-Baselines3 callbacks. Steps are `num_timesteps`, and a prune makes `learn` return.
 
-So does `stop_step()`, once the model has learnt from the rollout that reaches it.
+So does `stop_step()`, once the model has learnt from the rollout that reaches it. Reports from that step on wait
+until then, since `tune` may answer them with a stop.
 """
 
 from __future__ import annotations
@@ -50,7 +51,8 @@ class TuneCallback(BaseCallback):
             self._is_past_stop = self.num_timesteps >= stop_step()
         elif ended := self._ended_episodes():
             self._latest.extend(ended)
-            self._report()
+            if self.num_timesteps < stop_step():
+                self._report()
         return not (self.pruned or self._is_past_stop)
 
     def _on_training_end(self) -> None:
@@ -81,6 +83,7 @@ class TuneEvalCallback(EvalCallback):
 
     pruned = False
     _is_past_stop = False
+    _unreported_step: int | None = None
 
     def _on_rollout_start(self) -> None:
         self._is_past_stop = self.model.num_timesteps >= stop_step()
@@ -91,5 +94,15 @@ class TuneEvalCallback(EvalCallback):
             self.n_calls += -self.n_calls % self.eval_freq
         go_on = super()._on_step()
         if self.eval_freq > 0 and self.n_calls % self.eval_freq == 0:
-            self.pruned = should_stop(self.last_mean_reward, self.num_timesteps)
+            self._unreported_step = self.num_timesteps
+            if self.num_timesteps < stop_step():
+                self._report()
         return go_on and not (self.pruned or self._is_past_stop)
+
+    def _on_training_end(self) -> None:
+        self._report()
+
+    def _report(self) -> None:
+        if self._unreported_step is not None:
+            self.pruned = should_stop(self.last_mean_reward, self._unreported_step)
+            self._unreported_step = None
