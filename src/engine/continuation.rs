@@ -6,7 +6,7 @@ use crate::assessment::{Assessment, Excluded, Row};
 use crate::primitives::Step;
 use crate::space::Params;
 use crate::spec::Mode;
-use crate::study::{Checkpoint, Event, State, Study, Trial, TrialId};
+use crate::study::{Checkpoint, Event, Reason, Run, State, Study, Trial, TrialId};
 
 /// The trials that are to train on, and that in words.
 pub struct Continued {
@@ -115,6 +115,13 @@ fn fork(
     }
     let parent = find(study, parent)?;
     let reached = reached_step(&Assessment::of(study), parent)?;
+    if study.own_runs(parent).any(has_trained_past_result) {
+        return Err(format!(
+            "trial {0} has trained past step {reached} in an extension that failed, so the step of \
+             its checkpoint is not known\n  = hint: finish that first, with `tune extend --trial {0}`",
+            parent.id
+        ));
+    }
     let max_step = step.map_or(parent.max_step, |step| own_max_step(study, step));
     if let Some(end) = max_step
         .or(study.spec.max_step)
@@ -164,6 +171,14 @@ fn fork(
         trials: vec![trial],
         text,
     })
+}
+
+/// A failed extension gives a run its earlier result back, but not its earlier files.
+fn has_trained_past_result(run: &Run) -> bool {
+    let Some(failure) = run.last_failure() else {
+        return false;
+    };
+    run.state.ended_well() && !matches!(failure.reason, Reason::NotStarted | Reason::NotResumed)
 }
 
 fn changed_values(study: &Study, parent: &Trial, values: &Params) -> Result<Params, String> {

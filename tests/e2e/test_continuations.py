@@ -102,6 +102,18 @@ def test_an_extension_and_a_fork_survive_sigkill(project):
     assert [point[:2] for point in project.runs()[0]["reports"]] == [[step, 4 * step] for step in range(1, 13)]
 
 
+def test_no_fork_takes_the_checkpoint_of_a_failed_extension_for_the_earlier_one(project):
+    write_shell_study(project, SEARCH, PRINT + "; [ $step != 8 ] || [ -e mended ] || exit 1")
+    project.tune("study.toml")
+    project.tune("extend", "--max-step", 9, status=1)
+    fork = ["fork", "study.toml", 0, "lr=9", "--max-step", 12]
+    assert "extension that failed" in project.tune(*fork, status=2).stderr
+    project.write("mended", "")
+    project.tune("extend", "--trial", 0, "--max-step", 9)
+    project.tune(*fork)
+    assert models(trials(project)[4]) == [[12, scheduled_weight(trials(project)[4], 12)]]
+
+
 def test_a_running_study_takes_on_an_extension_and_a_fork_of_one_trial(project):
     write_shell_study(project, SEARCH + "resources.parallel = 1\n")
     hold = project.write("hold-trial-3", "")
