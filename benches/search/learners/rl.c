@@ -2,7 +2,7 @@
 // with that many reports. `params` is in the order of the task's space in tasks.json.
 #include <stdlib.h>
 
-#include "control.h"
+#include "ppo.h"
 
 static inline void report_if_due(Player* player, int step, int steps, double* curve) {
   int interval = steps / REPORTS;
@@ -63,74 +63,12 @@ void reinforce(const Env* env, int steps, const double* params, uint64_t seed, d
   }
 }
 
-// Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation.
 void ppo(const Env* env, int steps, const double* params, uint64_t seed, double* curve) {
-  float actor_rate = params[0], critic_rate = params[1], gamma = 1 - params[2], lambda = params[3], clip = params[4],
-        entropy_bonus = params[5];
-  int rollout = params[6], epochs = params[7], actions = env->actions, held = 0;
-
-  static _Thread_local struct {
-    float x[MOST_IN], log_chance, value, error, advantage;
-    int action, end;
-  } rollout_steps[1024], *s;
-
-  Net actor, critic;
-  Rng rng = seeded(seed);
-  Player player = {env};
-  restart(&player, &rng);
-  net_init(&actor, env->observations, actions, 1.4, 0.01, &rng);
-  net_init(&critic, env->observations, 1, 1.4, 0.1, &rng);
-  float y[MOST_OUT], chance[MOST_OUT], next[MOST_IN], reward, value;
+  static _Thread_local Ppo learner;
+  ppo_begin(&learner, env, seed);
   for (int step = 1; step <= steps; step++) {
-    s = &rollout_steps[held++];
-    memcpy(s->x, player.x, sizeof s->x);
-    forward(&actor, s->x, y);
-    log_softmax(y, chance, actions);
-    forward(&critic, s->x, &s->value);
-    float draw = unit(&rng);
-    for (s->action = 0; s->action < actions - 1 && (draw -= chance[s->action]) > 0;) {
-      s->action++;
-    }
-    s->log_chance = y[s->action];
-    s->end = act(&player, s->action, &reward, next, &rng);
-    forward(&critic, next, &value);
-    s->error = reward + (s->end == TERMINAL ? 0 : gamma * value) - s->value;
-    report_if_due(&player, step, steps, curve);
-    if (held < rollout) {
-      continue;
-    }
-    float carried = 0, mean = 0, square = 0;
-    for (s = rollout_steps + held; s-- > rollout_steps;) {
-      carried = s->advantage = s->error + (s->end ? 0 : gamma * lambda * carried);
-      mean += carried / held;
-    }
-    for (s = rollout_steps; s < rollout_steps + held; s++) {
-      square += (s->advantage - mean) * (s->advantage - mean) / held;
-    }
-    for (int k = 1; k <= epochs * held; k++) {
-      s = &rollout_steps[below(&rng, held)];
-      forward(&actor, s->x, y);
-      log_softmax(y, chance, actions);
-      float advantage = (s->advantage - mean) / sqrtf(square + 1e-10f),
-            ratio = expf(fminf(y[s->action] - s->log_chance, 5));
-      float pull = (advantage > 0 ? ratio < 1 + clip : ratio > 1 - clip) ? ratio * advantage : 0, entropy = 0,
-            slope[MOST_OUT];
-      for (int a = 0; a < actions; a++) {
-        entropy -= chance[a] * y[a];
-      }
-      for (int a = 0; a < actions; a++) {
-        slope[a] = pull * (chance[a] - (a == s->action)) + entropy_bonus * chance[a] * (y[a] + entropy);
-      }
-      backward(&actor, s->x, slope);
-      forward(&critic, s->x, &value);
-      value -= s->value + s->advantage;
-      backward(&critic, s->x, &value);
-      if (k % 32 == 0) {
-        adamw(&actor, actor_rate, 0.9, 0.999, 0, 32);
-        adamw(&critic, critic_rate, 0.9, 0.999, 0, 32);
-      }
-    }
-    held = 0;
+    ppo_step(&learner, params);
+    report_if_due(&learner.player, step, steps, curve);
   }
 }
 
