@@ -54,8 +54,9 @@ class Bench:
     def study(self, folder: Path, settings: str) -> Outcome:
         problem, length, space = self.task["problem"], self.task["length"], self.task["space"]
         values = " ".join(f"{{{name}}}" for name in space)
+        arguments = f"train {problem} {{tune.dir}} {{tune.seed}} {length} {{tune.stop_step}} {values}"
         lines = [
-            f'command = "{self.program} train {problem} {{tune.dir}} {{tune.seed}} {length} {{tune.stop_step}} {values}"',
+            f'command = "{self.program} {arguments}"',
             f"study_seed = {self.seed}",
             "direction = 'maximize'",
             r"metric.pattern = 'step (?<step>\d+) return (?<reward>\S+)'",

@@ -1,7 +1,5 @@
 """Forks, populations and deletion on ssh hosts that share no files, and under Slurm, against the real daemons."""
 
-import os
-import time
 from pathlib import Path
 
 import pytest
@@ -39,11 +37,6 @@ def winners_folder(project):
 def test_a_fork_and_an_extension_cross_hosts_and_clean_reaches_both(project, hosts):
     write_ssh_study(project, hosts, SEARCH, ["h1"])
     project.tune("study.toml")
-    # On h2, `tar` warns of each file from a clock that is ahead, with more text than a pipe holds.
-    [parent], tomorrow = hosts.home("h1").glob("study.tune*/runs/trial-1-seed-0"), time.time() + 86400
-    for path in (parent / f"{number:0200}" for number in range(500)):
-        path.touch()
-        os.utime(path, (tomorrow, tomorrow))
     write_ssh_study(project, hosts, SEARCH, ["h2"])
     project.tune("fork", "study.toml", 1, "lr=9", "--max-step", 9)
     project.tune("extend", "--trial", 2, "--max-step", 9)
@@ -51,9 +44,14 @@ def test_a_fork_and_an_extension_cross_hosts_and_clean_reaches_both(project, hos
     assert winner.is_relative_to(project.root)
     assert (model_in(winner), (winner / "hosts").read_text().split()) == ([9, 45], ["h1", "h2"])
 
+    # Back on h1, trial 2 moves its first folder aside.
+    write_ssh_study(project, hosts, SEARCH, ["h1"])
+    project.tune("extend", "--top", 2, "--max-step", 12)
+    assert "trial-2-seed-0.attempt-1" in checkpoints_on(hosts, "h1")
     assert "h2:" in project.tune("clean", "--files", "checkpoint-*", "--top", 1, "--dry-run").stdout
     project.tune("clean", "--files", "checkpoint-*", "--top", 1)
-    assert (checkpoints_on(hosts, "h1"), checkpoints_on(hosts, "h2")) == (["trial-0-seed-0"], ["trial-4-seed-0"])
+    assert checkpoints_on(hosts, "h1") == ["trial-0-seed-0", "trial-4-seed-0"]
+    assert checkpoints_on(hosts, "h2") == ["trial-4-seed-0"]
 
 
 def test_a_population_crosses_hosts_and_keep_leaves_only_the_winner(project, hosts):
