@@ -39,9 +39,16 @@ pub enum RuntimeError {
     #[error(
         "{0}\n  = hint: what was recorded is safe; once this is put right, the same command goes on from there"
     )]
-    Storage(#[from] JournalError),
-    #[error("cannot set up the event loop: {0}")]
+    Storage(JournalError),
+    #[error("cannot set up the event loop")]
     Setup(#[from] std::io::Error),
+}
+
+/// As a source, the cause would be printed a second time, after the hint.
+impl From<JournalError> for RuntimeError {
+    fn from(error: JournalError) -> Self {
+        Self::Storage(error)
+    }
 }
 
 /// Where other `tune` commands' requests come from.

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import PATIENCE, wait_until
 
 GRID = "command = 'python3 -S train.py'\nmode = 'grid'\n"
 HEAD = """
@@ -160,3 +161,80 @@ def test_only_its_owner_can_open_a_study_directory(project, setting, is_private)
     project.tune("study.toml")
     expected = 0o700 if is_private else project.root.stat().st_mode & 0o777
     assert (project.root / "study.tune").stat().st_mode & 0o777 == expected
+
+
+def test_an_edit_under_a_detached_study_stops_nothing_and_withholds_the_winner(project):
+    body = """
+import model, time
+if given["x"] == 2:
+    open("waiting", "w").close()
+    while not os.path.exists("go"):
+        time.sleep(0.02)
+report(model.BONUS + given["x"], 1)
+"""
+    write(project, GRID.replace(" -S", "") + "space.x = [1, 2, 3, 4]\nresources.parallel = 1", body)
+    project.write("model.py", "BONUS = 100")
+    project.tune("study.toml", "--detach")
+    wait_until((project.root / "waiting").exists)
+    project.write("model.py", "BONUS = 0")
+    project.write("go", "")
+    wait_until(lambda: not project.processes())
+    assert [trial["excluded"] for trial in project.export()["trials"]] == ["outdated", "outdated", None, None]
+    assert project.tune("best", "--format", "json", status=1).stdout == ""
+    project.tune("confirm", "--seeds", 2)
+    assert winner(project) == {"x": 4}
+
+
+def test_a_killed_leader_is_no_rival_at_a_rung(project):
+    body = """
+import time
+report(given["x"], 1)
+if given["x"] == 100:
+    open("waiting", "w").close()
+    time.sleep(600)
+report(given["x"], 3)
+"""
+    study = """
+        command = "python3 -S train.py"
+        trials = 3
+        start = [{ x = 100 }, { x = 10 }, { x = 20 }]
+        space.x = { int = [1, 100] }
+        pruner = { kind = "asha", min_step = 1, max_step = 3 }
+        resources.parallel = 1
+    """
+    write(project, study, body)
+    process = project.start("study.toml")
+    wait_until((project.root / "waiting").exists)
+    project.tune("kill", "study.toml", 0)
+    assert process.wait(PATIENCE) == 0, process.output()
+    assert (winner(project), project.export()["trials"][0]["excluded"]) == ({"x": 20}, "killed")
+
+
+def test_the_table_and_the_hook_have_the_winner_and_the_interval_of_best(project):
+    study = GRID + "space.algo = ['a', 'b']\nseeds.count = 3\nhooks.study_end = ['sh', '-c', 'cat > told.json']"
+    write(project, study, "report((10 if given['algo'] == 'b' else 1) + seed, 1)")
+    project.tune("study.toml")
+    assert "8.52 to 13.48" in project.tune("best").stdout
+    [marked] = [line for line in project.tune("table", "--format", "markdown").stdout.splitlines() if "| **" in line]
+    assert marked.startswith("| b") and "8.5" in marked and "13.5" in marked
+    assert json.loads((project.root / "told.json").read_text())["params"] == {"algo": "b"}
+
+
+@pytest.mark.parametrize(
+    "reward",
+    ["abs(step - 15) + given['x']", "-200 - 5 * step + given['x']", "random.gauss(100 - step, 30) + given['x']"],
+    ids=["dips", "falls below zero", "falls noisily"],
+)
+def test_a_reward_that_falls_for_a_while_raises_no_question(project, reward):
+    body = f"random.seed(given['x'])\nfor step in range(1, 41): report({reward}, step)"
+    write(project, GRID + "space.x = [1, 2, 3, 4]", body)
+    project.tune("study.toml")
+    assert best(project)["warnings"] == []
+
+
+def test_a_script_without_noise_pays_at_most_two_further_runs_and_its_top_score_wins(project):
+    study = "command = 'python3 -S train.py'\ntrials = 16\nspace.x = { uniform = [0, 1] }"
+    write(project, study, "report(-abs(given['x'] - 0.3), 1)")
+    project.tune("study.toml")
+    scores = [run["score"] for run in project.runs()]
+    assert len(scores) <= 18 and best(project)["trials"][0]["score"] == max(scores)

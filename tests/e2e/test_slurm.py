@@ -54,7 +54,7 @@ def test_a_node_that_fails_every_run_is_excluded(project, slurm):
     project.write("train.sh", '[ "$SLURMD_NODENAME" = n2 ] && sleep 0.5')
     head = f"mode = 'grid'\ncommand = 'sh train.sh'\n[space]\nx = {list(range(24))}\n"
     project.write("study.toml", head + "[slurm]\njobs = 2\ngpus_per_job = 2")
-    assert project.tune("study.toml").stderr.count("Using n1") == 1
+    assert project.tune("study.toml").stderr.count("Using n1: 2") == 1
     assert {(run["state"], run["host"]) for run in project.runs()} == {("completed", "n2")}
     assert queue(slurm) == []
 
@@ -71,7 +71,7 @@ def test_one_job_with_no_gpus_runs_a_whole_search(project, slurm):
     table = "[slurm]\ngpus_per_job = 0\nsetup = 'export READY=yes'"
     project.write("study.toml", f"command = 'sh train.sh'\ntrials = 6\n[space]\nx = {{ uniform = [0, 1] }}\n{table}")
     project.tune("study.toml")
-    assert [run["state"] for run in project.runs()] == ["completed"] * 6
+    assert [trial["state"] for trial in project.export()["trials"]] == ["completed"] * 6
     (host,) = json.loads(project.tune("gpus", "study.toml", "--json").stdout)["hosts"]
     assert host["host"] in ("n1", "n2") and host["slots"] > 0
 

@@ -147,6 +147,7 @@ def test_a_cut_link_ends_the_run_there_requeues_it_and_the_host_rejoins(project,
     study = GatedStudy(project, 1, ONE_SLOT + hosts.table(["h1"]))
     tune = project.start("study.toml")
     study.wait_for_starts(1, tune)
+    wait_until(lambda: project.runs()[0]["attempts"], "the attempt to be recorded")
     hosts.run("ip", "link", "set", "to-h1", "down")
     wait_until(lambda: not hosts.leftovers(), "the lease to end the run")
     wait_until(lambda: "no answer" in tune.output(), "the host to be given up")
