@@ -159,7 +159,8 @@ impl<'a> Game<'a> {
                 match output {
                     Output::Propose(proposal) => {
                         let began = Instant::now();
-                        inputs.push_back(Input::Proposed(proposal.make(&mut self.sampler)));
+                        inputs
+                            .push_back(Input::Proposed(Box::new(proposal.make(&mut self.sampler))));
                         self.proposal_times.push(began.elapsed());
                     }
                     Output::Send(_, ToAgent::Start { attempt, .. }) => {

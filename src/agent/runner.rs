@@ -187,7 +187,7 @@ impl CommandRunner {
             self.code_time = SystemTime::now();
         }
         self.unless_stopped(async {}).await?;
-        let folder = (!self.holds_folder).then(|| plan.folder.clone());
+        let folder = (!self.holds_folder).then(|| Box::new(plan.folder.clone()));
         self.holds_folder = true;
         supervisor
             .send(&ToSupervisor::Run {

@@ -138,7 +138,7 @@ pub type ControlAnswer = Result<String, String>;
 pub enum Input {
     Host(HostEvent),
     /// The answer to `Output::Propose`.
-    Proposed(Suggestion),
+    Proposed(Box<Suggestion>),
     /// The answer to `Output::Recall`.
     Recalled(RunId, Vec<Report>),
     /// The answer to an `Output::Transfer` that has failed, with the cause.

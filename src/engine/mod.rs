@@ -236,7 +236,7 @@ impl Engine {
             match input {
                 Input::Host(event) => self.on_host_event(event),
                 Input::Proposed(suggestion) if self.phase.takes_new_work() => {
-                    self.policy.on_suggestion(&mut self.recorder, suggestion);
+                    self.policy.on_suggestion(&mut self.recorder, *suggestion);
                     self.queue_started_runs();
                 }
                 Input::Recalled(run, reports) => {

@@ -41,7 +41,7 @@ impl Proposer {
 
     pub async fn next(&mut self) -> Input {
         match self.answers.recv().await {
-            Some(suggestion) => Input::Proposed(suggestion),
+            Some(suggestion) => Input::Proposed(Box::new(suggestion)),
             None if std::mem::replace(&mut self.has_failed, true) => std::future::pending().await,
             None => Input::Halt(
                 "the sampler crashed; `--set sampler.kind=random` goes on without it".to_owned(),

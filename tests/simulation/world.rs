@@ -450,7 +450,10 @@ impl<'a> World<'a> {
                 Output::Send(host, message) => self.deliver(host, message),
                 Output::Propose(proposal) => {
                     let params = proposal.make(&mut self.sampler);
-                    self.after(self.latency, Happening::Input(Input::Proposed(params)));
+                    self.after(
+                        self.latency,
+                        Happening::Input(Input::Proposed(Box::new(params))),
+                    );
                 }
                 Output::Dismiss(host, why) => {
                     assert!(

@@ -24,7 +24,7 @@ pub struct SupervisorSettings {
 pub enum ToSupervisor {
     /// An attempt's first command brings its folder, which is held until the `last` has ended.
     Run {
-        folder: Option<FolderRequest>,
+        folder: Option<Box<FolderRequest>>,
         command: Box<CommandSpec>,
         last: bool,
     },

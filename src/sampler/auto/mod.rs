@@ -34,6 +34,8 @@ const FIRST_CANDIDATES: usize = 24;
 const NUDGES: [Nudge; 3] = [Nudge::Reflected(0.15); 3];
 const VARIATIONS: usize = 12;
 
+type Predict<'a> = dyn Fn(&[Features]) -> Vec<Belief> + 'a;
+
 /// What a proposal draws on. The model is fitted only if the proposal needs it.
 pub struct Knowledge<'a> {
     pub history: &'a TrialHistory,
@@ -94,7 +96,7 @@ impl AutoSampler {
         let mut starts = Vec::from_iter((0..FIRST_CANDIDATES).map(|_| cube.draw(rng)));
         let mut trainings = known.fitter.trainings_spent(history);
         let mut optimism = OPTIMISM;
-        let predict: Box<dyn Fn(&[Features]) -> Vec<Belief>> = match transfer {
+        let predict: Box<Predict> = match transfer {
             Some(transfer) => {
                 let best = transfer.best_points().iter();
                 starts.extend(best.map(|point| cube.around(point, rng)));
