@@ -6,6 +6,8 @@ use crate::study::{Closing, Millis, Purpose, Run, State, Study, Trial, millis};
 
 /// Only so many of the latest runs and trials are looked at, since they are most like the next.
 const LATEST: usize = 100;
+/// The slots are counted over this many lengths of a run.
+const RECENT_LENGTHS: f64 = 3.0;
 /// Under `count = "auto"`, repeats add this much to the training of the first seeds.
 const REPEAT_OVERHEAD: f64 = 1.0 / 3.0;
 
@@ -85,7 +87,10 @@ fn by_work(study: &Study, now: Millis) -> Option<Millis> {
     let typical = mean_length(study, searched())?;
     let mut work = 0.0;
     let mut longest = 0.0;
-    let mut slots = 0;
+    let slots = busy_slots(
+        study,
+        now.saturating_sub((RECENT_LENGTHS * typical) as Millis),
+    );
     let is_confirming = study
         .runs
         .iter()
@@ -99,7 +104,6 @@ fn by_work(study: &Study, now: Millis) -> Option<Millis> {
         let left = (length - time_taken(study, run, now)).max(0.0);
         work += left;
         longest = f64::max(longest, left);
-        slots += u64::from(run.state == State::Running);
     }
     let mut confirmation = 0;
     if !is_confirming {
@@ -110,6 +114,25 @@ fn by_work(study: &Study, now: Millis) -> Option<Millis> {
     }
     let search = f64::max(longest, work / slots.max(1) as f64) as Millis;
     Some(search.saturating_add(confirmation))
+}
+
+/// The most attempts that have been live at once since this moment. Fewer are live while the last
+/// trials end, but the confirmation will use every slot again.
+fn busy_slots(study: &Study, since: Millis) -> u64 {
+    let (mut starts, mut ends) = (Vec::new(), Vec::new());
+    for attempt in study.runs.iter().filter_map(|run| run.attempts.last()) {
+        let end = attempt.ended.as_ref().map_or(Millis::MAX, |(at, _)| *at);
+        if end > since {
+            starts.push(attempt.started);
+            ends.push(end);
+        }
+    }
+    starts.sort_unstable();
+    ends.sort_unstable();
+    let live_at = |(before, start): (usize, &Millis)| {
+        (before + 1).saturating_sub(ends.partition_point(|end| end <= start))
+    };
+    starts.iter().enumerate().map(live_at).max().unwrap_or(0) as u64
 }
 
 /// The time that the runs which do not exist yet will take together.

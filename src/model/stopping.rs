@@ -20,6 +20,9 @@ const FEWEST_WITNESSES: usize = 4;
 /// Their levels there and at the end must correlate by at least this much, and by more than the
 /// standard error of a correlation.
 const LEAST_CORRELATION: f64 = 0.25;
+/// The model must also expect this share of a lead at the stage to last until the end. Otherwise a
+/// run would be stopped for its parameters, whatever it had shown.
+const LEAST_CARRIED: f64 = 0.1;
 /// A run's level at a stage is integrated over on this grid, in standard deviations.
 const GRID_STEP: f64 = 0.4;
 const GRID_REACH: i32 = 8;
@@ -92,7 +95,7 @@ impl CurveModel {
     }
 
     fn cutoff(&self, stage: usize, outlook: &Outlook, wanted: f64) -> Option<f64> {
-        if outlook.revealed < 1e-6 {
+        if outlook.revealed < LEAST_CARRIED * outlook.deviation_here {
             return None;
         }
         let warp = &self.links[stage].stage.warp;

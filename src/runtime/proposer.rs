@@ -20,9 +20,11 @@ impl Proposer {
         let (requests, inbox) = std::sync::mpsc::channel::<Proposal>();
         let (outbox, answers) = mpsc::unbounded_channel();
         let serve = move || {
-            inbox
-                .iter()
-                .try_for_each(|proposal| outbox.send(proposal.make(&mut sampler)))
+            for proposal in inbox {
+                if outbox.send(proposal.make(&mut sampler)).is_err() {
+                    break;
+                }
+            }
         };
         std::thread::Builder::new()
             .name("sampler".to_owned())
