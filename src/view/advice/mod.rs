@@ -34,15 +34,21 @@ pub struct Importance {
 /// The same study always gives the same advice.
 pub fn of(assessment: &Assessment) -> Advice {
     let study = assessment.study;
+    // A member's score comes from its ancestors' values as much as from its own.
+    if study.spec.pbt.is_some() {
+        return Advice::default();
+    }
     let effects = fanova::main_effects(&training_set::TrainingSet::of(study));
     let axes = || study.spec.space.axes().zip(&effects);
     let mut importance: Vec<Importance> = axes()
-        .filter(|_| effects.len() > 1)
         .map(|(axis, effect)| Importance {
             name: axis.name.clone(),
             share: effect.share,
         })
         .collect();
+    if importance.len() < 2 {
+        importance.clear();
+    }
     importance.sort_by(|a, b| b.share.total_cmp(&a.share));
     let best = edges::best_trials(assessment);
     let settings = axes().filter(|(axis, _)| !assessment.layout.averaged.contains(&axis.name));

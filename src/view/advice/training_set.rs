@@ -44,6 +44,7 @@ impl TrainingSet {
         for trial in study
             .trials
             .iter()
+            .filter(|trial| !trial.is_continued)
             .filter(|trial| study.own_runs(trial).all(|run| study.is_comparable(run)))
         {
             let Some(positions) = positions(study, trial) else {
