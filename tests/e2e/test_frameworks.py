@@ -263,7 +263,7 @@ def test_the_sb3_example_runs_shrunk(project):
 
 def test_the_sb3_example_ends_early_at_its_threshold(project):
     copy_example(project, "sb3")
-    reachable = overrides(target=-1e5, space__reward_threshold=-1e5)
+    reachable = overrides(target=-1e5, space__reward_threshold=-1e5, seeds__count=1)
     (run,) = finished_runs(project, *reachable, *SHRUNK, *overrides(resources__parallel=1))
     assert (run["state"], steps(run)) == ("completed", [200])
 
