@@ -1,8 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the hypervolume that `also` reaches on standard two-objective problems, beside Optuna's samplers.
-
-`docs/performance.md` has the method.
-"""
+"""Measures the hypervolume that `also` reaches on standard two-objective problems, beside Optuna's samplers."""
 
 import argparse
 import math

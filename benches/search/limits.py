@@ -1,8 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the search where a plane rules out half of the space: openly by `constraints`, or unseen by `require`.
-
-`docs/performance.md` has the method.
-"""
+"""Measures the search where a plane rules out half of the space: openly by `constraints`, or unseen by `require`."""
 
 import argparse
 import functools

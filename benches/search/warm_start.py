@@ -1,8 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what `warm_start` saves after a related study, and what it costs after an unrelated one.
-
-`docs/performance.md` has the method.
-"""
+"""Measures what `warm_start` saves after a related study, and what it costs after an unrelated one."""
 
 import argparse
 import copy

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures how much training `[tasks]` saves over running every task in full. `docs/tasks.md` has the method."""
+"""Measures how much training `[tasks]` saves over running every task in full."""
 
 import argparse
 import json

@@ -117,7 +117,7 @@ fn fork(
     let reached = reached_step(&Assessment::of(study), parent)?;
     if study.own_runs(parent).any(has_trained_past_result) {
         return Err(format!(
-            "trial {0} has trained past step {reached} in an extension that failed, so the step of \
+            "trial {0} may have trained past step {reached} in an extension that failed, so the step of \
              its checkpoint is not known\n  = hint: finish that first, with `tune extend --trial {0}`",
             parent.id
         ));

@@ -15,6 +15,8 @@ pub struct CurveTally {
     falling: usize,
     falling_to_the_end: usize,
     rising: usize,
+    /// Whole curves with no clear trend.
+    level: usize,
     noisy: usize,
     smooth: usize,
 }
@@ -41,7 +43,7 @@ impl CurveTally {
                 self.falling += 1;
                 self.falling_to_the_end += usize::from(is_whole);
             }
-            None => {}
+            None => self.level += usize::from(is_whole),
         }
         match progress.shape.texture {
             Some(Texture::Noisy) if is_whole => self.noisy += 1,
@@ -54,7 +56,10 @@ impl CurveTally {
     pub fn falling_like_losses(&self, is_over: bool) -> Option<usize> {
         let are_enough = self.falling_to_the_end >= COMPLETED_TO_SUSPECT
             && (is_over || self.falling >= FALLING_TO_SUSPECT);
-        (are_enough && self.falling >= FALLING_PER_RISING * self.rising).then_some(self.falling)
+        // Among many noisy curves that go nowhere, a few fall by chance.
+        let are_most =
+            self.falling >= self.level && self.falling >= FALLING_PER_RISING * self.rising;
+        (are_enough && are_most).then_some(self.falling)
     }
 
     /// One rule holds for the whole study, so that all its scores can be compared. It takes a clear

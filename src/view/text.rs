@@ -88,9 +88,7 @@ pub fn study_state(study: &Study, owner: Option<&Owner>) -> (&'static str, Strin
             "done: more trials are unlikely to help".to_owned(),
         ),
         (None, Some(Closing::Interrupted)) => ("interrupted", "interrupted".to_owned()),
-        (None, Some(Closing::Aborted)) => {
-            ("aborted", "aborted: its first runs all failed".to_owned())
-        }
+        (None, Some(Closing::Aborted)) => ("aborted", "aborted: run after run failed".to_owned()),
         (None, Some(Closing::Stuck(_))) if study.question.is_some() => {
             ("stuck", "stopped to ask a question".to_owned())
         }

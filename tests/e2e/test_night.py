@@ -66,6 +66,7 @@ def test_status_shows_a_run_that_has_long_been_silent(project):
     (log,) = wait_until(lambda: [log for log in project.root.glob("*.tune/runs/*/output.log") if log.read_text()])
     wait_until(lambda: json.loads(project.tune("status", "study.toml", "--json").stdout)["slots"])
     assert "no output" not in project.tune("status", "study.toml").stdout
-    for trace in [log, *project.root.glob("*.tune/curves/*")]:
+    curves = wait_until(lambda: [curve for curve in project.root.glob("*.tune/curves/*") if curve.read_text()])
+    for trace in [log, *curves]:
         os.utime(trace, (time.time() - 1200,) * 2)
     assert "no report and no output for 20:" in " ".join(project.tune("status", "study.toml").stdout.split())

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tune::engine::{Continuation, Input, StudyRequest};
+use tune::engine::{Continuation, Engine, Input, StudyRequest};
 use tune::space::Value;
 use tune::study::{Closing, Event, Run, State, Study, TrialId};
 use tune::wire::{Exit, Param, Step};
@@ -230,11 +230,7 @@ fn longer_trials_rank_first_and_a_failed_extension_loses_nothing() {
         trials: vec![trial],
     };
 
-    let world = again(world, &continuing(&text, extend(before[0])), |start| {
-        let unchanged = checkpoints.borrow()[&(start.launch.folder.clone(), 1)];
-        checkpoints
-            .borrow_mut()
-            .insert((start.launch.folder.clone(), 2), unchanged);
+    let world = again(world, &continuing(&text, extend(before[0])), |_| {
         Script::crash()
     });
     assert_eq!(
@@ -255,13 +251,19 @@ fn longer_trials_rank_first_and_a_failed_extension_loses_nothing() {
         11
     );
 
-    let values = [("x".to_owned(), Value::Float(1.0))].into_iter().collect();
-    let fork = Continuation::Fork {
-        trial: before[0],
-        values,
+    let fork = |trial| Continuation::Fork {
+        trial,
+        values: [("x".to_owned(), Value::Float(1.0))].into_iter().collect(),
         max_step: Some(Step::whole(11)),
     };
-    let world = again(world, &continuing(&text, fork), script);
+    let of_unknown_step = Engine::open(
+        Some(world.study().clone()),
+        &continuing(&text, fork(before[0])),
+    );
+    assert!(
+        of_unknown_step.is_err_and(|error| error.to_string().contains("extension that failed"))
+    );
+    let world = again(world, &continuing(&text, fork(before[1])), script);
     assert_eq!(world.study().ranking()[..2], [TrialId(4), before[3]]);
     check_models(world.study());
 }

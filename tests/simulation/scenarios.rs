@@ -332,3 +332,19 @@ fn steps_in_another_unit_stop_the_study_and_no_prune_counts() {
         (6, 0)
     );
 }
+
+#[test]
+fn a_few_falling_curves_among_level_ones_raise_no_question() {
+    let (world, closing) = finished(&format!("trials = 30\n{SPACE}"), 2, |start| {
+        let slope = if start.trial % 5 == 4 { 1.0 } else { 0.0 };
+        let reports = (1..=10).map(|step| (step, 20.0 - slope * step as f64));
+        Script {
+            reports: reports.collect(),
+            ..Script::flat(0.0)
+        }
+    });
+    assert_eq!(
+        (closing, world.count(State::Completed)),
+        (Closing::Done, 30)
+    );
+}

@@ -9,7 +9,7 @@ use crate::study::{Estimates, ExpectedScore, Recommendation, Study, TrialEstimat
 
 /// An interval reaches this many posterior standard deviations to each side. A normal posterior
 /// would need 1.96, but the noise is itself estimated, differs between trials and has heavy tails.
-/// `docs/performance.md` has the coverage.
+/// `benches/search/intervals.py` measures the coverage.
 const INTERVAL_DEVIATIONS: f64 = 3.0;
 /// The last estimates are made from the start, with this many steps.
 const FINAL_FIT_STEPS: usize = 16;

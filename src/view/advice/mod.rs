@@ -1,6 +1,6 @@
 //! What to change in the next study: which parameters matter, which ranges are too narrow, which rungs mislead.
 //!
-//! Each part says nothing unless the evidence is clear. `docs/dashboard.md` has the methods and their error rates.
+//! Each part says nothing unless the evidence is clear. `tests/rates.rs` measures how often each errs.
 
 mod edges;
 mod fanova;

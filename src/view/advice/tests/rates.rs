@@ -128,7 +128,7 @@ fn false_alarms_are_rare_and_true_ones_are_not() {
 }
 
 #[test]
-#[ignore = "takes minutes; prints the table in docs/dashboard.md"]
+#[ignore = "takes minutes; prints the rates"]
 fn table() {
     for case in &CASES {
         let columns = [("random", 30), ("random", 100), ("tpe", 30), ("tpe", 100)];
