@@ -5,11 +5,15 @@
 use std::fs::File;
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, Weak};
 
 use rustix::event::{PollFd, PollFlags, poll};
 
 const STACK_BYTES: usize = 64 * 1024;
+
+/// A thread that has copied a pipe to its end waits here, since a new one costs a short run much.
+static IDLE_THREADS: Mutex<Vec<Sender<Arc<Copier>>>> = Mutex::new(Vec::new());
 
 pub struct LogPipe {
     input: File,
@@ -39,9 +43,7 @@ impl LogPipe {
             copier: Arc::downgrade(&copier),
             failure,
         };
-        std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn(move || copier.copy_to_end())?;
+        copy_on_a_thread(copier)?;
         Ok(pipe)
     }
 
@@ -67,7 +69,6 @@ impl LogPipe {
 
 impl Copier {
     fn copy_to_end(&self) {
-        block_signals();
         loop {
             let mut sources = [PollFd::new(&self.output, PollFlags::IN)];
             if poll(&mut sources, None).is_err() {
@@ -94,6 +95,35 @@ impl Copier {
         }
         failure.is_none()
     }
+}
+
+fn copy_on_a_thread(copier: Arc<Copier>) -> io::Result<()> {
+    let idle = IDLE_THREADS.lock().ok().and_then(|mut idle| idle.pop());
+    let thread = match idle {
+        Some(thread) => thread,
+        None => start_thread()?,
+    };
+    thread
+        .send(copier)
+        .map_err(|_| io::Error::other("the thread that copies output has ended"))
+}
+
+fn start_thread() -> io::Result<Sender<Arc<Copier>>> {
+    let (thread, copiers) = mpsc::channel::<Arc<Copier>>();
+    let itself = thread.clone();
+    let serve = move || {
+        block_signals();
+        for copier in copiers {
+            copier.copy_to_end();
+            if let Ok(mut idle) = IDLE_THREADS.lock() {
+                idle.push(itself.clone());
+            }
+        }
+    };
+    std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(serve)?;
+    Ok(thread)
 }
 
 /// The supervisor relies on its main thread seeing a signal before any message that followed it.
