@@ -130,3 +130,28 @@ class GatedStudy:
         runs = self.project.runs()
         assert {run["state"] for run in runs} == {"completed"}
         return runs
+
+
+def listener(saving_seconds):
+    """A script that notes each signal, and after SIGTERM takes this long to save."""
+    return LISTENER.replace("SAVING_SECONDS", str(saving_seconds))
+
+
+LISTENER = """
+    import os, pathlib, signal, sys, time
+    gate, name = pathlib.Path(sys.argv[2]), "{TUNE_TRIAL}.{TUNE_ATTEMPT}".format(**os.environ)
+    heard = []
+
+    def note(number, _):
+        heard.append(signal.Signals(number).name)
+        (gate / f"{name}.heard").write_text(" ".join(heard))
+
+    signal.signal(signal.SIGUSR1, note)
+    signal.signal(signal.SIGTERM, note)
+    (gate / f"{name}.start").touch()
+    while "SIGTERM" not in heard and not (gate / "go").exists():
+        time.sleep(0.1)
+    if "SIGTERM" in heard:
+        time.sleep(SAVING_SECONDS)
+        (gate / f"{name}.saved").touch()
+"""

@@ -3,30 +3,12 @@
 import sys
 
 import pytest
-from clusters import GatedStudy, cluster
+from clusters import GatedStudy, cluster, listener
 from harness import TUNE, wait_until
 
 pytestmark = pytest.mark.remote
 
-# It notes each signal. After SIGTERM it takes its time, as a run that saves a checkpoint does.
-LISTENER = """
-    import os, pathlib, signal, sys, time
-    gate, name = pathlib.Path(sys.argv[2]), "{TUNE_TRIAL}.{TUNE_ATTEMPT}".format(**os.environ)
-    heard = []
-
-    def note(number, _):
-        heard.append(signal.Signals(number).name)
-        (gate / f"{name}.heard").write_text(" ".join(heard))
-
-    signal.signal(signal.SIGUSR1, note)
-    signal.signal(signal.SIGTERM, note)
-    (gate / f"{name}.start").touch()
-    while "SIGTERM" not in heard and not (gate / "go").exists():
-        time.sleep(0.1)
-    if "SIGTERM" in heard:
-        time.sleep(2)
-        (gate / f"{name}.saved").touch()
-"""
+LISTENER = listener(saving_seconds=2)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import signal
 import sys
 
 import pytest
-from clusters import GatedStudy, cluster
+from clusters import GatedStudy, cluster, listener
 from harness import TUNE, wait_until
 
 pytestmark = pytest.mark.remote
@@ -17,25 +17,7 @@ PartitionName=low Nodes=n1,n2 GraceTime=600
 PartitionName=urgent Nodes=n1,n2 PriorityTier=10
 """
 PREEMPT = ["sbatch", "-p", "urgent", "-N2", "--exclusive", "-o", "/dev/null", "--wrap", "true"]
-# It notes each signal, and takes three seconds to save after SIGTERM.
-LISTENER = """
-    import os, pathlib, signal, sys, time
-    gate, name = pathlib.Path(sys.argv[2]), "{TUNE_TRIAL}.{TUNE_ATTEMPT}".format(**os.environ)
-    heard = []
-
-    def note(number, _):
-        heard.append(signal.Signals(number).name)
-        (gate / f"{name}.heard").write_text(" ".join(heard))
-
-    signal.signal(signal.SIGUSR1, note)
-    signal.signal(signal.SIGTERM, note)
-    (gate / f"{name}.start").touch()
-    while "SIGTERM" not in heard and not (gate / "go").exists():
-        time.sleep(0.1)
-    if "SIGTERM" in heard:
-        time.sleep(3)
-        (gate / f"{name}.saved").touch()
-"""
+LISTENER = listener(saving_seconds=3)
 
 
 @pytest.fixture
