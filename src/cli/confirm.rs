@@ -100,11 +100,9 @@ pub fn execute(args: ConfirmArgs) -> anyhow::Result<ExitCode> {
 /// A trial that cannot become the best would only waste its runs.
 fn why_not_confirmed(assessment: &Assessment, number: u32) -> Option<String> {
     let study = assessment.study;
-    let Some(trial) = study.trials.get(number as usize) else {
-        return Some(format!(
-            "there is no trial {number}: the study has {}, numbered from 0",
-            study.trials.len()
-        ));
+    let trial = match study.find_trial(TrialId(number)) {
+        Ok(trial) => trial,
+        Err(unknown) => return Some(unknown),
     };
     let row = assessment.row_of(trial.id);
     let hint = match row.excluded()? {

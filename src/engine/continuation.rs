@@ -60,7 +60,7 @@ fn extend(
     rows.extend(assessment.ranked());
     rows.truncate(top);
     for trial in named {
-        rows.push(assessment.row_of(find(study, *trial)?.id));
+        rows.push(assessment.row_of(study.find_trial(*trial)?.id));
     }
     let mut trials: Vec<TrialId> = rows
         .iter()
@@ -113,7 +113,7 @@ fn fork(
     if study.spec.mode == Mode::Grid {
         return Err("a grid runs its cells and no other trial\n  = hint: `tune extend` trains a cell longer".to_owned());
     }
-    let parent = find(study, parent)?;
+    let parent = study.find_trial(parent)?;
     let reached = reached_step(&Assessment::of(study), parent)?;
     if study.own_runs(parent).any(has_trained_past_result) {
         return Err(format!(
@@ -201,16 +201,6 @@ fn changed_values(study: &Study, parent: &Trial, values: &Params) -> Result<Para
         return Err("these values break the study's `constraints`".to_owned());
     }
     Ok(params)
-}
-
-fn find(study: &Study, id: TrialId) -> Result<&Trial, String> {
-    let unknown = || {
-        format!(
-            "there is no trial {id}: the study has {}, numbered from 0",
-            study.trials.len()
-        )
-    };
-    study.trials.get(id.0 as usize).ok_or_else(unknown)
 }
 
 /// `None` for the length that the study file gives every run.

@@ -138,12 +138,7 @@ fn reload(
 }
 
 fn check_kill(study: &Study, id: TrialId) -> Result<(), String> {
-    let Some(trial) = study.trials.get(id.0 as usize) else {
-        return Err(format!(
-            "there is no trial {id}: the study has {}, numbered from 0",
-            study.trials.len()
-        ));
-    };
+    let trial = study.find_trial(id)?;
     let has_open_run = || {
         trial
             .runs

@@ -62,6 +62,14 @@ impl Study {
         &self.trials[id.0 as usize]
     }
 
+    /// For a number that a user has typed. The error is in words for them.
+    pub fn find_trial(&self, id: TrialId) -> Result<&Trial, String> {
+        self.trials.get(id.0 as usize).ok_or_else(|| {
+            let count = self.trials.len();
+            format!("there is no trial {id}: the study has {count}, numbered from 0")
+        })
+    }
+
     pub fn run(&self, id: RunId) -> &Run {
         &self.runs[id.0 as usize]
     }

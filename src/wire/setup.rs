@@ -92,13 +92,6 @@ pub struct Resources {
     pub mask: bool,
 }
 
-impl Resources {
-    /// `None` under `"auto"`.
-    pub fn fixed_runs_per_gpu(&self) -> Option<u32> {
-        self.runs_per_gpu
-    }
-}
-
 impl Default for Resources {
     fn default() -> Self {
         Self {

@@ -18,7 +18,7 @@ impl Slots {
         let mut runs = self.most;
         let mut processes_per_run = 1;
         if self.uses_gpus() {
-            let fixed = self.resources.fixed_runs_per_gpu();
+            let fixed = self.resources.runs_per_gpu;
             let sharers = |gpu: &Gpu| {
                 let measured = gpu.sharing.as_ref().map_or(1, Sharing::limit);
                 fixed.unwrap_or(measured.max(LEAST_EXPECTED_SHARERS))
@@ -63,7 +63,7 @@ impl Slots {
 
     /// Lets each card's limit follow what has been measured on it, under `runs_per_gpu = "auto"`.
     pub(super) fn review_sharing(&mut self) {
-        if self.resources.fixed_runs_per_gpu().is_some() {
+        if self.resources.runs_per_gpu.is_some() {
             return;
         }
         let runs = self.booked.len() as u32;

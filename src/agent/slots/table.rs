@@ -64,7 +64,7 @@ impl Slots {
     pub(super) fn new(resources: Resources, inventory: Inventory) -> Result<Self, String> {
         let candidates = selection::select(&inventory.cards, inventory.mask.as_ref(), &resources)?;
         let limits = (resources.gpus == Gpus::Auto).then_some(&resources.idle);
-        let is_measured = resources.fixed_runs_per_gpu().is_none();
+        let is_measured = resources.runs_per_gpu.is_none();
         let sharing = || is_measured.then(|| Sharing::new(Instant::now()));
         let gpus = candidates
             .into_iter()
@@ -156,7 +156,7 @@ impl Slots {
 
     /// Keeps the attempts to as many as there are file descriptors for.
     pub(super) fn limit(&mut self, most: u32) {
-        let Some(runs_per_gpu) = self.resources.fixed_runs_per_gpu() else {
+        let Some(runs_per_gpu) = self.resources.runs_per_gpu else {
             self.most = self.most.min(most);
             return;
         };
@@ -227,7 +227,7 @@ impl Slots {
         }
         let room: Vec<_> = self
             .usable()
-            .map(|(_, gpu)| gpu.room(self.resources.fixed_runs_per_gpu()))
+            .map(|(_, gpu)| gpu.room(self.resources.runs_per_gpu))
             .collect();
         runs_that_fit(&room, self.resources.gpus_per_run)
             .saturating_add(self.booked.len() as u32)
@@ -249,9 +249,9 @@ impl Slots {
                 "a run needs {wanted} GPUs, and only {usable} can be had"
             ));
         }
-        let exclusive = self.usable().filter(|(_, gpu)| {
-            gpu.reading.is_exclusive && self.resources.fixed_runs_per_gpu() != Some(1)
-        });
+        let exclusive = self
+            .usable()
+            .filter(|(_, gpu)| gpu.reading.is_exclusive && self.resources.runs_per_gpu != Some(1));
         let exclusive: Vec<_> = exclusive
             .map(|(_, gpu)| gpu.candidate.entry.as_str())
             .collect();
@@ -378,7 +378,7 @@ impl Slots {
     fn claim_cards(&mut self) -> Option<Vec<usize>> {
         let with_room = self
             .usable()
-            .filter(|(_, gpu)| gpu.room(self.resources.fixed_runs_per_gpu()) > 0);
+            .filter(|(_, gpu)| gpu.room(self.resources.runs_per_gpu) > 0);
         let mut ranked: Vec<_> = with_room
             .map(|(place, gpu)| (gpu.load, !gpu.is_ours(), place))
             .collect();

@@ -31,9 +31,13 @@ struct LateReport {
     after: Step,
 }
 
+pub fn starts_again(step: Step, after: Step) -> bool {
+    step.as_f64() <= RESTART_SHARE * after.as_f64()
+}
+
 impl LateReport {
     fn starts_again(self) -> bool {
-        self.step.as_f64() <= RESTART_SHARE * self.after.as_f64()
+        starts_again(self.step, self.after)
     }
 }
 

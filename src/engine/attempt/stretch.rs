@@ -1,11 +1,10 @@
 //! The steps that one attempt is to train: from its checkpoint to its stop step.
 
+use super::step_order::starts_again;
 use crate::primitives::{Reward, Step};
 use crate::spec::OwnSteps;
 use crate::study::{Ending, Failure, Progress, Reason, Run, Scorer, Standing, Study};
 
-/// A first report at or under this share of its checkpoint's step has not come from that checkpoint.
-const RESTART_SHARE: f64 = 0.5;
 /// With fewer reports their noise cannot be told.
 const REPORTS_FOR_NOISE: f64 = 3.0;
 
@@ -95,9 +94,8 @@ impl StretchWatch {
     }
 
     pub fn begins_again(&self, first_step: Step) -> bool {
-        self.from.is_some_and(|from| {
-            first_step < from && first_step.as_f64() <= RESTART_SHARE * from.as_f64()
-        })
+        self.from
+            .is_some_and(|from| first_step < from && starts_again(first_step, from))
     }
 
     pub fn admit(&mut self, step: Step, reward: f64) -> Admission {

@@ -89,7 +89,7 @@ impl Allocator {
     pub fn new(request: &Slurm, resources: &Resources) -> Self {
         // This is a guess, until the first job's agent tells.
         let on_gpus = u64::from(request.gpus_per_job / resources.gpus_per_run.max(1))
-            * u64::from(resources.fixed_runs_per_gpu().unwrap_or(1));
+            * u64::from(resources.runs_per_gpu.unwrap_or(1));
         let slots = match resources.parallel.map(u64::from) {
             Some(parallel) if on_gpus == 0 => parallel,
             parallel => on_gpus.min(parallel.unwrap_or(u64::MAX)),
