@@ -114,6 +114,10 @@ class ImportWatch:
             return f"its import reads {self._variables_read[0]}"
         return self._check_modules() or self._check_descriptors() or _check_children() or _check_threads()
 
+    def add_files(self, paths: list[str]) -> None:
+        """An edit of these configs, which the import has read, outdates it as that of a module does."""
+        self._change_times.update({path: _change_time(path) for path in paths})
+
     def is_outdated(self) -> bool:
         return any(_change_time(path) != changed for path, changed in self._change_times.items())
 

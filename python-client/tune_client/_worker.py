@@ -47,6 +47,7 @@ class Worker:
             atexit.register(gc.unfreeze)
             _flush_output()
             imports = _noted_imports()
+            self.watch.add_files(_read_files(imports))
             # A handler that the import has installed is meant for the runs.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
             if self._fork_to_supervisor():
@@ -146,6 +147,10 @@ def _noted_imports() -> bytes:
             return notes.read()
     except (KeyError, OSError):
         return b""
+
+
+def _read_files(notes: bytes) -> list[str]:
+    return [os.fsdecode(line.split(b" ", 3)[-1]) for line in notes.splitlines() if line.startswith(b"read ")]
 
 
 def _note_imports(imports: bytes) -> None:

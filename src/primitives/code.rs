@@ -1,6 +1,6 @@
 //! The identity of the code that an attempt ran.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -46,4 +46,7 @@ pub struct Code {
     /// A digest of each file that the attempt loaded from the project, by its path from the study
     /// file's folder. A file that lies far from there, or outside the snapshot, has its whole path.
     pub files: BTreeMap<String, String>,
+    /// The files that look like code, but that the attempt wrote over. No change to one is an edit.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub outputs: BTreeSet<String>,
 }

@@ -215,7 +215,7 @@ impl Study {
             let digest = covering
                 .and_then(|moment| moment.digests.get(path))
                 .unwrap_or(own);
-            if self.code_digests().get(path) != Some(digest) {
+            if self.code_digests().get(path) != Some(digest) && !self.versions.is_output(path) {
                 edits.push(path.clone());
             }
         }

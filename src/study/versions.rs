@@ -1,7 +1,7 @@
 //! Every version of the study file and of the code that a study has run, and how each differs from
 //! today's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::lazy::Lazy;
@@ -18,6 +18,8 @@ pub struct Versions {
     differences: Lazy<Vec<Lazy<Difference>>>,
     /// The digest that each file had when it was last seen.
     digests: BTreeMap<String, String>,
+    /// The files that some run has written over.
+    outputs: BTreeSet<String>,
     has_edited_files: bool,
     latest_code: Arc<Code>,
     /// The moment of the last `--accept-changes`.
@@ -75,11 +77,25 @@ impl Versions {
         &self.digests
     }
 
+    pub fn is_output(&self, path: &str) -> bool {
+        self.outputs.contains(path)
+    }
+
+    /// Returns whether one of them had been taken for code.
+    pub fn note_outputs(&mut self, outputs: &BTreeSet<String>) -> bool {
+        let mut was_code = false;
+        for path in outputs {
+            was_code |= self.digests.remove(path).is_some();
+            self.outputs.insert(path.clone());
+        }
+        was_code
+    }
+
     /// Returns whether a file that was seen before has other contents now.
     pub fn note_digests(&mut self, digests: &BTreeMap<String, String>) -> bool {
         let mut has_changed = false;
         for (path, digest) in digests {
-            if self.digests.get(path) != Some(digest) {
+            if self.digests.get(path) != Some(digest) && !self.is_output(path) {
                 has_changed |= self.digests.insert(path.clone(), digest.clone()).is_some();
             }
         }

@@ -216,3 +216,64 @@ def test_a_reload_scores_again_too(project):
     run(project, status=1)
     project.tune("reload", "study.toml", "--set", "metric.pattern='acc=(?<reward>.+)'")
     assert json.loads(project.tune("best", "study.tune", "--format", "json").stdout) == {"x": 2}
+
+
+# Each way to read a config that nothing but the script names: the expression, and the file.
+OPENINGS = {
+    "open": ("open('cfg.yaml').read()", "cfg.yaml"),
+    "path": ("(Path(__file__).parent / 'conf' / 'net.json').read_text()", "conf/net.json"),
+    "bytes": ("open(b'model.toml', 'rb').read()", "model.toml"),
+    "json": ("json.load(open('hyper' + '.json'))", "hyper.json"),
+    "exec": ("eval(open('defaults.py').read())", "defaults.py"),
+}
+
+
+@pytest.mark.parametrize("way", OPENINGS)
+def test_a_config_that_the_script_opens_by_itself_is_code(project, way):
+    expression, config = OPENINGS[way]
+    python_study(project, f"import json, model\nfrom pathlib import Path\nmodel.BONUS = int({expression})")
+    project.write(config, "100")
+    run(project)
+    assert loaded(project) == [sorted([config, "model.py", "train.py"])] * 2
+    project.write(config, "0")
+    assert_refused(project, config, "space.x=[1, 2, 3, 4]")
+    run(project, "space.x=[1, 2, 3, 4]", flags=["--rerun-outdated"])
+    assert (best(project)["score"], warnings(project)) == (4, "")
+
+
+OPENS_MUCH = """
+import inspect, os, shutil, model
+trial = os.environ["TUNE_TRIAL"]
+for name in ["data.json", "data/a.json", "words.txt", "secrets.yaml", "pyproject.toml", "board.yaml", "seen.json"]:
+    open(name).read()
+shutil.copytree("configs", os.environ["TUNE_DIR"] + "/configs")
+shutil.copy("plots.py", os.environ["TUNE_DIR"])
+if trial == "1":
+    open("board.yaml", "a").write("more")
+open("seen.new", "w").write(trial)
+os.replace("seen.new", "seen.json")
+"""
+
+
+def test_data_secrets_copies_and_files_that_some_run_writes_are_no_code(project):
+    python_study(project, OPENS_MUCH)
+    others = "data.json data/a.json words.txt secrets.yaml pyproject.toml board.yaml seen.json configs/b.yaml plots.py"
+    for name in others.split():
+        project.write(name, "1")
+    assert "Warning" not in run(project, "space.x=[1, 2, 3]").stderr
+    for name in others.split():
+        project.write(name, "2")
+    run(project, "space.x=[1, 2, 3, 4]")
+    assert (best(project)["score"], len(project.runs()), warnings(project)) == (104, 4, "")
+
+
+def test_what_a_script_in_another_language_includes_is_code(project):
+    project.write("train.pl", "require './model.pl';\n# require './plots.pl';\nprint 'r ', $BONUS, qq(\\n);")
+    project.write("model.pl", "$BONUS = 100;")
+    project.write("plots.pl", "1;")
+    keys = "metric.pattern = 'r (?<reward>.+)'"
+    project.write("study.toml", f"command = 'perl train.pl'\nspace.x = [1, 2]\n{keys}\n{GRID}")
+    run(project)
+    assert loaded(project) == [["model.pl", "train.pl"]] * 2
+    project.write("model.pl", "$BONUS = 1;")
+    assert_refused(project, "model.pl")

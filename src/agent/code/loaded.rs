@@ -1,16 +1,16 @@
-//! The Python modules that a running attempt loads from the project.
+//! The modules and configs that a running Python loads from the project.
 //!
-//! `sitecustomize.py` appends a line for each to a file: its digest, the time of its last
-//! modification in nanoseconds, and its path.
+//! `sitecustomize.py` appends a line for each to a file: `imported`, `read` or `written`, its
+//! digest, the time of its last modification in nanoseconds, and its path.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{CodeIdentifier, imports};
+use super::{CodeIdentifier, imports, roles};
 use crate::agent::logs::GrowingFile;
 use crate::wire::Code;
 
@@ -42,7 +42,8 @@ pub struct LoadedCode {
     workdir: PathBuf,
     record: GrowingFile,
     unfinished_line: Vec<u8>,
-    modules: BTreeMap<String, String>,
+    files: BTreeMap<String, String>,
+    outputs: BTreeSet<String>,
     /// The script's imports by its text, for a Python that does not load `sitecustomize.py`.
     guessed: Option<BTreeMap<String, String>>,
     told: Option<Code>,
@@ -59,7 +60,8 @@ impl LoadedCode {
                 offset: 0,
             },
             unfinished_line: Vec::new(),
-            modules: BTreeMap::new(),
+            files: BTreeMap::new(),
+            outputs: BTreeSet::new(),
             guessed: None,
             told: None,
         }
@@ -70,7 +72,7 @@ impl LoadedCode {
     pub fn news(&mut self, identifier: &CodeIdentifier, has_run: bool) -> Option<Code> {
         let mut files = if self.record.read(usize::MAX, &mut self.unfinished_line) > 0 {
             self.take_lines(identifier);
-            self.modules.clone()
+            self.files.clone()
         } else if self.record.offset == 0
             && self.guessed.is_none()
             && (has_run || self.started.elapsed().is_ok_and(|age| age > PYTHON_START))
@@ -83,13 +85,15 @@ impl LoadedCode {
         for (name, digest) in &self.named.files {
             files.entry(name.clone()).or_insert_with(|| digest.clone());
         }
-        if files == self.told.as_ref().unwrap_or(&self.named).files {
-            return None;
-        }
+        files.retain(|name, _| !self.outputs.contains(name));
         let code = Code {
             files,
+            outputs: self.outputs.clone(),
             ..self.named.clone()
         };
+        if code == *self.told.as_ref().unwrap_or(&self.named) {
+            return None;
+        }
         Some(self.told.insert(code).clone())
     }
 
@@ -97,22 +101,34 @@ impl LoadedCode {
         let whole = memchr::memrchr(b'\n', &self.unfinished_line).map_or(0, |end| end + 1);
         let lines = Vec::from_iter(self.unfinished_line.drain(..whole));
         for line in String::from_utf8_lossy(&lines).lines() {
-            let [digest, modified, path] = Vec::from_iter(line.splitn(3, ' '))[..] else {
+            let [usage, digest, modified, path] = Vec::from_iter(line.splitn(4, ' '))[..] else {
                 continue;
             };
             let Some(name) = identifier.name_in_project(Path::new(path)) else {
                 continue;
             };
+            let is_config = || {
+                let has_folder =
+                    Path::new(path).parent() != Some(&self.workdir) && name.contains('/');
+                roles::is_opened_config(&name, has_folder)
+            };
+            if self.files.len() + self.outputs.len() >= MOST_FILES
+                || (usage != "imported" && !is_config())
+            {
+                continue;
+            }
+            if usage == "written" {
+                self.outputs.insert(name);
+                continue;
+            }
             let modified = Duration::from_nanos(modified.parse().unwrap_or_default());
             let is_new =
                 (self.started..SystemTime::now()).contains(&(SystemTime::UNIX_EPOCH + modified));
-            // A module that is written after the start, and never was code, is the run's own work.
-            let mut known = identifier.modules.borrow_mut();
-            if self.modules.len() < MOST_FILES && (!is_new || known.contains(&name)) {
+            // A file that is written after the start, and never was code, is the run's own work.
+            let mut known = identifier.loaded.borrow_mut();
+            if !is_new || known.contains(&name) {
                 known.insert(name.clone());
-                self.modules
-                    .entry(name)
-                    .or_insert_with(|| digest.to_owned());
+                self.files.entry(name).or_insert_with(|| digest.to_owned());
             }
         }
     }

@@ -1,18 +1,19 @@
 //! The code of an attempt: its git commit, and a digest of each file that it loads from the project.
 //!
-//! Scripts and configs are found before the start, from the command (`named`). Python's modules
-//! are noted as they are `loaded`.
+//! Scripts and configs are found before the start, from the command (`named`). What Python
+//! imports or opens is noted as it is `loaded`.
 
 mod git;
 mod hydra;
 mod imports;
 mod loaded;
 mod named;
+mod roles;
 #[cfg(test)]
 mod tests;
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -46,8 +47,8 @@ pub struct CodeIdentifier {
     files: RefCell<HashMap<PathBuf, Option<Rc<KnownFile>>>>,
     /// A file has changed since git was last asked.
     was_edited: Cell<bool>,
-    /// The names of the modules that runs have loaded.
-    modules: RefCell<HashSet<String>>,
+    /// The names of the files that runs have loaded.
+    loaded: RefCell<HashSet<String>>,
     repositories: Repositories,
     /// `root` is inside this copy of the code.
     snapshot: Option<CodeSnapshot>,
@@ -80,7 +81,7 @@ impl CodeIdentifier {
             real_study_dir: real(study_dir),
             files: RefCell::default(),
             was_edited: Cell::new(false),
-            modules: RefCell::default(),
+            loaded: RefCell::default(),
             repositories: Repositories::default(),
             snapshot,
         }
@@ -113,6 +114,7 @@ impl CodeIdentifier {
             commit,
             dirty,
             files,
+            outputs: BTreeSet::new(),
         }
     }
 

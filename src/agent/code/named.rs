@@ -7,61 +7,27 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::hydra;
+use super::roles::{
+    CONFIG_EXTENSIONS, CONFIG_WORDS, OUTPUT_WORDS, SCRIPT_EXTENSIONS, extension, is_file_name,
+    is_opened_config, is_script, mentions,
+};
 
-const SCRIPT_EXTENSIONS: &[&str] = &[
-    "py", "ipynb", "sh", "bash", "zsh", "r", "jl", "js", "mjs", "ts", "lua", "pl", "rb", "m",
-];
-const CONFIG_EXTENSIONS: &[&str] = &[
-    "yaml", "yml", "toml", "gin", "ini", "cfg", "conf", "jsonnet",
-];
-/// Results are written in these formats as often as configs are, so such a file counts only if it is called a config.
-const DATA_EXTENSIONS: &[&str] = &["json", "json5", "xml", "txt"];
-const CONFIG_WORDS: &[&str] = &[
-    "config",
-    "configuration",
-    "cfg",
-    "conf",
-    "setting",
-    "hparam",
-    "deepspeed",
-    "flagfile",
-];
-const OUTPUT_WORDS: &[&str] = &[
-    "o",
-    "out",
-    "outfile",
-    "output",
-    "log",
-    "logfile",
-    "save",
-    "saved",
-    "write",
-    "dump",
-    "export",
-    "dest",
-    "result",
-    "metric",
-    "score",
-    "report",
-    "summary",
-    "stat",
-    "history",
-    "best",
-    "state",
-    "checkpoint",
-    "ckpt",
-    "resume",
-    "cache",
-    "tmp",
-    "used",
-    "resolved",
-];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh"];
 /// These programs write the file that is their last argument.
 const FILE_WRITERS: &[&str] = &["tee", "cp", "mv", "ln", "touch", "sed"];
 /// These programs neither run nor read the files in their arguments.
 const BYSTANDERS: &[&str] = &[
     "echo", "printf", "ls", "rm", "git", "tar", "zip", "rsync", "wc", "test", "[",
+];
+const COMMENT_STARTS: &[&str] = &["#", "//", "--", "%"];
+const WRITING_WORDS: &[&str] = &[
+    "write",
+    "writelines",
+    "writefilesync",
+    "save",
+    "dump",
+    "copy",
+    "cp",
 ];
 /// A script inside a script, or a config inside a config, is followed to this depth.
 const DEEPEST: usize = 6;
@@ -163,6 +129,10 @@ impl FileFinder<'_> {
             self.script(&text, 0);
         } else if CONFIG_EXTENSIONS.contains(&extension.as_str()) || extension == "json" {
             self.includes(&path, &text);
+        } else if SCRIPT_EXTENSIONS.contains(&extension.as_str())
+            && !["py", "ipynb"].contains(&extension.as_str())
+        {
+            self.quoted_files(&path, &text);
         }
         self.within.pop();
         self.workdir = workdir;
@@ -192,6 +162,33 @@ impl FileFinder<'_> {
                 }
                 let places = [config.with_file_name(word), self.path(word)];
                 if let Some(path) = places.into_iter().find(|path| path.is_file()) {
+                    self.input(path);
+                }
+            }
+        }
+    }
+
+    /// Only Python tells what it loads. In other languages a script names it in quotes, as in
+    /// `source("model.R")` and `include("model.jl")`.
+    fn quoted_files(&mut self, script: &Path, text: &str) {
+        let is_code = |line: &&str| !COMMENT_STARTS.iter().any(|start| line.starts_with(start));
+        for line in text.lines().map(str::trim_start).filter(is_code) {
+            let line = line.split(" #").next().unwrap_or_default();
+            let pieces = Vec::from_iter(line.split(['"', '\'']));
+            let is_writing =
+                pieces.contains(&"w") || pieces.contains(&">") || mentions(line, WRITING_WORDS);
+            for name in pieces
+                .iter()
+                .skip(1)
+                .step_by(2)
+                .filter(|name| is_file_name(name))
+            {
+                let places = [script.with_file_name(name), self.path(name)];
+                if is_writing {
+                    self.outputs.extend(places);
+                } else if is_opened_config(name, name.contains('/'))
+                    && let Some(path) = places.into_iter().find(|path| path.is_file())
+                {
                     self.input(path);
                 }
             }
@@ -366,29 +363,4 @@ fn program_name(word: &str) -> &str {
 fn is_python(word: &str) -> bool {
     program_name(word).trim_end_matches(|last: char| last.is_ascii_digit() || last == '.')
         == "python"
-}
-
-fn is_script(word: &str) -> bool {
-    SCRIPT_EXTENSIONS.contains(&extension(word).as_str())
-}
-
-fn is_file_name(word: &str) -> bool {
-    [SCRIPT_EXTENSIONS, CONFIG_EXTENSIONS, DATA_EXTENSIONS]
-        .concat()
-        .contains(&extension(word).as_str())
-}
-
-fn extension(word: &str) -> String {
-    Path::new(word)
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
-}
-
-/// Whether one of the runs of letters in the text is one of these words, or its plural.
-fn mentions(text: &str, words: &[&str]) -> bool {
-    let text = text.to_lowercase();
-    text.split(|letter: char| !letter.is_alphabetic())
-        .any(|part| words.contains(&part.strip_suffix('s').unwrap_or(part)))
 }

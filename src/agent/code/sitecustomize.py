@@ -1,4 +1,4 @@
-"""Tells `tune` which of the project's modules a run loads, so that it can tell an edit that matters.
+"""Tells `tune` which of the project's modules and configs a run loads, so that it can tell an edit that matters.
 
 Python imports this file at its start, since its folder is on a run's `PYTHONPATH`. Outside a run it only passes on to
 the `sitecustomize` that it hides. It imports nothing that Python has not loaded already, until it has a file to hash.
@@ -9,6 +9,16 @@ import sys
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OWN_FOLDER = os.path.dirname(__file__)
+_NOT_THE_PROJECT = (_STANDARD_LIBRARY, _OWN_FOLDER + os.sep, "/etc/", "/usr/lib/", "/usr/share/", "/proc/", "/sys/")
+_CONFIG_ENDINGS = (".yaml", ".yml", ".toml", ".gin", ".ini", ".cfg", ".conf", ".jsonnet", ".py")
+# A data set may have a file of these kinds for each example, so only the first few are looked at.
+_DATA_ENDINGS = (".json", ".json5", ".xml", ".txt")
+_MOST_DATA_FILES = 64
+_LARGEST_CONFIG = 256 * 1024
+# These packages open a file to copy it, to quote it or to import it, and take no setting from it.
+_BYSTANDERS = ("shutil", "tarfile", "zipfile", "linecache", "tokenize", "importlib", "wandb", "mlflow", __name__)
+_seen: "set[tuple[str, str]]" = set()
+_data_files: "set[str]" = set()
 
 
 def _sha256(source: bytes) -> str:
@@ -21,16 +31,47 @@ def _sha256(source: bytes) -> str:
     return ""
 
 
-def _note(path: str) -> None:
-    is_installed = "-packages/" in path or path.startswith((_STANDARD_LIBRARY, _OWN_FOLDER + os.sep))
-    if is_installed or "TUNE_LOADED" not in os.environ:
+def _note(use: str, path: str) -> None:
+    try:
+        path = os.path.abspath(path)
+        if "-packages/" in path or path.startswith(_NOT_THE_PROJECT) or "TUNE_LOADED" not in os.environ:
+            return
+        with open(path, "rb") as file:
+            facts = f"{use} {_sha256(file.read())} {os.fstat(file.fileno()).st_mtime_ns} "
+        with open(os.environ["TUNE_LOADED"], "ab") as record:
+            record.write(facts.encode() + os.fsencode(path) + b"\n")
+    except OSError:
+        pass
+
+
+def _note_possible_config(use: str, name: object) -> None:
+    if not isinstance(name, (str, bytes, os.PathLike)):
+        return
+    path = os.fsdecode(name)
+    if path.endswith(_DATA_ENDINGS) and len(_data_files) < _MOST_DATA_FILES:
+        _data_files.add(path)
+    if (use, path) in _seen or not (path.endswith(_CONFIG_ENDINGS) or path in _data_files):
+        return
+    # To open a pipe a second time would take its contents from the script.
+    if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_CONFIG:
+        _seen.add((use, path))
+        _note(use, path)
+
+
+def _audit(event: str, arguments: "tuple[object, ...]") -> None:
+    if event != "open" and event != "os.rename":
         return
     try:
-        with open(path, "rb") as module:
-            facts = f"{_sha256(module.read())} {os.fstat(module.fileno()).st_mtime_ns} "
-        with open(os.environ["TUNE_LOADED"], "ab") as record:
-            record.write(facts.encode() + os.fsencode(os.path.abspath(path)) + b"\n")
-    except OSError:
+        if event == "os.rename":
+            _note_possible_config("written", arguments[1])
+        elif isinstance(arguments[2], int) and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
+            _note_possible_config("written", arguments[0])
+        else:
+            package = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
+            if package not in _BYSTANDERS and not package.startswith("_frozen_importlib"):
+                _note_possible_config("read", arguments[0])
+    except Exception:
+        # An error here would be raised by the script's own `open`.
         pass
 
 
@@ -40,13 +81,13 @@ def _watch_imports() -> None:
     plain_get_code = loader.get_code
 
     def get_code(self: object, fullname: str) -> object:
-        _note(str(getattr(self, "path", "")))
+        _note("imported", str(getattr(self, "path", "")))
         return plain_get_code(self, fullname)
 
     loader.get_code = get_code
     script = getattr(sys, "argv", [""])[0]
     if script.endswith(".py"):
-        _note(script)
+        _note("imported", script)
 
 
 def _import_the_hidden_one() -> None:
@@ -66,3 +107,4 @@ def _import_the_hidden_one() -> None:
 _import_the_hidden_one()
 if "TUNE_LOADED" in os.environ:
     _watch_imports()
+    sys.addaudithook(_audit)

@@ -62,6 +62,9 @@ impl Study {
         if let Some(known) = &self.last_attempt_mut(run)?.place.code {
             news.retain(|path, _| !known.files.contains_key(path));
         }
+        if self.versions.note_outputs(&code.outputs) {
+            self.recount();
+        }
         self.see_code(&news);
         self.versions.share(&mut code);
         self.last_attempt_mut(run)?.place.code = Some(code);
