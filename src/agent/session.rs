@@ -301,11 +301,8 @@ impl AgentSession {
             ToAgent::Warn(number) => self.warn(number),
             ToAgent::Retire => self.retire(),
             ToAgent::Ping => self.host.outbox.send(&FromAgent::Pong),
-            ToAgent::Setup(_) | ToAgent::Survey(_) | ToAgent::SnapshotPart(_) => {
-                self.host
-                    .outbox
-                    .send(&FromAgent::Warning("the agent is already set up".into()));
-            }
+            // These belong to the handshake, which is over.
+            ToAgent::Setup(_) | ToAgent::Survey(_) | ToAgent::SnapshotPart(_) => {}
         }
         Ok(())
     }

@@ -88,13 +88,9 @@ impl Config {
         for (name, value) in params {
             let mut path: Vec<&str> = name.split('.').collect();
             let mut starts = name.match_indices('.').map(|(dot, _)| &name[..dot]);
-            if path.len() > DEEPEST || path.contains(&"") {
+            let is_inside_another = starts.any(|start| params.contains_key(start));
+            if path.len() > DEEPEST || path.contains(&"") || is_inside_another {
                 path = vec![name];
-            } else if starts.any(|start| params.contains_key(start)) {
-                path = vec![name];
-                self.warn(format!(
-                    "`{name}` is not nested, since the start of its name is a parameter too"
-                ));
             } else if path[1..].iter().any(|part| part.parse::<usize>().is_ok()) {
                 self.warn(format!("the number in `{name}` is written as a key, since no base config shows a list there"));
             }

@@ -102,7 +102,7 @@ def test_a_name_that_cannot_be_nested_stays_whole(project):
     project.tune("study.toml")
     done = project.tune("best", "study.toml", "--format", "toml")
     assert tomllib.loads(done.stdout) == {"model.depth": 3, "model": "resnet", "a..b": 1}
-    assert "`model.depth` is not nested" in done.stderr
+    assert "Warning" not in done.stderr
 
 
 def test_without_a_winner_there_is_no_file(project):

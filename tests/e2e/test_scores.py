@@ -338,3 +338,8 @@ def test_a_bad_cell_leaves_a_warning_and_rows_are_counted_without_a_step_column(
 def test_two_log_files_for_the_same_steps_fail_the_run(project):
     script = 'for name in "log.0", "log.1": open(name, "w").write("step,loss\\n1,2\\n")'
     assert "`log.0` and `log.1`" in run_python(project, script, FILE, status=1)["detail"]
+
+
+def test_a_reward_that_is_missing_only_at_the_start_is_no_doubt(project):
+    run = run_printing(project, "step 1 loss N/A\nstep 2 loss None\nstep 3 loss 0.9\n", LOSS)
+    assert (run["reports"], warnings(project)) == ([[3, 0.9]], "")

@@ -21,6 +21,8 @@ pub struct Findings {
     pub reports: Vec<Report>,
     /// There is at most one on each topic.
     pub doubts: Vec<Doubt>,
+    /// The first entry that had no reward before any had one. It matters only if none follows.
+    pub start_up: Option<String>,
     /// Why the run must fail, when its reports cannot be read without guessing.
     pub unreadable: Option<String>,
     /// The latest values of the columns that a log has on other rows than its reward.
@@ -37,6 +39,18 @@ pub struct LogEntry {
     /// `None` for an entry that is dropped.
     pub value: Option<(Reward, Option<Metrics>)>,
     pub doubt: Option<Doubt>,
+}
+
+/// The topic of an entry that has no number to lose, such as `N/A` before the first episode has ended.
+pub const NO_REWARD: &str = "no-reward";
+
+/// The topic of a reward that is not one number.
+pub fn topic_of_unread(reward: &str) -> &'static str {
+    if reward.contains(|each: char| each.is_ascii_digit()) {
+        "reward-not-a-number"
+    } else {
+        NO_REWARD
+    }
 }
 
 impl LogEntry {
@@ -78,8 +92,12 @@ impl Findings {
                 metrics,
             ));
         }
-        if let Some(doubt) = entry.doubt {
-            self.doubt(doubt);
+        match entry.doubt {
+            Some(doubt) if *count == 0 && doubt.topic == NO_REWARD => {
+                self.start_up.get_or_insert(doubt.text);
+            }
+            Some(doubt) => self.doubt(doubt),
+            None => {}
         }
     }
 

@@ -149,6 +149,7 @@ impl ReportFollower {
             if !has_read && !is_last {
                 reader.idle(reports.next_check(), &mut found);
             }
+            first_doubt = first_doubt.or(found.start_up);
             for doubt in found.doubts {
                 first_doubt.get_or_insert_with(|| doubt.text.clone());
                 reports.doubt(doubt);

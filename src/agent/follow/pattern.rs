@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex, RegexBuilder};
 
-use super::findings::LogEntry;
+use super::findings::{LogEntry, NO_REWARD, topic_of_unread};
 use super::numbers;
 use crate::agent::protocol::quoted;
 use crate::wire::{Doubt, Step};
@@ -248,7 +248,7 @@ impl Pattern {
                     "the reward in {} came before any match of `metric.step_pattern`",
                     example()
                 );
-                return LogEntry::dropped("reward-before-step", text);
+                return LogEntry::dropped(NO_REWARD, text);
             }
         };
         let step = match step {
@@ -260,13 +260,14 @@ impl Pattern {
         };
         let number = |group: Range<usize>| numbers::parse::<f64>(numbers::at(text, group));
         let Some(value) = number(reward.clone()) else {
+            let topic = topic_of_unread(&text[reward.clone()]);
             let (held, example) = (quoted(&text[reward.clone()]), example());
             let text = format!(
                 "the `reward` group of `metric.pattern` held {held}, which is not one number, in {example}"
             );
             return LogEntry {
                 step,
-                ..LogEntry::dropped("reward-not-a-number", text)
+                ..LogEntry::dropped(topic, text)
             };
         };
         let others = self

@@ -4,11 +4,11 @@ use encoding_rs::{Decoder, UTF_8};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::findings::LogEntry;
+use super::findings::{LogEntry, NO_REWARD, topic_of_unread};
 use super::json_text::{JsonRow, JsonText};
 use super::numbers::{self, has_decimal_comma, is_grouped, without_group_spaces};
 use crate::agent::protocol::{listed, python_json, quoted};
-use crate::wire::{Doubt, Metrics, Reward};
+use crate::wire::{Metrics, Reward};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How loggers write a cell that has no value. Keras writes `NA` in an epoch without validation.
@@ -108,7 +108,7 @@ impl<'a> RowParser<'a> {
         }
         self.drop_object(&mut entries);
         if matches!(self.format, RowFormat::Unknown) && self.names.contains(&self.columns.reward) {
-            entries.push(LogEntry::dropped("file-without-step", self.hint()));
+            entries.push(LogEntry::dropped(NO_REWARD, self.hint()));
         }
         entries
     }
@@ -154,7 +154,7 @@ impl<'a> RowParser<'a> {
                 self.format = std::mem::replace(&mut self.former_format, RowFormat::Unknown);
                 break;
             } else {
-                entries.extend(self.line(line.trim_matches(' ')));
+                self.look_for_header(line.trim_matches(' '));
             }
             text = rest;
         }
@@ -239,7 +239,7 @@ impl<'a> RowParser<'a> {
                 "the lists `{first}` and `{second}` in `metric.file` both have `{reward}`; choose \
                  one, as in `reward = \"{second}.{reward}\"`"
             );
-            return entries.push(LogEntry::dropped("list-twice", text));
+            return entries.push(LogEntry::dropped(NO_REWARD, text));
         }
         for row in others.iter().chain(&with_reward).flat_map(|(_, rows)| rows) {
             entries.extend(self.json_row(row, text));
@@ -291,10 +291,10 @@ impl<'a> RowParser<'a> {
     }
 
     /// Reads a line that comes before a CSV's first row.
-    fn line(&mut self, line: &str) -> Option<LogEntry> {
+    fn look_for_header(&mut self, line: &str) {
         // Rows without a header can be many, and are not worth splitting.
         if self.names.len() > 1 && !line.contains(&self.columns.reward) {
-            return None;
+            return;
         }
         let split = |separator| {
             let record = csv_reader(line.as_bytes(), separator)
@@ -305,30 +305,23 @@ impl<'a> RowParser<'a> {
         };
         let has_reward = |header: &[String]| header.contains(&self.columns.reward);
         let splits = SEPARATORS.into_iter().rev().map(split);
-        let (separator, header) =
-            splits.max_by_key(|(_, header)| (has_reward(header), header.len()))?;
+        let Some((separator, header)) =
+            splits.max_by_key(|(_, header)| (has_reward(header), header.len()))
+        else {
+            return;
+        };
         if has_reward(&header) || header.len() > self.names.len() {
             self.names.clear();
             self.note_names(header.iter());
         }
-        self.is_header(&header)
-            .then(|| self.adopt(separator, header))?
+        if self.is_header(&header) {
+            self.format = RowFormat::Csv { separator, header };
+        }
     }
 
     fn is_header(&self, names: &[String]) -> bool {
         names.contains(&self.columns.reward)
             && self.columns.step.iter().all(|step| names.contains(step))
-    }
-
-    fn adopt(&mut self, separator: u8, header: Vec<String>) -> Option<LogEntry> {
-        let reward = &self.columns.reward;
-        let is_ambiguous = header.iter().filter(|name| *name == reward).count() > 1;
-        self.format = RowFormat::Csv { separator, header };
-        is_ambiguous.then(|| {
-            let text = format!("several columns are named `{reward}`, as `metric.reward` is, and the first was read");
-            let doubt = Doubt { topic: "column-twice".into(), text, dropped: 0 };
-            LogEntry { step: None, value: None, doubt: Some(doubt) }
-        })
     }
 
     /// Reads the whole records of a CSV, and returns how many bytes they took.
@@ -362,7 +355,11 @@ impl<'a> RowParser<'a> {
             .contains(&self.columns.reward)
             .then(|| header_names(record));
         if let Some(names) = names.filter(|names| self.is_header(names)) {
-            return self.adopt(separator, names);
+            self.format = RowFormat::Csv {
+                separator,
+                header: names,
+            };
+            return None;
         }
         let entry = if row.is_empty() || row.starts_with('#') {
             None
@@ -406,8 +403,21 @@ impl<'a> RowParser<'a> {
             let text = format!(
                 "the column `{name}` of `metric.{key}` held {held}, which {fault}, in the row {row}"
             );
-            Some(LogEntry::dropped(&format!("{key}-cell"), text))
+            let topic = if key == "step" {
+                "step-not-a-number"
+            } else {
+                topic_of_unread(reward)
+            };
+            Some(LogEntry::dropped(topic, text))
         };
+        let is_other_reward = |(name, cell): &(&str, &str)| name == reward_name && *cell != reward;
+        if cells.iter().any(is_other_reward) {
+            return wrong(
+                "reward",
+                reward_name,
+                "differs from another column of that name",
+            );
+        }
         let number = |cell| {
             self.spelling(cell)
                 .and_then(|written| numbers::parse::<f64>(&written))

@@ -304,11 +304,7 @@ fn seed_warnings(rows: &[TableRow], interval: IntervalMethod) -> Vec<String> {
             "Failed, pruned or missing, and so in no value: {seeds}. The others may flatter their cells."
         ));
     }
-    if cells().any(|seeds| seeds.n == 1) {
-        warnings.push(
-            "A cell with one seed has no interval, and cannot be told from any other.".to_owned(),
-        );
-    }
+
     if interval == IntervalMethod::Bootstrap
         && cells().any(|seeds| (2..FEWEST_SOUND_SEEDS).contains(&seeds.n))
     {

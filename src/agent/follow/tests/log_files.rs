@@ -36,7 +36,7 @@ fn a_log_gives_the_same_reports_however_it_was_saved() {
         plain.replace(',', ";").replace('.', ","),
         plain.replace("2,,", "2,NA,"),
         format!("\u{feff}{plain}"),
-        format!("# {plain}"),
+        format!("# {plain}"), plain.replace("lr\n", "lr\n0,N/A,1\n"),
         format!("{{\"lr\": 0.1}}\n{plain}"),
         format!("loss\n#{{\"t_start\": 1}}\nsep=,\n{plain}"),
         "\"note\",\"step\",\"loss\",\"lr\"\n\"a,\nb\",\"1\",\"0.5\",\"2\"\n,2.5,0.25,\n".to_owned(),
@@ -102,6 +102,7 @@ fn a_row_that_cannot_be_read_is_dropped_and_quoted() {
             "step;loss\n1;1,234\n",
             "may have a decimal or a thousands comma",
         ),
+        ("step,loss,loss\n1,0.5,0.7\n", "differs from another column"),
         ("step,loss\n1,0,5\n", "more cells than the header"),
         ("step,loss,lr\n1,0.1", "was cut off"),
         ("step,loss\n1,\"0.5\n2,0.4\n", "never closed"),
@@ -121,16 +122,14 @@ fn a_row_that_cannot_be_read_is_dropped_and_quoted() {
     ];
     for (text, expected) in cases {
         let (found, _) = parse(&[text.as_bytes()]);
+        let doubts = found.doubts.iter().map(|doubt| &doubt.text);
+        let causes = Vec::from_iter(doubts.chain(&found.start_up));
         assert_eq!(
-            (reports(&found).as_str(), found.doubts.len()),
+            (reports(&found).as_str(), causes.len()),
             ("[]", 1),
             "{text}"
         );
-        assert!(
-            found.doubts[0].text.contains(expected),
-            "{}",
-            found.doubts[0].text
-        );
+        assert!(causes[0].contains(expected), "{}", causes[0]);
     }
 }
 

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 
+use crate::agent::follow::findings::topic_of_unread;
 use crate::agent::follow::{Findings, Matcher, Pattern};
 
 const WITH_STEP: &str = r"step (?<step>\S+) reward (?<reward>\S+)";
@@ -110,8 +111,8 @@ fn one_number_in_brackets_or_a_call_is_that_number() {
             check(
                 pattern,
                 None,
-                &format!("step 1 reward {written}\n"),
-                "reward-not-a-number*1",
+                &format!("step 0 reward 1\nstep 1 reward {written}\n"),
+                &format!("0:1 {}*1", topic_of_unread(written)),
             );
         }
     }
@@ -191,7 +192,7 @@ fn the_last_drawing_of_a_step_stands() {
         ("S1 R9\x08\x08\x08\x08\x08S2 R8\x087\n", "1:9 2:7"),
         ("S1 R0.25\x08 \x08\x08 \x08\n", "1:0.25"),
         ("\rS1 R?\rS1 R8\n", "1:8"),
-        ("\rS1 R8\rS1 R?\n", "1:8 reward-not-a-number*1"),
+        ("\rS1 R8\rS1 R?\n", "1:8 no-reward*1"),
         // A nested bar, and a message that moves the bar to a new row.
         ("\rS1 R9\n\rinner\x1b[A\n\rinner\x1b[A\rS1 R8\n", "1:8"),
         ("\rS1 R9\rS1 R9 | a warning\n\rS1 R8\n", "1:8"),
@@ -217,7 +218,7 @@ fn a_reward_takes_the_latest_step_before_it() {
         reward,
         step,
         "val 9\nEpoch x/3\nval 8\n",
-        "reward-before-step*1 step-not-a-number*1",
+        "step-not-a-number*1",
     );
     check(
         reward,
