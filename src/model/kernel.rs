@@ -10,7 +10,7 @@ use super::hyperparameter::Hyperparameter;
 use super::unit_cube::{Dimension, Features};
 
 /// How quickly the effect of one parameter alone varies along its range.
-const MAIN_EFFECT_SHARPNESS: f64 = 4.0;
+const MAIN_EFFECT_SHARPNESS: f64 = 8.0;
 /// The relevances of all parameters add up to about this before there are results.
 const TOTAL_RELEVANCE: f64 = 9.0;
 

@@ -3,6 +3,7 @@
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::score_scale::ScoreScale;
+use super::unit_cube::Features;
 use crate::statistics::{mean, median};
 
 /// The noise is taken to be no larger than what would give so small a scatter with this chance.
@@ -16,6 +17,9 @@ const NOISE_LOG_ODDS_DEVIATION: f64 = 2.0;
 /// Where a script only ever succeeds or fails, it takes this many ties to rule out noise.
 const TIES_OF_TWO_OUTCOMES: usize = 6;
 
+/// A range has values before it, in it and after it.
+const STRETCHES_OF_ONE_RANGE: usize = 3;
+
 /// What one seed of a trial gave. Higher is better, and both values are finite.
 #[derive(Clone, Copy, Debug)]
 pub struct SeedOutcome {
@@ -27,8 +31,8 @@ pub struct SeedOutcome {
 }
 
 /// Whether the repeats so far show that the seed has no effect on the score. Each trial has at
-/// least one seed.
-pub fn is_noiseless(trials: &[&[SeedOutcome]]) -> bool {
+/// least one seed, and has its place in `inputs`.
+pub fn is_noiseless(trials: &[&[SeedOutcome]], inputs: impl FnOnce() -> Vec<Features>) -> bool {
     let repeated = || trials.iter().filter(|seeds| seeds.len() > 1);
     let ties: usize = repeated().map(|seeds| seeds.len() - 1).sum();
     if ties == 0 || repeated().any(|seeds| seeds.iter().any(|each| each.score != seeds[0].score)) {
@@ -50,9 +54,21 @@ pub fn is_noiseless(trials: &[&[SeedOutcome]]) -> bool {
     let is_tie_below_ceiling = |seeds: &&[SeedOutcome]| Some(&seeds[0].score) != scores.last();
     match scores.len() {
         1 => ties >= 2,
-        2 => false,
+        2 => ties >= 2 && follows_one_axis(trials, &inputs()),
         _ => ties >= 2 && repeated().any(is_tie_below_ceiling),
     }
+}
+
+/// Whether one range of one parameter has all the trials with one of two scores. Chance would mix
+/// them, which shows noise without any repeat.
+fn follows_one_axis(trials: &[&[SeedOutcome]], inputs: &[Features]) -> bool {
+    let separates = |axis: usize| {
+        let mut order = Vec::from_iter(0..trials.len());
+        order.sort_by(|a, b| inputs[*a][axis].total_cmp(&inputs[*b][axis]));
+        let stretches = order.chunk_by(|a, b| trials[*a][0].score == trials[*b][0].score);
+        stretches.count() <= STRETCHES_OF_ONE_RANGE
+    };
+    (0..inputs[0].len()).any(separates)
 }
 
 /// How results vary among the seeds of one trial, summed over trials.

@@ -69,8 +69,14 @@ impl Outlook {
 
 impl CurveModel {
     /// For each running trial, oldest first, its cutoff at each stage before the last. `leader` is
-    /// the level of the best estimate. A stage that must not prune has `None`.
-    pub fn cutoffs(&self, running: &[Features], leader: f64) -> Vec<Vec<Option<f64>>> {
+    /// the level of the best estimate, and `noises` has a seed's noise in the unit of each stage. A
+    /// stage that must not prune has `None`.
+    pub fn cutoffs(
+        &self,
+        running: &[Features],
+        leader: f64,
+        noises: &[f64],
+    ) -> Vec<Vec<Option<f64>>> {
         let surfaces = self.surfaces(running);
         let stages = 0..self.links.len() - 1;
         let outlooks_at = |stage: usize| {
@@ -88,20 +94,20 @@ impl CurveModel {
         for stage in stages.filter(|stage| self.is_proven(*stage)) {
             let wanted = SHARE_OF_A_NEW_TRIAL * rate * (1.0 - self.shares[stage]);
             for (cutoffs, outlook) in cutoffs.iter_mut().zip(&outlooks[stage]) {
-                cutoffs[stage] = self.cutoff(stage, outlook, wanted);
+                cutoffs[stage] = self.cutoff(stage, outlook, wanted, noises[stage]);
             }
         }
         cutoffs
     }
 
-    fn cutoff(&self, stage: usize, outlook: &Outlook, wanted: f64) -> Option<f64> {
+    fn cutoff(&self, stage: usize, outlook: &Outlook, wanted: f64, noise: f64) -> Option<f64> {
         if outlook.revealed < LEAST_CARRIED * outlook.deviation_here {
             return None;
         }
         let warp = &self.links[stage].stage.warp;
         let cutoff = warp.value_at(outlook.level_that_promises(wanted))?;
         // A gap that two seeds of one trial could have at the end decides nothing.
-        let within_noise = warp.best_value()? - self.seed_noise();
+        let within_noise = warp.best_value()? - noise;
         Some(cutoff.min(within_noise)).filter(|cutoff| cutoff.is_finite())
     }
 

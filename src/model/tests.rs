@@ -105,7 +105,8 @@ fn ties_rule_out_noise_only_where_they_cannot_be_a_ceiling() {
         };
         let trials = trials.iter().map(|scores| scores.iter().map(outcome));
         let trials = Vec::from_iter(trials.map(Vec::from_iter));
-        is_noiseless(&Vec::from_iter(trials.iter().map(Vec::as_slice)))
+        let inputs = || Vec::from_iter((0..trials.len()).map(|place| vec![place as f64]));
+        is_noiseless(&Vec::from_iter(trials.iter().map(Vec::as_slice)), inputs)
     };
     assert!(noiseless(&[&[3.0, 3.0], &[2.0], &[1.0]]));
     assert!(noiseless(&[&[3.0, 3.0], &[3.0, 3.0], &[3.0]]));
@@ -117,6 +118,7 @@ fn ties_rule_out_noise_only_where_they_cannot_be_a_ceiling() {
         &[1.0]
     ]));
     assert!(!noiseless(&[&[3.0, 3.0, 3.0], &[3.0], &[2.0], &[1.0]]));
-    assert!(!noiseless(&[&[1.0, 1.0], &[1.0], &[0.0, 0.0], &[0.0]]));
+    assert!(noiseless(&[&[1.0, 1.0], &[1.0], &[0.0, 0.0], &[0.0]]));
+    assert!(!noiseless(&[&[1.0, 1.0], &[0.0], &[1.0], &[0.0, 0.0]]));
     assert!(!noiseless(&[&[3.0, 3.0], &[2.0, 2.1]]));
 }

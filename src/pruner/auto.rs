@@ -1,23 +1,16 @@
-//! The rungs of the `auto` pruner, and its rule for studies with tasks or further objectives:
-//! successive halving in which each rung prunes only as far as its own record justifies.
+//! The `auto` pruner: its rungs, and how it applies the cutoffs of the model of curves.
 
-use super::asha;
-use super::discordance::Discordance;
+use super::{asha, rivals};
+use crate::assessment;
+use crate::assessment::stages::Stage;
 use crate::primitives::Step;
 use crate::spec::Pruner;
-use crate::study::{Ladder, Run, Study};
+use crate::study::{Ladder, Pool, Run, Spared, Study, Trial};
 
 /// Unless the study says otherwise, the rungs double from a tenth of the training.
 const GROWTH: u64 = 2;
 const SPAN: u64 = 10;
 const TAIL_SHARE: f64 = 0.3;
-
-/// A rung lets everyone pass from this discordance up; a coin would have one half. It is also what
-/// a rung is assumed to have before it has a record, so nothing is pruned without evidence.
-const UNSAFE_DISCORDANCE: f64 = 0.36;
-/// That assumption counts as much as this many runs.
-const PRIOR_RUNS: f64 = 4.0;
-const SMALLEST_SHARE: f64 = 0.25;
 
 pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
     let max_step = pruner.max_step;
@@ -41,24 +34,70 @@ pub fn ladder(pruner: &Pruner, has_window: bool) -> Ladder {
     }
 }
 
-/// How many of the trials that are present at a rung go on. It is at least one, and `None` lets
-/// everyone pass.
-pub fn quota(
+/// The worst reward with which a run goes on from a rung, or why it goes on with any.
+///
+/// The model has the rungs of a trial's first task, and then the end of each task.
+pub fn bar_at_rung(
     study: &Study,
     run: &Run,
-    ladder: &Ladder,
     rung: Step,
-    present: usize,
-) -> Option<usize> {
-    let share = share(study, run, ladder, rung);
-    (share < 1.0).then(|| ((present as f64 * share).round() as usize).max(1))
+    rivals: &Pool,
+    cutoff: Option<f64>,
+) -> Result<Option<f64>, Spared> {
+    if study.task_names().next() != Some(run.task.as_deref()) {
+        return Err(Spared::OtherTasks);
+    }
+    let mut bar = Some(cutoff.ok_or(Spared::UnprovenRung)?);
+    let direction = study.spec.direction;
+    if !study.spec.metric.also.is_empty() {
+        let values = |pool: &Pool| {
+            Vec::from_iter(
+                pool.ascending()
+                    .iter()
+                    .map(|value| direction.upward(*value)),
+            )
+        };
+        bar = bar
+            .and_then(|bar| among_rivals(bar, &values(study.pool_of(run, rung)), &values(rivals)));
+    }
+    Ok(bar.map(|bar| direction.upward(bar)))
 }
 
-/// Squaring keeps a rung that predicts well bold, while one that predicts only a little prunes only
-/// the worst.
-fn share(study: &Study, run: &Run, ladder: &Ladder, rung: Step) -> f64 {
-    let record = Discordance::at(study, run, rung, ladder.max_step);
-    (record.with_prior(UNSAFE_DISCORDANCE, PRIOR_RUNS) / UNSAFE_DISCORDANCE)
-        .powi(2)
-        .max(SMALLEST_SHARE)
+/// Why a trial that has just completed a task should not start the next, if it should not.
+pub fn reason_to_drop(
+    study: &Study,
+    trial: &Trial,
+    cutoff: impl Fn(Stage) -> Option<f64>,
+) -> Option<String> {
+    let direction = study.spec.direction;
+    let scores = assessment::partial_scores(study, trial);
+    let (done, own) = (scores.len(), *scores.last()?);
+    let mut bar = cutoff(Stage::Tasks(done))?;
+    if !study.spec.metric.also.is_empty() {
+        let (mut all, mut of_rivals) = (Vec::new(), Vec::new());
+        for (other, _) in rivals::latest_scored(study) {
+            let score = assessment::partial_scores(study, other)
+                .get(done - 1)
+                .map(|score| direction.upward(*score));
+            all.extend(score);
+            if rivals::is_no_costlier_so_far(study, other, trial) {
+                of_rivals.extend(score);
+            }
+        }
+        bar = among_rivals(bar, &all, &of_rivals)?;
+    }
+    (direction.upward(own) < bar).then(|| {
+        format!(
+            "after {done} of {} tasks it had {own:.3}, and needed {:.3} for a fair chance of ending as the best",
+            study.task_names().count(),
+            direction.upward(bar)
+        )
+    })
+}
+
+/// Under `also`, a cheap run need not keep up with a costly one. It may lie as far behind the best
+/// of its rivals as the model would let it lie behind the best of all. Higher is better.
+fn among_rivals(cutoff: f64, all: &[f64], rivals: &[f64]) -> Option<f64> {
+    let best = |values: &[f64]| values.iter().copied().reduce(f64::max);
+    Some(best(rivals)? - (best(all)? - cutoff).max(0.0))
 }

@@ -2,7 +2,7 @@
 
 mod asha;
 mod auto;
-mod discordance;
+
 mod hyperband;
 mod rivals;
 pub mod tasks;
@@ -11,10 +11,10 @@ pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 
-use crate::assessment;
+use crate::assessment::stages::Stage;
 use crate::primitives::{Decision, Reward, Step};
 use crate::spec::{Direction, Pruner, PrunerKind, Spec};
-use crate::study::{Ladder, Pool, Run, Scorer, Spared, State, Study, Verdict};
+use crate::study::{Ladder, Origin, Pool, Run, Scorer, Spared, State, Study, Verdict};
 
 pub use hyperband::bracket;
 
@@ -50,12 +50,10 @@ pub fn next_check(study: &Study, run: &Run, scorer: &Scorer) -> Option<Step> {
     )
 }
 
-/// Whether the study's runs are judged by the cutoffs of the model of curves. With tasks or with
-/// further objectives a run's rivals differ from run to run, and `auto` goes by its rank among
-/// those.
+/// Whether the study's runs are judged by the cutoffs of the model of curves, and not by a fixed
+/// share at each rung.
 pub fn follows_model(study: &Study) -> bool {
-    let is_adaptive = study.ladder.as_ref().is_some_and(|ladder| ladder.adaptive);
-    is_adaptive && study.task_names().count() == 1 && !assessment::has_objectives(study)
+    study.ladder.as_ref().is_some_and(|ladder| ladder.adaptive)
 }
 
 /// The lowest verdict that the latest report makes due. The caller records it, and asks again
@@ -65,7 +63,7 @@ pub fn judge(
     study: &Study,
     run: &Run,
     scorer: &Scorer,
-    model_cutoff: impl Fn(Step) -> Option<f64>,
+    model_cutoff: impl Fn(Stage) -> Option<f64>,
 ) -> Option<Verdict> {
     let Ahead { ladder, rungs } = Ahead::of(study, run, scorer)?;
     let rung = *rungs.first()?;
@@ -83,11 +81,9 @@ pub fn judge(
     let bar = if !is_measured {
         Err(Spared::Unmeasured)
     } else if follows_model(study) {
-        let cutoff = model_cutoff(rung).ok_or(Spared::UnprovenRung);
-        cutoff.map(|cutoff| Some(direction.upward(cutoff)))
+        auto::bar_at_rung(study, run, rung, &pool, model_cutoff(Stage::Rung(rung)))
     } else {
-        let kept = quota(study, run, ladder, rung, others + 1).ok_or(Spared::UnprovenRung);
-        kept.map(|kept| nth_best(&pool, kept, direction))
+        Ok(nth_best(&pool, asha::quota(ladder, others + 1), direction))
     };
     let cutoff = bar.unwrap_or_default();
     let (better, is_behind, spared) = match value.finite() {
@@ -115,12 +111,27 @@ pub fn judge(
     })
 }
 
-/// How many of the trials that are present at a rung go on; `None` lets everyone pass.
-fn quota(study: &Study, run: &Run, ladder: &Ladder, rung: Step, present: usize) -> Option<usize> {
-    if ladder.adaptive {
-        auto::quota(study, run, ladder, rung, present)
+/// Why the trial of a run that has just completed should not start its remaining tasks, if it
+/// should not. `model_cutoff` is as in `judge`.
+pub fn reason_to_drop(
+    study: &Study,
+    run: &Run,
+    model_cutoff: impl Fn(Stage) -> Option<f64>,
+) -> Option<String> {
+    let trial = study.trial(run.trial);
+    let is_open = run.task.is_some()
+        && study.ladder.is_some()
+        && trial.dropped.is_none()
+        && crate::assessment::counts(study, run)
+        && tasks::is_judged(study, run)
+        && study.first_runs(trial).count() < study.task_names().count();
+    if !is_open || study.baselines().contains(&trial.id) || trial.origin == Origin::Recommended {
+        return None;
+    }
+    if follows_model(study) {
+        auto::reason_to_drop(study, trial, model_cutoff)
     } else {
-        Some(asha::quota(ladder, present))
+        tasks::behind(study, trial, None)
     }
 }
 

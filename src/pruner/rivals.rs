@@ -9,6 +9,7 @@ use crate::study::{Pool, Run, State, Study, Trial};
 
 /// Only the latest runs are searched, so that a verdict's cost does not grow with the study.
 const RUNS_SEARCHED: usize = 1000;
+const TRIALS_SEARCHED: usize = 200;
 
 /// The values at the rung of the runs that this one competes with. `value` is its own.
 pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Pool> {
@@ -48,6 +49,14 @@ pub fn at<'a>(study: &'a Study, run: &Run, rung: Step, value: f64) -> Cow<'a, Po
     let comparable =
         latest.filter(|other| other.task == run.task && bracket(other) == bracket(run));
     Cow::Owned(comparable.filter_map(rival_value).collect())
+}
+
+/// The latest trials that have a score and meet `require`, each with that score.
+pub fn latest_scored(study: &Study) -> impl Iterator<Item = (&Trial, f64)> {
+    let latest = study.trials.iter().rev();
+    latest
+        .filter_map(|trial| Some((trial, assessment::feasible_score(study, trial)?)))
+        .take(TRIALS_SEARCHED)
 }
 
 /// Whether a completed trial was no worse on the objectives of `also`, on each task that `trial`

@@ -1,5 +1,5 @@
 //! When a trial with several tasks is so far behind that the rest of its training is not worth its
-//! cost.
+//! cost, under the pruners with fixed rules.
 //!
 //! Runs are only ever compared within a task. A trial is behind in two cases:
 //!
@@ -20,16 +20,14 @@ use crate::study::{Pool, Purpose, Run, State, Study, Trial, Verdict};
 
 /// A trial goes on while it can still get among this many leaders, since their scores may be lucky.
 const LEADERS: usize = 3;
-/// Only the latest trials are searched for leaders, so that a verdict's cost does not grow with the
-/// study.
-const TRIALS_SEARCHED: usize = 200;
+
 /// A trial that beats this share of the runs on its other tasks leads there, and is not ended by
 /// one weak task.
 const LEADING_SHARE: f64 = 2.0 / 3.0;
 
 /// How a trial did on one task.
 #[derive(Clone, Copy)]
-struct TaskResult {
+pub(super) struct TaskResult {
     score: f64,
     /// The share of the task's other runs that it beats. A tie counts half.
     beats: f64,
@@ -62,20 +60,6 @@ pub fn spares(study: &Study, run: &Run, verdict: &Verdict) -> bool {
             .is_none()
 }
 
-/// Why the trial of a run that has just completed should not start its remaining tasks, if it
-/// should not.
-pub fn reason_to_drop(study: &Study, run: &Run) -> Option<String> {
-    let trial = study.trial(run.trial);
-    let is_judged =
-        run.task.is_some() && crate::assessment::counts(study, run) && is_judged(study, run);
-    let has_tasks_left = || study.first_runs(trial).count() < study.task_names().count();
-    let may_drop =
-        is_judged && study.ladder.is_some() && trial.dropped.is_none() && has_tasks_left();
-    (may_drop && !study.baselines().contains(&trial.id))
-        .then(|| behind(study, trial, None))
-        .flatten()
-}
-
 /// Only the runs of a trial's first seed are compared with others.
 pub fn is_judged(study: &Study, run: &Run) -> bool {
     run.purpose == Purpose::Search
@@ -83,7 +67,11 @@ pub fn is_judged(study: &Study, run: &Run) -> bool {
 }
 
 /// `live` is the task that the trial is running now.
-fn behind(study: &Study, trial: &Trial, live: Option<(&str, TaskResult)>) -> Option<String> {
+pub(super) fn behind(
+    study: &Study,
+    trial: &Trial,
+    live: Option<(&str, TaskResult)>,
+) -> Option<String> {
     let tasks = study.spec.tasks.as_ref()?;
     let direction = study.spec.direction;
     let leader = last_leader(study, trial)?;
@@ -159,11 +147,8 @@ fn best_case(study: &Study, tasks: &Tasks, results: &[Option<TaskResult>]) -> Op
 
 /// The score of the last of the leaders; `None` until there are that many.
 fn last_leader(study: &Study, trial: &Trial) -> Option<f64> {
-    let latest = study.trials.iter().rev();
     let direction = study.spec.direction;
-    let scored = latest
-        .filter_map(|other| Some((other, assessment::feasible_score(study, other)?)))
-        .take(TRIALS_SEARCHED);
+    let scored = rivals::latest_scored(study);
     let rivals = scored.filter(|(other, _)| rivals::is_no_costlier_so_far(study, other, trial));
     let mut scores: Vec<f64> = rivals.map(|(_, score)| score).collect();
     scores.sort_by(|a, b| direction.upward(*b).total_cmp(&direction.upward(*a)));

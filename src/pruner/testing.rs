@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::assessment::stages::Stage;
 use crate::primitives::{Decision, Reward, Step};
 use crate::space::Params;
 use crate::spec::{Source, Spec};
@@ -13,7 +14,7 @@ use crate::study::{
 pub struct TestStudy {
     pub study: Study,
     /// In place of those that the model's thread would publish. They hold for every trial.
-    pub cutoffs: BTreeMap<Step, f64>,
+    pub cutoffs: BTreeMap<Stage, f64>,
 }
 
 pub struct TestRun {
@@ -133,7 +134,7 @@ impl TestStudy {
         training.scorer.push(step, reward);
         let (run, mut verdicts) = (training.run, Vec::new());
         let cutoffs = self.cutoffs.clone();
-        let cutoff = |rung| cutoffs.get(&rung).copied();
+        let cutoff = |stage| cutoffs.get(&stage).copied();
         while let Some(verdict) =
             super::judge(&self.study, self.study.run(run), &training.scorer, cutoff)
         {

@@ -201,10 +201,10 @@ fn a_trial_whose_bracket_is_gone_trains_on() {
     assert_eq!(tuning.report(&mut trainings[1], 40, 0.0), []);
 }
 
-/// A study for each of `auto`'s rules: the model's cutoffs, and ranks among rivals.
-fn under_each_rule(pruner: &str) -> [TestStudy; 2] {
-    let with_limit = format!("{pruner}\n[metric]\nrequire = ['cost < 2']");
-    [with_pruner(pruner), with_pruner(&with_limit)]
+/// A plain study, one with a limit and one with a further objective.
+fn under_each_rule(pruner: &str) -> [TestStudy; 3] {
+    let keys = ["", "require = ['cost < 2']", "also = { cost = 'minimize' }"];
+    keys.map(|key| with_pruner(&format!("{pruner}\n[metric]\n{key}")))
 }
 
 /// Trains trials one after another, each on the curve that three uniform numbers give. The first of
@@ -217,11 +217,11 @@ fn completions(tuning: &mut TestStudy, trials: u32, curve: impl Fn([f64; 3]) -> 
         let params = Params::from([("x".to_owned(), Value::Float(numbers[0]))]);
         // A fit takes long in a debug build.
         if follows_model(&tuning.study) && (trial.0 < 20 || trial.0 % 5 == 0) {
-            let mut cutoffs = sampler.cutoffs(Some((trial, &params)));
+            let mut cutoffs = sampler.cutoffs(Some((trial, &params)), 1.0);
             tuning.cutoffs = cutoffs.remove(&trial).unwrap_or_default();
         }
         let training = tuning.start(params);
-        if !tuning.study.spec.metric.require.is_empty() {
+        if crate::assessment::has_objectives(&tuning.study) {
             tuning.measure(&training, "cost", 1.0);
         }
         completed += usize::from(tuning.train(training, &curve(numbers)) == Ending::Completed);
@@ -230,22 +230,31 @@ fn completions(tuning: &mut TestStudy, trials: u32, curve: impl Fn([f64; 3]) -> 
     completed
 }
 
-fn quotas_of_60(mut tuning: TestStudy) -> Vec<Option<usize>> {
-    let run = tuning.start(Params::new()).run;
-    let (study, ladder) = (&tuning.study, tuning.study.ladder.as_ref().unwrap());
-    ladder.brackets[0]
-        .iter()
-        .map(|rung| quota(study, study.run(run), ladder, *rung, 60))
-        .collect()
+#[test]
+fn auto_prunes_nobody_without_evidence_unless_told_how_many() {
+    for (keys, goes_on) in [("", true), ("reduction_factor = 3", false)] {
+        let mut tuning = with_pruner(&format!("max_step = 100\n{keys}"));
+        for reward in 1..60 {
+            fate(&mut tuning, &[(10, f64::from(reward))]);
+        }
+        assert_eq!(fate(&mut tuning, &[(10, 0.0)]), [(10, goes_on)]);
+    }
 }
 
 #[test]
-fn auto_prunes_nobody_without_evidence_unless_told_how_many() {
-    assert_eq!(quotas_of_60(with_pruner("max_step = 100")), [None; 3]);
-    assert_eq!(
-        quotas_of_60(with_pruner("max_step = 100\nreduction_factor = 3")),
-        [Some(20); 2]
-    );
+fn under_also_a_run_may_lie_as_far_behind_its_rivals_as_behind_the_best() {
+    let mut tuning = with_pruner("max_step = 10\n[metric]\nalso = { cost = 'minimize' }");
+    let mut verdict = |cost, reward| {
+        let mut training = tuning.start(Params::new());
+        tuning.measure(&training, "cost", cost);
+        tuning.cutoffs = [(Stage::Rung(1.into()), 90.0)].into();
+        let verdict = tuning.report(&mut training, 1, reward)[0];
+        (verdict.decision, verdict.cutoff)
+    };
+    verdict(5.0, 100.0);
+    assert_eq!(verdict(1.0, 50.0), (Decision::Continue, None));
+    assert_eq!(verdict(2.0, 45.0), (Decision::Continue, Some(40.0)));
+    assert_eq!(verdict(2.0, 35.0), (Decision::Prune, Some(40.0)));
 }
 
 #[test]
@@ -262,6 +271,7 @@ fn auto_lets_everyone_pass_where_rungs_predict_nothing_and_says_so() {
         let completed = completions(&mut tuning, 200, |[early, other, _]| vec![early, other]);
         assert!(completed >= 190, "{completed} of 200");
         let mut training = tuning.start(Params::new());
+        tuning.measure(&training, "cost", 1.0);
         let [verdict] = tuning.report(&mut training, 1, -1.0)[..] else {
             panic!("one rung was passed")
         };

@@ -8,7 +8,7 @@ use crate::model::{
     Curve, CurveLearner, CurveModel, Dimension, Estimate, Features, SeedOutcome, Steadying,
     features,
 };
-use crate::primitives::Step;
+
 use crate::study::{Study, TrialId};
 
 /// The cost of a fit grows with its stages, so only this many before the last are modelled.
@@ -22,10 +22,11 @@ const MOST_BEST: usize = 20;
 const MOST_LATEST: usize = 20;
 /// While a study has fewer results than this, each changes much, and a fit takes two steps.
 const FEW_RESULTS: usize = 24;
+const FOLDS: usize = 6;
 
-/// For each running trial, the worst reward with which it goes on from each rung that may prune.
+/// For each running trial, the worst value with which it goes on from each stage that may prune.
 /// Higher is better.
-pub type Cutoffs = BTreeMap<TrialId, BTreeMap<Step, f64>>;
+pub type Cutoffs = BTreeMap<TrialId, BTreeMap<Stage, f64>>;
 
 /// A place before the end where trials are measured.
 #[derive(Clone, Copy)]
@@ -33,6 +34,8 @@ struct EarlyStage {
     stage: Stage,
     /// Of a trial's whole training.
     share: f64,
+    /// How many times noisier a value here is than a trial's score, which is a mean over more tasks.
+    noise_factor: f64,
 }
 
 pub struct Fitter {
@@ -53,20 +56,7 @@ impl Fitter {
     /// Takes at least this many steps.
     pub fn fit(&mut self, history: &TrialHistory, steps: usize) -> Fitted {
         let steadying = Steadying::of(&history.seeds());
-        let curve = |trial: &Remembered| {
-            let value_at = |early: &EarlyStage| {
-                let mut values = trial.results.stages.iter();
-                Some(values.find(|(stage, _)| *stage == early.stage)?.1)
-            };
-            Curve {
-                input: features(&trial.point),
-                early: self.stages.iter().map(value_at).collect(),
-                scores: steadying.scores(&trial.results.seeds),
-                is_running: trial.results.is_running(),
-                has_broken_down: trial.results.failed,
-            }
-        };
-        let curves = Vec::from_iter(fitted_subset(history).into_iter().map(curve));
+        let curves = self.curves(&fitted_subset(history), &steadying);
         let least_steps = if curves.len() < FEW_RESULTS { 2 } else { 1 };
         let is_noiseless = history.is_noiseless();
         let mut fitted = Fitted {
@@ -84,6 +74,41 @@ impl Fitter {
         let ids = history.completed().map(|trial| trial.id);
         fitted.estimates = ids.zip(fitted.estimate(&completed)).collect();
         fitted
+    }
+
+    fn curves(&self, trials: &[&Remembered], steadying: &Steadying) -> Vec<Curve> {
+        let curve = |trial: &&Remembered| {
+            let value_at = |early: &EarlyStage| {
+                let mut values = trial.results.stages.iter();
+                Some(values.find(|(stage, _)| *stage == early.stage)?.1)
+            };
+            Curve {
+                input: features(&trial.point),
+                early: self.stages.iter().map(value_at).collect(),
+                scores: steadying.scores(&trial.results.seeds),
+                is_running: trial.results.is_running(),
+                has_broken_down: trial.results.failed,
+            }
+        };
+        trials.iter().map(curve).collect()
+    }
+
+    /// For each fitted trial, the level that the model expects of it when it is left out of the fit.
+    pub fn cross_validated(&self, history: &TrialHistory) -> BTreeMap<TrialId, f64> {
+        let trials = fitted_subset(history);
+        let curves = self.curves(&trials, &Steadying::of(&history.seeds()));
+        let mut levels = BTreeMap::new();
+        for fold in 0..FOLDS {
+            let (unseen, seen): (Vec<usize>, Vec<usize>) =
+                (0..trials.len()).partition(|place| place % FOLDS == fold);
+            let seen = Vec::from_iter(seen.iter().map(|place| curves[*place].clone()));
+            let model = self.learner.clone().fit(&seen, history.is_noiseless(), 1);
+            let inputs = Vec::from_iter(unseen.iter().map(|place| curves[*place].input.clone()));
+            for (place, belief) in unseen.iter().zip(model.predict(&inputs)) {
+                levels.insert(trials[*place].id, belief.mean);
+            }
+        }
+        levels
     }
 
     /// How many full trainings the remembered trials' first seeds add up to.
@@ -107,15 +132,30 @@ fn early_stages(study: &Study) -> Vec<EarlyStage> {
     let own_ladder = first_task.and_then(|task| study.task_ladders.get(task));
     let mut stages = Vec::new();
     if let Some(ladder) = own_ladder.or(study.ladder.as_ref()) {
+        let length = |task| {
+            study
+                .spec
+                .max_step_of(task, false)
+                .unwrap_or(ladder.max_step)
+                .as_f64()
+        };
+        let lengths = Vec::from_iter(study.task_names().map(length));
+        let total: f64 = lengths.iter().sum();
         let rungs = ladder.brackets.iter().take(1).flatten();
         stages.extend(rungs.map(|rung| EarlyStage {
             stage: Stage::Rung(*rung),
-            share: rung.as_f64() / ladder.max_step.as_f64() / tasks as f64,
+            share: rung.as_f64() / total,
+            noise_factor: (tasks as f64).sqrt(),
         }));
-        stages.extend((1..tasks).map(|done| EarlyStage {
-            stage: Stage::Tasks(done),
-            share: done as f64 / tasks as f64,
-        }));
+        let mut spent = 0.0;
+        for (done, length) in (1..tasks).zip(lengths) {
+            spent += length;
+            stages.push(EarlyStage {
+                stage: Stage::Tasks(done),
+                share: spent / total,
+                noise_factor: (tasks as f64 / done as f64).sqrt(),
+            });
+        }
     }
     stages.retain(|stage| stage.share > 0.0 && stage.share < 1.0);
     evenly_spaced(&stages, MOST_EARLY_STAGES)
@@ -192,16 +232,31 @@ impl Fitted {
         levels.reduce(f64::max)
     }
 
-    pub fn cutoffs(&self, running: &[(TrialId, Features)], leading_level: f64) -> Cutoffs {
+    pub fn cutoffs(
+        &self,
+        running: &[(TrialId, Features)],
+        leading_level: f64,
+        reward_unit: f64,
+    ) -> Cutoffs {
+        let noise = |early: &EarlyStage| {
+            let unit = if matches!(early.stage, Stage::Rung(_)) {
+                reward_unit
+            } else {
+                1.0
+            };
+            unit * early.noise_factor * self.model.seed_noise()
+        };
+        let noises = Vec::from_iter(self.stages.iter().map(noise));
         let inputs = Vec::from_iter(running.iter().map(|(_, input)| input.clone()));
         let mut cutoffs = Cutoffs::new();
-        for ((id, _), values) in running
-            .iter()
-            .zip(self.model.cutoffs(&inputs, leading_level))
+        for ((id, _), values) in
+            running
+                .iter()
+                .zip(self.model.cutoffs(&inputs, leading_level, &noises))
         {
             for (early, value) in self.stages.iter().zip(values) {
-                if let (Stage::Rung(rung), Some(value)) = (early.stage, value) {
-                    cutoffs.entry(*id).or_default().insert(rung, value);
+                if let Some(value) = value {
+                    cutoffs.entry(*id).or_default().insert(early.stage, value);
                 }
             }
         }

@@ -90,7 +90,8 @@ impl TrialHistory {
     }
 
     pub fn is_noiseless(&self) -> bool {
-        model::is_noiseless(&self.seeds())
+        let inputs = self.completed().map(|trial| model::features(&trial.point));
+        model::is_noiseless(&self.seeds(), || inputs.collect())
     }
 
     /// Each trial's rank across stages, as a quantile of the standard normal distribution.

@@ -7,6 +7,7 @@ mod cube;
 mod fitted;
 mod history;
 mod hypervolume;
+mod landscape;
 mod observation;
 mod outdated;
 mod preference;
@@ -32,6 +33,7 @@ use self::cube::{CandidatePoint, Cube, Rng, Tried};
 pub use self::fitted::Cutoffs;
 use self::fitted::{Fitted, Fitter, Scored};
 use self::history::{Remembered, TrialHistory};
+pub use self::landscape::Landscape;
 pub use self::observation::{Observation, may_win, seed_outcomes};
 pub use self::recommendation::UntriedChoice;
 use self::run_lengths::RunLengths;
@@ -204,7 +206,8 @@ impl Sampler {
     }
 
     /// For the trials that are running, and for one that is about to be created with these values.
-    pub fn cutoffs(&mut self, new: Option<(TrialId, &Params)>) -> Cutoffs {
+    /// `reward_unit` is what one point of a trial's score is worth in the rewards at the rungs.
+    pub fn cutoffs(&mut self, new: Option<(TrialId, &Params)>, reward_unit: f64) -> Cutoffs {
         if self.history.completed().next().is_none() {
             return Cutoffs::new();
         }
@@ -219,7 +222,7 @@ impl Sampler {
         if let Some((id, params)) = new {
             inputs.push((id, model::features(&around.spec.space.encode(params))));
         }
-        fitted.cutoffs(&inputs, leading_level)
+        fitted.cutoffs(&inputs, leading_level, reward_unit)
     }
 
     /// An estimate for each of these completed trials, given by its point and its seeds. Unlike the

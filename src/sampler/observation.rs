@@ -130,9 +130,12 @@ pub fn has_broken_down(run: &Run) -> bool {
     }
 }
 
-/// Those of the trial's first run, with higher being better.
+/// Those of the trial's first seed on its first task, with higher being better.
 pub fn values_at_rungs(study: &Study, trial: &Trial) -> StageValues {
-    let verdicts = study.own_runs(trial).take(1).flat_map(|run| &run.verdicts);
+    let verdicts = study
+        .first_runs(trial)
+        .take(1)
+        .flat_map(|run| &run.verdicts);
     let finite = verdicts.filter_map(|verdict| {
         let value = study.spec.direction.upward(verdict.value.finite()?);
         Some((Stage::Rung(verdict.rung), value))

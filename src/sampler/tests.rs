@@ -69,7 +69,7 @@ impl TestSearch {
             let params = self.propose(&Params::new());
             let id = TrialId(trial as u32);
             if crate::pruner::follows_model(&self.tuning.study) {
-                let mut cutoffs = self.sampler.cutoffs(Some((id, &params)));
+                let mut cutoffs = self.sampler.cutoffs(Some((id, &params)), 1.0);
                 self.tuning.cutoffs = cutoffs.remove(&id).unwrap_or_default();
             }
             running.push_back((trial, curve(&params), self.tuning.start(params)));

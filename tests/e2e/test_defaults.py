@@ -232,9 +232,10 @@ def test_a_reward_that_falls_for_a_while_raises_no_question(project, reward):
     assert best(project)["warnings"] == []
 
 
-def test_a_script_without_noise_pays_at_most_two_further_runs_and_its_top_score_wins(project):
+@pytest.mark.parametrize("score", ["-abs(given['x'] - 0.3)", "int(given['x'] > 0.5)"])
+def test_a_script_without_noise_pays_at_most_two_further_runs_and_its_top_score_wins(project, score):
     study = "command = 'python3 -S train.py'\ntrials = 16\nspace.x = { uniform = [0, 1] }"
-    write(project, study, "report(-abs(given['x'] - 0.3), 1)")
+    write(project, study, f"report({score}, 1)")
     project.tune("study.toml")
     scores = [run["score"] for run in project.runs()]
     assert len(scores) <= 18 and best(project)["trials"][0]["score"] == max(scores)

@@ -204,3 +204,52 @@ fn the_winners_lead_is_the_difference_of_the_scores_under_any_aggregate() {
         (TrialId(0), 0.25)
     );
 }
+
+/// The share of the steps of all trials on all tasks that their first seeds took.
+fn share_trained(study: &Study) -> f64 {
+    let first_seeds = study.runs.iter().filter(|run| !run.extra);
+    let steps: f64 = first_seeds
+        .filter_map(|run| Some(run.progress?.step.as_f64()))
+        .sum();
+    steps / (10 * study.trials.len() * study.task_names().count()) as f64
+}
+
+const THREE_TASKS: &str =
+    "trials = 40\n[pruner]\nmax_step = 10\n[tasks]\nvalues = ['a', 'b', 'c']\n";
+
+#[test]
+fn the_model_saves_most_of_a_predictable_study_on_several_tasks() {
+    for (direction, scale) in [("maximize", 1000.0), ("minimize", -0.001)] {
+        let reward = |_, x: f64, task: &str| scale * if task == "b" { 7.0 * x } else { x };
+        let text = format!("direction = '{direction}'\n{THREE_TASKS}{SPACE}");
+        let (world, _) = finished(&text, 2, scoring(reward));
+        let study = world.study();
+        assert_eq!(study.ranking()[0], highest_x(study));
+        assert!(share_trained(study) < 0.4, "{}", share_trained(study));
+    }
+}
+
+#[test]
+fn the_model_judges_by_later_tasks_where_the_first_misleads() {
+    let reward = |_, x: f64, task: &str| if task == "a" { -x } else { x };
+    let ranges = "range = { a = [-10, 0], b = [0, 1], c = [0, 1] }";
+    let (world, _) = finished(
+        &format!("{THREE_TASKS}{ranges}\n{SPACE}"),
+        2,
+        scoring(reward),
+    );
+    let study = world.study();
+    assert_eq!(study.ranking()[0], highest_x(study));
+    let dropped = Vec::from_iter(
+        study
+            .trials
+            .iter()
+            .filter_map(|trial| trial.dropped.as_ref()),
+    );
+    assert!(dropped.len() > 20, "{dropped:?}");
+    assert!(
+        dropped
+            .iter()
+            .all(|reason| reason.starts_with("after 2 of 3 tasks"))
+    );
+}

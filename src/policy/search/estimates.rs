@@ -39,7 +39,10 @@ pub fn final_unless_stored(study: &Study) -> Option<Estimates> {
     }
     let evidence = Evidence::of(study);
     let seeds = Vec::from_iter(evidence.trials.iter().map(|trial| &trial.seeds[..]));
-    let is_noiseless = model::is_noiseless(&seeds);
+    let input = |trial: &TrialEvidence| {
+        model::features(&study.spec.space.encode(&study.trial(trial.id).params))
+    };
+    let is_noiseless = model::is_noiseless(&seeds, || evidence.trials.iter().map(input).collect());
     let trials = if is_noiseless {
         evidence.own_scores()
     } else {

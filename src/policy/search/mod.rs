@@ -14,6 +14,7 @@ use self::repeats::RepeatBudget;
 use super::ended::EndedSet;
 use super::seeds::NewRun;
 use super::{Decisions, Policy, SeedAllocator, TimeLeft};
+use crate::assessment::stages::Stage;
 use crate::assessment::{self, scale};
 use crate::primitives::{Decision, Step};
 use crate::progress::{Completion, ProgressEvent};
@@ -109,6 +110,10 @@ impl SearchPolicy {
         if has_just_crashed_once(decisions.study(), id) {
             self.repeat(decisions, id);
         }
+    }
+
+    fn cutoff(&self, trial: TrialId, stage: Stage) -> Option<f64> {
+        self.cutoffs.get(&trial)?.get(&stage).copied()
     }
 
     fn may_repeat(&self, study: &Study) -> bool {
@@ -322,6 +327,7 @@ impl Policy for SearchPolicy {
                 .time_left()
                 .and_then(|left| time_budget(study, left)),
             wants_cutoffs: pruner::follows_model(study),
+            reward_unit: reward_unit(study),
             is_review_due,
             evidence: (is_review_due && has_estimates).then(|| Evidence::of(study)),
             revision: study.revision,
@@ -369,14 +375,16 @@ impl Policy for SearchPolicy {
         if !is_judged(study, run) {
             return None;
         }
-        let cutoff = |rung| self.cutoffs.get(&run.trial)?.get(&rung).copied();
-        let verdict = pruner::judge(study, run, scorer, cutoff)?;
+        let verdict = pruner::judge(study, run, scorer, |stage| self.cutoff(run.trial, stage))?;
         let is_recommended = study.trial(run.trial).origin == Origin::Recommended;
+        let has_fixed_rules = !pruner::follows_model(study);
         // A rung compares runs, and knows nothing of what their trials are for.
         let spared = match verdict.decision {
             Decision::Prune if study.baselines().contains(&run.trial) => Spared::Baseline,
             Decision::Prune if is_recommended && verdict.value.0.is_finite() => Spared::Recommended,
-            Decision::Prune if pruner::tasks::spares(study, run, &verdict) => Spared::OtherTasks,
+            Decision::Prune if has_fixed_rules && pruner::tasks::spares(study, run, &verdict) => {
+                Spared::OtherTasks
+            }
             _ => return Some(verdict),
         };
         Some(Verdict {
@@ -399,7 +407,8 @@ impl Policy for SearchPolicy {
             SamplerState::Asked { .. } => SamplerState::Asked { is_behind: true },
             SamplerState::Idle | SamplerState::Satisfied => SamplerState::Idle,
         };
-        if let Some(reason) = pruner::tasks::reason_to_drop(study, run) {
+        if let Some(reason) = pruner::reason_to_drop(study, run, |stage| self.cutoff(trial, stage))
+        {
             decisions.record(Event::TrialDropped { trial, reason });
             decisions.tell(ProgressEvent::TrialDropped(trial));
         }
@@ -446,6 +455,13 @@ fn has_just_crashed_once(study: &Study, trial: TrialId) -> bool {
         && crashed.len() == 1
         && crashed.first().copied() == latest
         && assessment::feasible_score(study, trial).is_some()
+}
+
+/// What one point of a trial's score is worth in the rewards of its first task.
+fn reward_unit(study: &Study) -> f64 {
+    let first_task = study.task_names().next().flatten();
+    let range = first_task.and_then(|task| scale::task_range(study, task));
+    range.map_or(1.0, |[low, high]| (high - low).abs())
 }
 
 fn has_converged(study: &Study) -> bool {

@@ -18,6 +18,8 @@ pub struct Proposal {
     pub(super) may_repeat: bool,
     /// The study's runs are judged by the model's cutoffs.
     pub(super) wants_cutoffs: bool,
+    /// What one point of a trial's score is worth in the rewards at the rungs.
+    pub(super) reward_unit: f64,
     pub(super) time: Option<TimeBudget>,
     /// New results are to be reviewed.
     pub(super) is_review_due: bool,
@@ -100,7 +102,7 @@ impl Proposal {
         let has_no_noise = sampler.spec().seeds.auto && sampler.is_noiseless();
         Suggestion {
             cutoffs: if self.wants_cutoffs {
-                sampler.cutoffs(new)
+                sampler.cutoffs(new, self.reward_unit)
             } else {
                 Cutoffs::new()
             },

@@ -7,11 +7,13 @@
 pub(super) mod candidates;
 mod feasibility;
 mod front;
+mod roaming;
 mod subset;
 mod transfer;
 
 use self::candidates::Nudge;
 use self::feasibility::Feasibility;
+use self::roaming::Roaming;
 pub use self::transfer::EarlierModel;
 use self::transfer::Transfer;
 use super::cube::{CandidatePoint, Cube, Rng};
@@ -24,6 +26,8 @@ use crate::spec::Spec;
 const RESULTS_BEFORE_MODEL: usize = 8;
 /// A point's acquisition is its expected level plus this many standard deviations.
 const OPTIMISM: f64 = 1.5;
+/// Runs near the leader also average out its noise. Where there is none, they are worth less.
+const OPTIMISM_WITHOUT_NOISE: f64 = 2.5;
 /// A point whose acquisition is lower by the temperature is e times less likely to be drawn. The
 /// temperature is this divided by the root of the full trainings so far. So a study that prunes
 /// most trials early goes on looking widely, which costs it little.
@@ -96,6 +100,7 @@ impl AutoSampler {
         let mut starts = Vec::from_iter((0..FIRST_CANDIDATES).map(|_| cube.draw(rng)));
         let mut trainings = known.fitter.trainings_spent(history);
         let mut optimism = OPTIMISM;
+        let mut roaming = Roaming::default();
         let predict: Box<Predict> = match transfer {
             Some(transfer) => {
                 let best = transfer.best_points().iter();
@@ -108,13 +113,18 @@ impl AutoSampler {
                 let fitted = known
                     .fitted
                     .get_or_insert_with(|| known.fitter.fit(history, 1));
+                if history.is_noiseless() {
+                    optimism = OPTIMISM_WITHOUT_NOISE;
+                    roaming = Roaming::draw(history, fitted.model.own_variance, rng);
+                }
                 Box::new(|inputs| fitted.model.predict(inputs))
             }
         };
         let acquisition = |inputs: &[Features]| {
             let mut values = feasibility.log_chances(inputs);
-            for (value, belief) in values.iter_mut().zip(predict(inputs)) {
+            for ((value, belief), input) in values.iter_mut().zip(predict(inputs)).zip(inputs) {
                 *value += belief.mean + optimism * belief.later_variance.sqrt();
+                *value += roaming.bonus(&cube.axes, input);
             }
             let penalties = known.lengths.map(|lengths| lengths.penalties(inputs));
             for (value, penalty) in values.iter_mut().zip(penalties.unwrap_or_default()) {
