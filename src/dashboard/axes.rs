@@ -13,10 +13,12 @@ const MOST_LEVELS: u64 = 30;
 /// An `expr` has no scale of its own, so it gets a log scale when its largest value is this many
 /// times its smallest.
 const WIDEST_LINEAR: f64 = 100.0;
+/// A range has at most this many stops.
+const STOPS: u32 = 13;
 
 #[derive(Serialize)]
 pub struct ParameterAxis {
-    name: String,
+    pub(super) name: String,
     /// The page can show a panel for each of its values.
     is_facet: bool,
     /// An `expr` works it out from other parameters.
@@ -33,6 +35,11 @@ pub struct ParameterAxis {
     /// The trials whose value is null, which has no place on a range. For a choice it is one of the
     /// labels.
     nulls: Vec<usize>,
+    /// Values from along the axis, each with its place in the manner of `values`.
+    #[serde(skip)]
+    pub(super) stops: Vec<(f64, Value)>,
+    #[serde(skip)]
+    pub(super) parameter: String,
 }
 
 pub fn of(assessment: &Assessment) -> Vec<ParameterAxis> {
@@ -127,6 +134,11 @@ fn axis(study: &Study, name: &str) -> ParameterAxis {
         is_derived: is_derived(study, name),
         is_averaged: false,
         log: is_log && low > 0.0,
+        stops: domain
+            .filter(|_| range.is_some())
+            .map(stops)
+            .unwrap_or_default(),
+        parameter: name.to_owned(),
         range,
         labels: None,
         nulls: (0..given.len())
@@ -134,6 +146,18 @@ fn axis(study: &Study, name: &str) -> ParameterAxis {
             .collect(),
         values,
     }
+}
+
+fn stops(domain: &Domain) -> Vec<(f64, Value)> {
+    let value_at = |stop| {
+        domain
+            .without_null()
+            .decode(f64::from(stop) / f64::from(STOPS - 1))
+    };
+    let values = (0..STOPS).map(value_at);
+    let mut stops = Vec::from_iter(values.filter_map(|value| Some((value.as_f64()?, value))));
+    stops.dedup_by_key(|(place, _)| *place);
+    stops
 }
 
 /// Numbers ascend. Anything else keeps the file's order, and values that an edit removed come last.
@@ -171,6 +195,11 @@ fn choice(
         log: false,
         range: None,
         nulls: Vec::new(),
+        stops: (0..)
+            .map(f64::from)
+            .zip(met.values().copied().cloned())
+            .collect(),
+        parameter: name.to_owned(),
         labels: Some(
             met.values()
                 .map(|value| text::value(study, name, value))

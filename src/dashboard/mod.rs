@@ -21,6 +21,7 @@ mod reader;
 mod rows;
 mod secrets;
 mod server;
+mod slices;
 mod snapshot;
 mod table;
 #[cfg(test)]

@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::curves::CurveCache;
 use super::secrets::Secrets;
-use super::{answer, axes, compute, extra_metrics, failures, metric, rows};
+use super::{answer, axes, compute, extra_metrics, failures, metric, rows, slices};
 use crate::assessment::{Assessment, forecast};
 use crate::journal::Owner;
 use crate::primitives::Step;
+use crate::sampler::Landscape;
 use crate::spec::Mode;
 use crate::study::{Ladder, Study};
 use crate::view::{self, StoredStudy, Tally, seconds, text};
@@ -35,6 +36,9 @@ pub fn of(
         _ => None,
     };
     let columns = assessment.task_parameter().map_or("", String::as_str);
+    let landscape = Landscape::of(study);
+    let advice = view::advice::with_model(assessment, landscape.as_ref());
+    let axes = axes::of(assessment);
     json!({
         "name": text::printable(&view::results::study_name(stored.dir)),
         "mode": study.spec.mode,
@@ -53,10 +57,11 @@ pub fn of(
         "answer": without_secrets(answer::of(stored, assessment), secrets),
         "tradeoffs": answer::tradeoffs(assessment),
         "warnings": warnings.map(|warning| secrets.hide(&warning)).collect::<Vec<_>>(),
-        "advice": view::advice::of(assessment),
+        "advice": advice,
+        "slices": slices::of(assessment, landscape.as_ref(), &advice, &axes),
         "failures": failures::of(study, secrets),
         "trials": rows::of(assessment, curves, secrets),
-        "axes": without_secrets(json!(axes::of(assessment)), secrets),
+        "axes": without_secrets(json!(axes), secrets),
         "rungs": rungs(study.ladder.as_ref()),
         "tasks": tasks(study),
         "max_step": study.ladder.as_ref().map(|ladder| ladder.max_step),

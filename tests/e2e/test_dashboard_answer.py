@@ -1,11 +1,13 @@
 """The page gives the answer of `tune best`: the same winner, score, interval and command."""
 
 import re
+import signal
 
 import pytest
 import resumable
 from browsers import column, described, listed, open_file, pixels
 from dashboards import GRID, Served, shell_study, write_shell_study
+from harness import PATIENCE, wait_until
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
@@ -147,6 +149,58 @@ def test_a_population_has_its_lineage_and_its_schedule(page, project):
     expect(page.locator("#trial")).to_contain_text("went on from trial {trial} at step {step}".format(**fork["parent"]))
     shown = page.locator("#trial .schedule td:last-child").all_text_contents()
     assert list(map(float, shown)) == pytest.approx([phase["params"]["lr"] for phase in fork["schedule"]], rel=0.01)
+
+
+LINES = """async (fork) => {
+    const [{ curvesOf }, { ancestry }, { study }] = await Promise.all(
+        ['charts/curves', 'data/lineage', 'data/study'].map((name) => import(`tune/${name}.js`)));
+    const { runs } = curvesOf(study.trials);
+    const own = runs.find(({ trial }) => trial.id === fork);
+    return [own, ...ancestry(own.trial, runs)].map(({ line }) => [Array.from(line.x), Array.from(line.y)]);
+}"""
+
+
+def test_the_line_of_a_fork_begins_on_that_of_its_parent(page, project):
+    resumable.write_study(project, resumable.SEARCH)
+    project.tune("study.toml")
+    project.tune("fork", "study.toml", 0, "lr=9", "--max-step", 8)
+    open_file(page, project)
+    own, inherited = page.evaluate(LINES, 4)
+    assert own == [[6, 7, 8], [24, 33, 42]]
+    assert inherited == [[1, 2, 3, 4, 5, 6], [4, 8, 12, 16, 20, 24]]
+
+
+def test_a_suspended_owner_is_shown_and_a_killed_trial_is_no_saving(page, project):
+    script = "tune report $x 1; [ $x = 9 ] && { touch waiting; sleep 600; }; tune report $x 3"
+    tables = """
+        trials = 2
+        start = [{ x = 1 }, { x = 9 }]
+        space.x = { int = [1, 9] }
+        pruner = { kind = "asha", min_step = 1, max_step = 3 }
+        resources.parallel = 1
+    """
+    write_shell_study(project, script, tables)
+    process = project.start("study.toml")
+    wait_until((project.root / "waiting").exists)
+    served = Served(project)
+    page.goto(served.url)
+    expect(page.locator("#state")).to_contain_text("running as")
+    process.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.locator("#state.warning")).to_contain_text("held by", timeout=PATIENCE * 1000)
+    finally:
+        process.send_signal(signal.SIGCONT)
+    project.tune("kill", "study.toml", 1)
+    assert process.wait(PATIENCE) == 0, process.output()
+    assert served.json()["saving"]["steps"] == 0
+
+
+def test_a_huge_score_has_few_digits(page, project):
+    script = "[ $x = 1 ] && echo r=68377.28846672818 || echo r=0.$x$seed"
+    shell_study(project, script, GRID + "direction = 'minimize'\nspace.x = [1, 2, 3]\nseeds.count = 2")
+    open_file(page, project)
+    expect(page.locator("#results")).to_contain_text("68")
+    assert not re.search(r"\d{8}", page.locator("body").inner_text())
 
 
 def test_an_extended_trial_is_marked_and_has_one_curve(page, project):

@@ -1,5 +1,6 @@
 """Charts point the right way and say what they leave out, and what was clicked is what opens."""
 
+import json
 import re
 
 import pytest
@@ -128,3 +129,20 @@ def test_the_table_follows_the_metric_and_keeps_its_names_in_sight(phone, tasks)
     left = name.bounding_box()["x"]
     assert phone.locator("#results .scroller").evaluate("(node) => (node.scrollLeft = 9999) && node.scrollLeft") > 200
     assert name.bounding_box()["x"] == pytest.approx(left, abs=1)
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("maximize", "-"), ("minimize", "")])
+def test_the_contour_and_the_importances_of_a_search_are_its_models(page, project, direction, sign):
+    script = f"tune report $(({sign}(3 * (x - 80) * (x - 80) + (y - 20) * (y - 20)))) 1"
+    space = "space = { idle = { int = [0, 99] }, y = { int = [0, 99] }, x = { int = [0, 99] } }"
+    shell_study(project, script, f"direction = '{direction}'\ntrials = 24\nresources.parallel = 1\n{space}")
+    open_file(page, project)
+    legend = page.locator("#contour .legend")
+    expect(legend).to_contain_text("by the search's model with the best trial's other values")
+    corners = [(0.1, 0.1), (0.1, 0.9), (0.9, 0.1)]
+    assert all(darkness(page, "#contour", 0.8, 0.8) > darkness(page, "#contour", *spot) for spot in corners)
+    page.goto(f"{page.url}#x=y&y=x")
+    expect(page.locator("#contour select").first).to_have_value("y")
+    assert darkness(page, "#contour", 0.2, 0.2) > darkness(page, "#contour", 0.8, 0.8)
+    importance = json.loads(project.tune("best", "study.toml", "--json").stdout)["advice"]["importance"]
+    assert [each["name"] for each in importance] == ["x", "y", "idle"]

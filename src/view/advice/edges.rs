@@ -1,6 +1,6 @@
 //! Whether the best trials crowd one end of a range, and which range to try next.
 
-use super::fanova::Effect;
+use super::effect::Effect;
 use super::note::{Finding, Note, Side};
 use crate::assessment::{Assessment, Row};
 use crate::space::{Domain, Parameter, Value};

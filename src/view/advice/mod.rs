@@ -2,7 +2,9 @@
 //!
 //! Each part says nothing unless the evidence is clear. `tests/rates.rs` measures how often each errs.
 
+mod dependence;
 mod edges;
+mod effect;
 mod fanova;
 mod note;
 mod ranks;
@@ -15,6 +17,7 @@ mod tree;
 use serde::Serialize;
 
 use crate::assessment::Assessment;
+use crate::sampler::Landscape;
 pub use note::{Finding, Note, Side};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -33,12 +36,21 @@ pub struct Importance {
 
 /// The same study always gives the same advice.
 pub fn of(assessment: &Assessment) -> Advice {
+    with_model(assessment, Landscape::of(assessment.study).as_ref())
+}
+
+/// For a caller that has fitted the study's model already.
+pub fn with_model(assessment: &Assessment, landscape: Option<&Landscape>) -> Advice {
     let study = assessment.study;
     // A member's score comes from its ancestors' values as much as from its own.
     if study.spec.pbt.is_some() {
         return Advice::default();
     }
-    let effects = fanova::main_effects(&training_set::TrainingSet::of(study));
+    let data = training_set::TrainingSet::of(study);
+    let effects = match landscape {
+        Some(landscape) => dependence::main_effects(&study.spec.space, landscape, &data),
+        None => fanova::main_effects(&data),
+    };
     let axes = || study.spec.space.axes().zip(&effects);
     let mut importance: Vec<Importance> = axes()
         .map(|(axis, effect)| Importance {

@@ -395,3 +395,11 @@ fn the_last_misleading_rung_is_named() {
         [0u64; 0]
     );
 }
+
+#[test]
+fn the_model_of_a_search_gives_the_shares_of_the_space_and_not_of_its_favourite_corner() {
+    let study = search(CUBE, 40, 1, |at| 2.0 * at.get("x") + at.get("y"));
+    assert!(crate::sampler::Landscape::of(&study).is_some());
+    let advice = super::of(&crate::assessment::Assessment::of(&study));
+    assert_shares(&advice, &[("x", 0.8), ("y", 0.2), ("z", 0.0)], 0.1);
+}

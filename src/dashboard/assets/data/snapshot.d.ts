@@ -39,6 +39,7 @@ interface Snapshot {
   /** In the leaderboard's order. */
   trials: Trial[];
   axes: ParameterAxis[];
+  slices: Slice[];
   rungs: number[];
   tasks: { name: string; rungs: number[] }[];
   max_step: number | null;
@@ -172,6 +173,13 @@ interface FailureKind {
 
 /** compute.rs */
 type Bar = [lane: number, start: number, end: number, trial: number, outcome: string, run: number];
+
+/** slices.rs */
+interface Slice {
+  names: [string, string];
+  stops: [number[], number[]];
+  scores: number[];
+}
 
 /** axes.rs */
 interface ParameterAxis {

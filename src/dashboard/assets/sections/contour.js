@@ -1,6 +1,6 @@
 // A contour of the score, or of the chosen metric, over any two parameters.
 
-import { bisectLeft, bisectRight, quantileSorted } from 'd3-array';
+import { bisectLeft, bisectRight, cross, quantileSorted } from 'd3-array';
 import * as address from 'tune/base/address.js';
 import { labelledMenu, optionByName } from 'tune/base/controls.js';
 import { entry, fill, find, present } from 'tune/base/dom.js';
@@ -138,8 +138,41 @@ function reliefOfResults() {
   return { marks, legend };
 }
 
+/** The model knows the score alone, and has learnt from all trials, whatever the filter says. */
+function chosenSlice() {
+  const { x, y } = chosenPair();
+  if (measure().kind !== 'score' || shownTrials().length < study.trials.length) return undefined;
+  return study.slices.find(({ names }) => names.includes(x.name) && names.includes(y.name));
+}
+
+/** @param {Slice} slice */
+function reliefOfModel({ names, stops, scores }) {
+  const [pair, scales, result] = [chosenPair(), chosenScales(), measure()];
+  const [across, up] = [placing(scales.x), placing(scales.y)];
+  const sign = likelySign(result) ?? 1;
+  const points = cross(...stops).map((values, index) => {
+    const [x, y] = names[0] === pair.x.name ? values : values.toReversed();
+    return { x: across(x), y: up(y), height: sign * scores[index] };
+  });
+  const tried = meanResults().means.map(({ x, y }) => ({ x: across(x), y: up(y), height: 0 }));
+  const choices = { x: pair.x.labels?.length, y: pair.y.labels?.length };
+  const { doubts } = smoothSurface(tried, choices);
+  const { marks, low, high } = filledContours({ ...smoothSurface(points, choices), doubts }, scales);
+  const others = dimensions().parameters.length > 2 ? " with the best trial's other values" : '';
+  const legend = () => [
+    rampLegend(`expected ${result.name}`, [sign * low, sign * high]),
+    entry(`by the search's model${others}, and pale far from any trial`),
+  ];
+  return { marks, legend };
+}
+
+function chosenRelief() {
+  const slice = chosenSlice();
+  return slice ? reliefOfModel(slice) : reliefOfResults();
+}
+
 /** It is slow to work out, and most changes of the view leave it as it is. */
-const relief = remembered(reliefOfResults, () => {
+const relief = remembered(chosenRelief, () => {
   const { x, y } = chosenPair();
   return JSON.stringify([filterKey(), x.key, y.key, measure().key, isDark()]);
 });
@@ -195,7 +228,7 @@ export function showContour() {
   fill(
     '#contour .legend',
     relief()?.legend() ?? (trials.length > 0 && entry('too few results for a contour')),
-    uncoloured > 0 &&
+    uncoloured > 0 && !chosenSlice() &&
       entry(
         `not in the colours: ${counted(uncoloured, study.unit)} with a result that does not compare`,
       ),

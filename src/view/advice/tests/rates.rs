@@ -128,10 +128,25 @@ fn false_alarms_are_rare_and_true_ones_are_not() {
 }
 
 #[test]
+fn so_it_is_where_advice_comes_from_the_model_of_a_search() {
+    for case in CASES.iter().filter(|case| case.pruner.is_empty()) {
+        let rate = rate(case, "auto", 24, 12);
+        let is_right = if case.is_due { rate > 0.3 } else { rate < 0.1 };
+        assert!(is_right, "{}: {rate}", case.name);
+    }
+}
+
+#[test]
 #[ignore = "takes minutes; prints the rates"]
 fn table() {
     for case in &CASES {
-        let columns = [("random", 30), ("random", 100), ("tpe", 30), ("tpe", 100)];
+        let columns = [
+            ("random", 30),
+            ("random", 100),
+            ("tpe", 100),
+            ("auto", 30),
+            ("auto", 100),
+        ];
         let rates = columns
             .map(|(sampler, trials)| format!("{:.0}%", 100.0 * rate(case, sampler, trials, 100)));
         writeln!(
