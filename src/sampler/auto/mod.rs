@@ -5,15 +5,17 @@
 //! Martinez-Cantin, "Fully Distributed Bayesian Optimization with Stochastic Policies" (2019).
 
 pub(super) mod candidates;
+mod exploration;
 mod feasibility;
 mod front;
-mod roaming;
+
 mod subset;
 mod transfer;
 
 use self::candidates::Nudge;
+use self::exploration::Exploration;
 use self::feasibility::Feasibility;
-use self::roaming::Roaming;
+
 pub use self::transfer::EarlierModel;
 use self::transfer::Transfer;
 use super::cube::{CandidatePoint, Cube, Rng};
@@ -24,15 +26,6 @@ use crate::model::{Belief, Dimension, Features, PriorMean, SurfaceLearner};
 use crate::spec::Spec;
 
 const RESULTS_BEFORE_MODEL: usize = 8;
-/// A point's acquisition is its expected level plus this many standard deviations.
-const OPTIMISM: f64 = 1.5;
-/// Runs near the leader also average out its noise. Where there is none, they are worth less.
-const OPTIMISM_WITHOUT_NOISE: f64 = 2.5;
-/// A point whose acquisition is lower by the temperature is e times less likely to be drawn. The
-/// temperature is this divided by the root of the full trainings so far. So a study that prunes
-/// most trials early goes on looking widely, which costs it little.
-const TEMPERATURE: f64 = 0.9;
-const FEWEST_TRAININGS: f64 = 4.0;
 
 const FIRST_CANDIDATES: usize = 24;
 const NUDGES: [Nudge; 3] = [Nudge::Reflected(0.15); 3];
@@ -56,6 +49,8 @@ pub struct AutoSampler {
     /// One for each condition of `require`.
     margins: Vec<SurfaceLearner>,
     pub earlier: Vec<EarlierModel>,
+    /// Trials get more than one seed.
+    has_repeats: bool,
 }
 
 impl AutoSampler {
@@ -70,6 +65,12 @@ impl AutoSampler {
             objectives: flat(if also == 0 { 0 } else { 1 + also }),
             margins: flat(spec.metric.require.len()),
             earlier: Vec::new(),
+            has_repeats: spec.seeds.auto
+                || spec
+                    .seeds
+                    .values
+                    .as_ref()
+                    .is_some_and(|seeds| seeds.len() > 1),
         }
     }
 
@@ -98,33 +99,29 @@ impl AutoSampler {
         }
 
         let mut starts = Vec::from_iter((0..FIRST_CANDIDATES).map(|_| cube.draw(rng)));
-        let mut trainings = known.fitter.trainings_spent(history);
-        let mut optimism = OPTIMISM;
-        let mut roaming = Roaming::default();
+        let trainings = known.fitter.trainings_spent(history);
+        let exploration;
         let predict: Box<Predict> = match transfer {
             Some(transfer) => {
                 let best = transfer.best_points().iter();
                 starts.extend(best.map(|point| cube.around(point, rng)));
-                trainings += transfer.results() as f64;
-                optimism *= transfer.unexplained_share();
+                let trainings = trainings + transfer.results() as f64;
+                exploration = Exploration::with_hints(transfer.unexplained_share(), trainings);
                 Box::new(move |inputs| transfer.predict(inputs))
             }
             None => {
                 let fitted = known
                     .fitted
                     .get_or_insert_with(|| known.fitter.fit(history, 1));
-                if history.is_noiseless() {
-                    optimism = OPTIMISM_WITHOUT_NOISE;
-                    roaming = Roaming::draw(history, fitted.model.own_variance, rng);
-                }
+                exploration =
+                    Exploration::draw(&fitted.model, history, self.has_repeats, trainings, rng);
                 Box::new(|inputs| fitted.model.predict(inputs))
             }
         };
         let acquisition = |inputs: &[Features]| {
             let mut values = feasibility.log_chances(inputs);
             for ((value, belief), input) in values.iter_mut().zip(predict(inputs)).zip(inputs) {
-                *value += belief.mean + optimism * belief.later_variance.sqrt();
-                *value += roaming.bonus(&cube.axes, input);
+                *value += exploration.worth(&cube.axes, input, belief);
             }
             let penalties = known.lengths.map(|lengths| lengths.penalties(inputs));
             for (value, penalty) in values.iter_mut().zip(penalties.unwrap_or_default()) {
@@ -132,11 +129,11 @@ impl AutoSampler {
             }
             values
         };
-        let temperature = TEMPERATURE / trainings.max(FEWEST_TRAININGS).sqrt();
+
         candidates::climb(
             cube,
             acquisition,
-            temperature,
+            exploration.temperature,
             starts,
             &NUDGES,
             VARIATIONS,
