@@ -6,11 +6,13 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::configuration::configured;
+use super::outcome;
 use super::recorder::Recorder;
 use super::{Settlement, StudyRequest, questions};
 use crate::assessment::Assessment;
 use crate::spec::{Change, Defaults, Effect, Source, Spec};
 use crate::study::{Ending, Event, Record, Run, RunId, State, Study, StudyError, TrialId};
+use crate::wire::ReportSource;
 
 /// How today's study file and code differ from the stored ones.
 #[derive(Default)]
@@ -22,6 +24,19 @@ pub struct Edits {
 }
 
 impl Edits {
+    /// Whether only `[metric]` has changed, and has been tried on all that the failed runs left.
+    /// To train them again would then find nothing more.
+    pub fn only_read_again(&self, study: &Study) -> bool {
+        let is_reading =
+            |change: &Change| matches!(change.effect, Effect::Nothing | Effect::Reading);
+        let mut failures = study.runs.iter().filter_map(Run::failure);
+        !self.has_other_space
+            && self.files.is_empty()
+            && self.changes.iter().all(is_reading)
+            && study.spec.metric.source != ReportSource::Socket
+            && failures.all(outcome::exited_well)
+    }
+
     /// Whether a run that failed before might go otherwise now.
     pub fn change_runs(&self) -> bool {
         self.has_other_space

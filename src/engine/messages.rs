@@ -90,6 +90,7 @@ impl Engine {
             {
                 self.on_lacks_checkpoint(id, host, folder);
             }
+            // An attempt is recorded only now, so losing a card to another study costs nothing.
             FromAgent::Started(id, started) => {
                 if let Some(live) = self.live.get_mut(&id.run).filter(is_ours(id, false)) {
                     live.on_started(&mut self.recorder, self.hosts[&host].name.clone(), *started);

@@ -110,7 +110,8 @@ impl Engine {
     /// Begins a study or goes on with a stored one. Its first outputs come with the first input.
     pub fn open(stored: Option<Study>, request: &StudyRequest) -> Result<Self, StudyError> {
         let (mut recorder, edits) = edits::open(stored, request)?;
-        let edited = edits.change_runs() || request.snapshot.is_some();
+        let edited = (edits.change_runs() && !edits.only_read_again(&recorder.study))
+            || request.snapshot.is_some();
         let (breaker, retry_failed) =
             CircuitBreaker::open(&recorder.study, edited, request.retry_failed);
         let former_closing = recorder.study.closing.clone();

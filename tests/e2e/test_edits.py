@@ -171,6 +171,7 @@ def test_a_corrected_metric_scores_the_stored_logs_and_trains_nothing(project, m
     study(project, COUNTS + script, f"{mode}\n{keys}")
     run(project, status=1)
     assert [each["reason"] for each in project.runs()] == ["no_report"] * 2
+    run(project, correction.replace("acc", "acx"), status=1)
     run(project, correction)
     for each in project.runs():
         x = each["params"]["x"]
@@ -277,3 +278,19 @@ def test_what_a_script_in_another_language_includes_is_code(project):
     assert loaded(project) == [["model.pl", "train.pl"]] * 2
     project.write("model.pl", "$BONUS = 1;")
     assert_refused(project, "model.pl")
+
+
+def test_a_watched_function_still_acts_as_the_built_in_one(project):
+    checks = """
+import copy, inspect, io, os, pickle, model
+class Holder:
+    opener = open
+assert Holder().opener(file="model.py", mode="rb").read() == b"BONUS = 100\\n"
+assert open is io.open and "encoding" in inspect.signature(open).parameters
+assert all(pickle.loads(pickle.dumps(each)) is copy.deepcopy(each) is each for each in (open, os.replace))
+assert os.rename in os.supports_dir_fd
+assert open(os.open("model.py", os.O_RDONLY)).read()
+"""
+    python_study(project, checks)
+    run(project)
+    assert best(project)["score"] == 102

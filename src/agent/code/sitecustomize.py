@@ -7,6 +7,10 @@ the `sitecustomize` that it hides. It imports nothing that Python has not loaded
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OWN_FOLDER = os.path.dirname(__file__)
 _NOT_THE_PROJECT = (_STANDARD_LIBRARY, _OWN_FOLDER + os.sep, "/etc/", "/usr/lib/", "/usr/share/", "/proc/", "/sys/")
@@ -15,8 +19,8 @@ _CONFIG_ENDINGS = (".yaml", ".yml", ".toml", ".gin", ".ini", ".cfg", ".conf", ".
 _DATA_ENDINGS = (".json", ".json5", ".xml", ".txt")
 _MOST_DATA_FILES = 64
 _LARGEST_CONFIG = 256 * 1024
-# These packages open a file to copy it, to quote it or to import it, and take no setting from it.
-_BYSTANDERS = ("shutil", "tarfile", "zipfile", "linecache", "tokenize", "importlib", "wandb", "mlflow", __name__)
+# These packages open a file to copy it or to quote it, and take no setting from it.
+_BYSTANDERS = ("shutil", "tarfile", "zipfile", "linecache", "tokenize", "wandb", "mlflow", __name__)
 _seen: "set[tuple[str, str]]" = set()
 _data_files: "set[str]" = set()
 
@@ -58,21 +62,51 @@ def _note_possible_config(use: str, name: object) -> None:
         _note(use, path)
 
 
-def _audit(event: str, arguments: "tuple[object, ...]") -> None:
-    if event != "open" and event != "os.rename":
-        return
-    try:
-        if event == "os.rename":
-            _note_possible_config("written", arguments[1])
-        elif isinstance(arguments[2], int) and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
-            _note_possible_config("written", arguments[0])
-        else:
-            package = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
-            if package not in _BYSTANDERS and not package.startswith("_frozen_importlib"):
-                _note_possible_config("read", arguments[0])
-    except Exception:
-        # An error here would be raised by the script's own `open`.
-        pass
+def _note_opening(file: object = None, mode: object = "r", *_: object, **__: object) -> None:
+    if any(letter in str(mode) for letter in "wax+"):
+        _note_possible_config("written", file)
+    elif str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0] not in _BYSTANDERS:
+        _note_possible_config("read", file)
+
+
+def _note_renaming(src: object = None, dst: object = None, **_: object) -> None:
+    _note_possible_config("written", dst)
+
+
+class _Watched:
+    """Takes the place of a built-in function, and like one is not bound to a class that holds it.
+
+    An audit hook would see the same calls, but also every `id`, which doubles the time that `copy.deepcopy` takes.
+    """
+
+    def __init__(self, module: str, name: str, note: "Callable[..., None]") -> None:
+        self.__wrapped__: Callable[..., object] = getattr(sys.modules[module], name)
+        self.__module__, self.__name__, self.__qualname__, self.__doc__ = module, name, name, self.__wrapped__.__doc__
+        self._note = note
+        setattr(sys.modules[module], name, self)
+
+    def __call__(self, *arguments: object, **keywords: object) -> object:
+        try:  # noqa: SIM105 (`contextlib` is not loaded yet)
+            self._note(*arguments, **keywords)
+        except Exception:
+            pass
+        return self.__wrapped__(*arguments, **keywords)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    # Code asks whether a function is in a set such as `os.supports_dir_fd`.
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.__wrapped__
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+
+def _watch_files() -> None:
+    vars(sys.modules["builtins"])["open"] = _Watched("io", "open", _note_opening)
+    _Watched("os", "rename", _note_renaming)
+    _Watched("os", "replace", _note_renaming)
 
 
 def _watch_imports() -> None:
@@ -107,4 +141,4 @@ def _import_the_hidden_one() -> None:
 _import_the_hidden_one()
 if "TUNE_LOADED" in os.environ:
     _watch_imports()
-    sys.addaudithook(_audit)
+    _watch_files()
