@@ -3,12 +3,18 @@
 use super::recorder::Recorder;
 use crate::study::{Event, Purpose, Run, State, Study, Texture, Trend};
 
-/// Bad values can make a reward fall, so it takes this many falling curves to suspect a loss.
-const FALLING_TO_SUSPECT: usize = 4;
+/// Bad values can make a reward fall, as about one DQN run in five does. It takes this many falling
+/// curves, beyond those that others make up for, to stop a study. Chance then stops about one
+/// healthy study of that kind in 10,000.
+const FALLING_TO_SUSPECT: f64 = 6.0;
+/// When no more curves will come, a question costs no training, and this many are enough.
+const FALLING_TO_SUSPECT_AT_THE_END: f64 = 2.0;
 /// So many of them must be whole, since a reward may fall for a while before it rises.
 const COMPLETED_TO_SUSPECT: usize = 2;
-/// A loss may rise where training diverges, but not in more than one run of so many.
-const FALLING_PER_RISING: usize = 4;
+/// A loss may rise where training diverges, and stay level where it is slow. Each such curve makes
+/// up for so many falling ones.
+const WEIGHT_OF_RISING: f64 = 3.0;
+const WEIGHT_OF_LEVEL: f64 = 0.5;
 
 #[derive(Default)]
 pub struct CurveTally {
@@ -54,12 +60,15 @@ impl CurveTally {
 
     /// How many curves fall, if that looks like a loss. `is_over` says that no more will come.
     pub fn falling_like_losses(&self, is_over: bool) -> Option<usize> {
-        let are_enough = self.falling_to_the_end >= COMPLETED_TO_SUSPECT
-            && (is_over || self.falling >= FALLING_TO_SUSPECT);
-        // Among many noisy curves that go nowhere, a few fall by chance.
-        let are_most =
-            self.falling >= self.level && self.falling >= FALLING_PER_RISING * self.rising;
-        (are_enough && are_most).then_some(self.falling)
+        let against = WEIGHT_OF_RISING * self.rising as f64 + WEIGHT_OF_LEVEL * self.level as f64;
+        let enough = if is_over {
+            FALLING_TO_SUSPECT_AT_THE_END
+        } else {
+            FALLING_TO_SUSPECT
+        };
+        let is_suspect = self.falling as f64 - against >= enough
+            && self.falling_to_the_end >= COMPLETED_TO_SUSPECT;
+        is_suspect.then_some(self.falling)
     }
 
     /// One rule holds for the whole study, so that all its scores can be compared. It takes a clear

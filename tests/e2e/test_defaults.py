@@ -77,6 +77,15 @@ def test_falling_curves_stop_the_study_until_it_is_told_the_direction(project):
     assert completed and all(run["attempts"] == 1 for run in project.runs() if run["id"] in completed)
 
 
+@pytest.mark.parametrize(("falling", "status"), [(range(1, 6), 0), ([1, 2, 4, 5, 6, 7], 0), (range(1, 21), 2)])
+def test_it_takes_more_than_a_few_unlucky_runs_to_suspect_a_loss(project, falling, status):
+    body = f"for step in range(1, 21): report(20 + (-step if given['x'] in {falling} else step) / 2, step)"
+    write(project, GRID + f"space.x = {list(range(1, 21))}", body)
+    project.tune("study.toml", "--set", "resources.parallel=1", status=status)
+    completed = [run for run in project.runs() if run["state"] == "completed"]
+    assert len(completed) == (6 if status else 20)
+
+
 def test_a_metric_named_like_a_loss_is_asked_about_before_anything_runs(project):
     write(project, GRID + "space.x = [1, 2]\nmetric.pattern = 'val_loss: (?<reward>\\S+)'", "print('val_loss: 1')")
     assert "direction" in project.tune("study.toml", status=2).stderr
