@@ -15,8 +15,7 @@ import tasks
 import tuners
 
 # A budget counts full trainings, repeated seeds included.
-BUDGETS = [6, 8, 10, 12, 14, 16, 20, 24, 28, 34, 40]
-SHOWN_BUDGETS = [10, 20, 40]
+BUDGETS = [10, 20, 40]
 
 
 class Result(TypedDict):
@@ -72,17 +71,19 @@ def saving(ours: list[float], theirs: list[float]) -> str:
     lowest = np.minimum.accumulate(ours)
     if lowest[-1] > theirs[-1]:
         return "behind"
-    return f"{BUDGETS[-1] / float(np.interp(theirs[-1], lowest[::-1], BUDGETS[::-1])):.1f}x"
+    # Regret falls about evenly with each doubling of the budget.
+    needed = np.exp(np.interp(theirs[-1], lowest[::-1], np.log(BUDGETS[::-1])))
+    return f"{BUDGETS[-1] / needed:.1f}x" + (" or more" if lowest[0] < theirs[-1] else "")
 
 
 def print_group(group: str, names: list[str], results: dict[str, dict[str, Result]], first: str) -> None:
-    heads = "".join(f"B={budget}".rjust(7) for budget in SHOWN_BUDGETS)
+    heads = "".join(f"B={budget}".rjust(7) for budget in BUDGETS)
     print(f"\n{f'{group} ({len(names)} tasks)':24}{heads}          saving of {first}")
     complete = {label: by_task for label, by_task in results.items() if set(names) <= set(by_task)}
     curves = {label: np.mean([complete[label][name]["regret"] for name in names], 0).tolist() for label in complete}
     for label, curve in curves.items():
         error = np.linalg.norm([results[label][name]["error"] for name in names]) / len(names)
-        cells = "".join(f"{curve[BUDGETS.index(budget)]:7.3f}" for budget in SHOWN_BUDGETS)
+        cells = "".join(f"{regret:7.3f}" for regret in curve)
         print(f"  {label:22}{cells} ±{error:.3f}  ", "" if label == first else saving(curves[first], curve))
 
 

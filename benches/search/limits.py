@@ -50,6 +50,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--groups", nargs="+", default=["constraints", "require"])
     parser.add_argument("--family", default="smooth", help="another name draws other landscapes")
+    parser.add_argument("--tuners", nargs="+", help="only these, such as tune_auto")
     arguments = parser.parse_args()
 
     tune = functools.partial(tuners.Tune, program=arguments.program, pruner="auto")
@@ -66,6 +67,7 @@ def main() -> None:
         results = {
             label: {task.name: compare.measure(task, make, arguments.repeats) for task in problems}
             for label, make in {**makers, **peers}.items()
+            if label in (arguments.tuners or [label])
         }
         compare.print_group(group, [task.name for task in problems], results, first="tune_auto")
 

@@ -123,7 +123,7 @@ def print_table(results: dict[str, dict[str, list[list[float]]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of a tune binary")
-    parser.add_argument("--tuners", nargs="+", default=[PEER, "tune", "tune_auto_seeds"], choices=list(makers("")))
+    parser.add_argument("--tuners", nargs="+", default=[PEER, "tune"], choices=list(makers("")))
     parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--results", type=Path, help="a JSON file that keeps results; those in it are not remeasured")
     arguments = parser.parse_args()
