@@ -19,6 +19,8 @@ use crate::statistics::mean;
 const FIRST_FIT_STEPS: usize = 8;
 /// In a trial's interval, the study's noise counts as much as this many of the trial's own seeds.
 const POOLED_SEEDS: f64 = 4.0;
+/// Training often works only within a fifth of a range, as of the learning rate.
+const SHARPNESS: f64 = 8.0;
 
 /// What is known of one trial. Higher is better.
 #[derive(Clone, Debug)]
@@ -71,7 +73,7 @@ impl CurveLearner {
         let stage = |(before, share): (&f64, &f64)| StageSettings::new(before / share);
         Self {
             axes: axes.to_vec(),
-            kernel: KernelSettings::new(axes.len()),
+            kernel: KernelSettings::new(axes.len(), SHARPNESS),
             stages: before.zip(&shares).map(stage).collect(),
             novelty: Hyperparameter::new(1.0, 0.7),
             own_share: 0.25,

@@ -9,8 +9,6 @@ use nalgebra::DMatrix;
 use super::hyperparameter::Hyperparameter;
 use super::unit_cube::{Dimension, Features};
 
-/// How quickly the effect of one parameter alone varies along its range.
-const MAIN_EFFECT_SHARPNESS: f64 = 8.0;
 /// The relevances of all parameters add up to about this before there are results.
 const TOTAL_RELEVANCE: f64 = 9.0;
 
@@ -20,17 +18,20 @@ pub struct KernelSettings {
     joint: Hyperparameter,
     main_effects: Hyperparameter,
     relevances: Vec<Hyperparameter>,
+    sharpness: f64,
 }
 
 impl KernelSettings {
     /// Before there are results, a point's variance is 1, half of it from each kind of kernel.
-    pub fn new(axes: usize) -> Self {
+    /// `sharpness` says how quickly the effect of one parameter alone varies along its range.
+    pub fn new(axes: usize, sharpness: f64) -> Self {
         // This prior is wide, since a few parameters usually matter far more than the rest.
         let relevance = Hyperparameter::new(TOTAL_RELEVANCE / axes as f64, 1.2);
         Self {
             joint: Hyperparameter::new(0.5, 0.4),
             main_effects: Hyperparameter::new(0.5 / TOTAL_RELEVANCE, 0.4),
             relevances: vec![relevance; axes],
+            sharpness,
         }
     }
 
@@ -38,6 +39,7 @@ impl KernelSettings {
         Kernel {
             axes: axes.to_vec(),
             joint: self.joint.value(),
+            sharpness: self.sharpness,
             main_effects: self.main_effects.value(),
             relevances: self.relevances.iter().map(Hyperparameter::value).collect(),
         }
@@ -58,9 +60,8 @@ impl KernelSettings {
                 by_joint += joint;
                 for (axis, slope) in by_relevance.iter_mut().enumerate() {
                     let gap = kernel.axes[axis].squared_gap(one[axis], other[axis]);
-                    let alone = weight
-                        * kernel.main_effects
-                        * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap);
+                    let alone =
+                        weight * kernel.main_effects * rational_quadratic(kernel.sharpness * gap);
                     by_main_effects += kernel.relevances[axis] * alone;
                     *slope += kernel.relevances[axis] * (by_distance * gap + alone);
                 }
@@ -80,6 +81,7 @@ pub struct Kernel {
     joint: f64,
     main_effects: f64,
     relevances: Vec<f64>,
+    sharpness: f64,
 }
 
 impl Kernel {
@@ -110,7 +112,7 @@ impl Kernel {
         for axis in 0..self.axes.len() {
             let gap = self.axes[axis].squared_gap(one[axis], other[axis]);
             distance += self.relevances[axis] * gap;
-            main_effects += self.relevances[axis] * rational_quadratic(MAIN_EFFECT_SHARPNESS * gap);
+            main_effects += self.relevances[axis] * rational_quadratic(self.sharpness * gap);
         }
         self.joint * rational_quadratic(distance) + self.main_effects * main_effects
     }

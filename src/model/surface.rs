@@ -15,6 +15,8 @@ const AMPLITUDE: f64 = 1.25;
 const LEVEL_VARIANCE: f64 = 0.1;
 /// It keeps the covariance matrix well conditioned when two trials coincide.
 const LEAST_NOISE: f64 = 0.004;
+/// A cost changes gently along a range.
+const SHARPNESS: f64 = 4.0;
 
 /// One trial's result, on a scale where results have a mean near 0 and a variance near 1.
 #[derive(Clone, Debug)]
@@ -40,7 +42,7 @@ impl SurfaceLearner {
         Self {
             axes: axes.to_vec(),
             prior_mean,
-            kernel: KernelSettings::new(axes.len()),
+            kernel: KernelSettings::new(axes.len(), SHARPNESS),
             noise: Hyperparameter::new(0.3, 1.0),
             is_fitted: false,
         }

@@ -21,7 +21,7 @@ fn value(point: usize) -> f64 {
 }
 
 fn kernel_matrix() -> DMatrix<f64> {
-    let kernel = KernelSettings::new(1).kernel(&LINE);
+    let kernel = KernelSettings::new(1, 4.0).kernel(&LINE);
     kernel.matrix(&inputs(), &inputs())
 }
 
