@@ -36,6 +36,7 @@ use self::history::{Remembered, TrialHistory};
 pub use self::landscape::Landscape;
 pub use self::observation::{Observation, may_win, seed_outcomes};
 pub use self::recommendation::UntriedChoice;
+pub use self::rounding::decode_rounded;
 use self::run_lengths::RunLengths;
 pub use self::run_lengths::TimeBudget;
 use self::surroundings::Surroundings;

@@ -22,6 +22,19 @@ pub fn rounded_values(space: &Space, candidate: &[f64], fixed: &Params, toleranc
     values
 }
 
+/// The candidate's values, rounded unless that would break a constraint.
+pub fn decode_rounded(space: &Space, candidate: &[f64], fixed: &Params) -> Params {
+    let rounded = space.decode(
+        candidate,
+        &rounded_values(space, candidate, fixed, TOLERANCES[0]),
+    );
+    if space.allows(&rounded) {
+        rounded
+    } else {
+        space.decode(candidate, fixed)
+    }
+}
+
 fn shortest_near(domain: &Domain, position: f64, tolerance: f64) -> Option<Value> {
     let exact = domain.decode(position).as_f64()?;
     let with_digits = |digits: usize| format!("{exact:.*e}", digits - 1).parse().ok();

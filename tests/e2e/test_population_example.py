@@ -14,5 +14,6 @@ def test_the_example_trains_a_model_by_a_schedule_and_keeps_only_that_one(projec
 
     trials = project.export()["trials"]
     assert any(trial["schedule"] for trial in trials)
+    assert all(float(f"{trial['params']['lr']:.3g}") == trial["params"]["lr"] for trial in trials)
     # The loss is 1760 at the start.
     assert json.loads(project.tune("best", "--json").stdout)["trials"][0]["score"] < 5

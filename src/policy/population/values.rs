@@ -4,6 +4,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::sampler::decode_rounded;
 use crate::space::{Domain, Params};
 use crate::spec::Pbt;
 use crate::study::{Study, Trial};
@@ -34,7 +35,7 @@ pub fn first_values(study: &Study, pbt: &Pbt, fixed: &Params) -> Params {
         (f64::from(stratum) + random.random::<f64>()) / f64::from(pbt.population)
     };
     let point = space.draw_allowed(&mut position, fixed).unwrap_or_default();
-    space.decode(&point, fixed)
+    decode_rounded(space, &point, fixed)
 }
 
 /// The parent's values, each moved a little. A copy keeps them where no change is allowed.
@@ -51,7 +52,7 @@ pub fn changed(study: &Study, pbt: &Pbt, parent: &Trial) -> Params {
         let point: Vec<f64> = axes
             .map(|(axis, position)| moved(&axis.domain, position, &mut random))
             .collect();
-        let params = space.decode(&point, &frozen);
+        let params = decode_rounded(space, &point, &frozen);
         let keeps_frozen = frozen
             .iter()
             .all(|(name, value)| params.get(name) == Some(value));
