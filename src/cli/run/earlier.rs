@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::anyhow;
 
 use super::code;
+use super::opening::Opened;
 use crate::agent::follow::{Baseline, ReportFollower};
+use crate::cli::load::StudyFile;
 use crate::cli::{Usage, load};
 use crate::engine::{ControlRequest, EarlierResults, Reread, Rescorer, Rescoring};
 use crate::journal::{self, curves};
@@ -42,6 +44,14 @@ pub fn read(
         rescored,
         ..EarlierResults::default()
     };
+    Ok((earlier, lines))
+}
+
+/// As `read`, with the code that a start has found.
+pub fn at_start(file: &StudyFile, opened: &Opened) -> anyhow::Result<(EarlierResults, Vec<Line>)> {
+    let stored = opened.study.as_ref();
+    let (mut earlier, lines) = read(&file.spec, &file.source, &file.root, &file.dir, stored)?;
+    earlier.code.clone_from(&opened.code);
     Ok((earlier, lines))
 }
 

@@ -93,14 +93,7 @@ pub fn run_study(
         .study
         .as_ref()
         .is_none_or(|study| study.trials.is_empty());
-    let (mut earlier, lines) = earlier::read(
-        &file.spec,
-        &file.source,
-        &file.root,
-        &file.dir,
-        opened.study.as_ref(),
-    )?;
-    earlier.code = opened.code;
+    let (earlier, lines) = earlier::at_start(file, &opened)?;
     opened
         .notes
         .extend(lines.into_iter().filter(|_| is_whole_study));

@@ -72,14 +72,7 @@ pub fn execute(
         ..Flags::default()
     };
     let opened = opening::open(&file, &flags)?;
-    let (mut earlier, _) = earlier::read(
-        &file.spec,
-        &file.source,
-        &file.root,
-        &file.dir,
-        opened.study.as_ref(),
-    )?;
-    earlier.code = opened.code;
+    let (earlier, _) = earlier::at_start(&file, &opened)?;
     opened
         .notes
         .iter()

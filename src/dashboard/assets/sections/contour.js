@@ -4,7 +4,7 @@ import { bisectLeft, bisectRight, cross, quantileSorted } from 'd3-array';
 import * as address from 'tune/base/address.js';
 import { labelledMenu, optionByName } from 'tune/base/controls.js';
 import { entry, fill, find, present } from 'tune/base/dom.js';
-import { counted } from 'tune/base/format.js';
+import { counted, number } from 'tune/base/format.js';
 import { colour, isDark } from 'tune/base/theme.js';
 import { rampLegend } from 'tune/charts/colours.js';
 import { filledContours, tiles } from 'tune/charts/contours.js';
@@ -157,10 +157,14 @@ function reliefOfModel({ names, stops, scores }) {
   const tried = meanResults().means.map(({ x, y }) => ({ x: across(x), y: up(y), height: 0 }));
   const choices = { x: pair.x.labels?.length, y: pair.y.labels?.length };
   const { doubts } = smoothSurface(tried, choices);
-  const { marks, low, high } = filledContours({ ...smoothSurface(points, choices), doubts }, scales);
+  const { marks, low, high } = filledContours(
+    { ...smoothSurface(points, choices), doubts },
+    scales,
+  );
   const others = dimensions().parameters.length > 2 ? " with the best trial's other values" : '';
   const legend = () => [
-    rampLegend(`expected ${result.name}`, [sign * low, sign * high]),
+    // The model takes all ruinous scores for one.
+    rampLegend(`expected ${result.name}`, [`${number(sign * low, 3)} or worse`, sign * high]),
     entry(`by the search's model${others}, and pale far from any trial`),
   ];
   return { marks, legend };
@@ -228,7 +232,8 @@ export function showContour() {
   fill(
     '#contour .legend',
     relief()?.legend() ?? (trials.length > 0 && entry('too few results for a contour')),
-    uncoloured > 0 && !chosenSlice() &&
+    uncoloured > 0 &&
+      !chosenSlice() &&
       entry(
         `not in the colours: ${counted(uncoloured, study.unit)} with a result that does not compare`,
       ),
