@@ -19,6 +19,9 @@ const FEWEST_COMPLETED: usize = 12;
 /// bar is a little under a twentieth, since a search ends the first time that it falls below.
 const NOTABLE_PROMISE: f64 = 0.04;
 const NOTABLE_GAIN: f64 = 0.05;
+/// From this many trainings, or this many trials, a search's own record says more than its model.
+const TRAININGS_OF_A_RECORD: f64 = 60.0;
+const TRIALS_OF_A_RECORD: usize = 300;
 const RANDOM_POINTS: usize = 48;
 const WIDTHS: [f64; 3] = [0.2, 0.15, 0.1];
 const VARIATIONS: usize = 16;
@@ -27,7 +30,12 @@ pub fn is_too_early(history: &TrialHistory, trainings: f64) -> bool {
     trainings < FEWEST_TRAININGS || history.completed().count() < FEWEST_COMPLETED
 }
 
-pub fn promises_more(fitted: &Fitted, around: &Surroundings, rng: &mut Rng) -> bool {
+pub fn promises_more(
+    fitted: &Fitted,
+    around: &Surroundings,
+    trainings: f64,
+    rng: &mut Rng,
+) -> bool {
     let model = &fitted.model;
     let nothing_fixed = Params::new();
     let cube = Cube::new(&around.spec.space, &nothing_fixed, around.tried);
@@ -44,6 +52,16 @@ pub fn promises_more(fitted: &Fitted, around: &Surroundings, rng: &mut Rng) -> b
     // Where nothing matters, the way from the median to the best is no longer than the noise.
     let way = (leading_level - median(&levels).unwrap_or_default()).max(1.0);
 
+    // The model is fitted to a bounded number of trials, so on a noisy or a rough landscape it may
+    // never run out of hope.
+    let has_record =
+        trainings >= TRAININGS_OF_A_RECORD || around.history.trials().count() >= TRIALS_OF_A_RECORD;
+    let former_level = level_at_half_way(fitted, around.history);
+    if has_record && former_level.is_some_and(|former| leading_level - former < NOTABLE_GAIN * way)
+    {
+        return false;
+    }
+
     let promise = |inputs: &[Features]| -> Vec<f64> {
         let improvements = model.predict(inputs).into_iter().map(|belief| {
             let deviation = (belief.variance + model.own_variance).sqrt();
@@ -59,6 +77,17 @@ pub fn promises_more(fitted: &Fitted, around: &Surroundings, rng: &mut Rng) -> b
     let nudges = WIDTHS.map(Nudge::Clamped);
     let best = candidates::climb(&cube, promise, 0.0, starts, &nudges, VARIATIONS, rng);
     promise(&[features(&cube.point(&best))])[0] >= NOTABLE_PROMISE * way
+}
+
+/// Today's estimate of the best trial from the former half of the search.
+fn level_at_half_way(fitted: &Fitted, history: &TrialHistory) -> Option<f64> {
+    let half_way = history.trials().next_back()?.id.0 / 2;
+    let former = history
+        .completed()
+        .filter(|trial| trial.id.0 <= half_way && trial.results.may_win);
+    former
+        .map(|trial| fitted.estimates[&trial.id].level.mean)
+        .reduce(f64::max)
 }
 
 /// Under `also` or `require`, the latter half of the trials stands in for the next as many: whether

@@ -263,7 +263,8 @@ impl Sampler {
     /// Whether twice the training is likely to find something notably better. `None` while it is
     /// too early to tell.
     pub fn more_trials_help(&mut self) -> Option<bool> {
-        if convergence::is_too_early(&self.history, self.fitter.trainings_spent(&self.history)) {
+        let trainings = self.fitter.trainings_spent(&self.history);
+        if convergence::is_too_early(&self.history, trainings) {
             return None;
         }
         let rules = &self.spec.metric;
@@ -272,7 +273,7 @@ impl Sampler {
         }
         let rng = &mut self.rng(u64::MAX);
         let (fitted, around) = self.fitted();
-        Some(convergence::promises_more(fitted, &around, rng))
+        Some(convergence::promises_more(fitted, &around, trainings, rng))
     }
 
     /// Values in `fixed`, from a `[[start]]` table, are kept as they are.

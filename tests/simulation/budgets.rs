@@ -128,6 +128,22 @@ fn an_automatic_search_converges_and_stays_so() {
 }
 
 #[test]
+fn an_automatic_search_also_ends_where_the_model_can_explain_nothing() {
+    let rough = |start: Start| {
+        let x = value(start.study, TrialId(start.trial), "x");
+        Script::flat(ChaCha8Rng::seed_from_u64(x.to_bits()).random())
+    };
+    let text = format!("trials = 'auto'\ntime_limit = '1000s'\n{PLANE}");
+    let (world, closing) = finished(&text, 2, rough);
+    assert_eq!(
+        closing,
+        Closing::Converged,
+        "{}",
+        world.study().trials.len()
+    );
+}
+
+#[test]
 fn the_recommendation_is_the_last_trial_and_a_finalist() {
     let mut recommendations = 0;
     for seed in 0..4 {
