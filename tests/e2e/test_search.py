@@ -52,16 +52,20 @@ def test_a_repeat_that_crashes_is_tried_again_once(project):
 
 
 def test_outdated_results_are_hints_and_their_leaders_run_first(project):
-    keys = f"trials = 10\nstudy_seed = 0\n{LINE}"
-    study(project, scoring("100 - (x - 0.8)^2"), keys)
-    run(project)
-    leaders = sorted(xs(project), key=lambda x: abs(x - 0.8))[:3]
-    study(project, scoring("0 - (x - 0.8)^2"), keys)
-    run(project, flags=["--rerun-outdated"])
-    new = xs(project)[10:]
-    assert len(new) == 10 and new[0] == leaders[0] and set(new[:3]) == set(leaders)
-    assert statistics.median(abs(x - 0.8) for x in new[3:]) < 0.15, new
-    assert project.export()["best"] >= 10
+    misses = []
+    # A share of the proposals ignores the hints by chance, so one study says little.
+    for seed in range(5):
+        keys = f"trials = 10\nstudy_seed = {seed}\n{LINE}"
+        study(project, scoring("100 - (x - 0.8)^2"), keys)
+        run(project, flags=["--fresh"])
+        leaders = sorted(xs(project), key=lambda x: abs(x - 0.8))[:3]
+        study(project, scoring("0 - (x - 0.8)^2"), keys)
+        run(project, flags=["--rerun-outdated"])
+        new = xs(project)[10:]
+        assert len(new) == 10 and new[0] == leaders[0] and set(new[:3]) == set(leaders)
+        assert project.export()["best"] >= 10
+        misses += [abs(x - 0.8) for x in new[3:]]
+    assert statistics.median(misses) < 0.15, misses
 
 
 def test_proposals_have_few_digits(project):
