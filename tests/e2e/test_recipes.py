@@ -31,7 +31,7 @@ def run_producer(project, script, metric, status=0):
     project.write(
         "study.toml",
         f'command = "{sys.executable} {REPOSITORY}/tests/fixtures/producers/{script}.py"\ntrials = 1\n'
-        f'space.x = {{ uniform = [0, 1] }}\n[run]\nworkdir = "{{tune.dir}}"\n{metric}',
+        f'space.x = {{ uniform = [0, 1] }}\nrun.workdir = "{{tune.dir}}"\n{metric}',
     )
     project.tune("study.toml", status=status)
     return project.runs()[0]
@@ -55,7 +55,7 @@ def test_the_recipe_reads_what_the_library_computed_and_warns_of_nothing(project
 
 @pytest.mark.frameworks
 def test_a_keras_tag_without_its_folder_fails_and_names_both(project):
-    run = run_producer(project, "keras_fit", '[metric]\ntensorboard = "epoch_loss"', status=1)
+    run = run_producer(project, "keras_fit", 'direction = "minimize"\nmetric.tensorboard = "epoch_loss"', status=1)
     assert "`logs/train` and `logs/validation`" in run["detail"]
 
 
