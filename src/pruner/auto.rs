@@ -47,19 +47,17 @@ pub fn bar_at_rung(
     if study.task_names().next() != Some(run.task.as_deref()) {
         return Err(Spared::OtherTasks);
     }
-    let mut bar = Some(cutoff.ok_or(Spared::UnprovenRung)?);
+    let cutoff = cutoff.ok_or(Spared::UnprovenRung)?;
     let direction = study.spec.direction;
-    if !study.spec.metric.also.is_empty() {
-        let values = |pool: &Pool| {
-            Vec::from_iter(
-                pool.ascending()
-                    .iter()
-                    .map(|value| direction.upward(*value)),
-            )
-        };
-        bar = bar
-            .and_then(|bar| among_rivals(bar, &values(study.pool_of(run, rung)), &values(rivals)));
+    if study.spec.metric.also.is_empty() {
+        return Ok(Some(direction.upward(cutoff)));
     }
+    // The best value of a pool is at one of its ends.
+    let ends = |pool: &Pool| {
+        let ends = [pool.ascending().first(), pool.ascending().last()];
+        Vec::from_iter(ends.into_iter().flatten().map(|end| direction.upward(*end)))
+    };
+    let bar = among_rivals(cutoff, &ends(study.pool_of(run, rung)), &ends(rivals));
     Ok(bar.map(|bar| direction.upward(bar)))
 }
 

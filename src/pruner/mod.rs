@@ -2,7 +2,6 @@
 
 mod asha;
 mod auto;
-
 mod hyperband;
 mod rivals;
 pub mod tasks;

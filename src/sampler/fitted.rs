@@ -8,7 +8,6 @@ use crate::model::{
     Curve, CurveLearner, CurveModel, Dimension, Estimate, Features, SeedOutcome, Steadying,
     features,
 };
-
 use crate::study::{Study, TrialId};
 
 /// The cost of a fit grows with its stages, so only this many before the last are modelled.

@@ -8,8 +8,8 @@ use std::rc::Rc;
 
 use super::hydra;
 use super::roles::{
-    CONFIG_EXTENSIONS, CONFIG_WORDS, OUTPUT_WORDS, SCRIPT_EXTENSIONS, extension, is_file_name,
-    is_opened_config, is_script, mentions,
+    CONFIG_EXTENSIONS, CONFIG_WORDS, OUTPUT_WORDS, SCRIPT_EXTENSIONS, extension, is_config_folder,
+    is_file_name, is_opened_config, is_script, mentions,
 };
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh"];
@@ -303,8 +303,7 @@ impl FileFinder<'_> {
         let name = value.rsplit_once('.').map_or(value, |(name, _)| name);
         let stem = &name.rsplit('/').take(2).collect::<Vec<_>>().join("/");
         let folder = name.rsplit('/').nth(1).unwrap_or_default();
-        let is_called_config = mentions(option, CONFIG_WORDS)
-            || (mentions(folder, CONFIG_WORDS) && !mentions(folder, OUTPUT_WORDS));
+        let is_called_config = mentions(option, CONFIG_WORDS) || is_config_folder(folder);
         let looks_like_config = is(CONFIG_EXTENSIONS) || mentions(stem, CONFIG_WORDS);
         let is_config = is_called_config || (looks_like_config && !mentions(stem, OUTPUT_WORDS));
         // A flag such as `--log` or `-O` may stand before a script without taking it as its value.

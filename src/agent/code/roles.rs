@@ -70,13 +70,17 @@ pub fn is_opened_config(path: &str, has_folder: bool) -> bool {
         return false;
     }
     let extension = extension(name);
-    let is_in_config_folder = mentions(folder, CONFIG_WORDS) && !mentions(folder, OUTPUT_WORDS);
+
     let may_be_config = CONFIG_EXTENSIONS.contains(&extension.as_str())
         || is_script(name)
         || mentions(name, CONFIG_WORDS)
         || (extension.starts_with("json") && !has_folder && !mentions(name, DATA_WORDS));
     let is_output = mentions(name, OUTPUT_WORDS) || mentions(folder, OUTPUT_WORDS);
-    is_in_config_folder || (may_be_config && !is_output)
+    is_config_folder(folder) || (may_be_config && !is_output)
+}
+
+pub fn is_config_folder(name: &str) -> bool {
+    mentions(name, CONFIG_WORDS) && !mentions(name, OUTPUT_WORDS)
 }
 
 pub fn is_script(word: &str) -> bool {

@@ -8,14 +8,12 @@ pub(super) mod candidates;
 mod exploration;
 mod feasibility;
 mod front;
-
 mod subset;
 mod transfer;
 
 use self::candidates::Nudge;
 use self::exploration::Exploration;
 use self::feasibility::Feasibility;
-
 pub use self::transfer::EarlierModel;
 use self::transfer::Transfer;
 use super::cube::{CandidatePoint, Cube, Rng};
